@@ -1,0 +1,62 @@
+"""Memory for AI agents, kept as Markdown in git and checked against live code before it is used."""
+
+from typing import TYPE_CHECKING, Any
+
+from goncho_md.errors import (
+    ConflictError,
+    GitError,
+    GonchoError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    PermissionDeniedError,
+    StorageError,
+)
+from goncho_md.memory import Memory
+from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report, Slot, Trace, Written
+
+if TYPE_CHECKING:
+    from goncho_md.verify.checker import Checker, Finding, Tree
+    from goncho_md.verify.documents import verify_files
+
+__all__ = [
+    "Check",
+    "Checker",
+    "Citation",
+    "ConflictError",
+    "Finding",
+    "GitError",
+    "GonchoError",
+    "Hit",
+    "InputError",
+    "LimitError",
+    "Memory",
+    "Message",
+    "NotFoundError",
+    "Pack",
+    "PermissionDeniedError",
+    "Record",
+    "Report",
+    "Slot",
+    "StorageError",
+    "Trace",
+    "Tree",
+    "Written",
+    "verify_files",
+]
+
+# Loaded on first use, so that a search does not pay for them.
+_LAZY = {
+    "Checker": "verify.checker",
+    "Finding": "verify.checker",
+    "Tree": "verify.checker",
+    "verify_files": "verify.documents",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

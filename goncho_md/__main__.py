@@ -1,0 +1,3 @@
+from goncho_md.cli import main
+
+main()

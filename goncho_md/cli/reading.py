@@ -1,0 +1,88 @@
+"""Commands that read memories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from goncho_md.cli.shell import command, emit, open_memory, project_root, read_scope, root_option, style, text_argument
+from goncho_md.model import Hit, Trace
+from goncho_md.screen.text import one_line
+
+
+@command()
+@click.argument("query")
+@click.option(
+    "--limit", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="At most this many hits."
+)
+@read_scope
+@click.option("--root", metavar="DIR", help="Leave out other projects' memories.")
+@click.option("--session", metavar="NAME", help="Also see what is confined to this session.")
+@click.option("--explain", is_flag=True, help="Show every candidate, and why it was kept or dropped.")
+def search(query: str, explain: bool, **options: Any) -> None:
+    """Find memories. Hits are not verified; `context` does that."""
+    trace = open_memory().recall(text_argument(query), **options)
+    notes = [style(f"{warning.kind}: {warning.message}", "yellow") for warning in trace.warnings]
+    if explain:
+        emit(trace, [*_explained(trace), *notes])
+    else:
+        emit({"hits": trace.hits, "warnings": trace.warnings}, [*_listed(trace.hits), *notes])
+
+
+def _listed(hits: Sequence[Hit]) -> Iterator[str]:
+    for hit in hits:
+        facts = "  ".join(filter(None, [hit.id, hit.project, hit.status != "active" and hit.status]))  # type: ignore[list-item]
+        yield f"{style(f'{hit.path}:{hit.line}', 'cyan')}  {style(facts, 'dim')}"
+        lead = hit.speaker or hit.name or hit.heading
+        yield f"  {style(one_line(lead) + ': ', bold=True) if lead else ''}{style(one_line(hit.text, 300))}"
+    if not hits:
+        yield "No hits."
+
+
+def _explained(trace: Trace) -> Iterator[str]:
+    yield f"{trace.retrieval} search for: {style(' '.join(trace.terms), bold=True)}"
+    yield from (f"  {style(name)}: {style(', '.join(found))}" for name, found in trace.expansions.items())
+    for candidate in trace.candidates:
+        shares = "  ".join(f"{name} {share:+.2f}" for name, share in candidate.signals.items())
+        place = style(f"{candidate.path}:{candidate.line}", "cyan")
+        yield f"{candidate.score:5.2f}  {place}  {style(candidate.reason, 'green' if candidate.kept else 'dim')}"
+        yield f"       {style(one_line(candidate.text, 100))}\n       {style(shares, 'dim')}"
+
+
+@command()
+@click.argument("query", default="")
+@click.option(
+    "--max-tokens", type=click.IntRange(1), default=2000, show_default=True, metavar="N", help="The pack's budget."
+)
+@root_option
+@read_scope
+@click.option("--session", metavar="NAME", help="Add this session's newest turns.")
+def context(query: str, root: str | None, **options: Any) -> None:
+    """Print a verified pack of memories for a prompt."""
+    memory = open_memory()
+    pack = memory.context(text_argument(query), root=project_root(root, memory), **options)
+    emit(pack, map(_coloured, pack.text.splitlines()))
+
+
+def _coloured(line: str) -> str:
+    if line.startswith("- "):
+        return style(line, "yellow" if line.split(" ")[1].isupper() else "dim")
+    return style(line, bold=line.startswith("#"))
+
+
+@command()
+@click.argument("id")
+@read_scope
+def get(id: str, scope: str | None) -> None:
+    """Show one memory, by id or path."""
+    record = open_memory().get(id, scope=scope)
+    facts = [
+        record.id,
+        record.kind,
+        record.status,
+        record.author,
+        record.created.date().isoformat() if record.created else None,
+    ]
+    emit(record, [f"{style(record.path, 'cyan')}  {style('  '.join(filter(None, facts)), 'dim')}", style(record.text)])

@@ -1,0 +1,155 @@
+"""What all commands share: the global options, finding the vault and the root, and printing."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from goncho_md.errors import InputError, NotFoundError
+from goncho_md.memory import Memory
+from goncho_md.model import to_json
+from goncho_md.screen.text import MAX_TEXT, printable
+from goncho_md.vault.dates import parse_date
+from goncho_md.vault.git import Repo
+from goncho_md.vault.layout import SETTINGS_FILE, find_vault
+from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
+from goncho_md.vault.textfile import TextFile
+
+
+def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        context.meta[f"goncho.{option.name}"] = value
+
+
+def _options(hidden: bool) -> list[click.Option]:
+    shared: dict[str, Any] = {"expose_value": False, "callback": _keep, "hidden": hidden}
+    return [
+        click.Option(["--vault"], metavar="DIR", help="Default: the one around this folder, else yours.", **shared),
+        click.Option(["--profile"], metavar="NAME", help="Default: default.", **shared),
+        click.Option(
+            ["--retrieval"], type=click.Choice(RETRIEVALS), metavar="MODE", help=", ".join(RETRIEVALS) + ".", **shared
+        ),
+        click.Option(["--actor"], metavar="WHO", help="person:NAME or agent:NAME. Default: you.", **shared),
+        click.Option(["--peer"], metavar="ID", help="See and write only this peer's memory.", **shared),
+        click.Option(["--json"], is_flag=True, help="Print one JSON object.", **shared | {"hidden": False}),
+    ]
+
+
+GLOBAL_OPTIONS = _options(hidden=False)
+
+root_option = click.option("--root", metavar="DIR", help="The project. Default: the repository around this folder.")
+read_scope = click.option("--scope", type=click.Choice(SCOPES), help="Where to look. Default: the profile.")
+write_scope = click.option("--scope", type=click.Choice(SCOPES[:2]), help="workspace is shared by all profiles.")
+
+
+class Command(click.Command):
+    """Takes the global options after its own name too."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _options(hidden=True)
+
+
+class Date(click.ParamType):  # type: ignore[type-arg]
+    name = "date"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        return value if isinstance(value, datetime) else parse_date(value)
+
+
+def command(name: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(name, cls=Command)
+
+
+def setting(name: str) -> Any:
+    """A global option, from the command line or from `GONCHO_<NAME>`."""
+    given = click.get_current_context().meta.get(f"goncho.{name}")
+    return given or (None if name == "json" else os.environ.get(f"GONCHO_{name.upper()}") or None)
+
+
+def vault_path() -> Path:
+    named = setting("vault")
+    return Path(named).expanduser() if named else find_vault(Path.cwd()) or default_vault()
+
+
+def open_memory(vault: Path | None = None, create: bool = False) -> Memory:
+    path = vault or vault_path()
+    if not create and not (path / SETTINGS_FILE).is_file():
+        remedy = (
+            f"Run `goncho-md init {path}`" if setting("vault") else "Run `goncho-md init` to make it, or pass --vault"
+        )
+        raise NotFoundError(f"There is no vault at {path}. {remedy}.")
+    context = click.get_current_context()
+    memory = Memory.open(
+        path,
+        setting("profile") or "default",
+        create=create,
+        retrieval=setting("retrieval"),
+        actor=setting("actor") or "person",
+        progress=context.with_resource(_ProgressBar()).show if sys.stderr.isatty() else None,
+    )
+    context.with_resource(memory)
+    return memory.for_peer(setting("peer")) if setting("peer") else memory
+
+
+def project_root(named: str | None, memory: Memory | None = None) -> Path | None:
+    """The vault's own repository is not a project."""
+    if named:
+        return Path(named)
+    repo = Repo.around(Path.cwd().resolve())
+    return repo.top if repo and not (memory and repo.top == memory.path and memory.commits) else None
+
+
+def text_argument(text: str) -> str:
+    """`-` reads standard input."""
+    if text != "-":
+        return text
+    try:
+        return TextFile.decode(sys.stdin.buffer.read(4 * MAX_TEXT + 4)).text
+    except InputError as error:
+        raise InputError("Standard input is not text. Pipe in UTF-8.") from error
+
+
+def style(text: object, colour: str | None = None, bold: bool = False) -> str:
+    """All of a user's text goes through here on its way to a terminal."""
+    plain = printable(str(text))
+    if os.environ.get("NO_COLOR") or not (colour or bold):
+        return plain
+    return click.style(plain, fg=None if colour == "dim" else colour, dim=colour == "dim" or None, bold=bold or None)
+
+
+def emit(result: object, lines: Iterable[str]) -> None:
+    """Print the result as JSON if that was asked for, else the lines."""
+    for line in [json.dumps(to_json(result))] if setting("json") else lines:
+        click.echo(line)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class _ProgressBar(ExitStack):
+    """Appears only once work has taken a noticeable time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar: Any = None
+        self._started = time.monotonic()
+
+    def show(self, label: str, done: int, total: int) -> None:
+        if self._bar is None and done < total and time.monotonic() - self._started > 0.3:
+            self._bar = self.enter_context(click.progressbar(length=total, label=label, file=sys.stderr, show_pos=True))
+        if self._bar is not None:
+            self._bar.update(done - self._bar.pos)
+            if done >= total:
+                self.close()
+                self._bar = None

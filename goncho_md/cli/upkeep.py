@@ -1,0 +1,103 @@
+"""Commands that set a vault up and keep it in step."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from goncho_md.cli.shell import command, count, emit, open_memory, setting, style
+from goncho_md.model import Status, SyncResult
+from goncho_md.vault.settings import default_vault
+
+
+@command()
+@click.argument("folder", required=False, metavar="[DIR]")
+def init(folder: str | None) -> None:
+    """Create a vault, or add a profile to one.
+
+    Without DIR it is your default vault, which every command finds from anywhere. Inside a code repository it
+    becomes part of that repository, and you commit it with your code.
+    """
+    named = folder or setting("vault")
+    memory = open_memory(Path(named) if named else default_vault(), create=True)
+    lines = [f"{style('Vault ready:', 'green')} {style(memory.path)}"]
+    lines += [] if memory.commits else ["It is part of your repository: commit its files with your code."]
+    lines += [] if memory.path == default_vault().resolve() else ["From outside it, pass --vault or set GONCHO_VAULT."]
+    emit(
+        {"vault": str(memory.path), "profile": memory.profile, "commit": "auto" if memory.commits else "manual"}, lines
+    )
+
+
+@command()
+def sync() -> None:
+    """Index changes and commit hand edits."""
+    result = open_memory().sync()
+    emit(result, _synced(result))
+
+
+def _synced(result: SyncResult) -> Iterator[str]:
+    counts = {
+        "added": result.added,
+        "changed": result.changed,
+        "removed": result.removed,
+        "committed": result.committed,
+    }
+    yield ", ".join(f"{number:,} {what}" for what, number in counts.items() if number) or "Up to date."
+    yield from (style(problem, "yellow") for problem in result.problems)
+
+
+@command()
+@click.option(
+    "--quiet-seconds",
+    type=click.FloatRange(0),
+    default=2.0,
+    show_default=True,
+    metavar="N",
+    help="Commit edits after this long without one.",
+)
+@click.option("--poll", is_flag=True, help="Scan instead of using file events, as network drives need.")
+def watch(quiet_seconds: float, poll: bool) -> None:
+    """Index on save and commit hand edits, until stopped.
+
+    With --json, each round that did something prints one object on a line.
+    """
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Setting the event from the handler itself could deadlock with a wait on it.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    memory = open_memory()
+
+    def report(result: SyncResult) -> None:
+        emit(result, (f"{style(time.strftime('%Y-%m-%d %H:%M:%S'), 'dim')} {line}" for line in _synced(result)))
+
+    click.echo(f"Watching {style(memory.path)}. Ctrl-C stops.", err=True)
+    memory.watch(stop, quiet=quiet_seconds, poll=poll, report=report)
+
+
+@command()
+def status() -> None:
+    """Show the index, the daemon, uncommitted edits and problems."""
+    result = open_memory().status()
+    emit(result, _described(result))
+
+
+def _described(result: Status) -> Iterator[str]:
+    daemon = result.daemon
+    waiting = [f"{count(len(result.uncommitted), 'file')} not committed"] if result.uncommitted else []
+    waiting += [f"{count(result.pending, 'write')} waiting for git"] if result.pending else []
+    counts = ", ".join(count(number, kind) for kind, number in sorted(result.counts.items()))
+    git = "; ".join(filter(None, [*waiting, result.git_busy]))
+    running = daemon and ", ".join(filter(None, [f"process {daemon['pid']}", daemon["mode"], daemon["reason"]]))
+    rows = {
+        "Vault": f"{result.vault}, profile {result.profile}",
+        "Index": f"{counts or 'empty'} ({result.engine})",
+        "Git": f"{git or 'all committed'} (commit = {result.commit})",
+        "Daemon": running or "not running",
+    }
+    yield from (f"{style(name.ljust(7), bold=True)} {style(text)}" for name, text in rows.items())
+    yield from (style(problem, "yellow") for problem in result.problems)

@@ -1,0 +1,108 @@
+"""Commands that write memories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import click
+
+from goncho_md.cli.shell import (
+    Date,
+    command,
+    emit,
+    open_memory,
+    project_root,
+    read_scope,
+    root_option,
+    style,
+    text_argument,
+    write_scope,
+)
+from goncho_md.memory import Memory
+from goncho_md.model import BROKEN, Message, Written
+
+
+def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
+    verb = {"duplicate": "Already there:"}.get(result.status, verb)
+    yield f"{style(verb, 'green')} {style(result.id, bold=True)}  {style(result.path, 'dim')}"
+    for check in result.checks:
+        if check.verdict in BROKEN:
+            yield f"{style('Already false:', 'yellow')} {style(check.detail)}"
+    if memory.commits and not result.committed:
+        yield style("Saved, but git is busy. The next write or `sync` commits it.", "yellow")
+
+
+@command()
+@click.argument("text")
+@root_option
+@click.option("--global", "everywhere", is_flag=True, help="Tie the claim to no project.")
+@click.option(
+    "--scope", type=click.Choice(["profile", "workspace", "session"]), help="Who can read it. Default: the profile."
+)
+@click.option("--session", metavar="NAME", help="The session that it came from.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="May be repeated.")
+@click.option(
+    "--cite", "cites", multiple=True, metavar="PATH[::NAME]", help="Something that it rests on but does not name."
+)
+@click.option("--evidence", multiple=True, metavar="ID", help="A message or memory that supports it.")
+@click.option("--supersedes", multiple=True, metavar="ID", help="A claim that it replaces.")
+@click.option("--valid-from", type=Date(), help="When it becomes true.")
+@click.option("--expires", type=Date(), help="When it stops being recalled.")
+def remember(text: str, root: str | None, everywhere: bool, **options: object) -> None:
+    """Store a claim. Files and symbols that it names are checked.
+
+    TEXT is one fact in plain words, or - for standard input. Put it in single quotes if it has backticks.
+    """
+    if everywhere and root:
+        raise click.UsageError("--global and --root contradict each other. Drop one.")
+    memory = open_memory()
+    result = memory.remember(text_argument(text), root=None if everywhere else project_root(root, memory), **options)  # type: ignore[arg-type]
+    emit(result, told("Remembered", result, memory))
+
+
+@command()
+@click.argument("id")
+@click.argument("text", required=False)
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replace the tags. May be repeated.")
+@click.option("--if-hash", metavar="HASH", help="Only if the memory's hash is still this.")
+@root_option
+@read_scope
+def update(
+    id: str, text: str | None, tags: tuple[str, ...], if_hash: str | None, root: str | None, scope: str | None
+) -> None:
+    """Change a memory's text or tags in place."""
+    if text is None and not tags:
+        raise click.UsageError("There is nothing to change. Give TEXT or --tag.")
+    memory = open_memory()
+    body = None if text is None else text_argument(text)
+    result = memory.update(id, body, tags=tags or None, root=project_root(root, memory), if_hash=if_hash, scope=scope)
+    emit(result, told("Updated", result, memory))
+
+
+@command()
+@click.argument("id")
+@click.option("--reason", metavar="TEXT", help="Kept in the tombstone.")
+@read_scope
+def forget(id: str, reason: str | None, scope: str | None) -> None:
+    """Retire a memory. It stays in its file and in history."""
+    memory = open_memory()
+    result = memory.forget(id, reason=reason, scope=scope)
+    emit(result, told("Forgot", result, memory))
+
+
+@command()
+@click.argument("session")
+@click.argument("speaker")
+@click.argument("text")
+@click.option("--role", metavar="ROLE", help="Such as user or assistant.")
+@click.option("--ref", metavar="REF", help="Your own id for the message.")
+@click.option("--at", type=Date(), help="When it was said. Default: now.")
+@write_scope
+def message(
+    session: str, speaker: str, text: str, role: str | None, ref: str | None, at: datetime | None, scope: str | None
+) -> None:
+    """Add a turn to a session's transcript."""
+    memory = open_memory()
+    (result,) = memory.add_messages(session, [Message(speaker, text_argument(text), at, role, ref)], scope=scope)
+    emit(result, told("Added", result, memory))

@@ -1,0 +1,1 @@
+"""Context packs: select, verify, fit the budget, render."""

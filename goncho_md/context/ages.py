@@ -1,0 +1,39 @@
+"""How old a memory is. A file's mtime says nothing: a clone resets it."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from goncho_md.index.access import Access
+from goncho_md.model import Record
+from goncho_md.vault import dates
+from goncho_md.vault.git import literal
+
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def written_at(access: Access, record: Record) -> datetime | None:
+    """The date in its header, else that of its last commit."""
+    stated = record.created if record.kind == "message" else record.updated or record.created
+    repo = access.store.repo
+    if stated or repo is None:
+        return stated
+    memo, key = access.shelves.memo, f"age {record.path} {record.hash}"
+    known = memo.get(key)
+    if known is None or (known[1] and known[1] != repo.head()):
+        path = literal(access.store.committer.prefix + record.path)
+        dirty = repo.ask("status", "--porcelain", "--", path)
+        seconds = None if dirty else repo.ask("log", "-1", "--format=%at", "--", path)
+        # An uncommitted file gets its date from a later commit, so its answer lasts only as long as HEAD does.
+        memo[key] = known = [int(seconds), None] if seconds else [None, repo.head() or "unborn"]
+    return datetime.fromtimestamp(known[0], UTC) if known[0] else None
+
+
+def age(moment: datetime | None, now: datetime) -> str:
+    if moment is None:
+        return "not yet committed"
+    seconds = (dates.aware(now) - moment).total_seconds()
+    if seconds < -86400:
+        return f"dated {moment:%Y-%m-%d}"
+    unit, count = next(((unit, int(seconds // size)) for unit, size in _UNITS if seconds >= size), ("", 0))
+    return f"{count} {unit}{'s' * (count > 1)} ago" if count else "just now"

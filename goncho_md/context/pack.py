@@ -1,0 +1,164 @@
+"""Choosing what goes into a pack. Nothing goes in without being verified first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from goncho_md.context import ages, render
+from goncho_md.context.budget import Budget
+from goncho_md.index.access import Access
+from goncho_md.index.shelf import Index
+from goncho_md.index.view import View
+from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report, Trace, WarningKind
+from goncho_md.screen.text import one_line, same_text_key
+from goncho_md.screen.tokens import TokenCounter
+from goncho_md.verify.records import Inspection, ran_out
+
+CANDIDATES = 100
+_RECENT_TURNS = 20
+_NO_ROOM = "no room in the budget"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    view: View
+    max_tokens: int
+    count_tokens: TokenCounter
+    now: datetime
+
+
+def build_pack(
+    access: Access, indexes: Sequence[Index], request: Request, trace: Trace, inspection: Inspection
+) -> Pack:
+    view, packer = request.view, _Packer(access, request, inspection)
+    front = [record for index in indexes for record in index.records(view, "f.kind = 'front'")]
+    pinned = [record for index in indexes for record in _pinned(index, view)]
+    recent = [record for index in indexes for record in _newest_turns(index, view)] if view.session else []
+    hits = () if trace.abstained else trace.hits
+    abstained = not hits
+    if abstained and trace.query.strip():
+        packer.budget.reserve(render.NOTHING_RELEVANT)
+    for warning in trace.warnings:
+        packer.warn(warning.kind, None, warning.message)
+    # What stands in every pack may not crowd out what was asked for, nor the reverse; what is left over is shared.
+    share = packer.budget.left // 3
+    standing = [("front", record) for record in front] + [("pinned", record) for record in pinned]
+    for section, record in standing:
+        packer.offer(section, record, keep=share if hits or recent else 0)
+    for record in recent[:1]:
+        packer.offer("recent", record, keep=packer.budget.left // 2 if hits else 0, may_cut=True)
+    for rank, record in enumerate(hits):
+        packer.offer("relevant", record, keep=share if recent[1:] and rank else 0, may_cut=rank == 0)
+    for record in recent[1:]:
+        packer.offer("recent", record, unbroken=True)
+    for section, record in [*standing, *(("relevant", hit) for hit in hits)]:
+        packer.offer(section, record, may_cut=section != "relevant")
+    return packer.finish(abstained, bool(trace.query.strip()), trace.unlisted)
+
+
+def _pinned(index: Index, view: View) -> list[Record]:
+    records = index.records(
+        view, "f.kind IN ('slot', 'claim', 'note') AND f.pinned = 1 AND (f.peer IS NULL OR f.peer = ?)", (view.peer,)
+    )
+    own = (
+        {row[0] for row in index.select("f.name", view, "f.kind = 'slot' AND f.peer = ?", (view.peer,))}
+        if view.peer and records
+        else ()
+    )
+    return [record for record in records if record.peer or record.name not in own]
+
+
+def _newest_turns(index: Index, view: View) -> list[Record]:
+    order = f"ORDER BY p.time DESC, f.path DESC, p.seq DESC LIMIT {_RECENT_TURNS}"
+    return index.records(view, "f.session = ? AND p.uid IS NOT NULL", (view.session,), order)
+
+
+class _Packer:
+    def __init__(self, access: Access, request: Request, inspection: Inspection) -> None:
+        self._access, self._request, self._inspection = access, request, inspection
+        self.budget = Budget(request.max_tokens, request.count_tokens)
+        self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
+        self._warnings: list[PackWarning] = []
+        self._reports: dict[tuple[str, int], Report] = {}
+        self._omitted: dict[tuple[str, int], Omission] = {}
+        self._settled: set[tuple[str, int]] = set()
+        self._texts: set[str] = set()
+        self._broken_off = False
+
+    def offer(self, section: str, record: Record, keep: int = 0, may_cut: bool = False, unbroken: bool = False) -> None:
+        """With `unbroken`, the first that does not fit ends the run, so that a conversation has no gaps."""
+        key, wording = (record.path, record.line), same_text_key(record.text)
+        if key in self._settled or (wording in self._texts and record.kind not in ("message", "slot")):
+            return
+        self._omitted[key] = Omission(record.id, record.path, record.line, _NO_ROOM)
+        too_long = len(record.text) // 8 + 10 > self.budget.left - keep and not may_cut
+        if too_long or (unbroken and self._broken_off):
+            self._broken_off |= unbroken
+            return
+        report = self._reports[key] = self._reports.get(key) or self._inspection.report(record)
+        if self._held_back(record, report):
+            self._settled.add(key)
+            return
+        age, notes = ages.age(ages.written_at(self._access, record), self._request.now), self._notes(record)
+
+        def block(text: str) -> str:
+            return render.item(record, report, text, age, notes)
+
+        text = record.text if self.budget.add(section, block(record.text), keep) else None
+        if text is None and may_cut:
+            text = self.budget.add_cut(section, record.text, block, keep)
+        if text is None:
+            self._broken_off |= unbroken
+            return
+        self._items[section].append(
+            PackItem(record.id, record.kind, record.path, record.line, text, report.verdict, report.checks)
+        )
+        self._settled.add(key)
+        self._texts.add(wording)
+        del self._omitted[key]
+
+    def _notes(self, record: Record) -> list[str]:
+        return (
+            [f"project {render.label(record.project)}"]
+            if record.project and self._request.view.projects is None
+            else []
+        )
+
+    def _held_back(self, record: Record, report: Report) -> bool:
+        key, said = (record.path, record.line), one_line(record.text, 240)
+        if not record.readable:
+            reason = "its header cannot be read"
+            self.warn("review", record, "Its header cannot be read, so it is left out. `status` says where.")
+        elif report.verdict == "stale":
+            del self._omitted[key]
+            self.warn("stale", record, f"Do not rely on this: {render.now_true(report)}.", said)
+            return True
+        elif report.was_stale:
+            reason = "stale when last checked"
+            self.warn("stale", record, "Stale when last checked, and there was no time to check it again.", said)
+        elif report.elsewhere:
+            reason = "not on this branch"
+        else:
+            return False
+        self._omitted[key] = Omission(record.id, record.path, record.line, reason)
+        return True
+
+    def warn(self, kind: WarningKind, record: Record | None, message: str, said: str = "") -> None:
+        warning = PackWarning(kind, record.id if record else "", f'{message} It said: "{said}"' if said else message)
+        if warning not in self._warnings:
+            self._warnings.append(warning)
+            if not self.budget.add("warning", render.warning(kind, record, message, said)):
+                self.budget.add("warning", render.warning(kind, record, message))
+
+    def finish(self, abstained: bool, asked: bool, unlisted: int) -> Pack:
+        if any(map(ran_out, self._reports.values())):
+            self.warn("degraded", None, "Some checks did not fit `verify.budget_ms` and are marked unchecked.")
+        for sequence in (self._items["recent"], self.budget.blocks.get("recent", [])):
+            sequence.reverse()
+        omitted, count = len(self._omitted) + unlisted, self._request.count_tokens
+        text = render.assemble(self.budget.blocks, omitted, abstained and asked)
+        text = text if count(text) <= self._request.max_tokens else ""
+        items = tuple(item for section in self._items.values() for item in section) if text else ()
+        return Pack(text, count(text), items, tuple(self._warnings), omitted, abstained, tuple(self._omitted.values()))

@@ -1,0 +1,65 @@
+"""Where the cache is, and the small store of slow answers that lives beside the indexes."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import StorageError
+from goncho_md.index.database import Database
+from goncho_md.vault import files
+from goncho_md.vault.layout import CACHE
+from goncho_md.vault.names import derived_id, new_id
+
+_MEMO_ROWS = 20_000
+
+
+def cache_folder(vault: Path, state: Path) -> Path:
+    """A folder named by a secret in the git directory, so that no cache that git delivers is ever opened."""
+    with suppress(OSError):
+        if not files.first_link(vault, CACHE):
+            folder = vault / CACHE / _secret(state / "cache-name")
+            if not folder.is_dir():
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / ".gitignore").write_text("*\n")
+            if os.access(folder, os.W_OK):
+                return folder
+    from platformdirs import user_cache_path
+
+    return user_cache_path("goncho-md", appauthor=False) / derived_id(str(vault))
+
+
+def _secret(file: Path) -> str:
+    if not file.exists():
+        staged = files.stage(file, new_id().encode())
+        try:
+            os.link(staged, file)  # of several processes, the first wins
+        except OSError:
+            if not file.exists():
+                os.replace(staged, file)
+        staged.unlink(missing_ok=True)
+    return derived_id(file.read_text(errors="replace"))
+
+
+class Memo:
+    """Answers from git history and the like, by a key that changes whenever the answer could."""
+
+    def __init__(self, cache: Path) -> None:
+        self._database = Database(cache / "memo.db", ["CREATE TABLE memo (key TEXT UNIQUE, value TEXT)"], 1)
+
+    def get(self, key: str) -> Any:
+        row = self._database.run(lambda db: db.execute("SELECT value FROM memo WHERE key = ?", (key,)).fetchone())
+        return json.loads(row[0]) if row else None
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        with suppress(StorageError):  # a full disk must not stop a read
+            number = self._database.run(
+                lambda db: db.execute("REPLACE INTO memo VALUES (?, ?)", (key, json.dumps(value))).lastrowid or 0
+            )
+            self._database.run(lambda db: db.execute("DELETE FROM memo WHERE rowid < ?", (number - _MEMO_ROWS,)))
+
+    def close(self) -> None:
+        self._database.close()

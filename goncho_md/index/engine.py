@@ -1,0 +1,41 @@
+"""Full-text engines. They hold ready-made terms and only nominate candidates; ranking is done in `recall`."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Protocol
+
+Entry = tuple[int, str, str]
+"""A passage's id, terms and labels."""
+
+
+class Engine(Protocol):
+    def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
+        """Take in a change, inside the write transaction that makes it."""
+
+    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
+        """Ids of passages with any of the terms, best first."""
+
+    def frequency(self, db: sqlite3.Connection, term: str) -> int:
+        """How many passages have the term."""
+
+
+class Fts5Engine:
+    TABLES = (
+        "CREATE VIRTUAL TABLE fts USING fts5(terms, labels, content='', tokenize='ascii')",
+        "CREATE VIRTUAL TABLE vocabulary USING fts5vocab(fts, row)",
+    )
+
+    def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
+        db.executemany("INSERT INTO fts (fts, rowid, terms, labels) VALUES ('delete', ?, ?, ?)", removed)
+        db.executemany("INSERT INTO fts (rowid, terms, labels) VALUES (?, ?, ?)", added)
+
+    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
+        query = " OR ".join('"' + term.replace('"', '""') + '"' for term in terms)
+        found = db.execute("SELECT rowid FROM fts WHERE fts MATCH ? ORDER BY bm25(fts) LIMIT ?", (query, limit))
+        return [row[0] for row in found]
+
+    def frequency(self, db: sqlite3.Connection, term: str) -> int:
+        row = db.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,)).fetchone()
+        return int(row[0]) if row else 0

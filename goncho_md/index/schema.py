@@ -1,0 +1,170 @@
+"""The tables, and how documents become rows and rows become records."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sqlite3
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from goncho_md.model import Citation, Record, to_json
+from goncho_md.screen.text import same_text_key
+from goncho_md.screen.words import terms
+from goncho_md.vault.document import Document, Part
+from goncho_md.vault.layout import within_shelf
+
+# Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
+VERSION = 1
+
+TABLES = (
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
+    """CREATE TABLE files (
+        id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, hash TEXT, uid TEXT, kind TEXT,
+        name TEXT, peer TEXT, project TEXT, session TEXT, confined INTEGER, pinned INTEGER, tags TEXT,
+        valid_from REAL, valid_until REAL, problems TEXT, record TEXT)""",
+    "CREATE INDEX files_stamp ON files (path, stamp)",
+    "CREATE INDEX files_uid ON files (uid)",
+    "CREATE INDEX files_kind ON files (kind, pinned, name)",
+    "CREATE INDEX files_session ON files (session, peer) WHERE session IS NOT NULL",
+    "CREATE INDEX files_problems ON files (path) WHERE problems IS NOT NULL",
+    # Ids are never reused, so an engine can catch up by asking for those above the last that it saw.
+    """CREATE TABLE passages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, seq INTEGER, uid TEXT, line INTEGER, status TEXT,
+        digest INTEGER, time REAL, at TEXT, speaker TEXT, voice TEXT, role TEXT, ref TEXT, length INTEGER,
+        labels TEXT, terms TEXT, heading TEXT, text TEXT)""",
+    "CREATE INDEX passages_file ON passages (file, seq)",
+    "CREATE INDEX passages_digest ON passages (digest)",
+    "CREATE INDEX passages_uid ON passages (uid) WHERE uid IS NOT NULL",
+    "CREATE INDEX passages_ref ON passages (ref) WHERE ref IS NOT NULL",
+    "CREATE INDEX passages_voice ON passages (voice) WHERE voice IS NOT NULL",
+    "INSERT INTO meta VALUES ('passages', 0), ('length', 0), ('generation', 0)",
+)
+
+RECORD_COLUMNS = "f.record, p.uid, p.line, p.text, p.heading, p.status, p.at, p.speaker, p.role, p.ref"
+
+_DEFAULTS = {item.name: item.default for item in fields(Record) if item.name != "text"}
+_DATES = ("created", "updated", "valid_from", "valid_until")
+
+
+class FileRow(NamedTuple):
+    path: str
+    stamp: str
+    hash: str
+    uid: str
+    kind: str
+    name: str | None
+    peer: str | None
+    project: str | None
+    session: str | None
+    confined: bool
+    pinned: bool
+    tags: str
+    valid_from: float | None
+    valid_until: float | None
+    problems: str | None
+    record: str
+
+
+class PassageRow(NamedTuple):
+    seq: int
+    uid: str | None
+    line: int
+    status: str
+    digest: int
+    time: float | None
+    at: str | None
+    speaker: str | None
+    voice: str | None
+    role: str | None
+    ref: str | None
+    length: int
+    labels: str
+    terms: str
+    heading: str
+    text: str
+
+
+class Rows(NamedTuple):
+    file: FileRow
+    passages: list[PassageRow]
+
+
+def digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(same_text_key(text).encode(), digest_size=8).digest(), signed=True)
+
+
+def to_rows(document: Document, stamp: str) -> Rows:
+    record = document.record
+    stored = {
+        name: to_json(value) for name, default in _DEFAULTS.items() if (value := getattr(record, name)) != default
+    }
+    file = FileRow(
+        record.path,
+        stamp,
+        record.hash,
+        record.id,
+        record.kind,
+        record.name,
+        record.peer,
+        record.project and record.project.casefold(),
+        record.session,
+        document.confined,
+        record.pinned,
+        "".join(f"\n{tag.casefold()}/" for tag in record.tags),
+        _seconds(record.valid_from),
+        _seconds(record.valid_until),
+        json.dumps([[problem.line, problem.message] for problem in document.problems]) if document.problems else None,
+        json.dumps(stored),
+    )
+    # A claim's file name only repeats its text, and a transcript's is not about its content.
+    name = within_shelf(record.path).rpartition(".")[0] if record.kind == "note" else record.name or ""
+    labels = terms(" ".join([name, record.title, *document.aliases, *record.tags]))
+    return Rows(file, [_passage(seq, part, record, labels) for seq, part in enumerate(document.parts)])
+
+
+def _passage(seq: int, part: Part, record: Record, labels: list[str]) -> PassageRow:
+    words, voice = terms(part.text), terms(part.speaker or "")
+    return PassageRow(
+        seq,
+        part.id,
+        part.line,
+        part.status or record.status,
+        digest(part.text),
+        _seconds(part.at or record.created or record.updated),
+        part.at.isoformat() if part.at else None,
+        part.speaker,
+        voice[0] if voice else None,
+        part.role,
+        part.ref,
+        len(words),
+        " ".join(labels + terms(part.heading) + voice),
+        " ".join(words),
+        part.heading,
+        part.text,
+    )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None
+
+
+def record_fields(row: sqlite3.Row) -> dict[str, Any]:
+    """The fields of a `Record`, from a row of `RECORD_COLUMNS`."""
+    values: dict[str, Any] = {
+        name: tuple(item) if isinstance(item, list) else item for name, item in json.loads(row["record"]).items()
+    }
+    values["text"] = row["text"] or ""
+    if row["line"] is not None:
+        values.update(line=row["line"], heading=row["heading"], status=row["status"])
+    if row["uid"]:
+        values.update(id=row["uid"], kind="message", speaker=row["speaker"], role=row["role"], ref=row["ref"])
+        values["created"] = row["at"] or values.get("created")
+    values.update({name: datetime.fromisoformat(values[name]) for name in _DATES if values.get(name)})
+    if "cites" in values:
+        values["cites"] = tuple(
+            Citation(**cite | {"params": None if cite["params"] is None else tuple(cite["params"])})
+            for cite in values["cites"]
+        )
+    return values

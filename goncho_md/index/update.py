@@ -1,0 +1,135 @@
+"""Bringing the tables in line with the files, touching only what changed."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from goncho_md.index.database import writing
+from goncho_md.index.engine import Engine, Entry
+from goncho_md.index.schema import FileRow, PassageRow, Rows, to_rows
+from goncho_md.index.view import marks
+from goncho_md.vault.document import parse, skipped
+from goncho_md.vault.files import Folder, settled, signature
+from goncho_md.vault.textfile import content_hash
+
+Progress = Callable[[str, int, int], None]
+"""Called with a label, the work done and the total."""
+
+_CHUNK = 500
+_PASSAGE_FIELDS = ", ".join(PassageRow._fields)
+_INSERT_PASSAGE = f"INSERT INTO passages (file, {_PASSAGE_FIELDS}) VALUES (?, {marks(PassageRow._fields)})"
+_PUT_FILE = f"REPLACE INTO files (id, {', '.join(FileRow._fields)}) VALUES (?, {marks(FileRow._fields)})"
+
+Job = tuple[str, str | None, str | None]
+"""A path, its signature on disk (None if gone), and the hash that the index has (None if new)."""
+
+
+def differences(db: sqlite3.Connection, folder: Folder, paths: Iterable[str] | None) -> list[Job]:
+    """Compare the whole shelf, or only what is at or under `paths`."""
+    if paths is None:
+        known = dict(db.execute("SELECT path, stamp FROM files").fetchall())
+        seen = folder.scan()
+    else:
+        known, seen = {}, {}
+        for path in paths:
+            under = "SELECT path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
+            known.update(db.execute(under, (_key(path),)).fetchall())
+            seen.update(folder.scan(path))
+    jobs: list[Job] = []
+    for path, stamp in seen.items():
+        before = known.pop(path if path.isascii() else _key(path), None)
+        if before != stamp:
+            row = before is not None and db.execute("SELECT hash FROM files WHERE path = ?", (_key(path),)).fetchone()
+            jobs.append((path, stamp, row[0] if row else None))
+    return sorted(jobs) + [(path, None, "") for path in known]
+
+
+def apply(
+    db: sqlite3.Connection, engine: Engine, folder: Folder, jobs: Sequence[Job], progress: Progress | None
+) -> dict[str, str]:
+    """Returns "added", "changed" or "removed" by path. Short transactions let other processes have their turn."""
+    outcomes: dict[str, str] = {}
+    for start in range(0, len(jobs), _CHUNK):
+        chunk = jobs[start : start + _CHUNK]
+        loaded = [_load(folder, job) for job in chunk]
+        with writing(db):
+            outcomes |= _store(db, engine, folder, chunk, loaded)
+        if progress:
+            progress("Indexing", start + len(chunk), len(jobs))
+    return outcomes
+
+
+def _load(folder: Folder, job: Job) -> Rows | str | None:
+    """A file's rows; only its new signature, if its content is as before; or None, if it is gone."""
+    path, stamp, known_hash = job
+    if stamp is None:
+        return None
+    # A file saved just now could be saved again with the same signature, so it is read once more next time.
+    stamp = stamp if settled(stamp) else ""
+    if _key(path) != path:
+        return to_rows(skipped(_key(path), "The file's name is not valid Unicode. Rename it."), stamp)
+    data = folder.read(path)
+    if isinstance(data, str):
+        return to_rows(skipped(path, data), stamp)
+    return stamp if content_hash(data) == known_hash else to_rows(parse(path, data), stamp)
+
+
+def _store(
+    db: sqlite3.Connection, engine: Engine, folder: Folder, jobs: Sequence[Job], loaded: Sequence[Rows | str | None]
+) -> dict[str, str]:
+    outcomes: dict[str, str] = {}
+    added: list[Entry] = []
+    removed: list[Entry] = []
+    totals: Counter[str] = Counter()
+    for (path, stamp, known_hash), rows in zip(jobs, loaded, strict=True):
+        old = db.execute("SELECT id, hash FROM files WHERE path = ?", (_key(path),)).fetchone()
+        if _stamp_now(folder, path) != stamp or (isinstance(rows, str) and (not old or old["hash"] != known_hash)):
+            # Another process may have indexed a newer version while we parsed; ours must not replace it.
+            rows = _load(folder, (path, folder.scan(path).get(path), None))
+        if isinstance(rows, str):
+            db.execute("UPDATE files SET stamp = ? WHERE path = ?", (rows, path))
+            continue
+        if rows is not None:
+            file = db.execute(_PUT_FILE, (old and old["id"], *rows.file)).lastrowid
+        elif old:
+            file = old["id"]
+            db.execute("DELETE FROM files WHERE id = ?", (file,))
+        else:
+            continue
+        if not (old and rows and old["hash"] == rows.file.hash):
+            outcomes[path] = "removed" if rows is None else "changed" if old else "added"
+        stale = _passages_of(db, file) if old else {}
+        for passage in rows.passages if rows else ():
+            if stale.pop(passage, None) is None:
+                added.append(
+                    (db.execute(_INSERT_PASSAGE, (file, *passage)).lastrowid or 0, passage.terms, passage.labels)
+                )
+                totals.update(passages=1, length=passage.length)
+        for passage, number in stale.items():
+            db.execute("DELETE FROM passages WHERE id = ?", (number,))
+            removed.append((number, passage.terms, passage.labels))
+            totals.update(passages=-1, length=-passage.length)
+    if outcomes or added or removed:
+        totals["generation"] = 1
+        db.executemany("UPDATE meta SET value = value + ?2 WHERE key = ?1", totals.items())
+        engine.apply(db, added, removed)
+    return outcomes
+
+
+def _passages_of(db: sqlite3.Connection, file: int | None) -> dict[PassageRow, int]:
+    rows = db.execute(f"SELECT id, {_PASSAGE_FIELDS} FROM passages WHERE file = ?", (file,))
+    return {PassageRow(*row[1:]): row[0] for row in rows}
+
+
+def _stamp_now(folder: Folder, path: str) -> str | None:
+    try:
+        return signature(os.lstat(folder.locate(path)))
+    except OSError:
+        return None
+
+
+def _key(path: str) -> str:
+    return path.encode("utf-8", "backslashreplace").decode()

@@ -1,0 +1,309 @@
+"""The `Memory` facade. It wires the parts together and holds no logic of its own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from goncho_md.errors import InputError, NotFoundError
+from goncho_md.index.access import Access, Root
+from goncho_md.model import Actor, Hit, Message, Pack, Record, Report, Status, SyncResult, Trace, Written
+from goncho_md.recall.search import recall
+from goncho_md.screen.text import storable
+from goncho_md.screen.tokens import TokenCounter, count_tokens
+from goncho_md.sync.shelves import Shelves
+from goncho_md.vault import dates
+from goncho_md.vault.header import read_cites
+from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, profile_shelf
+from goncho_md.vault.names import encode_name
+from goncho_md.vault.projects import Projects, resolve_root
+from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settings
+from goncho_md.vault.store import Store
+
+if TYPE_CHECKING:
+    import threading
+
+    from goncho_md.index.update import Progress
+    from goncho_md.verify.checker import Checker
+    from goncho_md.verify.verifier import Verifiers
+    from goncho_md.write.claims import Claims
+    from goncho_md.write.gate import Gate
+    from goncho_md.write.slots import Slots
+
+
+class _Shared:
+    """What a handle shares with those made from it by `for_peer`."""
+
+    def __init__(self, store: Store, retrieval: str, checkers: Sequence[Checker], progress: Progress | None) -> None:
+        self.store, self.retrieval, self._checkers = store, retrieval, checkers
+        self.shelves = Shelves(store, progress)
+
+    @cached_property
+    def verifiers(self) -> Verifiers:
+        from goncho_md.verify.verifier import Verifiers
+
+        return Verifiers(load_local(self.store.vault), self.shelves.memo, self._checkers)
+
+
+class Memory:
+    """One profile of a vault. A handle is safe to share between threads."""
+
+    def __init__(self, access: Access, shared: _Shared) -> None:
+        """Use `Memory.open`."""
+        self._access, self._shared = access, shared
+
+    @classmethod
+    def open(
+        cls,
+        vault: str | os.PathLike[str],
+        profile: str = "default",
+        *,
+        create: bool = False,
+        retrieval: str | None = None,
+        actor: str | None = None,
+        checkers: Sequence[Checker] = (),
+        progress: Progress | None = None,
+    ) -> Memory:
+        """Open a vault. With `create`, make it and the profile's front page if they are not there."""
+        path = Path(vault).expanduser().resolve()
+        shelf = profile_shelf(path, profile)
+        who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or f"agent:{shelf.partition('/')[2][:100]}")
+        if retrieval is not None:
+            choice("retrieval", retrieval, RETRIEVALS)
+        if create:
+            from goncho_md.vault.create import create_vault
+
+            create_vault(path, profile, who)
+        elif not (path / SETTINGS_FILE).is_file():
+            raise NotFoundError(f"There is no vault at {path}. Run `goncho-md init` on it, or pass create=True.")
+        store = Store(path, load_settings(path, profile))
+        shared = _Shared(store, retrieval or store.settings.retrieval, checkers, progress)
+        return cls(Access(store, shared.shelves, Projects(path), profile, shelf, who), shared)
+
+    @property
+    def path(self) -> Path:
+        """The vault's folder. Paths in results are relative to it."""
+        return self._access.store.vault
+
+    @property
+    def profile(self) -> str:
+        return self._access.profile
+
+    @property
+    def front_page(self) -> str:
+        return f"{self._access.shelf}/{FRONT_PAGE}"
+
+    @property
+    def commits(self) -> bool:
+        """Whether writes become commits. They do not where the vault sets `commit = "manual"`."""
+        return self._access.store.mode == "auto"
+
+    def for_peer(self, peer: str) -> Memory:
+        """A handle that sees and writes this peer's memory, and sees what belongs to no peer."""
+        encode_name(peer, "peer")
+        if self._access.peer not in (None, peer):
+            raise InputError("This handle is fenced to another peer. Call for_peer() on the handle from Memory.open.")
+        return Memory(replace(self._access, peer=peer), self._shared)
+
+    # Writing
+
+    def remember(
+        self,
+        text: str,
+        *,
+        root: Root = None,
+        tags: Sequence[str] = (),
+        cites: Sequence[Any] = (),
+        evidence: Sequence[str] = (),
+        supersedes: str | Sequence[str] | None = None,
+        scope: str | None = None,
+        session: str | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        expires: datetime | None = None,
+    ) -> Written:
+        """Store a claim. With `root` it belongs to that project, and `.checks` says whether it holds there now."""
+        from goncho_md.write.claims import NewClaim
+
+        cited = read_cites(cites or ())
+        claim = NewClaim(
+            text,
+            _root(root),
+            scope,
+            tags or (),
+            cited,
+            evidence or (),
+            supersedes or (),
+            session,
+            valid_from,
+            valid_until,
+            expires,
+        )
+        return self._claims.remember(claim)
+
+    def update(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        tags: Sequence[str] | None = None,
+        root: Root = None,
+        if_hash: str | None = None,
+        scope: str | None = None,
+    ) -> Written:
+        """Change a memory's text or tags in place. To record that a fact changed, use `remember(supersedes=...)`."""
+        return self._claims.update(id, text, tags, _root(root), scope, if_hash)
+
+    def forget(self, id: str, *, reason: str | None = None, scope: str | None = None) -> Written:
+        """Retire a memory. Its file stays, as a tombstone."""
+        return self._claims.forget(id, reason, scope)
+
+    def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
+        """Append turns to a session's transcript, as one commit."""
+        from goncho_md.write.messages import add_messages
+
+        return add_messages(self._gate, session, messages, scope)
+
+    def new(self, kind: str, name: str | None = None, *, root: Root = None, scope: str | None = None) -> Written:
+        """Start a claim, slot or note from its template."""
+        from goncho_md.write.new import start_file
+
+        return start_file(self._gate, kind, name, _root(root), scope)
+
+    @contextmanager
+    def batch(self) -> Iterator[Memory]:
+        """Many writes, one commit. Other writers wait. What was written is kept even if the block raises."""
+        with self._gate.open(batch=True):
+            yield self
+
+    @cached_property
+    def slots(self) -> Slots:
+        from goncho_md.write.slots import Slots
+
+        return Slots(self._gate)
+
+    # Reading
+
+    def get(self, id: str, *, scope: str | None = None) -> Record:
+        """The memory with this id or path, whatever its status."""
+        return self._access.get(id, scope)
+
+    def search(self, query: str, limit: int = 10, **options: Any) -> list[Hit]:
+        """The best hits first. Takes the options of `recall`."""
+        return list(self.recall(query, limit, **options).hits)
+
+    def recall(
+        self, query: str, limit: int = 10, *, scope: str | None = None, root: Root = None, session: str | None = None
+    ) -> Trace:
+        """A search with its reasons. With `root`, other projects' memories are left out."""
+        view = self._access.view(root, session=session)
+        return recall(self._access.indexes(scope), view, _query(query), _positive(limit, "limit"))
+
+    def context(
+        self,
+        query: str = "",
+        max_tokens: int = 2000,
+        *,
+        root: Root = None,
+        session: str | None = None,
+        scope: str | None = None,
+        now: datetime | None = None,
+        count_tokens: TokenCounter = count_tokens,
+    ) -> Pack:
+        """Markdown for a prompt, verified against `root`. Stale claims are in `.warnings`, never in `.items`."""
+        from goncho_md.context.pack import CANDIDATES, Request, build_pack
+        from goncho_md.verify.records import inspecting
+
+        access = self._access
+        view, indexes = access.view(root, session=session), access.indexes(scope)
+        request = Request(view, _positive(max_tokens, "max_tokens"), count_tokens, now or dates.now())
+        trace = recall(indexes, view, _query(query), max(CANDIDATES, min(max_tokens, 100_000) // 20))
+        with inspecting(
+            self._shared.verifiers, _root(root), access.store.settings.verify_budget_ms / 1000
+        ) as inspection:
+            return build_pack(access, indexes, request, trace, inspection)
+
+    def verify(self, root: Root = None, *, scope: str | None = None, since: str | None = None) -> list[Report]:
+        """A report for each of the project's claims, and for each other passage that cites something."""
+        from goncho_md.context.audit import audit
+
+        return audit(self._access, self._shared.verifiers, _root(root), scope, since)
+
+    def fix(self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None) -> list[Written]:
+        """Rewrite citations of files and symbols that moved, as one commit."""
+        from goncho_md.write.fix import fix_memories
+
+        return fix_memories(self._gate, self._shared.verifiers, resolve_root(root), scope, any_branch)
+
+    # Keeping in step
+
+    def sync(self) -> SyncResult:
+        """Index every change and commit hand edits. Reads are right without it."""
+        from goncho_md.sync.report import sync
+
+        return sync(self._access, self._shared.shelves.progress)
+
+    def status(self) -> Status:
+        from goncho_md.sync.report import status
+
+        return status(self._access)
+
+    def watch(
+        self,
+        stop: threading.Event,
+        *,
+        quiet: float = 2.0,
+        poll: bool = False,
+        report: Callable[[SyncResult], None] = lambda _: None,
+    ) -> None:
+        """Run the daemon for the whole vault until `stop` is set. Edits are committed after `quiet` seconds."""
+        from goncho_md.sync.daemon import Daemon
+
+        Daemon(self._access.store, self._shared.shelves, quiet, poll, report).run(stop)
+
+    def close(self) -> None:
+        """Release files and threads. A peer's handle borrows them, so closing one does nothing."""
+        if self._access.peer is None:
+            self._shared.shelves.close()
+
+    def __enter__(self) -> Memory:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @cached_property
+    def _gate(self) -> Gate:
+        from goncho_md.write.gate import Gate
+
+        return Gate(self._access)
+
+    @cached_property
+    def _claims(self) -> Claims:
+        from goncho_md.write.claims import Claims
+
+        return Claims(self._gate, self._shared.verifiers)
+
+
+def _root(root: Root) -> Path | None:
+    return None if root is None else resolve_root(root)
+
+
+def _query(query: str) -> str:
+    """Any string is a query. Of a very long one, the start and the end say what it is about."""
+    if not isinstance(query, str):
+        return storable(query, "query")
+    text = query if len(query) <= 8000 else f"{query[:4000]} {query[-4000:]}"
+    return text.encode("utf-8", "replace").decode().replace("\0", " ")
+
+
+def _positive(number: int, name: str) -> int:
+    if not isinstance(number, int) or number < 1:
+        raise InputError(f"{name} is {number!r}. Pass a whole number, 1 or more.")
+    return min(number, 10**9)

@@ -1,0 +1,39 @@
+"""Making users' text safe to store and to show."""
+
+import re
+import unicodedata
+
+from goncho_md.errors import InputError, LimitError
+
+MAX_TEXT = 1_000_000
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def storable(text: object, what: str, limit: int = MAX_TEXT) -> str:
+    """The text with LF line ends, or an error if no text file could hold it."""
+    if not isinstance(text, str):
+        raise InputError(f"The {what} is of type {type(text).__name__}. Pass a string.")
+    if len(text) > limit:
+        raise LimitError(f"The {what} has {len(text):,} characters; the limit is {limit:,}. Split or shorten it.")
+    if found := _UNSTORABLE.search(text):
+        raise InputError(
+            f"The {what} holds U+{ord(found[0]):04X}, which is not text. Remove it, or decode it as UTF-8."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """The text with nothing that could drive a terminal or hide a line break."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def one_line(text: str, width: int = 72) -> str:
+    flat = printable(" ".join(text[: width * 8].split()))
+    return flat if len(flat) <= width else flat[: width - 1].rstrip() + "…"
+
+
+def same_text_key(text: str) -> str:
+    """Equal for texts that differ only in spacing or Unicode form. Case counts: `PATH` is not `path`."""
+    return " ".join(unicodedata.normalize("NFC", text).split())

@@ -1,0 +1,88 @@
+"""Text into search terms. Passages and queries go through the same function, so every engine agrees."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can could d did
+    do does doing done during each for from had has have having he her here hers herself him himself his how i if in
+    into is it its itself just ll m me more most my myself no nor not of on once only or other our ours own re s same
+    she should so some such t than that the their theirs them themselves then there these they this those through to
+    too until us ve very was we were what when where which while who whom whose why will with would you your yours
+    yourself""".split()  # noqa: SIM905
+)
+
+# Snowball leaves irregular forms alone, and a question's "did she buy" must find "bought".
+_IRREGULAR = {
+    form: base
+    for group in """become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought
+    catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank drive:drove,driven
+    eat:ate,eaten fall:fell,fallen feed:fed feel:felt fight:fought find:found fly:flew,flown forget:forgot,forgotten
+    freeze:froze,frozen get:got,gotten give:gave,given go:went,gone,goes grow:grew,grown hear:heard hide:hid,hidden
+    hold:held keep:kept know:knew,known lead:led learn:learnt lose:lost make:made man:men mean:meant meet:met
+    mouse:mice pay:paid person:people ride:rode,ridden run:ran say:said see:saw,seen sell:sold send:sent shoot:shot
+    sing:sang,sung sit:sat sleep:slept speak:spoke,spoken spend:spent stand:stood steal:stole,stolen swim:swam
+    take:took,taken teach:taught tell:told think:thought throw:threw,thrown understand:understood wear:wore,worn
+    win:won woman:women write:wrote,written""".split()  # noqa: SIM905
+    for base, forms in [group.split(":")]
+    for form in forms.split(",")
+}
+
+# Scripts written without spaces are indexed as single characters and pairs.
+_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+)")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_WORD = re.compile(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_NEGATION = re.compile(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
+_MAX_WORD = 80
+
+
+def terms(text: str) -> list[str]:
+    """Folded, stemmed terms in order. An identifier gives itself and its parts."""
+    return [term for chunk in text.split() for term in _terms_of(chunk)]
+
+
+def content_terms(text: str) -> list[str]:
+    """The terms that carry meaning: `terms` without stop words."""
+    return [term for term in terms(text) if term not in STOP_WORDS]
+
+
+@lru_cache(maxsize=100_000)
+def _terms_of(chunk: str) -> tuple[str, ...]:
+    chunk = _NEGATION.sub(r"\1 not", chunk)
+    if chunk.isascii():
+        return tuple(_spaced(chunk))
+    chunk = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk)))
+    found: list[str] = []
+    for position, piece in enumerate(_UNSPACED.split(chunk)):
+        if position % 2:
+            found += [piece[i : i + n] for i in range(len(piece)) for n in (1, 2) if i + n <= len(piece)]
+        else:
+            found += _spaced(piece)
+            found += [char for char in piece if unicodedata.category(char) == "So" and ord(char) > 0xFFFF]
+    return tuple(found)
+
+
+def _spaced(piece: str) -> list[str]:
+    found = []
+    for word in _WORD.findall(piece):
+        word = word[:_MAX_WORD].replace("++", "plusplus").replace("#", "sharp")
+        if whole := word.replace("_", ""):
+            found.append(_stem(whole))
+        parts = _PART.findall(word) if word.isascii() else [part for part in word.split("_") if part]
+        if 1 < len(parts) <= 6:
+            found += [_stem(part) for part in parts]
+    return found
+
+
+@lru_cache(maxsize=100_000)
+def _stem(word: str) -> str:
+    word = word.casefold()
+    if word in STOP_WORDS:
+        return word
+    # A stemmer holds state, so threads cannot share one; making one takes a microsecond.
+    stem: str = Stemmer.Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))
+    return word if stem in STOP_WORDS else stem

@@ -1,0 +1,1 @@
+"""Keeping the index and git in step with files that people edit."""

@@ -1,0 +1,135 @@
+"""`watch`: index each save at once, and commit hand edits when they go quiet."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from goncho_md.errors import GonchoError
+from goncho_md.model import Problem, SyncResult
+from goncho_md.sync import daemon_state, edits
+from goncho_md.sync.shelves import Shelves
+from goncho_md.sync.watcher import Watcher
+from goncho_md.vault import layout
+from goncho_md.vault.store import Store
+
+_TICK = 0.25
+_SETTLE = 0.03
+_POLL_EVERY = 1.0
+_SAFETY_SCAN_EVERY = 300.0
+_RETRY_EVERY = 5.0
+
+
+class Daemon:
+    """Serves every profile of a vault. `report` hears of each round that did something."""
+
+    def __init__(
+        self, store: Store, shelves: Shelves, quiet: float, poll: bool, report: Callable[[SyncResult], None]
+    ) -> None:
+        self._store, self._shelves, self._quiet, self._report = store, shelves, quiet, report
+        self._watcher: Watcher | None = None
+        self._reason = "asked for" if poll else None
+        self._watched: list[Path] = []
+        self._scan_at = 0.0
+        self._commit_at: float | None = 0.0
+        self._told: set[Problem] = set()
+
+    def run(self, stop: threading.Event) -> None:
+        with daemon_state.sole_daemon(self._store.state):
+            try:
+                self._watch()
+                self._round(announce=True)
+                while not stop.is_set():
+                    if self._watcher is None:
+                        stop.wait(_TICK)
+                    elif self._watcher.stirred.wait(_TICK):
+                        stop.wait(_SETTLE)  # a save is often several events
+                    self._round()
+                self._commit_at = 0.0
+                self._round()
+            finally:
+                if self._watcher:
+                    self._watcher.stop()
+
+    def _places(self) -> list[Path]:
+        vault = self._store.vault
+        return [
+            folder for name in (layout.PROFILES, layout.WORKSPACE, layout.PROJECTS) if (folder := vault / name).is_dir()
+        ]
+
+    def _watch(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+        self._watcher, self._watched, self._scan_at = None, self._places(), 0.0
+        if self._reason is None:
+            try:
+                self._watcher = Watcher(self._watched)
+            except OSError as error:
+                self._reason = f"the system refused to watch: {error.strerror or error}"
+        with suppress(OSError):
+            daemon_state.write(self._store.state, "events" if self._watcher else "polling", self._reason)
+
+    def _round(self, announce: bool = False) -> None:
+        if self._watcher and (self._places() != self._watched or not self._watcher.in_place()):
+            self._watch()
+        elif self._watcher and not self._watcher.alive():
+            self._reason = "the watching thread died"
+            self._watch()
+        outcomes: dict[str, str] = {}
+        problems: list[Problem] = []
+        committed = 0
+        try:
+            outcomes = self._index(problems)
+            committed = self._commit(problems)
+        except GonchoError as error:
+            problems.append(Problem(".", 1, str(error)))
+            self._scan_at = self._commit_at = time.monotonic() + _RETRY_EVERY
+        news = tuple(problem for problem in problems if problem not in self._told)
+        self._told = {problem for problem in self._told if problem.path not in outcomes and not committed} | set(
+            problems
+        )
+        if announce or outcomes or committed or news:
+            counts = Counter(outcomes.values())
+            self._report(SyncResult(counts["added"], counts["changed"], counts["removed"], committed, news))
+
+    def _index(self, problems: list[Problem]) -> dict[str, str]:
+        touched = self._watcher.drain() if self._watcher else []
+        started = time.monotonic()
+        everywhere = touched is None or started >= self._scan_at
+        if not (everywhere or touched):
+            return {}
+        outcomes: dict[str, str] = {}
+        for shelf in layout.shelves(self._store.vault):
+            folder = self._shelves.folder(shelf)
+            paths = None if everywhere else folder.paths_of(touched or ())
+            if paths != []:
+                index = self._shelves.index(shelf)
+                found = index.update(paths)
+                outcomes |= found
+                problems += (
+                    [problem for problem in index.problems(None, clashes=False) if problem.path in found]
+                    if found
+                    else []
+                )
+                self._shelves.trim()
+        now = time.monotonic()
+        if everywhere:
+            self._scan_at = now + (_SAFETY_SCAN_EVERY if self._watcher else max(_POLL_EVERY, 5 * (now - started)))
+        # A reader may have indexed the edit before we did, so any sign of one starts the wait.
+        if touched != [] or outcomes:
+            self._commit_at = now + self._quiet
+        elif self._commit_at is None:
+            self._commit_at = now + max(self._quiet, _RETRY_EVERY)
+        return outcomes
+
+    def _commit(self, problems: list[Problem]) -> int:
+        if self._commit_at is None or time.monotonic() < self._commit_at:
+            return 0
+        done = edits.commit_edits(self._store)
+        self._commit_at = time.monotonic() + _RETRY_EVERY if done.deferred else None
+        problems += done.problems
+        return done.committed

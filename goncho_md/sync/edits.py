@@ -1,0 +1,134 @@
+"""Committing what people edited by hand, under their own name."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from goncho_md.errors import GitError, StorageError
+from goncho_md.model import Problem
+from goncho_md.screen.text import one_line
+from goncho_md.vault import frontmatter
+from goncho_md.vault.commits import hand_edit
+from goncho_md.vault.document import MAX_FILE
+from goncho_md.vault.files import Folder
+from goncho_md.vault.git import literal
+from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, shelf_of
+from goncho_md.vault.store import Store
+
+_OVERWROTE = "Goncho-Overwrote"
+_UNDO_CHECKS = 20
+
+
+@dataclass(slots=True)
+class Edits:
+    """What happened to each path ("added", "changed", "removed"), and how many were committed."""
+
+    outcomes: dict[str, str] = field(default_factory=dict)
+    committed: int = 0
+    deferred: bool = False
+    problems: list[Problem] = field(default_factory=list)
+
+
+def uncommitted(store: Store, under: Sequence[str] = ()) -> dict[str, str]:
+    """The vault's own files that differ from the last commit."""
+    if store.repo is None:
+        return {}
+    prefix = store.committer.prefix
+    places = [literal(prefix + place) for place in under] or [literal(prefix)]
+    listed = store.repo.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *places)
+    folders: dict[str, Folder] = {}
+    found = {}
+    for entry in filter(None, listed.split(b"\0")):
+        code, path = entry[:2], os.fsdecode(entry[3:]).removeprefix(prefix)
+        shelf = shelf_of(path) or (PROJECTS if path.startswith(f"{PROJECTS}/") else None)
+        if shelf and shelf not in folders:
+            folders[shelf] = Folder(store.vault, shelf, store.settings.ignore)
+        if path == SETTINGS_FILE or (shelf and folders[shelf].holds(path)):
+            there = os.path.lexists(store.vault / path)
+            new = code == b"??" or b"A" in code
+            if there or not new:
+                found[path] = "removed" if not there else "added" if new and path not in found else "changed"
+    return found
+
+
+def commit_edits(store: Store, under: Sequence[str] = ()) -> Edits:
+    """Writes that await git go first, so that an agent's work is never credited to a person."""
+    edits = Edits()
+    with store.transaction():
+        if store.mode == "manual":
+            return edits
+        committer = store.committer
+        try:
+            if not store.commit_pending():
+                raise GitError(store.waiting_on)
+            changed = uncommitted(store, under)
+            if changed and (reason := committer.repo.busy()):
+                raise GitError(reason)
+            contents = committer.differing(_committable(store, changed, edits.problems))
+            edits.outcomes = {path: changed[path] for path in contents}
+            undone = overwritten(store, edits.outcomes)
+            edits.problems += overwrite_problems(undone)
+            if contents:
+                draft = hand_edit(contents, committer.person(), int(time.time()))
+                draft.message += "".join(f"{_OVERWROTE}: {sha} {one_line(path, 500)}\n" for path, sha in undone.items())
+                committer.commit([draft])
+                edits.committed = len(contents)
+        except GitError as error:
+            edits.deferred = True
+            edits.problems.append(Problem(".", 1, f"Edits are saved but not committed yet: {error}"))
+    return edits
+
+
+def _committable(store: Store, changed: dict[str, str], problems: list[Problem]) -> dict[str, bytes | None]:
+    contents = {}
+    for path in changed:
+        try:
+            data = store.read(path)
+        except StorageError:
+            continue  # the index reports it
+        if data and len(data) > MAX_FILE:
+            continue
+        if line := data and frontmatter.conflict_line(data.decode("utf-8", "replace").replace("\r\n", "\n")):
+            problems.append(Problem(path, line, "Not committed while it has conflict markers. Keep one side."))
+        else:
+            contents[path] = data
+    return contents
+
+
+def overwritten(store: Store, outcomes: dict[str, str]) -> dict[str, str]:
+    """Edits that take back all of our last write, as an outdated editor buffer does. Maps path to commit."""
+    found = {}
+    for path in [path for path, outcome in outcomes.items() if outcome == "changed"][:_UNDO_CHECKS]:
+        repo, inside = store.committer.repo, store.committer.prefix + path
+        layout = "--format=%h %(trailers:key=Goncho-Operation,valueonly,separator=)"
+        commit, _, operation = (repo.ask("log", "-1", layout, "--", literal(inside)) or "").partition(" ")
+        if operation in ("", "edit"):
+            continue
+        before, after = (repo.ask("cat-file", "blob", f"{version}:{inside}") for version in (f"{commit}^", commit))
+        added = set((after or "").splitlines()) - set((before or "").splitlines())
+        now = set((store.read(path) or b"").decode("utf-8", "replace").splitlines())
+        if before is not None and added and not added & now:
+            found[path] = commit
+    return found
+
+
+def overwrite_problems(found: dict[str, str]) -> list[Problem]:
+    message = "A saved edit overwrote the write before it, perhaps from an outdated editor buffer. See `git show {}`."
+    return [Problem(path, 1, message.format(commit)) for path, commit in found.items()]
+
+
+def recently_overwritten(store: Store) -> dict[str, str]:
+    """Overwrites of the past day that were committed since, and not written again."""
+    layout = f"--format=%x00%(trailers:key={_OVERWROTE},valueonly)%x01"
+    listed = store.repo and store.repo.ask("log", "-200", "--since=1.day", "--name-only", "--no-renames", layout)
+    found, touched = {}, set[str]()
+    for entry in (listed or "").split("\0")[1:]:
+        notes, _, names = entry.partition("\x01")
+        for commit, _, path in (note.partition(" ") for note in notes.split("\n") if note):
+            if store.committer.prefix + path not in touched:
+                found[path] = commit
+        touched.update(names.split("\n"))
+    return found

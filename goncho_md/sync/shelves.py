@@ -1,0 +1,121 @@
+"""A handle's indexes, opened on first use and made current before each use."""
+
+from __future__ import annotations
+
+import threading
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goncho_md.index.cache import Memo, cache_folder
+from goncho_md.index.shelf import Index
+from goncho_md.index.update import Progress
+from goncho_md.vault.files import Folder
+from goncho_md.vault.store import Store
+
+if TYPE_CHECKING:
+    from goncho_md.sync.watcher import Watcher
+
+# Below this many files, looking at each is as quick as asking a watcher, and is never late.
+_WATCH_FROM = 200
+_POLL_EVERY = 0.5
+_KEPT_OPEN = 16
+_SAFETY_SCAN_EVERY = 60.0
+
+
+class _Fresh:
+    """One index, and the cheapest sound way to keep it current."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.watcher: Watcher | None = None
+        self._scanned: float | None = None
+        self._may_watch_at = 0.0
+
+    def refresh(self, progress: Progress | None) -> None:
+        now, folder = time.monotonic(), self.index.folder
+        if self.watcher and not self.watcher.alive():
+            self.close_watcher()
+        if self.watcher and self._scanned is not None and now - self._scanned < _SAFETY_SCAN_EVERY:
+            touched = self.watcher.drain()
+            self._scanned, scanned = None, self._scanned  # if the update fails, these hints are gone
+            self.index.update(None if touched is None else folder.paths_of(touched), progress)
+            self._scanned = scanned
+            return
+        if not self.watcher and self._scanned is not None and self.index.holds_at_least(folder.shelf, _WATCH_FROM):
+            if now >= self._may_watch_at:
+                self._start_watcher()
+            elif now - self._scanned < _POLL_EVERY:
+                self.index.update([])
+                return
+        self.index.update(None, progress)
+        self._scanned = now
+
+    def _start_watcher(self) -> None:
+        from goncho_md.sync.watcher import Watcher
+
+        try:
+            self.watcher = Watcher(self.index.folder.places())
+        except OSError:
+            self._may_watch_at = time.monotonic() + _SAFETY_SCAN_EVERY
+
+    def close_watcher(self) -> None:
+        if self.watcher:
+            self.watcher.stop()
+            self.watcher = None
+
+
+class Shelves:
+    def __init__(self, store: Store, progress: Progress | None = None) -> None:
+        self._store = store
+        self.progress = progress
+        self._open: dict[str, _Fresh] = {}
+        self._lock = threading.RLock()
+
+    @cached_property
+    def cache(self) -> Path:
+        return cache_folder(self._store.vault, self._store.state)
+
+    @cached_property
+    def memo(self) -> Memo:
+        return Memo(self.cache)
+
+    def index(self, shelf: str) -> Index:
+        """The index as it stands."""
+        return self._entry(shelf).index
+
+    def fresh(self, shelf: str) -> Index:
+        """The index, with every saved edit in it."""
+        entry = self._entry(shelf)
+        with entry.index.database.lock:
+            entry.refresh(self.progress)
+        return entry.index
+
+    def folder(self, shelf: str) -> Folder:
+        return Folder(self._store.vault, shelf, self._store.settings.ignore)
+
+    def _entry(self, shelf: str) -> _Fresh:
+        with self._lock:
+            entry = self._open.pop(shelf, None) or _Fresh(
+                Index(self.folder(shelf), self.cache, self._store.settings.index_engine)
+            )
+            self._open[shelf] = entry
+            return entry
+
+    def trim(self) -> None:
+        """Close the indexes used longest ago: a vault can have more profiles than a process may open files."""
+        with self._lock:
+            for shelf in list(self._open)[:-_KEPT_OPEN]:
+                entry = self._open.pop(shelf)
+                entry.close_watcher()
+                entry.index.close()
+
+    def close(self) -> None:
+        with self._lock:
+            for entry in self._open.values():
+                entry.close_watcher()
+                entry.index.close()
+            self._open.clear()
+            if "memo" in self.__dict__:
+                self.memo.close()

@@ -1,0 +1,74 @@
+"""File events, collected as hints about where to look."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+
+# Opening and reading a file fire events too; those must not wake us.
+_WRITES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+]
+# The kernel drops events without a word when its queue fills, so a flood means "look everywhere".
+_FLOOD = 4000
+
+
+class Watcher(events.FileSystemEventHandler):
+    """Raises `OSError` if the system has no more watches to give."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.stirred = threading.Event()
+        self._lock = threading.Lock()
+        self._paths: set[str] = set()
+        self._count = 0
+        self._folders = {folder: folder.stat().st_ino for folder in folders}
+        self._observer = Observer()
+        try:
+            for folder in folders:
+                self._observer.schedule(self, str(folder), recursive=True, event_filter=_WRITES)
+            self._observer.start()
+        except OSError:
+            self.stop()
+            raise
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        with self._lock:
+            self._count += 1
+            if self._count < _FLOOD:
+                self._paths.update(os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
+        self.stirred.set()
+
+    def drain(self) -> list[Path] | None:
+        """The paths touched since the last call, or None if there were too many to be sure."""
+        self.stirred.clear()
+        with self._lock:
+            paths, count, self._paths, self._count = self._paths, self._count, set(), 0
+        return None if count >= _FLOOD else [Path(path) for path in paths]
+
+    def in_place(self) -> bool:
+        """Whether the folders are still the ones being watched. A checkout can replace them."""
+        try:
+            return all(folder.stat().st_ino == inode for folder, inode in self._folders.items())
+        except OSError:
+            return False
+
+    def alive(self) -> bool:
+        emitters = list(self._observer.emitters)
+        running = self._observer.is_alive() and len(emitters) == len(self._folders)
+        return running and all(emitter.is_alive() for emitter in emitters) and self.in_place()
+
+    def stop(self) -> None:
+        self._observer.stop()
+        if self._observer.is_alive():
+            self._observer.join(2)

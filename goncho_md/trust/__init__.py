@@ -1,0 +1,1 @@
+"""Conflicts, review and the other guards on what is believed."""

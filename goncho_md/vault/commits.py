@@ -1,0 +1,185 @@
+"""Turning journal entries into commits of exactly their own paths."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from goncho_md.model import Actor
+from goncho_md.screen.text import one_line
+from goncho_md.vault.git import Repo, address
+from goncho_md.vault.gitlock import index_lock, publish
+from goncho_md.vault.journal import Intent
+
+_SCRATCH_REF = b"refs/goncho/import"
+_LISTED = 50
+
+
+@dataclass(slots=True)
+class Draft:
+    """A commit to be: vault paths with their bytes, or None to remove them."""
+
+    actor: Actor
+    message: str
+    at: int
+    files: dict[str, bytes | None] = field(default_factory=dict)
+
+
+def message(subject: str, actor: Actor, operation: str, ids: Iterable[str] = (), details: Sequence[str] = ()) -> str:
+    lines = [f"- {one_line(detail, 100)}" for detail in details[:_LISTED]]
+    lines += [f"- and {len(details) - _LISTED} more"] if len(details) > _LISTED else []
+    trailers = [f"Goncho-Actor: {actor}", f"Goncho-Operation: {operation}"]
+    if listed := " ".join(one_line(item, 80).replace(" ", "_") for item in dict.fromkeys(ids)):
+        trailers.append(f"Goncho-Ids: {listed}")
+    return "\n\n".join(filter(None, [one_line(subject), "\n".join(lines), "\n".join(trailers)])) + "\n"
+
+
+def hand_edit(files: dict[str, bytes | None], person: Actor, at: int) -> Draft:
+    names = list(files)
+    subject = f"Edit {names[0].rpartition('/')[2]}" if len(names) == 1 else f"Edit {len(names)} files"
+    return Draft(person, message(subject, person, "edit", details=names), at, files)
+
+
+class Committer:
+    """Commits with plumbing: no hooks, no signing, and nothing that the user has staged."""
+
+    def __init__(self, repo: Repo, vault: Path, state: Path) -> None:
+        self.repo, self._state = repo, state
+        self.prefix = "" if vault == repo.top else vault.relative_to(repo.top).as_posix() + "/"
+        self._user: tuple[str, str] | None = None
+
+    def user(self) -> tuple[str, str]:
+        self._user = self._user or self.repo.user()
+        return self._user
+
+    def person(self) -> Actor:
+        return Actor("person", self.user()[0])
+
+    def blobs(self, commit: str | None, paths: Sequence[str]) -> dict[str, str]:
+        """The object id of each path that the commit has."""
+        if not commit or not paths:
+            return {}
+        asked = b"".join(os.fsencode(f"{commit}:{self.prefix}{path}") + b"\n" for path in paths)
+        answers = self.repo.run("cat-file", "--batch-check=%(objectname)", stdin=asked).split(b"\n")
+        return {path: line.decode() for path, line in zip(paths, answers, strict=False) if b" " not in line}
+
+    def differing(self, contents: dict[str, bytes | None]) -> dict[str, bytes | None]:
+        """Those of the contents that the last commit does not hold."""
+        in_head = self.blobs(self.repo.head(), list(contents))
+        return {path: data for path, data in contents.items() if not _is_blob(data, in_head.get(path))}
+
+    def replay(self, intents: Sequence[Intent]) -> None:
+        with index_lock(self.repo, self._state) as scratch:
+            head = self.repo.head()
+            if drafts := self._drafts(intents, head):
+                self._commit(drafts, head, scratch)
+
+    def commit(self, drafts: Sequence[Draft]) -> str:
+        with index_lock(self.repo, self._state) as scratch:
+            return self._commit(drafts, self.repo.head(), scratch)
+
+    def _drafts(self, intents: Sequence[Intent], head: str | None) -> list[Draft]:
+        changes = [change for intent in intents for change in intent.changes]
+        # Asking about thousands of new files in a batch is slow. They are in HEAD together or not at all.
+        old = {change.path for change in changes if change.before is not None}
+        firsts = {next(group).changes[0].path for _, group in groupby(intents, lambda intent: intent.group)}
+        in_head = self.blobs(head, sorted(old | firsts))
+        if any(path in in_head for path in firsts - old):
+            in_head = self.blobs(head, sorted({change.path for change in changes}))
+        # A crash after the commit, or a person's own commit, may have put some versions in HEAD already.
+        landed: dict[str, int] = {}
+        for position, change in enumerate(changes):
+            for version, data in ((2 * position, change.before), (2 * position + 1, change.after)):
+                if change.path not in landed and _is_blob(data, in_head.get(change.path)):
+                    landed[change.path] = version
+        drafts: list[Draft] = []
+        latest: dict[str, bytes | None] = {}
+        position = 0
+        for _, grouped in groupby(intents, lambda intent: (intent.group, intent.actor)):
+            group = list(grouped)
+            edits: dict[str, bytes | None] = {}
+            files: dict[str, bytes | None] = {}
+            for change in (change for intent in group for change in intent.changes):
+                since = landed.get(change.path, -1)
+                if 2 * position > since and latest.get(change.path, ...) != change.before:
+                    edits[change.path] = change.before
+                if 2 * position + 1 > since:
+                    files[change.path] = change.after
+                latest[change.path] = change.after
+                position += 1
+            if edits:
+                drafts.append(hand_edit(edits, self.person(), group[0].at))
+            if files:
+                drafts.append(Draft(Actor.parse(group[0].actor), _message_of(group), group[-1].at, files))
+        return drafts
+
+    def _commit(self, drafts: Sequence[Draft], head: str | None, scratch: Path) -> str:
+        tip, entries = self.write_objects(drafts, [head] if head else [])
+        self.repo.run(
+            "update-index", "--add", "-z", "--index-info", stdin=entries, env={"GIT_INDEX_FILE": str(scratch)}
+        )
+        # The index goes first: if the ref went first and we died, the user's next commit would delete the memory.
+        publish(self.repo, scratch)
+        self.move_head(tip, head)
+        return tip
+
+    def move_head(self, tip: str, old: str | None) -> None:
+        identity = {"GIT_COMMITTER_NAME": "goncho-md", "GIT_COMMITTER_EMAIL": "goncho-md@goncho.invalid"}
+        self.repo.run("update-ref", "-m", "goncho-md", "HEAD", tip, old or "", env=identity)
+
+    def write_objects(self, drafts: Sequence[Draft], parents: Sequence[str]) -> tuple[str, bytes]:
+        """Store a chain of commits without moving any ref. Returns its tip, and index entries for its files."""
+        stream: list[bytes] = []
+        final: dict[str, bytes | None] = {}
+        for number, draft in enumerate(drafts, 1):
+            who = f"{self._identity(draft.actor)} {draft.at} {time.strftime('%z', time.localtime(draft.at))}"
+            stream += [b"commit %s\nmark :%d\n" % (_SCRATCH_REF, number), f"author {who}\ncommitter {who}\n".encode()]
+            stream.append(_data(draft.message.encode()))
+            if number == 1:
+                stream += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(parents)]
+            for path, data in draft.files.items():
+                name = _quoted(self.prefix + path)
+                stream.append(b"D %s\n" % name if data is None else b"M 100644 inline %s\n%s" % (name, _data(data)))
+            final |= draft.files
+        stream.append(b"\nget-mark :%d\nreset %s\n\ndone\n" % (len(drafts), _SCRATCH_REF))
+        tip = self.repo.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().strip()
+        entries = [
+            (f"0 {'0' * len(tip)}" if data is None else f"100644 {blob_id(data, len(tip))}")
+            + f"\t{self.prefix}{path}\0"
+            for path, data in sorted(final.items())
+        ]
+        return tip, os.fsencode("".join(entries))
+
+    def _identity(self, actor: Actor) -> str:
+        if actor.kind == "person" and actor.name in ("", self.user()[0]):
+            return "{} <{}>".format(*self.user())
+        return f"{actor.name if actor.kind == 'person' else actor} <{address(actor)}>"
+
+
+def blob_id(data: bytes, length: int) -> str:
+    return hashlib.new("sha1" if length == 40 else "sha256", b"blob %d\0%s" % (len(data), data)).hexdigest()
+
+
+def _is_blob(data: bytes | None, object_id: str | None) -> bool:
+    return object_id == (None if data is None else blob_id(data, len(object_id or "")))
+
+
+def _message_of(group: Sequence[Intent]) -> str:
+    first, ids = group[0], [item for intent in group for item in intent.ids]
+    if len(group) == 1:
+        return message(first.summary, Actor.parse(first.actor), first.operation, ids)
+    summaries = [intent.summary for intent in group]
+    return message(f"Write {len(group)} changes", Actor.parse(first.actor), "batch", ids, summaries)
+
+
+def _data(data: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(data), data)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")

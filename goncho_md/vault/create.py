@@ -1,0 +1,77 @@
+"""`init`: making a vault, or completing one, without harming what is already there."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from goncho_md.errors import InputError
+from goncho_md.model import Actor
+from goncho_md.vault import files
+from goncho_md.vault.git import Repo
+from goncho_md.vault.journal import Change
+from goncho_md.vault.layout import FRONT_PAGE, PROFILES, SETTINGS_FILE, WORKSPACE, find_vault, profile_shelf, template
+from goncho_md.vault.settings import Settings, load_settings
+from goncho_md.vault.store import Store
+from goncho_md.vault.textfile import TextFile
+
+
+def create_vault(vault: Path, profile: str, actor: Actor) -> None:
+    """Safe to repeat, and to run from several processes at once."""
+    shelf = profile_shelf(vault, profile)
+    if (outer := find_vault(vault)) and outer != vault:
+        raise InputError(f"{vault} is inside the vault {outer}. Use that one, or choose another folder.")
+    if outer and (vault / shelf).is_dir() and Repo.around(vault):
+        return
+    with files.storage_errors(f"create {vault}"):
+        vault.mkdir(parents=True, exist_ok=True)
+        repo = Repo.around(vault)
+        if repo is None or (repo.top != vault and _ignored(repo, vault)):
+            repo = init_repository(vault)
+    with_code = not outer and (repo.top != vault or _holds_code(repo))
+    store = Store(vault, load_settings(vault) if outer else Settings(commit="manual" if with_code else "auto"))
+    with store.transaction():
+        settings = template("goncho.toml").replace("{commit}", store.mode)
+        wanted = {f"{shelf}/{FRONT_PAGE}": template(FRONT_PAGE), SETTINGS_FILE: settings}
+        changes = [
+            *filter(None, (_extend(store, f".{name}", template(name)) for name in ("gitignore", "gitattributes"))),
+            *(Change(path, None, text.encode()) for path, text in wanted.items() if store.read(path) is None),
+        ]
+        if changes:
+            store.write(actor, "init", f"Add the profile {profile}" if outer else "Create the vault", (), changes)
+
+
+def init_repository(folder: Path) -> Repo:
+    """Build the repository aside and move it in, so that nobody ever sees half of one."""
+    import shutil
+    import tempfile
+
+    aside = Path(tempfile.mkdtemp(prefix=".goncho-", suffix=".tmp", dir=folder))
+    try:
+        Repo(aside, aside / ".git", aside / ".git").run("init", "--quiet", "--initial-branch=main")
+        try:
+            (aside / ".git").rename(folder / ".git")
+        except OSError:
+            if not (folder / ".git" / "HEAD").exists():
+                raise
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+    return Repo(folder, folder / ".git", folder / ".git")
+
+
+def _ignored(repo: Repo, vault: Path) -> bool:
+    """A repository that ignores the whole folder could never hold its history."""
+    return repo.ask("check-ignore", "--quiet", "--", f"./{vault.relative_to(repo.top).as_posix()}") is not None
+
+
+def _holds_code(repo: Repo) -> bool:
+    paths = repo.text("ls-files", "-z").split("\0")
+    ours = (".", f"{PROFILES}/", f"{WORKSPACE}/", SETTINGS_FILE, "README", "LICENSE")
+    return any(path and not path.startswith(ours) for path in paths)
+
+
+def _extend(store: Store, path: str, lines: str) -> Change | None:
+    before = store.read(path)
+    old = TextFile.decode(before or b"")
+    if lines.split("\n")[0] in old.text:
+        return None
+    return Change(path, before, old.encode((old.text.rstrip("\n") + "\n\n" if old.text else "") + lines))

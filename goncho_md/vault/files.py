@@ -1,0 +1,200 @@
+"""Listing, reading and replacing files, without ever following a link."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from goncho_md.errors import StorageError
+from goncho_md.vault.document import MAX_FILE, Document, parse, skipped
+
+_EDITOR_LITTER = re.compile(r"^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$", re.IGNORECASE)
+_MARKDOWN = (".md", ".markdown")
+
+
+@contextmanager
+def storage_errors(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise StorageError(
+            f"Cannot {doing}: {error.strerror or error}{where}. Check free space and permissions."
+        ) from error
+
+
+def signature(info: os.stat_result) -> str:
+    """Changes whenever a file does. The ctime catches an edit that keeps both size and mtime."""
+    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
+
+
+def settled(stamp: str) -> bool:
+    """Whether the file's clock has ticked since this signature, so that another edit would change it."""
+    newest = max(map(int, stamp.split()[:2]))
+    tick = 30_000_000 if newest % 1_000_000_000 else 2_100_000_000
+    return abs(time.time_ns() - newest) > tick
+
+
+class Folder:
+    """The memory files of one shelf, by vault path."""
+
+    def __init__(self, vault: Path, shelf: str, ignore: Sequence[str] = ()) -> None:
+        self.vault, self.shelf = vault, shelf
+        self._patterns = None
+        if ignore:
+            from pathspec import GitIgnoreSpec
+
+            self._patterns = GitIgnoreSpec.from_lines(ignore)
+
+    def ignores(self, path: str) -> bool:
+        litter = any(_EDITOR_LITTER.search(name) for name in path[len(self.shelf) + 1 :].split("/"))
+        return litter or bool(self._patterns and self._patterns.match_file(path))
+
+    def holds(self, path: str) -> bool:
+        """Whether a file at this path would be a memory."""
+        return path.lower().endswith(_MARKDOWN) and not self.ignores(path)
+
+    def scan(self, under: str | None = None) -> dict[str, str]:
+        """The signature of every memory file, link and unreadable folder at or under a path."""
+        top = under or self.shelf
+        found: dict[str, str] = {}
+        if top != self.shelf and self.ignores(top):
+            return found
+        try:
+            info = os.lstat(self.vault / top)
+            link = first_link(self.vault, top)
+        except OSError:
+            return found
+        if link and link != top and top != self.shelf:
+            return found
+        if stat.S_ISDIR(info.st_mode) and not link:
+            self._walk(top, found)
+        elif link or top.lower().endswith(_MARKDOWN):
+            found[top] = signature(info)
+        return {path: stamp for path, stamp in found.items() if not self.ignores(path)} if self._patterns else found
+
+    def _walk(self, top: str, found: dict[str, str]) -> None:
+        waiting = [top]
+        while waiting:
+            folder = waiting.pop()
+            try:
+                entries = list(os.scandir(f"{self.vault}/{folder}"))
+            except PermissionError:
+                found[folder] = "0 0"
+                continue
+            except OSError:
+                continue
+            for entry in entries:
+                name = entry.name
+                if (name[0] in ".~" or not name.endswith(".md")) and _EDITOR_LITTER.search(name):
+                    continue
+                try:
+                    if entry.is_dir(follow_symlinks=False) and not _is_junction(entry.path):
+                        waiting.append(f"{folder}/{name}")
+                    elif name.lower().endswith(_MARKDOWN) or entry.is_dir():
+                        found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
+                except OSError:
+                    continue  # gone since it was listed
+
+    def locate(self, path: str) -> str:
+        return f"{self.vault}/{path}"
+
+    def places(self) -> list[Path]:
+        """The folders to watch."""
+        return [self.vault / self.shelf]
+
+    def paths_of(self, touched: Iterable[Path]) -> list[str]:
+        """The vault paths of those places on disk that belong to this shelf."""
+        top = self.vault / self.shelf
+        return [path.relative_to(self.vault).as_posix() for path in touched if path.is_relative_to(top)]
+
+    def read(self, path: str) -> bytes | str:
+        """A file's bytes, or the reason why it cannot be read."""
+        try:
+            return read_bytes(self.vault, path) or b""
+        except StorageError as error:
+            return str(error)
+
+    def load(self, path: str) -> Document:
+        data = self.read(path)
+        return skipped(path, data) if isinstance(data, str) else parse(path, data)
+
+
+def _is_junction(path: str | Path) -> bool:
+    return os.name == "nt" and getattr(os.lstat(path), "st_reparse_tag", 0) == 0xA0000003
+
+
+def first_link(vault: Path, path: str) -> str | None:
+    end = 0
+    while end >= 0:
+        end = path.find("/", end + 1)
+        prefix = path if end < 0 else path[:end]
+        full = f"{vault}/{prefix}"
+        if os.path.islink(full) or (os.name == "nt" and os.path.exists(full) and _is_junction(full)):
+            return prefix
+    return None
+
+
+def read_bytes(vault: Path, path: str) -> bytes | None:
+    """A file's bytes, one past the size limit at most, or None if it is not there."""
+    if link := first_link(vault, path):
+        raise StorageError(f"{link} is a symbolic link, and links are not followed. Put the real file or folder there.")
+    with storage_errors(f"read {path}"):
+        try:
+            handle = os.open(f"{vault}/{path}", os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        try:
+            info = os.fstat(handle)
+            if not stat.S_ISREG(info.st_mode):
+                raise StorageError(f"{path} is not a regular file. Move it away.")
+            with open(handle, "rb", closefd=False) as file:
+                return file.read() if info.st_size <= MAX_FILE else file.read(MAX_FILE + 1)
+        finally:
+            os.close(handle)
+
+
+def stage(target: Path, data: bytes, durable: bool = True) -> Path:
+    """Write the next version of a file beside it, under a name that scans and git ignore."""
+    staged = target.with_name(f".goncho-{os.urandom(6).hex()}.tmp")
+    try:
+        if not target.parent.is_dir():
+            _make_folder(target.parent)
+        with open(staged, "xb") as file:
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            os.chmod(staged, stat.S_IMODE(os.stat(target).st_mode))
+    except OSError:
+        staged.unlink(missing_ok=True)
+        raise
+    return staged
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.parent.is_dir():
+        _make_folder(folder.parent)
+    folder.mkdir(exist_ok=True)
+    flush(folder.parent)
+
+
+def replace(target: Path, data: bytes) -> None:
+    os.replace(stage(target, data), target)
+    flush(target.parent)
+
+
+def flush(path: Path) -> None:
+    """Push a file, or a folder's list of names, to the disk. Windows cannot open folders, and need not."""
+    with suppress(FileNotFoundError, PermissionError):
+        handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

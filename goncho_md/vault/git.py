@@ -1,0 +1,168 @@
+"""Running git on one repository, whatever the caller's environment and the user's hooks say."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import GitError
+from goncho_md.model import Actor
+
+_CONFIG = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.fsync=objects,reference,index",
+    "core.quotePath=false",
+    "color.ui=false",
+    "log.showSignature=false",
+    "log.follow=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+_UNDER_WAY = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "MERGE_HEAD": "a merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Repo:
+    top: Path
+    git_dir: Path
+    common_dir: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> Repo | None:
+        """The repository that holds a folder. No process is started, so reads stay quick."""
+        for top in (folder, *folder.parents):
+            git_dir = top / ".git"
+            if git_dir.is_file():
+                git_dir = (top / _line(git_dir).removeprefix("gitdir:").strip()).resolve()
+            if (git_dir / "HEAD").is_file():
+                return cls(top, git_dir, (git_dir / _line(git_dir / "commondir")).resolve())
+        return None
+
+    def run(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> bytes:
+        status, output, errors = self.call(*args, stdin=stdin, env=env)
+        if status:
+            lines = [line for line in errors.splitlines() if line.strip() and not line.startswith("hint:")]
+            raise GitError(f"git {args[0]} failed in {self.top}: {' '.join(lines[:3])} Mend that and try again.")
+        return output
+
+    def text(self, *args: str) -> str:
+        return self.run(*args).decode("utf-8", "replace").strip()
+
+    def ask(self, *args: str, timeout: float | None = None) -> str | None:
+        """The output, or None where git says no."""
+        status, output, _ = self.call(*args, timeout=timeout)
+        return None if status else output.decode("utf-8", "replace").strip()
+
+    def call(
+        self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None, timeout: float | None = None
+    ) -> tuple[int, bytes, str]:
+        """Status, output and errors. A time-out raises `TimeoutError`."""
+        from subprocess import DEVNULL, TimeoutExpired
+
+        try:
+            from git.cmd import Git
+            from git.exc import GitCommandNotFound
+        except ImportError as error:
+            raise GitError("git was not found. Install it and put it on PATH.") from error
+        command = [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *(word for item in _CONFIG for word in ("-c", item)), *args]
+        with ExitStack() as stack:
+            source = None
+            if stdin is not None:
+                # From a file, git gets all of its input even if we are killed.
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.write(stdin)
+                source.seek(0)
+            try:
+                wrapper: Any = Git(self.top).execute(
+                    command, istream=source or DEVNULL, as_process=True, env=self._environment() | dict(env or {})
+                )
+            except GitCommandNotFound as error:
+                raise GitError(f"git cannot be started in {self.top}. Check that both exist.") from error
+            try:
+                output, errors = wrapper.proc.communicate(timeout=timeout)
+            except TimeoutExpired as error:
+                wrapper.proc.terminate()
+                wrapper.proc.wait()
+                raise TimeoutError(f"git {args[0]} took too long") from error
+            return wrapper.proc.returncode, output, errors.decode("utf-8", "replace")
+
+    def _environment(self) -> dict[str, str]:
+        # A calling hook points these at its own repository.
+        own = {
+            "GIT_DIR": self.git_dir,
+            "GIT_WORK_TREE": self.top,
+            "GIT_COMMON_DIR": self.common_dir,
+            "GIT_INDEX_FILE": self.git_dir / "index",
+            "GIT_OBJECT_DIRECTORY": self.common_dir / "objects",
+        }
+        inherited = any(name in os.environ for name in own)
+        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+        return quiet | ({name: str(path) for name, path in own.items()} if inherited else {})
+
+    def branch(self) -> str | None:
+        head = _line(self.git_dir / "HEAD")
+        if head == "ref: refs/heads/.invalid":  # the reftable format keeps HEAD elsewhere
+            return self.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
+
+    def head(self) -> str | None:
+        """The current commit, read from the ref's file where it has one."""
+        head = _line(self.git_dir / "HEAD")
+        value = _line(self.common_dir / head[5:]) if head.startswith("ref: refs/heads/") else head
+        return value if re.fullmatch(r"[0-9a-f]{40,64}", value) else self.commit("HEAD")
+
+    def commit(self, name: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def contains(self, commit: str, tip: str = "HEAD") -> bool:
+        return self.ask("merge-base", "--is-ancestor", "--end-of-options", commit, tip) is not None
+
+    def shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    def busy(self) -> str | None:
+        """Why a commit now would get in a person's way."""
+        for name, what in _UNDER_WAY.items():
+            if (self.git_dir / name).exists():
+                return f"{what} is under way"
+        return None if self.branch() else "HEAD is not on a branch"
+
+    def user(self) -> tuple[str, str]:
+        """The name and address that git is configured with, or the login name."""
+        lines = (self.ask("config", "--get-regexp", r"^user\.(name|email)$") or "").split("\n")
+        values = {key: re.sub(r"[<>\x00-\x1f]", "", value) for key, _, value in (line.partition(" ") for line in lines)}
+        name = values.get("user.name") or login_name()
+        return name, values.get("user.email") or address(Actor("person", name))
+
+
+def login_name() -> str:
+    return os.environ.get("USER") or os.environ.get("USERNAME") or "unknown"
+
+
+def address(actor: Actor) -> str:
+    return f"{re.sub(r'[^a-z0-9]+', '-', actor.name.lower()).strip('-') or actor.kind}@{actor.kind}.goncho.invalid"
+
+
+def literal(path: str) -> str:
+    """A pathspec that matches only this path, and what is under it."""
+    return f":(literal){path}" if path else "."
+
+
+def _line(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes()).strip()
+    except OSError:
+        return ""

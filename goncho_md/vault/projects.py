@@ -1,0 +1,131 @@
+"""Projects: code repositories known by remotes and root commit, and the short names that claims use for them."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from goncho_md.errors import GonchoError, InputError
+from goncho_md.vault import files, frontmatter
+from goncho_md.vault.git import Repo
+from goncho_md.vault.header import Header
+from goncho_md.vault.journal import Change
+from goncho_md.vault.layout import PROJECTS
+from goncho_md.vault.names import decode_name, derived_id, encode_name
+from goncho_md.vault.textfile import TextFile
+
+_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+([^?#]+?)(?:\.git)?/*(?:[?#].*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """A folder that is no repository, or has no commit or remote yet, is known by its name alone."""
+
+    name: str
+    remotes: frozenset[str] = frozenset()
+    roots: frozenset[str] = frozenset()
+
+    def shares(self, other: Identity) -> bool:
+        return bool(self.remotes & other.remotes or self.roots & other.roots)
+
+
+def resolve_root(root: str | os.PathLike[str]) -> Path:
+    path = Path(root).expanduser().resolve()
+    if not path.is_dir():
+        raise InputError(f"The root {os.fspath(root)} is not a folder. Pass the folder that holds the project.")
+    return path
+
+
+def identify(root: Path, follow: bool = True) -> Identity:
+    repo = Repo.around(root)
+    if repo is None:
+        return Identity(root.name or "project")
+    name = repo.common_dir.parent.name if repo.common_dir.name == ".git" else repo.top.name
+    remotes: list[str] = []
+    roots = (
+        set()
+        if repo.shallow()
+        else set((repo.ask("rev-list", "--max-parents=0", "--first-parent", "HEAD") or "").split())
+    )
+    for line in filter(None, (repo.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").split("\n")):
+        key, _, url = line.partition(" ")
+        local = repo.top / url.removeprefix("file://")
+        if not os.path.isdir(local):
+            if found := _URL.fullmatch(url):  # the address without its user and password
+                remotes.insert(0 if key == "remote.origin.url" else len(remotes), f"{found[1]}/{found[2]}".lower())
+        elif follow and repo.shallow():
+            # A shallow clone has no root commit, but its source on this disk does.
+            source = Repo.around(local) if (local / ".git").exists() else Repo(local, local, local)
+            roots |= set(
+                ((source and source.ask("rev-list", "--max-parents=0", "--first-parent", "HEAD")) or "").split()
+            )
+    return Identity(
+        remotes[0].rpartition("/")[2] if remotes else name or "project", frozenset(remotes), frozenset(roots)
+    )
+
+
+class Projects:
+    """The files in `projects/`, one for each short name."""
+
+    def __init__(self, vault: Path) -> None:
+        self._vault = vault
+        self._identities: dict[Path, tuple[object, Identity]] = {}
+        self._entries: dict[str, tuple[str, Identity]] = {}
+
+    def names(self, root: Path) -> tuple[str, ...]:
+        """Every short name of the project at `root`. New claims get the first."""
+        identity, known = self._identify(root), self._known()
+        names = [entry.name for entry in known if entry.shares(identity)]
+        taken = next((entry for entry in known if entry.name.casefold() == identity.name.casefold()), None)
+        if not (taken and (taken.remotes or taken.roots) and (identity.remotes or identity.roots)):
+            names.append(taken.name if taken else identity.name)
+        suffix = derived_id(*sorted(identity.roots or identity.remotes))[:4]
+        return tuple(dict.fromkeys(names)) or (f"{identity.name}-{suffix}",)
+
+    def registration(self, root: Path) -> list[Change]:
+        """The change, if any, that records what is new about this project's identity."""
+        identity, name = self._identify(root), self.names(root)[0]
+        path, old = next(
+            ((path, entry) for path, (_, entry) in self._entries.items() if entry.name == name),
+            (f"{PROJECTS}/{encode_name(name, 'project')}.md", Identity(name)),
+        )
+        if identity.remotes <= old.remotes and identity.roots <= old.roots:
+            return []
+        keys = {"remotes": sorted(old.remotes | identity.remotes), "roots": sorted(old.roots | identity.roots)}
+        before = files.read_bytes(self._vault, path)
+        try:
+            saved = TextFile.decode(before or b"")
+            return [Change(path, before, saved.encode(frontmatter.edit(saved.text, keys)))]
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def _identify(self, root: Path) -> Identity:
+        repo = Repo.around(root)
+        config = repo.common_dir / "config" if repo else None
+        state = files.signature(config.stat()) if config and config.exists() else None
+        cached = self._identities.get(root)
+        if cached is None or cached[0] != state or (repo and not cached[1].roots and not repo.shallow()):
+            cached = self._identities[root] = state, identify(root)
+        return cached[1]
+
+    def _known(self) -> list[Identity]:
+        entries = {}
+        for path, stamp in sorted(files.Folder(self._vault, PROJECTS).scan().items()):
+            cached = self._entries.get(path)
+            entries[path] = (
+                cached if cached and cached[0] == stamp else (stamp * files.settled(stamp), self._read(path))
+            )
+        self._entries = entries
+        return [entry for _, entry in entries.values()]
+
+    def _read(self, path: str) -> Identity:
+        name = decode_name(Path(path).stem)
+        try:
+            text = TextFile.decode(files.read_bytes(self._vault, path) or b"").text
+        except GonchoError:
+            return Identity(name)
+        header = Header(frontmatter.split(text).keys)
+        remotes, roots = (frozenset(item.strip("[]\"' ") for item in header.items(key)) for key in ("remotes", "roots"))
+        return Identity(name, remotes, roots)

@@ -1,0 +1,125 @@
+"""Settings. Those in `goncho.toml` travel with the vault; only machine-local ones can grant anything."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from goncho_md.errors import InputError
+from goncho_md.vault.layout import SETTINGS_FILE
+from goncho_md.vault.textfile import TextFile
+
+FORMAT = 1
+RETRIEVALS = ("auto", "lexical", "hybrid", "rerank")
+SCOPES = ("profile", "workspace", "all")
+
+_CHOICES = {
+    "commit": ("auto", "manual"),
+    "scope": SCOPES,
+    "retrieval": RETRIEVALS,
+    "index_engine": ("fts5", "whoosh"),
+}
+_T = TypeVar("_T", "Settings", "LocalSettings")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """A key in a table, such as `index.engine`, is the field `index_engine`."""
+
+    format: int = FORMAT
+    commit: str = ""
+    scope: str = "profile"
+    retrieval: str = "auto"
+    require_peer: bool = False
+    ignore: tuple[str, ...] = ()
+    index_engine: str = "fts5"
+    verify_budget_ms: int = 1000
+    unknown: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LocalSettings:
+    vault: str = ""
+    verify_allow_urls: tuple[str, ...] = ()
+    verify_timeout_ms: int = 2000
+    unknown: tuple[str, ...] = ()
+
+
+def load_settings(vault: Path, profile: str | None = None) -> Settings:
+    file = vault / SETTINGS_FILE
+    table = _read(file)
+    values = _overlaid(table, "profiles", profile)
+    if isinstance(table.get("format"), int) and table["format"] > FORMAT:
+        return Settings(format=table["format"], require_peer=values.get("require_peer") is True)
+    return _build(Settings, values, file)
+
+
+def load_local(vault: Path | None = None) -> LocalSettings:
+    file = local_folder() / "config.toml"
+    return _build(LocalSettings, _overlaid(_read(file), "vaults", vault.as_posix() if vault else None), file)
+
+
+def local_folder() -> Path:
+    if chosen := os.environ.get("GONCHO_CONFIG_DIR"):
+        return Path(chosen)
+    from platformdirs import user_config_path
+
+    return user_config_path("goncho-md", appauthor=False)
+
+
+def default_vault() -> Path:
+    from platformdirs import user_data_path
+
+    chosen = load_local().vault
+    return Path(chosen).expanduser() if chosen else user_data_path("goncho-md", appauthor=False) / "vault"
+
+
+def choice(name: str, value: str, allowed: tuple[str, ...]) -> str:
+    if value not in allowed:
+        raise InputError(f"{name} cannot be {value!r}. Use one of: {', '.join(allowed)}.")
+    return value
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(TextFile.decode(file.read_bytes()).text)
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{file} cannot be read: {error}. Mend it in your editor.") from error
+
+
+def _overlaid(table: dict[str, Any], group: str, name: str | None) -> dict[str, Any]:
+    """The top-level values, overridden by those of the table `[group.name]`."""
+    overrides = table.pop(group, None)
+    own = overrides.get(name) if isinstance(overrides, dict) else None
+    return _flat(table) | (_flat(own) if isinstance(own, dict) else {})
+
+
+def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
+    return flat
+
+
+def _build(kind: type[_T], values: Mapping[str, Any], file: Path) -> _T:
+    defaults = {item.name: item.default for item in fields(kind) if item.name != "unknown"}
+    known: dict[str, Any] = {}
+    for key, value in values.items():
+        name = key.replace(".", "_")
+        if name not in defaults:
+            continue
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            value = tuple(value)
+        if type(value) is not type(defaults[name]):
+            wanted = {bool: "true or false", int: "a number", str: "a string"}.get(
+                type(defaults[name]), "a list of strings"
+            )
+            raise InputError(f"{file}: `{key}` has the wrong type. Make it {wanted}.")
+        known[name] = choice(f"{file}: `{key}`", str(value), _CHOICES[name]) if name in _CHOICES else value
+    return kind(**known, unknown=tuple(key for key in values if key.replace(".", "_") not in defaults))

@@ -1,0 +1,197 @@
+"""The only code that changes memory files: lock, journal, replace, commit."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goncho_md.errors import ConflictError, GitError, LimitError, PermissionDeniedError, StorageError
+from goncho_md.model import Actor
+from goncho_md.vault import files
+from goncho_md.vault.document import MAX_FILE
+from goncho_md.vault.git import Repo, login_name
+from goncho_md.vault.journal import Change, Intent, Journal
+from goncho_md.vault.layout import CACHE
+from goncho_md.vault.names import derived_id, new_id
+from goncho_md.vault.settings import FORMAT, Settings
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from goncho_md.vault.commits import Committer
+
+LOCK_TIMEOUT = 120
+
+
+@dataclass(slots=True)
+class Transaction:
+    """`committed` is known once the outermost transaction has ended."""
+
+    batch: bool
+    group: str = field(default_factory=new_id)
+    unflushed: set[Path] = field(default_factory=set)
+    committed: bool = False
+
+
+class Store:
+    def __init__(self, vault: Path, settings: Settings) -> None:
+        self.vault, self.settings = vault, settings
+        self.repo = Repo.around(vault)
+        if self.repo is None:
+            self.state = vault / CACHE / "state"
+        else:
+            place = vault.relative_to(self.repo.top).as_posix()
+            self.state = self.repo.git_dir / "goncho" / ("vault" if place == "." else derived_id(place))
+        self.mode = (
+            "manual" if self.repo is None else settings.commit or ("auto" if self.repo.top == vault else "manual")
+        )
+        self.journal = Journal(self.state / "journal")
+        self.waiting_on: str | None = None
+        self._threads = threading.RLock()
+        self._current: Transaction | None = None
+
+    @cached_property
+    def committer(self) -> Committer:
+        from goncho_md.vault.commits import Committer
+
+        if self.repo is None:
+            raise GitError(f"{self.vault} is not in a git repository. Run `goncho-md init` on it.")
+        return Committer(self.repo, self.vault, self.state)
+
+    @cached_property
+    def _processes(self) -> BaseFileLock:
+        from filelock import FileLock
+
+        return FileLock(self.state / "lock", thread_local=False)
+
+    def named(self, actor: Actor) -> Actor:
+        if actor.name:
+            return actor
+        return self.committer.person() if self.repo else Actor("person", login_name())
+
+    @contextmanager
+    def transaction(self, batch: bool = False) -> Iterator[Transaction]:
+        """Exclude other writers, and commit what was written on the way out, error or not."""
+        if self.settings.format > FORMAT:
+            raise PermissionDeniedError(
+                f"The vault has format {self.settings.format}, and this release writes {FORMAT}. Upgrade goncho-md."
+            )
+        with self._locked():
+            if self._current:
+                yield self._current
+                return
+            with files.storage_errors("recover the journal"):
+                self._recover()
+            self._current = current = Transaction(batch)
+            try:
+                yield current
+            finally:
+                self._current = None
+                with files.storage_errors("flush the vault to disk"):
+                    for path in sorted(current.unflushed, reverse=True):
+                        files.flush(path)
+                current.committed = self.commit_pending()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        busy = ConflictError(f"Another writer has held the vault for {LOCK_TIMEOUT} s. Try again when it is done.")
+        if not self._threads.acquire(timeout=LOCK_TIMEOUT):
+            raise busy
+        try:
+            with files.storage_errors("lock the vault"):
+                if not self._current:
+                    self.state.mkdir(parents=True, exist_ok=True)
+                try:
+                    self._processes.acquire(LOCK_TIMEOUT, poll_interval=0.005)
+                except TimeoutError:
+                    raise busy from None
+            try:
+                yield
+            finally:
+                self._processes.release()
+        finally:
+            self._threads.release()
+
+    def read(self, path: str) -> bytes | None:
+        return files.read_bytes(self.vault, path)
+
+    def write(self, actor: Actor, operation: str, summary: str, ids: Sequence[str], changes: Sequence[Change]) -> None:
+        """Change files, all or none. Raises `ConflictError` if one no longer holds its `before`."""
+        for change in changes:
+            if max(len(change.before or b""), len(change.after or b"")) > MAX_FILE:
+                raise LimitError(f"{change.path} would pass the limit of {MAX_FILE >> 20} MiB. Split it.")
+        with self.transaction() as current, files.storage_errors("write to the vault"):
+            intent = Intent(
+                str(self.named(actor)), operation, summary, tuple(ids), tuple(changes), current.group, int(time.time())
+            )
+            self._expect(changes)
+            size = self.journal.size()
+            staged: dict[str, Path] = {}
+            try:
+                for change in changes:
+                    if change.after is not None:
+                        # A new file in a batch can be flushed at its end. A replacement cannot: it risks the old text.
+                        durable = not current.batch or change.before is not None
+                        staged[change.path] = files.stage(self.vault / change.path, change.after, durable)
+                self.journal.append(intent, durable=not current.batch)
+                self._expect(changes)  # editors ignore our lock
+            except BaseException:
+                self.journal.truncate(size)
+                for file in staged.values():
+                    file.unlink(missing_ok=True)
+                raise
+            for change in changes:
+                target = self.vault / change.path
+                if change.after is None:
+                    target.unlink(missing_ok=True)
+                else:
+                    os.replace(staged[change.path], target)
+                current.unflushed |= {target.parent, target, self.journal.file} if current.batch else {target.parent}
+            self.journal.mark_done()
+
+    def _expect(self, changes: Sequence[Change]) -> None:
+        for change in changes:
+            if self.read(change.path) != change.before:
+                raise ConflictError(f"{change.path} changed while it was being written. Read it again and retry.")
+
+    def _recover(self) -> list[Intent]:
+        """Finish a write that was cut short, and return all that await a commit."""
+        intents, end = self.journal.read()
+        self.journal.truncate(end)
+        if intents and not intents[-1].done:
+            for change in intents[-1].changes:
+                target = self.vault / change.path
+                for litter in target.parent.glob(".goncho-*.tmp"):
+                    litter.unlink()
+                with suppress(StorageError):
+                    if self.read(change.path) != change.before:
+                        continue
+                    if change.after is None:
+                        target.unlink(missing_ok=True)
+                    else:
+                        files.replace(target, change.after)
+            self.journal.mark_done()
+        return intents
+
+    def commit_pending(self) -> bool:
+        """Commit what the journal holds. If git will not, the files are safe and a later call tries again."""
+        self.waiting_on = None
+        try:
+            if self.mode == "manual":
+                self.journal.truncate()
+                return False
+            if self.journal.size():
+                self.waiting_on = self.committer.repo.busy()
+                if not self.waiting_on:
+                    self.committer.replay(self._recover())
+                    self.journal.truncate()
+        except (GitError, OSError) as error:
+            self.waiting_on = str(error)
+        return self.waiting_on is None

@@ -1,0 +1,76 @@
+"""Bytes to text and back, keeping the form that a file was saved in."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import re
+from dataclasses import dataclass
+
+from goncho_md.errors import InputError
+
+_BOMS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def content_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True)
+class TextFile:
+    """`text` has LF line ends, whatever the file has."""
+
+    text: str
+    raw: str = ""
+    encoding: str = "utf-8"
+    bom: bytes = b""
+
+    @classmethod
+    def decode(cls, data: bytes) -> TextFile:
+        bom, encoding = next(((bom, name) for bom, name in _BOMS if data.startswith(bom)), (b"", "utf-8"))
+        try:
+            raw = data[len(bom) :].decode(encoding)
+        except UnicodeDecodeError:
+            raw, encoding = _decode_legacy(data[len(bom) :], encoding)
+        if "\x00" in raw:
+            raise InputError("The file holds NUL bytes, so it is not text. Save it as UTF-8.")
+        return cls(_LINE_END.sub("\n", raw) if "\r" in raw else raw, raw, encoding, bom)
+
+    def encode(self, text: str) -> bytes:
+        """`text` in this file's form. Only text that the old encoding cannot hold turns the file into UTF-8."""
+        raw = self._with_line_ends(text)
+        try:
+            data = self.bom + raw.encode(self.encoding)
+        except UnicodeEncodeError:
+            return raw.encode()
+        return data if TextFile.decode(data).text == text else raw.encode()
+
+    def _with_line_ends(self, text: str) -> str:
+        if "\r" not in self.raw:
+            return text
+        ends = _LINE_END.findall(self.raw)
+        if len(set(ends)) == 1:
+            return text.replace("\n", ends[0])
+        from difflib import SequenceMatcher
+
+        lines = text.split("\n")
+        new_ends = [ends[0]] * (len(lines) - 1)
+        for old, new, size in SequenceMatcher(None, self.text.split("\n")[:-1], lines[:-1]).get_matching_blocks():
+            new_ends[new : new + size] = ends[old : old + size]
+        return "".join(line + end for line, end in zip(lines, [*new_ends, ""], strict=True))
+
+
+def _decode_legacy(data: bytes, declared: str) -> tuple[str, str]:
+    if declared != "utf-8":
+        raise InputError(f"The file starts as {declared} but does not decode. Save it as UTF-8.")
+    try:
+        return data.decode("cp1252"), "cp1252"
+    except UnicodeDecodeError:
+        return data.decode("latin-1"), "latin-1"

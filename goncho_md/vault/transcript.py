@@ -1,0 +1,69 @@
+"""Transcripts: a heading for each turn, then its text as a block quote, which no text can break out of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from urllib.parse import unquote
+
+from goncho_md.errors import InputError
+from goncho_md.vault.dates import parse_date, stamp
+
+_HEADING = re.compile(r"^## (.*)$", re.MULTILINE)
+_UNSAFE_SPEAKER = re.compile(r"[%<>·\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
+_UNSAFE_VALUE = re.compile(r"[%<>\s\x00-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """`marks` holds id, role, ref and the like. `start` and `end` are offsets in the body."""
+
+    speaker: str
+    text: str
+    at: datetime | None
+    marks: Mapping[str, str]
+    line: int = 0
+    start: int = 0
+    end: int = 0
+
+
+def render_turn(turn: Turn) -> str:
+    quoted = "".join(f"> {line}\n" if line else ">\n" for line in turn.text.split("\n"))
+    return f"\n{render_heading(turn)}\n{quoted}"
+
+
+def render_heading(turn: Turn) -> str:
+    marks = " ".join(f"{key}={_escape(value, _UNSAFE_VALUE)}" for key, value in turn.marks.items())
+    when = f" · {stamp(turn.at)}" if turn.at else ""
+    return f"## {_escape(turn.speaker, _UNSAFE_SPEAKER)}{when} <!-- {marks} -->"
+
+
+def read_turns(body: str, first_line: int) -> list[Turn]:
+    """The turns of a body, or none if it is not a transcript. A turn typed by hand needs only `## Name`."""
+    if "<!-- id=" not in body:
+        return []
+    headings = list(_HEADING.finditer(body))
+    turns, line, seen = [], first_line, 0
+    for heading, end in zip(headings, [*(h.start() for h in headings[1:]), len(body)], strict=False):
+        line += body.count("\n", seen, heading.start())
+        seen = heading.start()
+        label, _, comment = heading[1].partition("<!--")
+        speaker, _, when = label.partition("·")
+        marks = {key: unquote(value) for key, _, value in (m.partition("=") for m in comment.split() if "=" in m)}
+        lines = body[heading.end() : end].strip("\n").split("\n")
+        text = "\n".join(line[2:] if line.startswith("> ") else line.removeprefix(">") for line in lines)
+        turns.append(Turn(unquote(speaker.strip()), text, _time(when), marks, line + 1, seen, end))
+    return turns
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        return parse_date(text) if text.strip() else None
+    except InputError:
+        return None
+
+
+def _escape(text: str, unsafe: re.Pattern[str]) -> str:
+    return unsafe.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), text)

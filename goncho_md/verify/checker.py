@@ -1,0 +1,77 @@
+"""What a checker is. A host can write its own and pass it to `Memory.open(checkers=...)`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Protocol, TypeVar
+
+from goncho_md.model import CheckVerdict, Citation
+
+T = TypeVar("T")
+
+
+class Confidence(IntEnum):
+    """How far a failure can be believed when nothing shows that the citation ever held."""
+
+    GUESS = 0  # not at all
+    PLAUSIBLE = 1  # enough to tell the writer
+    LIKELY = 2  # enough for an alarm where there is no history to ask
+    SURE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`needle` and `paths` say where in git history to look for a time when a failed citation held."""
+
+    verdict: CheckVerdict
+    detail: str = ""
+    confidence: Confidence = Confidence.GUESS
+    file: str | None = None
+    fingerprint: str = ""
+    moved_to: str | None = None
+    needle: str | None = None
+    paths: Sequence[str] = ()
+
+
+class UndecidableError(Exception):
+    """Raised by a tree or a checker to make the check `unchecked`, with this reason."""
+
+
+class Tree(Protocol):
+    """A project's files, now or at a commit. Paths are relative to the root and cannot leave it."""
+
+    def kind(self, path: str) -> str | None:
+        """Either "file" or "folder", or None."""
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def files(self) -> Sequence[str]:
+        """Every file that git does not ignore."""
+
+    def named(self, name: str) -> Sequence[str]:
+        """The files with this base name."""
+
+    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
+        """The files with one of these endings that hold this text."""
+
+    def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
+        """`parse(path, content)`, cached by content, or None if there is no such file."""
+
+    def ignored(self, path: str) -> bool: ...
+
+
+class Checker(Protocol):
+    @property
+    def kinds(self) -> Sequence[str]:
+        """The kinds of citation that it decides."""
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        """Whether the thing is there as stated. The caller deals with `citation.absent`."""
+
+
+def fingerprint(code: bytes) -> str:
+    """Changes with the code, but not with its spacing."""
+    return hashlib.blake2b(b"".join(code.split()), digest_size=3).hexdigest()

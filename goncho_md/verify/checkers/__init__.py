@@ -1,0 +1,1 @@
+"""One small checker for each kind of citation."""

@@ -1,0 +1,135 @@
+"""Files, folders, globs, line ranges and quoted snippets."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, fingerprint
+
+_PLACEHOLDER = re.compile(
+    r"(?i)(?:^|/)(?:path|foo|bar|baz|qux|xxx+|some|name|file(?:name)?|(?:my|your|some)[-_]?\w*|example)(?:[/.]|$)"
+    r"|yyyy|\.\.\."
+)
+
+
+def resolve(tree: Tree, path: str, seen_in: str = "") -> list[str]:
+    """What a path means: the one at the root, else those that end with it. One seen at the root must stay there."""
+    path = posixpath.normpath(path)
+    if tree.kind(path):
+        return [path]
+    if seen_in == path and "/" in path:
+        return []
+    if seen_in.endswith(f"/{path}") and tree.kind(seen_in):
+        return [seen_in]
+    found = [file for file in tree.named(posixpath.basename(path)) if file.endswith(f"/{path}")]
+    if not found and "." not in posixpath.basename(path)[1:]:
+        inside = f"/{path}/"
+        found = sorted({file[: file.index(inside) + len(inside) - 1] for file in tree.files() if inside in file})
+    return sorted(found, key=lambda file: file.count("/"))
+
+
+def missing_file(tree: Tree, path: str) -> Finding:
+    path = posixpath.normpath(path)
+    if tree.ignored(path):
+        raise UndecidableError("git ignores it, so it may come and go")
+    confidence = Confidence.PLAUSIBLE
+    if _PLACEHOLDER.search(path):
+        confidence = Confidence.GUESS
+    elif "/" in path and tree.kind(posixpath.dirname(path)) == "folder":
+        confidence = Confidence.LIKELY
+    return Finding("missing", f"{path} does not exist", confidence, paths=history_paths(path))
+
+
+def history_paths(path: str) -> tuple[str, ...]:
+    plain = re.sub(r"([*?[\\])", r"\\\1", path)
+    return f"**/{plain}", f"**/{plain}/**"
+
+
+class PathChecker:
+    kinds = ("file", "folder")
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        found = resolve(tree, citation.target, citation.seen_in)
+        if citation.absent and citation.seen is not None and "/" in citation.target.rstrip("/"):
+            found = [path for path in found if path == posixpath.normpath(citation.target)]
+        if not found:
+            return (
+                Finding("missing", "", paths=history_paths(citation.target))
+                if citation.absent
+                else missing_file(tree, citation.target)
+            )
+        path = found[0]
+        exact = path == posixpath.normpath(citation.target)
+        if citation.absent and tree.ignored(path):
+            raise UndecidableError("git ignores it, so it may come and go")
+        if citation.kind == "folder" and tree.kind(path) == "file":
+            return Finding("missing", f"{path} is a file, not a folder", paths=history_paths(path))
+        try:
+            data = tree.read(path)
+        except UndecidableError:
+            data = None
+        if citation.value and data is not None:
+            return _lines(citation, path, data)
+        confidence = Confidence.SURE if exact else Confidence.GUESS
+        mark = "" if data is None else fingerprint(data)
+        return Finding(
+            "ok", "" if exact else f"at {path}", confidence, path, mark, paths=history_paths(citation.target)
+        )
+
+
+def _lines(citation: Citation, path: str, data: bytes) -> Finding:
+    """Lines that moved are still there. Only lines that are gone from a file that got too short are stale."""
+    numbers = [int(number[:9]) for number in re.findall(r"\d+", citation.value or "")] or [1]
+    first, last, lines = max(numbers[0], 1), max(numbers), data.splitlines()
+    seen, size = (citation.seen or "").rpartition("@")[2], last - first + 1
+    here = fingerprint(b"".join(lines[first - 1 : last]))
+    if seen and here != seen and size * len(lines) < 2_000_000:
+        for at in range(len(lines) - size + 1):
+            if fingerprint(b"".join(lines[at : at + size])) == seen:
+                return Finding("ok", f"now at line {at + 1}", file=path, fingerprint=seen)
+    if last > len(lines):
+        return Finding(
+            "changed", f"{path} has only {len(lines)} lines", Confidence.LIKELY, path, paths=history_paths(path)
+        )
+    return Finding("ok", file=path, fingerprint=here)
+
+
+class GlobChecker:
+    kinds = ("glob",)
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        pattern = citation.target.removeprefix("./").rstrip("/")
+        if pattern.count("*") > 8:
+            raise UndecidableError("the pattern has more than 8 wildcards")
+        if citation.seen_in and tree.kind(citation.seen_in):
+            return Finding("ok", file=citation.seen_in)
+        loose = pattern.replace("**/", "*")
+        ending = re.split(r"[*?\]]", pattern)[-1]
+        for path in tree.files():
+            if ending in path and any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
+                return Finding("ok", f"such as {path}", file=path)
+        return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}",))
+
+
+class SnippetChecker:
+    kinds = ("snippet",)
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        if not citation.file:
+            raise UndecidableError("it names no file to look in")
+        found = resolve(tree, citation.file, citation.seen_in)
+        if not found:
+            return missing_file(tree, citation.file)
+        wanted = _unformatted(citation.target)
+        for path in found:
+            if wanted in _unformatted((tree.read(path) or b"").decode("utf-8", "replace")):
+                return Finding("ok", file=path)
+        return Finding("changed", f"{found[0]} does not contain it", Confidence.PLAUSIBLE, found[0], paths=found[:1])
+
+
+def _unformatted(code: str) -> str:
+    """Without what a formatter changes: spacing, the kind of quote, trailing commas and semicolons."""
+    return re.sub(r",(?=[\])}])|;", "", "".join(code.split()).replace("'", '"'))

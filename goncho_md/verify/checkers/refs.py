@@ -1,0 +1,36 @@
+"""Git branches, tags and commits."""
+
+from __future__ import annotations
+
+import re
+
+from goncho_md.model import Citation
+from goncho_md.vault.git import Repo
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+
+
+class RefChecker:
+    kinds = ("branch", "tag", "commit")
+
+    def __init__(self, repo: Repo | None) -> None:
+        self._repo = repo
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        repo, name = self._repo, citation.target
+        if repo is None:
+            raise UndecidableError("the root is not a git repository")
+        if not re.fullmatch(r"\w[\w./+-]*", name) or ".." in name:
+            raise UndecidableError(f"it is not a name that a {citation.kind} can have")
+        if citation.kind == "commit":
+            found = repo.commit(name)
+        else:
+            patterns = [f"refs/tags/{name}"]
+            if citation.kind == "branch":
+                patterns = [f"refs/heads/{name}", f"refs/remotes/*/{name}", f"refs/remotes/{name}"]
+            listed = (repo.ask("for-each-ref", "--format=%(refname)", *patterns) or "").split("\n")
+            found = next((ref for ref in listed if ref.endswith(f"/{name}")), None)
+        if found:
+            return Finding("ok")
+        if repo.shallow():
+            raise UndecidableError("this is a shallow clone, which may not have fetched it")
+        return Finding("missing", f"there is no {citation.kind} {name}", Confidence.PLAUSIBLE)

@@ -1,0 +1,79 @@
+"""Verifying any Markdown file, such as `CLAUDE.md`. No vault is needed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from goncho_md.errors import InputError, NotFoundError
+from goncho_md.model import BROKEN, Check, Record, Report
+from goncho_md.vault import files
+from goncho_md.vault.document import MAX_FILE, parse
+from goncho_md.vault.git import Repo
+from goncho_md.vault.passages import split_passages
+from goncho_md.vault.projects import resolve_root
+from goncho_md.vault.settings import load_local
+from goncho_md.verify.checker import Checker
+from goncho_md.verify.extract.sentences import without_ignored
+from goncho_md.verify.verifier import Verifier
+
+Place = str | os.PathLike[str]
+
+
+def verify_files(
+    paths: Iterable[Place], root: Place = ".", *, since: str | None = None, checkers: Sequence[Checker] = ()
+) -> list[Report]:
+    """A report for each passage that cites something. With `since`, only what broke or was written after it."""
+    top = resolve_root(root)
+    verifier, reports = Verifier(top, load_local(), {}, checkers), []
+    with verifier.run():
+        for file in expand(paths):
+            folder = folder_of(file, top)
+            found = [verifier.report(record, folder) for record in passages_of(file)]
+            found = [report for report in found if report.checks]
+            reports += new_since(found, verifier.repo, since, file) if since else found
+    return reports
+
+
+def folder_of(file: Path, root: Path) -> str:
+    inside = file.resolve().parent
+    return inside.relative_to(root).as_posix() if inside != root and inside.is_relative_to(root) else ""
+
+
+def expand(paths: Iterable[Place]) -> list[Path]:
+    named = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return [file for path in named for file in (sorted(path.rglob("*.md")) if path.is_dir() else [path])]
+
+
+def passages_of(file: Path) -> list[Record]:
+    if not file.is_file():
+        raise NotFoundError(f"{file} is not a file. Name a Markdown file, or a folder of them.")
+    with files.storage_errors(f"read {file}"), file.open("rb") as opened:
+        document = parse("document.md", opened.read(MAX_FILE + 1))
+    if document.record.kind == "skipped":
+        raise InputError(f"{file}: {document.problems[0].message}")
+    whole = replace(document.record, path=file.as_posix())
+    passages = split_passages(without_ignored(whole.text), whole.line, join=False, whole_blocks=True)
+    cited = [replace(whole, text="", line=1)] if whole.cites else []
+    return cited + [replace(whole, text=part.text, line=part.line, cites=()) for part in passages]
+
+
+def new_since(reports: Sequence[Report], repo: Repo | None, since: str, file: Path | None = None) -> list[Report]:
+    """Without the stale passages that were already stale at a commit, and have not been edited since."""
+    base = repo and repo.commit(since)
+    if not (repo and base):
+        raise NotFoundError(f"--since {since!r} is no commit of the project. Name a branch, a tag or a commit.")
+    old = None
+    if file and file.resolve().is_relative_to(repo.top):
+        old = (repo.ask("cat-file", "blob", f"{base}:{file.resolve().relative_to(repo.top).as_posix()}") or "").split()
+
+    def is_old(check: Check) -> bool:
+        return check.verdict not in BROKEN or bool(check.commit and repo and repo.contains(check.commit, base))
+
+    def is_new(report: Report) -> bool:
+        edited = old is not None and " ".join(report.text.split()) not in " ".join(old)
+        return report.verdict != "stale" or edited or not all(map(is_old, report.checks))
+
+    return [report for report in reports if is_new(report)]

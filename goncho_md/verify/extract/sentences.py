@@ -1,0 +1,127 @@
+"""Markdown cut into sentences, with each code span, link and code-like word lifted out as a token."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from goncho_md.vault.passages import block_parser
+
+MARK = "\ue000"
+"""Stands for a token in a sentence's outline."""
+
+_IGNORE = re.compile(r"<!--\s*goncho(?:-md)?:\s*(ignore(?:-file|-start|-end)?)\s*-->")
+_TOKEN = re.compile(
+    r"""(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>(?:[^\n]|\n(?!\n)){1,400}?)(?<!`)(?P=ticks)(?!`)
+    | \]\((?P<link><[^>\n]{1,300}>|[^()\s]{1,300})(?:\s+"[^"\n]{0,200}")?\)
+    | (?P<skip><!--.{0,2000}?-->|\[\[[^\]\n]{1,200}\]\])
+    | (?<![\w./\\@$<>{}*~:-])(?P<word>
+        (?:(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\ )?https?://[^\s<>()`"']{1,300}(?<![.,;:!?*\]])
+      | (?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\ /[\w/{}<>:.-]{0,200}(?<![.:])
+      | --[a-z][\w-]{1,60}
+      | (?:make|npm\ run)\ [a-z][\w:-]{1,40}(?<!:)
+      | [A-Za-z_][\w.]{0,80}\((?:[\w ,=*]{0,120})\)(?<!\(s\))
+      | (?:[A-Za-z]:(?=\\))?[\w./\\@*-]{0,200}[\w*][./\\_][\w./\\*-]{0,200}[\w/*]
+        (?:::\w+(?:\.\w+)?|:\d+(?:-\d+)?|\#L\d+(?:-L\d+)?)?
+      | \w{1,80}/(?=[\s,.;)]|$)
+      | [A-Za-z][a-z0-9]{1,40}[A-Z]\w{1,60}
+      | \.[a-z]{3,20}\b
+    )(?![\w<{]|/[<{])""",
+    re.VERBOSE | re.DOTALL,
+)
+_BREAK = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s)|\n(?=\s*(?:[-*+>|#]|\d+[.)])\s)|\n\s*\n")
+_SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session")
+_LONGEST_SENTENCE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """`form` is "code", "link", "word" (plain prose) or "shell" (a line of a shell block). `start` is an offset."""
+
+    text: str
+    form: str
+    start: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """`gaps[i]` is the prose before `tokens[i]`; the last gap ends the sentence."""
+
+    tokens: tuple[Token, ...]
+    gaps: tuple[str, ...]
+    start: int = 0
+
+    def before(self, at: int) -> str:
+        return MARK.join(self.gaps[: at + 1])[-200:]
+
+    def after(self, at: int) -> str:
+        return MARK.join(self.gaps[at + 1 :])[:200]
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    text, shell_lines = _without_code_blocks(without_ignored(text))
+    for token in shell_lines:
+        yield Sentence((token,), ("", ""), token.start)
+    tokens: list[Token] = []
+    gaps, at, start = [""], 0, 0
+    for found in [*_TOKEN.finditer(text), None]:
+        prose = text[at : found.start() if found else len(text)]
+        *ended, rest = _BREAK.split(prose)
+        if len(tokens) >= _LONGEST_SENTENCE and not ended:
+            ended, rest = [rest], ""
+        for piece in ended:
+            gaps[-1] += piece
+            yield Sentence(tuple(tokens), tuple(map(_plain, gaps)), start)
+            tokens, gaps, start = [], [""], text.find(piece, at) + len(piece) + 1
+        gaps[-1] += rest
+        if found and not found["skip"]:
+            form = next(name for name in ("code", "link", "word") if found[name])
+            written = unquote(found[form].strip("<>")) if form == "link" else found[form]
+            tokens.append(Token(" ".join(written.split()), form, found.start(form)))
+            gaps.append("")
+        at = found.end() if found else at
+    yield Sentence(tuple(tokens), tuple(map(_plain, gaps)), start)
+
+
+def _plain(prose: str) -> str:
+    return re.sub(r"\s+", " ", prose.replace("**", "").replace(MARK, "").replace("’", "'"))
+
+
+def without_ignored(text: str) -> str:
+    """A comment hides its own line, or the next one if it stands alone; `-start` and `-end` hide what is between."""
+    if not _IGNORE.search(text):
+        return text
+    lines, hiding, next_too = text.split("\n"), False, False
+    for number, line in enumerate(lines):
+        found = _IGNORE.search(re.sub(r"`[^`]*`", "", line))
+        word = found[1] if found else ""
+        if word == "ignore-file":
+            return ""
+        hiding = word == "ignore-start" or (hiding and word != "ignore-end")
+        if hiding or word or next_too:
+            lines[number] = " " * len(line)
+        next_too = (word == "ignore" and not _IGNORE.sub("", line).strip()) or (next_too and not line.strip())
+    return "\n".join(lines)
+
+
+def _without_code_blocks(text: str) -> tuple[str, list[Token]]:
+    """Code blocks are examples and output, not assertions. Only the commands in a shell block count."""
+    if not any(sign in text for sign in ("```", "~~~", "    ", "\t")):
+        return text, []
+    lines, offsets, commands = text.split("\n"), [0], []
+    for line in lines:
+        offsets.append(offsets[-1] + len(line) + 1)
+    for block in block_parser().parse(text):
+        if block.type not in ("fence", "code_block") or not block.map:
+            continue
+        prompted = re.search(r"(?m)^\s*\$ ", block.content)
+        for number in range(*block.map):
+            line = lines[number].strip()
+            runs = line.startswith("$ ") if prompted else block.info.strip() in _SHELLS and number > block.map[0]
+            if runs and line and not line.startswith(("#", "```", "~~~")) and len(line) <= 400:
+                command = line.removeprefix("$ ").partition(" #")[0].strip()
+                commands.append(Token(command, "shell", offsets[number] + lines[number].index(command)))
+            lines[number] = " " * len(lines[number])
+    return "\n".join(lines), commands

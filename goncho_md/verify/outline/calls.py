@@ -1,0 +1,109 @@
+"""The calls and string literals of a source file, which is where routes, commands and flags are declared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from goncho_md.verify.outline import syntax
+from goncho_md.verify.outline.model import inner, part, text
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal", "string_literal")
+_CALLS = ("call", "call_expression", "new_expression", "method_invocation", "annotation")
+_QUOTED = re.compile(r"""[rRuUbB]?#*(["'`])((?:(?!\1|\$\{).)*)\1#*""", re.DOTALL)
+_LONGEST = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Arguments are source text. `target` is the name that the result is assigned to, or that it decorates."""
+
+    receiver: str
+    name: str
+    args: tuple[str, ...]
+    keywords: Mapping[str, str]
+    target: str = ""
+    params: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Calls:
+    """`code` is the source without its comments and docstrings."""
+
+    calls: list[Call] = field(default_factory=list)
+    strings: set[str] = field(default_factory=set)
+    code: str = ""
+
+
+def string_value(source: str) -> str | None:
+    found = _QUOTED.fullmatch(source)
+    return found[2] if found else None
+
+
+def read_calls(path: str, data: bytes) -> Calls:
+    root, found = syntax(path, data), Calls()
+    code = bytearray(root.text or b"")
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type.endswith("comment") or (
+            node.type == "string" and node.parent and node.parent.type == "expression_statement"
+        ):
+            code[node.start_byte - root.start_byte : node.end_byte - root.start_byte] = b" " * (
+                node.end_byte - node.start_byte
+            )
+            continue
+        if node.type in _STRINGS and (value := string_value(_short(node))):
+            found.strings.add(value)
+        elif node.type in _CALLS or (node.type == "decorator" and inner(node) and inner(node)[0].type not in _CALLS):
+            found.calls.append(_call(node))
+        waiting += reversed(node.named_children)
+    found.code = code.decode("utf-8", "replace")
+    return found
+
+
+def _call(node: Node) -> Call:
+    callee = (
+        node.child_by_field_name("function")
+        or node.child_by_field_name("constructor")
+        or node.child_by_field_name("name")
+        or inner(node)[0]
+    )
+    members = inner(callee)
+    name, receiver = (text(members[-1]), members[0]) if len(members) > 1 else (_short(callee), None)
+    # A chain such as `router.route("/a").get(f).post(g)` is one receiver for all its links.
+    while (
+        receiver
+        and receiver.type == "call_expression"
+        and len(links := inner(receiver, "function")) > 1
+        and text(links[-1]) != "route"
+    ):
+        receiver = links[0]
+    args, keywords = [], {}
+    for arg in inner(node, "arguments"):
+        if arg.type in ("keyword_argument", "element_value_pair"):
+            keywords[part(arg, "name") or part(arg, "key")] = _short(arg.child_by_field_name("value"))
+        else:
+            args.append(_short(arg))
+    holder = node if node.type == "decorator" else node.parent
+    target, params = "", tuple[str, ...]()
+    if (
+        holder
+        and holder.type == "decorator"
+        and holder.parent
+        and (function := holder.parent.child_by_field_name("definition"))
+    ):
+        target = part(function, "name")
+        params = tuple(re.split(r"[:=]", text(param))[0].strip() for param in inner(function, "parameters"))
+    elif holder and holder.type in ("assignment", "variable_declarator", "assignment_expression"):
+        target = part(holder, "left") or part(holder, "name")
+    return Call(_short(receiver), name, tuple(args), keywords, target, params)
+
+
+def _short(node: Node | None) -> str:
+    return text(node) if node and node.end_byte - node.start_byte <= _LONGEST else ""

@@ -1,0 +1,203 @@
+"""Finding a name's definitions across files: through imports, re-exports and base classes."""
+
+from __future__ import annotations
+
+import builtins
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from goncho_md.verify.checker import Tree, UndecidableError
+from goncho_md.verify.outline import SOURCE, outline
+from goncho_md.verify.outline.model import Definition, Import, Outline
+
+Name = tuple[str, ...]
+Place = tuple[str, Definition]
+
+_SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".mts", ".cts")
+_PACKAGE_FILES = ("__init__", "index", "mod", "lib")
+# Bases that bring no members that anyone would cite as the project's own.
+_PLAIN_BASES = frozenset(
+    """ABC Generic Protocol Enum IntEnum StrEnum Flag IntFlag NamedTuple TypedDict Error Object Serializable Cloneable
+    RuntimeException Comparable Debug Display Clone Copy Default Drop From Send Sync Eq PartialEq""".split()  # noqa: SIM905
+)
+
+
+@dataclass(slots=True)
+class Lookup:
+    """One search. If it finds nothing, `doubt` says why the name might exist all the same."""
+
+    tree: Tree
+    doubt: str | None = None
+    external: str | None = None
+    _visited: set[tuple[str, Name]] = field(default_factory=set)
+
+    def anywhere(self, name: Name) -> list[Place]:
+        for cut in range(len(name) - 1, 0, -1):
+            if modules := self.modules(name[:cut]):
+                if found := [place for path in modules for place in self.in_file(path, name[cut:], top=True)]:
+                    return found
+                break
+        holders = self.tree.mentioning(name[0], SOURCE)
+        found = [place for path in holders if self._may_define(path, name[0]) for place in self.in_file(path, name)]
+        self.external = None  # a file that imports a library's name does not make it the project's
+        return found
+
+    def in_file(self, path: str, name: Name, top: bool = False) -> list[Place]:
+        """With `top`, the name must be at the file's top level; else a bare name may be any type's member."""
+        shape = self._outline(path)
+        if shape is None or (path, name) in self._visited:
+            return []
+        self._visited.add((path, name))
+        owner = name[:-1]
+        found = [
+            (path, entry)
+            for entry in shape.definitions.get(name[-1], ())
+            if (
+                entry.owner == owner and (owner or not entry.local)
+                if top
+                else entry.owner[len(entry.owner) - len(owner) :] == owner
+            )
+        ]
+        if not found and re.search(rf"\b{re.escape(name[-1])}\b", shape.unparsed):
+            self.doubt = f"it is in a part of {path} that cannot be parsed"
+        return found or (self._inherited(path, shape, name) if owner else []) or self._imported(path, shape, name)
+
+    def modules(self, dotted: Name) -> list[str]:
+        """The source files that `pkg.mod`, `crate::mod` or a Go package's name could mean."""
+        tail = "/" + "/".join(part for part in dotted if part != "crate")
+        paths = [
+            path
+            for ending in SOURCE
+            for stem in (dotted[-1], *_PACKAGE_FILES)
+            for path in self.tree.named(stem + ending)
+        ]
+        found = [path for path in paths if _module_of(path).endswith(tail)]
+        if not found and len(dotted) == 1 and dotted[0].islower():
+            found = list(self.tree.mentioning(f"package {dotted[0]}\n", (".go",)))
+        return found
+
+    def _outline(self, path: str) -> Outline | None:
+        return self.tree.parsed(path, outline) if path.endswith(SOURCE) else None
+
+    def _may_define(self, path: str, word: str) -> bool:
+        """A cheap test that spares parsing files which hold the name only inside longer ones."""
+        try:
+            return (
+                re.search(rb"%s(?<![\w$]%s)(?![\w$])" % ((re.escape(word.encode()),) * 2), self.tree.read(path) or b"")
+                is not None
+            )
+        except UndecidableError:
+            return False
+
+    def _inherited(self, path: str, shape: Outline, name: Name) -> list[Place]:
+        *owner, member = name
+        found: list[Place] = []
+        for holder in [*shape.definitions.get(owner[-1], ()), *shape.definitions.get(f"impl {owner[-1]}", ())]:
+            if holder.bases is None and holder.params is None:
+                if holder.value and holder.value.isidentifier():
+                    found += self.in_file(path, (holder.value, member))
+                else:
+                    self.doubt = f"the members of `{holder.name}` are not known without running it"
+            for base in holder.bases or ():
+                found += self._from_base(path, base, member, same=base == holder.name)
+            if (
+                not found
+                and "__getattr__" in shape.definitions
+                and any(entry.owner[-1:] == (holder.name,) for entry in shape.definitions["__getattr__"])
+            ):
+                self.doubt = f"`{holder.name}` makes up members as they are asked for"
+        return found
+
+    def _from_base(self, path: str, base: str, member: str, same: bool) -> list[Place]:
+        probe = Lookup(self.tree)
+        homes = [] if same else probe.in_file(path, (base,))
+        if not homes and not probe.external:
+            homes = [place for place in Lookup(self.tree).anywhere((base,)) if not same or place[0] != path]
+        if homes:
+            folders = {posixpath.dirname(home) for home, _ in homes if home.endswith(".go")}
+            beside = (
+                [file for file in self.tree.mentioning(member, (".go",)) if posixpath.dirname(file) in folders]
+                if folders
+                else []
+            )
+            files = [(home, entry.name) for home, entry in homes] + [(file, base) for file in beside]
+            return [place for file, owner in files for place in self.in_file(file, (owner, member))]
+        builtin = getattr(builtins, base, None) if path.endswith((".py", ".pyi")) else None
+        if hasattr(builtin, member) if builtin else base not in _PLAIN_BASES:
+            self.doubt = f"it may be inherited from `{base}`, which is not in the project"
+        return []
+
+    def _imported(self, path: str, shape: Outline, name: Name) -> list[Place]:
+        found: list[Place] = []
+        for entry in shape.imports:
+            if entry.name in (name[0], "*"):
+                found += self._follow(path, entry, name)
+        lazy = len(name) == 1 and any(not entry.owner for entry in shape.definitions.get("__getattr__", ()))
+        if not found and lazy and name[0].encode() in (self.tree.read(path) or b""):
+            self.doubt = f"{path} makes up names as they are asked for"
+        return found
+
+    def _follow(self, path: str, entry: Import, name: Name) -> list[Place]:
+        sources = imported_files(self.tree, path, entry.module)
+        wanted = name if entry.name == "*" else (entry.original, *name[1:]) if entry.original else name[1:]
+        if not sources:
+            if entry.name == "*":
+                self.doubt = f"it may come from `{entry.module}`, which is not in the project"
+            elif not entry.module.startswith((".", "crate", "super", "self")):
+                self.external = entry.module
+            return []
+        if not wanted or wanted == ("default",):
+            return [(sources[0], Definition(name[0], (), 1, ""))]
+        found = [place for source in sources for place in self.in_file(source, wanted, top=True)]
+        if not found and entry.original is None:  # a default import, which is the class itself
+            found = [place for source in sources for place in self.in_file(source, name)]
+        if not found and entry.name != "*" and entry.original and path.endswith((".py", ".pyi")):
+            submodule = entry.module + ("" if entry.module.endswith(".") else ".") + entry.original
+            if imported_files(self.tree, path, submodule):
+                return self._follow(path, Import(entry.name, submodule, None), name)
+        return found
+
+
+def imported_files(tree: Tree, path: str, module: str) -> Sequence[str]:
+    """The project's files that an import in `path` names."""
+    folder = posixpath.dirname(path)
+    if not module:
+        return [path]
+    if path.endswith((".py", ".pyi")):
+        dots = len(module) - len(module.lstrip("."))
+        if not dots:
+            found = Lookup(tree).modules(tuple(module.split(".")))
+            # `import json` does not mean `pkg/json.py`: the top of an absolute import is no package's child.
+            tops = {file: _module_of(file)[1 : -len(module) - 1] for file in found if file.endswith((".py", ".pyi"))}
+            return [
+                file
+                for file, top in tops.items()
+                if posixpath.join(top, "__init__.py") not in tree.named("__init__.py") or not top
+            ]
+        stem = posixpath.join(folder, *[".."] * (dots - 1), *module[dots:].split("."))
+        options = [stem + ending for ending in (".py", ".pyi", "/__init__.py", "/__init__.pyi")]
+    elif path.endswith(".rs"):
+        parts = tuple(part for part in module.split("::") if part not in ("crate", "self", "super"))
+        found = (
+            Lookup(tree).modules(parts)
+            if parts
+            else [*tree.named("lib.rs"), *tree.named("main.rs"), *tree.named("mod.rs")]
+        )
+        return [file for file in found if file.endswith(".rs")]
+    elif module.startswith("."):
+        stem = re.sub(r"\.[cm]?[jt]sx?$", "", posixpath.join(folder, module))
+        options = [stem + index + ending for index in ("", "/index") for ending in _SCRIPT_ENDINGS]
+    elif module.startswith(("@/", "~/")):
+        return Lookup(tree).modules(tuple(module[2:].split("/")))
+    else:
+        return []
+    normal = (posixpath.normpath(option) for option in options)
+    return [option for option in normal if option in tree.named(posixpath.basename(option))]
+
+
+def _module_of(path: str) -> str:
+    folder, _, name = f"/{path}".rpartition("/")
+    stem = name.partition(".")[0]
+    return folder if stem in _PACKAGE_FILES else f"{folder}/{stem}"

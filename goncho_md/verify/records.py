@@ -1,0 +1,70 @@
+"""Verifying stored memories: choosing the right root for each, and remembering what was stale."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from goncho_md.model import Check, Record, Report
+from goncho_md.vault.git import Repo
+from goncho_md.verify.extract import mentions
+from goncho_md.verify.verifier import OUT_OF_TIME, Verifier, Verifiers
+
+
+class Inspection:
+    """One pass over any number of records, against one root."""
+
+    def __init__(self, verifiers: Verifiers, root: Path | None, budget: float | None, stack: ExitStack) -> None:
+        self._verifiers, self._root, self._stack = verifiers, root, stack
+        self._deadline = None if budget is None else time.monotonic() + budget
+        self._running: dict[Path, Verifier] = {}
+        repo = root and Repo.around(root)
+        self._top = repo.top if repo else root
+
+    def verifier(self, record: Record) -> Verifier | None:
+        """A claim's paths are relative to the folder that it was written in, which must be inside this root."""
+        if self._root is None or self._top is None:
+            return None
+        root = (
+            (self._top / (record.folder or "")).resolve()
+            if record.commit or record.branch or record.folder
+            else self._root
+        )
+        if not root.is_relative_to(self._root):
+            return None
+        root = root if root.is_dir() else self._root
+        if root not in self._running:
+            left = None if self._deadline is None else self._deadline - time.monotonic()
+            self._running[root] = self._stack.enter_context(self._verifiers.at(root).run(left))
+        return self._running[root]
+
+    def report(self, record: Record) -> Report:
+        if record.kind == "message":  # evidence of what was said, not a claim about today
+            return Report(record.id, record.path, record.line, record.text, "unchecked", ())
+        verifier = self.verifier(record)
+        if verifier is None:
+            reason = "it was recorded for a folder outside this root" if self._root else "no root was given"
+            cited = record.cites or [mention.readings[0] for mention in mentions(record.text) if not mention.quiet]
+            checks = tuple(Check(citation.kind, citation.target, "unchecked", reason) for citation in cited)
+            return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
+        report = verifier.report(record)
+        memo, key = self._verifiers.memo, f"stale {verifier.root} {record.hash} {record.line}"
+        doubtful = report.verdict == "stale" or report.elsewhere
+        if not doubtful and ran_out(report):
+            return replace(report, was_stale=bool(memo.get(key)))
+        if report.checks and doubtful != bool(memo.get(key)):
+            memo[key] = doubtful
+        return report
+
+
+def ran_out(report: Report) -> bool:
+    return any(check.detail == OUT_OF_TIME for check in report.checks)
+
+
+@contextmanager
+def inspecting(verifiers: Verifiers, root: Path | None, budget: float | None = None) -> Iterator[Inspection]:
+    with ExitStack() as stack:
+        yield Inspection(verifiers, root, budget, stack)

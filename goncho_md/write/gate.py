@@ -1,0 +1,111 @@
+"""What every write shares: who may write, finding the target, editing it minimally, storing and indexing it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from goncho_md.errors import ConflictError, InputError, StorageError
+from goncho_md.index.access import Access
+from goncho_md.model import Record
+from goncho_md.screen.text import MAX_TEXT, storable
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.document import Document, parse
+from goncho_md.vault.journal import Change
+from goncho_md.vault.layout import shelf_of
+from goncho_md.vault.names import new_id
+from goncho_md.vault.store import Transaction
+from goncho_md.vault.textfile import TextFile
+
+FOLDER_SIZE = 1000
+MAX_LABEL = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """An existing file, as it is on disk now."""
+
+    data: bytes
+    document: Document
+
+    @property
+    def record(self) -> Record:
+        return self.document.record
+
+    def expect(self, content_hash: str | None) -> None:
+        if content_hash is not None and content_hash != self.record.hash:
+            raise ConflictError(f"{self.record.path} has changed since it was read. Read it again and retry.")
+
+    def edit(self, keys: Mapping[str, Any], body: str | None = None) -> Change:
+        try:
+            saved = TextFile.decode(self.data)
+            return Change(self.record.path, self.data, saved.encode(frontmatter.edit(saved.text, keys, body)))
+        except InputError as error:
+            raise type(error)(f"Cannot change {self.record.path}, {error}") from error
+
+    def stamped(self) -> tuple[str, dict[str, Any]]:
+        """A lasting id, and the keys that give it one. An id made from its path would not survive a rename."""
+        if self.document.has_id:
+            return self.record.id, {}
+        lasting = new_id()
+        return lasting, {"id": lasting}
+
+
+class Gate:
+    def __init__(self, access: Access) -> None:
+        self.access, self.store = access, access.store
+
+    @contextmanager
+    def open(self, batch: bool = False) -> Iterator[Transaction]:
+        self.access.view()
+        with self.store.transaction(batch) as transaction:
+            yield transaction
+
+    def author(self) -> str:
+        return str(self.store.named(self.access.actor))
+
+    def text(self, text: object, what: str = "text", limit: int = MAX_TEXT) -> str:
+        """Every piece of a caller's text passes through here before it is stored."""
+        return storable(text, what, limit)
+
+    def label(self, text: object, what: str) -> str:
+        clean = self.text(text, what, MAX_LABEL)
+        if not clean.strip():
+            raise InputError(f"The {what} is empty. Give one, or leave it out.")
+        return clean
+
+    def labels(self, texts: Sequence[str] | str, what: str) -> list[str]:
+        listed = [texts] if isinstance(texts, str) else texts
+        return list(dict.fromkeys(self.label(text, what).strip() for text in listed))
+
+    def body(self, text: object, what: str = "text", may_be_empty: bool = False) -> str:
+        clean = re.sub(r"\A\s*\n", "", self.text(text, what)).rstrip()
+        if not clean and not may_be_empty:
+            raise InputError(f"The {what} is empty. Say what should be remembered.")
+        return clean
+
+    def target(self, path: str) -> Target | None:
+        data = self.store.read(path)
+        return None if data is None else Target(data, parse(path, data))
+
+    def find(self, key: str, scope: str | None) -> Target:
+        path = self.access.locate(key, scope)
+        if target := self.target(path):
+            return target
+        raise ConflictError(f"{path} was removed just now. Look for it again.")
+
+    def new_folder(self, shelf: str, kind: str, spread: str) -> str:
+        """This month's folder, or a subfolder of it once it is full: git rewrites a folder's list on each commit."""
+        folder = f"{shelf}/{kind}/{dates.now():%Y-%m}"
+        return f"{folder}/{spread}" if self.access.shelves.index(shelf).holds_at_least(folder, FOLDER_SIZE) else folder
+
+    def save(self, operation: str, summary: str, ids: Sequence[str], changes: Sequence[Change]) -> None:
+        self.store.write(self.access.actor, operation, summary, ids, changes)
+        for shelf in {shelf for change in changes if (shelf := shelf_of(change.path))}:
+            try:
+                self.access.shelves.index(shelf).update([c.path for c in changes if shelf_of(c.path) == shelf])
+            except StorageError:
+                continue  # the write stands, and the next read indexes it

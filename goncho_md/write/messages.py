@@ -1,0 +1,132 @@
+"""Appending turns to transcripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from goncho_md.errors import InputError
+from goncho_md.index.schema import digest
+from goncho_md.index.shelf import Index
+from goncho_md.model import Message, Written
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.document import turn_id
+from goncho_md.vault.journal import Change
+from goncho_md.vault.names import encode_name, new_id
+from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.transcript import Turn, read_turns, render_heading, render_turn
+from goncho_md.write.gate import Gate, Target
+
+# An append rewrites and re-reads one segment, so its size bounds the cost.
+SEGMENT_TURNS = 100
+SEGMENT_SIZE = 128 * 1024
+
+
+def add_messages(gate: Gate, session: str, messages: Iterable[Message], scope: str | None) -> list[Written]:
+    return add_turns(gate, session, [_turn(gate, message) for message in messages], scope)
+
+
+def add_turns(gate: Gate, session: str, turns: Sequence[Turn], scope: str | None) -> list[Written]:
+    """A turn whose `ref` and text the session already has is a retry, and is not stored again."""
+    access, session = gate.access, gate.label(session, "session")
+    encode_name(session, "session")
+    shelf = access.writable(scope)
+    results: list[tuple[str, str, str]] = []
+    with gate.open() as transaction:
+        index = access.shelves.fresh(shelf)
+        segments = _Segments(gate, index, session)
+        seen: dict[tuple[str, str], tuple[str, str]] = {}
+        for turn in turns:
+            key = turn.marks.get("ref", ""), turn.text
+            if twin := key[0] and (seen.get(key) or _stored(gate, index, session, *key)):
+                results.append((*twin, "duplicate"))
+            else:
+                seen[key] = turn.marks["id"], segments.append(turn)
+                results.append((*seen[key], "active"))
+        if ids := [identity for identity, _, status in results if status == "active"]:
+            count = "a message" if len(ids) == 1 else f"{len(ids)} messages"
+            gate.save("messages", f"Add {count} to {session}", ids, segments.changes())
+    return [Written(*result, transaction.committed) for result in results]
+
+
+def forget_turn(target: Target, key: str) -> Change:
+    saved, path = TextFile.decode(target.data), target.record.path
+    parts = frontmatter.split(saved.text)
+    body = parts.body
+    for turn in reversed(read_turns(body, 1)):
+        if turn_id(path, turn) == key:
+            heading = render_heading(replace(turn, marks={"id": key, **turn.marks, "status": "forgotten"}))
+            body = body[: turn.start] + heading + body[(body + "\n").index("\n", turn.start) :]
+    return Change(path, target.data, saved.encode(saved.text[: parts.body_start] + body))
+
+
+def _turn(gate: Gate, message: Message) -> Turn:
+    if not isinstance(message, Message) or not isinstance(message.at, datetime | None):
+        raise InputError("A message is not as expected. Pass Message(speaker, text), with a datetime or None as `at`.")
+    marks = {"id": new_id()}
+    marks |= {
+        name: gate.label(str(value), name)
+        for name in ("role", "ref")
+        if (value := getattr(message, name)) not in (None, "")
+    }
+    return Turn(
+        gate.label(message.speaker, "speaker"), gate.text(message.text, "message"), message.at or dates.now(), marks
+    )
+
+
+def _stored(gate: Gate, index: Index, session: str, ref: str, text: str) -> tuple[str, str] | None:
+    condition = "p.digest = ? AND +p.ref = ? AND +f.session = ? AND +f.peer IS ?"
+    view = gate.access.view(any_status=True, any_session=True)
+    rows = index.select("p.uid, f.path", view, condition, (digest(text), ref, session, gate.access.peer))
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
+class _Segments:
+    """The files that a session's new turns go to: `name.md`, then `name~002.md` and so on."""
+
+    def __init__(self, gate: Gate, index: Index, session: str) -> None:
+        self._gate, self._session = gate, session
+        peer = gate.access.peer
+        self._folder = f"{index.folder.shelf}/evidence/{dates.now():%Y-%m}" + (
+            f"/{encode_name(peer, 'peer')}" if peer else ""
+        )
+        self._name = encode_name(session, "session")
+        self._files: dict[str, tuple[bytes | None, list[str]]] = {}
+        known = index.sql(
+            "SELECT count(*) FROM files WHERE session = ? AND peer IS ? AND path > ?3 || '/' AND path < ?3 || '0'",
+            (session, peer, self._folder),
+        )
+        self._number = max(known[0][0] - 1, 0)
+        self._path, self._turns, self._size = "", SEGMENT_TURNS, 0
+
+    def append(self, turn: Turn) -> str:
+        while self._turns >= SEGMENT_TURNS or self._size >= SEGMENT_SIZE:
+            self._next()
+        text = render_turn(turn)
+        self._files[self._path][1].append(text)
+        self._turns, self._size = self._turns + 1, self._size + len(text)
+        return self._path
+
+    def _next(self) -> None:
+        self._number += 1
+        self._path = f"{self._folder}/{self._name}{f'~{self._number:03}' if self._number > 1 else ''}.md"
+        target, peer = self._gate.target(self._path), self._gate.access.peer
+        if target is None:
+            self._turns = self._size = 0
+        else:
+            record = target.record
+            ours = (record.session, record.peer, record.status) == (self._session, peer, "active") and record.readable
+            self._turns, self._size = len(target.document.parts) if ours else SEGMENT_TURNS, len(target.data)
+        self._files[self._path] = target.data if target else None, []
+
+    def changes(self) -> list[Change]:
+        header = frontmatter.compose({"session": self._session, "peer": self._gate.access.peer}, "")
+        changes = []
+        for path, (before, added) in self._files.items():
+            saved = TextFile.decode(before) if before and added else TextFile(header)
+            if added:
+                changes.append(
+                    Change(path, before, saved.encode(saved.text.removesuffix("\n") + "\n" + "".join(added)))
+                )
+        return changes
