@@ -77,7 +77,7 @@ def _checked(report: Report) -> str:
         checks = [check for check in report.checks if check.verdict == verdict]
         files = {check.target.partition("::")[0] for check in checks if "::" in check.target}
         names = [
-            label(check.target, 80)
+            label(f"make {check.target}" if check.kind == "make" else check.target, 80)
             + " absent" * check.detail.startswith("absent")
             + " (edited since)" * check.detail.endswith("edited since")
             for check in checks

@@ -11,6 +11,7 @@ _THING = (
     r"|branch|flag|route|endpoint)s?"
 )
 _LIST = rf"(?:(?:,| or| and|, or|, and| nor) {MARK})*"
+_IS_A = r"(?: is (?:an?|the|our)(?: \w+)?)"
 _LISTED = rf"(?:{MARK}(?:,| or| and|, or|, and| nor) )*"
 _GONE_BEFORE = re.compile(
     rf"""(?ix)(?: \b(?:there(?:\ is|\ are|'s)|has|have|with|ships|contains|defines)\ no(?:\ longer(?:\ an?)?|\ more)?
