@@ -12,18 +12,23 @@ from goncho_md.errors import (
     PermissionDeniedError,
     StorageError,
 )
+from goncho_md.index.semantic.hub import Embedder
+from goncho_md.index.semantic.remote import OpenAIEmbedder
 from goncho_md.memory import Memory
 from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report, Slot, Trace, Written
+from goncho_md.recall.signals import SIGNALS
 
 if TYPE_CHECKING:
     from goncho_md.verify.checker import Checker, Finding, Tree
     from goncho_md.verify.documents import verify_files
 
 __all__ = [
+    "SIGNALS",
     "Check",
     "Checker",
     "Citation",
     "ConflictError",
+    "Embedder",
     "Finding",
     "GitError",
     "GonchoError",
@@ -33,6 +38,7 @@ __all__ = [
     "Memory",
     "Message",
     "NotFoundError",
+    "OpenAIEmbedder",
     "Pack",
     "PermissionDeniedError",
     "Record",

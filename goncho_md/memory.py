@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.index.access import Access, Root
-from goncho_md.model import Actor, Hit, Message, Pack, Record, Report, Status, SyncResult, Trace, Written
-from goncho_md.recall.search import recall
+from goncho_md.index.view import Filters, narrowing
+from goncho_md.model import Actor, Hit, Link, Message, Pack, Record, Report, Status, SyncResult, Trace, Written
+from goncho_md.recall.models import Models
+from goncho_md.recall.search import Search, recall
 from goncho_md.screen.text import storable
 from goncho_md.screen.tokens import TokenCounter, count_tokens
 from goncho_md.sync.shelves import Shelves
 from goncho_md.vault import dates
 from goncho_md.vault.header import read_cites
-from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, profile_shelf
+from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, profile_shelf, shelf_of
 from goncho_md.vault.names import encode_name
 from goncho_md.vault.projects import Projects, resolve_root
 from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settings
@@ -29,6 +31,7 @@ from goncho_md.vault.store import Store
 if TYPE_CHECKING:
     import threading
 
+    from goncho_md.index.semantic.hub import Embedder
     from goncho_md.index.update import Progress
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
@@ -40,8 +43,8 @@ if TYPE_CHECKING:
 class _Shared:
     """What a handle shares with those made from it by `for_peer`."""
 
-    def __init__(self, store: Store, retrieval: str, checkers: Sequence[Checker], progress: Progress | None) -> None:
-        self.store, self.retrieval, self._checkers = store, retrieval, checkers
+    def __init__(self, store: Store, models: Models, checkers: Sequence[Checker], progress: Progress | None) -> None:
+        self.store, self.models, self._checkers = store, models, checkers
         self.shelves = Shelves(store, progress)
 
     @cached_property
@@ -68,12 +71,14 @@ class Memory:
         retrieval: str | None = None,
         actor: str | None = None,
         checkers: Sequence[Checker] = (),
+        embedder: Embedder | None = None,
         progress: Progress | None = None,
     ) -> Memory:
         """Open a vault. With `create`, make it and the profile's front page if they are not there."""
         path = Path(vault).expanduser().resolve()
         shelf = profile_shelf(path, profile)
         who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or f"agent:{shelf.partition('/')[2][:100]}")
+        retrieval = retrieval or os.environ.get("GONCHO_RETRIEVAL") or None
         if retrieval is not None:
             choice("retrieval", retrieval, RETRIEVALS)
         if create:
@@ -83,7 +88,8 @@ class Memory:
         elif not (path / SETTINGS_FILE).is_file():
             raise NotFoundError(f"There is no vault at {path}. Run `goncho-md init` on it, or pass create=True.")
         store = Store(path, load_settings(path, profile))
-        shared = _Shared(store, retrieval or store.settings.retrieval, checkers, progress)
+        models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=retrieval is not None)
+        shared = _Shared(store, models, checkers, progress)
         return cls(Access(store, shared.shelves, Projects(path), profile, shelf, who), shared)
 
     @property
@@ -196,14 +202,32 @@ class Memory:
 
     def search(self, query: str, limit: int = 10, **options: Any) -> list[Hit]:
         """The best hits first. Takes the options of `recall`."""
-        return list(self.recall(query, limit, **options).hits)
+        return list(self.recall(query, limit, explain=False, **options).hits)
 
     def recall(
-        self, query: str, limit: int = 10, *, scope: str | None = None, root: Root = None, session: str | None = None
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        scope: str | None = None,
+        root: Root = None,
+        session: str | None = None,
+        now: datetime | None = None,
+        weights: Mapping[str, float] | None = None,
+        explain: bool = True,
+        **filters: Unpack[Filters],
     ) -> Trace:
         """A search with its reasons. With `root`, other projects' memories are left out."""
-        view = self._access.view(root, session=session)
-        return recall(self._access.indexes(scope), view, _query(query), _positive(limit, "limit"))
+        view = self._access.view(root, session=session, now=now, **narrowing(filters))
+        search = Search(_query(query), view, _positive(limit, "limit"), now or dates.now(), weights, explain)
+        return recall(self._access.indexes(scope), self._shared.models, search)
+
+    def links(self, id: str, *, scope: str | None = None) -> list[Link]:
+        """The memories that this one points to, those that point to it, and those that cite the same code."""
+        from goncho_md.recall.graph import links_of
+
+        path = self._access.locate(id, scope)
+        return links_of(self._access.shelves.index(shelf_of(path) or ""), self._access.view(former=True), path)
 
     def context(
         self,
@@ -215,15 +239,17 @@ class Memory:
         scope: str | None = None,
         now: datetime | None = None,
         count_tokens: TokenCounter = count_tokens,
+        **filters: Unpack[Filters],
     ) -> Pack:
         """Markdown for a prompt, verified against `root`. Stale claims are in `.warnings`, never in `.items`."""
         from goncho_md.context.pack import CANDIDATES, Request, build_pack
         from goncho_md.verify.records import inspecting
 
         access = self._access
-        view, indexes = access.view(root, session=session), access.indexes(scope)
-        request = Request(view, _positive(max_tokens, "max_tokens"), count_tokens, now or dates.now())
-        trace = recall(indexes, view, _query(query), max(CANDIDATES, min(max_tokens, 100_000) // 20))
+        view, indexes = access.view(root, session=session, now=now, **narrowing(filters)), access.indexes(scope)
+        request = Request(view.unfiltered(), _positive(max_tokens, "max_tokens"), count_tokens, now or dates.now())
+        limit = max(CANDIDATES, min(max_tokens, 100_000) // 20)
+        trace = recall(indexes, self._shared.models, Search(_query(query), view, limit, request.now, for_pack=True))
         with inspecting(
             self._shared.verifiers, _root(root), access.store.settings.verify_budget_ms / 1000
         ) as inspection:
@@ -244,10 +270,10 @@ class Memory:
     # Keeping in step
 
     def sync(self) -> SyncResult:
-        """Index every change and commit hand edits. Reads are right without it."""
+        """Index every change, vectors too, and commit hand edits. Reads are right without it."""
         from goncho_md.sync.report import sync
 
-        return sync(self._access, self._shared.shelves.progress)
+        return sync(self._access, self._shared.models)
 
     def status(self) -> Status:
         from goncho_md.sync.report import status
@@ -265,11 +291,12 @@ class Memory:
         """Run the daemon for the whole vault until `stop` is set. Edits are committed after `quiet` seconds."""
         from goncho_md.sync.daemon import Daemon
 
-        Daemon(self._access.store, self._shared.shelves, quiet, poll, report).run(stop)
+        Daemon(self._access.store, self._shared.shelves, self._shared.models, quiet, poll, report).run(stop)
 
     def close(self) -> None:
         """Release files and threads. A peer's handle borrows them, so closing one does nothing."""
         if self._access.peer is None:
+            self._shared.models.close()
             self._shared.shelves.close()
 
     def __enter__(self) -> Memory:

@@ -264,6 +264,16 @@ class Trace:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """A relation to another memory. A `backlink` is one that the other memory states."""
+
+    type: str
+    id: str
+    path: str
+    backlink: bool
+
+
+@dataclass(frozen=True, slots=True)
 class SyncResult:
     """Counts of files that changed since the index or git last saw them."""
 

@@ -7,9 +7,22 @@ from typing import Any
 
 import click
 
-from goncho_md.cli.shell import command, emit, open_memory, project_root, read_scope, root_option, style, text_argument
+from goncho_md.cli.shell import (
+    Date,
+    command,
+    emit,
+    open_memory,
+    project_root,
+    read_scope,
+    root_option,
+    style,
+    text_argument,
+)
 from goncho_md.model import Hit, Trace
 from goncho_md.screen.text import one_line
+
+_now = click.option("--now", type=Date(), help='What "last week" is counted from.')
+_valid_at = click.option("--valid-at", type=Date(), help="What was believed to be true at that time.")
 
 
 @command()
@@ -20,10 +33,16 @@ from goncho_md.screen.text import one_line
 @read_scope
 @click.option("--root", metavar="DIR", help="Leave out other projects' memories.")
 @click.option("--session", metavar="NAME", help="Also see what is confined to this session.")
+@_now
+@_valid_at
+@click.option("--retired", is_flag=True, help="Also find what is superseded, expired, rejected or forgotten.")
 @click.option("--explain", is_flag=True, help="Show every candidate, and why it was kept or dropped.")
 def search(query: str, explain: bool, **options: Any) -> None:
-    """Find memories. Hits are not verified; `context` does that."""
-    trace = open_memory().recall(text_argument(query), **options)
+    """Find memories. Hits are not verified; `context` does that.
+
+    QUERY may hold tag:NAME, kind:claim, peer:ID, after:DATE, before:DATE, "a phrase" and -word.
+    """
+    trace = open_memory().recall(text_argument(query), explain=explain, **options)
     notes = [style(f"{warning.kind}: {warning.message}", "yellow") for warning in trace.warnings]
     if explain:
         emit(trace, [*_explained(trace), *notes])
@@ -59,6 +78,8 @@ def _explained(trace: Trace) -> Iterator[str]:
 @root_option
 @read_scope
 @click.option("--session", metavar="NAME", help="Add this session's newest turns.")
+@_now
+@_valid_at
 def context(query: str, root: str | None, **options: Any) -> None:
     """Print a verified pack of memories for a prompt."""
     memory = open_memory()

@@ -14,8 +14,8 @@ class Engine(Protocol):
     def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
         """Take in a change, inside the write transaction that makes it."""
 
-    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
-        """Ids of passages with any of the terms, best first."""
+    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
+        """Ids of passages with any of the terms, or `every` one, best first."""
 
     def frequency(self, db: sqlite3.Connection, term: str) -> int:
         """How many passages have the term."""
@@ -31,8 +31,8 @@ class Fts5Engine:
         db.executemany("INSERT INTO fts (fts, rowid, terms, labels) VALUES ('delete', ?, ?, ?)", removed)
         db.executemany("INSERT INTO fts (rowid, terms, labels) VALUES (?, ?, ?)", added)
 
-    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
-        query = " OR ".join('"' + term.replace('"', '""') + '"' for term in terms)
+    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
+        query = (" AND " if every else " OR ").join('"' + term.replace('"', '""') + '"' for term in terms)
         found = db.execute("SELECT rowid FROM fts WHERE fts MATCH ? ORDER BY bm25(fts) LIMIT ?", (query, limit))
         return [row[0] for row in found]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-import sqlite3
 from dataclasses import fields
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from goncho_md.index.links import link_rows
 from goncho_md.model import Citation, Record, to_json
 from goncho_md.screen.text import same_text_key
 from goncho_md.screen.words import terms
@@ -16,7 +16,7 @@ from goncho_md.vault.document import Document, Part
 from goncho_md.vault.layout import within_shelf
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 1
+VERSION = 2
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -33,17 +33,21 @@ TABLES = (
     """CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, seq INTEGER, uid TEXT, line INTEGER, status TEXT,
         digest INTEGER, time REAL, at TEXT, speaker TEXT, voice TEXT, role TEXT, ref TEXT, length INTEGER,
-        labels TEXT, terms TEXT, heading TEXT, text TEXT)""",
+        vector INTEGER, labels TEXT, terms TEXT, lead TEXT, heading TEXT, text TEXT)""",
     "CREATE INDEX passages_file ON passages (file, seq)",
     "CREATE INDEX passages_digest ON passages (digest)",
     "CREATE INDEX passages_uid ON passages (uid) WHERE uid IS NOT NULL",
     "CREATE INDEX passages_ref ON passages (ref) WHERE ref IS NOT NULL",
     "CREATE INDEX passages_voice ON passages (voice) WHERE voice IS NOT NULL",
+    "CREATE INDEX passages_time ON passages (time) WHERE time IS NOT NULL",
+    "CREATE TABLE links (file INTEGER, type TEXT, key TEXT, PRIMARY KEY (file, type, key)) WITHOUT ROWID",
+    "CREATE INDEX links_key ON links (key)",
     "INSERT INTO meta VALUES ('passages', 0), ('length', 0), ('generation', 0)",
 )
 
 RECORD_COLUMNS = "f.record, p.uid, p.line, p.text, p.heading, p.status, p.at, p.speaker, p.role, p.ref"
 
+_LEAD = 100
 _DEFAULTS = {item.name: item.default for item in fields(Record) if item.name != "text"}
 _DATES = ("created", "updated", "valid_from", "valid_until")
 
@@ -80,8 +84,10 @@ class PassageRow(NamedTuple):
     role: str | None
     ref: str | None
     length: int
+    vector: int
     labels: str
     terms: str
+    lead: str
     heading: str
     text: str
 
@@ -89,6 +95,7 @@ class PassageRow(NamedTuple):
 class Rows(NamedTuple):
     file: FileRow
     passages: list[PassageRow]
+    links: list[tuple[str, str]]
 
 
 def digest(text: str) -> int:
@@ -121,10 +128,29 @@ def to_rows(document: Document, stamp: str) -> Rows:
     # A claim's file name only repeats its text, and a transcript's is not about its content.
     name = within_shelf(record.path).rpartition(".")[0] if record.kind == "note" else record.name or ""
     labels = terms(" ".join([name, record.title, *document.aliases, *record.tags]))
-    return Rows(file, [_passage(seq, part, record, labels) for seq, part in enumerate(document.parts)])
+    title = record.title or name.rpartition("/")[2]
+    passages = []
+    for seq, part in enumerate(document.parts):
+        lead = ": ".join(filter(None, [title, part.heading])) + ": " * bool(title or part.heading)
+        if part.speaker:
+            # "Yes, on Friday" means nothing without the end of the turn before it.
+            before = document.parts[seq - 1] if seq else None
+            tail = (
+                before.text[-_LEAD:].partition(" ")[2]
+                if before and len(before.text) > _LEAD
+                else before and before.text
+            )
+            lead = f"{tail if before and tail and not before.status else ''} {part.speaker}: ".lstrip()
+        passages.append(_passage(seq, part, record, labels, lead))
+    return Rows(file, passages, link_rows(document))
 
 
-def _passage(seq: int, part: Part, record: Record, labels: list[str]) -> PassageRow:
+def embedded_text(lead: str, text: str) -> str:
+    """What a model reads of a passage."""
+    return lead + text[:2000]
+
+
+def _passage(seq: int, part: Part, record: Record, labels: list[str], lead: str) -> PassageRow:
     words, voice = terms(part.text), terms(part.speaker or "")
     return PassageRow(
         seq,
@@ -139,8 +165,10 @@ def _passage(seq: int, part: Part, record: Record, labels: list[str]) -> Passage
         part.role,
         part.ref,
         len(words),
+        digest(embedded_text(lead, part.text)),
         " ".join(labels + terms(part.heading) + voice),
         " ".join(words),
+        lead,
         part.heading,
         part.text,
     )
@@ -150,7 +178,7 @@ def _seconds(moment: datetime | None) -> float | None:
     return moment.timestamp() if moment else None
 
 
-def record_fields(row: sqlite3.Row) -> dict[str, Any]:
+def record_fields(row: Any) -> dict[str, Any]:
     """The fields of a `Record`, from a row of `RECORD_COLUMNS`."""
     values: dict[str, Any] = {
         name: tuple(item) if isinstance(item, list) else item for name, item in json.loads(row["record"]).items()

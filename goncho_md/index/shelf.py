@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,25 +66,33 @@ class Index:
         source = "json_each(?) j CROSS JOIN passages p ON p.id = j.value CROSS JOIN files f ON f.id = p.file"
         return self.sql(f"SELECT {columns} FROM {source} WHERE {visible}", [json.dumps(ids), *bound])
 
-    def match(self, columns: str, view: View, terms: Sequence[str], limit: int) -> list[sqlite3.Row]:
-        """The engine's best visible passages. It is asked again for more when the view hides many."""
+    def match(
+        self, columns: str, view: View, terms: Sequence[str], limit: int, every: bool = False
+    ) -> list[sqlite3.Row]:
+        """The engine's best visible passages."""
 
         def work(db: sqlite3.Connection) -> list[sqlite3.Row]:
-            rows: list[sqlite3.Row] = []
-            seen: set[int] = set()
-            asked = limit
-            while True:
-                ids = self._engine.match(db, terms, asked)
-                fresh = [number for number in ids if number not in seen]
-                for start in range(0, len(fresh), limit):
-                    rows += self.by_ids(columns, view, fresh[start : start + limit])
-                    if len(rows) * 2 >= limit:
-                        return rows
-                if len(ids) < asked:
-                    return rows
-                seen, asked = set(ids), asked * 32
+            return self.first_visible(columns, view, lambda asked: self._engine.match(db, terms, asked, every), limit)
 
         return self.database.run(work) if terms else []
+
+    def first_visible(
+        self, columns: str, view: View, best: Callable[[int], list[int]], limit: int
+    ) -> list[sqlite3.Row]:
+        """Rows for the ids that `best(count)` ranks. It is asked again for more when the view hides many."""
+        rows: list[sqlite3.Row] = []
+        seen: set[int] = set()
+        asked = limit
+        while True:
+            ids = best(asked)
+            fresh = [number for number in ids if number not in seen]
+            for start in range(0, len(fresh), limit):
+                rows += self.by_ids(columns, view, fresh[start : start + limit])
+                if len(rows) * 2 >= limit:
+                    return rows
+            if len(ids) < asked:
+                return rows
+            seen, asked = set(ids), asked * 32
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
         """How many passages hold each term."""

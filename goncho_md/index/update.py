@@ -101,6 +101,9 @@ def _store(
             continue
         if not (old and rows and old["hash"] == rows.file.hash):
             outcomes[path] = "removed" if rows is None else "changed" if old else "added"
+        if old:
+            db.execute("DELETE FROM links WHERE file = ?", (file,))
+        db.executemany("INSERT INTO links VALUES (?, ?, ?)", [(file, *link) for link in rows.links] if rows else ())
         stale = _passages_of(db, file) if old else {}
         for passage in rows.passages if rows else ():
             if stale.pop(passage, None) is None:

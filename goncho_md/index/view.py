@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 
+from goncho_md.errors import InputError
 from goncho_md.vault import dates
 
 
@@ -18,12 +20,17 @@ class View:
     session: str | None = None
     any_session: bool = False
     any_status: bool = False
+    former: bool = False
     valid_at: datetime | None = None
+    now: datetime | None = None
     kinds: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     about_peer: str | None = None
     after: datetime | None = None
     before: datetime | None = None
+
+    def unfiltered(self) -> View:
+        return replace(self, kinds=(), tags=(), about_peer=None, after=None, before=None, former=False)
 
     def where(self) -> tuple[str, list[Any]]:
         """A condition on files `f` joined to passages `p`, and its parameters."""
@@ -36,12 +43,25 @@ class View:
         if not self.any_session:
             rules.append(("(NOT f.confined OR f.session = ?)", self.session))
         if not self.any_status:
-            moment = (self.valid_at or dates.now()).timestamp()
-            rules.append(("p.status = 'active'",))
-            rules.append(("coalesce(f.valid_from <= ?, 1) AND coalesce(f.valid_until > ?, 1)", moment, moment))
+            moment = dates.aware(self.valid_at or self.now or dates.now()).timestamp()
+            # A superseded claim says until when it held. A forgotten or rejected one is out at any time.
+            then = self.former or self.valid_at is not None
+            rules.append(("(p.status = 'active' OR (? AND p.status = 'superseded' AND f.valid_until))", then))
+            rules.append(
+                (
+                    "coalesce(f.valid_from <= ?, 1) AND (? OR coalesce(f.valid_until > ?, 1))",
+                    moment,
+                    self.former,
+                    moment,
+                )
+            )
+            if self.valid_at:
+                rules.append(("coalesce(f.valid_from, p.time, 0) <= ?", moment))
         if self.kinds:
             kinds = ["transcript" if kind == "message" else kind for kind in self.kinds]
             rules.append((f"f.kind IN ({marks(kinds)})", *kinds))
+        else:
+            rules.append(("f.kind != 'synonyms'",))
         rules += [("instr(f.tags, ?)", f"\n{tag.lstrip('#').casefold()}/") for tag in self.tags]
         if self.about_peer is not None:
             rules.append(("f.peer = ?", self.about_peer))
@@ -50,6 +70,30 @@ class View:
         if self.before:
             rules.append(("p.time < ?", dates.aware(self.before).timestamp()))
         return " AND ".join(rule[0] for rule in rules), [value for rule in rules for value in rule[1:]]
+
+
+class Filters(TypedDict, total=False):
+    """What a caller can ask of a search. `valid_at` gives the beliefs of that time; `retired` adds all former ones."""
+
+    tags: Sequence[str] | str
+    kind: Sequence[str] | str | None
+    peer: str | None
+    after: datetime | None
+    before: datetime | None
+    valid_at: datetime | None
+    retired: bool
+
+
+def narrowing(filters: Filters) -> dict[str, Any]:
+    """Filters as fields of a view."""
+    if unknown := filters.keys() - Filters.__annotations__.keys():
+        raise InputError(f"There is no filter {min(unknown)!r}. Use: {', '.join(Filters.__annotations__)}.")
+    names = {"kind": "kinds", "peer": "about_peer", "retired": "any_status"}
+    found: dict[str, Any] = {names.get(name, name): value for name, value in filters.items() if value}
+    return found | {
+        name: (found[name],) if isinstance(found[name], str) else tuple(found[name])
+        for name in found.keys() & {"tags", "kinds"}
+    }
 
 
 def marks(values: Any) -> str:

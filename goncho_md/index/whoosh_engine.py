@@ -24,8 +24,8 @@ class WhooshEngine:
     def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
         """Nothing yet: the transaction may still roll back. The next read catches up with what was committed."""
 
-    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int) -> list[int]:
-        wanted = query.Or([query.Term("terms", term) for term in terms])
+    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
+        wanted = (query.And if every else query.Or)([query.Term("terms", term) for term in terms])
         return self._use(db, lambda searcher: [int(hit["id"]) for hit in searcher.search(wanted, limit=limit)])
 
     def frequency(self, db: sqlite3.Connection, term: str) -> int:

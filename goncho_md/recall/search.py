@@ -1,45 +1,176 @@
-"""From a query to ranked hits."""
+"""From a query to ranked hits, with the reasons."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
+from goncho_md.errors import InputError
 from goncho_md.index import schema
+from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View
-from goncho_md.model import Candidate, Hit, Trace
-from goncho_md.screen.words import content_terms, terms
+from goncho_md.model import Candidate, Hit, PackWarning, Trace
+from goncho_md.recall import graph, relevance, signals
+from goncho_md.recall.models import Models
+from goncho_md.recall.pool import Entry, Pool, gather
+from goncho_md.recall.query import read_query
+
+if TYPE_CHECKING:
+    from goncho_md.index.semantic.vectors import Likeness
+
+_NEIGHBOURS_OF = 25
+_RERANKED = 20
+_ALIKE = 0.85
 
 
-def recall(indexes: Sequence[Index], view: View, query: str, limit: int) -> Trace:
-    words = list(dict.fromkeys(content_terms(query) or terms(query)))[:64]
-    hits = []
-    for index in indexes:
-        meta, counts = index.meta(), index.frequencies(words)
-        weights = {
-            word: math.log(1 + (meta["passages"] - count + 0.5) / (count + 0.5)) for word, count in counts.items()
-        }
-        for row in index.match(
-            f"p.terms, p.labels, p.length, {schema.RECORD_COLUMNS}", view, words, max(200, 2 * limit)
-        ):
-            found = f"{row['terms']} {row['labels']}".split()
-            damping = 1.2 * (0.6 + 0.4 * row["length"] * meta["passages"] / max(meta["length"], 1))
-            score = sum(weight * found.count(word) / (found.count(word) + damping) for word, weight in weights.items())
-            hits.append(Hit(**schema.record_fields(row), score=score))
-    hits.sort(key=lambda hit: (-hit.score, hit.path, hit.line))
-    candidates = tuple(
-        Candidate(
-            hit.id,
-            hit.path,
-            hit.line,
-            hit.text,
-            hit.score,
-            {"words": hit.score},
-            at < limit,
-            "kept" if at < limit else "below the limit",
-            hit.ref,
-        )
-        for at, hit in enumerate(hits)
+@dataclass(frozen=True, slots=True)
+class Search:
+    """`for_pack` reads the query as a task, where quotes and dashes are no operators, and drops faint matches."""
+
+    text: str
+    view: View
+    limit: int
+    now: datetime
+    weights: Mapping[str, float] | None = None
+    explain: bool = False
+    for_pack: bool = False
+
+
+def recall(indexes: Sequence[Index], models: Models, search: Search) -> Trace:
+    if unknown := set(search.weights or ()) - set(signals.SIGNALS):
+        raise InputError(f"There is no signal {min(unknown)!r}. Use: {', '.join(signals.SIGNALS)}.")
+    weights = {**signals.SIGNALS, **(search.weights or {})}
+    query = read_query(search.text, search.view, search.now.date(), operators=not search.for_pack)
+    mode, trouble = models.mode(), []
+    likeness: Sequence[Likeness] = ()
+    if mode != "lexical" and query.terms:
+        try:
+            likeness, waiting = models.compare(indexes, query.text)
+            trouble += (
+                [f"{waiting:,} passages have no vector yet, so only their words count. Run `sync`."] if waiting else []
+            )
+        except ModelError as error:
+            mode, trouble = "lexical", [f"Searched by words only. {error}"]
+    pool = gather(query, indexes, likeness, search.limit)
+    ranked = _rank(pool, weights)
+    dropped = relevance.dropped(pool, ranked, search.for_pack)
+    ranked = [entry for entry in ranked if entry not in dropped]
+    if mode == "rerank" and ranked[1:] and query.terms and weights["rerank"]:
+        try:
+            ranked = _rerank(pool, ranked, models, weights)
+        except ModelError as error:
+            mode, trouble = "hybrid", [*trouble, f"Not reranked. {error}"]
+    kept, repeats = _distinct(ranked, search.limit)
+    hits = _hits(pool, kept)
+    reasons = (
+        dict.fromkeys(ranked, "below the limit") | dropped | dict.fromkeys(repeats, "repeats a better hit")
+        if search.explain
+        else {}
     )
-    return Trace(query, "lexical", tuple(words), tuple(hits[:limit]), candidates, abstained=not hits)
+    return Trace(
+        query=search.text,
+        retrieval=mode,
+        terms=tuple(pool.weights),
+        hits=tuple(hits.values()),
+        candidates=_candidates(pool, reasons | dict.fromkeys(hits, "kept"), weights) if search.explain else (),
+        expansions=pool.expansions,
+        warnings=tuple(PackWarning("degraded", "", message) for message in trouble),
+        abstained=not hits or relevance.abstains(pool, ranked),
+        unlisted=len(ranked) - len(kept),
+    )
+
+
+def _rank(pool: Pool, weights: Mapping[str, float]) -> list[Entry]:
+    if any(entry.turn for entry in pool.entries.values()):
+        words = signals.bm25(pool)
+        turns = [entry for entry in words if entry.turn and words[entry]]
+        pool.add_neighbours(sorted(turns, key=lambda entry: (-words[entry], entry.path, entry.seq))[:_NEIGHBOURS_OF])
+    signals.measure(pool)
+    ranked, known = _ordered(pool, weights), len(pool.entries)
+    if weights["linked"] and (reached := graph.expand(pool, [entry for entry in ranked[:10] if entry.counts])):
+        if len(pool.entries) > known:
+            signals.measure(pool)
+        for entry, strength in reached.items():
+            entry.signals["linked"] = strength
+        ranked = _ordered(pool, weights)
+    return ranked
+
+
+def _ordered(pool: Pool, weights: Mapping[str, float]) -> list[Entry]:
+    """Ties go to the newer, then by path: never by row id, which differs between clones."""
+    for entry in pool.entries.values():
+        entry.score = round(sum([weights[name] * value for name, value in entry.signals.items()]), 6)
+    return sorted(pool.entries.values(), key=lambda entry: (-entry.score, -(entry.time or 0), entry.path, entry.seq))
+
+
+def _rerank(pool: Pool, ranked: list[Entry], models: Models, weights: Mapping[str, float]) -> list[Entry]:
+    """The cross-encoder's score is added to the first stage's, which knows speakers and dates that it does not."""
+    top = ranked[:_RERANKED]
+    texts = _columns(pool, top, "p.id, p.lead, p.text")
+    top = [entry for entry in top if entry in texts]
+    scores = models.rerank(pool.query.text, [schema.embedded_text(texts[entry][1], texts[entry][2]) for entry in top])
+    for entry, score in zip(top, scores, strict=True):
+        entry.signals["rerank"] = round((score - min(scores)) / 10, 4)
+    kept = set(ranked)
+    return [entry for entry in _ordered(pool, weights) if entry in kept]
+
+
+def _distinct(ranked: Sequence[Entry], limit: int) -> tuple[list[Entry], list[Entry]]:
+    """Near-duplicates go behind all other evidence, so they are hits only where there is room."""
+    kept: dict[Entry, set[str]] = {}
+    repeats = []
+    for entry in ranked:
+        if len(kept) == limit:
+            break
+        words = set(entry.terms.split())
+        similar = (
+            other
+            for known, other in list(kept.items())[:50]
+            if abs(known.length - entry.length) <= 0.2 * entry.length and known.voice == entry.voice
+        )
+        if len(words) > 3 and any(
+            len(words & other) >= _ALIKE * len(words | other) and not any(map(str.isdigit, words ^ other))
+            for other in similar
+        ):
+            repeats.append(entry)
+        else:
+            kept[entry] = words
+    chosen = [*kept, *repeats][:limit]
+    for before, entry in pairwise(chosen):
+        entry.score = min(entry.score, before.score)
+    return chosen, repeats
+
+
+def _columns(pool: Pool, entries: Sequence[Entry], columns: str) -> dict[Entry, Any]:
+    found: dict[Entry, Any] = {}
+    for shelf, index in enumerate(pool.indexes):
+        wanted = {entry.id: entry for entry in entries if entry.shelf == shelf}
+        found |= {wanted[row[0]]: row for row in index.by_ids(columns, pool.query.view, list(wanted))}
+    return {entry: found[entry] for entry in entries if entry in found}
+
+
+def _hits(pool: Pool, entries: Sequence[Entry]) -> dict[Entry, Hit]:
+    rows = _columns(pool, entries, f"p.id, {schema.RECORD_COLUMNS}")
+    return {entry: Hit(**schema.record_fields(row), score=entry.score) for entry, row in rows.items()}
+
+
+def _candidates(pool: Pool, reasons: Mapping[Entry, str], weights: Mapping[str, float]) -> tuple[Candidate, ...]:
+    entries = sorted(reasons, key=lambda entry: (reasons[entry] != "kept", -entry.score, entry.path, entry.seq))
+    return tuple(
+        Candidate(
+            row[1],
+            entry.path,
+            entry.line,
+            entry.text,
+            entry.score,
+            {name: share for name, value in entry.signals.items() if (share := round(weights[name] * value, 6))},
+            reasons[entry] == "kept",
+            reasons[entry],
+            row[2],
+        )
+        for entry, row in _columns(pool, entries, "p.id, coalesce(p.uid, f.uid), p.ref").items()
+    )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from goncho_md.errors import GonchoError
 from goncho_md.model import Problem, SyncResult
+from goncho_md.recall.models import Models
 from goncho_md.sync import daemon_state, edits
 from goncho_md.sync.shelves import Shelves
 from goncho_md.sync.watcher import Watcher
@@ -28,9 +29,16 @@ class Daemon:
     """Serves every profile of a vault. `report` hears of each round that did something."""
 
     def __init__(
-        self, store: Store, shelves: Shelves, quiet: float, poll: bool, report: Callable[[SyncResult], None]
+        self,
+        store: Store,
+        shelves: Shelves,
+        models: Models,
+        quiet: float,
+        poll: bool,
+        report: Callable[[SyncResult], None],
     ) -> None:
         self._store, self._shelves, self._quiet, self._report = store, shelves, quiet, report
+        self._models, self._unembedded = models, set[str]()
         self._watcher: Watcher | None = None
         self._reason = "asked for" if poll else None
         self._watched: list[Path] = []
@@ -44,9 +52,10 @@ class Daemon:
                 self._watch()
                 self._round(announce=True)
                 while not stop.is_set():
+                    pause = 0 if self._unembedded else _TICK
                     if self._watcher is None:
-                        stop.wait(_TICK)
-                    elif self._watcher.stirred.wait(_TICK):
+                        stop.wait(pause)
+                    elif self._watcher.stirred.wait(pause):
                         stop.wait(_SETTLE)  # a save is often several events
                     self._round()
                 self._commit_at = 0.0
@@ -85,6 +94,7 @@ class Daemon:
         try:
             outcomes = self._index(problems)
             committed = self._commit(problems)
+            self._embed_some()
         except GonchoError as error:
             problems.append(Problem(".", 1, str(error)))
             self._scan_at = self._commit_at = time.monotonic() + _RETRY_EVERY
@@ -110,6 +120,7 @@ class Daemon:
                 index = self._shelves.index(shelf)
                 found = index.update(paths)
                 outcomes |= found
+                self._unembedded.add(shelf)
                 problems += (
                     [problem for problem in index.problems(None, clashes=False) if problem.path in found]
                     if found
@@ -125,6 +136,14 @@ class Daemon:
         elif self._commit_at is None:
             self._commit_at = now + max(self._quiet, _RETRY_EVERY)
         return outcomes
+
+    def _embed_some(self) -> None:
+        """A little each round, so that a first large run does not delay saves."""
+        if self._unembedded:
+            shelf = self._unembedded.pop()
+            if self._models.catch_up(self._shelves.index(shelf), once=True):
+                self._unembedded.add(shelf)
+            self._shelves.trim()
 
     def _commit(self, problems: list[Problem]) -> int:
         if self._commit_at is None or time.monotonic() < self._commit_at:

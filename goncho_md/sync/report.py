@@ -6,8 +6,9 @@ from collections import Counter
 
 from goncho_md.errors import GitError
 from goncho_md.index.access import Access
-from goncho_md.index.update import Progress
+from goncho_md.index.semantic.hub import ModelError
 from goncho_md.model import Problem, Status, SyncResult
+from goncho_md.recall.models import Models
 from goncho_md.sync import daemon_state, edits
 from goncho_md.vault.git import literal
 from goncho_md.vault.layout import CACHE, PROJECTS, SETTINGS_FILE, WORKSPACE, shelf_of
@@ -18,7 +19,8 @@ def own_places(access: Access) -> list[str]:
     return [access.shelf, WORKSPACE, PROJECTS, SETTINGS_FILE]
 
 
-def sync(access: Access, progress: Progress | None) -> SyncResult:
+def sync(access: Access, models: Models) -> SyncResult:
+    progress = access.shelves.progress
     outcomes: dict[str, str] = {}
     problems: list[Problem] = []
     for shelf in (access.shelf, WORKSPACE):
@@ -33,6 +35,12 @@ def sync(access: Access, progress: Progress | None) -> SyncResult:
         if access.store.settings.format <= FORMAT
         else edits.Edits()
     )
+    try:
+        models.prepare()
+        for shelf in (access.shelf, WORKSPACE):
+            models.catch_up(access.shelves.index(shelf), progress)
+    except ModelError as error:
+        problems.append(Problem(".", 1, f"Search is degraded to words only. {error}"))
     counts = Counter((outcomes | {path: what for path, what in done.outcomes.items() if shelf_of(path)}).values())
     return SyncResult(
         counts["added"], counts["changed"], counts["removed"], done.committed, (*problems, *done.problems)

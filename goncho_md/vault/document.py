@@ -19,6 +19,7 @@ from goncho_md.vault.transcript import Turn, read_turns
 MAX_FILE = 8 * 1024 * 1024
 
 _KINDS = {"claims": "claim", "slots": "slot", "evidence": "transcript", "anchors": "anchor"}
+_TOP_FILES = {FRONT_PAGE: "front", "synonyms.md": "synonyms"}
 _ONE_PASSAGE = ("claim", "slot", "anchor")
 _DATED_NAME = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 
@@ -67,7 +68,7 @@ def parse(path: str, data: bytes) -> Document:
     header = Header(split.keys)
     folders = within_shelf(path).split("/")
     stem = folders.pop().rpartition(".")[0]
-    kind = _KINDS.get(folders[0], "note") if folders else "front" if f"{stem}.md" == FRONT_PAGE else "note"
+    kind = _KINDS.get(folders[0], "note") if folders else _TOP_FILES.get(f"{stem}.md", "note")
     turns = read_turns(split.body, split.body_line) if kind == "transcript" else []
     if kind == "transcript" and not turns and not header.text("session"):
         kind = "note"

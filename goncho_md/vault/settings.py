@@ -46,6 +46,10 @@ class LocalSettings:
     vault: str = ""
     verify_allow_urls: tuple[str, ...] = ()
     verify_timeout_ms: int = 2000
+    semantic_model: str = "Xenova/all-MiniLM-L6-v2"
+    semantic_reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    semantic_url: str = ""
+    semantic_key_env: str = ""
     unknown: tuple[str, ...] = ()
 
 

@@ -1,0 +1,54 @@
+"""What a file is known as, and what it points to. Two files are joined where their keys meet."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import unicodedata
+from urllib.parse import unquote
+
+from goncho_md.vault.document import Document
+from goncho_md.vault.layout import within_shelf
+
+IS, CITES = "is", "cites"
+
+_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})")
+_MARKDOWN_LINK = re.compile(r"\]\(<?([^():#>\n]{1,300}\.md)[#>)]")
+_MAX_LINKS = 200
+
+
+def link_rows(document: Document) -> list[tuple[str, str]]:
+    record = document.record
+    if record.kind == "transcript":
+        return []
+    inside = within_shelf(record.path)
+    # A claim's file name ends in its id, so nobody links to it by name.
+    names = [record.id] if record.kind == "claim" else [record.id, inside, posixpath.basename(inside)]
+    typed = {
+        IS: [
+            *names,
+            record.title,
+            *document.aliases,
+            *([inside] if record.kind == "claim" and not document.has_id else []),
+        ],
+        "related": document.related,
+        "supersedes": record.supersedes,
+        "conflicts_with": document.conflicts_with,
+        "evidence": record.evidence,
+    }
+    rows = [(kind, _key(name)) for kind, listed in typed.items() for name in listed if name]
+    rows += [("link", key) for key in keys_in(record.text, record.path)]
+    rows += [(CITES, f"\n{record.project}\n{cite.file or cite.seen_in or cite.target}") for cite in record.cites]
+    return list(dict.fromkeys(rows))
+
+
+def keys_in(text: str, path: str) -> list[str]:
+    if "[" not in text:
+        return []
+    folder = posixpath.dirname(within_shelf(path))
+    relative = (posixpath.normpath(posixpath.join(folder, unquote(link))) for link in _MARKDOWN_LINK.findall(text))
+    return list(dict.fromkeys(map(_key, [*_WIKILINK.findall(text), *relative])))[:_MAX_LINKS]
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip("[] ")).casefold().removesuffix(".md")

@@ -1,0 +1,133 @@
+"""The models that a retrieval mode needs, loaded on first use. A search never downloads one."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goncho_md.index.semantic import hub
+from goncho_md.index.semantic.hub import Embedder, ModelError
+from goncho_md.index.shelf import Index
+from goncho_md.index.update import Progress
+from goncho_md.vault.settings import LocalSettings, load_local
+
+if TYPE_CHECKING:
+    from goncho_md.index.semantic.local import Reranker
+    from goncho_md.index.semantic.vectors import Likeness, Vectors
+
+# A search embeds this many waiting passages itself, so that what was just written is found by meaning too.
+_INLINE = 32
+_BATCH = 64
+
+
+class Models:
+    """`may_download` is for a mode that the caller chose. One from `goncho.toml` must not cause a download."""
+
+    def __init__(self, vault: Path, mode: str, embedder: Embedder | None, may_download: bool) -> None:
+        self._vault, self._mode, self._embedder, self._may_download = vault, mode, embedder, may_download
+        self._reranker: Reranker | None = None
+        self._vectors: dict[str, tuple[Index, Vectors]] = {}
+        self._lock = threading.RLock()
+
+    @cached_property
+    def _local(self) -> LocalSettings:
+        return load_local(self._vault)
+
+    def mode(self) -> str:
+        if self._mode != "auto":
+            return self._mode
+        own = self._embedder or self._local.semantic_url
+        there = own or (hub.locate(self._local.semantic_model, hub.EMBEDDER_FILES) and find_spec("onnxruntime"))
+        return "hybrid" if there else "lexical"
+
+    def compare(self, indexes: Sequence[Index], query: str) -> tuple[list[Likeness], int]:
+        """The query's likeness to each index's passages, and how many passages have no vector yet."""
+        stores = [self._store(index) for index in indexes]
+        from goncho_md.index.semantic.vectors import unit_vectors
+
+        waiting = sum(
+            store.fill(_INLINE) if 0 < (missing := store.missing()) <= _INLINE else missing for store in stores
+        )
+        vector = unit_vectors(self._embedding(), [query])[0]
+        return [store.compare(vector) for store in stores], waiting
+
+    def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
+        with self._lock:
+            if self._reranker is None:
+                files = self._files(self._local.semantic_reranker, hub.RERANKER_FILES)
+                from goncho_md.index.semantic.local import Reranker
+
+                self._reranker = Reranker(self._local.semantic_reranker, files)
+        return self._reranker.score(query, texts)
+
+    def prepare(self) -> None:
+        """Download what the mode needs."""
+        wanted: dict[str, Sequence[Sequence[str]]]
+        wanted = {} if self._embedder or self._local.semantic_url else {self._local.semantic_model: hub.EMBEDDER_FILES}
+        wanted |= {self._local.semantic_reranker: hub.RERANKER_FILES} if self._mode == "rerank" else {}
+        for model, files in wanted.items() if self._may_download and self._mode in ("hybrid", "rerank") else ():
+            if not hub.locate(model, files):
+                _require("huggingface_hub")
+                hub.fetch(model, files)
+
+    def catch_up(self, index: Index, progress: Progress | None = None, once: bool = False) -> int:
+        """Embed what is waiting, or with `once` one batch of it. Returns how many are left."""
+        if self.mode() == "lexical" or not index.meta()["passages"]:
+            return 0
+        store = self._store(index)
+        left = total = store.missing()
+        while left:
+            left = store.fill(_INLINE if once else _BATCH)
+            if progress:
+                progress("Embedding", total - left, total)
+            if once:
+                return left
+        store.prune()
+        return 0
+
+    def _embedding(self) -> Embedder:
+        if self._embedder is None and self._local.semantic_url:
+            from goncho_md.index.semantic.remote import OpenAIEmbedder
+
+            key = os.environ.get(self._local.semantic_key_env)
+            self._embedder = OpenAIEmbedder(self._local.semantic_url, self._local.semantic_model, key)
+        elif self._embedder is None:
+            files = self._files(self._local.semantic_model, hub.EMBEDDER_FILES)
+            from goncho_md.index.semantic.local import LocalEmbedder
+
+            self._embedder = LocalEmbedder(self._local.semantic_model, files)
+        return self._embedder
+
+    def _files(self, model: str, wanted: Sequence[Sequence[str]]) -> list[Path]:
+        _require("onnxruntime")
+        if files := hub.locate(model, wanted):
+            return files
+        raise ModelError(
+            f"The model {model} is not on this machine. Run `goncho-md --retrieval {self.mode()} sync` to get it."
+        )
+
+    def _store(self, index: Index) -> Vectors:
+        with self._lock:
+            known = self._vectors.get(index.folder.shelf)
+            if known is None or known[0] is not index:
+                _require("numpy")
+                from goncho_md.index.semantic.vectors import Vectors
+
+                self.close(keep=3)
+                known = self._vectors[index.folder.shelf] = index, Vectors(index, self._embedding())
+            return known[1]
+
+    def close(self, keep: int = 0) -> None:
+        with self._lock:
+            while len(self._vectors) > keep:
+                self._vectors.pop(next(iter(self._vectors)))[1].database.close()
+
+
+def _require(package: str) -> None:
+    if not find_spec(package):
+        raise ModelError("Searching by meaning needs the `semantic` extra. Install goncho-md[semantic].")

@@ -1,0 +1,169 @@
+"""The candidates for one query, and the statistics that scoring them needs."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, time, timedelta
+from typing import TYPE_CHECKING
+
+from goncho_md.index.shelf import Index
+from goncho_md.recall.query import Query
+from goncho_md.screen.words import content_terms
+
+if TYPE_CHECKING:
+    from goncho_md.index.semantic.vectors import Likeness
+
+_COLUMNS = "p.id, p.file, p.seq, f.path, p.line, p.terms, p.labels, p.length, p.time, p.uid, p.voice, p.role, p.text"
+_AT_PLACES = """p.id IN (SELECT n.id FROM json_each(?) j CROSS JOIN passages n
+    ON n.file = json_extract(j.value, '$[0]') AND n.seq = json_extract(j.value, '$[1]'))"""
+_BY_WORDS = 200
+_BY_MEANING = 60
+_BY_DATE = 80
+_QUERY_TERMS = 32
+_SYNONYM_WEIGHT = 0.8
+_DATE_WORD_WEIGHT = 0.3
+_NOT_NAMES = ("user", "assist", "system", "tool", "agent", "ai", "bot", "human")
+# People tell of a day during the weeks after it.
+_TOLD_WITHIN = timedelta(days=10)
+
+
+class Entry:
+    """A candidate passage. `terms` and `labels` have a space at each end, so that whole terms can be counted."""
+
+    __slots__ = (
+        "cosine", "counts", "file", "id", "labels", "length", "line", "path", "role", "score", "seq", "shelf", "signals",
+        "terms", "text", "time", "turn", "voice",
+    )  # fmt: skip
+
+    def __init__(self, shelf: int, row: sqlite3.Row) -> None:
+        self.shelf = shelf
+        self.id: int = row[0]
+        self.file: tuple[int, int] = shelf, row[1]
+        self.seq: int = row[2]
+        self.path: str = row[3]
+        self.line: int = row[4]
+        self.terms, self.labels = f" {row[5]} ", f" {row[6]} "
+        self.length: int = row[7]
+        self.time: float | None = row[8]
+        self.turn: bool = row[9] is not None
+        self.voice: str | None = row[10]
+        self.role: str | None = row[11]
+        self.text: str = row[12]
+        self.counts: dict[str, float] = {}
+        self.cosine: float | None = None
+        self.signals: dict[str, float] = {}
+        self.score = 0.0
+
+
+@dataclass(slots=True)
+class Pool:
+    """`weights` has each search term's rarity. `stands_for` maps a synonym to the query's own term."""
+
+    query: Query
+    indexes: Sequence[Index]
+    likeness: Sequence[Likeness]
+    entries: dict[tuple[tuple[int, int], int], Entry] = field(default_factory=dict)
+    weights: dict[str, float] = field(default_factory=dict)
+    frequencies: dict[str, int] = field(default_factory=dict)
+    stands_for: dict[str, str] = field(default_factory=dict)
+    speakers: list[str] = field(default_factory=list)
+    expansions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    passages: int = 0
+    mean_length: float = 1.0
+
+    def add(self, shelf: int, rows: Iterable[sqlite3.Row]) -> list[Entry]:
+        found = []
+        for row in rows:
+            entry = self.entries.get(((shelf, row[1]), row[2]))
+            if entry is None:
+                entry = self.entries[(shelf, row[1]), row[2]] = Entry(shelf, row)
+                entry.cosine = self.likeness[shelf].of(entry.id) if self.likeness else None
+            found.append(entry)
+        return found
+
+    def matching(self, shelf: int, terms: Sequence[str], limit: int) -> list[Entry]:
+        return self.add(shelf, self.indexes[shelf].match(_COLUMNS, self.query.view, terms, limit))
+
+    def where(self, shelf: int, condition: str, values: Sequence[object], tail: str = "") -> list[Entry]:
+        return self.add(shelf, self.indexes[shelf].select(_COLUMNS, self.query.view, condition, values, tail))
+
+    def count(self, terms: Iterable[str]) -> dict[str, int]:
+        totals = dict.fromkeys(terms, 0)
+        for index in self.indexes:
+            for term, number in index.frequencies(totals).items():
+                totals[term] += number
+        return totals
+
+    def add_neighbours(self, turns: Iterable[Entry]) -> None:
+        """An answer often has none of the question's words; the turn before it does."""
+        wanted = {(turn.file, turn.seq + step) for turn in turns for step in (-1, 1, 2)} - self.entries.keys()
+        for shelf in range(len(self.indexes)):
+            if places := [[file[1], seq] for file, seq in wanted if file[0] == shelf]:
+                self.where(shelf, _AT_PLACES, (json.dumps(places),))
+
+
+def gather(query: Query, indexes: Sequence[Index], likeness: Sequence[Likeness], limit: int) -> Pool:
+    pool = Pool(query, indexes, likeness)
+    _weigh_terms(pool)
+    terms = [term for term in pool.weights if pool.frequencies[term]]
+    for shelf, index in enumerate(indexes):
+        pool.matching(shelf, terms, max(_BY_WORDS, 2 * limit))
+        if pool.speakers and len(pool.entries) < limit:
+            pool.matching(shelf, pool.speakers, 2 * limit)
+        if query.phrases:
+            pool.add(shelf, index.match(_COLUMNS, query.view, query.phrases[0].split(), 2 * limit, every=True))
+        if likeness:
+            pool.add(shelf, index.first_visible(_COLUMNS, query.view, likeness[shelf].best, max(_BY_MEANING, limit)))
+        if query.period and (query.period.last - query.period.first).days < 400:
+            first, last = (datetime.combine(day, time(), UTC) for day in (query.period.first, query.period.last))
+            span = first.timestamp(), (last + _TOLD_WITHIN).timestamp()
+            pool.where(shelf, "p.time BETWEEN ? AND ?", span, f"ORDER BY p.time, p.digest LIMIT {_BY_DATE}")
+        if query.filtered and not query.terms:
+            pool.where(shelf, "1", (), f"ORDER BY p.time DESC, f.path, p.seq LIMIT {2 * limit}")
+    return pool
+
+
+def _weigh_terms(pool: Pool) -> None:
+    query, metas = pool.query, [index.meta() for index in pool.indexes]
+    pool.passages = sum(meta["passages"] for meta in metas)
+    pool.mean_length = max(sum(meta["length"] for meta in metas) / max(pool.passages, 1), 1.0)
+    asked = list(dict.fromkeys(query.terms))
+    voices = {voice for index in pool.indexes for voice in index.voices(asked)}
+    pool.speakers = [term for term in asked if term in voices and term not in _NOT_NAMES]
+    shares = dict.fromkeys(query.date_terms, _DATE_WORD_WEIGHT) | dict.fromkeys(
+        [t for t in asked if t not in pool.speakers], 1.0
+    )
+    for synonym, term in _synonyms(pool, asked).items():
+        if synonym not in shares:
+            shares[synonym], pool.stands_for[synonym] = _SYNONYM_WEIGHT, term
+    pool.frequencies = pool.count(shares)
+    rarity = {
+        term: math.log(1 + (pool.passages - count + 0.5) / (count + 0.5)) for term, count in pool.frequencies.items()
+    }
+    kept = set(
+        sorted(shares, key=lambda term: (not pool.frequencies[term], -rarity[term] * shares[term]))[:_QUERY_TERMS]
+    )
+    pool.weights = {term: rarity[term] * share for term, share in shares.items() if term in kept}
+    if pool.speakers:
+        pool.expansions["speakers"] = tuple(pool.speakers)
+    if pool.stands_for:
+        pool.expansions["synonyms"] = tuple(f"{term} → {synonym}" for synonym, term in pool.stands_for.items())
+    if query.period:
+        pool.expansions["period"] = (f"{query.period.first} to {query.period.last}",)
+
+
+def _synonyms(pool: Pool, asked: Sequence[str]) -> dict[str, str]:
+    """From `synonyms.md`: each line lists words or phrases that mean the same, between commas."""
+    view = replace(pool.query.view.unfiltered(), kinds=("synonyms",))
+    found: dict[str, str] = {}
+    for line in (line for index in pool.indexes for row in index.select("p.text", view) for line in row[0].split("\n")):
+        group = [words for words in map(content_terms, re.split(r"[,=]", line)) if words]
+        for words in group:
+            if set(words) <= set(asked):
+                found |= {other: words[0] for others in group for other in others if other not in asked}
+    return found

@@ -1,0 +1,195 @@
+"""The signals of relevance. Each is scaled to about 0..1, and a score is their weighted sum.
+
+Signals made for conversations must not hold notes back. So a note stands in as its own neighbour, and what is
+known about turns in general (short ones say little, assistants repeat) only ever subtracts.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from itertools import pairwise
+from types import MappingProxyType
+
+from goncho_md.recall.periods import Period, spoken_of
+from goncho_md.recall.pool import Entry, Pool
+
+SIGNALS: Mapping[str, float] = MappingProxyType(
+    {
+        "words": 1.0,
+        "coverage": 0.3,
+        "pairs": 0.1,
+        "title": 0.1,
+        "file": 0.5,
+        "window": 0.3,
+        "answers": 0.5,
+        "previous": 0.1,
+        "following": 0.1,
+        "speaker": 0.6,
+        "date": 0.8,
+        "when": 0.3,
+        "order": 0.2,
+        "assistant": 0.3,
+        "brief": 0.3,
+        "asking": 0.1,
+        "late": 0.1,
+        "impersonal": 0.1,
+        "linked": 0.2,
+        "meaning": 1.0,
+        "nearby": 0.2,
+        "theme": 0.2,
+        "rerank": 1.0,
+    }
+)
+
+K1, B = 1.0, 0.4
+_LABEL_WEIGHT = 1.0
+_FULL_TURN = 40
+_COSINE_RANGE = 0.4
+
+
+def bm25(pool: Pool) -> dict[Entry, float]:
+    """With milder length normalisation than the engines' own. Also fills in each entry's `counts`."""
+    needles = [(term, f" {term} ", weight) for term, weight in pool.weights.items() if pool.frequencies[term]]
+    scores = {}
+    for entry in pool.entries.values():
+        damping, score = K1 * (1 - B + B * entry.length / pool.mean_length), 0.0
+        for term, needle, weight in needles:
+            if count := entry.terms.count(needle) + _LABEL_WEIGHT * (needle in entry.labels):
+                entry.counts[term] = count
+                score += weight * count / (count + damping)
+        scores[entry] = score
+    return scores
+
+
+def measure(pool: Pool) -> None:
+    """Set every entry's signals."""
+    scores = _scaled(bm25(pool))
+    entries, query = list(pool.entries.values()), pool.query
+    total = (
+        sum(weight for term, weight in pool.weights.items() if pool.frequencies[term] and term not in pool.stands_for)
+        or 1.0
+    )
+    pairs = [
+        f" {one} {other} " for one, other in pairwise(query.terms[:32]) if one in pool.weights and other in pool.weights
+    ]
+    files = _file_scores(pool)
+
+    def share(terms: set[str]) -> float:
+        return min(
+            sum(pool.weights[term] for term in sorted({pool.stands_for.get(t, t) for t in terms} & pool.weights.keys()))
+            / total,
+            1.0,
+        )
+
+    for entry in entries:
+        own, found = scores[entry], set(entry.counts)
+        signals = entry.signals = {"words": own, "coverage": share(found), "file": files[entry.file]}
+        if len(found) > 1 and pairs:
+            signals["pairs"] = min(
+                sum(pair in entry.terms or pair in entry.labels for pair in pairs) / min(len(pairs), 2), 1.0
+            )
+        if pool.speakers:
+            named = [
+                entry.voice == name if entry.turn else f" {name} " in entry.terms + entry.labels
+                for name in pool.speakers
+            ]
+            signals["speaker"] = 1.0 if named[0] else 0.6 * any(named)
+        if not entry.turn:
+            signals["title"] = share({term for term in found if f" {term} " in entry.labels})
+            signals.update(window=signals["coverage"], previous=own, following=own)
+            continue
+        earlier, before, after = (pool.entries.get((entry.file, entry.seq + step)) for step in (-2, -1, 1))
+        signals["window"] = share(found.union(*(other.counts for other in (earlier, before, after) if other)))
+        signals["previous"] = scores[earlier] if earlier else 0.0
+        signals["following"] = scores[after] if after else 0.0
+        signals["answers"] = (
+            scores[before] if before and "?" in before.text[-120:] and entry.role != "assistant" else 0.0
+        )
+        signals["assistant"] = -1.0 * (entry.role == "assistant")
+        signals["brief"] = min(math.log((entry.length + 3) / _FULL_TURN) / 2, 0.0)
+        signals["asking"] = -1.0 * entry.text.rstrip().endswith("?")
+        signals["late"] = -min(entry.seq, 4) / 4
+        signals["impersonal"] = -1.0 * (
+            not any(word in entry.terms for word in (" i ", " my ", " we ", " our ", " me "))
+        )
+    if query.period or query.asks_when:
+        _time_signals(pool, entries)
+    if query.order:
+        _order_signal(pool, entries)
+    if pool.likeness:
+        _meaning_signals(pool, entries)
+
+
+def _scaled(scores: dict[Entry, float]) -> dict[Entry, float]:
+    best = max(scores.values(), default=0.0) or 1.0
+    return {entry: score / best for entry, score in scores.items()}
+
+
+def _file_scores(pool: Pool) -> dict[tuple[int, int], float]:
+    """BM25 of each whole session or note, from its passages among the candidates."""
+    counts: dict[tuple[int, int], dict[str, float]] = {}
+    for entry in pool.entries.values():
+        sums = counts.setdefault(entry.file, {})
+        for term, count in entry.counts.items():
+            sums[term] = sums.get(term, 0.0) + min(count, 2.0)
+    scores = {
+        file: sum(pool.weights[term] * sums[term] / (sums[term] + 0.7) for term in sorted(sums))
+        for file, sums in counts.items()
+    }
+    best = max(scores.values(), default=0.0) or 1.0
+    return {file: score / best for file, score in scores.items()}
+
+
+def _time_signals(pool: Pool, entries: list[Entry]) -> None:
+    """Both times count: when it was said, and when it says that something happened."""
+    period = pool.query.period
+    for entry in entries:
+        said = _day(entry.time)
+        told = spoken_of(entry.text, said) if said else ()
+        if pool.query.asks_when:
+            entry.signals["when"] = float(bool(told))
+        if period and said:
+            days = period.distance(Period(said, said))
+            nearness = 0.8 * math.exp(-days / 7) if days >= 0 else 0.5 * math.exp(days / 2)
+            exact = any(not period.distance(other) and (other.last - other.first).days < 45 for other in told)
+            entry.signals["date"] = 1.0 if exact else nearness
+
+
+def _day(seconds: float | None) -> date | None:
+    return datetime.fromtimestamp(seconds, UTC).date() if seconds and 0 < seconds < 2**35 else None
+
+
+def _order_signal(pool: Pool, entries: list[Entry]) -> None:
+    """ "First" and "latest" choose among the strong matches. "Before X" looks for X, and takes its side of it."""
+    query = pool.query
+    dated = {entry: entry.time for entry in entries if entry.time is not None and entry.counts}
+    if query.event and dated:
+        event = max(
+            dated, key=lambda entry: (sum(pool.weights[t] for t in query.event if t in entry.counts), -dated[entry])
+        )
+        for entry, moment in dated.items() if any(term in event.counts for term in query.event) else ():
+            entry.signals["order"] = float(
+                (moment - dated[event]) * query.order > 0 and bool(entry.counts.keys() - set(query.event))
+            )
+        return
+    best = max((entry.signals["coverage"] for entry in dated), default=0.0)
+    strong = {entry: moment for entry, moment in dated.items() if entry.signals["coverage"] >= 0.7 * best}
+    moments = sorted(set(strong.values()), reverse=query.order > 0)
+    for entry, moment in strong.items():
+        entry.signals["order"] = 1 / (1 + moments.index(moment))
+
+
+def _meaning_signals(pool: Pool, entries: list[Entry]) -> None:
+    best = max((entry.cosine for entry in entries if entry.cosine is not None), default=0.0)
+    themes: dict[tuple[int, int], float] = {}
+    for entry in entries:
+        # With no vector yet, the words stand in, so that a new passage is not ranked below all the old ones.
+        near = entry.signals["words"] if entry.cosine is None else max(1 - (best - entry.cosine) / _COSINE_RANGE, 0.0)
+        entry.signals["meaning"] = near
+        themes[entry.file] = max(themes.get(entry.file, 0.0), near)
+    for entry in entries:
+        after = pool.entries.get((entry.file, entry.seq + 1)) if entry.turn else entry
+        entry.signals["nearby"] = after.signals["meaning"] if after else 0.0
+        entry.signals["theme"] = themes[entry.file]
