@@ -24,7 +24,8 @@ from goncho_md.cli.shell import (
 )
 from goncho_md.cli.writing import told
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.model import to_json
+from goncho_md.memory import Memory
+from goncho_md.model import SyncResult, to_json
 from goncho_md.write.new import KINDS
 
 
@@ -38,11 +39,10 @@ def new(kind: str, name: str | None, opens: bool | None, root: str | None, scope
     """Start a claim, slot or note from its template."""
     memory = open_memory()
     result = memory.new(kind, name, root=project_root(root, memory), scope=scope)
-    emit(result, told("Started", result, memory))
+    lines = list(told("Started", result, memory))
     if sys.stdin.isatty() and not setting("json") if opens is None else opens:
-        _run_editor(memory.path / result.path)
-        for problem in memory.sync().problems:
-            click.echo(style(problem, "yellow"), err=True)
+        lines += _edit(memory, result.path)[1]
+    emit(result, lines)
 
 
 @command()
@@ -61,13 +61,18 @@ def edit(id: str | None, scope: str | None) -> None:
         if not named:
             raise
         path = named[0]
-    _run_editor(memory.path / path)
-    result = memory.sync()
-    lines = [style(problem, "yellow") for problem in result.problems if problem.path in (path, ".")]
+    result, lines = _edit(memory, path)
     emit(
         {"path": path, **to_json(result)},
         [f"{style('Committed' if result.committed else 'Closed', 'green')} {style(path)}", *lines],
     )
+
+
+def _edit(memory: Memory, path: str) -> tuple[SyncResult, list[str]]:
+    """Open the file, commit it, and say what is wrong with it now."""
+    _run_editor(memory.path / path)
+    result = memory.sync()
+    return result, [style(problem, "yellow") for problem in result.problems if problem.path in (path, ".")]
 
 
 def _run_editor(file: Path) -> None:
@@ -84,6 +89,4 @@ def _run_editor(file: Path) -> None:
     except (OSError, ValueError) as error:
         raise InputError(f"The editor {editor!r} cannot be started. Set $EDITOR, or open {file} yourself.") from error
     if status:
-        raise InputError(
-            f"The editor ended with status {status}, so nothing was committed. Run `sync` to keep the edit."
-        )
+        raise InputError(f"The editor ended with status {status}, so {file} was not committed. Run `sync` to keep it.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ import click
 from goncho_md.cli.shell import Command, emit, open_memory, read_scope, style, text_argument, write_scope
 from goncho_md.model import Slot
 from goncho_md.screen.text import one_line
+from goncho_md.write.slots import Slots
 
 _if_hash = click.option("--if-hash", metavar="HASH", help="Only if the slot's hash is still this.")
 _pin = click.option("--pin/--unpin", "pinned", default=None, help="A pinned slot is in every pack.")
@@ -19,11 +21,13 @@ def slot() -> None:
     """Named values: set, append, get, list, delete."""
 
 
-def _done(verb: str, result: Slot) -> None:
-    emit(
-        result,
-        [f"{style(verb, 'green')} {style(result.name, bold=True)}  {style(f'revision {result.revision}', 'dim')}"],
-    )
+def _write(verb: str, write: Callable[[Slots], Slot]) -> None:
+    memory = open_memory()
+    result = write(memory.slots)
+    lines = [f"{style(verb, 'green')} {style(result.name, bold=True)}  {style(f'revision {result.revision}', 'dim')}"]
+    if memory.commits and not result.committed:
+        lines.append(style("Saved, but git is busy. The next write or `sync` commits it.", "yellow"))
+    emit(result, lines)
 
 
 @slot.command("set", cls=Command)
@@ -34,7 +38,7 @@ def _done(verb: str, result: Slot) -> None:
 @write_scope
 def set_(name: str, text: str, **options: Any) -> None:
     """Create a slot, or replace its value."""
-    _done("Set", open_memory().slots.set(name, text_argument(text), **options))
+    _write("Set", lambda slots: slots.set(name, text_argument(text), **options))
 
 
 @slot.command(cls=Command)
@@ -44,7 +48,7 @@ def set_(name: str, text: str, **options: Any) -> None:
 @write_scope
 def create(name: str, text: str, **options: Any) -> None:
     """Create a slot that does not exist yet."""
-    _done("Created", open_memory().slots.create(name, text_argument(text), **options))
+    _write("Created", lambda slots: slots.create(name, text_argument(text), **options))
 
 
 @slot.command(cls=Command)
@@ -54,7 +58,7 @@ def create(name: str, text: str, **options: Any) -> None:
 @write_scope
 def replace(name: str, text: str, **options: Any) -> None:
     """Replace the value of a slot that exists."""
-    _done("Replaced", open_memory().slots.replace(name, text_argument(text), **options))
+    _write("Replaced", lambda slots: slots.replace(name, text_argument(text), **options))
 
 
 @slot.command(cls=Command)
@@ -64,7 +68,7 @@ def replace(name: str, text: str, **options: Any) -> None:
 @write_scope
 def append(name: str, text: str, **options: Any) -> None:
     """Add a line to a slot."""
-    _done("Appended to", open_memory().slots.append(name, text_argument(text), **options))
+    _write("Appended to", lambda slots: slots.append(name, text_argument(text), **options))
 
 
 @slot.command(cls=Command)
@@ -73,7 +77,7 @@ def append(name: str, text: str, **options: Any) -> None:
 @write_scope
 def delete(name: str, **options: Any) -> None:
     """Retire a slot."""
-    _done("Deleted", open_memory().slots.delete(name, **options))
+    _write("Deleted", lambda slots: slots.delete(name, **options))
 
 
 @slot.command(cls=Command)

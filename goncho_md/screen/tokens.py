@@ -6,10 +6,12 @@ from collections.abc import Callable
 TokenCounter = Callable[[str], int]
 
 # Vocabularies hold short words whole, and cut digits, capitals and punctuation much finer.
-_ASCII_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|[ \t]{2,4}|[^A-Za-z0-9 \x80-\U0010ffff]")
+_ASCII_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}| (?= )|[^A-Za-z0-9 \x80-\U0010ffff]")
+# Other scripts cost up to a token a byte. Kana are few, so vocabularies hold them whole.
+_KANA = re.compile("[\u3040-\u30ff]")
 
 
 def count_tokens(text: str) -> int:
     pieces = len(_ASCII_PIECE.findall(text))
     wide_bytes = len(text.encode("utf-8", "replace")) - len(text.encode("ascii", "ignore"))
-    return max(pieces + -(-wide_bytes * 3 // 5), -(-len(text) // 4))
+    return max(pieces + -(-wide_bytes * 9 // 10) - len(_KANA.findall(text)) * 3 // 2, -(-len(text) // 4))

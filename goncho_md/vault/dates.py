@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from goncho_md.errors import InputError
 
-_DAY_OR_MONTH = re.compile(r"\s*(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
+_DAY_OR_MONTH = re.compile(r"(?<![\d/.:-])(\d{1,2})[/. -](\d{1,2})[/. -]\d{2,4}(?![\d:])")
 
 
 def now() -> datetime:
@@ -14,6 +14,8 @@ def now() -> datetime:
 
 def aware(moment: datetime) -> datetime:
     """A time with no zone is UTC, so that a vault reads the same on every machine."""
+    if not isinstance(moment, datetime):
+        raise InputError(f"A time is of type {type(moment).__name__}. Pass a datetime.")
     return moment if moment.utcoffset() is not None else moment.replace(tzinfo=UTC)
 
 
@@ -32,13 +34,24 @@ def parse_date(text: str) -> datetime:
 def _parse_loosely(text: str) -> datetime:
     from dateutil import parser
 
-    if (found := _DAY_OR_MONTH.match(text)) and int(found[1]) != int(found[2]) and max(map(int, found.groups())) <= 12:
+    text = text[:80]
+    if (found := _DAY_OR_MONTH.search(text)) and int(found[1]) != int(found[2]) and max(map(int, found.groups())) <= 12:
         raise InputError(f"The date {text!r} is ambiguous: day and month could be swapped. Write it as YYYY-MM-DD.")
+    plain = re.sub(r"(\d{4})年(\d+)月(\d+)日", r"\1-\2-\3 ", text)
+    plain = re.sub(r"(?:UTC|GMT)(?=[+-])", "", plain)  # the parser would read UTC+2 as POSIX does, two hours west
     try:
-        moment = parser.parse(text[:80], default=datetime(1, 1, 1), tzinfos=lambda name, offset: offset or 0)
+        moment = parser.parse(plain, default=datetime(1, 1, 1), tzinfos=_zone)
         if moment.year > 1:
             moment.utcoffset()  # raises on an impossible offset
             return moment
+    except InputError:
+        raise
     except (ValueError, OverflowError):
         pass
-    raise InputError(f"{text[:80]!r} is not a date. Write it as YYYY-MM-DD.")
+    raise InputError(f"{text!r} is not a date. Write it as YYYY-MM-DD.")
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:
+        raise InputError(f"The time zone {name} is ambiguous. Write an offset, such as +02:00.")
+    return offset or 0

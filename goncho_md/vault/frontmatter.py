@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from goncho_md.errors import InputError, LimitError
@@ -17,10 +17,17 @@ MAX_HEADER = 64 * 1024
 MAX_DEPTH = 20
 MAX_ALIASES = 50
 
+_TOO_DEEP = f"Nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
 _BOUNDARY = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
 _KEY_LINE = re.compile(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*:(?:[ \t]+(.*))?$""", re.MULTILINE)
+_LOOSE_KEY = re.compile(r"""^[^\S\n]*["']?([\w-]+)["']?[ \t]*:(.*(?:\n[ \t]*- .*)*)""", re.MULTILINE)
+_GUARD_KEY = re.compile(r"^[^\S\n]*(?:(?:id|peer):|status:\W*(?:forgotten|rejected|superseded)\b)", re.MULTILINE)
+# Keys and a closing rule near the top, where the opening rule is missing, indented or below a title.
+_MISPLACED = re.compile(r"(?:(?!```|~~~).*\n){0,3}?((?:[ \t]*[\w-]+:.*\n(?:[ \t]*[-#] .*\n)*)+)[ \t]*---")
+_PROSE = re.compile(r"\n\n(?![\w-]+:|[<=>]{7})[^\s#]")
+_HASHTAGS = re.compile(r"(?:\A\w+:|^[ \t]*-)[ \t]+(#[^\s#].*)", re.MULTILINE)
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?={7}\n", re.MULTILINE)
-_PLAIN = re.compile(r"[\w./][\w./@+=:()*-]*(?: [\w./@+=()*-]+)*(?<!:)")
+_PLAIN = re.compile(r"(?!.*: )[\w./][\w./@+=:()*-]*(?: [\w./@+=()*-]+)*(?<!:)")
 _NOT_TEXT = re.compile(r"(?i:true|false|yes|no|on|off|null|y|n|\.inf|\.nan|[\d_.:+-]+(?:e[+-]?\d+)?|0[xob][\da-f_]+)")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?")
 _YAML_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -70,23 +77,29 @@ def split(text: str) -> Split:
     if text.startswith("<<<<<<< ", blank):
         return Split(text, _salvage(text), error=(first_line, "The file has conflict markers. Keep one side."))
     if not handler.detect(text[blank:]):
+        if (found := _MISPLACED.match(text[blank : blank + 4096])) and _GUARD_KEY.search(found[1]):
+            message = "The front matter does not open the file. Make --- the first line."
+            return Split(text, _salvage(found[1]), error=(first_line, message))
         return Split(text)
     try:
         header, rest = handler.split(text[blank:])
     except ValueError:
         opening = text[blank:].split("\n", 2)[1:2]
-        if not (opening and _KEY_LINE.match(opening[0])):
+        if not ((opening and _KEY_LINE.match(opening[0])) or _GUARD_KEY.search(text[:MAX_HEADER])):
             return Split(text)
         return Split(
             text, _salvage(text), error=(first_line, "The front matter is not closed. End it with a --- line.")
         )
-    if not _KEY_LINE.search(header[:MAX_HEADER]) and re.search(r"^ *[^#\s{](?!.*: )", header, re.MULTILINE):
+    has_keys = _KEY_LINE.search(header[:MAX_HEADER]) or _GUARD_KEY.search(header[:MAX_HEADER])
+    if not has_keys and re.search(r"^ *[^#\s{](?!.*: )", header, re.MULTILINE):
         return Split(text)  # prose between two rules
     start = text.index("\n", blank) + 1
     span, body_start = (start, start + len(header) - 1), min(len(text), len(text) - len(rest) + 1)
     try:
         return Split(text, _read(header[1:], first_line + 1), span, body_start)
     except _HeaderError as error:
+        if _PROSE.search(header):  # it was never closed, and the rule that seemed to close it is the body's
+            body_start = start
         return Split(text, _salvage(header), span, body_start, (first_line + 1 + error.line, error.message))
 
 
@@ -99,9 +112,10 @@ def conflict_line(text: str) -> int | None:
 def _salvage(header: str) -> dict[str, Key]:
     """Keys read line by line, so that a broken header still retires and fences its memory."""
     found: dict[str, list[str]] = {}
-    for key, value in _KEY_LINE.findall(header):
-        found.setdefault(key.lower(), []).append(value.split(" #")[0].strip().strip("\"'"))
-    return {key: Key(values if key == "status" else values[0], 1) for key, values in found.items()}
+    for key, value in _LOOSE_KEY.findall(header):
+        items = (item.split(" #")[0].strip().strip("\"'[]") for item in re.split(r"\n[ \t]*- ", value))
+        found.setdefault(key.lower(), []).extend(filter(None, items))
+    return {key: Key(values if key == "status" else values[0], 1) for key, values in found.items() if values}
 
 
 def _read(header: str, first_line: int) -> dict[str, Key]:
@@ -112,14 +126,21 @@ def _read(header: str, first_line: int) -> dict[str, Key]:
             0, f"The front matter is over the limit of {MAX_HEADER:,} characters. Move text to the body."
         )
     try:
-        return _Reader(yaml.parse(header, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).keys(first_line)
+        keys = _Reader(yaml.parse(header, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).keys(first_line)
     except yaml.YAMLError as error:
         if marker := re.search(r"^<{7} ", header, re.MULTILINE):
             raise _HeaderError(header.count("\n", 0, marker.start()), "Conflict markers. Keep one side.") from error
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "a character is not allowed"
         message = f"The front matter is not valid YAML: {cause}. Quote values with a colon, and indent with spaces."
-        raise _HeaderError(mark.line if mark else 0, message) from error
+        # The parser reads ahead, so it can reach its own depth limit before we reach ours.
+        raise _HeaderError(mark.line if mark else 0, _TOO_DEEP if "depth" in cause else message) from error
+    # To YAML, `tags: #a #b` is a comment.
+    if tags := keys.get("tags"):
+        end = header.find("\n", tags.end - 1)
+        if hashtags := _HASHTAGS.findall(header[tags.start : end]):
+            keys["tags"] = replace(tags, value=[tags.value, hashtags], end=end)
+    return keys
 
 
 class _Reader:
@@ -154,7 +175,7 @@ class _Reader:
     def _value(self, event: Any, depth: int) -> Any:
         kind = _kind(event)
         if depth > MAX_DEPTH:
-            raise _HeaderError(event.start_mark.line, f"Nesting is over the limit of {MAX_DEPTH} levels. Flatten it.")
+            raise _HeaderError(event.start_mark.line, _TOO_DEEP)
         value: Any
         if kind == "Alias":
             self._end = event.end_mark.index

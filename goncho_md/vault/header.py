@@ -54,8 +54,9 @@ class Header:
         return tuple(dict.fromkeys(filter(None, (value.strip() for value in values))))
 
     def tags(self) -> tuple[str, ...]:
-        written = self.items("tags", ",;#") + self.items("tag", ",;#")
-        return tuple(dict.fromkeys(filter(None, (tag.lstrip("#") for tag in written))))
+        written = self.items("tags", ",;") + self.items("tag", ",;")
+        tags = (tag for item in written for tag in (re.split(r"[\s,]+#", item) if item[0] == "#" else [item]))
+        return tuple(dict.fromkeys(filter(None, (tag.lstrip("#") for tag in tags))))
 
     def date(self, *names: str) -> datetime | None:
         for name in names:

@@ -12,6 +12,7 @@ MAX_FILE_NAME = 120
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+_LIKE_A_BACKUP = re.compile(r"\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___$")
 
 
 def new_id() -> str:
@@ -35,6 +36,8 @@ def encode_name(name: str, what: str = "name") -> str:
     encoded = "".join(_encode_char(char, 0 < at < len(name) - 1) for at, char in enumerate(name[: MAX_FILE_NAME + 1]))
     if _DEVICE.match(encoded):
         encoded = _percent(encoded[0]) + encoded[1:]
+    if _LIKE_A_BACKUP.search(encoded):  # scans pass over a folder with such a name
+        encoded = encoded[:-1] + _percent(encoded[-1])
     if len(encoded.encode()) > MAX_FILE_NAME:
         raise LimitError(f"The {what} is over the limit of {MAX_FILE_NAME} bytes as a file name. Use a shorter one.")
     return encoded

@@ -12,6 +12,7 @@ from goncho_md.errors import InputError
 from goncho_md.vault.dates import parse_date, stamp
 
 _HEADING = re.compile(r"^## (.*)$", re.MULTILINE)
+_QUOTE = re.compile(r"^>[ \xa0]?", re.MULTILINE)
 _UNSAFE_SPEAKER = re.compile(r"[%<>·\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
 _UNSAFE_VALUE = re.compile(r"[%<>\s\x00-\x1f\x7f-\x9f]")
 
@@ -52,8 +53,10 @@ def read_turns(body: str, first_line: int) -> list[Turn]:
         label, _, comment = heading[1].partition("<!--")
         speaker, _, when = label.partition("·")
         marks = {key: unquote(value) for key, _, value in (m.partition("=") for m in comment.split() if "=" in m)}
-        lines = body[heading.end() : end].strip("\n").split("\n")
-        text = "\n".join(line[2:] if line.startswith("> ") else line.removeprefix(">") for line in lines)
+        quoted = body[heading.end() : end]
+        # Blank lines around the quote are layout, whatever spaces an editor left in them.
+        quoted = quoted[: (quoted + "\n").find("\n", len(quoted.rstrip()))]
+        text = _QUOTE.sub("", quoted[quoted.rfind("\n", 0, len(quoted) - len(quoted.lstrip())) + 1 :])
         turns.append(Turn(unquote(speaker.strip()), text, _time(when), marks, line + 1, seen, end))
     return turns
 

@@ -27,13 +27,12 @@ def start_file(gate: Gate, kind: str, name: str | None, root: Path | None, scope
         if kind == "claim":
             path = f"{gate.new_folder(shelf, 'claims', identity[-1])}/{slug(title) or 'claim'}-{identity}.md"
             keys["project"] = access.projects.names(root)[0] if root else None
-        elif kind == "slot":
-            path = "/".join([shelf, "slots", *(encode_name(part) for part in (access.peer, title) if part)]) + ".md"
         else:
-            path = f"{shelf}/notes/{encode_name(slug(title, 60) or identity)}.md"
-            keys["title"] = title or None
+            stem = title if kind == "slot" else slug(title, 60) or identity
+            path = "/".join([shelf, f"{kind}s", *(encode_name(part) for part in (access.peer, stem) if part)]) + ".md"
+            keys["title"] = title if kind == "note" and title else None
         if gate.store.read(path) is not None:
-            raise ConflictError(f"{path} exists already. Open it with `edit`.")
+            raise ConflictError(f"{path} exists already. Pass that path to `edit`, or choose another name.")
         text = frontmatter.edit(template(f"{kind}.md"), keys, title if kind == "claim" and title else None)
         project = access.projects.registration(root) if root and kind == "claim" else []
         gate.save("new", f"Start the {kind} {title}", [identity], [Change(path, None, text.encode()), *project])

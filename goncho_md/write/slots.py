@@ -16,7 +16,7 @@ from goncho_md.vault.names import encode_name, new_id
 from goncho_md.write.claims import retirement
 from goncho_md.write.gate import Gate, Target
 
-_REVIVED = dict.fromkeys(("status", "retired", "retired_by", "reason"))
+_REVIVED = dict.fromkeys(("status", "retired", "retired_by", "reason", "superseded_by", "valid_until", "expires"))
 
 
 class Slots:
@@ -87,9 +87,9 @@ class Slots:
         name, shelf = gate.label(name, "slot name"), self._access.writable(scope)
         with gate.open() as transaction:
             path, own = self._file(shelf, name, peer)
-            live = own if own and own.record.status == "active" else None
+            live = _live(own)
             shared = self._file(shelf, name, None)[1] if peer and not live and action != "delete" else None
-            seen = live or (shared if shared and shared.record.status == "active" else None)
+            seen = live or _live(shared)
             if action == "create" and live:
                 raise ConflictError(f"The slot {one_line(name)!r} exists already. Use set to replace its value.")
             if seen is None and action in ("replace", "delete"):
@@ -124,6 +124,12 @@ class Slots:
         if target and not known and not _is_named(self._gate, target, peer):
             raise ConflictError(f"{path} is another slot's file. Choose another name, or move that file.")
         return path, target
+
+
+def _live(target: Target | None) -> Target | None:
+    if target is None or target.record.status != "active":
+        return None
+    return None if target.record.valid_until and target.record.valid_until <= dates.now() else target
 
 
 def _is_named(gate: Gate, target: Target, peer: str | None) -> bool:
