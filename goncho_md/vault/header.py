@@ -73,7 +73,7 @@ class Header:
         known = next((status for status in (_STATUSES if strict else RETIRED) if status in written), None)
         if strict and written and not known:
             self.problems.append((self._keys["status"].line, f"`status` is not one of: {', '.join(_STATUSES)}."))
-        return known or "active"
+        return known or ("superseded" if strict and self.text("superseded_by") else "active")
 
     def cites(self) -> tuple[Citation, ...]:
         key = self._keys.get("cites")

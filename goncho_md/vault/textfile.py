@@ -17,6 +17,8 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def content_hash(data: bytes) -> str:
@@ -70,6 +72,10 @@ class TextFile:
 def _decode_legacy(data: bytes, declared: str) -> tuple[str, str]:
     if declared != "utf-8":
         raise InputError(f"The file starts as {declared} but does not decode. Save it as UTF-8.")
+    mixed = data.decode("utf-8", "surrogateescape")
+    if 2 * len(_STRAY_BYTE.findall(mixed)) <= len(_NOT_ASCII.findall(mixed)):
+        # UTF-8 with something pasted in. Reading it all as Windows-1252 would garble the rest.
+        return _STRAY_BYTE.sub(lambda found: bytes([ord(found[0]) & 0xFF]).decode("cp1252", "replace"), mixed), "utf-8"
     try:
         return data.decode("cp1252"), "cp1252"
     except UnicodeDecodeError:

@@ -12,6 +12,7 @@ from goncho_md.vault.layout import template
 from goncho_md.vault.names import encode_name, new_id, slug
 from goncho_md.vault.settings import choice
 from goncho_md.write.gate import Gate
+from goncho_md.write.slots import slot_file
 
 KINDS = ("claim", "slot", "note")
 
@@ -27,10 +28,12 @@ def start_file(gate: Gate, kind: str, name: str | None, root: Path | None, scope
         if kind == "claim":
             path = f"{gate.new_folder(shelf, 'claims', identity[-1])}/{slug(title) or 'claim'}-{identity}.md"
             keys["project"] = access.projects.names(root)[0] if root else None
+        elif kind == "slot":
+            path = slot_file(gate, shelf, title, access.peer)[0]
         else:
-            stem = title if kind == "slot" else slug(title, 60) or identity
-            path = "/".join([shelf, f"{kind}s", *(encode_name(part) for part in (access.peer, stem) if part)]) + ".md"
-            keys["title"] = title if kind == "note" and title else None
+            parts = (access.peer, slug(title, 60) or identity)
+            path = "/".join([shelf, "notes", *(encode_name(part) for part in parts if part)]) + ".md"
+            keys["title"] = title or None
         if gate.store.read(path) is not None:
             raise ConflictError(f"{path} exists already. Pass that path to `edit`, or choose another name.")
         text = frontmatter.edit(template(f"{kind}.md"), keys, title if kind == "claim" and title else None)

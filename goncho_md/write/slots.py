@@ -86,9 +86,9 @@ class Slots:
         gate, peer = self._gate, self._access.peer
         name, shelf = gate.label(name, "slot name"), self._access.writable(scope)
         with gate.open() as transaction:
-            path, own = self._file(shelf, name, peer)
+            path, own = slot_file(gate, shelf, name, peer)
             live = _live(own)
-            shared = self._file(shelf, name, None)[1] if peer and not live and action != "delete" else None
+            shared = slot_file(gate, shelf, name, None)[1] if peer and not live and action != "delete" else None
             seen = live or _live(shared)
             if action == "create" and live:
                 raise ConflictError(f"The slot {one_line(name)!r} exists already. Use set to replace its value.")
@@ -113,17 +113,19 @@ class Slots:
             gate.save(f"slot-{action}", f"{verb} the slot {name}", [record.id], [change])
         return _slot(record, transaction.committed)
 
-    def _file(self, shelf: str, name: str, peer: str | None) -> tuple[str, Target | None]:
-        view = self._access.view(any_status=True, any_session=True)
-        known = self._access.shelves.fresh(shelf).records(
-            view, "f.kind = 'slot' AND f.name = ? AND f.peer IS ?", (name, peer)
-        )
-        folder = f"{shelf}/slots/{encode_name(peer, 'peer')}" if peer else f"{shelf}/slots"
-        path = known[0].path if known else f"{folder}/{encode_name(name, 'slot name')}.md"
-        target = self._gate.target(path)
-        if target and not known and not _is_named(self._gate, target, peer):
-            raise ConflictError(f"{path} is another slot's file. Choose another name, or move that file.")
-        return path, target
+
+def slot_file(gate: Gate, shelf: str, name: str, peer: str | None) -> tuple[str, Target | None]:
+    """Where a slot is, under whatever file name a person gave it, or else where it would go."""
+    view = gate.access.view(any_status=True, any_session=True)
+    known = gate.access.shelves.fresh(shelf).records(
+        view, "f.kind = 'slot' AND f.name = ? AND f.peer IS ?", (name, peer)
+    )
+    folder = f"{shelf}/slots/{encode_name(peer, 'peer')}" if peer else f"{shelf}/slots"
+    path = known[0].path if known else f"{folder}/{encode_name(name, 'slot name')}.md"
+    target = gate.target(path)
+    if target and not known and not _is_named(gate, target, peer):
+        raise ConflictError(f"{path} is another slot's file. Choose another name, or move that file.")
+    return path, target
 
 
 def _live(target: Target | None) -> Target | None:

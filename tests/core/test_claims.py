@@ -1,6 +1,6 @@
 """Claims, batches and messages: what a write does to files and history."""
 
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from support import git, put, texts
@@ -58,6 +58,11 @@ def test_retirement_is_recorded_in_the_retired_file(mem):
     assert (texts(mem.search("deploy")), mem.get(old.id).superseded_by) == (["We deploy on Friday."], new.id)
     (mem.path / new.path).unlink()
     assert mem.search("deploy") == []
+
+
+def test_naming_a_successor_by_hand_retires_a_claim(mem):
+    put(mem.path, f"{HOME}/claims/a.md", "---\nsuperseded_by: b\n---\nOtters hold hands.\n")
+    assert mem.search("otters") == []
 
 
 def test_a_claim_is_recalled_only_while_it_is_valid(mem):

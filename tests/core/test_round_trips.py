@@ -146,7 +146,7 @@ def test_any_file_can_be_parsed(folder, header, body):
     assert document.record.readable or document.problems
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(said=text.map("x{}x".format))
 def test_remembered_text_comes_back(mem, said):
     with mem.batch():

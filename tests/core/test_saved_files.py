@@ -39,6 +39,11 @@ def test_every_form_reads_the_same_and_an_edit_keeps_it(mem, form):
     assert file.read_bytes() == FORMS[form](CLEAN.replace("nine", "ten").replace("]\n", f"]\n{added}"))
 
 
+def test_a_stray_byte_does_not_garble_a_utf8_file(mem):
+    put(mem.path, CLAIM, "The café".encode() + b"\x92s " + "部署".encode())
+    assert texts(mem.search("部署")) == ["The café’s 部署"]
+
+
 def test_text_that_the_old_encoding_cannot_hold_makes_the_file_utf8(mem):
     file = put(mem.path, CLAIM, CLEAN.encode("cp1252"))
     mem.update("abc", "部署")

@@ -48,6 +48,8 @@ def test_a_file_made_by_hand_is_a_slot(mem, name):
     file = put(mem.path, f"{SLOTS}/{name}.md", "vim\r\n")
     assert mem.slots.append(name, "with fzf").value == "vim\nwith fzf"
     assert file.read_bytes().endswith(b"---\r\nvim\r\nwith fzf\r\n")
+    with pytest.raises(ConflictError):
+        mem.new("slot", name)
 
 
 @pytest.mark.parametrize(
