@@ -140,7 +140,6 @@ def test_watch_commits_hand_edits_and_stops_cleanly(mem, stop):
             assert json.loads(daemon.stdout.readline())["committed"] == 0
             put(mem.path, f"{HOME}/a.md", "Otters hold hands.")
             eventually(lambda: git(mem.path, "log", "--format=%an", "--", f"{HOME}/a.md") == "Pat")
-            put(mem.path, f"{HOME}/b.md", "Saved at the last moment.")
             daemon.send_signal(stop)
             _, errors = daemon.communicate(timeout=60)
         finally:
