@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench-recall bench-verify stress
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
@@ -15,6 +15,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/goncho-md verify README.md docs --root .
+
+bench-recall: .venv/installed-dev
+	$(BIN)/python -m benchmarks.recall --data "$(DATA)" $(ARGS)
+
+bench-verify: .venv/installed-dev
+	$(BIN)/python -m benchmarks.verify $(ARGS)
+
+stress: .venv/installed-dev
+	$(BIN)/python -m benchmarks.stress $(ARGS)
 
 .venv/installed: pyproject.toml
 	@test -d .venv || $(PYTHON) -m venv .venv

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -57,6 +58,14 @@ class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.params += _options(hidden=True)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A list item, a rule or a negative number is text, not an option. NUL can be in no real argument."""
+        rest = super().parse_args(ctx, ["\0" + arg if re.match(r"---|-\d|-[^=\s]*\s", arg) else arg for arg in args])
+        for name, value in ctx.params.items():
+            if isinstance(value, str):
+                ctx.params[name] = value.removeprefix("\0")
+        return rest
 
 
 class Date(click.ParamType):  # type: ignore[type-arg]

@@ -81,15 +81,15 @@ class _Packer:
         self.budget = Budget(request.max_tokens, request.count_tokens)
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
         self._warnings: list[PackWarning] = []
-        self._reports: dict[tuple[str, int], Report] = {}
-        self._omitted: dict[tuple[str, int], Omission] = {}
-        self._settled: set[tuple[str, int]] = set()
+        self._reports: dict[tuple[str, int, str], Report] = {}
+        self._omitted: dict[tuple[str, int, str], Omission] = {}
+        self._settled: set[tuple[str, int, str]] = set()
         self._texts: set[str] = set()
         self._broken_off = False
 
     def offer(self, section: str, record: Record, keep: int = 0, may_cut: bool = False, unbroken: bool = False) -> None:
         """With `unbroken`, the first that does not fit ends the run, so that a conversation has no gaps."""
-        key, wording = (record.path, record.line), same_text_key(record.text)
+        key, wording = (record.path, record.line, record.text), same_text_key(record.text)
         if key in self._settled or (wording in self._texts and record.kind not in ("message", "slot")):
             return
         self._omitted[key] = Omission(record.id, record.path, record.line, _NO_ROOM)
@@ -127,7 +127,7 @@ class _Packer:
         )
 
     def _held_back(self, record: Record, report: Report) -> bool:
-        key, said = (record.path, record.line), one_line(record.text, 240)
+        key, said = (record.path, record.line, record.text), one_line(record.text, 240)
         if not record.readable:
             reason = "its header cannot be read"
             self.warn("review", record, "Its header cannot be read, so it is left out. `status` says where.")

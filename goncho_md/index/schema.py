@@ -16,7 +16,7 @@ from goncho_md.vault.document import Document, Part
 from goncho_md.vault.layout import within_shelf
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 2
+VERSION = 3
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -129,20 +129,21 @@ def to_rows(document: Document, stamp: str) -> Rows:
     name = within_shelf(record.path).rpartition(".")[0] if record.kind == "note" else record.name or ""
     labels = terms(" ".join([name, record.title, *document.aliases, *record.tags]))
     title = record.title or name.rpartition("/")[2]
-    passages = []
-    for seq, part in enumerate(document.parts):
-        lead = ": ".join(filter(None, [title, part.heading])) + ": " * bool(title or part.heading)
-        if part.speaker:
-            # "Yes, on Friday" means nothing without the end of the turn before it.
-            before = document.parts[seq - 1] if seq else None
-            tail = (
-                before.text[-_LEAD:].partition(" ")[2]
-                if before and len(before.text) > _LEAD
-                else before and before.text
-            )
-            lead = f"{tail if before and tail and not before.status else ''} {part.speaker}: ".lstrip()
-        passages.append(_passage(seq, part, record, labels, lead))
+    passages = [
+        _passage(seq, part, record, labels, _lead(part, document.parts[seq - 1] if seq else None, title))
+        for seq, part in enumerate(document.parts)
+    ]
     return Rows(file, passages, link_rows(document))
+
+
+def _lead(part: Part, before: Part | None, title: str) -> str:
+    """What a model needs to read first. "Yes, on Friday" means nothing without the end of the turn before it."""
+    if part.speaker is None:
+        return "".join(f"{label}: " for label in (title, part.heading) if label)
+    if before is None or before.status or (len(before.text) > 6 * _LEAD and len(part.text) > _LEAD):
+        return f"{part.speaker}: "
+    tail = before.text[-_LEAD:].partition(" ")[2] if len(before.text) > _LEAD else before.text
+    return f"{tail} {part.speaker}: "
 
 
 def embedded_text(lead: str, text: str) -> str:

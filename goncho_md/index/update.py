@@ -18,7 +18,7 @@ from goncho_md.vault.textfile import content_hash
 Progress = Callable[[str, int, int], None]
 """Called with a label, the work done and the total."""
 
-_CHUNK = 500
+_CHUNK = 3000
 _PASSAGE_FIELDS = ", ".join(PassageRow._fields)
 _INSERT_PASSAGE = f"INSERT INTO passages (file, {_PASSAGE_FIELDS}) VALUES (?, {marks(PassageRow._fields)})"
 _PUT_FILE = f"REPLACE INTO files (id, {', '.join(FileRow._fields)}) VALUES (?, {marks(FileRow._fields)})"
@@ -52,13 +52,19 @@ def apply(
 ) -> dict[str, str]:
     """Returns "added", "changed" or "removed" by path. Short transactions let other processes have their turn."""
     outcomes: dict[str, str] = {}
-    for start in range(0, len(jobs), _CHUNK):
-        chunk = jobs[start : start + _CHUNK]
-        loaded = [_load(folder, job) for job in chunk]
-        with writing(db):
-            outcomes |= _store(db, engine, folder, chunk, loaded)
+    chunk: list[Job] = []
+    loaded: list[Rows | str | None] = []
+    passages = 0
+    for done, job in enumerate(jobs, 1):
+        chunk.append(job)
+        loaded.append(rows := _load(folder, job))
+        passages += len(rows.passages) if isinstance(rows, Rows) else 1
+        if passages >= _CHUNK or done == len(jobs):
+            with writing(db):
+                outcomes |= _store(db, engine, folder, chunk, loaded)
+            chunk, loaded, passages = [], [], 0
         if progress:
-            progress("Indexing", start + len(chunk), len(jobs))
+            progress("Indexing", done, len(jobs))
     return outcomes
 
 

@@ -33,7 +33,7 @@ _TOLD_WITHIN = timedelta(days=10)
 
 
 class Entry:
-    """A candidate passage. `terms` and `labels` have a space at each end, so that whole terms can be counted."""
+    """A candidate passage. `terms` and `labels` have a space at each end, for counting whole terms."""
 
     __slots__ = (
         "cosine", "counts", "file", "id", "labels", "length", "line", "path", "role", "score", "seq", "shelf", "signals",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from goncho_md.recall.pool import Entry, Pool
@@ -40,19 +41,17 @@ def _connected(pool: Pool, entry: Entry) -> bool:
     return pool.query.filtered and not pool.query.terms
 
 
-def features(pool: Pool, ranked: Sequence[Entry]) -> list[float]:
-    total = sum(weight for term, weight in pool.weights.items() if term not in pool.stands_for) or 1.0
-    known = sum(
-        weight for term, weight in pool.weights.items() if pool.frequencies[term] and term not in pool.stands_for
-    )
-    return [
-        max(entry.cosine or 0.0 for entry in ranked),
-        max(entry.signals["coverage"] for entry in ranked) * known / total,
-        known / total,
-        float(bool(pool.speakers)),
-        float(any(not pool.frequencies.get(name, 1) for name in pool.query.names)),
-    ]
-
-
 def abstains(pool: Pool, ranked: Sequence[Entry]) -> bool:
-    return bool(pool.likeness) and features(pool, ranked)[0] < 0
+    """By words alone, any shared word may matter. With vectors, the best match must beat what chance would give."""
+    cosines = {entry: entry.cosine for entry in ranked if entry.cosine is not None}
+    query = pool.query
+    if not cosines or ranked[0].cosine is None or ranked[0].signals.get("date", 0.0) > 0.5 or query.filtered:
+        return False
+    own = {term: weight for term, weight in pool.weights.items() if term not in pool.stands_for}
+    known = sum(weight for term, weight in own.items() if pool.frequencies[term]) / (sum(own.values()) or 1.0)
+    covered = known * max(entry.signals["coverage"] for entry in ranked)
+    # Small talk resembles everything a little; what someone wrote down does not.
+    likeness = max(cosine + (0.0 if entry.turn else 0.08) for entry, cosine in cosines.items())
+    stranger = any(pool.frequencies.get(name) == 0 for name in query.names)
+    evidence = likeness + 0.4 * covered + 0.15 * bool(pool.speakers) - 0.12 * stranger
+    return covered < 0.8 and evidence < min(0.22 + 0.06 * math.log(pool.passages + 1), 0.54)

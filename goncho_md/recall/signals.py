@@ -17,33 +17,31 @@ from goncho_md.recall.pool import Entry, Pool
 
 SIGNALS: Mapping[str, float] = MappingProxyType(
     {
-        "words": 1.0,
-        "coverage": 0.3,
-        "pairs": 0.1,
-        "title": 0.1,
-        "file": 0.5,
-        "window": 0.3,
-        "answers": 0.5,
-        "previous": 0.1,
-        "following": 0.1,
-        "speaker": 0.6,
-        "date": 0.8,
-        "when": 0.3,
-        "order": 0.2,
-        "assistant": 0.3,
-        "brief": 0.3,
-        "asking": 0.1,
-        "late": 0.1,
-        "impersonal": 0.1,
-        "linked": 0.2,
-        "meaning": 1.0,
-        "nearby": 0.2,
-        "theme": 0.2,
-        "rerank": 1.0,
+        "words": 0.45,  # BM25 of the passage
+        "coverage": 0.25,  # the share of the query that it has
+        "pairs": 0.3,  # the query's words side by side
+        "title": 0.5,  # the share in its title, file name, aliases, headings and tags
+        "file": 0.45,  # BM25 of its whole session or note
+        "window": 0.45,  # the share in it and the turns around it
+        "answers": 0.52,  # BM25 of the question that it answers
+        "previous": 0.22,  # BM25 of the same speaker's turn before
+        "following": 0.25,  # BM25 of the reply to it
+        "speaker": 0.28,  # said by someone whom the query names
+        "date": 0.92,  # said, or said to have happened, in the period asked about
+        "when": 0.4,  # has a time, where the query asks for one
+        "order": 0.2,  # first, latest, before or after, as asked
+        "assistant": 0.7,  # subtracts: an assistant's reply or a tool's output
+        "brief": 0.28,  # subtracts: a very short turn
+        "impersonal": 0.2,  # subtracts: a turn in which the speaker says nothing of themselves
+        "linked": 0.18,  # one hop from a best hit
+        "meaning": 0.7,  # cosine with the query
+        "nearby": 0.25,  # cosine of the reply to it
+        "theme": 0.35,  # the best cosine in its session or note
+        "rerank": 0.9,  # the cross-encoder
     }
 )
 
-K1, B = 1.0, 0.4
+K1, B = 0.9, 0.35
 _LABEL_WEIGHT = 1.0
 _FULL_TURN = 40
 _COSINE_RANGE = 0.4
@@ -101,16 +99,19 @@ def measure(pool: Pool) -> None:
             signals.update(window=signals["coverage"], previous=own, following=own)
             continue
         earlier, before, after = (pool.entries.get((entry.file, entry.seq + step)) for step in (-2, -1, 1))
-        signals["window"] = share(found.union(*(other.counts for other in (earlier, before, after) if other)))
-        signals["previous"] = scores[earlier] if earlier else 0.0
+        # The longer a turn, the less it leans on the turns around it.
+        leaning = min(_FULL_TURN / (entry.length + 1), 1.0)
+        around = share(found.union(*(other.counts for other in (earlier, before, after) if other)))
+        signals["window"] = leaning * around + (1 - leaning) * signals["coverage"]
+        signals["previous"] = leaning * (scores[earlier] if earlier else 0.0) + (1 - leaning) * own
         signals["following"] = scores[after] if after else 0.0
+        asked = before is not None and "?" in before.text[-120:] and entry.role != "assistant"
+        # Of a long turn that ends in a question, little is about that question.
         signals["answers"] = (
-            scores[before] if before and "?" in before.text[-120:] and entry.role != "assistant" else 0.0
+            scores[before] * min(_FULL_TURN * 1.5 / (before.length + 1), 1.0) if before and asked else 0.0
         )
-        signals["assistant"] = -1.0 * (entry.role == "assistant")
+        signals["assistant"] = -1.0 * (entry.role in ("assistant", "tool"))
         signals["brief"] = min(math.log((entry.length + 3) / _FULL_TURN) / 2, 0.0)
-        signals["asking"] = -1.0 * entry.text.rstrip().endswith("?")
-        signals["late"] = -min(entry.seq, 4) / 4
         signals["impersonal"] = -1.0 * (
             not any(word in entry.terms for word in (" i ", " my ", " we ", " our ", " me "))
         )

@@ -58,7 +58,7 @@ class Daemon:
                     elif self._watcher.stirred.wait(pause):
                         stop.wait(_SETTLE)  # a save is often several events
                     self._round()
-                self._commit_at = 0.0
+                self._commit_at = self._quiet = 0.0
                 self._round()
             finally:
                 if self._watcher:

@@ -41,10 +41,10 @@ def sync(access: Access, models: Models) -> SyncResult:
             models.catch_up(access.shelves.index(shelf), progress)
     except ModelError as error:
         problems.append(Problem(".", 1, f"Search is degraded to words only. {error}"))
+    places = {(problem.path, problem.line) for problem in problems if problem.path != "."}
+    problems += [problem for problem in done.problems if (problem.path, problem.line) not in places]
     counts = Counter((outcomes | {path: what for path, what in done.outcomes.items() if shelf_of(path)}).values())
-    return SyncResult(
-        counts["added"], counts["changed"], counts["removed"], done.committed, (*problems, *done.problems)
-    )
+    return SyncResult(counts["added"], counts["changed"], counts["removed"], done.committed, tuple(problems))
 
 
 def status(access: Access) -> Status:

@@ -53,7 +53,7 @@ class Claims:
             project = access.projects.names(claim.root)[0] if claim.root else None
             twin = self._twin(shelf, text, claim)
             identity = twin.id if twin else new_id()
-            replaced = [gate.find(key, scope) for key in gate.labels(claim.supersedes, "id")]
+            replaced = [gate.own(key, scope) for key in gate.labels(claim.supersedes, "id")]
             replaced = [old for old in replaced if old.record.id != identity]
             old_ids, changes = self._supersede(replaced, identity, claim.valid_from)
             if twin:
@@ -94,7 +94,7 @@ class Claims:
         gate = self._gate
         body = None if text is None else gate.body(text)
         with gate.open() as transaction:
-            target = gate.find(key, scope)
+            target = gate.own(key, scope)
             target.expect(if_hash)
             record = target.record
             if record.kind == "transcript":
@@ -115,7 +115,7 @@ class Claims:
     def forget(self, key: str, reason: str | None, scope: str | None) -> Written:
         gate = self._gate
         with gate.open() as transaction:
-            target = gate.find(key, scope)
+            target = gate.own(key, scope)
             record = target.record
             if record.kind == "transcript" and key not in (record.id, record.path):
                 identity, change = key, forget_turn(target, key)
@@ -133,7 +133,9 @@ class Claims:
         view = access.view(claim.root, session=claim.session if claim.scope == "session" else None)
         view = view if claim.root else replace(view, projects=())
         found = access.shelves.fresh(shelf).records(view, "p.digest = ? AND +f.kind = 'claim'", (digest(text),))
-        return next((old for old in found if old.peer in (None, access.peer) and old.readable), None)
+        ends = min((dates.aware(end) for end in (claim.valid_until, claim.expires) if end), default=None)
+        lasting = (old for old in found if old.valid_until is None or (ends and old.valid_until >= ends))
+        return next((old for old in lasting if old.peer in (None, access.peer) and old.readable), None)
 
     def _grounds(
         self, text: str, cites: Sequence[Citation], root: Path | None

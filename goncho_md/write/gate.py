@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from goncho_md.errors import ConflictError, InputError, StorageError
+from goncho_md.errors import ConflictError, InputError, PermissionDeniedError, StorageError
 from goncho_md.index.access import Access
 from goncho_md.model import Record
 from goncho_md.screen.text import MAX_TEXT, storable
@@ -93,9 +93,18 @@ class Gate:
 
     def find(self, key: str, scope: str | None) -> Target:
         path = self.access.locate(key, scope)
+        if shelf_of(path) is None:
+            raise PermissionDeniedError(f"{path} is in a mounted folder, which is read-only. Edit it there.")
         if target := self.target(path):
             return target
         raise ConflictError(f"{path} was removed just now. Look for it again.")
+
+    def own(self, key: str, scope: str | None) -> Target:
+        """A memory to change. What all peers share is not one peer's to change."""
+        target = self.find(key, scope)
+        if self.access.peer is not None and target.record.peer is None:
+            raise PermissionDeniedError(f"{target.record.path} is shared by all peers. Change it without a peer.")
+        return target
 
     def new_folder(self, shelf: str, kind: str, spread: str) -> str:
         """This month's folder, or a subfolder of it once it is full: git rewrites a folder's list on each commit."""
