@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from goncho_md.model import CheckVerdict, Citation
 
 T = TypeVar("T")
+
+_ASIDE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^(?:examples?|samples?)/"
+    r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$"
+)
 
 
 class Confidence(IntEnum):
@@ -24,7 +30,10 @@ class Confidence(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`needle` and `paths` say where in git history to look for a time when a failed citation held."""
+    """`needle` and `paths` say where in git history to look for a time when a failed citation held.
+
+    A match that may be only a namesake sets `stricter` to the `seen` that would rule it out.
+    """
 
     verdict: CheckVerdict
     detail: str = ""
@@ -34,6 +43,7 @@ class Finding:
     moved_to: str | None = None
     needle: str | None = None
     paths: Sequence[str] = ()
+    stricter: str | None = None
 
 
 class UndecidableError(Exception):
@@ -70,6 +80,19 @@ class Checker(Protocol):
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
         """Whether the thing is there as stated. The caller deals with `citation.absent`."""
+
+
+class Memo(Protocol):
+    """A store for slow answers, which may forget any of them."""
+
+    def get(self, key: str, /) -> Any: ...
+
+    def __setitem__(self, key: str, value: Any, /) -> None: ...
+
+
+def is_aside(path: str) -> bool:
+    """Tests, samples and others' code: a namesake there does not vouch for the project's own."""
+    return _ASIDE.search(path) is not None
 
 
 def fingerprint(code: bytes) -> str:

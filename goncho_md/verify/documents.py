@@ -17,6 +17,7 @@ from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
+from goncho_md.verify.trees import Clock, WorkTree
 from goncho_md.verify.verifier import Verifier
 
 Place = str | os.PathLike[str]
@@ -43,8 +44,25 @@ def folder_of(file: Path, root: Path) -> str:
 
 
 def expand(paths: Iterable[Place]) -> list[Path]:
-    named = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    return [file for path in named for file in (sorted(path.rglob("*.md")) if path.is_dir() else [path])]
+    """Folders and patterns become their files, without those that git ignores. A hook has no shell to do that."""
+    found: list[Path] = []
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if path.is_dir():
+            found += _matching(path, "**/*.md")
+        elif "*" in str(path) and not path.exists():
+            fixed = next(at for at, part in enumerate(path.parts) if "*" in part)
+            found += _matching(Path(*path.parts[:fixed]), "/".join(path.parts[fixed:]))
+        else:
+            found.append(path)
+    return list(dict.fromkeys(found))
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
+    from pathspec import GitIgnoreSpec
+
+    top, wanted = folder.resolve(), GitIgnoreSpec.from_lines([f"/{pattern}"])
+    listed = WorkTree(top, Repo.around(top), Clock(), {}).files() if top.is_dir() else ()
+    return [folder / name for name in listed if wanted.match_file(name) and (folder / name).is_file()]
 
 
 def passages_of(file: Path) -> list[Record]:

@@ -5,16 +5,25 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from functools import lru_cache
 from typing import Any
 
+from goncho_md.model import Citation, Record
 from goncho_md.vault.git import Repo
-from goncho_md.verify.checker import Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Finding, Memo, Tree, UndecidableError
 from goncho_md.verify.trees import CommitTree, WorkTree
 
 _COMMITS_TRIED = 12
 _RENAMES_FOLLOWED = 10
+_TREES_KEPT = 64
+_SEARCHES_BEFORE_INDEX = 5
+_COMMITS_INDEXED = 5000
+_LOG = ("log", "--no-renames", "--no-textconv", "--no-ext-diff", "--full-history", "--no-merges")
+
+Change = tuple[str, str]
+"""A commit and its parent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,76 +36,139 @@ class Past:
 
 
 class History:
-    def __init__(self, repo: Repo, work: WorkTree, parses: dict[Any, Any]) -> None:
-        self.repo, self._work, self._parses = repo, work, parses
+    """Set `head` before each run of checks. Slow answers are kept in the memo."""
+
+    def __init__(self, repo: Repo, work: WorkTree, parses: dict[Any, Any], memo: Memo) -> None:
+        self.repo, self.head, self._work, self._parses, self._memo = repo, "", work, parses, memo
         self._trees: dict[str, CommitTree] = {}
+        self._blobs: dict[str, bytes | None] = {}
+        self._searches: Counter[tuple[str, ...]] = Counter()
+        self._contains = lru_cache(maxsize=1024)(repo.contains)
+        self._renames = lru_cache(maxsize=64)(self._read_renames)
+        self._removals = lru_cache(maxsize=8)(self._read_removals)
 
     def tree(self, commit: str) -> CommitTree:
         if commit not in self._trees:
-            if len(self._trees) > 32:
-                self._trees.clear()
-            self._trees[commit] = CommitTree(self.repo, commit, self._work.prefix, self._work.clock, self._parses)
+            if len(self._trees) >= _TREES_KEPT:
+                self._trees, self._blobs = {}, {}
+            top = f"{commit}:{self._work.prefix}"
+            self._trees[commit] = CommitTree(self.repo, top, self._work.clock, self._parses, self._blobs)
         return self._trees[commit]
 
-    def last_held(self, head: str, failure: Finding, check: Callable[[Tree], Finding], absent: bool) -> Past | None:
-        def holds(commit: str) -> Finding | None:
-            try:
-                finding = check(self.tree(commit))
-            except UndecidableError:
-                return None
-            return finding if finding.verdict == "ok" else None
+    def file_at(self, commit: str, citation: Citation, check: Callable[[Tree], Finding]) -> str | None:
+        """The file that defined the cited thing at a commit."""
+        key = repr(("defined", commit, self._work.prefix, citation))
+        if (known := self._memo.get(key)) is None:
+            finding = self._holds(commit, check)
+            self._memo[key] = known = finding.paths[0] if finding and finding.paths else ""
+        return known or None
 
+    def last_held(self, citation: Citation, failure: Finding, check: Callable[[Tree], Finding]) -> Past | None:
         if not failure.paths:
             return None
-        changes = self._changes(head, failure)
-        if absent:
-            # Everything was absent before it was first added. Only a removal makes that a fact worth stating.
-            gone = next((commit for commit, parent in changes if holds(commit) and not holds(parent)), None)
-            return Past(gone, None, changes[0][0] if changes[0][0] != gone else None) if gone else None
-        if finding := holds(head):
-            return Past(head, finding.file, None)
-        for commit, parent in changes:
-            if finding := holds(parent):
+        key = repr(("held", self._work.prefix, self.repo.shallow(), citation, failure.needle, failure.paths))
+        searched, known = self._memo.get(key) or ("", ())
+        if searched != self.head:
+            if citation.absent:
+                past = self._last_removed(failure, check)
+            elif searched and self._contains(searched, self.head):  # only the new commits can change the answer
+                past = self._last_present(failure, check, searched) or (Past(*known) if known else None)
+            else:
+                past = self._last_present(failure, check)
+            known = astuple(past) if past else ()
+            self._memo[key] = self.head, known
+        return Past(*known) if known else None
+
+    def _holds(self, commit: str, check: Callable[[Tree], Finding]) -> Finding | None:
+        try:
+            finding = check(self.tree(commit))
+        except UndecidableError:
+            return None
+        return finding if finding.verdict == "ok" else None
+
+    def _last_present(self, failure: Finding, check: Callable[[Tree], Finding], since: str = "") -> Past | None:
+        if finding := self._holds(self.head, check):
+            return Past(self.head, finding.file, None)
+        indexed = None if since else self._removing(failure)
+        for commit, parent in self._changes(failure.paths, failure.needle, since) if indexed is None else indexed:
+            if finding := self._holds(parent, check):
                 return Past(parent, finding.file, commit)
         return None
 
-    def _changes(self, head: str, failure: Finding) -> list[tuple[str, str]]:
-        """The newest commits that touch the thing, each with its parent."""
-        needle = failure.needle or ""
-        pattern = needle[1:-1] if needle.startswith("/") else re.sub(r"([^\w-])", r"[\1]", needle).replace("[^]", r"\^")
-        search = ["-i", f"-G{pattern.replace(chr(92) + '-', '-')}"] if needle else []
-        paths = [
-            f":(glob){self._work.prefix}{path}" if "*" in path else f":(literal){self._work.prefix}{path}"
-            for path in failure.paths
-        ]
-        options = [
-            "--format=%H %P",
-            "--no-renames",
-            "--no-textconv",
-            "--full-history",
-            "--no-merges",
-            f"-{_COMMITS_TRIED}",
-        ]
-        listed = self.repo.ask("log", *options, *search, head, "--", *paths, timeout=self._work.clock.left()) or ""
+    def _last_removed(self, failure: Finding, check: Callable[[Tree], Finding]) -> Past | None:
+        """When the thing was last absent. A project that has had it from the start never said so truly."""
+        if self._holds(self.head, check):
+            return Past(self.head, None, None)
+        changes = self._changes(failure.paths, failure.needle)
+        return next((Past(parent, None, commit) for commit, parent in changes if self._holds(parent, check)), None)
+
+    def _changes(self, paths: Sequence[str], needle: str | None = None, since: str = "") -> list[Change]:
+        """The newest commits that touch the thing."""
+        search = ["-i", f"-G{_pattern(needle)}"] if needle else []
+        commits = [self.head, f"^{since}"] if since else [self.head]
+        left = self._work.clock.left()
+        options = "--format=%H %P", f"-{_COMMITS_TRIED}", *search, *commits, "--", *self._pathspecs(paths)
+        # A long history may not use up the time that other checks need.
+        listed = self.repo.ask(*_LOG, *options, timeout=left and left / 2) or ""
         return [(line[0], line[1]) for line in map(str.split, listed.split("\n")) if len(line) > 1]
 
-    def destination(self, head: str, past: Past) -> str | None:
+    def _removing(self, failure: Finding) -> list[Change] | None:
+        """Like `_changes`, but from one reading of the log, which pays once a document has asked often enough."""
+        paths = tuple(failure.paths)
+        if not failure.needle or "*" not in paths[0] or self._work.clock.deadline is not None:
+            return None
+        self._searches[paths] += 1
+        if self._searches[paths] <= _SEARCHES_BEFORE_INDEX or (log := self._removals(self.head, paths)) is None:
+            return None
+        search = re.compile(_pattern(failure.needle.lower())).search
+        return [change for change, words in log if search(words)][:_COMMITS_TRIED]
+
+    def _read_removals(self, head: str, paths: tuple[str, ...]) -> list[tuple[Change, str]] | None:
+        """The words on the lines that each commit removed. None if there are too many commits to hold."""
+        if int(self.repo.ask("rev-list", "--count", "--no-merges", head) or 0) > _COMMITS_INDEXED:
+            return None
+        options = "--format=%x00%H %P", "--min-parents=1", "--patch", "--unified=0", head, "--"
+        log = []
+        for entry in (self.repo.ask(*_LOG, *options, *self._pathspecs(paths)) or "").split("\0")[1:]:
+            if change := re.match(r"([0-9a-f]{40,}) ([0-9a-f]{40,})", entry):
+                removed = " ".join(re.findall(r"\n-(.*)", entry)).lower()
+                log.append(((change[1], change[2]), " ".join(set(removed.split()))))
+        return log
+
+    def _pathspecs(self, paths: Sequence[str]) -> list[str]:
+        return [f":({'glob' if '*' in path else 'literal'}){self._work.prefix}{path}" for path in paths]
+
+    def lacks(self, record: Record) -> bool:
+        """Whether the record was written on a branch that this one does not contain."""
+        repo, branch, commit = self.repo, record.branch, record.commit or ""
+        if not re.fullmatch(r"[0-9a-f]{7,64}", commit) or branch == repo.branch():
+            return False
+        if repo.shallow() and not repo.commit(commit):
+            return branch not in ("main", "master")
+        if not self._contains(commit, self.head):
+            return True
+        tip = branch and repo.commit(f"refs/heads/{branch}")
+        return bool(tip and not self._contains(tip, self.head))
+
+    def destination(self, past: Past) -> str | None:
         """Where the file or folder went, through any number of renames."""
+        key = repr(("renamed", self.head, self._work.prefix, past))
+        if (last := self._memo.get(key)) is None:
+            self._memo[key] = last = self._committed_name(past) or ""
+        if not last:
+            return None
+        return last if self._work.kind(last) else self._moved_uncommitted(last)
+
+    def _committed_name(self, past: Past) -> str | None:
         path, ended = past.file, past.ended
         for _ in range(_RENAMES_FOLLOWED):
-            if path is None or self._work.kind(path):
+            path = _follow(path, self._renames(ended)) if path and ended else path
+            if not path or self.tree(self.head).kind(path):
                 return path
-            if ended is None:
-                return self._moved_uncommitted(head, path)
-            path = _follow(path, self._renames(ended))
-            if path and not self.tree(head).kind(path):
-                found = self._changes(head, Finding("missing", paths=(path,)))
-                ended = found[0][0] if found else None
-            else:
-                ended = None
+            ended = next((commit for commit, _ in self._changes([path])), None)
         return None
 
-    def _renames(self, commit: str) -> dict[str, str]:
+    def _read_renames(self, commit: str) -> dict[str, str]:
         scope = [f"--relative={self._work.prefix}"] if self._work.prefix else []
         listed = self.repo.ask(
             "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", *scope, commit
@@ -104,9 +176,9 @@ class History:
         fields = (listed or "").split("\0")
         return dict(zip(fields[1::3], fields[2::3], strict=False))
 
-    def _moved_uncommitted(self, head: str, path: str) -> str | None:
+    def _moved_uncommitted(self, path: str) -> str | None:
         """Git sees no rename until both sides are staged, so compare the lost file with the new ones."""
-        old = self.tree(head)
+        old = self.tree(self.head)
         new = sorted(set(self._work.files()) - set(old.files()))[:2000]
         lost = [path] if old.kind(path) == "file" else [file for file in old.files() if file.startswith(path + "/")][:5]
         renames = {}
@@ -132,3 +204,10 @@ def _follow(path: str, renames: dict[str, str]) -> str | None:
     inside = ((old[len(path) :], new) for old, new in renames.items() if old.startswith(path + "/"))
     folders = Counter(new.removesuffix(rest) for rest, new in inside if new.endswith(rest))
     return folders.most_common(1)[0][0] if folders else None
+
+
+def _pattern(needle: str) -> str:
+    """A needle between slashes is a pattern already. The result means the same to git and to `re`."""
+    if needle.startswith("/"):
+        return needle[1:-1].replace("\\-", "-")
+    return re.sub(r"[^\w-]", ".", needle)

@@ -11,7 +11,8 @@ from pathlib import Path
 from goncho_md.model import Check, Record, Report
 from goncho_md.vault.git import Repo
 from goncho_md.verify.extract import mentions
-from goncho_md.verify.verifier import OUT_OF_TIME, Verifier, Verifiers
+from goncho_md.verify.judge import OUT_OF_TIME
+from goncho_md.verify.verifier import Verifier, Verifiers
 
 
 class Inspection:

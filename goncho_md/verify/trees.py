@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-import hashlib
+import io
 import os
 import posixpath
 import stat
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from goncho_md.vault.files import settled, signature
+from goncho_md.vault.files import settled
 from goncho_md.vault.git import Repo, literal
 from goncho_md.verify.checker import T, UndecidableError
 
 MAX_SOURCE = 4 * 1024 * 1024
 _MAX_FILES = 200_000
 _MAX_PARSES = 5000
-_RELIST_AFTER = 5.0
+_MAX_SEARCHES = 2000
 _NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
 _USUALLY_BUILT = {*_NEVER_SOURCE, "dist", "build", "target", "out", "coverage", ".env"}
+
+Stamp = tuple[int, ...]
 
 
 class Clock:
@@ -64,7 +65,7 @@ class BaseTree(ABC):
         if data is None:
             return None
         # Bytes remember their hash, so a file that is still in memory is not hashed again.
-        key = parse, path, data if len(data) < 100_000 else hashlib.blake2b(data).digest()
+        key = parse, path, data
         if key not in self._parses:
             self.clock.left()
             if len(self._parses) >= _MAX_PARSES:
@@ -80,175 +81,216 @@ class WorkTree(BaseTree):
         super().__init__(clock, parses)
         self._root, self._repo = str(root), repo
         self.prefix = f"{root.relative_to(repo.top).as_posix()}/".removeprefix("./") if repo else ""
-        self._contents: dict[str, tuple[object, bytes | None]] = {}
+        self._contents: dict[str, bytes | None] = {}
+        self._stamps: dict[str, Stamp | None] = {}
         self._listing: list[str] = []
-        self._listed_at = float("-inf")
-        self._folders: dict[str, str] = {}
+        self._listed_by: dict[str, Stamp | None] = {}
         self._ignored: dict[str, bool] = {}
-        self._by_suffix: dict[tuple[str, ...], list[str]] = {}
+        self._by_ending: dict[str, list[str]] = {}
         self._searches: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-        self._current: set[object] = set()
+        self._current: set[str] = set()
+        self._swept: set[str] = set()
+        self._listed = False
 
     def refresh(self) -> None:
-        self._current = set()
+        self._current, self._swept, self._listed = set(), set(), False
 
     def _inside(self, path: str) -> str:
-        full = os.path.realpath(os.path.join(self._root, path))
+        full = os.path.realpath(os.path.join(self._root, _relative(path)))
         if full != self._root and not full.startswith(self._root.rstrip(os.sep) + os.sep):
             raise UndecidableError("it leads outside the root")
+        if ".git" in full[len(self._root) :].lower().split(os.sep):
+            raise UndecidableError("it is inside .git")
         return full
 
     def kind(self, path: str) -> str | None:
-        full = self._inside(_relative(path))
-        return "folder" if os.path.isdir(full) else "file" if os.path.exists(full) else None
+        full = self._inside(path)
+        if not os.path.isdir(full):
+            return "file" if os.path.exists(full) else None
+        # Git leaves a removed package's folder in place while it holds bytecode.
+        return None if os.path.isdir(f"{full}/__pycache__") and len(os.listdir(full)) == 1 else "folder"
 
     def read(self, path: str) -> bytes | None:
         if path not in self._current:
-            self._reread(_relative(path), path)
+            if self._stamps.get(path) != _stamp(f"{self._root}/{_relative(path)}"):
+                self._load(path)
             self._current.add(path)
-        return self._contents[path][1]
+        return self._contents[path]
 
-    def _reread(self, relative: str, path: str) -> None:
-        known = self._contents.get(path, ("unknown", None))
+    def _load(self, path: str) -> None:
+        written, data = f"{self._root}/{_relative(path)}", None
+        stamp, self._stamps[path] = _stamp(written), None
         try:
-            info = os.lstat(f"{self._root}/{relative}")
-            if known[0] == (info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino):
-                return
-            stamp: object = None
-            if stat.S_ISREG(info.st_mode) and settled(signature(info)):
-                stamp = info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
-            full = self._inside(relative)
+            full = self._inside(path)
             info = os.stat(full)
             if info.st_size > MAX_SOURCE:
                 raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
-            self._contents[path] = stamp, Path(full).read_bytes() if stat.S_ISREG(info.st_mode) else None
+            data = Path(full).read_bytes() if stat.S_ISREG(info.st_mode) else None
+            self._stamps[path] = None if os.path.islink(written) else _lasting(stamp)
         except PermissionError as error:
             raise UndecidableError(f"{path} cannot be read") from error
         except OSError:
-            self._contents[path] = None, None
-        if self._contents[path][1] != known[1]:
-            self._searches = {key: found for key, found in self._searches.items() if not path.endswith(key[1])}
+            pass
+        finally:
+            self._keep(path, data)
+
+    def _keep(self, path: str, data: bytes | None) -> None:
+        """One edit mends the searches made so far, so that they need not be made again."""
+        if data != self._contents.setdefault(path, data):
+            self._contents[path] = data
+            for (text, suffixes), found in self._searches.items():
+                if path.endswith(suffixes) and (path in found) != (text.encode() in (data or b"")):
+                    self._searches[text, suffixes] = sorted(set(found) ^ {path}.intersection(self._listing))
 
     def files(self) -> Sequence[str]:
-        if () not in self._current:
-            old = time.monotonic() - self._listed_at > _RELIST_AFTER
-            if old or any(self._stamp(folder) != stamp for folder, stamp in self._folders.items()):
+        if not self._listed:
+            if not self._listed_by or any(_stamp(path) != stamp for path, stamp in self._listed_by.items()):
                 self._relist()
-            self._current.add(())
+            self._listed = True
         return self._listing
 
     def _relist(self) -> None:
-        listing = self._from_git() or self._from_disk()
-        parents = {""} | {
-            path[:at]
-            for path in {p.rpartition("/")[0] + "/" for p in listing}
-            for at, char in enumerate(path)
-            if char == "/"
-        }
+        listing, folders = self._from_git()
+        if not listing:
+            listing, folders = self._walk("")
+        folders |= {str(up) for folder in set(map(posixpath.dirname, listing)) for up in Path(folder, "_").parents}
         # A folder's time changes when a name comes or goes in it.
-        self._folders = {
-            folder: stamp * settled(stamp) for folder in [*parents, ".gitignore"] if (stamp := self._stamp(folder))
-        }
-        self._listed_at, self._ignored = time.monotonic(), {}
+        signs = [f"{self._root}/{path}" for path in (*folders, *(p for p in listing if p.endswith(".gitignore")))]
+        signs += [f"{self._repo.common_dir}/info/exclude", f"{self._repo.top}/.gitignore"] if self._repo else []
+        self._listed_by, self._ignored = {path: _lasting(_stamp(path)) for path in [self._root, *signs]}, {}
         if listing != self._listing:
-            self._listing, self._by_suffix, self._searches = listing, {}, {}
+            self._listing, self._by_ending, self._searches = listing, {}, {}
 
-    def _stamp(self, path: str) -> str:
-        try:
-            return signature(os.stat(f"{self._root}/{path}"))
-        except OSError:
-            return ""
+    def _from_git(self) -> tuple[list[str], set[str]]:
+        """The files, and the untracked folders, where a file may yet appear."""
 
-    def _from_git(self) -> list[str]:
-        if self._repo is None:
-            return []
-        status, listed, _ = self._repo.call(
-            "ls-files", "-z", "-t", "-cdo", "--exclude-standard", "--", literal(self.prefix)
-        )
-        entries = [] if status else os.fsdecode(listed).split("\0")[:-1]
-        paths = {entry[2:] for entry in entries} - {entry[2:] for entry in entries if entry[0] in "RS"}
-        return sorted(
-            path.removeprefix(self.prefix)
-            for path in paths
-            if _NEVER_SOURCE.isdisjoint(path[len(self.prefix) :].split("/"))
-        )
+        def listed(*options: str) -> list[tuple[str, str]]:
+            command = "ls-files", "-z", "-t", "--exclude-standard", *options, "--", literal(self.prefix)
+            status, output, _ = self._repo.call(*command) if self._repo else (1, b"", "")
+            entries = [] if status else os.fsdecode(output).split("\0")[:-1]
+            found = ((entry[0], entry[2:].removeprefix(self.prefix)) for entry in entries)
+            return [(tag, path) for tag, path in found if _NEVER_SOURCE.isdisjoint(path.split("/"))]
 
-    def _from_disk(self) -> list[str]:
-        found: list[str] = []
-        for folder, folders, names in os.walk(self._root):
-            folders[:] = [name for name in folders if name not in _NEVER_SOURCE]
-            base = folder[len(self._root) :].replace(os.sep, "/").lstrip("/")
-            found += [posixpath.join(base, name) for name in names]
-            if len(found) > _MAX_FILES:
+        entries = listed("-cdo")
+        files = {path for _, path in entries} - {path for tag, path in entries if tag in "RS"}
+        untracked = [path[:-1] for _, path in listed("-o", "--directory") if path.endswith("/")]
+        return sorted(files), {folder for top in untracked for folder in self._walk(top)[1]}
+
+    def _walk(self, top: str) -> tuple[list[str], set[str]]:
+        files, folders = list[str](), set[str]()
+        for folder, below, names in os.walk(os.path.join(self._root, top)):
+            below[:] = [name for name in below if name not in _NEVER_SOURCE]
+            base = folder[len(self._root) :].replace(os.sep, "/").strip("/")
+            folders.add(base)
+            files += [posixpath.join(base, name) for name in names]
+            if len(files) > _MAX_FILES:
                 raise UndecidableError(f"the root has over {_MAX_FILES:,} files")
-        return sorted(found)
+        return sorted(files), folders
 
     def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
-        files = self.files()
-        if suffixes not in self._by_suffix:
-            self._by_suffix[suffixes] = [path for path in files if path.endswith(suffixes)]
-        paths = self._by_suffix[suffixes]
-        if suffixes not in self._current:
-            for count, path in enumerate(paths):
-                if count % 200 == 0:
-                    self.clock.left()
-                try:
-                    self._reread(path, path)
-                except UndecidableError:
-                    self._contents[path] = None, None
-            self._current.add(suffixes)
+        self.files()
+        for ending in suffixes:
+            if ending not in self._swept:
+                self._sweep(ending)
         if (text, suffixes) not in self._searches:
             self.clock.left()
-            needle = text.encode()
-            self._searches[text, suffixes] = [path for path in paths if needle in (self._contents[path][1] or b"")]
+            if len(self._searches) >= _MAX_SEARCHES:
+                self._searches.clear()
+            needle, contents = text.encode(), self._contents
+            paths = (path for ending in suffixes for path in self._by_ending[ending])
+            self._searches[text, suffixes] = sorted({path for path in paths if needle in (contents[path] or b"")})
         return self._searches[text, suffixes]
+
+    def _sweep(self, ending: str) -> None:
+        """Bring every file with this ending up to date. This loop is most of a warm pack's time."""
+        if ending not in self._by_ending:
+            self._by_ending[ending] = [path for path in self._listing if path.endswith(ending)]
+        stamps, root = self._stamps, f"{self._root}/"
+        for path in self._by_ending[ending]:
+            if stamps.get(path) != _stamp(root + path):
+                self.clock.left()
+                try:
+                    self._load(path)
+                except UndecidableError:
+                    self._keep(path, None)
+        self._swept.add(ending)
 
     def ignored(self, path: str) -> bool:
         if self._repo is None:
             return not _USUALLY_BUILT.isdisjoint(path.split("/"))
         self.files()
         if path not in self._ignored:
+            # A pattern such as `dist/` matches only what git knows to be a folder.
             inside = f"./{self.prefix}{path}"
-            self._ignored[path] = self._repo.ask("check-ignore", "--", inside) is not None or (
-                "." not in path.rpartition("/")[2][1:]
-                and self._repo.ask("check-ignore", "--", inside + "/") is not None
-            )
+            shapes = [inside] if "." in path.rpartition("/")[2][1:] else [inside, inside + "/"]
+            self._ignored[path] = self._repo.ask("check-ignore", "--", *shapes) is not None
         return self._ignored[path]
 
 
 class CommitTree(BaseTree):
-    def __init__(self, repo: Repo, commit: str, prefix: str, clock: Clock, parses: dict[Any, Any]) -> None:
-        super().__init__(clock, parses)
-        self._repo, self._top = repo, f"{commit}:{prefix}"
-        self._contents: dict[str, bytes | None] = {}
+    """`blobs` is shared between commits, which have most of their files in common."""
 
-    @cached_property
-    def _listing(self) -> list[str]:
-        return (self._repo.ask("ls-tree", "-r", "-z", "--name-only", self._top) or "").split("\0")[:-1]
+    def __init__(
+        self, repo: Repo, top: str, clock: Clock, parses: dict[Any, Any], blobs: dict[str, bytes | None]
+    ) -> None:
+        super().__init__(clock, parses)
+        self._repo, self._blobs, self._ids = repo, blobs, dict[str, str]()
+        for entry in (repo.ask("ls-tree", "-r", "-z", top) or "").split("\0")[:-1]:
+            about, _, path = entry.partition("\t")
+            if _NEVER_SOURCE.isdisjoint(path.split("/")):
+                self._ids[path] = about.split()[2]
+        self._listing = list(self._ids)
 
     def files(self) -> Sequence[str]:
         return self._listing
 
     def kind(self, path: str) -> str | None:
         path = _relative(path)
-        if path in self.named(path.rpartition("/")[2]):
+        if path in self._ids:
             return "file"
         return "folder" if any(file.startswith(path + "/") for file in self._listing) else None
 
     def read(self, path: str) -> bytes | None:
         path = _relative(path)
-        if path not in self._contents and path in self.named(path.rpartition("/")[2]):
-            status, data, _ = self._repo.call("cat-file", "blob", self._top + path)
-            self._contents[path] = None if status or len(data) > MAX_SOURCE else data
-        return self._contents.get(path)
+        if path not in self._ids:
+            return None
+        if self._ids[path] not in self._blobs:
+            # Its neighbours are likely to be next, and a process costs more than they do.
+            folder, ending = posixpath.dirname(path), posixpath.splitext(path)[1] or path
+            self._fetch([path, *[f for f in self._listing if f.endswith(ending) and f.startswith(folder)][:100]])
+        return self._blobs[self._ids[path]]
 
     def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
-        found = self._repo.ask("grep", "-l", "-z", "-F", "-e", text, self._top, "--", timeout=self.clock.left()) or ""
-        paths = (entry[len(self._top) :].lstrip(":/") for entry in found.split("\0"))
-        return [path for path in paths if path.endswith(suffixes) and _NEVER_SOURCE.isdisjoint(path.split("/"))]
+        paths, needle = [path for path in self._listing if path.endswith(suffixes)], text.encode()
+        self._fetch(paths)
+        return [path for path in paths if needle in (self._blobs[self._ids[path]] or b"")]
+
+    def _fetch(self, paths: Sequence[str]) -> None:
+        wanted = list({self._ids[path] for path in paths} - self._blobs.keys())
+        if not wanted:
+            return
+        asked = "\n".join(wanted).encode() + b"\n"
+        output = io.BytesIO(self._repo.call("cat-file", "--batch", stdin=asked, timeout=self.clock.left())[1])
+        for blob in wanted:
+            header = output.readline().split()
+            data = output.read(int(header[2]) + 1)[:-1] if len(header) == 3 else None
+            self._blobs[blob] = data if data is None or len(data) <= MAX_SOURCE else None
 
     def ignored(self, path: str) -> bool:
         return False
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return ()
+    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
+
+
+def _lasting(stamp: Stamp) -> Stamp | None:
+    """None for a stamp so fresh that another edit might leave it the same."""
+    return stamp if not stamp or settled(f"{stamp[0]} {stamp[1]}") else None
 
 
 def _relative(path: str) -> str:

@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.config import entries, read_data
 from goncho_md.verify.checkers.symbols import SOURCE_PATTERNS
 from goncho_md.verify.outline import SOURCE
 from goncho_md.verify.outline.calls import Calls, read_calls, string_value
 
-_TEST = re.compile(r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?)/|(?:^|/)test_|[._](?:test|spec)\.\w+$")
 _SHELL = (".sh", ".bash", "Makefile", ".mk")
 _SETS_ENV = (*_SHELL, ".yml", ".yaml", ".toml", "Dockerfile", ".example", ".sample", ".template", ".properties", ".tf")
 _TOOL_FILES = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "setup.py", "setup.cfg")
@@ -26,7 +25,7 @@ _FLAG_SPEC = re.compile(r"\s*(?:--?[\w\[\]-]+(?:[ =][<\[]\S*|[ =][A-Z_]+|=)?[\s,
 class CommandChecker:
     """`tool sub` and `tool --flag` are checked by name. Which subcommand owns a flag is not."""
 
-    kinds = ("command", "flag")
+    kinds = ("command", "subcommand", "flag")
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
         *before, word = citation.target.split() or [""]
@@ -48,7 +47,7 @@ class CommandChecker:
         for path in dict.fromkeys(
             path for text in (stem, stem.capitalize()) for path in tree.mentioning(text, SOURCE + _SHELL)
         ):
-            if not _TEST.search(path) and declares(tree, path, word):
+            if not is_aside(path) and declares(tree, path, word):
                 return Finding("ok", f"declared in {path}", file=path)
         confidence = (
             Confidence.PLAUSIBLE if tool and (citation.kind == "flag" or len(before) == 1) else Confidence.GUESS
@@ -76,7 +75,7 @@ class EnvChecker:
                 )
             else:
                 used = re.search(rf"\b{name}\b", _uncommented(tree, path))
-            if used and not _TEST.search(path):
+            if used and not is_aside(path):
                 return Finding("ok", f"in {path}", file=path, needle=citation.target, paths=(path,))
         patterns = (*SOURCE_PATTERNS, *(f"**/*{ending}" for ending in _SETS_ENV))
         return Finding(

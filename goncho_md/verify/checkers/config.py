@@ -9,16 +9,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from goncho_md.model import Citation
-from goncho_md.screen.text import one_line
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
 from goncho_md.verify.checkers.paths import missing_file, resolve
-from goncho_md.verify.checkers.values import matches
+from goncho_md.verify.checkers.values import matches, shown
 
 CONFIG = (".json", ".jsonc", ".yaml", ".yml", ".toml")
 _GENERATED = re.compile(r"[-.]lock\.|shrinkwrap|(?:^|/)(?:tests?|fixtures?|testdata)/")
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
-_SECRET_KEY = re.compile(r"(?i)secret|passw|token$|api_?key|credential|private")
 _MAX_DEPTH = 60
 _MAX_NODES = 500_000
 
@@ -104,10 +102,10 @@ class KeyChecker:
             if citation.value is None or _holds(citation.value, value):
                 return Finding("ok", "" if citation.file else f"in {path}", file=path, needle=last, paths=(path,))
         path, _, value = found[0]
-        shown = "another value" if _SECRET_KEY.search(last) else f"`{one_line(json.dumps(value, default=str), 80)}`"
+        now = shown(last, json.dumps(value, default=str, ensure_ascii=False))
         sure = citation.file and len(found) == 1 and not isinstance(value, dict | list)
         return Finding(
-            "changed", f"`{key}` is now {shown}", Confidence.SURE if sure else Confidence.GUESS, path, paths=(path,)
+            "changed", f"`{key}` is now {now}", Confidence.SURE if sure else Confidence.GUESS, path, paths=(path,)
         )
 
 

@@ -1,4 +1,4 @@
-"""Dependencies and their versions in `pyproject.toml`, `package.json`, `go.mod` and `Cargo.toml`."""
+"""Dependencies and their versions in the manifests of Python, npm, Go and Cargo."""
 
 from __future__ import annotations
 
@@ -7,10 +7,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.config import entries, read_data
 
-MANIFESTS = ("pyproject.toml", "package.json", "go.mod", "Cargo.toml", "requirements.txt", "requirements-dev.txt")
+MANIFESTS = (
+    "setup.py",
+    "setup.cfg",
+    "pyproject.toml",
+    "package.json",
+    "go.mod",
+    "Cargo.toml",
+    "requirements.txt",
+    "requirements-dev.txt",
+)
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?([^;#)]*)")
 _GO_REQUIRE = re.compile(r"^\s*(?:require\s+)?([\w.~/-]+)\s+v?(\d[\w.+-]*)\s*(?://.*)?$", re.MULTILINE)
 _VERSION = re.compile(r"\d+(?:\.\d+)*")
@@ -22,6 +31,9 @@ class DependencyChecker:
     def check(self, citation: Citation, tree: Tree) -> Finding:
         named = (citation.file or "").rpartition("/")[2]
         files = [path for name in ([named] if named in MANIFESTS else MANIFESTS) for path in tree.named(name)]
+        files = [path for path in files if path == citation.file] or [
+            path for path in files if path == citation.seen_in or not is_aside(path)
+        ]
         wanted = _normal(citation.target)
         found = [
             (path, spec.strip())
@@ -33,7 +45,9 @@ class DependencyChecker:
         if not found:
             if any(tree.parsed(path, _declared) is None for path in files if "/" not in path):
                 raise UndecidableError("a manifest cannot be parsed")
-            confidence = Confidence.PLAUSIBLE if files else Confidence.GUESS
+            # "Postgres 15" is a thing that the project uses, but no package of it.
+            bare = re.match(r"v?\d", citation.value or "") and not citation.file
+            confidence = Confidence.PLAUSIBLE if files and not bare else Confidence.GUESS
             return Finding(
                 "missing", f"{citation.target} is not a dependency", confidence, needle=citation.target, paths=patterns
             )
@@ -61,6 +75,16 @@ def _declared(path: str, data: bytes) -> list[tuple[str, str]] | None:
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     if path.endswith("go.mod"):
         found = _GO_REQUIRE.findall(re.sub(r"(?ms)^(?:exclude|retract|replace) *(?:\(.*?^\)|[^\n]*)", "", text))
+    elif path.endswith(".py"):
+        lists = re.findall(
+            r"""(?is)require\w*["']?\s*[=:]\s*(\{.*?\}|\[(?:[^\[\]]|\[[^\[\]]*\])*\])""",
+            re.sub(r"(?m)(?:^|\s)#.*", "", text),
+        )
+        quoted = re.findall(r"""(["'])((?:(?!\1).)*)\1(\s*:)?""", "\n".join(lists))
+        found = list(_requirements([line for _, line, is_key in quoted if not is_key]))
+    elif path.endswith(".cfg"):
+        lists = re.findall(r"(?m)^(?:install_requires *=|\[options\.extras_require\])(.*(?:\n(?:\s|\w+ =$).*)*)", text)
+        found = list(_requirements([line for line in "\n".join(lists).split("\n") if not line.endswith("=")]))
     elif path.endswith(".txt"):
         found = list(_requirements(text.split("\n")))
     else:

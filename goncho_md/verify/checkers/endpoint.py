@@ -36,7 +36,7 @@ class EndpointChecker:
             if not self._allows(url):
                 raise UndecidableError("it redirects to an address that is not allowed")
         reads = method in ("", "GET", "HEAD")
-        if status in (404, 410) and reads:
+        if status in (404, 410) and reads and "?" not in url:  # the query was not sent
             return Finding("missing", f"it answers {status}", Confidence.SURE)
         if (200 <= status < 300 and reads) or (status == 405 and method != "GET"):
             return Finding("ok", f"it answers {status}")

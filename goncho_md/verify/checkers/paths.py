@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, fingerprint
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, fingerprint, is_aside
 
 _PLACEHOLDER = re.compile(
     r"(?i)(?:^|/)(?:path|foo|bar|baz|qux|xxx+|some|name|file(?:name)?|(?:my|your|some)[-_]?\w*|example)(?:[/.]|$)"
@@ -28,7 +28,9 @@ def resolve(tree: Tree, path: str, seen_in: str = "") -> list[str]:
     if not found and "." not in posixpath.basename(path)[1:]:
         inside = f"/{path}/"
         found = sorted({file[: file.index(inside) + len(inside) - 1] for file in tree.files() if inside in file})
-    return sorted(found, key=lambda file: file.count("/"))
+    if seen_in and not is_aside(seen_in):
+        found = [file for file in found if not is_aside(file)]
+    return sorted(found, key=lambda file: (is_aside(file), file.count("/")))
 
 
 def missing_file(tree: Tree, path: str) -> Finding:
@@ -53,8 +55,10 @@ class PathChecker:
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
         found = resolve(tree, citation.target, citation.seen_in)
-        if citation.absent and citation.seen is not None and "/" in citation.target.rstrip("/"):
-            found = [path for path in found if path == posixpath.normpath(citation.target)]
+        if citation.absent:
+            exactly = citation.seen is not None and "/" in citation.target.rstrip("/")
+            here = posixpath.normpath(citation.target)
+            found = [path for path in found if path == here or not (exactly or is_aside(path))]
         if not found:
             return (
                 Finding("missing", "", paths=history_paths(citation.target))
@@ -73,11 +77,11 @@ class PathChecker:
             data = None
         if citation.value and data is not None:
             return _lines(citation, path, data)
-        confidence = Confidence.SURE if exact else Confidence.GUESS
-        mark = "" if data is None else fingerprint(data)
-        return Finding(
-            "ok", "" if exact else f"at {path}", confidence, path, mark, paths=history_paths(citation.target)
-        )
+        mark, changes = "" if data is None else fingerprint(data), history_paths(citation.target)
+        if exact:
+            return Finding("ok", "", Confidence.SURE, path, mark, paths=changes)
+        stricter = f"{posixpath.normpath(citation.target)}@"
+        return Finding("ok", f"at {path}", Confidence.GUESS, path, mark, paths=changes, stricter=stricter)
 
 
 def _lines(citation: Citation, path: str, data: bytes) -> Finding:

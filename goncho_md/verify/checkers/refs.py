@@ -19,10 +19,12 @@ class RefChecker:
         repo, name = self._repo, citation.target
         if repo is None:
             raise UndecidableError("the root is not a git repository")
-        if not re.fullmatch(r"\w[\w./+-]*", name) or ".." in name:
+        if not re.fullmatch(r"\w[\w./+-]{0,200}", name) or ".." in name:
             raise UndecidableError(f"it is not a name that a {citation.kind} can have")
         if citation.kind == "commit":
             found = repo.commit(name)
+        elif (repo.common_dir / "refs" / ("tags" if citation.kind == "tag" else "heads") / name).is_file():
+            found = name  # no process is needed
         else:
             patterns = [f"refs/tags/{name}"]
             if citation.kind == "branch":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from goncho_md.verify.checker import Tree
+from goncho_md.verify.checker import Tree, is_aside
 from goncho_md.verify.checkers.config import CONFIG, read_data
 from goncho_md.verify.outline import outline
 from goncho_md.verify.outline.calls import Call, Calls, read_calls, string_value
@@ -21,7 +21,6 @@ WEB_SOURCE = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts")
 _SIGNS = ("fastapi", "flask", "express", "Router", "router", "Blueprint", ".route(", "app.")
 _MOUNTS = ("include_router", "register_blueprint", "use", "mount")
 _MAKERS = ("FastAPI", "APIRouter", "Flask", "Blueprint", "express", "Router")
-_TEST = re.compile(r"(?:^|/)(?:tests?|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.\w+$")
 
 Router = tuple[str, str]
 """A file and a variable in it."""
@@ -56,9 +55,7 @@ def specified(tree: Tree) -> Iterator[Route]:
 
 
 def declared(tree: Tree) -> Iterator[Route]:
-    files = dict.fromkeys(
-        file for sign in _SIGNS for file in tree.mentioning(sign, WEB_SOURCE) if not _TEST.search(file)
-    )
+    files = dict.fromkeys(file for sign in _SIGNS for file in tree.mentioning(sign, WEB_SOURCE) if not is_aside(file))
     graph = _Graph(tree)
     for file in files:
         for call in (tree.parsed(file, read_calls) or Calls()).calls:

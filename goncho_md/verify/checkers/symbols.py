@@ -8,124 +8,155 @@ from dataclasses import replace
 
 from goncho_md.model import Citation
 from goncho_md.screen.text import one_line
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.paths import missing_file, resolve
-from goncho_md.verify.checkers.values import same_value
+from goncho_md.verify.checkers.values import same_value, shown
 from goncho_md.verify.outline import SOURCE
 from goncho_md.verify.outline.lookup import Lookup, Name, Place
-from goncho_md.verify.outline.model import Param
+from goncho_md.verify.outline.model import Definition, Param
 
 SOURCE_PATTERNS = tuple(f"**/*{ending}" for ending in SOURCE)
 _RECEIVERS = ("self", "cls", "this", "&self", "&mut self", "mut self")
+_LOCAL = "-local"
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
 
 class SymbolChecker:
-    kinds = ("symbol",)
+    """A `name` is a plain word that the sentence does not call a symbol, so only a function or type counts."""
+
+    kinds = ("symbol", "name")
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
-        name = tuple(
-            part for part in re.split(r"::|[.#]", citation.target) if part not in ("", "prototype", "self", "this")
-        )
+        parts = re.split(r"::|[.#]", citation.target)
+        name = tuple(part for part in parts if part not in ("", "prototype", "self", "this"))
         if not name:
             raise UndecidableError("it is not a name")
-        if citation.file:
-            return _in_file(citation, name, tree)
-        if citation.seen_in and (places := Lookup(tree).in_file(citation.seen_in, name)):
-            return _as_stated(citation, places, tree)
-        lookup = Lookup(tree)
-        if places := lookup.anywhere(name):
-            return _as_stated(citation, places, tree)
-        if len(name) > 1 and citation.params is None and (modules := lookup.modules(name)):
-            return Finding("ok", f"the module {modules[0]}", file=modules[0])
-        if lookup.doubt:
-            raise UndecidableError(lookup.doubt)
-        return Finding(
-            "missing", f"`{citation.target}` is not defined in the project", needle=name[-1], paths=SOURCE_PATTERNS
-        )
+        return _in_file(citation, name, tree) if citation.file else _anywhere(citation, name, tree)
+
+
+def _counted(citation: Citation, places: Sequence[Place]) -> list[Place]:
+    """What was a real definition when it was cited is not kept alive by a local variable of the same name."""
+    if citation.kind == "name":
+        own = ((path, entry) for path, entry in places if not (entry.local or entry.owner or is_aside(path)))
+        return [(path, entry) for path, entry in own if entry.params is not None or entry.bases is not None]
+    strict = citation.seen and not citation.seen.endswith(_LOCAL) and not citation.absent and "." not in citation.target
+    return [place for place in places if not (strict and place[1].local)]
+
+
+def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
+    if citation.seen_in and (places := _counted(citation, Lookup(tree).in_file(citation.seen_in, name))):
+        finding = _as_stated(citation, places, tree)
+        if finding.verdict == "ok" or len(name) == 1:  # a member may have an overload in another file
+            return finding
+    lookup = Lookup(tree)
+    if places := _counted(citation, lookup.anywhere(name)):
+        return _as_stated(citation, places, tree)
+    if len(name) > 1 and citation.params is None and (modules := lookup.modules(name)):
+        return Finding("ok", f"the module {modules[0]}", file=modules[0])
+    if lookup.doubt:
+        raise UndecidableError(lookup.doubt)
+    detail = f"`{citation.target}` is not defined in the project"
+    ours = name[1:] and any(entry.bases is not None for _, entry in Lookup(tree).anywhere(name[:-1]))
+    confidence = Confidence.PLAUSIBLE if ours else Confidence.GUESS
+    return Finding("missing", detail, confidence, needle=_needle(name), paths=SOURCE_PATTERNS)
+
+
+def _needle(name: Name) -> str:
+    """A member goes when its own line does, or its type's."""
+    return "/{}/".format("|".join(part.replace("$", ".") for part in name[-2:]))
 
 
 def _in_file(citation: Citation, name: Name, tree: Tree) -> Finding:
-    files = [path for path in resolve(tree, citation.file or "", citation.seen_in) if tree.kind(path) == "file"]
-    if files and not files[0].endswith(SOURCE):
-        if name[-1].encode() in (tree.read(files[0]) or b""):
+    written = citation.file or ""
+    files = [path for path in resolve(tree, written, citation.seen_in) if tree.kind(path) == "file"]
+    if not files:
+        return _or_moved(missing_file(tree, written), citation, name, tree)
+    named_there = name[-1].encode() in (tree.read(files[0]) or b"")
+    if not files[0].endswith(SOURCE):
+        if named_there:
             raise UndecidableError(f"there is no grammar for {files[0]}")
         return Finding("missing", f"`{citation.target}` is not in {files[0]}", Confidence.LIKELY)
     lookup = Lookup(tree)
-    for path in files:
+    for path in (path for path in files if not lookup.only_imports(path, name[0])):
         # The name may begin with the file's own module, as in `tokens.refresh` in `tokens.py`.
         own = next((cut for cut in range(len(name) - 1, 0, -1) if name[cut - 1] in re.split(r"[/.]", path)), 0)
-        if places := lookup.in_file(path, name) or (lookup.in_file(path, name[own:]) if own else []):
-            finding = _as_stated(citation, places, tree)
-            return replace(finding, file=path)
+        if places := _counted(citation, lookup.in_file(path, name) or lookup.in_file(path, name[own:])):
+            return replace(_as_stated(citation, places, tree), file=path)
     if lookup.external and citation.params is None and citation.value is None:
         return Finding("ok", f"imported from {lookup.external}", file=files[0])
     if lookup.doubt or lookup.external:
         raise UndecidableError(lookup.doubt or f"it comes from {lookup.external}, which is not in the project")
-    if files:
-        used = name[-1].encode() in (tree.read(files[0]) or b"")
-        detail = f"`{citation.target}` is not defined in {files[0]}"
-        finding = Finding(
-            "missing", detail, Confidence.PLAUSIBLE if used else Confidence.LIKELY, needle=name[-1], paths=files
-        )
-    else:
-        finding = missing_file(tree, citation.file or "")
+    confidence = Confidence.PLAUSIBLE if named_there or is_aside(files[0]) or files[1:] else Confidence.LIKELY
+    detail = f"`{citation.target}` is not defined in {files[0]}"
+    return _or_moved(Finding("missing", detail, confidence, needle=_needle(name), paths=files), citation, name, tree)
+
+
+def _or_moved(missing: Finding, citation: Citation, name: Name, tree: Tree) -> Finding:
     try:
         homes = {path for path, entry in Lookup(tree).anywhere(name) if not entry.local}
     except TimeoutError:
-        return finding
-    if len(homes) == 1 and not citation.absent:
-        return replace(
-            finding, verdict="moved", detail=f"`{citation.target}` is now in {min(homes)}", moved_to=min(homes)
-        )
-    return finding
+        return missing
+    homes = {path for path in homes if not (is_aside(path) or path.endswith((".d.ts", ".pyi")))} or homes
+    if len(homes) != 1 or citation.absent:
+        return missing
+    return replace(missing, verdict="moved", detail=f"`{citation.target}` is now in {min(homes)}", moved_to=min(homes))
 
 
 def _as_stated(citation: Citation, places: Sequence[Place], tree: Tree) -> Finding:
     """Any one definition that fits is enough: overloads and platform branches give a name several."""
-    places = sorted(places, key=lambda place: (place[1].local, len(place[1].owner), "test" in place[0]))
-    undecided, failed = None, None
+    places = sorted(places, key=lambda place: (place[1].local, len(place[1].owner), is_aside(place[0])))
+    if citation.params is not None:  # a property or a type of the same name says nothing about parameters
+        places = [place for place in places if _signature(*place, tree) is not None] or places
+    doubt, troubles = None, []
     for path, entry in places:
-        trouble = None
-        if citation.params is not None:
-            signatures = _signatures(path, entry.name, entry.params, tree)
-            if not signatures:
-                if entry.bases is None or not any(other.params is not None for _, other in places):
-                    undecided = "its parameters are not declared in the project"
-                continue
-            if not any(_fits(citation.params, signature) for signature in signatures):
-                trouble = f"it is now `{entry.name}({', '.join(p.rest + p.name for p in _own(signatures[-1]))})`"
-        if citation.value is not None:
-            same = None if entry.value is None else same_value(citation.value, entry.value)
-            if same is None:
-                undecided = "its value is computed" if entry.value or not failed else undecided
-                continue
-            trouble = trouble if same else f"`{entry.name}` is now `{one_line(entry.value or '', 80)}`"
-        if trouble is None:
-            return Finding(
-                "ok",
-                "" if citation.file else f"in {path}",
-                file=path,
-                fingerprint=entry.fingerprint,
-                needle=entry.name,
-                paths=(path,),
-            )
-        constant = citation.value is not None and len(places) == 1 and (entry.name.isupper() or bool(citation.file))
-        confidence = Confidence.SURE if constant else Confidence.LIKELY if citation.file else Confidence.PLAUSIBLE
-        failed = failed or Finding(
-            "changed", trouble, confidence, path, needle=entry.name if constant else None, paths=(path,)
-        )
-    if failed is None or undecided:
-        raise UndecidableError(undecided)
-    return failed
+        try:
+            trouble = _wrong_params(citation, path, entry, tree) or _wrong_value(citation, entry)
+        except UndecidableError as error:
+            doubt = error
+            continue
+        if not trouble:
+            detail, mark = "" if citation.file else f"in {path}", entry.fingerprint + _LOCAL * entry.local
+            found = Finding("ok", detail, file=path, fingerprint=mark, needle=entry.name, paths=(path,))
+            return replace(found, stricter="@") if entry.local else found
+        troubles.append(trouble)
+    if doubt:
+        raise doubt
+    path, entry = places[0]
+    constant = citation.value is not None and len(places) == 1 and (entry.name.isupper() or bool(citation.file))
+    confidence = Confidence.SURE if constant else Confidence.LIKELY if citation.file else Confidence.PLAUSIBLE
+    paths = sorted({path, citation.seen_in or citation.file or path})  # the change may have come with a move
+    return Finding("changed", troubles[0], confidence, path, needle=entry.name if constant else None, paths=paths)
 
 
-def _signatures(path: str, name: str, params: tuple[Param, ...] | None, tree: Tree) -> list[tuple[Param, ...]]:
-    if params is not None:
-        return [params]
-    made = (place for maker in _CONSTRUCTORS for place in Lookup(tree).in_file(path, (name, maker)))
-    first = next(made, None)
-    return [first[1].params] if first and first[1].params is not None else []
+def _wrong_params(citation: Citation, path: str, entry: Definition, tree: Tree) -> str | None:
+    if citation.params is None:
+        return None
+    signature = _signature(path, entry, tree)
+    if signature is None:
+        raise UndecidableError("its parameters are not declared in the project")
+    if _fits(citation.params, signature):
+        return None
+    return f"it is now `{entry.name}({one_line(', '.join(param.rest + param.name for param in _own(signature)), 200)})`"
+
+
+def _wrong_value(citation: Citation, entry: Definition) -> str | None:
+    if citation.value is None:
+        return None
+    same = None if entry.value is None else same_value(citation.value, entry.value)
+    if same is None:
+        raise UndecidableError("its value is computed")
+    return None if same else f"`{entry.name}` is now {shown(entry.name, entry.value or '')}"
+
+
+def _signature(path: str, entry: Definition, tree: Tree) -> tuple[Param, ...] | None:
+    """Its own parameters, or those of its constructor, or of the function that it is another name for."""
+    if entry.params is not None:
+        return entry.params
+    names: list[Name] = [(entry.name, maker) for maker in _CONSTRUCTORS]
+    if entry.value and entry.value.isidentifier():
+        names = [(entry.value,)]
+    found = (other.params for name in names for _, other in Lookup(tree).in_file(path, name))
+    return next((params for params in found if params is not None), None)
 
 
 def _own(params: Sequence[Param]) -> list[Param]:
@@ -148,9 +179,12 @@ def _fits(stated: Sequence[str], signature: Sequence[Param]) -> bool:
         return False
     left = list(params)
     for word in placed:
-        # "string addr" in Java and "addr string" in Go both name `addr`.
+        # "String addr" in Java and "addr string" in Go both name `addr`.
         at = next((at for at, param in enumerate(left) if param.name in word.lstrip("*").split()), None)
-        if at is None or any(not param.optional for param in left[:at]):
+        if at is None:
             return False
-        del left[: at + 1]
+        skipped = [] if left[at].by_name else [param for param in left[:at] if not param.by_name]
+        if any(not param.optional and param.name not in named for param in skipped):
+            return False
+        left = [param for param in left if param is not left[at] and param not in skipped]
     return "..." in stated or not placed or all(param.optional or param.name in named for param in left)

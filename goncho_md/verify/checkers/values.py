@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from goncho_md.screen.text import one_line
+
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -17,12 +19,18 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.LShift: operator.lshift,
     ast.Pow: operator.pow,
 }
+_SECRET = re.compile(r"(?i)secret|passw|token$|api_?key|credential|private")
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "nil": None}
 _NUMBER_SUFFIX = re.compile(r"(?<![\w\"'])(\d[\d_.]*?)_?(?:[iuf](?:8|16|32|64|128|size)|[LlFfDdn])\b(?![\"'])")
 
 
 class _ComputedError(Exception):
     pass
+
+
+def shown(name: str, value: str) -> str:
+    """A value for a message, which may end up in a prompt."""
+    return "another value" if _SECRET.search(name) else f"`{one_line(value, 80)}`"
 
 
 def same_value(stated: str, source: str) -> bool | None:

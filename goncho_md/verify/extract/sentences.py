@@ -12,33 +12,61 @@ from goncho_md.vault.passages import block_parser
 MARK = "\ue000"
 """Stands for a token in a sentence's outline."""
 
+METHOD = "(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
+SYMBOL_NOUNS = "function|method|class|type|constant|struct|interface|enum|trait|helper|decorator|macro|hook|component"
+
 _IGNORE = re.compile(r"<!--\s*goncho(?:-md)?:\s*(ignore(?:-file|-start|-end)?)\s*-->")
 _TOKEN = re.compile(
     r"""(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>(?:[^\n]|\n(?!\n)){1,400}?)(?<!`)(?P=ticks)(?!`)
     | \]\((?P<link><[^>\n]{1,300}>|[^()\s]{1,300})(?:\s+"[^"\n]{0,200}")?\)
     | (?P<skip><!--.{0,2000}?-->|\[\[[^\]\n]{1,200}\]\])
-    | (?<![\w./\\@$<>{}*~:-])(?P<word>
+    | (?:(?<=\bis\ )|(?<=\bto\ )|(?<=\bas\ )|(?<==\ )|(?<=equals\ )|(?<=currently\ )|(?<=value\ ))
+      (?P<quote>"[^"`\n]{0,100}"|'[^'`\s]{0,100}')
+    | (?<![\w./\\@$<>{}*~:^-])(?P<word>
         (?:(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\ )?https?://[^\s<>()`"']{1,300}(?<![.,;:!?*\]])
       | (?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\ /[\w/{}<>:.-]{0,200}(?<![.:])
       | --[a-z][\w-]{1,60}
+      | (?:[~^]|[<>=]=)\d(?:[\w.-]{0,30}\w)?
+      | /\w[\w/{}:-]{0,200}(?=\ endpoint|\ route)
+      | \$[A-Z]\w{1,60}
+      | (?<=commit\ )[0-9a-f]{7,40}
+      | (?:Makefile|Dockerfile)\b(?!\.\w)
       | (?:make|npm\ run)\ [a-z][\w:-]{1,40}(?<!:)
-      | [A-Za-z_][\w.]{0,80}\((?:[\w ,=*]{0,120})\)(?<!\(s\))
+      | [A-Za-z_][\w.]{0,80}\((?:[\w ,=*.]{0,300})\)(?<!\(s\))
       | (?:[A-Za-z]:(?=\\))?[\w./\\@*-]{0,200}[\w*][./\\_][\w./\\*-]{0,200}[\w/*]
-        (?:::\w+(?:\.\w+)?|:\d+(?:-\d+)?|\#L\d+(?:-L\d+)?)?
+        (?:::?[A-Za-z_]\w*(?:\.\w+)?|:\d+(?:-\d+)?|\#L\d+(?:-L\d+)?)?
       | \w{1,80}/(?=[\s,.;)]|$)
       | [A-Za-z][a-z0-9]{1,40}[A-Z]\w{1,60}
       | \.[a-z]{3,20}\b
     )(?![\w<{]|/[<{])""",
     re.VERBOSE | re.DOTALL,
 )
-_BREAK = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s)|\n(?=\s*(?:[-*+>|#]|\d+[.)])\s)|\n\s*\n")
+_NOUN = f"{SYMBOL_NOUNS}|library|package|dependency|crate|script|target"
+_PLAIN = "the|an?|this|that|it|is|same|new|old|main|first|last|other|which|and|or|base|npm|make"
+# A plain word counts only where its neighbours say that it is a name.
+_GUESS = re.compile(
+    rf"""(?<![\w'./-])(?!(?i:{_PLAIN})\ )(?:
+        (?:(?<=[Tt]he\ )|(?<=[Oo]ur\ ))[A-Za-z][\w-]{{1,60}}(?=\ (?:{_NOUN})\b)
+      | (?:(?<=function\ )|(?<=method\ )|(?<=class\ )|(?<=type\ )|(?<=constant\ )|(?<=struct\ ))
+        (?:[A-Z]\w{{1,60}}\b|\w{{2,60}}(?=\ in\ $))
+      | \w{{2,60}}(?=\ is\ (?:defined|declared|implemented)\ in\ $)
+      | [A-Z][A-Z0-9]{{1,60}}(?=\ (?:is|equals|=|in\ $))
+    )""",
+    re.VERBOSE,
+)
+_BOLD = re.compile(r"`[^`\n]{1,400}`|(?<![\w/*(])\*\*(?![\s/*])([^*\n]{1,400})(?<![\s/])\*\*")
+_BREAK = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s)|\n(?=[ \t]{0,40}(?:[-*+>|#]|\d{1,9}[.)])\s)|\n[ \t]*\n"
+)
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session")
 _LONGEST_SENTENCE = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """`form` is "code", "link", "word" (plain prose) or "shell" (a line of a shell block). `start` is an offset."""
+    """`form` is "code", "link", "quote", "shell" (a line of a shell block), "word" (prose that looks like code) or
+    "guess" (a plain word that may be a name). `start` is an offset.
+    """
 
     text: str
     form: str
@@ -59,30 +87,47 @@ class Sentence:
     def after(self, at: int) -> str:
         return MARK.join(self.gaps[at + 1 :])[:200]
 
+    def between(self, one: int, other: int) -> str:
+        return MARK.join(self.gaps[min(one, other) + 1 : max(one, other) + 1])[:400]
+
 
 def sentences(text: str) -> Iterator[Sentence]:
     text, shell_lines = _without_code_blocks(without_ignored(text))
-    for token in shell_lines:
-        yield Sentence((token,), ("", ""), token.start)
+    for command in shell_lines:
+        yield Sentence((command,), ("", ""), command.start)
     tokens: list[Token] = []
-    gaps, at, start = [""], 0, 0
-    for found in [*_TOKEN.finditer(text), None]:
-        prose = text[at : found.start() if found else len(text)]
+    gaps, start = [""], 0
+    for at, prose, token in _pieces(text):
         *ended, rest = _BREAK.split(prose)
         if len(tokens) >= _LONGEST_SENTENCE and not ended:
             ended, rest = [rest], ""
         for piece in ended:
             gaps[-1] += piece
             yield Sentence(tuple(tokens), tuple(map(_plain, gaps)), start)
-            tokens, gaps, start = [], [""], text.find(piece, at) + len(piece) + 1
+            at = text.find(piece, at) + len(piece)
+            tokens, gaps, start = [], [""], at + 1
         gaps[-1] += rest
-        if found and not found["skip"]:
-            form = next(name for name in ("code", "link", "word") if found[name])
-            written = unquote(found[form].strip("<>")) if form == "link" else found[form]
-            tokens.append(Token(" ".join(written.split()), form, found.start(form)))
+        if token:
+            tokens.append(token)
             gaps.append("")
-        at = found.end() if found else at
     yield Sentence(tuple(tokens), tuple(map(_plain, gaps)), start)
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str, Token | None]]:
+    """Each token, after the offset and the text of the prose before it."""
+    # Bold marks become spaces, so that offsets stay and `**src/app.py**` is not taken for a glob.
+    text, at = _BOLD.sub(lambda found: found[0] if found[1] is None else f"  {found[1]}  ", text), 0
+    for found in [*_TOKEN.finditer(text), None]:
+        end = found.start() if found else len(text)
+        for guess in _GUESS.finditer(text, at, end):
+            yield at, text[at : guess.start()], Token(guess[0], "guess", guess.start())
+            at = guess.end()
+        token = None
+        if found and (form := found.lastgroup or "skip") != "skip":
+            written = unquote(found[form].strip("<>")) if form == "link" else found[form]
+            token = Token(" ".join(written.split()), form, found.start(form))
+        yield at, text[at:end], token
+        at = found.end() if found else at
 
 
 def _plain(prose: str) -> str:

@@ -24,6 +24,7 @@ _CALL = re.compile(
     rf"(?:(?:export|pub|async|static|public|def|fn|func|function|class|new|await) )*(?P<name>{NAME})!?"
     r"(?:<[^()]*>)?\((?P<args>.*)\)(?: ?(?:->|:) ?.+| [\w*\[(].*|;)?"
 )
+_GO_METHOD = re.compile(r"^(?:func )?\((?:\w+ )?\*?([A-Za-z]\w*)\)[ .]")
 _DECLARATION = re.compile(
     rf"(?:class|struct|enum|interface|trait|type|def|fn|func|function|const) (?P<name>{NAME})|@?(?P<bare>{NAME})"
     r"(?:<[\w, ]+>|!)?"
@@ -40,26 +41,9 @@ _RUNNERS = re.compile(
     r"^(?:\$ |sudo |time |(?:uv|poetry|pipx|pdm|hatch) run |npx |uvx |python[\d.]* (?:-m )?|node |(?:ba)?sh "
     r"|[A-Z_]+=\S* )+"
 )
-_PACKAGE_MANAGER_VERBS = frozenset(
-    [
-        "install",
-        "i",
-        "ci",
-        "add",
-        "remove",
-        "exec",
-        "dlx",
-        "init",
-        "create",
-        "publish",
-        "update",
-        "upgrade",
-        "link",
-        "audit",
-        "why",
-        "pack",
-        "version",
-    ]
+_PACKAGE_MANAGER_VERB = re.compile(
+    "install|i|ci|add|remove|exec|dlx|x|init|create|publish|update|up|upgrade|link|audit|why|pack|version|info|list"
+    "|outdated|config|cache|store|workspaces?|dedupe|prune|global"
 )
 
 
@@ -92,6 +76,8 @@ def path(text: str, in_prose: bool) -> tuple[Citation, str | None] | None:
 
 
 def symbol(text: str) -> Citation | None:
+    text = _GO_METHOD.sub(r"\1.", text)
+    text = re.sub(r"^<([A-Z][\w.]*) ?/?>$", r"\1", text)  # a component
     if found := _CALL.fullmatch(text):
         return Citation("symbol", found["name"], params=_params(found["args"])) if _balanced(found["args"]) else None
     found = _DECLARATION.fullmatch(text)
@@ -104,7 +90,7 @@ def assignment(text: str) -> tuple[str, str] | None:
 
 
 def requirement(text: str) -> Citation | None:
-    found = _REQUIREMENT.fullmatch(text)
+    found = None if re.match(r"[A-Z]+ ", text) else _REQUIREMENT.fullmatch(text)
     return Citation("dependency", found["name"], value=found["version"].strip()) if found else None
 
 
@@ -119,7 +105,9 @@ def commands(line: str) -> Iterator[Citation]:
         elif tool in ("npm", "pnpm", "yarn", "bun"):
             if plain[1:] and plain[0] in ("run", "run-script"):
                 yield Citation("script", plain[1])
-            elif plain and (plain[0] in ("test", "start") if tool == "npm" else plain[0] not in _PACKAGE_MANAGER_VERBS):
+            elif plain and (
+                plain[0] in ("test", "start") if tool == "npm" else not _PACKAGE_MANAGER_VERB.fullmatch(plain[0])
+            ):
                 yield Citation("script", plain[0])
         elif re.fullmatch(r"[\w./-]+", tool):
             for count, word in enumerate(words[:3], 1):

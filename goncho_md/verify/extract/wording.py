@@ -1,114 +1,112 @@
-"""What the words around a token say about it: that it is gone, what kind of thing it is, what value it has."""
+"""What the words around a token say about it: that it is gone, what kind of thing it is, where it is.
+
+Patterns run on a sentence's outline, in which `MARK` stands for each token.
+"""
 
 from __future__ import annotations
 
 import re
+from functools import cache
 
-from goncho_md.verify.extract.sentences import MARK, Sentence
+from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence
 
-_THING = (
-    r"(?:file|folder|directory|module|script|function|method|class|constant|helper|type|dependency|package|target"
-    r"|branch|flag|route|endpoint)s?"
+THING = (
+    rf"(?:{SYMBOL_NOUNS}|file|folder|directory|module|script|dependency|package|target|branch|tag|flag|route|endpoint"
+    r"|command|key|setting|option|variable|field|property|attribute)(?:e?s)?"
 )
-_LIST = rf"(?:(?:,| or| and|, or|, and| nor) {MARK})*"
-_IS_A = r"(?: is (?:an?|the|our)(?: \w+)?)"
-_LISTED = rf"(?:{MARK}(?:,| or| and|, or|, and| nor) )*"
+AND = r"(?:,| or| and|, or|, and| nor)"
+_MORE = rf"(?:{AND} {MARK})*"
+_LISTED = rf"(?:{MARK}{AND} )*"
+_NOT = r"(?:doesn't|don't|does not|do not|no longer)"
+
 _GONE_BEFORE = re.compile(
-    rf"""(?ix)(?: \b(?:there(?:\ is|\ are|'s)|has|have|with|ships|contains|defines)\ no(?:\ longer(?:\ an?)?|\ more)?
-      | ^\W*no | \b(?:there\ (?:isn't|is\ not)|(?:doesn't|don't|does\ not|do\ not|no\ longer)
-        \ (?:have|has|ships?|defines?|contains?|exports?|depends?\ on))(?:\ an?y?)?
-      | (?:^\W*|\b(?:we|i)\ (?:have\ )?)(?:deleted|removed|dropped)(?:\ the)?(?:\ old)?
-    )\ (?:{_THING}\ (?:called\ |named\ )?)?{_LISTED.replace(" ", "[ ]")}$"""
+    r"(?i)(?:\b(?:there(?: is| are|'s)|has|have|with|ships|contains|defines) no(?: longer(?: an?)?| more| such)?"
+    r"|^\W*no"
+    rf"|\b(?:there (?:isn't|is not|aren't)|{_NOT} (?:have|has|ships?|defines?|contains?|exports?|depends? on))"
+    r"(?: an?y?| the)?"
+    r"|(?:^\W*|\b(?:we|i)(?:'ve| have)? )(?:deleted|removed|dropped|got rid of)(?: the)?(?: old| unused| legacy)?"
+    rf") (?:{THING} (?:called |named )?)?{_LISTED}$"
 )
 _GONE_AFTER = re.compile(
-    rf"(?i)^{_LIST}(?: {_THING})?(?: (?:in|from) {MARK})? (?:(?:was|were|has been|have been|got|is|are)(?: now"
-    r"| since)? "
-    r"(?:deleted|removed|dropped|gone)(?! (?:when|after|on|at|by the|before|if|during|once|automatically|each|every)\b)"
-    r"|no longer exists?|(?:does not|doesn't|do not|don't) exist|(?:is|are) (?:not|no longer) (?:defined|a dependency))"
+    rf"(?i)^{_MORE}(?: {THING})?(?: (?:in|from) {MARK})? (?:"
+    r"(?:was|were|has been|have been|got|is|are)(?: now| since| long| recently)? (?:deleted|removed|dropped|gone)"
+    r"(?! (?:when|after|on (?!\d)|at|by the|before|if|during|once|automatically|each|every)\b)"
+    rf"|{_NOT} exists?"
+    r"|(?:(?:is|are) (?:not|no longer)|isn't|aren't) (?:defined|present|a dependency"
+    r"|(?:in|part of) th\w+ (?:repo|proj|code)))"
 )
+_NO_EXISTS = re.compile(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
 _PAST_BEFORE = re.compile(
-    rf"(?i)\b(?:used to \w+(?: \w+){{0,2}}|formerly(?: \w+)?|previously(?: \w+){{0,2}}|instead of|rather than"
-    r"|replaces|replaced|"
-    rf"(?:moved|renamed|migrated|switched|extracted|split)(?: \w+| {MARK}){{0,3}} (?:from|out of)|(?:renamed"
-    r"|moved)(?= (?:the )?$)|was (?:in|at|called|named)|"
-    r"(?:never|don't|do not|not to) (?:create|add|use|call|commit)|(?:not|no longer|isn't)(?: \w+)?(?: in)?|old|no)"
-    rf"(?: the| an?)? {_LISTED}$"
+    r"(?i)\b(?:used to \w+(?: \w+){0,2}|formerly(?: \w+){0,2}|previously(?: \w+){0,2}|instead of|rather than|unlike"
+    r"|replaces|replaced|supersedes|was (?:in|at|called|named)|old|former|legacy name|no"
+    rf"|(?:moved|renamed|migrated|switched|extracted|split)(?: \w+| {MARK}){{0,3}} (?:from|out of)"
+    r"|(?:renamed|moved)(?= (?:the )?$)"
+    r"|(?:never|don't|not(?: to)?|no longer) (?:create|add|use|uses|call|commit|need|needs|run)"
+    r"|your(?: own)?|(?:create|add|make|write|generate|initiali[sz]e) an?(?: new| empty)?"
+    r"|(?:not|no longer|isn't)(?:(?: \w+)? in)?"
+    r"|(?:will|todo:?|plan to|going to|should|could) (?:add|create|write|introduce|be (?:in|called|named))"
+    rf")(?: the| an?)?(?: {THING})? {_LISTED}$"
 )
 _PAST_AFTER = re.compile(
-    rf"(?i)^{_LIST}(?: {_THING})? (?:(?:was|were|has been|have been|got) (?:renamed|replaced|split|merged"
-    r"|superseded)|became|used to|is now called|is deprecated|→|->)"
+    rf"(?i)^{_MORE}(?: {THING})?(?: in {MARK})? (?:(?:was|were|has been|have been|got) "
+    r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated|→|->"
+    r"|will be (?:added|created|written))"
 )
-_MOVED_AFTER = re.compile(rf"(?i)^(?: {_THING})? (?:(?:was|has been|has|got) )?moved")
-_IS = (
-    r"(?: (?:constant|setting|key|option|variable|value|field))?(?: \(?(?:(?:defined |set |declared )?in|from"
-    rf"|of) {MARK}\)?)?,?"
-    r"(?: (?:which |that )?(?:is|are|equals|remains|stays|holds|defaults to|has (?:the|a) value(?: of)?|is (?:set"
-    r"|equal|fixed|pinned|defined) (?:to|at|as))"
-    r"(?: currently| now| still| always)?(?: set to| version)?| ?==?| with (?:the |a )?value(?: of)?| set to)"
+_MOVED_AFTER = re.compile(rf"(?i)^(?: {THING})? (?:(?:was|has been|has|got) )?moved")
+_EXAMPLE = re.compile(
+    r"(?i)\b(?:e\.g|for (?:example|instance)|such as|suppose|if|unless|you (?:can|could|may|might)|might"
+    r"|creates?|creating|generate[sd]?|optional(?:ly)?)\b"
 )
-_LITERAL = rf"""(?:(?P<token>{MARK})|(?P<plain>-?\d[\d_,]*(?<!,)|"[^"]{{0,80}}"|(?:true|false|True|False)\b))"""
-_VALUE = re.compile(rf"^{_IS} ?{_LITERAL}(?P<rest>.*)")
-_SET_TO = re.compile(rf"^(?: in {MARK})? (?:to|as|at) {_LITERAL}(?P<rest>.*)")
-_SETS = re.compile(
-    r"(?i)(?:\b(?:sets|defines|declares|pins|fixes|keeps|has)|\bwe (?:set|pin|keep)) (?:the )?(?:constant |key )?$"
-)
-_TAKES = re.compile(
-    rf"^(?: {_THING})?(?: \(?(?:in|from|of) {MARK}\)?)?,? (?:takes|accepts|expects|has|requires|receives)"
-    r"(?P<lead>(?: (?:the|an?|two|three|four|five|optional|required|keyword|named|called|parameters?|params?"
-    r"|arguments?|args?))*):?"
-    rf" (?P<names>{MARK}(?:(?:,| and|, and) (?:an? )?{MARK})*)(?P<tail>.*)"
-)
+_IN = r"(?:in|inside|within|from|at|under)"
+_PLACED = r"(?:defined|declared|implemented|exported|located|found|kept|set|lives?|sits?)"
+_IS_IN = re.compile(rf"(?: {THING})?(?:,? which)?(?: is| are)?(?: now| still)?(?: {_PLACED})? (?:{_IN} |\()(?:the )?$")
+_HOLDS = re.compile(r" (?:defines|exports|declares|implements|provides|contains|has|holds) (?:\w+ ){0,3}$")
+_ONLY_USES = re.compile(r"(?i)\b(?:call(?:s|ed) (?:from|in|by)|calls|uses|used|imports|invokes|tests|tested|covers)\b")
 
 
 def is_absent(sentence: Sentence, at: int) -> bool:
-    return bool(_GONE_BEFORE.search(sentence.before(at)) or _GONE_AFTER.match(sentence.after(at)))
+    before, after = sentence.before(at), sentence.after(at)
+    denied = re.search(rf"(?i)\bno {_LISTED}$", before)
+    return bool(
+        _GONE_BEFORE.search(before)
+        or _GONE_AFTER.match(after)
+        or (denied and _NO_EXISTS.match(denied[0] + MARK + after))
+    )
 
 
 def is_past(sentence: Sentence, at: int, is_path: bool) -> bool:
-    """Whether the sentence speaks of it as former, or as what not to use: then nothing is asserted about today."""
+    """Whether the sentence speaks of it as former, planned or not to be used: then it asserts nothing about today."""
     after = sentence.after(at)
     return bool(
         _PAST_BEFORE.search(sentence.before(at)) or _PAST_AFTER.match(after) or (is_path and _MOVED_AFTER.match(after))
     )
 
 
+def is_example(sentence: Sentence, at: int) -> bool:
+    """Whether it may be the reader's own, or something to make."""
+    return _EXAMPLE.search(sentence.before(at)) is not None
+
+
 def called(sentence: Sentence, at: int, nouns: str) -> bool:
     """Whether one of these nouns stands next to the token, as in "the branch `x`" and "the `x` branch"."""
-    before = re.search(rf"(?i)\b(?:{nouns})(?:e?s)?(?: is| called| named|:)? {_LISTED}$", sentence.before(at))
-    return bool(
-        before or re.match(rf"(?i){_LIST}(?: is (?:an?|the|our)(?: \w+)?)? (?:{nouns})(?:e?s)?\b", sentence.after(at))
+    before, after = _beside(nouns)
+    return bool(before.search(sentence.before(at)) or after.match(sentence.after(at)))
+
+
+@cache
+def _beside(nouns: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    return (
+        re.compile(rf"(?i)\b(?:{nouns})(?:e?s)?(?: is| are| called| named|:)? {_LISTED}$"),
+        re.compile(rf"(?i){_MORE}(?:(?: is|,) (?:an?|the|our)(?: \w+)?|:)? (?:{nouns})(?:e?s)?\b"),
     )
 
 
-def stated_value(sentence: Sentence, at: int) -> tuple[str, int | None, bool] | None:
-    """The value given to the token, the token that holds it if one does, and whether it is stated without a unit or condition."""
-    after = sentence.after(at)
-    found = _VALUE.match(after) or (_SET_TO.match(after) if _SETS.search(sentence.before(at)) else None)
-    if not found:
-        return None
-    plain = re.match(r"(?: ?[.,)]| in | and |\s*$)", found["rest"]) is not None and "default" not in found[0]
-    plain = plain and not re.search(
-        r"(?i)\b(?:if|when|unless|whether|while|once|until)\b", sentence.before(at) + found["rest"]
-    )
-    if found["plain"]:
-        return found["plain"], None, plain
-    holder = at + after[: found.end("token")].count(MARK)
-    token = sentence.tokens[holder]
-    if token.form == "word" and not re.fullmatch(r"v?\d[\d._]*", token.text):
-        return None
-    return token.text, holder, plain
+def is_located(sentence: Sentence, at: int, file: int) -> bool:
+    """Whether the words say that the token is in the file, rather than only naming both."""
+    between = sentence.between(at, file)
+    return bool(_IS_IN.fullmatch(between) if at < file else _HOLDS.fullmatch(between))
 
 
-def stated_params(sentence: Sentence, at: int) -> range:
-    """The tokens that name its parameters, as in "`connect` takes `host` and `port`"."""
-    after = sentence.after(at)
-    found = _TAKES.match(after)
-    if not found:
-        return range(0)
-    first = at + after[: found.start("names")].count(MARK) + 1
-    tokens = range(first, first + found["names"].count(MARK))
-    said = re.search(r"param|arg", found["lead"] + found["tail"][:20]) or re.search(
-        r" (?:takes|accepts|expects)", found[0]
-    )
-    names = all(re.fullmatch(r"\**[a-z_]\w*", sentence.tokens[index].text) for index in tokens)
-    return tokens if said and names else range(0)
+def only_uses(sentence: Sentence, at: int, other: int) -> bool:
+    """In "`a.py` calls `f`", nothing says that `f` is in `a.py`."""
+    return _ONLY_USES.search(sentence.between(at, other)) is not None

@@ -16,6 +16,7 @@ Name = tuple[str, ...]
 Place = tuple[str, Definition]
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".mts", ".cts")
+_MINIFIED = re.compile(r"[.-]min\.\w+$")
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 # Bases that bring no members that anyone would cite as the project's own.
 _PLAIN_BASES = frozenset(
@@ -39,7 +40,7 @@ class Lookup:
                 if found := [place for path in modules for place in self.in_file(path, name[cut:], top=True)]:
                     return found
                 break
-        holders = self.tree.mentioning(name[0], SOURCE)
+        holders = [path for path in self.tree.mentioning(name[0], SOURCE) if not _MINIFIED.search(path)]
         found = [place for path in holders if self._may_define(path, name[0]) for place in self.in_file(path, name)]
         self.external = None  # a file that imports a library's name does not make it the project's
         return found
@@ -63,6 +64,10 @@ class Lookup:
         if not found and re.search(rf"\b{re.escape(name[-1])}\b", shape.unparsed):
             self.doubt = f"it is in a part of {path} that cannot be parsed"
         return found or (self._inherited(path, shape, name) if owner else []) or self._imported(path, shape, name)
+
+    def only_imports(self, path: str, name: str) -> bool:
+        shape = self._outline(path)
+        return shape is not None and name in shape.private and not (name in shape.exported or name in shape.definitions)
 
     def modules(self, dotted: Name) -> list[str]:
         """The source files that `pkg.mod`, `crate::mod` or a Go package's name could mean."""
@@ -142,6 +147,11 @@ class Lookup:
     def _follow(self, path: str, entry: Import, name: Name) -> list[Place]:
         sources = imported_files(self.tree, path, entry.module)
         wanted = name if entry.name == "*" else (entry.original, *name[1:]) if entry.original else name[1:]
+        found = [place for source in sources for place in self.in_file(source, wanted, top=True)] if wanted else []
+        if not found and entry.name != "*" and entry.original and path.endswith((".py", ".pyi")):
+            submodule = entry.module + ("" if entry.module.endswith(".") else ".") + entry.original
+            if imported_files(self.tree, path, submodule):
+                return self._follow(path, Import(entry.name, submodule, None), name)
         if not sources:
             if entry.name == "*":
                 self.doubt = f"it may come from `{entry.module}`, which is not in the project"
@@ -150,13 +160,8 @@ class Lookup:
             return []
         if not wanted or wanted == ("default",):
             return [(sources[0], Definition(name[0], (), 1, ""))]
-        found = [place for source in sources for place in self.in_file(source, wanted, top=True)]
         if not found and entry.original is None:  # a default import, which is the class itself
             found = [place for source in sources for place in self.in_file(source, name)]
-        if not found and entry.name != "*" and entry.original and path.endswith((".py", ".pyi")):
-            submodule = entry.module + ("" if entry.module.endswith(".") else ".") + entry.original
-            if imported_files(self.tree, path, submodule):
-                return self._follow(path, Import(entry.name, submodule, None), name)
         return found
 
 

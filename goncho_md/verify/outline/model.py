@@ -16,6 +16,7 @@ class Param:
     name: str
     optional: bool = False
     rest: str = ""  # "*" takes any further positions, "**" any further names
+    by_name: bool = False  # it has no position
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,8 @@ class Import:
 class Outline:
     definitions: dict[str, list[Definition]] = field(default_factory=dict)
     imports: list[Import] = field(default_factory=list)
+    private: set[str] = field(default_factory=set)  # imported for the file's own use, and not passed on
+    exported: set[str] = field(default_factory=set)
     unparsed: str = ""  # code that the grammar or we cannot read, and that may define anything it names
 
     def define(

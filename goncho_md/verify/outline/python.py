@@ -49,12 +49,13 @@ def _assignment(node: Node, found: Outline, owner: tuple[str, ...], in_function:
 
 
 def _params(function: Node) -> tuple[Param, ...]:
-    params = []
+    params, by_name = [], False
     for node in inner(function, "parameters"):
         written = part(node, "name") or text(inner(node)[0] if node.type == "typed_parameter" else node)
         if name := written.strip("*/"):
             rest = written[: -len(name)]
-            params.append(Param(name, bool(rest) or "default" in node.type, rest))
+            params.append(Param(name, bool(rest) or "default" in node.type, rest, by_name and not rest))
+        by_name = by_name or written.startswith("*")
     return tuple(params)
 
 

@@ -31,7 +31,9 @@ def read(node: Node, found: Outline, owner: tuple[str, ...] = ()) -> None:
                 # An impl lends the trait's default methods to the type, without defining the type.
                 found.define(f"impl {name}", owner, child, bases=(trait,))
         elif kind == "use_declaration":
-            found.imports += _uses(child.child_by_field_name("argument"), "")
+            uses = _uses(child.child_by_field_name("argument"), "")
+            found.imports += uses
+            (found.exported if text(child).startswith("pub") else found.private).update(use.name for use in uses)
         elif kind == "macro_invocation":
             found.unparsed += f"\n{text(child)}"
         elif kind in ("expression_statement", "ERROR"):

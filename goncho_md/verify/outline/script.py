@@ -18,6 +18,7 @@ _CONTAINERS = ("enum_declaration", "internal_module", "module", "type_alias_decl
 _FIELDS = ("field_definition", "public_field_definition", "property_signature", "enum_assignment", "pair")
 _WRAPPERS = ("as_expression", "satisfies_expression", "parenthesized_expression", "non_null_expression")
 _LEAVES = ("string", "template_string", "identifier", "number", "regex", "type_annotation", "array", "jsx_element")
+_REQUIRE = re.compile(r"""require\(['"]([^'"]+)['"]\)(?:\.(\w+))?""")
 _EXPORTS = ("module", "exports", "prototype", "default")
 
 
@@ -28,6 +29,8 @@ def read(node: Node, found: Outline, owner: tuple[str, ...] = (), local: bool = 
 
 def _visit(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> None:
     kind = node.type
+    if kind == "identifier" and node.parent and node.parent.type == "export_statement":
+        found.exported.add(text(node))
     if kind in _LEAVES:
         return
     name = (part(node, "name") or part(node, "property") or part(node, "key")).strip("'\"")
@@ -45,29 +48,13 @@ def _visit(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> N
     elif kind in _CLASSES:
         _class(name or "default", node, found, owner, local)
     elif kind in _CONTAINERS:
-        value = node.child_by_field_name("value")
-        bases = tuple(
-            type_name(item)
-            for item in ([value, *inner(value)] if value else [])
-            if "type_identifier" in item.type or item.type == "generic_type"
-        )
-        found.define(
-            name, owner, node, _params(value) if value and value.type == "function_type" else None, bases=bases
-        )
-        read(body or value or node, found, (*owner, name)) if body or value else None
-    elif kind in _FIELDS:
-        if not local:
-            _bind(
-                name,
-                node,
-                node.child_by_field_name("value") or next(iter(inner(node, "type")), None),
-                found,
-                owner,
-                local,
-            )
+        _container(name, node, found, owner)
+    elif kind in _FIELDS and not local:
+        value = node.child_by_field_name("value") or next(iter(inner(node, "type")), None)
+        _bind(name, node, value, found, owner, local)
     elif kind in ("property_identifier", "shorthand_property_identifier"):
-        if owner and not local and node.parent and node.parent.type in ("enum_body", "object"):
-            found.define(text(node), owner, node)
+        if not local and node.parent and node.parent.type in ("enum_body", "object"):
+            _bind(text(node), node, node if kind.startswith("shorthand") else None, found, owner, local)
     elif kind == "variable_declarator":
         _declarator(node, found, owner, local)
     elif kind == "assignment_expression":
@@ -76,7 +63,10 @@ def _visit(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> N
         kind == "export_statement"
         and not (node.child_by_field_name("declaration") or node.child_by_field_name("value"))
     ):
-        found.imports += _imports(node)
+        imports = _imports(node)
+        found.imports += imports
+        names = (name for entry in imports for name in (entry.name, entry.original or entry.name))
+        (found.private if kind == "import_statement" else found.exported).update(names)
     elif (
         kind == "call_expression"
         and part(node, "function") == "Object.defineProperty"
@@ -85,6 +75,16 @@ def _visit(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> N
         found.define(text(args[1]).strip("'\""), _owner_of(text(args[0]).split("."), owner), node)
     else:
         read(node, found, owner, local or (kind == "arguments" and not _holds_wrapper(node)))
+
+
+def _container(name: str, node: Node, found: Outline, owner: tuple[str, ...]) -> None:
+    """An enum, a namespace or a type alias."""
+    value = node.child_by_field_name("value")
+    parts = [value, *inner(value)] if value else []
+    bases = tuple(type_name(item) for item in parts if "type_identifier" in item.type or item.type == "generic_type")
+    found.define(name, owner, node, _params(value) if value and value.type == "function_type" else None, bases=bases)
+    if members := node.child_by_field_name("body") or value:
+        read(members, found, (*owner, name))
 
 
 def _holds_wrapper(arguments: Node) -> bool:
@@ -120,6 +120,8 @@ def _bind(name: str, node: Node, value: Node | None, found: Outline, owner: tupl
         read(value, found, owner, local=True)
     elif value and value.type == "class":
         _class(name, value, found, owner, local)
+    elif not owner and value and value.type.endswith("identifier") and text(value) == name:
+        found.exported.add(name)  # `exports.f = f` only passes on what is declared elsewhere
     elif not local:
         members = value is not None and value.type in ("object", "object_type")
         found.define(name, owner, node, value=value, bases=() if members else None)
@@ -129,20 +131,18 @@ def _bind(name: str, node: Node, value: Node | None, found: Outline, owner: tupl
 
 def _declarator(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> None:
     target, value = node.child_by_field_name("name"), node.child_by_field_name("value")
-    required = (
-        re.fullmatch(r"""require\(['"]([^'"]+)['"]\)(?:\.(\w+))?""", text(value)[:300])
-        if value and value.type in ("call_expression", "member_expression")
-        else None
-    )
+    required = _REQUIRE.fullmatch(text(value)[:300]) if value and value.type.endswith("_expression") else None
     if target and target.type.endswith("_pattern") and not local:
         for item in inner(target):
             name = part(item, "value") or part(item, "left") or text(item).lstrip(".")
             if required:
                 found.imports.append(Import(name, required[1], part(item, "key") or name))
+                found.private.add(name)
             else:
                 found.define(name, owner, node)
     elif required:
         found.imports.append(Import(text(target), required[1], required[2]))
+        found.private.add(text(target))
     elif target and target.type == "identifier":
         _bind(text(target), node, value, found, owner, local)
 
@@ -153,11 +153,14 @@ def _assignment(node: Node, found: Outline, owner: tuple[str, ...], local: bool)
     if value is None or not name.replace("$", "_").isidentifier():
         return
     if name in _EXPORTS:
-        if required := re.fullmatch(r"""require\(['"]([^'"]+)['"]\)""", text(value)[:300]):
+        if required := _REQUIRE.fullmatch(text(value)[:300]):
             found.imports.append(Import("*", required[1], "*"))
+        found.exported.update([text(value)] if value.type == "identifier" else [])
         _visit(value, found, _owner_of(path, owner), local)
     elif path == ["this"]:
         found.define(name, owner, node, _params(value) if value.type in _FUNCTION_VALUES else None, local=True)
+    elif path[-1:] == ["exports"] and (source := _REQUIRE.fullmatch(text(value)[:300])):
+        found.imports.append(Import(name, source[1], source[2]))
     elif path and (not local or "prototype" in path or "exports" in path) and text(value) != "void 0":
         _bind(name, node, value, found, _owner_of(path, owner), local=False)
     if value.type == "assignment_expression":

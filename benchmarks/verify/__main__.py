@@ -1,0 +1,96 @@
+"""The verification benchmark: `python -m benchmarks.verify`. It needs pip, npm, node and a JDK."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+from collections.abc import Iterator, Sequence
+
+from benchmarks.verify import accuracy, speed
+from benchmarks.verify.accuracy import Cited, Result
+from benchmarks.verify.packages import OUT, PACKAGES
+from goncho_md.model import BROKEN
+
+_METHODS = ("remembered", "hand-written", "path exists")
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else "-"
+
+
+def _scores(results: Sequence[Result], method: str) -> str:
+    alarms = [bool(result.claim.stale) for result in results if result.verdicts[method] == "stale"]
+    stale = sum(bool(result.claim.stale) for result in results)
+    return f"{_share(sum(alarms), len(alarms))} / {_share(sum(alarms), stale)}"
+
+
+def _claims_table(everything: Sequence[Result]) -> Iterator[str]:
+    results = [result for result in everything if result.claim.stale is not None]
+    groups = {"All": results}
+    for result in sorted(results, key=lambda result: (result.package.held_out, result.claim.held_out)):
+        packages, wordings = ("held-out" if x.held_out else "development" for x in (result.package, result.claim))
+        groups.setdefault(f"{packages} packages, {wordings} wordings", []).append(result)
+    for label in (lambda r: r.package.language, lambda r: r.claim.fact.sort):
+        for result in results:
+            groups.setdefault(label(result), []).append(result)
+    yield "Precision / recall for stale. An unchecked stale claim is a miss.\n"
+    yield f"| Claims | Count | Stale | {' | '.join(_METHODS)} |\n|---|--:|--:|--:|--:|--:|"
+    for name, group in groups.items():
+        stale = sum(bool(result.claim.stale) for result in group)
+        yield f"| {name} | {len(group)} | {stale} | {' | '.join(_scores(group, method) for method in _METHODS)} |"
+    yield f"\nLeft out, since the oracle cannot judge them: {len(everything) - len(results)}."
+    for method in _METHODS[:2]:
+        true, false = ([r.verdicts[method] for r in results if r.claim.stale == stale] for stale in (False, True))
+        shares = (_share(verdicts.count("verified"), len(verdicts)) for verdicts in (true, false))
+        yield "Shown as verified, {}: {} of true claims, {} of stale ones.".format(method, *shares)
+
+
+def _docs_table(cited: Sequence[Cited]) -> Iterator[str]:
+    groups: dict[str, list[str]] = {}
+    for one in cited:
+        name = f"{'held-out' if one.package.held_out else 'development'} packages, {one.baseline}"
+        groups.setdefault(name, []).append(one.check.verdict)
+    yield "\nEach release's own docs. Every alarm counts as false.\n"
+    yield "| Docs | Citations | Ok | Alarms | Of all | Of those decided |\n|---|--:|--:|--:|--:|--:|"
+    for name, verdicts in groups.items():
+        alarms, ok, total = sum(verdict in BROKEN for verdict in verdicts), verdicts.count("ok"), len(verdicts)
+        yield f"| {name} | {total} | {ok} | {alarms} | {_share(alarms, total)} | {_share(alarms, alarms + ok)} |"
+
+
+def _mistakes(results: Sequence[Result], cited: Sequence[Cited]) -> Iterator[str]:
+    """Of the development half only, so that the rest stays unseen."""
+    for r in results:
+        for method, detail in r.details.items():
+            wrong = r.claim.stale is not None and r.claim.stale != (r.verdicts[method] == "stale")
+            if wrong and not (r.package.held_out or r.claim.held_out):
+                yield f"{'miss' if r.claim.stale else 'alarm'} {method} {r.package.name}: {r.claim.text} => {detail}\n"
+    for one in cited:
+        if one.check.verdict in BROKEN and not one.package.held_out:
+            yield f"docs {one.baseline} {one.package.name}/{one.path}:{one.check.line}: {one.check.detail}\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=("accuracy", "development", "speed"))
+    only = parser.parse_args().only
+    OUT.mkdir(parents=True, exist_ok=True)
+    lines = [f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n"]
+    if only != "speed":
+        results, cited = list[Result](), list[Cited]()
+        for package in PACKAGES:
+            if not (package.held_out and only == "development"):
+                print(f"{package.name} {package.old} to {package.new}", flush=True)
+                claims, docs = accuracy.measure(package)
+                results += [result for result in claims if not (result.claim.held_out and only == "development")]
+                cited += docs
+        lines += [*_claims_table(results), *_docs_table(cited), ""]
+        (OUT / "mistakes.txt").write_text("".join(_mistakes(results, cited)), "utf-8")
+    if only in (None, "speed"):
+        lines += speed.measure()
+    (OUT / f"{only or 'report'}.md").write_text("\n".join(lines) + "\n", "utf-8")
+    print("\n".join(lines))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""One place in a text that may cite something."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Confidence
+from goncho_md.verify.extract.sentences import Token
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """`readings` are in order of preference. A `quiet` mention that never resolved was no citation at all.
+
+    `place` is the token that names its file, which `--fix` rewrites. `limit` caps the confidence of a failure.
+    A `tentative` reading is one that the words suggest but do not state: it counts only if it holds, or once held.
+    """
+
+    readings: tuple[Citation, ...]
+    start: int
+    quiet: bool = False
+    place: Token | None = None
+    limit: Confidence = Confidence.SURE
+    tentative: frozenset[Citation] = frozenset()

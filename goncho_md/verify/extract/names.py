@@ -1,0 +1,208 @@
+"""Tokens that name something: a symbol, a key in a settings file, an environment variable or a dependency."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Confidence
+from goncho_md.verify.checkers.config import CONFIG
+from goncho_md.verify.checkers.dependencies import MANIFESTS
+from goncho_md.verify.extract import shapes, statements, wording
+from goncho_md.verify.extract.mention import Mention
+from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence, Token
+from goncho_md.verify.extract.statements import Value
+
+_CODE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|h|cc|cpp|hpp|cs|swift|exs?|lua|dart|zig)$")
+_SETTINGS = re.compile("(?:{})$".format("|".join(map(re.escape, (*CONFIG, "go.mod", "requirements.txt")))))
+ANY_FILE = re.compile("")
+_NOT_NAMES = re.compile(
+    r"(?i)true|false|none|null|nil|self|this|undefined|async|await|string|int|str|bool|any|dict|list"
+)
+_TOO_COMMON = re.compile(r"main|master|test|tests|default|object|number|boolean|function|error|\w{1,2}")
+_KEY = re.compile(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
+_DISTINCT = re.compile(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
+_ADVICE = re.compile(r"(?i)\b(?:set|pass|use|with|if|when|add|try|e\.g)\b")
+_PACKAGE_WORDS = re.compile(r"(?i)depend|pin(?:s|ned)\b|requires|librar|crate|package")
+USES = re.compile(
+    r"(?i)\b(?:depend\w*|requires?|uses?|using|pin(?:s|ned)?|relies|built (?:on|with)|runs? on|(?:are|is|re) on"
+    r"|versions?|needs?)\b"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file that the sentence names. `at` is its token there, or None if it is carried over from the last."""
+
+    path: str
+    token: Token
+    at: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Name:
+    at: int
+    text: str
+    symbol: Citation | None
+    value: Value | None
+    is_symbol: bool  # by a noun beside it, or by its own shape
+    in_code: bool
+
+
+class Names:
+    """The names of one sentence. `used` is the tokens that turn out to be values or parameters of others."""
+
+    def __init__(self, sentence: Sentence, files: Mapping[int, File], carried: File | None) -> None:
+        self._sentence, self._files, self._carried = sentence, files, carried
+        self._prose = MARK.join(sentence.gaps)[:2000]
+        self.used: set[int] = set()
+        self._names: dict[int, _Name] = {}
+        parameters = [at for at in range(len(sentence.tokens)) if statements.is_parameter(sentence, at)]
+        for at, token in enumerate(sentence.tokens):
+            free = not (at in self.used or at in files or at in parameters) and token.form in ("code", "word", "guess")
+            if free and (name := self._name(at, token)):
+                self._names[at] = name
+        takers = [at for at, name in self._names.items() if name.symbol]
+        for at in parameters:
+            self.used.add(at)
+            if (taker := statements.taker(sentence, at, takers)) is not None:
+                self._add_parameter(self._names[taker], sentence.tokens[at].text.lstrip("*"))
+
+    def _name(self, at: int, token: Token) -> _Name | None:
+        text, value = token.text, None
+        if token.form == "code" and (pair := shapes.assignment(text)):
+            advice = _ADVICE.search(self._prose)
+            text, value = pair[0], Value(pair[1], None, Confidence.PLAUSIBLE if advice else Confidence.SURE)
+        symbol = shapes.symbol(text)
+        is_symbol = symbol is not None and (symbol.target != text or wording.called(self._sentence, at, SYMBOL_NOUNS))
+        if not (symbol or _KEY.fullmatch(text)) or (_NOT_NAMES.fullmatch(text) and not is_symbol):
+            return None
+        if value is None and "(" not in text and (value := statements.value(self._sentence, at)):
+            self.used.add(-1 if value.token is None else value.token)
+        later = (other.text for other in self._sentence.tokens[at + 1 : at + 3] if other.text.startswith("("))
+        if symbol and "signature" in self._prose and (spelled := shapes.symbol(f"_{next(later, '')}")):
+            symbol = replace(symbol, params=symbol.params or spelled.params)
+        return _Name(at, text, symbol, value, is_symbol or bool(symbol and symbol.params), token.form == "code")
+
+    def _add_parameter(self, name: _Name, parameter: str) -> None:
+        if name.symbol:
+            symbol = replace(name.symbol, params=(*(name.symbol.params or ()), f"{parameter}="))
+            self._names[name.at] = replace(name, symbol=symbol, is_symbol=True, value=None)
+
+    def nearest(self, at: int, ending: re.Pattern[str]) -> File | None:
+        """The file that the token goes with: the one that follows it by "in", else the closest."""
+        near = [index for index, file in self._files.items() if ending.search(file.path) and index not in self.used]
+        later = next((index for index in near if index > at), None)
+        leads_there = r"(?:\b(?:in|from|at|of|inside|see|to)|\() ?(?:the )?(?:file |module )?$"
+        if later is None or not re.search(leads_there, self._sentence.gaps[later]):
+            later = next((index for index in reversed(near) if index < at), later)
+        if later is not None:
+            return self._files[later]
+        return self._carried if self._carried and ending.search(self._carried.path) else None
+
+    def mention(self, at: int) -> Mention | None:
+        name = self._names.get(at)
+        if name is None:
+            return None
+        source, settings = self.nearest(at, _CODE), self.nearest(at, _SETTINGS)
+        if source and source.at is not None and wording.only_uses(self._sentence, at, source.at):
+            source = None
+        # Each reading, with whether the words state it or only suggest it.
+        readings = dict(self._in_source(name, source)) if source else {}
+        if not name.is_symbol:
+            readings |= self._in_settings(name, settings)
+        placed = any(readings.values())
+        readings |= (pair for pair in self._anywhere(name) if not (placed and pair[0].kind == "name"))
+        # If the stated value or parameters never fitted, the name can still go stale by itself.
+        for reading, is_stated in list(readings.items()):
+            if reading.kind == "symbol":
+                readings.setdefault(replace(reading, value=None, params=None), is_stated)
+        other = None if source or settings or not name.in_code else self.nearest(at, ANY_FILE)
+        if other and re.search(r"\b(?:contains?|has|says|sets|includes|lists|uses|in)\b", self._prose):
+            readings[Citation("snippet", self._sentence.tokens[at].text, other.path)] = False
+        if not readings:
+            return None
+        stated = name.in_code and any(readings.values())
+        limit = Confidence.GUESS if not stated else name.value.limit if name.value else Confidence.SURE
+        holder = source or settings or other
+        tentative = frozenset(reading for reading, is_stated in readings.items() if not is_stated)
+        start = self._sentence.tokens[at].start
+        return Mention(tuple(readings), start, not stated, holder.token if holder else None, limit, tentative)
+
+    def _symbols(self, name: _Name) -> Iterator[tuple[Citation, bool]]:
+        """The symbol with all that the sentence may say of it, then with only what it does say."""
+        if name.symbol is None:
+            return
+        symbol = replace(name.symbol, value=name.value.text if name.value else None)
+        owners = [replace(symbol, target=f"{owner}.{symbol.target}") for owner in self._owners(name)]
+        constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text) and not name.value
+        literal = statements.only_literal(self._sentence) if constant else None
+        for one in (*owners, symbol):
+            if literal:
+                yield replace(one, value=literal), False
+            yield one, one is symbol
+
+    def _owners(self, name: _Name) -> list[str]:
+        """The nearest type that the sentence names, which may be the one that has this member."""
+        if not (name.symbol and name.symbol.target.isidentifier()) or wording.called(self._sentence, name.at, "class"):
+            return []
+        member = name.is_symbol or name.value or not re.match(r"[A-Z]+[a-z]", name.text)
+        types = [
+            (abs(at - name.at), other.text)
+            for at, other in self._names.items()
+            if member and at != name.at and re.fullmatch(r"_?[A-Z][A-Za-z0-9]+", other.text)
+            if not wording.only_uses(self._sentence, at, name.at)
+        ]
+        return [min(types)[1]] if types else []
+
+    def _in_source(self, name: _Name, source: File) -> Iterator[tuple[Citation, bool]]:
+        located = source.at is not None and wording.is_located(self._sentence, name.at, source.at)
+        if name.in_code or name.is_symbol or name.value or located or _DISTINCT.search(name.text):
+            for symbol, stated in self._symbols(name):
+                yield replace(symbol, file=source.path), stated and located
+
+    def _in_settings(self, name: _Name, settings: File | None) -> Iterator[tuple[Citation, bool]]:
+        if dependency := self._dependency(name, settings):
+            yield dependency, bool(dependency.value or re.search(r"(?i)depend", self._prose))
+        if settings and settings.path.endswith(CONFIG) and (name.in_code or name.value or "_" in name.text):
+            if word := statements.last_word(self._sentence, name.at):
+                yield Citation("key", name.text, settings.path, word), False
+            located = settings.at is not None and wording.is_located(self._sentence, name.at, settings.at)
+            yield Citation("key", name.text, settings.path, name.value and name.value.text), located or bool(name.value)
+
+    def _anywhere(self, name: _Name) -> Iterator[tuple[Citation, bool]]:
+        distinct = _DISTINCT.search(name.text) is not None
+        if not (name.in_code or name.is_symbol or ("_" in name.text and "." not in name.text)):
+            yield from self._symbols(name) if name.value and name.text.isupper() else ()
+            return
+        if name.is_symbol or distinct or name.value or (name.symbol and name.symbol.params):
+            yield from self._symbols(name)
+        elif name.symbol and not _TOO_COMMON.fullmatch(name.text):
+            yield from ((symbol, False) for symbol, stated in self._symbols(name) if not stated)
+            yield Citation("name", name.text), False
+        if re.fullmatch(r"[A-Z][A-Z0-9]*_\w+", name.text) or (name.text.isupper() and "env" in self._prose):
+            yield Citation("env", name.text), False
+        if name.in_code and not name.is_symbol and not self.nearest(name.at, _SETTINGS):
+            if name.value or "." in name.text:
+                yield Citation("key", name.text, value=name.value and name.value.text), False
+            elif not distinct and re.search(
+                r"(?i)\b(?:we|\w+s) (?:use|rely on) $|\buses $", self._sentence.before(name.at)
+            ):
+                yield Citation("dependency", name.text), False
+
+    def _dependency(self, name: _Name, settings: File | None) -> Citation | None:
+        if not re.fullmatch(r"@?[A-Za-z][\w./-]*", name.text):
+            return None
+        manifest = settings.path if settings and settings.path.endswith(MANIFESTS) else None
+        stated = name.value if name.value and statements.is_version(name.value.text) else None
+        stated = stated or statements.version(self._sentence, name.at)
+        if name.in_code:
+            meant = _PACKAGE_WORDS.search(self._prose) or (stated and (manifest or USES.search(self._prose)))
+        else:
+            meant = wording.called(self._sentence, name.at, "dependency|library|package|crate")
+        if not meant or (name.value and not stated):
+            return None
+        self.used.add(-1 if stated is None or stated.token is None else stated.token)
+        return Citation("dependency", name.text, manifest, stated and stated.text)

@@ -1,0 +1,175 @@
+"""One sentence read into mentions: paths, routes, commands and git names here, other names in `names`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Confidence
+from goncho_md.verify.extract import shapes, wording
+from goncho_md.verify.extract.mention import Mention
+from goncho_md.verify.extract.names import ANY_FILE, USES, File, Names
+from goncho_md.verify.extract.sentences import MARK, METHOD, Sentence, Token
+
+_REFERS_BACK = re.compile(r"(?i)\b(?:it|its|there|where|th(?:at|is|e same) (?:file|module))\b")
+_COMMAND_LINE = re.compile(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")
+_QUOTES = re.compile(r"\b(?:contains?|has|says|sets|includes|line|reads|starts|calls|does|uses|in)\b")
+_NOT_NOW = re.compile(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least)\b")
+_VERSIONED = re.compile(
+    r"(?<![\w'-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by) )"
+    rf"([A-Za-z][\w-]{{1,40}}) (?:(?:is )?(?:pinned )?(?:to|at) |version )?(?:v?(\d{{1,4}})(?![\w%])|{MARK})"
+)
+
+
+class Reader:
+    def __init__(self, sentence: Sentence, previous: Reader | None) -> None:
+        self._sentence, self._tokens = sentence, sentence.tokens
+        self._prose = MARK.join(sentence.gaps)[:2000]
+        self._paths = {at: shape for at, token in enumerate(self._tokens) if (shape := self._path(at, token))}
+        self._files = {
+            at: File(citation.target, self._tokens[at], at)
+            for at, (citation, _) in self._paths.items()
+            if citation.kind == "file" and self._is_there(at)
+        }
+        earlier = list(previous._files.values()) if previous and not self._files else []
+        carried = replace(earlier[-1], at=None) if earlier and _REFERS_BACK.search(self._prose) else None
+        self._names = Names(sentence, self._files, carried)
+
+    def _path(self, at: int, token: Token) -> tuple[Citation, str | None] | None:
+        text = token.text.strip("\"'") if token.form == "quote" else token.text
+        if token.form == "shell" or self._route(at, text) or wording.called(self._sentence, at, "branch"):
+            return None
+        if token.form == "link":
+            local = not re.match(r"[a-z]+:|[#?/]", text)
+            return (Citation("file", re.split(r"[#?]", text)[0].removeprefix("./")), None) if local else None
+        shape = shapes.path(text, token.form != "code")
+        if not shape and re.fullmatch(r"[\w.-]+", text) and wording.called(self._sentence, at, "folder|directory"):
+            return Citation("folder", text), None
+        return shape
+
+    def _is_there(self, at: int) -> bool:
+        # In "`f` in `a.py` was removed", it is `f` that is gone.
+        holds_other = re.search(rf"{MARK}(?: \w+)? (?:in|from) $", self._sentence.before(at))
+        gone = wording.is_absent(self._sentence, at) and not holds_other
+        return not gone and not wording.is_past(self._sentence, at, True)
+
+    def mentions(self) -> Iterator[Mention]:
+        found: list[Mention] = []
+        for at, token in enumerate(self._tokens):
+            if at in self._names.used:
+                continue
+            if wording.is_absent(self._sentence, at) and at not in self._files:
+                found += map(_denied, self._read(at, token))
+            elif not wording.is_past(self._sentence, at, at in self._paths):
+                limit = Confidence.PLAUSIBLE if wording.is_example(self._sentence, at) else Confidence.SURE
+                found += (replace(mention, limit=min(mention.limit, limit)) for mention in self._read(at, token))
+        # Where a sentence names a symbol too, the line number is only a pointer to it.
+        placed = {mention.place for mention in found if mention.readings[0].kind == "symbol" and not mention.quiet}
+        for mention in found:
+            first = mention.readings[0]
+            pointer = first.kind == "file" and first.value and mention.place in placed
+            yield replace(mention, readings=(replace(first, value=None),)) if pointer else mention
+        yield from self._prose_dependencies()
+
+    def _read(self, at: int, token: Token) -> Iterator[Mention]:
+        text, quiet = token.text, token.form != "code"
+        if at in self._paths:
+            yield from self._at_path(at, token)
+        elif re.fullmatch(rf"(?:{METHOD} )?https?://\S+", text):
+            yield Mention((Citation("url", text),), token.start, quiet and not re.match(METHOD, text))
+        elif token.form in ("link", "quote"):
+            return
+        elif route := self._route(at, text):
+            yield Mention((Citation("route", route),), token.start)
+        elif flag := re.fullmatch(r"(?:-\w[, /]+)?(--[a-z][\w-]*)(?:[= ]\S+)?", text):
+            yield Mention((Citation("flag", flag[1]),), token.start, quiet)
+        elif token.form != "shell" and (citation := self._by_noun(at, token)):
+            limit = Confidence.GUESS if token.form == "guess" else Confidence.SURE
+            yield Mention((citation,), token.start, quiet, limit=limit)
+        elif token.form == "code" and (wanted := shapes.requirement(text)):
+            yield Mention((wanted,), token.start, quiet=" " in text)
+        elif mention := self._names.mention(at):
+            yield mention
+        elif token.form in ("code", "shell") or re.match(r"make |npm ", text):
+            yield from self._phrase(at, token)
+
+    def _at_path(self, at: int, token: Token) -> Iterator[Mention]:
+        citation, name = self._paths[at]
+        lines = re.match(r",? \(?(?:at |on )?lines? (\d+(?:[-–]\d+)?)", self._sentence.after(at))
+        lines = lines or re.search(r"(?i)lines? (\d+(?:[-–]\d+)?) (?:of|in) $", self._sentence.before(at))
+        readings = [replace(citation, value=lines[1].replace("–", "-")) if lines else citation]
+        has_ending = "." in citation.target.rpartition("/")[2]
+        if token.form == "code":
+            weak = not has_ending and citation.kind != "folder"
+        else:
+            weak = not (has_ending and "/" in citation.target)
+        if token.text.startswith("/") and not has_ending:
+            readings.append(Citation("route", token.text))
+        limit = Confidence.GUESS if weak else Confidence.SURE
+        yield Mention(tuple(readings), token.start, weak, token, limit, frozenset(readings[:-1]))
+        if name:
+            yield Mention((Citation("symbol", name, citation.target),), token.start, place=token)
+
+    def _route(self, at: int, text: str) -> str | None:
+        if re.fullmatch(rf"{METHOD} /\S*", text):
+            return text
+        if not re.fullmatch(r"/\S*", text):
+            return None
+        if method := re.search(rf"\b({METHOD})(?: requests?)?(?: to| on)? $", self._sentence.before(at)):
+            return f"{method[1]} {text}"
+        return text if "{" in text or wording.called(self._sentence, at, "endpoint|route") else None
+
+    def _by_noun(self, at: int, token: Token) -> Citation | None:
+        """Tokens that only the sentence can place: "the `release` branch", "the `lint` script"."""
+        text, code = token.text, token.form == "code"
+        if not re.fullmatch(r"\$?[\w@][\w./:@+-]*|\$\{\w+\}", text):
+            return None
+        is_release = re.search(r"\d", text) and not re.search(r"(?i)docker|image|html", self._prose)
+        kinds = (
+            ("commit", re.fullmatch(r"[0-9a-f]{7,40}", text), "commit"),
+            ("env", text.isupper(), r"env(?:ironment)? var(?:iable)?"),
+            ("branch", code or "/" in text, "branch"),
+            ("tag", is_release, "tag|tagged(?: as)?"),
+            ("make", code or token.form == "guess", "(?:make(?:file)? )?target"),
+            ("subcommand", code, "subcommand"),
+            ("script", code or token.form == "guess", "(?:npm |package )?script"),
+        )
+        if re.fullmatch(r"\$\{?[A-Z]\w+\}?", text):
+            return Citation("env", text.strip("${}"))
+        fitting = (kind for kind, fits, nouns in kinds if fits and wording.called(self._sentence, at, nouns))
+        return next((Citation(kind, text) for kind in fitting), None)
+
+    def _phrase(self, at: int, token: Token) -> Iterator[Mention]:
+        """Several words: a command line, or a quote from a file."""
+        text, code = token.text, token.form == "code"
+        found = list(shapes.commands(text)) if token.form == "shell" or _COMMAND_LINE.fullmatch(text) else []
+        runs = any(citation.kind in ("make", "script") for citation in found)
+        quotes = code and not runs and re.search(r"[ =]", text) and not text.startswith("(")
+        if quotes and _QUOTES.search(self._prose) and (file := self._names.nearest(at, ANY_FILE)):
+            limit = Confidence.SURE if re.search(r"\b(?:contains|line)\b", self._prose) else Confidence.GUESS
+            yield Mention((Citation("snippet", text, file.path),), token.start, not limit, file.token, limit)
+        for citation in found:
+            inside = Token(citation.target, token.form, token.start + max(text.find(citation.target), 0))
+            quiet = not (code and citation.kind in ("make", "script"))
+            limit = Confidence.SURE if code and citation.kind not in ("file", "folder", "glob") else Confidence.GUESS
+            yield Mention((citation,), token.start, quiet, inside, limit)
+
+    def _prose_dependencies(self) -> Iterator[Mention]:
+        """A name and a version with no code span, as in "we use React 18"."""
+        if not USES.search(self._prose) or _NOT_NOW.search(self._prose):
+            return
+        for found in _VERSIONED.finditer(self._prose):
+            version = found[2] or self._tokens[self._prose[: found.end()].count(MARK) - 1].text
+            if re.fullmatch(r"[~^v]?\d+(?:\.[\dx]+)*", version):
+                citation = Citation("dependency", found[1], value=version)
+                yield Mention((citation,), self._sentence.start, True, limit=Confidence.PLAUSIBLE)
+
+
+def _denied(mention: Mention) -> Mention:
+    """Only one reading can be absent: the first that the words state, since a wrong guess is absent too."""
+    stated = (reading for reading in mention.readings if reading not in mention.tentative or "." in reading.target)
+    reading = next(stated, mention.readings[0])
+    reading = replace(reading, kind="symbol") if reading.kind == "name" else reading
+    return replace(mention, readings=(replace(reading, absent=True, params=None),), tentative=frozenset())
