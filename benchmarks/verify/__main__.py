@@ -31,9 +31,10 @@ def _claims_table(everything: Sequence[Result]) -> Iterator[str]:
     for result in sorted(results, key=lambda result: (result.package.held_out, result.claim.held_out)):
         packages, wordings = ("held-out" if x.held_out else "development" for x in (result.package, result.claim))
         groups.setdefault(f"{packages} packages, {wordings} wordings", []).append(result)
-    for label in (lambda r: r.package.language, lambda r: r.claim.fact.sort):
-        for result in results:
-            groups.setdefault(label(result), []).append(result)
+    for result in results:
+        groups.setdefault(result.package.language, []).append(result)
+    for result in results:
+        groups.setdefault(result.claim.fact.sort, []).append(result)
     yield "Precision / recall for stale. An unchecked stale claim is a miss.\n"
     yield f"| Claims | Count | Stale | {' | '.join(_METHODS)} |\n|---|--:|--:|--:|--:|--:|"
     for name, group in groups.items():

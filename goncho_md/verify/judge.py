@@ -154,7 +154,7 @@ class Judge:
         return replace(finding, verdict="changed", detail=f"{citation.target} exists{where}", confidence=confidence)
 
     def _past(self, citation: Citation, failure: Finding) -> Past | None:
-        return self._history and self._history.last_held(citation, failure, partial(self._apply, citation))
+        return self._history.last_held(citation, failure, partial(self._apply, citation)) if self._history else None
 
     def _followed(self, citation: Citation, finding: Finding, past: Past | None) -> Finding:
         """The failure, with where the thing went if git or a unique name can tell."""

@@ -29,11 +29,9 @@ class Inspection:
         """A claim's paths are relative to the folder that it was written in, which must be inside this root."""
         if self._root is None or self._top is None:
             return None
-        root = (
-            (self._top / (record.folder or "")).resolve()
-            if record.commit or record.branch or record.folder
-            else self._root
-        )
+        root = self._root
+        if record.commit or record.branch or record.folder:
+            root = (self._top / record.folder).resolve() if record.folder else self._top
         if not root.is_relative_to(self._root):
             return None
         root = root if root.is_dir() else self._root

@@ -8,18 +8,21 @@ import posixpath
 import stat
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 from goncho_md.vault.files import settled
 from goncho_md.vault.git import Repo, literal
 from goncho_md.verify.checker import T, UndecidableError
+from goncho_md.verify.edits import Edits
 
 MAX_SOURCE = 4 * 1024 * 1024
 _MAX_FILES = 200_000
 _MAX_PARSES = 5000
 _MAX_SEARCHES = 2000
+_WORTH_WATCHING = 1000
 _NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
 _USUALLY_BUILT = {*_NEVER_SOURCE, "dist", "build", "target", "out", "coverage", ".env"}
 
@@ -91,9 +94,22 @@ class WorkTree(BaseTree):
         self._current: set[str] = set()
         self._swept: set[str] = set()
         self._listed = False
+        self._folders: set[str] = set()
+        self._edits: Edits | None = None
 
     def refresh(self) -> None:
-        self._current, self._swept, self._listed = set(), set(), False
+        self._current, self._listed = set(), False
+        edited = self._edits.take() if self._edits else None
+        if edited is not None:
+            for path in edited & self._contents.keys():
+                self._reload(path)
+            return
+        self._edits = None
+        # A handle that has searched a large project once is likely to do it again.
+        if self._swept and len(self._listing) >= _WORTH_WATCHING:
+            with suppress(OSError):
+                self._edits = Edits(self._root, self._folders)
+        self._swept = set()
 
     def _inside(self, path: str) -> str:
         full = os.path.realpath(os.path.join(self._root, _relative(path)))
@@ -118,7 +134,7 @@ class WorkTree(BaseTree):
         return self._contents[path]
 
     def _load(self, path: str) -> None:
-        written, data = f"{self._root}/{_relative(path)}", None
+        written, data = f"{self._root}/{path}", None
         stamp, self._stamps[path] = _stamp(written), None
         try:
             full = self._inside(path)
@@ -133,6 +149,10 @@ class WorkTree(BaseTree):
             pass
         finally:
             self._keep(path, data)
+
+    def _reload(self, path: str) -> None:
+        with suppress(UndecidableError):  # a search passes over it
+            self._load(path)
 
     def _keep(self, path: str, data: bytes | None) -> None:
         """One edit mends the searches made so far, so that they need not be made again."""
@@ -153,13 +173,15 @@ class WorkTree(BaseTree):
         listing, folders = self._from_git()
         if not listing:
             listing, folders = self._walk("")
-        folders |= {str(up) for folder in set(map(posixpath.dirname, listing)) for up in Path(folder, "_").parents}
+        folders |= {"", *(parent for folder in set(map(posixpath.dirname, listing)) for parent in _upward(folder))}
+        if folders != self._folders:
+            self._folders, self._edits, self._swept = folders, None, set()
         # A folder's time changes when a name comes or goes in it.
         signs = [f"{self._root}/{path}" for path in (*folders, *(p for p in listing if p.endswith(".gitignore")))]
         signs += [f"{self._repo.common_dir}/info/exclude", f"{self._repo.top}/.gitignore"] if self._repo else []
-        self._listed_by, self._ignored = {path: _lasting(_stamp(path)) for path in [self._root, *signs]}, {}
+        self._listed_by, self._ignored = {path: _lasting(_stamp(path)) for path in signs}, {}
         if listing != self._listing:
-            self._listing, self._by_ending, self._searches = listing, {}, {}
+            self._listing, self._by_ending, self._searches, self._swept = listing, {}, {}, set()
 
     def _from_git(self) -> tuple[list[str], set[str]]:
         """The files, and the untracked folders, where a file may yet appear."""
@@ -202,17 +224,14 @@ class WorkTree(BaseTree):
         return self._searches[text, suffixes]
 
     def _sweep(self, ending: str) -> None:
-        """Bring every file with this ending up to date. This loop is most of a warm pack's time."""
+        """Bring every file with this ending up to date."""
         if ending not in self._by_ending:
             self._by_ending[ending] = [path for path in self._listing if path.endswith(ending)]
         stamps, root = self._stamps, f"{self._root}/"
         for path in self._by_ending[ending]:
             if stamps.get(path) != _stamp(root + path):
                 self.clock.left()
-                try:
-                    self._load(path)
-                except UndecidableError:
-                    self._keep(path, None)
+                self._reload(path)
         self._swept.add(ending)
 
     def ignored(self, path: str) -> bool:
@@ -278,6 +297,12 @@ class CommitTree(BaseTree):
 
     def ignored(self, path: str) -> bool:
         return False
+
+
+def _upward(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = posixpath.dirname(folder)
 
 
 def _stamp(path: str) -> Stamp:

@@ -16,7 +16,7 @@ from goncho_md.vault.git import Repo
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.checker import Checker, Confidence, Memo
 from goncho_md.verify.checkers import commands, config, dependencies, endpoint, paths, refs, routes, scripts, symbols
-from goncho_md.verify.extract import Mention, mentions
+from goncho_md.verify.extract import THE_REST, Mention, mentions
 from goncho_md.verify.history import History
 from goncho_md.verify.judge import PATH_KINDS, Case, Judge, Outcome, unchecked
 from goncho_md.verify.trees import Clock, WorkTree
@@ -112,14 +112,14 @@ class Verifier:
         bar = bar or (Confidence.SURE if self._committed() else Confidence.LIKELY)
         known = {replace(cite, seen=None): cite for cite in cites}
         every = [*(Mention((cite,), -1) for cite in cites if cite.seen is None), *mentions(text)]
-        found = []
-        for mention in every[:MAX_CITATIONS]:
+        found: list[Outcome | None] = []
+        for count, mention in enumerate(every):
+            if count == MAX_CITATIONS or THE_REST in mention.readings:
+                found.append(unchecked(mention, THE_REST, f"a passage is limited to about {MAX_CITATIONS} citations"))
+                break
             meant = [known[reading] for reading in mention.readings if reading in known][:1]
             readings = {reading: self._placed(reading, mention, folder) for reading in meant or mention.readings}
             found.append(self._judge.decide(Case(mention, readings, bool(meant), bar)))
-        if len(every) > MAX_CITATIONS:
-            rest = Citation("limit", f"{len(every) - MAX_CITATIONS} more citations")
-            found.append(unchecked(Mention((rest,), -1), rest, f"a passage is limited to {MAX_CITATIONS}"))
         return [outcome for outcome in found if outcome]
 
     def _placed(self, citation: Citation, mention: Mention, folder: str) -> Citation:

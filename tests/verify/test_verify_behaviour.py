@@ -76,6 +76,26 @@ def test_a_long_lived_handle_sees_a_name_appear(mem, project, path):
     assert only(mem, project).verdict == "stale"
 
 
+def test_a_large_project_is_seen_at_once_after_each_kind_of_edit(mem, project):
+    project.commit({f"many/{n // 100}/m{n}.py": "" for n in range(1000)})
+    mem.remember("There is no `reconnect` function.", root=project)
+    code, path = "def reconnect(): ...\n", project.path
+    edits = [
+        ("stale", lambda: put(path, "many/1/m100.py", code)),
+        ("verified", lambda: os.replace(put(path, "saved.tmp", ""), path / "many/1/m100.py")),
+        ("stale", lambda: put(path, "many/new/a.py", code)),
+        ("verified", lambda: put(path, "many/new/a.py", "")),
+        ("verified", lambda: (path / "many/2").rename(path / "many/two")),
+        ("stale", lambda: put(path, "many/two/m200.py", code)),
+        ("verified", lambda: (path / "many/two/m200.py").unlink()),
+        ("stale", lambda: [put(path, f"many/{n // 100}/m{n}.py", code) for n in range(300, 600)]),
+    ]
+    for verdict, edit in edits:
+        mem.verify(project)
+        edit()
+        assert only(mem, project).verdict == verdict
+
+
 def test_history_is_searched_again_after_new_commits(mem, project):
     mem.remember("`later_on` does the rest.", root=project)
     assert only(mem, project).verdict == "unchecked"

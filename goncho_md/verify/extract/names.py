@@ -50,6 +50,10 @@ class _Name:
     is_symbol: bool  # by a noun beside it, or by its own shape
     in_code: bool
 
+    @property
+    def stated_value(self) -> str | None:
+        return self.value.text if self.value else None
+
 
 class Names:
     """The names of one sentence. `used` is the tokens that turn out to be values or parameters of others."""
@@ -135,7 +139,7 @@ class Names:
         """The symbol with all that the sentence may say of it, then with only what it does say."""
         if name.symbol is None:
             return
-        symbol = replace(name.symbol, value=name.value.text if name.value else None)
+        symbol = replace(name.symbol, value=name.stated_value)
         owners = [replace(symbol, target=f"{owner}.{symbol.target}") for owner in self._owners(name)]
         constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text) and not name.value
         literal = statements.only_literal(self._sentence) if constant else None
@@ -170,7 +174,7 @@ class Names:
             if word := statements.last_word(self._sentence, name.at):
                 yield Citation("key", name.text, settings.path, word), False
             located = settings.at is not None and wording.is_located(self._sentence, name.at, settings.at)
-            yield Citation("key", name.text, settings.path, name.value and name.value.text), located or bool(name.value)
+            yield Citation("key", name.text, settings.path, name.stated_value), located or bool(name.value)
 
     def _anywhere(self, name: _Name) -> Iterator[tuple[Citation, bool]]:
         distinct = _DISTINCT.search(name.text) is not None
@@ -186,7 +190,7 @@ class Names:
             yield Citation("env", name.text), False
         if name.in_code and not name.is_symbol and not self.nearest(name.at, _SETTINGS):
             if name.value or "." in name.text:
-                yield Citation("key", name.text, value=name.value and name.value.text), False
+                yield Citation("key", name.text, value=name.stated_value), False
             elif not distinct and re.search(
                 r"(?i)\b(?:we|\w+s) (?:use|rely on) $|\buses $", self._sentence.before(name.at)
             ):
@@ -199,10 +203,10 @@ class Names:
         stated = name.value if name.value and statements.is_version(name.value.text) else None
         stated = stated or statements.version(self._sentence, name.at)
         if name.in_code:
-            meant = _PACKAGE_WORDS.search(self._prose) or (stated and (manifest or USES.search(self._prose)))
+            meant = bool(_PACKAGE_WORDS.search(self._prose) or (stated and (manifest or USES.search(self._prose))))
         else:
             meant = wording.called(self._sentence, name.at, "dependency|library|package|crate")
         if not meant or (name.value and not stated):
             return None
         self.used.add(-1 if stated is None or stated.token is None else stated.token)
-        return Citation("dependency", name.text, manifest, stated and stated.text)
+        return Citation("dependency", name.text, manifest, stated.text if stated else None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from urllib.parse import unquote
 
 from goncho_md.vault.passages import block_parser
@@ -19,7 +20,7 @@ _IGNORE = re.compile(r"<!--\s*goncho(?:-md)?:\s*(ignore(?:-file|-start|-end)?)\s
 _TOKEN = re.compile(
     r"""(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>(?:[^\n]|\n(?!\n)){1,400}?)(?<!`)(?P=ticks)(?!`)
     | \]\((?P<link><[^>\n]{1,300}>|[^()\s]{1,300})(?:\s+"[^"\n]{0,200}")?\)
-    | (?P<skip><!--.{0,2000}?-->|\[\[[^\]\n]{1,200}\]\])
+    | (?P<skip><!--(?:(?!<!--).){0,2000}?-->|\[\[[^\]\n]{1,200}\]\])
     | (?:(?<=\bis\ )|(?<=\bto\ )|(?<=\bas\ )|(?<==\ )|(?<=equals\ )|(?<=currently\ )|(?<=value\ ))
       (?P<quote>"[^"`\n]{0,100}"|'[^'`\s]{0,100}')
     | (?<![\w./\\@$<>{}*~:^-])(?P<word>
@@ -117,7 +118,7 @@ def _pieces(text: str) -> Iterator[tuple[int, str, Token | None]]:
     """Each token, after the offset and the text of the prose before it."""
     # Bold marks become spaces, so that offsets stay and `**src/app.py**` is not taken for a glob.
     text, at = _BOLD.sub(lambda found: found[0] if found[1] is None else f"  {found[1]}  ", text), 0
-    for found in [*_TOKEN.finditer(text), None]:
+    for found in chain(_TOKEN.finditer(text), [None]):
         end = found.start() if found else len(text)
         for guess in _GUESS.finditer(text, at, end):
             yield at, text[at : guess.start()], Token(guess[0], "guess", guess.start())
