@@ -19,6 +19,7 @@ from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report,
 from goncho_md.recall.signals import SIGNALS
 
 if TYPE_CHECKING:
+    from goncho_md.trust.extract import Extract, OpenAIExtractor
     from goncho_md.verify.checker import Checker, Finding, Tree
     from goncho_md.verify.documents import verify_files
 
@@ -29,6 +30,7 @@ __all__ = [
     "Citation",
     "ConflictError",
     "Embedder",
+    "Extract",
     "Finding",
     "GitError",
     "GonchoError",
@@ -39,6 +41,7 @@ __all__ = [
     "Message",
     "NotFoundError",
     "OpenAIEmbedder",
+    "OpenAIExtractor",
     "Pack",
     "PermissionDeniedError",
     "Record",
@@ -56,6 +59,8 @@ _LAZY = {
     "Checker": "verify.checker",
     "Finding": "verify.checker",
     "Tree": "verify.checker",
+    "Extract": "trust.extract",
+    "OpenAIExtractor": "trust.extract",
     "verify_files": "verify.documents",
 }
 

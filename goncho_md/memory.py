@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -14,13 +14,29 @@ from typing import TYPE_CHECKING, Any, Unpack
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.index.access import Access, Root
 from goncho_md.index.view import Filters, narrowing
-from goncho_md.model import Actor, Hit, Link, Message, Pack, Record, Report, Status, SyncResult, Trace, Written
+from goncho_md.model import (
+    Actor,
+    Consolidation,
+    Exchange,
+    Hit,
+    Link,
+    Message,
+    Pack,
+    PackWarning,
+    Record,
+    Remedy,
+    Report,
+    Status,
+    SyncResult,
+    Trace,
+    Written,
+)
 from goncho_md.recall.models import Models
 from goncho_md.recall.search import Search, recall
 from goncho_md.screen.text import storable
 from goncho_md.screen.tokens import TokenCounter, count_tokens
 from goncho_md.sync.shelves import Shelves
-from goncho_md.vault import dates
+from goncho_md.vault import dates, mounts
 from goncho_md.vault.header import read_cites
 from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, profile_shelf, shelf_of
 from goncho_md.vault.names import encode_name
@@ -31,8 +47,12 @@ from goncho_md.vault.store import Store
 if TYPE_CHECKING:
     import threading
 
+    from goncho_md.history.facade import History
     from goncho_md.index.semantic.hub import Embedder
     from goncho_md.index.update import Progress
+    from goncho_md.review.facade import Review
+    from goncho_md.sync.remote import Remote
+    from goncho_md.trust.extract import Extractor
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
     from goncho_md.write.claims import Claims
@@ -68,19 +88,28 @@ class Memory:
         profile: str = "default",
         *,
         create: bool = False,
+        clone_from: str | None = None,
         retrieval: str | None = None,
         actor: str | None = None,
         checkers: Sequence[Checker] = (),
         embedder: Embedder | None = None,
         progress: Progress | None = None,
     ) -> Memory:
-        """Open a vault. With `create`, make it and the profile's front page if they are not there."""
+        """Open a vault. With `create`, make it and the profile's front page if they are not there.
+
+        With `clone_from`, a git URL, make it a clone of that vault.
+        """
         path = Path(vault).expanduser().resolve()
         shelf = profile_shelf(path, profile)
         who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or f"agent:{shelf.partition('/')[2][:100]}")
         retrieval = retrieval or os.environ.get("GONCHO_RETRIEVAL") or None
         if retrieval is not None:
             choice("retrieval", retrieval, RETRIEVALS)
+        if clone_from is not None:
+            from goncho_md.sync.remote import clone_vault
+
+            clone_vault(path, clone_from)
+            create = not (path / SETTINGS_FILE).exists()
         if create:
             from goncho_md.vault.create import create_vault
 
@@ -133,6 +162,7 @@ class Memory:
         valid_from: datetime | None = None,
         valid_until: datetime | None = None,
         expires: datetime | None = None,
+        origin: str | None = None,
     ) -> Written:
         """Store a claim. With `root` it belongs to that project, and `.checks` says whether it holds there now."""
         from goncho_md.write.claims import NewClaim
@@ -150,6 +180,7 @@ class Memory:
             valid_from,
             valid_until,
             expires,
+            origin,
         )
         return self._claims.remember(claim)
 
@@ -219,7 +250,15 @@ class Memory:
     ) -> Trace:
         """A search with its reasons. With `root`, other projects' memories are left out."""
         view = self._access.view(root, session=session, now=now, **narrowing(filters))
-        search = Search(_query(query), view, _positive(limit, "limit"), now or dates.now(), weights, explain)
+        search = Search(
+            _query(query),
+            view,
+            _positive(limit, "limit"),
+            view.now or dates.now(),
+            weights,
+            explain,
+            outcomes=self._access.store.settings.recall_outcomes,
+        )
         return recall(self._access.indexes(scope), self._shared.models, search)
 
     def links(self, id: str, *, scope: str | None = None) -> list[Link]:
@@ -227,7 +266,9 @@ class Memory:
         from goncho_md.recall.graph import links_of
 
         path = self._access.locate(id, scope)
-        return links_of(self._access.shelves.index(shelf_of(path) or ""), self._access.view(former=True), path)
+        return links_of(
+            self._access.shelves.index(shelf_of(path) or self._access.shelf), self._access.view(former=True), path
+        )
 
     def context(
         self,
@@ -239,17 +280,29 @@ class Memory:
         scope: str | None = None,
         now: datetime | None = None,
         count_tokens: TokenCounter = count_tokens,
+        known: Callable[[str], bool] | None = None,
         **filters: Unpack[Filters],
     ) -> Pack:
-        """Markdown for a prompt, verified against `root`. Stale claims are in `.warnings`, never in `.items`."""
+        """Markdown for a prompt, verified against `root`. Stale claims are in `.warnings`, never in `.items`.
+
+        `known` says of a text that the prompt has it already, so that it is not repeated.
+        """
         from goncho_md.context.pack import CANDIDATES, Request, build_pack
         from goncho_md.verify.records import inspecting
 
         access = self._access
         view, indexes = access.view(root, session=session, now=now, **narrowing(filters)), access.indexes(scope)
-        request = Request(view.unfiltered(), _positive(max_tokens, "max_tokens"), count_tokens, now or dates.now())
+        request = Request(
+            view.unfiltered(), _positive(max_tokens, "max_tokens"), count_tokens, view.now or dates.now(), known
+        )
         limit = max(CANDIDATES, min(max_tokens, 100_000) // 20)
-        trace = recall(indexes, self._shared.models, Search(_query(query), view, limit, request.now, for_pack=True))
+        trace = recall(
+            indexes,
+            self._shared.models,
+            Search(
+                _query(query), view, limit, request.now, for_pack=True, outcomes=access.store.settings.recall_outcomes
+            ),
+        )
         with inspecting(
             self._shared.verifiers, _root(root), access.store.settings.verify_budget_ms / 1000
         ) as inspection:
@@ -258,8 +311,12 @@ class Memory:
     def verify(self, root: Root = None, *, scope: str | None = None, since: str | None = None) -> list[Report]:
         """A report for each of the project's claims, and for each other passage that cites something."""
         from goncho_md.context.audit import audit
+        from goncho_md.trust.waivers import waived
 
-        return audit(self._access, self._shared.verifiers, _root(root), scope, since)
+        indexes = self._access.indexes(scope)
+        return [
+            waived(indexes, report) for report in audit(self._access, self._shared.verifiers, _root(root), scope, since)
+        ]
 
     def fix(self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None) -> list[Written]:
         """Rewrite citations of files and symbols that moved, as one commit."""
@@ -267,7 +324,108 @@ class Memory:
 
         return fix_memories(self._gate, self._shared.verifiers, resolve_root(root), scope, any_branch)
 
+    # Trust
+
+    @cached_property
+    def review(self) -> Review:
+        from goncho_md.review.facade import Review
+
+        return Review(self._gate, self._shared.verifiers)
+
+    def observe(
+        self,
+        session: str,
+        kind: str,
+        text: str = "",
+        *,
+        tool: str | None = None,
+        input: str | None = None,
+        id: str | None = None,
+        at: datetime | None = None,
+        root: Root = None,
+    ) -> Written:
+        """Append a prompt, response, tool_call, tool_result, error or event. The same `id` is stored once."""
+        from goncho_md.write.observations import observe
+
+        return observe(self._gate, session, kind, text, tool, input, id, at, _root(root))
+
+    def add_anchor(
+        self, text: str, *, instead: str | None = None, root: Root = None, scope: str | None = None
+    ) -> Written:
+        """Record a dead end. A pack for a task that resembles it warns."""
+        from goncho_md.write.pages import add_anchor
+
+        return add_anchor(self._gate, text, instead, _root(root), scope)
+
+    def check_drift(self, plan: str, *, root: Root = None, scope: str | None = None) -> list[PackWarning]:
+        """A warning for each dead end that the plan resembles."""
+        from goncho_md.context.cautions import dead_ends
+
+        return [
+            caution.warning()
+            for caution in dead_ends(self._access.indexes(scope), self._access.view(root), _query(plan))
+        ]
+
+    def consolidate(self, session: str | None = None, *, extractor: Extractor | None = None) -> Consolidation:
+        """Summarise one session or all, and propose the claims found in them. Repeating it adds nothing."""
+        from goncho_md.review.consolidate import consolidate
+        from goncho_md.trust.extract import default_extractor
+
+        return consolidate(self._gate, self._claims, session, extractor or default_extractor(load_local(self.path)))
+
+    def feedback(self, subject: Pack | str, outcome: str, *, note: str | None = None) -> list[Written]:
+        """Record that a memory, or those that a pack chose for its query, "helped" or "harmed"."""
+        from goncho_md.write.observations import feedback
+
+        ids = [item.id for item in subject.items if item.kind != "front"] if isinstance(subject, Pack) else [subject]
+        return feedback(self._gate, ids, outcome, note)
+
+    # History
+
+    @cached_property
+    def history(self) -> History:
+        from goncho_md.history.facade import History
+
+        return History(self._gate)
+
+    @contextmanager
+    def as_of(self, point: str | datetime) -> Iterator[Memory]:
+        """A read-only handle on the vault as it was at a commit, snapshot or date, screened by today's rules."""
+        from goncho_md.history.points import resolve
+        from goncho_md.sync.past import PastShelves
+
+        commit, when = resolve(self._access, point)
+        when = when or dates.parse_date(self._access.store.committer.repo.text("log", "-1", "--format=%cI", commit))
+        with closing(PastShelves(self._access.store, self._shared.shelves, commit)) as shelves:
+            yield Memory(replace(self._access, shelves=shelves, now=min(when, dates.now())), self._shared)
+
     # Keeping in step
+
+    def pull(self, remote: str | None = None) -> Exchange:
+        """Commit hand edits, then merge what the remote has. A true clash keeps both versions, for review."""
+        return self._remote(remote).pull()
+
+    def push(self, remote: str | None = None) -> Exchange:
+        """Pull, then send what the remote lacks."""
+        return self._remote(remote).push()
+
+    @property
+    def mounts(self) -> list[str]:
+        return mounts.mounts_of(self.path, self._access.shelf)
+
+    def mount(self, folder: str | os.PathLike[str]) -> None:
+        """Read a folder of notes in place, as part of this profile, on this machine."""
+        mounts.mount(self.path, self._access.shelf, Path(folder).expanduser().resolve())
+        self._shared.shelves.close()
+
+    def unmount(self, folder: str | os.PathLike[str]) -> None:
+        mounts.unmount(self.path, self._access.shelf, Path(folder).expanduser().resolve())
+        self._shared.shelves.close()
+
+    def doctor(self, *, fix: bool = False) -> list[Remedy]:
+        from goncho_md.sync.doctor import doctor
+
+        return doctor(self._access, fix)
 
     def sync(self) -> SyncResult:
         """Index every change, vectors too, and commit hand edits. Reads are right without it."""
@@ -295,7 +453,7 @@ class Memory:
 
     def close(self) -> None:
         """Release files and threads. A peer's handle borrows them, so closing one does nothing."""
-        if self._access.peer is None:
+        if self._access.peer is None and not self._access.shelves.revision:
             self._shared.models.close()
             self._shared.shelves.close()
 
@@ -304,6 +462,11 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _remote(self, name: str | None) -> Remote:
+        from goncho_md.sync.remote import Remote
+
+        return Remote(self._access.store, self._access.actor, name)
 
     @cached_property
     def _gate(self) -> Gate:

@@ -118,7 +118,10 @@ class Report:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    """A memory, or one passage of it: a claim, a slot, a message, part of a note."""
+    """A memory, or one passage of it: a claim, a slot, a message, part of a note.
+
+    `fields` holds the header keys that only some kinds have, such as an anchor's `instead`.
+    """
 
     id: str
     kind: str
@@ -153,6 +156,7 @@ class Record:
     pinned: bool = False
     readable: bool = True
     hash: str = ""
+    fields: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -163,14 +167,30 @@ class Hit(Record):
 
 
 @dataclass(frozen=True, slots=True)
+class Conflict:
+    """A stored claim that a new one seems to contradict. `review` is the item that was opened."""
+
+    id: str
+    text: str
+    reason: str
+    review: str
+
+
+@dataclass(frozen=True, slots=True)
 class Written:
-    """The result of a write. It is on disk; `committed` says whether it is in git yet."""
+    """The result of a write. It is on disk; `committed` says whether it is in git yet.
+
+    `status` is "active", "duplicate", "reinforced", "proposed", "quarantined" or "forgotten". `redacted` lists the
+    kinds of secret that were masked.
+    """
 
     id: str
     path: str
     status: str
     committed: bool
     checks: tuple[Check, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    redacted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,6 +266,7 @@ class Candidate:
     kept: bool
     reason: str
     ref: str | None = None
+    shadow: float = 0.0  # what past outcomes would add, were `recall.outcomes` on
 
 
 @dataclass(frozen=True, slots=True)
@@ -296,6 +317,148 @@ class Status:
     git_busy: str | None
     daemon: Mapping[str, Any] | None
     problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """Something that `doctor` found."""
+
+    message: str
+    fixable: bool
+    fixed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A pull or a push: commits received and sent, files that changed here, and those where both sides clashed."""
+
+    remote: str
+    received: int = 0
+    sent: int = 0
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    clashes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: str
+    author: str
+    at: datetime
+    summary: str
+    actor: str
+    operation: str
+    ids: tuple[str, ...]
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """A memory in a diff. `before` is the earlier text of a changed one."""
+
+    id: str
+    kind: str
+    path: str
+    text: str
+    status: str
+    before: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """A retired memory has a tombstone. A removed one has no file."""
+
+    added: tuple[Delta, ...]
+    changed: tuple[Delta, ...]
+    retired: tuple[Delta, ...]
+    removed: tuple[Delta, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.added + self.changed + self.retired + self.removed)
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    """A revert or a rollback. `kept` lists the files left alone because someone else has changed them since."""
+
+    diff: Diff
+    kept: tuple[str, ...]
+    dry_run: bool
+    committed: bool
+    sha: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    record: Record
+    author: str | None
+    at: datetime | None
+    evidence: tuple[Record, ...]
+    replaced: tuple[Record, ...]
+    replaced_by: Record | None
+    commits: tuple[Commit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """`digest` is a SHA-256 over the profile's file names and contents."""
+
+    name: str
+    sha: str
+    files: int
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Purge:
+    """Files erased, files that lost a message or a quote, and the remotes that still hold the old history."""
+
+    erased: tuple[str, ...]
+    scrubbed: tuple[str, ...]
+    commits: int
+    remotes: tuple[str, ...]
+    done: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewItem:
+    """`subject` is the memory in question, and `related` the one that it contradicts or would replace.
+
+    `content` is the hash that an approval is tied to.
+    """
+
+    id: str
+    kind: str
+    subject: str
+    path: str
+    line: int
+    text: str
+    reason: str
+    related: str | None = None
+    related_text: str | None = None
+    content: str | None = None
+    resolution: str | None = None
+    resolved_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """`action` is "merge", "choose" or "retire"."""
+
+    action: str
+    ids: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Consolidation:
+    """Ids of what was written, and why any session's extraction is parked for the next run."""
+
+    summaries: tuple[str, ...]
+    proposals: tuple[str, ...]
+    parked: tuple[str, ...]
 
 
 def to_json(value: object) -> Any:

@@ -29,7 +29,10 @@ COMMANDS = {
         "message": "writing",
     },
     "In your editor": {"new": "editing", "edit": "editing", "sync": "upkeep", "watch": "upkeep"},
-    "The vault": {"init": "upkeep", "status": "upkeep"},
+    "Trust": dict.fromkeys(("review", "anchor", "tidy", "consolidate", "feedback"), "trusting"),
+    "History": dict.fromkeys(("log", "diff", "why", "revert", "rollback", "snapshot", "purge"), "past"),
+    "The vault": dict.fromkeys(("init", "status", "check", "doctor"), "upkeep")
+    | dict.fromkeys(("pull", "push", "mount"), "machines"),
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
 

@@ -18,11 +18,18 @@ from goncho_md.cli.shell import (
     style,
     text_argument,
 )
+from goncho_md.memory import Memory
 from goncho_md.model import Hit, Trace
 from goncho_md.screen.text import one_line
 
 _now = click.option("--now", type=Date(), help='What "last week" is counted from.')
 _valid_at = click.option("--valid-at", type=Date(), help="What was believed to be true at that time.")
+_as_of = click.option("--as-of", metavar="REV|DATE", help="Read the vault as it was at a commit, snapshot or date.")
+
+
+def _open(as_of: str | None) -> Memory:
+    memory = open_memory()
+    return click.get_current_context().with_resource(memory.as_of(as_of)) if as_of else memory
 
 
 @command()
@@ -35,14 +42,15 @@ _valid_at = click.option("--valid-at", type=Date(), help="What was believed to b
 @click.option("--session", metavar="NAME", help="Also see what is confined to this session.")
 @_now
 @_valid_at
+@_as_of
 @click.option("--retired", is_flag=True, help="Also find what is superseded, expired, rejected or forgotten.")
 @click.option("--explain", is_flag=True, help="Show every candidate, and why it was kept or dropped.")
-def search(query: str, explain: bool, **options: Any) -> None:
+def search(query: str, explain: bool, as_of: str | None, **options: Any) -> None:
     """Find memories. Hits are not verified; `context` does that.
 
     QUERY may hold tag:NAME, kind:claim, peer:ID, after:DATE, before:DATE, "a phrase" and -word.
     """
-    trace = open_memory().recall(text_argument(query), explain=explain, **options)
+    trace = _open(as_of).recall(text_argument(query), explain=explain, **options)
     notes = [style(f"{warning.kind}: {warning.message}", "yellow") for warning in trace.warnings]
     if explain:
         emit(trace, [*_explained(trace), *notes])
@@ -80,9 +88,10 @@ def _explained(trace: Trace) -> Iterator[str]:
 @click.option("--session", metavar="NAME", help="Add this session's newest turns.")
 @_now
 @_valid_at
-def context(query: str, root: str | None, **options: Any) -> None:
+@_as_of
+def context(query: str, root: str | None, as_of: str | None, **options: Any) -> None:
     """Print a verified pack of memories for a prompt."""
-    memory = open_memory()
+    memory = _open(as_of)
     pack = memory.context(text_argument(query), root=project_root(root, memory), **options)
     emit(pack, map(_coloured, pack.text.splitlines()))
 

@@ -57,7 +57,8 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += _options(hidden=True)
+        own = {param.name for param in self.params}
+        self.params += [option for option in _options(hidden=True) if option.name not in own]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """A list item, a rule or a negative number is text, not an option. NUL can be in no real argument."""
@@ -90,7 +91,7 @@ def vault_path() -> Path:
     return Path(named).expanduser() if named else find_vault(Path.cwd()) or default_vault()
 
 
-def open_memory(vault: Path | None = None, create: bool = False) -> Memory:
+def open_memory(vault: Path | None = None, create: bool = False, clone_from: str | None = None) -> Memory:
     path = vault or vault_path()
     if not create and not (path / SETTINGS_FILE).is_file():
         remedy = (
@@ -102,6 +103,7 @@ def open_memory(vault: Path | None = None, create: bool = False) -> Memory:
         path,
         setting("profile") or "default",
         create=create,
+        clone_from=clone_from,
         retrieval=setting("retrieval"),
         actor=setting("actor") or "person",
         progress=context.with_resource(_ProgressBar()).show if sys.stderr.isatty() else None,

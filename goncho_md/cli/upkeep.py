@@ -17,14 +17,15 @@ from goncho_md.vault.settings import default_vault
 
 @command()
 @click.argument("folder", required=False, metavar="[DIR]")
-def init(folder: str | None) -> None:
+@click.option("--from", "url", metavar="URL", help="Clone this vault, to set up a second machine.")
+def init(folder: str | None, url: str | None) -> None:
     """Create a vault, or add a profile to one.
 
     Without DIR it is your default vault, which every command finds from anywhere. Inside a code repository it
     becomes part of that repository, and you commit it with your code.
     """
     named = folder or setting("vault")
-    memory = open_memory(Path(named) if named else default_vault(), create=True)
+    memory = open_memory(Path(named) if named else default_vault(), create=True, clone_from=url)
     lines = [f"{style('Vault ready:', 'green')} {style(memory.path)}"]
     lines += [] if memory.commits else ["It is part of your repository: commit its files with your code."]
     lines += [] if memory.path == default_vault().resolve() else ["From outside it, pass --vault or set GONCHO_VAULT."]
@@ -86,11 +87,35 @@ def status() -> None:
     emit(result, _described(result))
 
 
+@command()
+def check() -> None:
+    """Print problems in the files, as path:line: message."""
+    problems = open_memory().status().problems
+    emit({"problems": problems}, map(style, problems))
+    click.get_current_context().exit(int(bool(problems)))
+
+
+@command()
+@click.option("--fix", is_flag=True, help="Repair what is safe. No memory's text is changed.")
+def doctor(fix: bool) -> None:
+    """Look for trouble with git, the index and the files."""
+    found = open_memory().doctor(fix=fix)
+    marks = {
+        (True, True): style("fixed", "green"),
+        (True, False): style("--fix", "yellow"),
+        (False, False): style("to do", "red"),
+    }
+    emit(
+        {"findings": found},
+        [f"{marks[item.fixable, item.fixed]}  {style(item.message)}" for item in found] or ["All is well."],
+    )
+
+
 def _described(result: Status) -> Iterator[str]:
     daemon = result.daemon
     waiting = [f"{count(len(result.uncommitted), 'file')} not committed"] if result.uncommitted else []
     waiting += [f"{count(result.pending, 'write')} waiting for git"] if result.pending else []
-    counts = ", ".join(count(number, kind) for kind, number in sorted(result.counts.items()))
+    counts = ", ".join(count(number, kind).replace("ys", "ies") for kind, number in sorted(result.counts.items()))
     git = "; ".join(filter(None, [*waiting, result.git_busy]))
     running = daemon and ", ".join(filter(None, [f"process {daemon['pid']}", daemon["mode"], daemon["reason"]]))
     rows = {

@@ -21,14 +21,24 @@ from goncho_md.cli.shell import (
 )
 from goncho_md.memory import Memory
 from goncho_md.model import BROKEN, Message, Written
+from goncho_md.screen.text import one_line
 
 
 def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
-    verb = {"duplicate": "Already there:"}.get(result.status, verb)
+    verb = {
+        "duplicate": "Already there:",
+        "reinforced": "Reinforced",
+        "proposed": "Proposed for review:",
+        "quarantined": "Quarantined until a person releases it:",
+    }.get(result.status, verb)
     yield f"{style(verb, 'green')} {style(result.id, bold=True)}  {style(result.path, 'dim')}"
     for check in result.checks:
         if check.verdict in BROKEN:
             yield f"{style('Already false:', 'yellow')} {style(check.detail)}"
+    for conflict in result.conflicts:
+        yield f"{style('Seems to contradict', 'yellow')} {style(conflict.id)}: {one_line(conflict.text)} See `review`."
+    if result.redacted:
+        yield style(f"Masked before it was stored: {', '.join(result.redacted)}.", "yellow")
     if memory.commits and not result.committed:
         yield style("Saved, but git is busy. The next write or `sync` commits it.", "yellow")
 

@@ -8,6 +8,7 @@ from goncho_md.index.access import Access
 from goncho_md.model import Record
 from goncho_md.vault import dates
 from goncho_md.vault.git import literal
+from goncho_md.vault.layout import shelf_of
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -18,6 +19,11 @@ def written_at(access: Access, record: Record) -> datetime | None:
     repo = access.store.repo
     if stated or repo is None:
         return stated
+    if shelf_of(record.path) is None:
+        return None
+    if commit := access.shelves.revision:
+        then = repo.ask("log", "-1", "--format=%at", commit, "--", literal(access.store.committer.prefix + record.path))
+        return datetime.fromtimestamp(int(then), UTC) if then else None
     memo, key = access.shelves.memo, f"age {record.path} {record.hash}"
     known = memo.get(key)
     if known is None or (known[1] and known[1] != repo.head()):
@@ -31,7 +37,7 @@ def written_at(access: Access, record: Record) -> datetime | None:
 
 def age(moment: datetime | None, now: datetime) -> str:
     if moment is None:
-        return "not yet committed"
+        return "undated"
     seconds = (dates.aware(now) - moment).total_seconds()
     if seconds < -86400:
         return f"dated {moment:%Y-%m-%d}"

@@ -2,46 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from goncho_md.context import ages, render
+from goncho_md.context import ages, cautions, render
 from goncho_md.context.budget import Budget
+from goncho_md.context.cautions import Caution
 from goncho_md.index.access import Access
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View
-from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report, Trace, WarningKind
+from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report, Trace
 from goncho_md.screen.text import one_line, same_text_key
 from goncho_md.screen.tokens import TokenCounter
+from goncho_md.trust.waivers import waived
+from goncho_md.vault import dates
 from goncho_md.verify.records import Inspection, ran_out
 
 CANDIDATES = 100
 _RECENT_TURNS = 20
+_SUMMARIES = "f.kind = 'summary' AND f.session = ? AND p.text != ''"
+_CARD = "f.kind = 'card' AND f.peer = ? AND f.name = f.peer"
+_ORIGINS = {"tool": "from tool output", "import": "imported"}
 _NO_ROOM = "no room in the budget"
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """`known` says of a text that the reader has it already. It is then left out, unless it has gone stale."""
+
     view: View
     max_tokens: int
     count_tokens: TokenCounter
     now: datetime
+    known: Callable[[str], bool] | None = None
 
 
 def build_pack(
     access: Access, indexes: Sequence[Index], request: Request, trace: Trace, inspection: Inspection
 ) -> Pack:
-    view, packer = request.view, _Packer(access, request, inspection)
+    view, packer = request.view, _Packer(access, indexes, request, inspection)
     front = [record for index in indexes for record in index.records(view, "f.kind = 'front'")]
     pinned = [record for index in indexes for record in _pinned(index, view)]
     recent = [record for index in indexes for record in _newest_turns(index, view)] if view.session else []
-    hits = () if trace.abstained else trace.hits
+    pinned += [record for index in indexes for record in index.records(view, _CARD, (view.peer,))] if view.peer else []
+    summaries = (
+        [record for index in indexes for record in index.records(view, _SUMMARIES, (view.session,))]
+        if view.session
+        else []
+    )
+    hits = () if trace.abstained else [hit for hit in trace.hits if hit.kind != "anchor"]
     abstained = not hits
     if abstained and trace.query.strip():
         packer.budget.reserve(render.NOTHING_RELEVANT)
     for warning in trace.warnings:
-        packer.warn(warning.kind, None, warning.message)
+        packer.warn(Caution(warning.kind, "", warning.message))
+    for caution in cautions.dead_ends(indexes, view, trace.query):
+        packer.warn(caution)
     # What stands in every pack may not crowd out what was asked for, nor the reverse; what is left over is shared.
     share = packer.budget.left // 3
     standing = [("front", record) for record in front] + [("pinned", record) for record in pinned]
@@ -51,10 +68,18 @@ def build_pack(
         packer.offer("recent", record, keep=packer.budget.left // 2 if hits else 0, may_cut=True)
     for rank, record in enumerate(hits):
         packer.offer("relevant", record, keep=share if recent[1:] and rank else 0, may_cut=rank == 0)
+    for record in summaries if len(recent) == _RECENT_TURNS else ():
+        packer.offer("summary", record, keep=packer.budget.left // 2)
     for record in recent[1:]:
         packer.offer("recent", record, unbroken=True)
-    for section, record in [*standing, *(("relevant", hit) for hit in hits)]:
+    for section, record in [
+        *standing,
+        *(("summary", record) for record in summaries),
+        *(("relevant", hit) for hit in hits),
+    ]:
         packer.offer(section, record, may_cut=section != "relevant")
+    for caution in cautions.withheld(indexes, view, trace.terms):
+        packer.warn(caution)
     return packer.finish(abstained, bool(trace.query.strip()), trace.unlisted)
 
 
@@ -76,7 +101,8 @@ def _newest_turns(index: Index, view: View) -> list[Record]:
 
 
 class _Packer:
-    def __init__(self, access: Access, request: Request, inspection: Inspection) -> None:
+    def __init__(self, access: Access, indexes: Sequence[Index], request: Request, inspection: Inspection) -> None:
+        self._indexes, self._conflicts = indexes, cautions.conflicts(indexes, request.view)
         self._access, self._request, self._inspection = access, request, inspection
         self.budget = Budget(request.max_tokens, request.count_tokens)
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
@@ -97,10 +123,16 @@ class _Packer:
         if too_long or (unbroken and self._broken_off):
             self._broken_off |= unbroken
             return
-        report = self._reports[key] = self._reports.get(key) or self._inspection.report(record)
+        report = self._reports[key] = self._reports.get(key) or waived(self._indexes, self._inspection.report(record))
         if self._held_back(record, report):
             self._settled.add(key)
             return
+        if self._request.known and self._request.known(record.text):
+            self._settled.add(key)
+            del self._omitted[key]
+            return
+        for caution in self._conflicts.get(record.id, ()):
+            self.warn(caution)
         age, notes = ages.age(ages.written_at(self._access, record), self._request.now), self._notes(record)
 
         def block(text: str) -> str:
@@ -120,24 +152,48 @@ class _Packer:
         del self._omitted[key]
 
     def _notes(self, record: Record) -> list[str]:
-        return (
+        notes = (
             [f"project {render.label(record.project)}"]
             if record.project and self._request.view.projects is None
             else []
         )
+        notes += [_ORIGINS[record.origin]] if record.origin in _ORIGINS else []
+        notes += ["no evidence"] if record.kind == "claim" and not record.evidence else []
+        if record.status != "active" or (record.valid_until and record.valid_until <= dates.aware(self._request.now)):
+            notes.append("NO LONGER TRUE" + (f" since {record.valid_until:%Y-%m-%d}" if record.valid_until else ""))
+        return notes
 
     def _held_back(self, record: Record, report: Report) -> bool:
         key, said = (record.path, record.line, record.text), one_line(record.text, 240)
         if not record.readable:
             reason = "its header cannot be read"
-            self.warn("review", record, "Its header cannot be read, so it is left out. `status` says where.")
+            self.warn(
+                Caution(
+                    "review",
+                    record.id,
+                    "Its header cannot be read, so it is left out. `status` says where.",
+                    path=record.path,
+                )
+            )
         elif report.verdict == "stale":
             del self._omitted[key]
-            self.warn("stale", record, f"Do not rely on this: {render.now_true(report)}.", said)
+            self.warn(
+                Caution(
+                    "stale", record.id, f"Do not rely on this: {render.now_true(report)}. It said:", said, record.path
+                )
+            )
             return True
         elif report.was_stale:
             reason = "stale when last checked"
-            self.warn("stale", record, "Stale when last checked, and there was no time to check it again.", said)
+            self.warn(
+                Caution(
+                    "stale",
+                    record.id,
+                    "Stale when last checked, with no time to check again. It said:",
+                    said,
+                    record.path,
+                )
+            )
         elif report.elsewhere:
             reason = "not on this branch"
         else:
@@ -145,16 +201,18 @@ class _Packer:
         self._omitted[key] = Omission(record.id, record.path, record.line, reason)
         return True
 
-    def warn(self, kind: WarningKind, record: Record | None, message: str, said: str = "") -> None:
-        warning = PackWarning(kind, record.id if record else "", f'{message} It said: "{said}"' if said else message)
-        if warning not in self._warnings:
+    def warn(self, caution: Caution) -> None:
+        warning, known = caution.warning(), self._request.known
+        if warning not in self._warnings and not (known and known(warning.message)):
             self._warnings.append(warning)
-            if not self.budget.add("warning", render.warning(kind, record, message, said)):
-                self.budget.add("warning", render.warning(kind, record, message))
+            if not self.budget.add(
+                "warning", render.warning(caution.kind, caution.path, caution.message, caution.said)
+            ):
+                self.budget.add("warning", render.warning(caution.kind, caution.path, caution.message))
 
     def finish(self, abstained: bool, asked: bool, unlisted: int) -> Pack:
         if any(map(ran_out, self._reports.values())):
-            self.warn("degraded", None, "Some checks did not fit `verify.budget_ms` and are marked unchecked.")
+            self.warn(Caution("degraded", "", "Some checks did not fit `verify.budget_ms` and are marked unchecked."))
         for sequence in (self._items["recent"], self.budget.blocks.get("recent", [])):
             sequence.reverse()
         omitted, count = len(self._omitted) + unlisted, self._request.count_tokens

@@ -15,6 +15,7 @@ SECTIONS = {
     "pinned": "Pinned",
     "warning": "Warnings",
     "relevant": "Relevant",
+    "summary": "Earlier in this session",
     "recent": "Recent turns",
 }
 
@@ -35,10 +36,10 @@ def assemble(blocks: Mapping[str, Sequence[str]], omitted: int, abstained: bool)
 
 
 def item(record: Record, report: Report, text: str, age: str, notes: Sequence[str] = ()) -> str:
-    source = record.path if record.kind in ("claim", "slot", "anchor") else f"{record.path}:{record.line}"
+    source = f"{record.path}:{record.line}" if record.kind in ("note", "front", "message") else record.path
     if record.kind == "message":
         said = f"{record.created:%Y-%m-%d}" if record.created else ""
-        facts, lead = [said, age], f"{one_line(record.speaker or '', 60)}: "
+        facts, lead = [said, age, "tool output" * (record.role == "tool")], f"{one_line(record.speaker or '', 60)}: "
     else:
         facts = [label(record.author or ""), age, *notes, _checked(report)]
         lead = (
@@ -53,8 +54,8 @@ def item(record: Record, report: Report, text: str, age: str, notes: Sequence[st
     return f"- {' · '.join(filter(None, [label(source, 200), *facts]))}\n{quote(lead + text)}"
 
 
-def warning(kind: str, record: Record | None, message: str, said: str = "") -> str:
-    source = f" · {label(record.path, 200)}" if record else ""
+def warning(kind: str, path: str, message: str, said: str = "") -> str:
+    source = f" · {label(path, 200)}" if path else ""
     return f"- {kind.upper()}{source} · {label(message, 600)}\n" + (quote(said) if said else "")
 
 

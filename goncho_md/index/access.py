@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +15,8 @@ from goncho_md.index.update import Progress
 from goncho_md.index.view import View
 from goncho_md.model import Actor, Record
 from goncho_md.screen.text import one_line, printable
+from goncho_md.vault.document import WITHHELD
+from goncho_md.vault.files import Folder
 from goncho_md.vault.layout import WORKSPACE, shelf_of
 from goncho_md.vault.projects import Projects, resolve_root
 from goncho_md.vault.settings import SCOPES, choice
@@ -24,12 +27,17 @@ Root = str | os.PathLike[str] | None
 
 class Indexes(Protocol):
     progress: Progress | None
+    revision: str | None
 
     @property
     def cache(self) -> Path: ...
 
     @property
     def memo(self) -> Memo: ...
+
+    def wipe(self) -> None: ...
+
+    def folder(self, shelf: str) -> Folder: ...
 
     def index(self, shelf: str) -> Index: ...
 
@@ -45,12 +53,13 @@ class Access:
     shelf: str
     actor: Actor
     peer: str | None = None
+    now: datetime | None = None
 
-    def view(self, root: Root = None, **narrow: Any) -> View:
+    def view(self, root: Root = None, now: datetime | None = None, **narrow: Any) -> View:
         if self.peer is None and self.store.settings.require_peer and self.actor.kind == "agent":
             raise PermissionDeniedError("This vault sets `require_peer`. Name a peer with for_peer() or --peer.")
         projects = None if root is None else self.projects.names(resolve_root(root))
-        return View(peer=self.peer, projects=projects, **narrow)
+        return View(peer=self.peer, projects=projects, now=now or self.now, **narrow)
 
     def readable(self, scope: str | None) -> list[str]:
         chosen = choice("The scope", scope or self.store.settings.scope, SCOPES)
@@ -63,9 +72,9 @@ class Access:
     def indexes(self, scope: str | None) -> list[Index]:
         return [self.shelves.fresh(shelf) for shelf in self.readable(scope)]
 
-    def locate(self, key: str, scope: str | None = None) -> str:
+    def locate(self, key: str, scope: str | None = None, kinds: tuple[str, ...] = ()) -> str:
         """The path of the memory with this id or path, retired or not."""
-        view = self.view(any_status=True, any_session=True)
+        view = self.view(any_status=True, any_session=True, with_held=True, kinds=kinds)
         paths = [path for index in self.indexes(scope) for path in index.paths_of(view, printable(key))]
         if not paths:
             raise NotFoundError(f"No memory {one_line(key)!r} here. Find its id with `search`, and check the scope.")
@@ -74,7 +83,18 @@ class Access:
         return paths[0]
 
     def get(self, key: str, scope: str | None = None) -> Record:
+        """Quarantined text is shown to a person only."""
         path = self.locate(key, scope)
         index = self.shelves.index(shelf_of(path) or self.shelf)
-        turn = index.records(self.view(any_status=True, any_session=True), "p.uid = ?", (key,))
-        return turn[0] if turn else index.folder.load(path).record
+        view = self.view(any_status=True, any_session=True, with_held=True)
+        turn = index.records(view, "p.uid = ?", (key,))
+        record = turn[0] if turn else index.folder.load(path).record
+        own = "f.path = ? AND coalesce(p.uid = ?, 1)", (path, key if turn else None)
+        if len(index.select("1", view, *own)) == len(index.select("1", replace(view, with_held=False), *own)):
+            return record
+        held = replace(record, status="quarantined" if record.status == "active" else record.status)
+        return (
+            held
+            if self.actor.kind == "person"
+            else Record(id=held.id, kind=held.kind, path=path, line=held.line, text=WITHHELD, status=held.status)
+        )

@@ -38,7 +38,7 @@ class Database:
                 except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                     if self._depth > 1 or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
                         raise
-                    self._discard()
+                    self.discard()
                     self._refill()
                     return work(self._connect())
             except sqlite3.DatabaseError as error:
@@ -81,7 +81,7 @@ class Database:
             raise sqlite3.DatabaseError("it is of another version")
         return db
 
-    def _discard(self) -> None:
+    def discard(self) -> None:
         ours = self._inode == _inode(self.file)  # another process may have replaced it already
         self.close()
         for suffix in ("-wal", "-shm", "") if ours else ():

@@ -16,14 +16,14 @@ from goncho_md.vault.document import Document, Part
 from goncho_md.vault.layout import within_shelf
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 3
+VERSION = 4
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, hash TEXT, uid TEXT, kind TEXT,
         name TEXT, peer TEXT, project TEXT, session TEXT, confined INTEGER, pinned INTEGER, tags TEXT,
-        valid_from REAL, valid_until REAL, problems TEXT, record TEXT)""",
+        valid_from REAL, valid_until REAL, content TEXT, approves TEXT, problems TEXT, record TEXT)""",
     "CREATE INDEX files_stamp ON files (path, stamp)",
     "CREATE INDEX files_uid ON files (uid)",
     "CREATE INDEX files_kind ON files (kind, pinned, name)",
@@ -32,6 +32,7 @@ TABLES = (
     # Ids are never reused, so an engine can catch up by asking for those above the last that it saw.
     """CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, seq INTEGER, uid TEXT, line INTEGER, status TEXT,
+        held TEXT, failure INTEGER,
         digest INTEGER, time REAL, at TEXT, speaker TEXT, voice TEXT, role TEXT, ref TEXT, length INTEGER,
         vector INTEGER, labels TEXT, terms TEXT, lead TEXT, heading TEXT, text TEXT)""",
     "CREATE INDEX passages_file ON passages (file, seq)",
@@ -39,6 +40,11 @@ TABLES = (
     "CREATE INDEX passages_uid ON passages (uid) WHERE uid IS NOT NULL",
     "CREATE INDEX passages_ref ON passages (ref) WHERE ref IS NOT NULL",
     "CREATE INDEX passages_voice ON passages (voice) WHERE voice IS NOT NULL",
+    "CREATE INDEX files_content ON files (content) WHERE content IS NOT NULL",
+    "CREATE INDEX files_approves ON files (approves) WHERE approves IS NOT NULL",
+    "CREATE INDEX passages_held ON passages (held) WHERE held IS NOT NULL",
+    "CREATE INDEX passages_failure ON passages (failure) WHERE failure IS NOT NULL",
+    "CREATE INDEX passages_proposed ON passages (file) WHERE status = 'proposed'",
     "CREATE INDEX passages_time ON passages (time) WHERE time IS NOT NULL",
     "CREATE TABLE links (file INTEGER, type TEXT, key TEXT, PRIMARY KEY (file, type, key)) WITHOUT ROWID",
     "CREATE INDEX links_key ON links (key)",
@@ -47,8 +53,10 @@ TABLES = (
 
 RECORD_COLUMNS = "f.record, p.uid, p.line, p.text, p.heading, p.status, p.at, p.speaker, p.role, p.ref"
 
+UNSEARCHED = ("synonyms", "review", "outcome", "session")
+
 _LEAD = 100
-_DEFAULTS = {item.name: item.default for item in fields(Record) if item.name != "text"}
+_DEFAULTS: dict[str, Any] = {item.name: item.default for item in fields(Record) if item.name != "text"} | {"fields": {}}
 _DATES = ("created", "updated", "valid_from", "valid_until")
 
 
@@ -67,6 +75,8 @@ class FileRow(NamedTuple):
     tags: str
     valid_from: float | None
     valid_until: float | None
+    content: str | None
+    approves: str | None
     problems: str | None
     record: str
 
@@ -76,6 +86,8 @@ class PassageRow(NamedTuple):
     uid: str | None
     line: int
     status: str
+    held: str | None
+    failure: int | None
     digest: int
     time: float | None
     at: str | None
@@ -107,13 +119,18 @@ def to_rows(document: Document, stamp: str) -> Rows:
     stored = {
         name: to_json(value) for name, default in _DEFAULTS.items() if (value := getattr(record, name)) != default
     }
+    # Only a person's decision counts. No adapter or import can write one, as none can write in `review/`.
+    by_person = (
+        record.kind == "review" and record.readable and record.fields.get("resolved_by", "").startswith("person:")
+    )
+    decided = record.fields.get("content") if by_person and record.fields.get("resolution") else None
     file = FileRow(
         record.path,
         stamp,
         record.hash,
         record.id,
         record.kind,
-        record.name,
+        record.name or record.fields.get("resolution") or record.fields.get("layer") or record.fields.get("about"),
         record.peer,
         record.project and record.project.casefold(),
         record.session,
@@ -122,11 +139,17 @@ def to_rows(document: Document, stamp: str) -> Rows:
         "".join(f"\n{tag.casefold()}/" for tag in record.tags),
         _seconds(record.valid_from),
         _seconds(record.valid_until),
+        decided,
+        decided if record.fields.get("resolution") in ("accepted", "verified") else None,
         json.dumps([[problem.line, problem.message] for problem in document.problems]) if document.problems else None,
         json.dumps(stored),
     )
     # A claim's file name only repeats its text, and a transcript's is not about its content.
-    name = within_shelf(record.path).rpartition(".")[0] if record.kind == "note" else record.name or ""
+    name = (
+        "/".join(within_shelf(record.path).split("/")[-3:]).rpartition(".")[0]
+        if record.kind == "note"
+        else record.name or ""
+    )
     labels = terms(" ".join([name, record.title, *document.aliases, *record.tags]))
     title = record.title or name.rpartition("/")[2]
     passages = [
@@ -140,7 +163,7 @@ def _lead(part: Part, before: Part | None, title: str) -> str:
     """What a model needs to read first. "Yes, on Friday" means nothing without the end of the turn before it."""
     if part.speaker is None:
         return "".join(f"{label}: " for label in (title, part.heading) if label)
-    if before is None or before.status or (len(before.text) > 6 * _LEAD and len(part.text) > _LEAD):
+    if before is None or before.status or before.held or (len(before.text) > 6 * _LEAD and len(part.text) > _LEAD):
         return f"{part.speaker}: "
     tail = before.text[-_LEAD:].partition(" ")[2] if len(before.text) > _LEAD else before.text
     return f"{tail} {part.speaker}: "
@@ -153,11 +176,15 @@ def embedded_text(lead: str, text: str) -> str:
 
 def _passage(seq: int, part: Part, record: Record, labels: list[str], lead: str) -> PassageRow:
     words, voice = terms(part.text), terms(part.speaker or "")
+    if record.kind in UNSEARCHED:
+        words, voice, labels = [], [], []
     return PassageRow(
         seq,
         part.id,
         part.line,
         part.status or record.status,
+        part.held,
+        digest(f"{part.speaker} {part.text.partition(chr(10))[0]}") if part.kind == "error" else None,
         digest(part.text),
         _seconds(part.at or record.created or record.updated),
         part.at.isoformat() if part.at else None,

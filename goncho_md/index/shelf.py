@@ -20,8 +20,8 @@ _BORN = "INSERT INTO meta VALUES ('born', hex(randomblob(8)))"
 
 
 class Index:
-    def __init__(self, folder: Folder, cache: Path, engine: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: Folder, cache: Path, engine: str, vector_cache: Path) -> None:
+        self.folder, self.vector_cache = folder, vector_cache
         name = f"{derived_id(folder.shelf)}-{engine}"
         tables = (*schema.TABLES, _BORN, *(Fts5Engine.TABLES if engine == "fts5" else ()))
         self.database = Database(cache / f"{name}.db", tables, schema.VERSION, self.update)

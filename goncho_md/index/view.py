@@ -8,7 +8,13 @@ from datetime import datetime
 from typing import Any, TypedDict
 
 from goncho_md.errors import InputError
+from goncho_md.index.schema import UNSEARCHED
 from goncho_md.vault import dates
+
+UNDECIDED = (
+    "p.held IS NOT NULL AND p.status = 'active' AND p.held NOT IN (SELECT content FROM files WHERE content IS NOT NULL)"
+)
+"""Quarantined passages that no person has released or turned down."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +26,7 @@ class View:
     session: str | None = None
     any_session: bool = False
     any_status: bool = False
+    with_held: bool = False
     former: bool = False
     valid_at: datetime | None = None
     now: datetime | None = None
@@ -40,6 +47,8 @@ class View:
         if self.projects is not None:
             names = [name.casefold() for name in self.projects]
             rules.append((f"(f.project IS NULL OR f.project IN ({marks(names)}))", *names))
+        if not self.with_held:
+            rules.append(("(p.held IS NULL OR p.held IN (SELECT approves FROM files WHERE approves IS NOT NULL))",))
         if not self.any_session:
             rules.append(("(NOT f.confined OR f.session = ?)", self.session))
         if not self.any_status:
@@ -61,7 +70,7 @@ class View:
             kinds = ["transcript" if kind == "message" else kind for kind in self.kinds]
             rules.append((f"f.kind IN ({marks(kinds)})", *kinds))
         else:
-            rules.append(("f.kind != 'synonyms'",))
+            rules.append((f"f.kind NOT IN {UNSEARCHED}",))
         rules += [("instr(f.tags, ?)", f"\n{tag.lstrip('#').casefold()}/") for tag in self.tags]
         if self.about_peer is not None:
             rules.append(("f.peer = ?", self.about_peer))

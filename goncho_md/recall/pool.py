@@ -33,7 +33,7 @@ _TOLD_WITHIN = timedelta(days=10)
 
 
 class Entry:
-    """A candidate passage. `terms` and `labels` have a space at each end, for counting whole terms."""
+    """A candidate. `terms` and `labels` have a space at each end, to count whole terms."""
 
     __slots__ = (
         "cosine", "counts", "file", "id", "labels", "length", "line", "path", "role", "score", "seq", "shelf", "signals",

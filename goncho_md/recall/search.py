@@ -16,6 +16,7 @@ from goncho_md.index.view import View
 from goncho_md.model import Candidate, Hit, PackWarning, Trace
 from goncho_md.recall import graph, relevance, signals
 from goncho_md.recall.models import Models
+from goncho_md.recall.outcomes import outcomes
 from goncho_md.recall.pool import Entry, Pool, gather
 from goncho_md.recall.query import read_query
 
@@ -38,6 +39,7 @@ class Search:
     weights: Mapping[str, float] | None = None
     explain: bool = False
     for_pack: bool = False
+    outcomes: bool = False
 
 
 def recall(indexes: Sequence[Index], models: Models, search: Search) -> Trace:
@@ -57,6 +59,11 @@ def recall(indexes: Sequence[Index], models: Models, search: Search) -> Trace:
             mode, trouble = "lexical", [f"Searched by words only. {error}"]
     pool = gather(query, indexes, likeness, search.limit)
     ranked = _rank(pool, weights)
+    shadow = outcomes(pool, ranked) if search.explain or search.outcomes else {}
+    if search.outcomes:
+        for entry, strength in shadow.items():
+            entry.signals["outcomes"] = strength
+        ranked = _ordered(pool, weights)
     dropped = relevance.dropped(pool, ranked, search.for_pack)
     ranked = [entry for entry in ranked if entry not in dropped]
     if mode == "rerank" and ranked[1:] and query.terms and weights["rerank"]:
@@ -76,7 +83,7 @@ def recall(indexes: Sequence[Index], models: Models, search: Search) -> Trace:
         retrieval=mode,
         terms=tuple(pool.weights),
         hits=tuple(hits.values()),
-        candidates=_candidates(pool, reasons | dict.fromkeys(hits, "kept"), weights) if search.explain else (),
+        candidates=_candidates(pool, reasons | dict.fromkeys(hits, "kept"), weights, shadow) if search.explain else (),
         expansions=pool.expansions,
         warnings=tuple(PackWarning("degraded", "", message) for message in trouble),
         abstained=not hits or relevance.abstains(pool, ranked),
@@ -158,7 +165,9 @@ def _hits(pool: Pool, entries: Sequence[Entry]) -> dict[Entry, Hit]:
     return {entry: Hit(**schema.record_fields(row), score=entry.score) for entry, row in rows.items()}
 
 
-def _candidates(pool: Pool, reasons: Mapping[Entry, str], weights: Mapping[str, float]) -> tuple[Candidate, ...]:
+def _candidates(
+    pool: Pool, reasons: Mapping[Entry, str], weights: Mapping[str, float], shadow: Mapping[Entry, float]
+) -> tuple[Candidate, ...]:
     entries = sorted(reasons, key=lambda entry: (reasons[entry] != "kept", -entry.score, entry.path, entry.seq))
     return tuple(
         Candidate(
@@ -171,6 +180,7 @@ def _candidates(pool: Pool, reasons: Mapping[Entry, str], weights: Mapping[str, 
             reasons[entry] == "kept",
             reasons[entry],
             row[2],
+            round(weights["outcomes"] * shadow.get(entry, 0.0), 6),
         )
         for entry, row in _columns(pool, entries, "p.id, coalesce(p.uid, f.uid), p.ref").items()
     )

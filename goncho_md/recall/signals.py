@@ -34,6 +34,7 @@ SIGNALS: Mapping[str, float] = MappingProxyType(
         "brief": 0.28,  # subtracts: a very short turn
         "impersonal": 0.2,  # subtracts: a turn in which the speaker says nothing of themselves
         "linked": 0.18,  # one hop from a best hit
+        "outcomes": 0.3,  # helped or harmed before; counts only where `recall.outcomes` is on
         "meaning": 0.7,  # cosine with the query
         "nearby": 0.25,  # cosine of the reply to it
         "theme": 0.35,  # the best cosine in its session or note

@@ -10,12 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from goncho_md.errors import GonchoError
-from goncho_md.model import Problem, SyncResult
+from goncho_md.model import Actor, Problem, SyncResult
 from goncho_md.recall.models import Models
 from goncho_md.sync import daemon_state, edits
+from goncho_md.sync.remote import Remote
 from goncho_md.sync.shelves import Shelves
 from goncho_md.sync.watcher import Watcher
 from goncho_md.vault import layout
+from goncho_md.vault.mounts import all_mounts
+from goncho_md.vault.settings import load_local
 from goncho_md.vault.store import Store
 
 _TICK = 0.25
@@ -48,8 +51,10 @@ class Daemon:
 
     def run(self, stop: threading.Event) -> None:
         with daemon_state.sole_daemon(self._store.state):
+            exchanging = threading.Thread(target=self._exchange, args=(stop,), daemon=True)
             try:
                 self._watch()
+                exchanging.start()
                 self._round(announce=True)
                 while not stop.is_set():
                     pause = 0 if self._unembedded else _TICK
@@ -64,11 +69,25 @@ class Daemon:
                 if self._watcher:
                     self._watcher.stop()
 
+    def _exchange(self, stop: threading.Event) -> None:
+        """Auto-sync, on its own thread, so that a slow network never delays indexing."""
+        pause, last = load_local(self._store.vault).sync_auto_seconds, ""
+        while pause > 0 and not stop.is_set():
+            try:
+                result, last = Remote(self._store, Actor("person")).push(), ""
+                news = [
+                    Problem(path, 1, "Two clones changed this. Both versions are kept: see `review`.")
+                    for path in result.clashes
+                ]
+            except GonchoError as error:
+                news, last = [Problem(".", 1, str(error))] if str(error) != last else [], str(error)
+            if news:
+                self._report(SyncResult(problems=tuple(news)))
+            stop.wait(pause)
+
     def _places(self) -> list[Path]:
-        vault = self._store.vault
-        return [
-            folder for name in (layout.PROFILES, layout.WORKSPACE, layout.PROJECTS) if (folder := vault / name).is_dir()
-        ]
+        names = [layout.PROFILES, layout.WORKSPACE, layout.PROJECTS, *all_mounts(self._store.vault)]
+        return [folder for name in dict.fromkeys(names) if (folder := self._store.vault / name).is_dir()]
 
     def _watch(self) -> None:
         if self._watcher:
@@ -118,6 +137,7 @@ class Daemon:
             paths = None if everywhere else folder.paths_of(touched or ())
             if paths != []:
                 index = self._shelves.index(shelf)
+                index.folder = folder
                 found = index.update(paths)
                 outcomes |= found
                 self._unembedded.add(shelf)
@@ -151,4 +171,5 @@ class Daemon:
         done = edits.commit_edits(self._store)
         self._commit_at = time.monotonic() + _RETRY_EVERY if done.deferred else None
         problems += done.problems
+        self._store.maintain()
         return done.committed

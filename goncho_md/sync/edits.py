@@ -6,13 +6,14 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from goncho_md.errors import GitError, StorageError
 from goncho_md.model import Problem
 from goncho_md.screen.text import one_line
 from goncho_md.vault import frontmatter
 from goncho_md.vault.commits import hand_edit
-from goncho_md.vault.document import MAX_FILE
+from goncho_md.vault.document import MAX_FILE, holds_secret
 from goncho_md.vault.files import Folder
 from goncho_md.vault.git import literal
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, shelf_of
@@ -71,10 +72,16 @@ def commit_edits(store: Store, under: Sequence[str] = ()) -> Edits:
             edits.outcomes = {path: changed[path] for path in contents}
             undone = overwritten(store, edits.outcomes)
             edits.problems += overwrite_problems(undone)
-            if contents:
-                draft = hand_edit(contents, committer.person(), int(time.time()))
-                draft.message += "".join(f"{_OVERWROTE}: {sha} {one_line(path, 500)}\n" for path, sha in undone.items())
-                committer.commit([draft])
+            drafts = []
+            # One commit for each shelf, so that no profile's history names another's files.
+            for _, paths in groupby(sorted(contents, key=lambda path: shelf_of(path) or ""), shelf_of):
+                draft = hand_edit({path: contents[path] for path in paths}, committer.person(), int(time.time()))
+                draft.message += "".join(
+                    f"{_OVERWROTE}: {undone[path]} {one_line(path, 500)}\n" for path in draft.files if path in undone
+                )
+                drafts.append(draft)
+            if drafts:
+                committer.commit(drafts)
                 edits.committed = len(contents)
         except GitError as error:
             edits.deferred = True
@@ -93,6 +100,10 @@ def _committable(store: Store, changed: dict[str, str], problems: list[Problem])
             continue
         if line := data and frontmatter.conflict_line(data.decode("utf-8", "replace").replace("\r\n", "\n")):
             problems.append(Problem(path, line, "Not committed while it has conflict markers. Keep one side."))
+        elif secrets := holds_secret(data) if path != SETTINGS_FILE else []:
+            problems.append(
+                Problem(path, secrets[0][0], "Not committed while it holds what looks like a secret. Remove it.")
+            )
         else:
             contents[path] = data
     return contents

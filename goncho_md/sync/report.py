@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
+from dataclasses import replace
 
 from goncho_md.errors import GitError
 from goncho_md.index.access import Access
 from goncho_md.index.semantic.hub import ModelError
+from goncho_md.index.view import UNDECIDED
 from goncho_md.model import Problem, Status, SyncResult
 from goncho_md.recall.models import Models
 from goncho_md.sync import daemon_state, edits
+from goncho_md.trust.rivals import questions
 from goncho_md.vault.git import literal
 from goncho_md.vault.layout import CACHE, PROJECTS, SETTINGS_FILE, WORKSPACE, shelf_of
 from goncho_md.vault.settings import FORMAT
@@ -41,6 +45,7 @@ def sync(access: Access, models: Models) -> SyncResult:
             models.catch_up(access.shelves.index(shelf), progress)
     except ModelError as error:
         problems.append(Problem(".", 1, f"Search is degraded to words only. {error}"))
+    access.store.maintain()
     places = {(problem.path, problem.line) for problem in problems if problem.path != "."}
     problems += [problem for problem in done.problems if (problem.path, problem.line) not in places]
     counts = Counter((outcomes | {path: what for path, what in done.outcomes.items() if shelf_of(path)}).values())
@@ -58,6 +63,26 @@ def status(access: Access) -> Status:
         problems.append(
             Problem(SETTINGS_FILE, 1, "The vault is of a newer format, so it is read-only. Upgrade goncho-md.")
         )
+    if not (store.vault / access.shelf).is_dir():
+        problems.append(Problem(access.shelf, 1, "This profile has no folder yet. Check its name, or write to it."))
+    problems += [
+        Problem(top, 1, "This mounted folder is gone. Run `mount --remove` on it.")
+        for top in indexes[0].folder.tops[1:]
+        if not os.path.isdir(top)
+    ]
+    clashes = (item for index in indexes for item in questions(index, view) if item.fields.get("kind") == "clash")
+    problems += [
+        Problem(
+            item.fields.get("subject", item.path), 1, f"Two clones changed this. The other version is in {item.path}."
+        )
+        for item in clashes
+    ]
+    rows = (
+        row for index in indexes for row in index.select("f.path, p.line", replace(view, with_held=True), UNDECIDED)
+    )
+    problems += [
+        Problem(row[0], row[1], "Quarantined: it seems to try to steer an agent. See `review`.") for row in rows
+    ]
     changed: dict[str, str] = {}
     pending = store.journal.read()[0]
     busy = None

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
 import time
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +14,7 @@ from goncho_md.index.cache import Memo, cache_folder
 from goncho_md.index.shelf import Index
 from goncho_md.index.update import Progress
 from goncho_md.vault.files import Folder
+from goncho_md.vault.mounts import mounts_of
 from goncho_md.vault.store import Store
 
 if TYPE_CHECKING:
@@ -27,15 +30,18 @@ _SAFETY_SCAN_EVERY = 60.0
 class _Fresh:
     """One index, and the cheapest sound way to keep it current."""
 
-    def __init__(self, index: Index) -> None:
-        self.index = index
+    def __init__(self, index: Index, folder: Callable[[], Folder]) -> None:
+        self.index, self._folder, self._mounts_read = index, folder, time.monotonic()
         self.watcher: Watcher | None = None
         self._scanned: float | None = None
         self._may_watch_at = 0.0
 
     def refresh(self, progress: Progress | None) -> None:
-        now, folder = time.monotonic(), self.index.folder
-        if self.watcher and not self.watcher.alive():
+        now = time.monotonic()
+        if now - self._mounts_read > _POLL_EVERY:
+            self.index.folder, self._mounts_read = self._folder(), now
+        folder = self.index.folder
+        if self.watcher and not (self.watcher.alive() and self.watcher.folders == folder.places()):
             self.close_watcher()
         if self.watcher and self._scanned is not None and now - self._scanned < _SAFETY_SCAN_EVERY:
             touched = self.watcher.drain()
@@ -43,7 +49,11 @@ class _Fresh:
             self.index.update(None if touched is None else folder.paths_of(touched), progress)
             self._scanned = scanned
             return
-        if not self.watcher and self._scanned is not None and self.index.holds_at_least(folder.shelf, _WATCH_FROM):
+        if (
+            not self.watcher
+            and self._scanned is not None
+            and self.index.sql("SELECT 1 FROM files LIMIT 1 OFFSET ?", (_WATCH_FROM,))
+        ):
             if now >= self._may_watch_at:
                 self._start_watcher()
             elif now - self._scanned < _POLL_EVERY:
@@ -70,6 +80,7 @@ class Shelves:
     def __init__(self, store: Store, progress: Progress | None = None) -> None:
         self._store = store
         self.progress = progress
+        self.revision: str | None = None
         self._open: dict[str, _Fresh] = {}
         self._lock = threading.RLock()
 
@@ -80,6 +91,10 @@ class Shelves:
     @cached_property
     def memo(self) -> Memo:
         return Memo(self.cache)
+
+    @property
+    def vector_cache(self) -> Path:
+        return self.cache
 
     def index(self, shelf: str) -> Index:
         """The index as it stands."""
@@ -93,12 +108,13 @@ class Shelves:
         return entry.index
 
     def folder(self, shelf: str) -> Folder:
-        return Folder(self._store.vault, shelf, self._store.settings.ignore)
+        return Folder(self._store.vault, shelf, self._store.settings.ignore, mounts_of(self._store.vault, shelf))
 
     def _entry(self, shelf: str) -> _Fresh:
         with self._lock:
             entry = self._open.pop(shelf, None) or _Fresh(
-                Index(self.folder(shelf), self.cache, self._store.settings.index_engine)
+                Index(self.folder(shelf), self.cache, self._store.settings.index_engine, self.vector_cache),
+                lambda: self.folder(shelf),
             )
             self._open[shelf] = entry
             return entry
@@ -110,6 +126,15 @@ class Shelves:
                 entry = self._open.pop(shelf)
                 entry.close_watcher()
                 entry.index.close()
+
+    def wipe(self) -> None:
+        """Delete everything derived. Deleting rows would leave their bytes in the files."""
+        self.close()
+        for entry in self.cache.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry, ignore_errors=True)
+            elif entry.name != ".gitignore":
+                entry.unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._lock:

@@ -32,6 +32,7 @@ class Watcher(events.FileSystemEventHandler):
         self._lock = threading.Lock()
         self._paths: set[str] = set()
         self._count = 0
+        self.folders = list(folders)
         self._folders = {folder: folder.stat().st_ino for folder in folders}
         self._observer = Observer()
         try:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
 from goncho_md.model import Actor
 from goncho_md.screen.text import one_line
+from goncho_md.vault.document import holds_secret
 from goncho_md.vault.git import Repo, address
 from goncho_md.vault.gitlock import index_lock, publish
 from goncho_md.vault.journal import Intent
+from goncho_md.vault.objects import Blob
 
 _SCRATCH_REF = b"refs/goncho/import"
 _LISTED = 50
@@ -28,6 +30,7 @@ class Draft:
     message: str
     at: int
     files: dict[str, bytes | None] = field(default_factory=dict)
+    blobs: Mapping[str, Blob | None] = field(default_factory=dict)  # already stored, by path in the repository
 
 
 def message(subject: str, actor: Actor, operation: str, ids: Iterable[str] = (), details: Sequence[str] = ()) -> str:
@@ -106,7 +109,11 @@ class Committer:
             files: dict[str, bytes | None] = {}
             for change in (change for intent in group for change in intent.changes):
                 since = landed.get(change.path, -1)
-                if 2 * position > since and latest.get(change.path, ...) != change.before:
+                if (
+                    2 * position > since
+                    and latest.get(change.path, ...) != change.before
+                    and not holds_secret(change.before)
+                ):
                     edits[change.path] = change.before
                 if 2 * position + 1 > since:
                     files[change.path] = change.after
@@ -142,6 +149,8 @@ class Committer:
             stream.append(_data(draft.message.encode()))
             if number == 1:
                 stream += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(parents)]
+            for path, blob in sorted(draft.blobs.items(), key=lambda item: item[1] is not None):
+                stream.append((f"M {blob.mode} {blob.id} " if blob else "D ").encode() + _quoted(path) + b"\n")
             for path, data in draft.files.items():
                 name = _quoted(self.prefix + path)
                 stream.append(b"D %s\n" % name if data is None else b"M 100644 inline %s\n%s" % (name, _data(data)))

@@ -15,12 +15,12 @@ from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import TextFile
 
 
-def create_vault(vault: Path, profile: str, actor: Actor) -> None:
+def create_vault(vault: Path, profile: str, actor: Actor, repairing: Store | None = None) -> None:
     """Safe to repeat, and to run from several processes at once."""
     shelf = profile_shelf(vault, profile)
     if (outer := find_vault(vault)) and outer != vault:
         raise InputError(f"{vault} is inside the vault {outer}. Use that one, or choose another folder.")
-    if outer and (vault / shelf).is_dir() and Repo.around(vault):
+    if outer and (vault / shelf).is_dir() and Repo.around(vault) and not repairing:
         return
     with files.storage_errors(f"create {vault}"):
         vault.mkdir(parents=True, exist_ok=True)
@@ -28,16 +28,21 @@ def create_vault(vault: Path, profile: str, actor: Actor) -> None:
         if repo is None or (repo.top != vault and _ignored(repo, vault)):
             repo = init_repository(vault)
     with_code = not outer and (repo.top != vault or _holds_code(repo))
-    store = Store(vault, load_settings(vault) if outer else Settings(commit="manual" if with_code else "auto"))
+    store = repairing or Store(
+        vault, load_settings(vault) if outer else Settings(commit="manual" if with_code else "auto")
+    )
     with store.transaction():
         settings = template("goncho.toml").replace("{commit}", store.mode)
         wanted = {f"{shelf}/{FRONT_PAGE}": template(FRONT_PAGE), SETTINGS_FILE: settings}
-        changes = [
-            *filter(None, (_extend(store, f".{name}", template(name)) for name in ("gitignore", "gitattributes"))),
-            *(Change(path, None, text.encode()) for path, text in wanted.items() if store.read(path) is None),
-        ]
+        changes = missing_git_files(store)
+        changes += [Change(path, None, text.encode()) for path, text in wanted.items() if store.read(path) is None]
         if changes:
-            store.write(actor, "init", f"Add the profile {profile}" if outer else "Create the vault", (), changes)
+            store.write(actor, "init", f"Set up the profile {profile}" if outer else "Create the vault", (), changes)
+
+
+def missing_git_files(store: Store) -> list[Change]:
+    changes = (_extend(store, f".{name}", template(name)) for name in ("gitignore", "gitattributes"))
+    return [change for change in changes if change]
 
 
 def init_repository(folder: Path) -> Repo:

@@ -3,24 +3,55 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED, Problem, Record
+from goncho_md.screen.secrets import find_secrets, redact
+from goncho_md.screen.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import FRONT_PAGE, within_shelf
 from goncho_md.vault.names import decode_name, derived_id
-from goncho_md.vault.passages import split_passages
+from goncho_md.vault.passages import is_comment, split_passages
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import Turn, read_turns
 
 MAX_FILE = 8 * 1024 * 1024
 
-_KINDS = {"claims": "claim", "slots": "slot", "evidence": "transcript", "anchors": "anchor"}
+WITHHELD = "[quarantined]"
+FOLDERS = {
+    "claim": "claims",
+    "slot": "slots",
+    "transcript": "evidence",
+    "anchor": "anchors",
+    "review": "review",
+    "outcome": "outcomes",
+    "summary": "summaries",
+    "handoff": "handoffs",
+    "card": "peers",
+    "action": "actions",
+    "image": "images",
+    "session": "sessions",
+}
+_KINDS = {folder: kind for kind, folder in FOLDERS.items()}
+_OWN_KEYS = {
+    "claim": ("layer", "reinforced"),
+    "anchor": ("instead",),
+    "review": ("kind", "subject", "related", "reason", "content", "base", "resolution", "resolved_by"),
+    "summary": ("layer", "extracted_through", "parked"),
+    "handoff": ("session",),
+    "card": ("observer", "about"),
+    "action": ("state", "depends_on"),
+    "image": ("image", "sha256"),
+    "session": ("chat", "user", "parent"),
+}
 _TOP_FILES = {FRONT_PAGE: "front", "synonyms.md": "synonyms"}
-_ONE_PASSAGE = ("claim", "slot", "anchor")
+_ONE_PASSAGE = ("slot", *_OWN_KEYS)
+# A person's own notes may be in a folder that happens to have one of these names. Ours have an id.
+_NEED_AN_ID = ("review", "summary", "action", "image", "session", "card")
 _DATED_NAME = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 
 
@@ -37,6 +68,8 @@ class Part:
     ref: str | None = None
     at: datetime | None = None
     status: str | None = None
+    kind: str | None = None
+    held: str | None = None  # if it tries to steer: the hash that a release must name
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +97,15 @@ def parse(path: str, data: bytes) -> Document:
         text = TextFile.decode(data).text
     except InputError as error:
         return skipped(path, str(error))
-    split = frontmatter.split(text)
+    secrets = secret_lines(text)
+    split = frontmatter.split(_masked(text) if secrets else text)
     header = Header(split.keys)
     folders = within_shelf(path).split("/")
     stem = folders.pop().rpartition(".")[0]
     kind = _KINDS.get(folders[0], "note") if folders else _TOP_FILES.get(f"{stem}.md", "note")
-    turns = read_turns(split.body, split.body_line) if kind == "transcript" else []
-    if kind == "transcript" and not turns and not header.text("session"):
+    turns = read_turns(split.body, split.body_line) if kind in ("transcript", "outcome") else []
+    unmarked = kind in ("transcript", "outcome") and not turns and not header.text("session")
+    if unmarked or (kind in _NEED_AN_ID and not header.text("id") and split.error is None):
         kind = "note"
     body = split.body.strip("\n")
     line = split.body_line + len(split.body) - len(split.body.lstrip("\n"))
@@ -106,9 +141,12 @@ def parse(path: str, data: bytes) -> Document:
         pinned=header.flag("pinned"),
         readable=split.error is None,
         hash=content_hash(data),
+        fields={
+            key: value for key in _OWN_KEYS.get(kind, ()) if (value := header.text(key) or ",".join(header.items(key)))
+        },
     )
     if kind in _ONE_PASSAGE:
-        parts = [Part(line, body)] if body.strip() or kind == "slot" else []
+        parts = [Part(line, body)] if body.strip() or kind not in ("claim", "anchor") else []
     else:
         prose = split.body[: turns[0].start] if turns else split.body
         parts = [Part(p.line, p.text, p.heading) for p in split_passages(prose, split.body_line, join=kind != "front")]
@@ -118,9 +156,18 @@ def parse(path: str, data: bytes) -> Document:
     trouble = [split.error] if split.error else header.problems
     if not split.error and (marker := frontmatter.conflict_line(text)):
         trouble.append((marker, "The file has conflict markers. Keep one side."))
+    trouble += [
+        (at, f"This looks like a secret ({kind}), so the file is not committed. Remove it.") for at, kind in secrets
+    ]
+    # A pack shows these beside the text, so they could steer as well as it could.
+    labels = " ".join(
+        filter(
+            None, [stem, record.id, record.title, record.author, record.project, *record.tags, *record.fields.values()]
+        )
+    )
     return Document(
         record,
-        tuple(parts),
+        tuple(_screened(parts, labels, kind in _ONE_PASSAGE)),
         tuple(Problem(path, at, message) for at, message in trouble),
         aliases=header.items("aliases") + header.items("alias"),
         related=header.items("related"),
@@ -128,6 +175,36 @@ def parse(path: str, data: bytes) -> Document:
         confined=header.text("scope") == "session",
         has_id=header.text("id") is not None,
     )
+
+
+def secret_lines(text: str) -> list[tuple[int, str]]:
+    return [(text.count("\n", 0, start) + 1, kind) for start, _, kind in find_secrets(text)[:20]]
+
+
+def holds_secret(data: bytes | None) -> list[tuple[int, str]]:
+    try:
+        return secret_lines(TextFile.decode(data).text) if data else []
+    except InputError:
+        return []
+
+
+def _masked(text: str) -> str:
+    """Header and body apart, and the header's masks without brackets, so that it stays valid YAML."""
+    start = frontmatter.split(text).body_start
+    return re.sub(r"\[(REDACTED [\w-]+)\]", r"\1", redact(text[:start], keep_lines=True)) + redact(
+        text[start:], keep_lines=True
+    )
+
+
+def _screened(parts: list[Part], labels: str, whole: bool) -> Iterator[Part]:
+    """A note's comments are for its editor, and are kept only to be reported if they steer."""
+    everywhere = steering(labels)
+    for part in parts:
+        shown = "\n".join(filter(None, [part.heading, part.speaker, part.text]))
+        if everywhere or steering(shown):
+            yield replace(part, held=content_hash(f"{labels if everywhere else ''}\n{shown}".encode()))
+        elif whole or part.id or not is_comment(part.text):
+            yield part
 
 
 def turn_id(path: str, turn: Turn) -> str:
@@ -147,6 +224,7 @@ def _turn_part(path: str, turn: Turn) -> Part:
         marks.get("ref"),
         turn.at,
         status,
+        marks.get("kind"),
     )
 
 

@@ -41,19 +41,24 @@ def settled(stamp: str) -> bool:
 
 
 class Folder:
-    """The memory files of one shelf, by vault path."""
+    """The memory files of one shelf, by vault path. Those in a mounted folder go by their absolute path."""
 
-    def __init__(self, vault: Path, shelf: str, ignore: Sequence[str] = ()) -> None:
-        self.vault, self.shelf = vault, shelf
+    def __init__(self, vault: Path, shelf: str, ignore: Sequence[str] = (), mounts: Sequence[str] = ()) -> None:
+        self.vault, self.shelf, self.tops = vault, shelf, (shelf, *mounts)
         self._patterns = None
         if ignore:
             from pathspec import GitIgnoreSpec
 
             self._patterns = GitIgnoreSpec.from_lines(ignore)
 
+    def _top_of(self, path: str) -> str:
+        return next((top for top in self.tops[1:] if f"{path}/".startswith(f"{top}/")), self.shelf)
+
     def ignores(self, path: str) -> bool:
-        litter = any(_EDITOR_LITTER.search(name) for name in path[len(self.shelf) + 1 :].split("/"))
-        return litter or bool(self._patterns and self._patterns.match_file(path))
+        top = self._top_of(path)
+        inside = path[len(top) + 1 :]
+        litter = any(_EDITOR_LITTER.search(name) for name in inside.split("/"))
+        return litter or bool(self._patterns and self._patterns.match_file(path if top == self.shelf else inside))
 
     def holds(self, path: str) -> bool:
         """Whether a file at this path would be a memory."""
@@ -61,29 +66,31 @@ class Folder:
 
     def scan(self, under: str | None = None) -> dict[str, str]:
         """The signature of every memory file, link and unreadable folder at or under a path."""
-        top = under or self.shelf
         found: dict[str, str] = {}
-        if top != self.shelf and self.ignores(top):
-            return found
-        try:
-            info = os.lstat(self.vault / top)
-            link = first_link(self.vault, top)
-        except OSError:
-            return found
-        if link and link != top and top != self.shelf:
-            return found
-        if stat.S_ISDIR(info.st_mode) and not link:
-            self._walk(top, found)
-        elif link or top.lower().endswith(_MARKDOWN):
-            found[top] = signature(info)
+        for top in [under] if under else self.tops:
+            try:
+                info, link = os.lstat(self.locate(top)), first_link(*self._split(top))
+            except OSError:
+                continue
+            if top not in self.tops and (self.ignores(top) or link not in (None, self._split(top)[1])):
+                continue
+            if stat.S_ISDIR(info.st_mode) and not link:
+                self._walk(top, found)
+            elif link or top.lower().endswith(_MARKDOWN):
+                found[top] = signature(info)
         return {path: stamp for path, stamp in found.items() if not self.ignores(path)} if self._patterns else found
+
+    def _split(self, path: str) -> tuple[Path, str]:
+        """A folder that may be trusted, and the path below it, where no link may be."""
+        top = self._top_of(path)
+        return (self.vault, path) if top == self.shelf else (Path(top), path[len(top) + 1 :] or ".")
 
     def _walk(self, top: str, found: dict[str, str]) -> None:
         waiting = [top]
         while waiting:
             folder = waiting.pop()
             try:
-                entries = list(os.scandir(f"{self.vault}/{folder}"))
+                entries = list(os.scandir(self.locate(folder)))
             except PermissionError:
                 found[folder] = "0 0"
                 continue
@@ -102,21 +109,25 @@ class Folder:
                     continue  # gone since it was listed
 
     def locate(self, path: str) -> str:
-        return f"{self.vault}/{path}"
+        return path if os.path.isabs(path) else f"{self.vault}/{path}"
 
     def places(self) -> list[Path]:
         """The folders to watch."""
-        return [self.vault / self.shelf]
+        return [place for top in self.tops if (place := Path(self.locate(top))).is_dir()]
 
     def paths_of(self, touched: Iterable[Path]) -> list[str]:
         """The vault paths of those places on disk that belong to this shelf."""
-        top = self.vault / self.shelf
-        return [path.relative_to(self.vault).as_posix() for path in touched if path.is_relative_to(top)]
+        own = self.vault / self.shelf
+        return [
+            path.relative_to(self.vault).as_posix() if path.is_relative_to(own) else path.as_posix()
+            for path in touched
+            if path.is_relative_to(own) or self._top_of(path.as_posix()) != self.shelf
+        ]
 
     def read(self, path: str) -> bytes | str:
         """A file's bytes, or the reason why it cannot be read."""
         try:
-            return read_bytes(self.vault, path) or b""
+            return read_bytes(*self._split(path)) or b""
         except StorageError as error:
             return str(error)
 

@@ -140,6 +140,15 @@ class Repo:
                 return f"{what} is under way"
         return None if self.branch() else "HEAD is not on a branch"
 
+    def needs_packing(self) -> bool:
+        """Git spreads loose objects over 256 folders, so one of them is a fair sample."""
+        return len(list((self.common_dir / "objects" / "17").glob("*"))) > 8
+
+    def pack(self) -> None:
+        """Keeps many small commits fast. Unlike `git gc`, it locks no ref and deletes nothing unreachable."""
+        self.ask("repack", "-d", "-q", "--geometric=2")
+        self.ask("commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
+
     def user(self) -> tuple[str, str]:
         """The name and address that git is configured with, or the login name."""
         lines = (self.ask("config", "--get-regexp", r"^user\.(name|email)$") or "").split("\n")

@@ -47,15 +47,13 @@ def publish(repo: Repo, scratch: Path) -> None:
 
 def clear_own_locks(repo: Repo, state: Path) -> None:
     """Remove what a killed goncho-md left. The vault's lock is held, so a lock with our mark has no live owner."""
-    lock = repo.git_dir / "index.lock"
-    try:
-        if lock.stat().st_size > 4096 or lock.read_bytes() != _mark(state):
-            return
-        since = lock.stat().st_mtime_ns
-    except OSError:
+    if not is_ours(repo, state):
         return
+    lock = repo.git_dir / "index.lock"
+    since = lock.stat().st_mtime_ns
     # Nobody else could start a commit behind our lock, so ref locks made since are our git's.
     refs = [repo.git_dir / "HEAD.lock", repo.common_dir / f"refs/heads/{repo.branch()}.lock"]
+    refs += (repo.common_dir / "refs" / "remotes").rglob("*.lock")
     deadline = time.monotonic() + _PATIENCE
     while any(ref.exists() for ref in refs) and time.monotonic() < deadline:
         time.sleep(0.02)  # that git may have outlived its parent
@@ -66,6 +64,14 @@ def clear_own_locks(repo: Repo, state: Path) -> None:
     for litter in state.glob("scratch-*"):
         litter.unlink(missing_ok=True)
     lock.unlink()
+
+
+def is_ours(repo: Repo, state: Path) -> bool:
+    lock = repo.git_dir / "index.lock"
+    try:
+        return lock.stat().st_size < 4096 and lock.read_bytes() == _mark(state)
+    except OSError:
+        return False
 
 
 def _mark(state: Path) -> bytes:

@@ -12,6 +12,7 @@ FRONT_PAGE = "GONCHO_MEMORY.md"
 WORKSPACE = "workspace"
 PROFILES = "profiles"
 PROJECTS = "projects"
+ERASED = ".goncho/erased"
 CACHE = ".goncho/cache"
 
 

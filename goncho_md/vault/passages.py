@@ -32,6 +32,10 @@ def block_parser() -> MarkdownIt:
     return MarkdownIt("commonmark").disable(["inline", "text_join", "reference"])
 
 
+def is_comment(text: str) -> bool:
+    return _COMMENT.fullmatch(text) is not None
+
+
 def split_passages(body: str, first_line: int, join: bool = True, whole_blocks: bool = False) -> list[Passage]:
     """With `join`, neighbouring short paragraphs make one passage. With `whole_blocks`, long ones are not cut."""
     lines = body.split("\n")
@@ -45,8 +49,9 @@ def split_passages(body: str, first_line: int, join: bool = True, whole_blocks: 
                 spans.append(bare)
             trail = [*(entry for entry in trail if entry[0] < kind), (kind, label[:200])]
             bare = (start, end, " > ".join(title for _, title in trail))
-        elif not text.strip() or _COMMENT.fullmatch(text):
+        elif not text.strip() or is_comment(text):
             kind = "gap"
+            spans += [(start, end, "")] if text.strip() and len(text) <= _CUT_AT else []
         else:
             bare = None
             heading = " > ".join([title for _, title in trail] + ([lead] if kind == "item" and lead else []))

@@ -20,6 +20,7 @@ SCOPES = ("profile", "workspace", "all")
 _CHOICES = {
     "commit": ("auto", "manual"),
     "scope": SCOPES,
+    "policy": ("open", "propose", "read-only"),
     "retrieval": RETRIEVALS,
     "index_engine": ("fts5", "whoosh"),
 }
@@ -35,6 +36,8 @@ class Settings:
     scope: str = "profile"
     retrieval: str = "auto"
     require_peer: bool = False
+    policy: str = "open"
+    recall_outcomes: bool = False
     ignore: tuple[str, ...] = ()
     index_engine: str = "fts5"
     verify_budget_ms: int = 1000
@@ -46,10 +49,15 @@ class LocalSettings:
     vault: str = ""
     verify_allow_urls: tuple[str, ...] = ()
     verify_timeout_ms: int = 2000
+    sync_auto_seconds: int = 0
+    sync_in_code_repository: bool = False
     semantic_model: str = "Xenova/all-MiniLM-L6-v2"
     semantic_reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     semantic_url: str = ""
     semantic_key_env: str = ""
+    extractor_url: str = ""
+    extractor_model: str = ""
+    extractor_key_env: str = ""
     unknown: tuple[str, ...] = ()
 
 

@@ -89,6 +89,8 @@ class Store:
                 return
             with files.storage_errors("recover the journal"):
                 self._recover()
+                with suppress(GitError):
+                    self._finish_checkout()
             self._current = current = Transaction(batch)
             try:
                 yield current
@@ -180,10 +182,22 @@ class Store:
             self.journal.mark_done()
         return intents
 
+    def maintain(self) -> None:
+        """A repository that holds code too is its owner's to look after."""
+        if self.repo and self.repo.top == self.vault and self.mode == "auto" and self.repo.needs_packing():
+            self.repo.pack()
+
+    def _finish_checkout(self) -> None:
+        if (self.state / "checkout").exists():
+            from goncho_md.vault.checkout import finish
+
+            finish(self.committer, self.state)
+
     def commit_pending(self) -> bool:
         """Commit what the journal holds. If git will not, the files are safe and a later call tries again."""
         self.waiting_on = None
         try:
+            self._finish_checkout()
             if self.mode == "manual":
                 self.journal.truncate()
                 return False

@@ -11,14 +11,17 @@ from typing import Any
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError, StorageError
 from goncho_md.index.access import Access
 from goncho_md.model import Record
-from goncho_md.screen.text import MAX_TEXT, storable
+from goncho_md.screen.secrets import redact
+from goncho_md.screen.steering import steering
+from goncho_md.screen.text import MAX_TEXT, one_line, storable
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.document import Document, parse
+from goncho_md.vault.document import Document, holds_secret, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import shelf_of
 from goncho_md.vault.names import new_id
+from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import TextFile, content_hash
 
 FOLDER_SIZE = 1000
 MAX_LABEL = 200
@@ -61,6 +64,14 @@ class Gate:
     @contextmanager
     def open(self, batch: bool = False) -> Iterator[Transaction]:
         self.access.view()
+        if self.access.shelves.revision:
+            raise PermissionDeniedError(
+                "This handle shows the past, which cannot be changed. Write through the original."
+            )
+        if self.store.settings.policy == "read-only" and self.access.actor.kind == "agent":
+            raise PermissionDeniedError(
+                "This profile's policy is `read-only` for agents. A person can change that in goncho.toml."
+            )
         with self.store.transaction(batch) as transaction:
             yield transaction
 
@@ -69,7 +80,7 @@ class Gate:
 
     def text(self, text: object, what: str = "text", limit: int = MAX_TEXT) -> str:
         """Every piece of a caller's text passes through here before it is stored."""
-        return storable(text, what, limit)
+        return redact(storable(text, what, limit))
 
     def label(self, text: object, what: str) -> str:
         clean = self.text(text, what, MAX_LABEL)
@@ -91,17 +102,17 @@ class Gate:
         data = self.store.read(path)
         return None if data is None else Target(data, parse(path, data))
 
-    def find(self, key: str, scope: str | None) -> Target:
-        path = self.access.locate(key, scope)
+    def find(self, key: str, scope: str | None, reviews: bool = False) -> Target:
+        path = self.access.locate(key, scope, ("review",) if reviews else ())
         if shelf_of(path) is None:
             raise PermissionDeniedError(f"{path} is in a mounted folder, which is read-only. Edit it there.")
         if target := self.target(path):
             return target
         raise ConflictError(f"{path} was removed just now. Look for it again.")
 
-    def own(self, key: str, scope: str | None) -> Target:
+    def own(self, key: str, scope: str | None, reviews: bool = False) -> Target:
         """A memory to change. What all peers share is not one peer's to change."""
-        target = self.find(key, scope)
+        target = self.find(key, scope, reviews)
         if self.access.peer is not None and target.record.peer is None:
             raise PermissionDeniedError(f"{target.record.path} is shared by all peers. Change it without a peer.")
         return target
@@ -111,10 +122,57 @@ class Gate:
         folder = f"{shelf}/{kind}/{dates.now():%Y-%m}"
         return f"{folder}/{spread}" if self.access.shelves.index(shelf).holds_at_least(folder, FOLDER_SIZE) else folder
 
-    def save(self, operation: str, summary: str, ids: Sequence[str], changes: Sequence[Change]) -> None:
-        self.store.write(self.access.actor, operation, summary, ids, changes)
+    def require_open_policy(self) -> None:
+        if self.proposing:
+            raise PermissionDeniedError("This profile's policy is `propose`, so only a person can do that.")
+
+    @property
+    def proposing(self) -> bool:
+        return self.store.settings.policy == "propose" and self.access.actor.kind == "agent"
+
+    def save(
+        self, operation: str, summary: str, ids: Sequence[str], changes: Sequence[Change], waits: bool = True
+    ) -> str:
+        """Returns "active", or "proposed" if the policy makes it wait for a person.
+
+        `waits` is false for evidence, which is no belief, and for a file that says `status: proposed` itself.
+        """
+        status = "active"
+        if self.proposing and waits:
+            changes, status = [self._proposal(change, summary) for change in changes], "proposed"
+        for change in changes:
+            if (
+                lines := operation not in ("messages", "revert", "rollback")
+                and change.before
+                and holds_secret(change.after)
+            ):
+                raise InputError(
+                    f"{change.path}:{lines[0][0]} holds what looks like a secret. Remove it in your editor first."
+                )
+        self.store.write(
+            self.access.actor,
+            operation,
+            summary if not steering(summary) else f"Write quarantined text ({operation})",
+            ids,
+            changes,
+        )
         for shelf in {shelf for change in changes if (shelf := shelf_of(change.path))}:
             try:
                 self.access.shelves.index(shelf).update([c.path for c in changes if shelf_of(c.path) == shelf])
             except StorageError:
                 continue  # the write stands, and the next read indexes it
+        return status
+
+    def _proposal(self, change: Change, summary: str) -> Change:
+        """The change, held in a review item instead of being made."""
+        shelf = shelf_of(change.path)
+        if shelf is None or change.after is None:
+            return change
+        text, base = TextFile.decode(change.after).text, change.before and content_hash(change.before)
+        body = enclose("An agent proposes this as the file's new content.", text)
+        keys = {
+            "reason": one_line(f"{self.author()}: {summary}", 200),
+            "base": base,
+            "content": content_hash(change.after),
+        }
+        return review_file(shelf, new_id(), "proposal", change.path, body, peer=self.access.peer, **keys)

@@ -10,6 +10,7 @@ from goncho_md.errors import InputError
 from goncho_md.index.schema import digest
 from goncho_md.index.shelf import Index
 from goncho_md.model import Message, Written
+from goncho_md.screen.steering import steering
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import turn_id
 from goncho_md.vault.journal import Change
@@ -27,26 +28,31 @@ def add_messages(gate: Gate, session: str, messages: Iterable[Message], scope: s
     return add_turns(gate, session, [_turn(gate, message) for message in messages], scope)
 
 
-def add_turns(gate: Gate, session: str, turns: Sequence[Turn], scope: str | None) -> list[Written]:
-    """A turn whose `ref` and text the session already has is a retry, and is not stored again."""
+def add_turns(
+    gate: Gate, session: str, turns: Sequence[Turn], scope: str | None, by_ref: bool = False, folder: str = "evidence"
+) -> list[Written]:
+    """A turn whose `ref` and text the session already has is a retry, and is not stored again.
+
+    With `by_ref`, the same `ref` is enough.
+    """
     access, session = gate.access, gate.label(session, "session")
     encode_name(session, "session")
     shelf = access.writable(scope)
     results: list[tuple[str, str, str]] = []
     with gate.open() as transaction:
         index = access.shelves.fresh(shelf)
-        segments = _Segments(gate, index, session)
-        seen: dict[tuple[str, str], tuple[str, str]] = {}
+        segments = _Segments(gate, index, session, folder)
+        seen: dict[tuple[str, str | None], tuple[str, str]] = {}
         for turn in turns:
-            key = turn.marks.get("ref", ""), turn.text
+            key = turn.marks.get("ref", "") if folder == "evidence" else "", None if by_ref else turn.text
             if twin := key[0] and (seen.get(key) or _stored(gate, index, session, *key)):
                 results.append((*twin, "duplicate"))
             else:
                 seen[key] = turn.marks["id"], segments.append(turn)
-                results.append((*seen[key], "active"))
-        if ids := [identity for identity, _, status in results if status == "active"]:
+                results.append((*seen[key], "quarantined" if steering(turn.text) else "active"))
+        if ids := [identity for identity, _, status in results if status != "duplicate"]:
             count = "a message" if len(ids) == 1 else f"{len(ids)} messages"
-            gate.save("messages", f"Add {count} to {session}", ids, segments.changes())
+            gate.save("messages", f"Add {count} to {session}", ids, segments.changes(), waits=False)
     return [Written(*result, transaction.committed) for result in results]
 
 
@@ -75,20 +81,22 @@ def _turn(gate: Gate, message: Message) -> Turn:
     )
 
 
-def _stored(gate: Gate, index: Index, session: str, ref: str, text: str) -> tuple[str, str] | None:
-    condition = "p.digest = ? AND +p.ref = ? AND +f.session = ? AND +f.peer IS ?"
-    view = gate.access.view(any_status=True, any_session=True)
-    rows = index.select("p.uid, f.path", view, condition, (digest(text), ref, session, gate.access.peer))
+def _stored(gate: Gate, index: Index, session: str, ref: str, text: str | None) -> tuple[str, str] | None:
+    condition = "coalesce(p.digest = ?, 1) AND p.ref = ? AND +f.session = ? AND +f.peer IS ?"
+    view = gate.access.view(any_status=True, any_session=True, with_held=True)
+    rows = index.select(
+        "p.uid, f.path", view, condition, (None if text is None else digest(text), ref, session, gate.access.peer)
+    )
     return (rows[0][0], rows[0][1]) if rows else None
 
 
 class _Segments:
     """The files that a session's new turns go to: `name.md`, then `name~002.md` and so on."""
 
-    def __init__(self, gate: Gate, index: Index, session: str) -> None:
+    def __init__(self, gate: Gate, index: Index, session: str, folder: str) -> None:
         self._gate, self._session = gate, session
         peer = gate.access.peer
-        self._folder = f"{index.folder.shelf}/evidence/{dates.now():%Y-%m}" + (
+        self._folder = f"{index.folder.shelf}/{folder}/{dates.now():%Y-%m}" + (
             f"/{encode_name(peer, 'peer')}" if peer else ""
         )
         self._name = encode_name(session, "session")
@@ -116,7 +124,11 @@ class _Segments:
             self._turns = self._size = 0
         else:
             record = target.record
-            ours = (record.session, record.peer, record.status) == (self._session, peer, "active") and record.readable
+            ours = (
+                (record.session, record.peer, record.status) == (self._session, peer, "active")
+                and record.readable
+                and not target.document.problems
+            )
             self._turns, self._size = len(target.document.parts) if ours else SEGMENT_TURNS, len(target.data)
         self._files[self._path] = target.data if target else None, []
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from goncho_md.errors import ConflictError, NotFoundError
+from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.model import Record, Slot
+from goncho_md.screen.steering import steering
 from goncho_md.screen.text import one_line
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import holds_secret, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.names import encode_name, new_id
 from goncho_md.write.claims import retirement
@@ -98,6 +100,8 @@ class Slots:
                 raise ConflictError(f"The slot {one_line(name)!r} is gone. Read it again and retry.")
             if seen:
                 seen.expect(if_hash)
+            if seen and action == "append" and seen.document.problems and holds_secret(seen.data):
+                raise InputError(f"{seen.record.path} holds what looks like a secret. Remove it in your editor first.")
             text = value(seen.record.text if seen else "")
             keys: dict[str, Any] = {"updated": dates.stamp(dates.now()), "author": gate.author()}
             keys |= {} if pinned is None else {"pinned": pinned}
@@ -110,13 +114,16 @@ class Slots:
                 change = own.edit(keys, text)
             record = parse(path, change.after or b"").record
             verb = {"append": "Append to"}.get(action, action.capitalize())
-            gate.save(f"slot-{action}", f"{verb} the slot {name}", [record.id], [change])
-        return _slot(record, transaction.committed)
+            status = gate.save(f"slot-{action}", f"{verb} the slot {name}", [record.id], [change])
+        status = (
+            "quarantined" if steering(text) and action != "delete" else record.status if status == "active" else status
+        )
+        return replace(_slot(record, transaction.committed), status=status)
 
 
 def slot_file(gate: Gate, shelf: str, name: str, peer: str | None) -> tuple[str, Target | None]:
     """Where a slot is, under whatever file name a person gave it, or else where it would go."""
-    view = gate.access.view(any_status=True, any_session=True)
+    view = gate.access.view(any_status=True, any_session=True, with_held=True)
     known = gate.access.shelves.fresh(shelf).records(
         view, "f.kind = 'slot' AND f.name = ? AND f.peer IS ?", (name, peer)
     )

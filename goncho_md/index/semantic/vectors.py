@@ -35,7 +35,7 @@ class Vectors:
     def __init__(self, index: Index, embedder: Embedder) -> None:
         self._index, self._embedder = index, embedder
         name = f"{derived_id(index.folder.shelf)}-vectors-{derived_id(embedder.name)}.db"
-        self.database = Database(index.database.file.with_name(name), _TABLES, 1)
+        self.database = Database(index.vector_cache / name, _TABLES, 1)
         self._lock = threading.RLock()
         self._reset(None)
 

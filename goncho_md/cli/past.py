@@ -1,0 +1,184 @@
+"""Commands that read history and take changes back."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from goncho_md.cli.shell import command, count, emit, open_memory, read_scope, style, write_scope
+from goncho_md.errors import InputError
+from goncho_md.model import Commit, Diff, Purge, Undo, to_json
+from goncho_md.screen.text import one_line
+
+_dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+_since = click.option("--since", metavar="WHEN", help="A date, or an age such as 2h or 3d.")
+_by = click.option("--actor", metavar="NAME", help="Such as agent:coder.")
+
+
+@command()
+@click.argument("id", required=False)
+@_by
+@_since
+@click.option("--until", metavar="WHEN", help="A date, or an age.")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N", help="At most this many.")
+@read_scope
+def log(id: str | None, **options: Any) -> None:
+    """List the profile's commits, or one memory's."""
+    commits = open_memory().history.log(id, **options)
+    emit({"commits": commits}, _commits(commits))
+
+
+def _commits(commits: Sequence[Commit]) -> Iterator[str]:
+    for commit in commits:
+        when = style(f"{commit.at:%Y-%m-%d %H:%M}", "dim")
+        yield f"{style(commit.sha[:10], 'yellow')}  {when}  {style(commit.actor, 'cyan')}  {style(commit.summary)}"
+
+
+@command()
+@click.argument("start")
+@click.argument("end", default="HEAD")
+@click.option(
+    "--scope",
+    type=click.Choice(["profile", "workspace", "all"]),
+    default="all",
+    show_default=True,
+    help="Where to look.",
+)
+def diff(start: str, end: str, scope: str) -> None:
+    """Show the memories added, changed and retired.
+
+    START and END are commits, snapshots or dates. `main...HEAD` sums up a pull request.
+    """
+    found = open_memory().history.diff(start, end, scope=scope)
+    emit(found, _deltas(found))
+
+
+def _deltas(found: Diff) -> Iterator[str]:
+    groups = (
+        ("added", "green", found.added),
+        ("changed", "yellow", found.changed),
+        ("retired", "red", found.retired),
+        ("removed", "red", found.removed),
+    )
+    for word, colour, deltas in groups:
+        for delta in deltas:
+            yield (
+                f"{style(word.ljust(7), colour)} {style(f'{delta.kind} {delta.id}', 'dim')}  "
+                f"{one_line(delta.text, 100)}"
+            )
+            yield from (
+                [style(f"    was {one_line(delta.before, 100)}", "dim")]
+                if delta.before not in (None, delta.text) and delta.before
+                else []
+            )
+    if not found.count:
+        yield "No memory differs."
+
+
+@command()
+@click.argument("id")
+@read_scope
+def why(id: str, scope: str | None) -> None:
+    """Show who wrote a memory, on what evidence, and its links."""
+    memory = open_memory()
+    found, links = memory.history.why(id, scope=scope), memory.links(id, scope=scope)
+    lines = [
+        style(found.record.text),
+        "",
+        f"Written by {style(found.author or 'someone')}"
+        + (f" on {found.at:%Y-%m-%d}" if found.at else "")
+        + f". It is {found.record.status}.",
+    ]
+    groups = {
+        "Evidence": found.evidence,
+        "Replaced": found.replaced,
+        "Replaced by": [found.replaced_by] if found.replaced_by else [],
+    }
+    lines += [
+        f"{style(title + ':', bold=True)} {style(other.id, 'dim')} {one_line(other.text, 100)}"
+        for title, others in groups.items()
+        for other in others
+    ]
+    lines += [] if found.record.evidence else ["It names no evidence."]
+    lines += [
+        f"{style(('Linked from' if link.backlink else 'Links to') + ':', bold=True)} {style(link.path)} ({link.type})"
+        for link in links
+    ]
+    emit({**to_json(found), "links": links}, [*lines, *_commits(found.commits)])
+
+
+@command()
+@click.argument("rev", required=False)
+@_by
+@_since
+@_dry_run
+@read_scope
+def revert(rev: str | None, **options: Any) -> None:
+    """Undo one commit, or what one actor wrote."""
+    _undone(open_memory().history.revert(rev, **options))
+
+
+@command()
+@click.argument("rev")
+@_dry_run
+@write_scope
+def rollback(rev: str, **options: Any) -> None:
+    """Return the profile to a commit, snapshot or date."""
+    _undone(open_memory().history.rollback(rev, **options))
+
+
+def _undone(result: Undo) -> None:
+    lines = [
+        *_deltas(result.diff),
+        *(style(f"Left {path} as it is: someone changed it since.", "yellow") for path in result.kept),
+    ]
+    emit(
+        result,
+        lines
+        + (["This was a dry run."] if result.dry_run else [f"Committed {result.sha[:10]}."] if result.sha else []),
+    )
+
+
+@command()
+@click.argument("name", required=False)
+def snapshot(name: str | None) -> None:
+    """Name the profile's present state, or list such names."""
+    history = open_memory().history
+    found = [history.snapshot(name)] if name else history.snapshots()
+    lines = [
+        f"{style(item.name, bold=True)}  {style(item.sha[:10], 'yellow')}  {count(item.files, 'file')}"
+        for item in found
+    ]
+    emit(found[0] if name else {"snapshots": found}, lines or ["No snapshots."])
+
+
+@command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--peer", metavar="ID", help="Erase all of this peer's memory.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@_dry_run
+def purge(ids: tuple[str, ...], peer: str | None, yes: bool, dry_run: bool) -> None:
+    """Erase memories from files, index and history, for good."""
+    memory = open_memory()
+    if not (yes or dry_run):
+        plan = memory.history.purge(ids, peer=peer, dry_run=True)
+        if not sys.stdin.isatty():
+            raise InputError("A purge cannot be undone, and there is no terminal to ask on. Pass --yes, or --dry-run.")
+        click.echo("\n".join(_erased(plan)), err=True)
+        click.confirm("Erase these, and rewrite the vault's history?", abort=True, err=True)
+    result = memory.history.purge(ids, peer=peer, dry_run=dry_run)
+    advice = [
+        f"{name} still holds the old history. Replace it: git -C {memory.path} push --force {name} HEAD"
+        for name in result.remotes
+    ]
+    advice.append("Other clones and backups still hold it. Delete each, and set it up again with `init --from`.")
+    emit({**to_json(result), "advice": advice}, [*_erased(result), *map(style, advice if result.done else [])])
+
+
+def _erased(result: Purge) -> Iterator[str]:
+    yield from (f"{style('erase', 'red')} {style(path)}" for path in result.erased)
+    yield from (f"{style('cut  ', 'yellow')} {style(path)}" for path in result.scrubbed)
+    yield f"Rewrote {count(result.commits, 'commit')}." if result.done else "Nothing has been erased yet."

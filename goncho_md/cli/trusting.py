@@ -1,0 +1,187 @@
+"""Commands that look after what is believed."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from goncho_md.cli.shell import (
+    Command,
+    command,
+    count,
+    emit,
+    open_memory,
+    project_root,
+    read_scope,
+    root_option,
+    setting,
+    style,
+    text_argument,
+    write_scope,
+)
+from goncho_md.cli.writing import told
+from goncho_md.errors import GonchoError
+from goncho_md.memory import Memory
+from goncho_md.model import ReviewItem
+from goncho_md.review.queue import KINDS
+from goncho_md.vault.reviews import RESOLUTIONS
+
+_CHOICES = {
+    "conflict": {"a": "the newer is right", "r": "the older is right", "v": "both are true"},
+    "stale": {"r": "retire it", "v": "it is still true"},
+    "quarantined": {"a": "release it", "r": "keep it out"},
+    "proposal": {"a": "accept it", "r": "reject it"},
+    "clash": {"a": "take this other version", "r": "keep the file as it is"},
+}
+
+
+class _Review(click.Group, Command):
+    pass
+
+
+@click.group(cls=_Review, invoke_without_command=True)
+@root_option
+@read_scope
+@click.pass_context
+def review(context: click.Context, root: str | None, scope: str | None) -> None:
+    """Decide conflicts, stale claims, quarantined text and proposals.
+
+    On a terminal it walks through the items, one key each.
+    """
+    if context.invoked_subcommand is None:
+        if sys.stdin.isatty() and not setting("json"):
+            memory = open_memory()
+            _walk(memory, project_root(root, memory), scope)
+        else:
+            context.invoke(list_, root=root, scope=scope)
+
+
+def _walk(memory: Memory, root: Path | None, scope: str | None) -> None:
+    items = memory.review.list(root=root, scope=scope)
+    for number, item in enumerate(items, 1):
+        keys = _CHOICES[item.kind] | {"n": "next", "q": "quit"}
+        click.echo(
+            "\n".join(
+                [
+                    f"\n{number}/{len(items)}",
+                    *_shown(item),
+                    "  ".join(f"{style(key, bold=True)} {word}" for key, word in keys.items()),
+                ]
+            )
+        )
+        while (key := click.getchar().lower()) not in keys:
+            continue
+        if key == "q":
+            return
+        try:
+            if resolution := next((word for word in RESOLUTIONS if word[0] == key), None):
+                memory.review.resolve(item.id, resolution, root=root, scope=scope)
+                click.echo(style(resolution.capitalize() + ".", "green"))
+        except GonchoError as error:
+            click.echo(style(error, "yellow"))
+    click.echo("That is all." if items else "Nothing to review.")
+
+
+def _shown(item: ReviewItem) -> Iterator[str]:
+    yield (
+        f"{style(item.kind, 'yellow', bold=True)} {style(item.id, bold=True)}  "
+        f"{style(f'{item.path}:{item.line}', 'cyan')}"
+    )
+    yield from [f"  {style(item.reason or item.resolution, 'dim')}"] if item.reason or item.resolution else []
+    for label, text in (("newer: " if item.related_text else "", item.text), ("older: ", item.related_text)):
+        yield from (f"  > {style(line)}" for line in (label + text).split("\n")) if text else ()
+
+
+@review.command("list", cls=Command)
+@root_option
+@read_scope
+@click.option("--kind", type=click.Choice(KINDS), help="Only this kind.")
+@click.option("--resolved", is_flag=True, help="List past decisions instead.")
+def list_(root: str | None, **options: Any) -> None:
+    """List what waits for a decision."""
+    memory = open_memory()
+    items = memory.review.list(root=project_root(root, memory), **options)
+    emit({"items": items}, [line for item in items for line in _shown(item)] or ["Nothing to review."])
+
+
+@review.command(cls=Command)
+@click.argument("id")
+@click.argument("resolution", type=click.Choice(RESOLUTIONS))
+@click.option("--reason", metavar="TEXT", help="Kept with the decision.")
+@root_option
+@read_scope
+def resolve(id: str, resolution: str, root: str | None, **options: Any) -> None:
+    """Decide one item.
+
+    For a conflict, accepted and superseded retire the older claim, rejected retires the newer, and verified keeps both.
+    """
+    memory = open_memory()
+    item = memory.review.resolve(id, resolution, root=project_root(root, memory), **options)
+    emit(item, [f"{style(resolution.capitalize(), 'green')} {item.kind} {style(item.id, bold=True)}"])
+
+
+@click.group()
+def anchor() -> None:
+    """Dead ends to warn about: add, check."""
+
+
+@anchor.command(cls=Command)
+@click.argument("text")
+@click.option("--instead", metavar="TEXT", help="What to do instead.")
+@root_option
+@click.option("--global", "everywhere", is_flag=True, help="Tie it to no project.")
+@write_scope
+def add(text: str, root: str | None, everywhere: bool, **options: Any) -> None:
+    """Record something that was tried and did not work."""
+    memory = open_memory()
+    result = memory.add_anchor(text_argument(text), root=None if everywhere else project_root(root, memory), **options)
+    emit(result, told("Anchored", result, memory))
+
+
+@anchor.command(cls=Command)
+@click.argument("plan")
+@root_option
+@read_scope
+def check(plan: str, root: str | None, scope: str | None) -> None:
+    """Say whether a plan resembles a dead end."""
+    memory = open_memory()
+    warnings = memory.check_drift(text_argument(plan), root=project_root(root, memory), scope=scope)
+    emit({"warnings": warnings}, [style(warning.message, "yellow") for warning in warnings] or ["No known dead end."])
+
+
+@command()
+@root_option
+@read_scope
+def tidy(root: str | None, scope: str | None) -> None:
+    """Suggest what to merge or retire. Changes nothing."""
+    memory = open_memory()
+    found = memory.review.tidy(root=project_root(root, memory), scope=scope)
+    emit(
+        {"suggestions": found},
+        [f"{style(item.action, 'yellow')} {style(' '.join(item.ids))}: {style(item.reason)}" for item in found]
+        or ["All tidy."],
+    )
+
+
+@command()
+@click.argument("session", required=False)
+def consolidate(session: str | None) -> None:
+    """Summarise sessions, and propose claims from them."""
+    result = open_memory().consolidate(session)
+    lines = [f"Summaries written: {len(result.summaries)}. {count(len(result.proposals), 'proposal')} for `review`."]
+    emit(result, lines + [style(f"Parked for a retry: {reason}", "yellow") for reason in result.parked])
+
+
+@command()
+@click.argument("id")
+@click.argument("outcome", type=click.Choice(["helped", "harmed"]))
+@click.option("--note", metavar="TEXT", help="What happened.")
+def feedback(id: str, outcome: str, note: str | None) -> None:
+    """Record that a memory helped or harmed."""
+    memory = open_memory()
+    (result,) = memory.feedback(id, outcome, note=note)
+    emit(result, told("Recorded", result, memory))

@@ -1,0 +1,75 @@
+"""The warnings that come from outside a pack's own items: dead ends, conflicts, and what is held back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from goncho_md.index.shelf import Index
+from goncho_md.index.view import UNDECIDED, View
+from goncho_md.model import PackWarning, Record, WarningKind
+from goncho_md.screen.text import one_line
+from goncho_md.trust.anchors import resembled
+from goncho_md.trust.rivals import open_conflicts
+
+
+@dataclass(frozen=True, slots=True)
+class Caution:
+    """`message` is our own words. `said` is remembered text, which a pack quotes."""
+
+    kind: WarningKind
+    id: str
+    message: str
+    said: str = ""
+    path: str = ""
+
+    def warning(self) -> PackWarning:
+        return PackWarning(self.kind, self.id, f"{self.message} {' '.join(self.said.split())}".strip())
+
+
+def dead_ends(indexes: Sequence[Index], view: View, plan: str) -> list[Caution]:
+    return [
+        Caution("anchor", anchor.id, "This resembles a known dead end.", _with_advice(anchor), anchor.path)
+        for anchor in resembled(indexes, view, plan)
+    ]
+
+
+def _with_advice(anchor: Record) -> str:
+    instead = anchor.fields.get("instead")
+    return one_line(anchor.text, 400) + (f"\nInstead: {one_line(instead, 400)}" if instead else "")
+
+
+def conflicts(indexes: Sequence[Index], view: View) -> dict[str, list[Caution]]:
+    """By the id of either side."""
+    found: dict[str, list[Caution]] = {}
+    for question, new, old in open_conflicts(indexes, view):
+        sides = "\n".join(
+            f"{f'{side.created:%Y-%m-%d}' if side.created else 'undated'}: {one_line(side.text, 240)}"
+            for side in (old, new)
+        )
+        caution = Caution(
+            "conflict", new.id, f"These disagree, and nobody has decided yet (review item {question.id}).", sides
+        )
+        for side in (new, old):
+            found.setdefault(side.id, []).append(caution)
+    return found
+
+
+def withheld(indexes: Sequence[Index], view: View, terms: Sequence[str]) -> Iterator[Caution]:
+    """That something on this subject is held back, and never a word of it."""
+    wide = replace(view, with_held=True, any_status=True)
+    groups: list[tuple[WarningKind, str, str]] = [
+        ("quarantined", UNDECIDED, "quarantined"),
+        ("review", "p.status = 'proposed'", "awaiting approval"),
+    ]
+    for kind, condition, state in groups:
+        rows = (
+            row for index in indexes for row in index.select("coalesce(p.uid, f.uid), p.terms, f.kind", wide, condition)
+        )
+        if ids := [row[0] for row in rows if row[2] == "front" or not set(terms).isdisjoint(row[1].split())]:
+            count = "1 related memory is" if len(ids) == 1 else f"{len(ids)} related memories are"
+            yield Caution(
+                kind,
+                ids[0] if ids[0].isalnum() and len(ids[0]) < 16 else "",
+                f"{count} {state}. A person can decide with `goncho-md review`.",
+            )

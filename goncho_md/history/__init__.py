@@ -1,0 +1,1 @@
+"""Reading the vault's history, and taking changes back."""

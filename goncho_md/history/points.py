@@ -1,0 +1,99 @@
+"""Points in history: commits, dates and named snapshots."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from datetime import datetime, timedelta
+
+from goncho_md.errors import ConflictError, InputError, NotFoundError
+from goncho_md.index.access import Access
+from goncho_md.model import Snapshot
+from goncho_md.screen.text import one_line
+from goncho_md.vault import dates, objects
+from goncho_md.vault.git import literal
+from goncho_md.vault.journal import Change
+from goncho_md.vault.names import decode_name, encode_name
+from goncho_md.write.gate import Gate
+
+Point = str | datetime
+
+_AGO = re.compile(r"(\d{1,5})[ .]?(s|m|h|d|w)[a-z]*(?:[ .]ago)?")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def moment(when: Point, end_of_day: bool = False) -> datetime:
+    """A date, "today", "yesterday", or an age such as "2h" or "3 days ago"."""
+    if isinstance(when, datetime):
+        return dates.aware(when)
+    text, now = when.strip().lower(), dates.now()
+    if found := _AGO.fullmatch(text):
+        months = re.search(r"\bmo", text.replace(found[1], " "))
+        return now - (timedelta(days=30 * int(found[1])) if months else timedelta(**{_UNITS[found[2]]: int(found[1])}))
+    if text in ("today", "yesterday"):
+        day = now.astimezone().replace(hour=0, minute=0, second=0) - timedelta(days=text == "yesterday")
+    else:
+        day = dates.parse_date(when)
+    return day + timedelta(days=1, seconds=-1) if end_of_day and ":" not in text else day
+
+
+def resolve(access: Access, point: Point) -> tuple[str, datetime | None]:
+    """The commit, and the time if the point was one. A day means its end."""
+    repo = access.store.committer.repo
+    if isinstance(point, str):
+        named = len(point) <= 40 and point.strip() and _snapshot_commit(access, _path(access, point))
+        if commit := named or repo.commit(one_line(point, 200)):
+            return commit, None
+    try:
+        when = moment(point, end_of_day=True)
+    except InputError:
+        raise NotFoundError(
+            f"{one_line(str(point))!r} is no commit, snapshot or date. `log` lists the commits."
+        ) from None
+    commit = repo.ask("rev-list", "-1", "--first-parent", f"--min-age={max(int(when.timestamp()), 0)}", "HEAD")
+    if not commit:
+        raise NotFoundError(f"The vault has no commit as old as {when:%Y-%m-%d %H:%M}. `log` lists the commits.")
+    return commit, when
+
+
+def take_snapshot(gate: Gate, name: str) -> Snapshot:
+    """A snapshot is the commit that adds its manifest, so it survives a rebase or a purge."""
+    access, name = gate.access, gate.label(name, "snapshot name")
+    path, store = _path(access, name), access.store
+    if store.read(path) is not None:
+        raise ConflictError(f"The snapshot {one_line(name)!r} exists already. Choose another name.")
+    count, digest = _manifest(access, "HEAD")
+    manifest = json.dumps({"name": name, "files": count, "sha256": digest}, indent=2) + "\n"
+    store.write(access.actor, "snapshot", f"Take the snapshot {name}", (), [Change(path, None, manifest.encode())])
+    return Snapshot(name, "", count, digest)
+
+
+def snapshots(access: Access) -> list[Snapshot]:
+    found = []
+    for file in sorted((access.store.vault / access.shelf / "snapshots").glob("*.json")):
+        if commit := _snapshot_commit(access, f"{access.shelf}/snapshots/{file.name}"):
+            found.append(Snapshot(decode_name(file.stem), commit, *_manifest(access, commit)))
+    return found
+
+
+def _path(access: Access, name: str) -> str:
+    return f"{access.shelf}/snapshots/{encode_name(name, 'snapshot name')}.json"
+
+
+def _snapshot_commit(access: Access, path: str) -> str | None:
+    committer = access.store.committer
+    there = (access.store.vault / path).is_file()
+    return (
+        committer.repo.ask("log", "-1", "--format=%H", "--diff-filter=A", "--", literal(committer.prefix + path))
+        if there
+        else None
+    )
+
+
+def _manifest(access: Access, commit: str) -> tuple[int, str]:
+    """The same files give the same digest, in any clone and at any time."""
+    top = access.store.committer.prefix + access.shelf
+    listed = sorted(objects.tree(access.store.committer.repo, commit, top).items())
+    lines = [f"{blob.id} {path[len(top) + 1 :]}\n" for path, blob in listed if not path.startswith(f"{top}/snapshots/")]
+    return len(lines), hashlib.sha256("".join(lines).encode("utf-8", "surrogateescape")).hexdigest()

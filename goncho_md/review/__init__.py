@@ -1,0 +1,1 @@
+"""Looking after what is believed: the review queue, consolidation, tidying."""

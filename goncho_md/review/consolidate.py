@@ -1,0 +1,113 @@
+"""Consolidation: from a session's turns to a summary, its open threads, and proposed claims."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from typing import Any
+
+from goncho_md.errors import GonchoError
+from goncho_md.model import Consolidation, Record
+from goncho_md.screen.text import same_text_key
+from goncho_md.trust import extract
+from goncho_md.trust.extract import Extract, Extractor
+from goncho_md.vault import dates
+from goncho_md.vault.names import derived_id
+from goncho_md.write.claims import Claims, NewClaim
+from goncho_md.write.gate import Gate
+from goncho_md.write.pages import put_page
+
+_AT_ONCE = 40
+_WORKING_FOR = timedelta(days=7)
+
+
+@dataclass(slots=True)
+class _Progress:
+    """`through` is the last turn that the extractor has dealt with. What follows is tried next time."""
+
+    through: str | None
+    found: list[Extract] = field(default_factory=list)
+    parked: str | None = None
+
+
+def consolidate(gate: Gate, claims: Claims, session: str | None, extractor: Extractor) -> Consolidation:
+    access = gate.access
+    index, view = access.shelves.fresh(access.shelf), access.view(any_session=True)
+    named = (
+        "f.kind = 'transcript' AND f.session IS NOT NULL AND coalesce(f.session = ?, 1) AND coalesce(f.peer = ?, ? "
+        "IS NULL)"
+    )
+    sessions = index.select(
+        "DISTINCT f.session, f.peer", view, named, (session, access.peer, access.peer), "ORDER BY 1, 2"
+    )
+    summaries, proposals, parked = [], [], []
+    for name, peer in sessions:
+        own, mine = Gate(replace(access, peer=peer)), "f.session = ? AND f.peer IS ?"
+        turns = index.records(view, f"{mine} AND p.uid IS NOT NULL", (name, peer), "ORDER BY p.time, +f.path, p.seq")
+        earlier = index.records(
+            replace(view, any_status=True, kinds=("summary",)), f"{mine} AND f.name = 'episodic'", (name, peer)
+        )
+        # The extractor may be slow, so it runs before the vault is locked.
+        progress = _extract(turns, extractor, earlier[0].fields.get("extracted_through") if earlier else None)
+        with own.open(batch=True):
+            summaries += _summaries(own, name, turns, progress)
+            for item in progress.found:
+                layer = item.layer if item.layer in extract.LAYERS else extract.LAYERS[0]
+                claim = NewClaim(item.text, evidence=[item.turn], session=name, layer=layer, proposed=True)
+                written = claims.through(own).remember(claim)
+                proposals += [written.id] if written.status == "proposed" else []
+        parked += [f"{name}: {progress.parked}"] if progress.parked else []
+    return Consolidation(tuple(summaries), tuple(proposals), tuple(parked))
+
+
+def _extract(turns: Sequence[Record], extractor: Extractor, through: str | None) -> _Progress:
+    progress = _Progress(through)
+    start = next((at + 1 for at, turn in enumerate(turns) if turn.id == through), 0)
+    for first in range(start, len(turns), _AT_ONCE):
+        chunk = turns[first : first + _AT_ONCE]
+        said = {turn.id: same_text_key(turn.text) for turn in chunk}
+        try:
+            found = extractor.extract(chunk)
+        except GonchoError as error:
+            progress.parked = str(error)
+            break
+        quoted = [
+            item
+            for item in found
+            if item.text.strip() and item.quote.strip() and same_text_key(item.quote) in said.get(item.turn, "")
+        ]
+        progress.found += quoted
+        if len(quoted) < len(found):
+            progress.parked = f"{len(found) - len(quoted)} of the extracted items did not quote their turn."
+        elif not progress.parked:
+            progress.through = chunk[-1].id
+    return progress
+
+
+def _summaries(gate: Gate, session: str, turns: Sequence[Record], progress: _Progress) -> list[str]:
+    last = max((turn.created for turn in turns if turn.created), default=dates.now())
+    layers: dict[str, tuple[list[tuple[Record, str]], dict[str, Any]]] = {
+        "episodic": (extract.summary(turns), {"extracted_through": progress.through, "parked": progress.parked}),
+        "working": (extract.open_threads(turns), {"expires": dates.stamp(last + _WORKING_FOR)}),
+    }
+    written = []
+    for layer, (lines, keys) in layers.items():
+        identity = derived_id(layer, session, gate.access.peer or "", turns[0].id if turns else "")
+        body = "\n".join(f"- {turn.speaker}: {sentence}" for turn, sentence in lines)
+        evidence = list(dict.fromkeys(turn.id for turn, _ in lines))
+        header = {"layer": layer, "session": session, "date": dates.stamp(last), "evidence": evidence, **keys}
+        if (
+            put_page(
+                gate,
+                "summary",
+                identity,
+                f"{session} {layer}",
+                header,
+                body,
+                only_if_there=not lines and layer == "working",
+            ).status
+            == "active"
+        ):
+            written.append(identity)
+    return written

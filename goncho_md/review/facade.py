@@ -1,0 +1,87 @@
+"""`mem.review`."""
+
+from __future__ import annotations
+
+import builtins
+from dataclasses import replace
+
+from goncho_md.errors import ConflictError, NotFoundError
+from goncho_md.index.access import Root
+from goncho_md.model import ReviewItem, Suggestion
+from goncho_md.review import queue
+from goncho_md.review.resolve import resolve
+from goncho_md.screen.text import one_line
+from goncho_md.trust import rivals
+from goncho_md.vault import dates
+from goncho_md.vault.projects import resolve_root
+from goncho_md.vault.reviews import RESOLUTIONS
+from goncho_md.vault.settings import choice
+from goncho_md.verify.verifier import Verifiers
+from goncho_md.write.gate import Gate
+
+
+class Review:
+    """Conflicts, stale claims, quarantined text, proposals and merge clashes. Stale ones need a `root`."""
+
+    def __init__(self, gate: Gate, verifiers: Verifiers) -> None:
+        self._gate, self._access, self._verifiers = gate, gate.access, verifiers
+
+    def list(
+        self, *, root: Root = None, kind: str | None = None, resolved: bool = False, scope: str | None = None
+    ) -> builtins.list[ReviewItem]:
+        if kind is not None:
+            choice("The kind", kind, queue.KINDS)
+        top = resolve_root(root) if root is not None and kind in (None, "stale") else None
+        items = (
+            queue.resolved_items(self._access, scope)
+            if resolved
+            else queue.open_items(self._access, self._verifiers, top, scope)
+        )
+        return [item for item in items if kind in (None, item.kind)]
+
+    def resolve(
+        self, id: str, resolution: str, *, reason: str | None = None, root: Root = None, scope: str | None = None
+    ) -> ReviewItem:
+        """`id` is an item's, or that of the memory that it is about."""
+        choice("The resolution", resolution, RESOLUTIONS)
+        with self._gate.open():
+            found = queue.pick(self.list(scope=scope), id) or queue.pick(self.list(root=root, scope=scope), id)
+            if not found:
+                raise NotFoundError(
+                    f"No open review item {one_line(id)!r}. `review list` shows them; a stale one needs its --root."
+                )
+            if len(found) > 1:
+                raise ConflictError(
+                    f"{id} has {len(found)} open items. Name one: {', '.join(item.id for item in found)}."
+                )
+            return resolve(self._gate, found[0], resolution, reason, scope)
+
+    def tidy(self, *, root: Root = None, scope: str | None = None) -> builtins.list[Suggestion]:
+        """What could be merged or retired. It changes nothing, and also sees claims that came by hand or by merge."""
+        found = [
+            Suggestion("retire", (item.subject,), f"it is stale: {item.reason}")
+            for item in self.list(root=root, kind="stale", scope=scope)
+        ]
+        view, now = self._access.view(any_session=True, kinds=("claim",)), dates.now()
+        for index in self._access.indexes(scope):
+            asked = {
+                frozenset((q.fields.get("subject"), q.fields.get("related")))
+                for q in rivals.questions(index, view, open_only=False)
+                if q.fields.get("resolution")
+            }
+            for claim in index.records(replace(view, any_status=True), "p.status = 'active'"):
+                if claim.valid_until and claim.valid_until <= now:
+                    found.append(Suggestion("retire", (claim.id,), f"it expired on {claim.valid_until:%Y-%m-%d}"))
+                    continue
+                same, opposed = rivals.rivals(
+                    index, replace(view, projects=(claim.project,) if claim.project else ()), claim.text
+                )
+                pairs = [("merge", other, "they say the same") for other in same] + [
+                    ("choose", other, why) for other, why in opposed
+                ]
+                for action, other, why in pairs:
+                    pair = frozenset((claim.id, other.id))
+                    if len(pair) == 2 and pair not in asked and other.peer == claim.peer:
+                        asked.add(pair)
+                        found.append(Suggestion(action, (claim.id, other.id), why))
+        return found

@@ -1,0 +1,136 @@
+"""What waits for a person. Stale, quarantined and proposed items are derived here, since reading never writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from goncho_md.context.audit import audit
+from goncho_md.context.render import now_true
+from goncho_md.index import schema
+from goncho_md.index.access import Access
+from goncho_md.index.shelf import Index
+from goncho_md.index.view import UNDECIDED
+from goncho_md.model import Record, ReviewItem
+from goncho_md.screen.steering import steering
+from goncho_md.trust import rivals
+from goncho_md.trust.waivers import failure_hash, waived
+from goncho_md.vault.document import WITHHELD
+from goncho_md.vault.names import derived_id
+from goncho_md.vault.reviews import enclosed
+from goncho_md.verify.verifier import Verifiers
+
+KINDS = ("conflict", "stale", "quarantined", "proposal", "clash")
+
+
+def open_items(access: Access, verifiers: Verifiers, root: Path | None, scope: str | None) -> list[ReviewItem]:
+    indexes, view = access.indexes(scope), access.view(any_session=True)
+    items = [
+        ReviewItem(
+            question.id,
+            "conflict",
+            new.id,
+            new.path,
+            new.line,
+            new.text,
+            question.fields.get("reason", ""),
+            old.id,
+            old.text,
+        )
+        for question, new, old in rivals.open_conflicts(indexes, view)
+    ]
+    for report in audit(access, verifiers, root, scope) if root else ():
+        if waived(indexes, report).verdict == "stale":
+            content = failure_hash(report)
+            identity = derived_id("stale", report.id, content)
+            items.append(
+                ReviewItem(
+                    identity,
+                    "stale",
+                    report.id,
+                    report.path,
+                    report.line,
+                    report.text,
+                    now_true(report),
+                    content=content,
+                )
+            )
+    for index in indexes:
+        items += _quarantined(access, index)
+        items += _proposed(access, index)
+        items += [
+            _filed(access, question)
+            for question in rivals.questions(index, view)
+            if question.fields.get("kind") in ("proposal", "clash")
+        ]
+    return list({item.id: item for item in items}.values())
+
+
+def resolved_items(access: Access, scope: str | None) -> list[ReviewItem]:
+    found = (
+        question
+        for index in access.indexes(scope)
+        for question in rivals.questions(index, access.view(), open_only=False)
+    )
+    return [_filed(access, question) for question in found if question.fields.get("resolution")]
+
+
+def _quarantined(access: Access, index: Index) -> Iterator[ReviewItem]:
+    """An agent learns that something is held, but is not shown it."""
+    view = access.view(any_session=True, any_status=True, with_held=True)
+    for row in index.select(f"p.held, {schema.RECORD_COLUMNS}", view, UNDECIDED, tail="ORDER BY +f.path, p.seq"):
+        record = Record(**schema.record_fields(row))
+        reason = steering(record.text) or "its title, heading, name or speaker tries to steer"
+        text = record.text if access.actor.kind == "person" else WITHHELD
+        yield ReviewItem(
+            derived_id("quarantined", record.id, row[0]),
+            "quarantined",
+            record.id,
+            record.path,
+            record.line,
+            text,
+            reason,
+            content=row[0],
+        )
+
+
+def _proposed(access: Access, index: Index) -> Iterator[ReviewItem]:
+    view = replace(access.view(any_session=True, any_status=True), kinds=("claim", "anchor", "slot"))
+    for record in index.records(view, "p.status = 'proposed'"):
+        reason = f"{record.author or 'someone'} proposes this {record.kind}"
+        related = next(iter(record.supersedes), None)
+        yield ReviewItem(
+            derived_id("proposal", record.path, record.hash),
+            "proposal",
+            record.id,
+            record.path,
+            record.line,
+            record.text,
+            reason,
+            related,
+            content=record.hash,
+        )
+
+
+def _filed(access: Access, question: Record) -> ReviewItem:
+    fields, text = question.fields, enclosed(question.text) or question.text
+    shown = WITHHELD if access.actor.kind != "person" and steering(text) else text
+    item = ReviewItem(
+        question.id,
+        fields.get("kind", ""),
+        fields.get("subject", ""),
+        question.path,
+        question.line,
+        shown,
+        fields.get("reason", ""),
+        fields.get("related"),
+    )
+    return replace(
+        item, content=fields.get("content"), resolution=fields.get("resolution"), resolved_by=fields.get("resolved_by")
+    )
+
+
+def pick(items: Sequence[ReviewItem], key: str) -> list[ReviewItem]:
+    """By the item's own id, or by that of the memory that it is about."""
+    return [item for item in items if item.id == key] or [item for item in items if item.subject == key]

@@ -1,0 +1,70 @@
+"""`doctor`: finding what is wrong around the memories, and repairing what can be repaired without touching one."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from goncho_md.index.access import Access
+from goncho_md.model import Remedy
+from goncho_md.sync.report import status
+from goncho_md.vault.create import create_vault, missing_git_files
+from goncho_md.vault.git import literal
+from goncho_md.vault.gitlock import clear_own_locks, is_ours
+from goncho_md.vault.layout import CACHE, WORKSPACE
+
+Finding = tuple[str, Callable[[], object] | None]
+
+
+def doctor(access: Access, fix: bool) -> list[Remedy]:
+    remedies = []
+    for message, repair in _findings(access):
+        if fix and repair:
+            with access.store.transaction():
+                repair()
+        remedies.append(Remedy(message, repair is not None, fix and repair is not None))
+    return remedies + [
+        Remedy(str(problem), False, False) for problem in status(access).problems if problem.path not in (".", CACHE)
+    ]
+
+
+def _findings(access: Access) -> Iterator[Finding]:
+    store, repo = access.store, access.store.repo
+    if repo is None:
+        yield "The vault is not in a git repository. Run `goncho-md init` on it.", None
+        return
+    if (repo.git_dir / "index.lock").exists():
+        if is_ours(repo, store.state):
+            yield "A goncho-md process left git's index locked.", lambda: clear_own_locks(repo, store.state)
+        else:
+            yield "Another program holds .git/index.lock. If no git is running, delete that file.", None
+    if reason := repo.busy():
+        yield f"Commits are waiting, because {reason}.", None
+    elif store.journal.size() or (store.state / "checkout").exists():
+        yield "Writes are waiting to be committed.", store.commit_pending
+    if missing_git_files(store):
+        yield (
+            ".gitignore or .gitattributes lacks goncho-md's lines.",
+            lambda: create_vault(store.vault, access.profile, access.actor, store),
+        )
+    cache = literal(store.committer.prefix + CACHE)
+    if repo.text("ls-files", "--", cache):
+        yield (
+            "Git tracks the cache. Its removal is staged, for you to commit.",
+            lambda: repo.run("rm", "-r", "-q", "-f", "--cached", "--", cache),
+        )
+    if litter := [file for shelf in (access.shelf, WORKSPACE) for file in _litter(store.vault / shelf)]:
+        yield (
+            f"{len(litter)} temporary files were left by a crash.",
+            lambda: list(map(Path.unlink, litter)),
+        )
+    index = access.shelves.index(access.shelf)
+    if index.sql("PRAGMA quick_check")[0][0] != "ok":
+        yield "The index is damaged.", index.database.discard
+    if repo.needs_packing():
+        yield "Git has many loose objects, which slows it.", repo.pack
+
+
+def _litter(folder: Path) -> list[Path]:
+    return [file for file in folder.rglob(".goncho-*.tmp") if time.time() - file.lstat().st_mtime > 5]

@@ -1,0 +1,197 @@
+"""`pull`, `push` and `init --from`. Nothing here prompts, and nothing is ever forced."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
+from goncho_md.model import Actor, Exchange
+from goncho_md.screen.secrets import redact
+from goncho_md.sync.combine import combine
+from goncho_md.sync.edits import commit_edits
+from goncho_md.vault import checkout, files
+from goncho_md.vault.create import init_repository
+from goncho_md.vault.git import Repo
+from goncho_md.vault.gitlock import index_lock
+from goncho_md.vault.layout import ERASED, SETTINGS_FILE, shelf_of
+from goncho_md.vault.settings import Settings, load_local
+from goncho_md.vault.store import Store
+
+_NETWORK_TIMEOUT = 600
+_PUSH_ATTEMPTS = 8
+
+
+class Remote:
+    """The remote branch that the vault's branch follows."""
+
+    def __init__(self, store: Store, actor: Actor, name: str | None = None) -> None:
+        self._store, self._actor, self._repo = store, actor, store.committer.repo
+        repo = self._repo
+        if (store.mode == "manual" or repo.top != store.vault) and not load_local(store.vault).sync_in_code_repository:
+            raise PermissionDeniedError(
+                "This vault is committed with your code, so use git itself, or set `sync.in_code_repository` in the "
+                "machine-local settings."
+            )
+        if reason := repo.busy():
+            raise GitError(f"Cannot sync while {reason}. Finish that first.")
+        remotes, local = repo.text("remote").split(), repo.branch()
+        followed = repo.ask("config", f"branch.{local}.remote")
+        self.name = name or followed or ("origin" if "origin" in remotes or not remotes else remotes[0])
+        if self.name not in remotes:
+            raise NotFoundError(
+                f"The vault has no remote {self.name!r}. Add one: git -C {store.vault} remote add origin URL"
+            )
+        upstream = repo.ask("config", f"branch.{local}.merge") if self.name == followed else None
+        self.ref = upstream or f"refs/heads/{local}"
+        self._tip: str | None = None
+        self._label = f"{self.name}/{self.ref.removeprefix('refs/heads/')}"
+
+    def pull(self) -> Exchange:
+        store, repo = self._store, self._repo
+        theirs = self._fetch()
+        with store.transaction():
+            if (edits := commit_edits(store)).deferred:
+                raise GitError(edits.problems[-1].message)
+            ours = repo.head()
+            if theirs is None or (ours and repo.contains(theirs, ours)):
+                return Exchange(self._label)
+            target, clashes = theirs, list[str]()
+            if ours and not repo.contains(ours, theirs):
+                self._refuse_erased(ours, theirs)
+                target, clashes = combine(store.committer, ours, theirs, store.named(self._actor), self._label)
+            received = self._count(theirs, ours)
+            with files.storage_errors("update the vault's files"):
+                changes = checkout.move_to(store.committer, store.state, target)
+                with suppress(GitError), index_lock(repo, store.state):
+                    repo.run("update-ref", f"refs/remotes/{self._label}", theirs)
+        memories = (change for change in changes if shelf_of(change.path.removeprefix(store.committer.prefix)))
+        counts = Counter("added" if not old else "changed" if new else "removed" for _, old, new in memories)
+        return Exchange(self._label, received, 0, counts["added"], counts["changed"], counts["removed"], tuple(clashes))
+
+    def push(self) -> Exchange:
+        """Pull first, and again if another machine got in between."""
+        pulls = []
+        for attempt in range(1, _PUSH_ATTEMPTS + 1):
+            pulls.append(self.pull())
+            head = self._repo.head()
+            sent = self._count(head, self._tip) if head else 0
+            try:
+                if sent:
+                    _over_network(
+                        self._repo,
+                        "push",
+                        "--quiet",
+                        "--no-verify",
+                        "--no-signed",
+                        "--",
+                        self.name,
+                        f"{head}:{self.ref}",
+                    )
+                break
+            except GitError as error:
+                raced = any(
+                    sign in str(error)
+                    for sign in ("fetch first", "non-fast-forward", "cannot lock", "failed to update")
+                )
+                if not raced or attempt == _PUSH_ATTEMPTS:
+                    raise
+        totals = [sum(getattr(pull, name) for pull in pulls) for name in ("received", "added", "changed", "removed")]
+        return Exchange(
+            self._label,
+            totals[0],
+            sent,
+            totals[1],
+            totals[2],
+            totals[3],
+            tuple(path for pull in pulls for path in pull.clashes),
+        )
+
+    def _fetch(self) -> str | None:
+        """No ref is written, so a fetch that is killed leaves no lock behind."""
+        repo = self._repo
+        listed = _over_network(repo, "ls-remote", "--", self.name, self.ref)
+        self._tip = next((line.split()[0] for line in listed.splitlines() if line.endswith(f"\t{self.ref}")), None)
+        if self._tip and self._tip in _erased(self._store, "HEAD"):
+            raise self._still_holds()
+        if self._tip and not repo.contains(self._tip):
+            _over_network(
+                repo, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", self.name, self.ref
+            )
+        return self._tip
+
+    def _refuse_erased(self, ours: str, theirs: str) -> None:
+        repo = self._repo
+        mine, other = _erased(self._store, ours), _erased(self._store, theirs)
+        if mine and not mine.isdisjoint(repo.text("rev-list", theirs, f"^{ours}").split()):
+            repo.ask("gc", "--quiet", "--prune=now")  # the fetch brought the erased data back
+            raise self._still_holds()
+        if other and not other.isdisjoint(repo.text("rev-list", ours, f"^{theirs}").split()):
+            raise ConflictError(
+                f"Memories were purged from {self._label}, and this clone still holds them. Set up a new one with "
+                "`goncho-md init --from`, copy over any file that you never pushed, and delete this one."
+            )
+
+    def _still_holds(self) -> ConflictError:
+        return ConflictError(
+            f"{self._label} still holds history that was purged here, so it is not merged. Replace it yourself: git "
+            f"-C {self._store.vault} push --force {self.name} HEAD"
+        )
+
+    def _count(self, tip: str, without: str | None) -> int:
+        return int(self._repo.text("rev-list", "--count", tip, *([f"^{without}"] if without else [])))
+
+
+def _erased(store: Store, commit: str) -> set[str]:
+    listed = store.committer.repo.ask("cat-file", "blob", f"{commit}:{store.committer.prefix}{ERASED}") or ""
+    return {line for line in listed.split("\n") if line and not line.startswith("#")}
+
+
+def clone_vault(vault: Path, url: str) -> None:
+    if vault.exists() and (not vault.is_dir() or any(vault.iterdir())):
+        raise InputError(f"{vault} is not empty. Choose a new folder.")
+    url = str(Path(url).resolve()) if os.path.exists(url) else url
+    with files.storage_errors(f"create {vault}"):
+        existed = vault.exists()
+        vault.mkdir(parents=True, exist_ok=True)
+        try:
+            repo = init_repository(vault)
+            repo.run("remote", "add", "--", "origin", url)
+            if branch := _default_branch(repo):
+                repo.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+            repo.run("config", f"branch.{repo.branch()}.remote", "origin")
+            repo.run("config", f"branch.{repo.branch()}.merge", f"refs/heads/{repo.branch()}")
+            Remote(Store(vault, Settings()), Actor("person")).pull()
+            if branch and not (vault / SETTINGS_FILE).is_file():
+                raise InputError(
+                    f"That repository has no {SETTINGS_FILE} at its top. Clone it with git, and use the vault in it."
+                )
+        except BaseException:
+            shutil.rmtree(vault / ".git" if existed and len(os.listdir(vault)) == 1 else vault, ignore_errors=True)
+            raise
+
+
+def _default_branch(repo: Repo) -> str | None:
+    """A bare repository's HEAD often names a branch that nobody ever pushed."""
+    listed = [line.split() for line in _over_network(repo, "ls-remote", "--symref", "origin").splitlines()]
+    branches = [line[1] for line in listed if line[1].startswith("refs/heads/") and line[0] != "ref:"]
+    wanted = [*(line[1] for line in listed if line[0] == "ref:"), "refs/heads/main", *branches]
+    return next((ref.removeprefix("refs/heads/") for ref in wanted if ref in branches), None)
+
+
+def _over_network(repo: Repo, *args: str) -> str:
+    ssh = os.environ.get("GIT_SSH_COMMAND") or repo.ask("config", "core.sshCommand") or "ssh"
+    env = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+    if "GIT_SSH" not in os.environ and Path(ssh.split()[0]).stem == "ssh":
+        env["GIT_SSH_COMMAND"] = f"{ssh} -o BatchMode=yes -o ConnectTimeout=20"
+    try:
+        status, output, errors = repo.call(*args, env=env, timeout=_NETWORK_TIMEOUT)
+    except TimeoutError:
+        status, output, errors = 1, b"", "it took too long."
+    if status:
+        cause = " ".join(line for line in errors.splitlines()[:4] if not line.startswith("hint:"))
+        raise GitError(f"Cannot sync with the remote: {redact(cause)} Your writes are safe here. Try again later.")
+    return output.decode("utf-8", "replace")

@@ -1,0 +1,56 @@
+"""The stored claims that a text repeats or contradicts, and the conflicts that are still open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from goncho_md.index import schema
+from goncho_md.index.shelf import Index
+from goncho_md.index.view import View
+from goncho_md.model import Record
+from goncho_md.screen.words import content_terms
+from goncho_md.trust.compare import contradiction, same_statement
+
+_COMPARED = 12
+_RAREST = 5
+
+
+def neighbours(index: Index, view: View, text: str) -> list[tuple[int, str]]:
+    """The passage id and text of the claims most like this text. Its rarest words are enough to find them."""
+    counts = {
+        term: count for term, count in index.frequencies(dict.fromkeys(content_terms(text[:2000]))).items() if count
+    }
+    rarest = sorted(counts, key=lambda term: (counts[term], term))[:_RAREST]
+    return [(row[0], row[1]) for row in index.match("p.id, p.text", replace(view, kinds=("claim",)), rarest, _COMPARED)]
+
+
+def rivals(index: Index, view: View, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
+    """Claims that say the same, and claims that contradict it, each with the reason."""
+    near = neighbours(index, view, text)
+    same = [number for number, other in near if same_statement(text, other)]
+    opposed = {number: reason for number, other in near if (reason := contradiction(text, other))}
+    rows = index.by_ids(f"p.id, {schema.RECORD_COLUMNS}", view, [*same, *opposed]) if same or opposed else []
+    records = {row[0]: Record(**schema.record_fields(row)) for row in rows}
+    return [records[n] for n in same if n in records], [
+        (records[n], why) for n, why in opposed.items() if n in records and n not in same
+    ]
+
+
+def questions(index: Index, view: View, open_only: bool = True) -> list[Record]:
+    """The files in `review/`."""
+    return index.records(
+        View(peer=view.peer, kinds=("review",), any_status=True, with_held=True), "f.name IS NULL" if open_only else "1"
+    )
+
+
+def open_conflicts(indexes: Sequence[Index], view: View) -> Iterator[tuple[Record, Record, Record]]:
+    """Each question with its newer and older claim. One ends by itself when either claim is retired or rewritten."""
+    for index in indexes:
+        for question in questions(index, view):
+            if question.fields.get("kind") != "conflict":
+                continue
+            ids = question.fields.get("subject"), question.fields.get("related")
+            new, old = (next(iter(index.records(view.unfiltered(), "f.uid = ?", (key,))), None) for key in ids)
+            if new and old and contradiction(new.text, old.text):
+                yield question, new, old

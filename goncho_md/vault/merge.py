@@ -1,0 +1,162 @@
+"""Three-way merges of memory files, by header key, by turn and by line. There are never conflict markers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from goncho_md.errors import InputError
+from goncho_md.model import RETIRED
+from goncho_md.vault import frontmatter
+from goncho_md.vault.frontmatter import Split
+from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.transcript import read_turns
+
+# Keys that only describe the last write. Two writers always differ in them, and that is no clash.
+_BOOKKEEPING = ("updated", "revision", "reinforced", "author", "retired", "retired_by", "reason", "commit", "branch")
+_FIRST_WINS = ("id", "created")
+_RESOLUTION = ("resolved", "resolved_by", "superseded_by", "valid_until")
+
+Hunk = tuple[int, int, list[str]]
+
+
+class ClashError(Exception):
+    """Both sides changed the same thing in different ways."""
+
+
+def merge(base: bytes | None, ours: bytes | None, theirs: bytes | None, appends: bool = False) -> bytes | None:
+    """None is a missing file. With `appends`, a file that both sides created is two runs of appended lines."""
+    if ours == theirs or base == theirs:
+        return ours
+    if base == ours:
+        return theirs
+    if ours is None or theirs is None:
+        raise ClashError
+    try:
+        saved = TextFile.decode(ours)
+        old, mine, other = (frontmatter.split(TextFile.decode(data).text) for data in (base or b"", ours, theirs))
+    except InputError as error:
+        raise ClashError from error
+    if mine.error or other.error or old.error:
+        return saved.encode(_lines(old.text, mine.text, other.text))
+    if read_turns(mine.body, 1) or read_turns(other.body, 1):
+        body = _turns(old.body, mine.body, other.body)
+    elif base is None and mine.body != other.body and not appends:
+        raise ClashError
+    else:
+        body = _lines(old.body, mine.body, other.body)
+    header = _header(old, mine, other)
+    if mine.header_span:
+        text = (
+            mine.text[: mine.header_span[0]]
+            + header
+            + mine.text[mine.header_span[1] : mine.body_start].rstrip("\n")
+            + "\n"
+            + body
+        )
+    else:
+        text = (f"---\n{header}---\n" if header else "") + body
+    if frontmatter.split(text).error:
+        raise ClashError
+    return saved.encode(text)
+
+
+def _header(old: Split, mine: Split, other: Split) -> str:
+    sides = [_chunks(split) for split in (old, mine, other)]
+    merged = []
+    for name in dict.fromkeys([*sides[1], *sides[2]]):
+        was, ours, theirs = (side.get(name, "") for side in sides)
+        if len({was, ours, theirs}) < 3:
+            merged.append(theirs if ours == was else ours)
+        else:
+            values = [split.keys[name].value if name in split.keys else None for split in (old, mine, other)]
+            merged.append(_key(name, ours, theirs, *values))
+    return "".join(merged)
+
+
+def _chunks(split: Split) -> dict[str, str]:
+    """Each key's lines, with the comments after it. Those before the first key are under ""."""
+    header = split.text[slice(*split.header_span)] if split.header_span else ""
+    starts = [0, *(header.rfind("\n", 0, key.start) + 1 for key in split.keys.values()), len(header)]
+    return {name: header[starts[at] : starts[at + 1]] for at, name in enumerate(["", *split.keys])}
+
+
+def _key(name: str, ours: str, theirs: str, was: Any, mine: Any, other: Any) -> str:
+    if mine == other or other == was:
+        return ours
+    if mine == was:
+        return theirs
+    if name in _BOOKKEEPING or name in _RESOLUTION:
+        return ours if (len(str(mine)), str(mine)) > (len(str(other)), str(other)) or other is None else theirs
+    if name in _FIRST_WINS and was is None:
+        return ours if str(mine) < str(other) else theirs
+    if name == "status" and mine in RETIRED and other in RETIRED:
+        return ours if RETIRED.index(mine) < RETIRED.index(other) else theirs
+    if all(isinstance(value, list | None) for value in (was, mine, other)):
+        was, mine, other = was or [], mine or [], other or []
+        kept = [item for item in mine if item in other or item not in was] + [
+            item for item in other if item not in mine + was
+        ]
+        if all(isinstance(item, type(kept[0])) and item is not None for item in kept):
+            return frontmatter.compose({name: kept}, "")[4:-4]
+    raise ClashError
+
+
+def _turns(base: str, ours: str, theirs: str) -> str:
+    """Ours in their order, then theirs. Two equal messages have different ids, and stay two."""
+    old, mine, other = map(_by_turn, (base, ours, theirs))
+    merged = []
+    for key in dict.fromkeys([*mine, *other]):
+        was, one, two = old.get(key, ""), mine.get(key, ""), other.get(key, "")
+        if was and one != was and two != was and not (one and two) and one != two:
+            raise ClashError
+        merged.append(_lines(was, one, two))
+    return "\n".join(text or "" for at, text in enumerate(merged) if text or not at)
+
+
+def _by_turn(body: str) -> dict[str, str]:
+    turns = read_turns(body, 1)
+    pieces = {"": body[: turns[0].start] if turns else body}
+    for turn in turns:
+        key = turn.marks.get("id") or body[turn.start : turn.end].strip()
+        while key in pieces:
+            key += "+"
+        pieces[key] = body[turn.start : turn.end]
+    return {key: text.rstrip("\n") + "\n" if text.strip() else "" for key, text in pieces.items()}
+
+
+def _lines(base: str, ours: str, theirs: str) -> str:
+    """Changes to different lines merge even when they touch, and lines added at one place are all kept."""
+    if len({base, ours, theirs}) < 3:
+        return theirs if ours == base else ours
+    old, mine, other = (
+        re.findall(r".*\n", text if text.endswith("\n") or not text else text + "\n") for text in (base, ours, theirs)
+    )
+    own = _hunks(old, mine)
+    merged, at = [], 0
+    for start, end, lines in sorted(
+        [*own, *(hunk for hunk in _hunks(old, other) if hunk not in own)], key=lambda hunk: hunk[:2]
+    ):
+        if start < at:
+            raise ClashError
+        shared = next((added for first, last, added in own if first == last == start == end and added is not lines), [])
+        # One side may already hold the first of the other's added lines, from an earlier merge.
+        common = next(
+            (count for count, (one, two) in enumerate(zip(shared, lines, strict=False)) if one != two),
+            min(len(shared), len(lines)),
+        )
+        merged += old[at:start] + lines[common:]
+        at = end
+    return "".join(merged + old[at:])
+
+
+def _hunks(old: Sequence[str], new: list[str]) -> list[Hunk]:
+    if new[: len(old)] == old:  # an append, whatever its lines resemble
+        return [(len(old), len(old), new[len(old) :])]
+    hunks: list[Hunk] = []
+    for tag, start, end, first, last in SequenceMatcher(None, old, new, autojunk=len(old) > 2000).get_opcodes():
+        if tag != "equal":
+            hunks.append((start, end, new[first:last]))
+    return hunks

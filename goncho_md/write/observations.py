@@ -1,0 +1,87 @@
+"""Observations and outcomes: evidence that is not conversation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from goncho_md.errors import InputError
+from goncho_md.index.schema import digest
+from goncho_md.model import Written
+from goncho_md.screen.text import one_line
+from goncho_md.vault import dates
+from goncho_md.vault.names import derived_id, new_id
+from goncho_md.vault.settings import choice
+from goncho_md.vault.transcript import Turn
+from goncho_md.write.gate import Gate
+from goncho_md.write.messages import add_turns
+from goncho_md.write.pages import put_page
+
+KINDS = ("prompt", "response", "tool_call", "tool_result", "error", "event")
+FIELD_BYTES = 16 * 1024
+_ROLES = {"prompt": "user", "response": "assistant"}
+_FAILURES_FOR_ANCHOR = 3
+
+
+def observe(
+    gate: Gate,
+    session: str,
+    kind: str,
+    text: str,
+    tool: str | None,
+    input: str | None,
+    key: str | None,
+    at: datetime | None,
+    root: Path | None,
+) -> Written:
+    choice("The kind of an observation", kind, KINDS)
+    call, said = _bounded(gate, input or ""), _bounded(gate, text)
+    role = _ROLES.get(kind, "tool")
+    speaker = gate.label(tool, "tool") if tool else role
+    ref = (
+        gate.label(key, "observation id")
+        if key
+        else derived_id(kind, speaker, call, said, dates.stamp(at) if at else "")
+    )
+    marks = {"id": new_id(), "role": role, "kind": kind, "ref": ref}
+    body = "\n".join(filter(None, [call and f"$ {call}", said]))
+    with gate.open(batch=True) as transaction:
+        (written,) = add_turns(gate, session, [Turn(speaker, body, at or dates.now(), marks)], None, by_ref=True)
+        if kind == "error" and call and written.status == "active":
+            _propose_anchor(gate, speaker, call, said, root)
+    return replace(written, committed=transaction.committed)
+
+
+def _bounded(gate: Gate, text: str) -> str:
+    """Redacted first, so that the cut cannot leave half a secret that no pattern would know."""
+    clean = gate.text(text[: 8 * FIELD_BYTES].encode("utf-8", "replace").decode().replace("\0", "\ufffd")).encode()
+    return (
+        clean.decode() if len(clean) <= FIELD_BYTES else clean[: FIELD_BYTES - 10].decode(errors="ignore") + " … [cut]"
+    )
+
+
+def _propose_anchor(gate: Gate, tool: str, call: str, error: str, root: Path | None) -> None:
+    access = gate.access
+    index, identity = access.shelves.index(access.shelf), derived_id("failure", tool, call, access.peer or "")
+    view, opening = access.view(any_session=True), f"$ {call}".split("\n")[0]
+    same = "p.failure = ? AND f.peer IS ?"
+    failures = index.select("p.uid", view, same, (digest(f"{tool} {opening}"), access.peer))
+    if len(failures) >= _FAILURES_FOR_ANCHOR and not index.paths_of(access.view(any_status=True), identity):
+        body = f"{tool} `{one_line(call, 200)}` failed {len(failures)} times: {one_line(error, 200)}"
+        keys = {"status": "proposed", "origin": "tool", "evidence": [row[0] for row in failures[:10]]}
+        put_page(gate, "anchor", identity, call, keys, body, root=root)
+
+
+def feedback(gate: Gate, ids: Sequence[str], outcome: str, note: str | None) -> list[Written]:
+    """One entry for each memory, in a log that merges like a transcript."""
+    choice("The outcome", outcome, ("helped", "harmed"))
+    if not ids:
+        raise InputError("There is nothing to give feedback on. Pass a pack with items, or a memory's id.")
+    with gate.open(batch=True) as transaction:
+        known = [gate.access.get(key, "all").id for key in dict.fromkeys(ids)]
+        text, now = gate.text(note or outcome, "note", 2000), dates.now()
+        turns = [Turn(gate.author(), text, now, {"id": new_id(), "role": outcome, "ref": key}) for key in known]
+        results = add_turns(gate, "feedback", turns, None, folder="outcomes")
+    return [replace(result, committed=transaction.committed) for result in results]

@@ -1,0 +1,75 @@
+"""Whole files that the product keeps under an id: anchors, summaries, handoffs, cards, actions and images."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import NotFoundError
+from goncho_md.model import Written
+from goncho_md.screen.steering import steering
+from goncho_md.screen.words import terms
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.document import FOLDERS
+from goncho_md.vault.journal import Change
+from goncho_md.vault.names import derived_id, slug
+from goncho_md.write.gate import Gate
+
+
+def put_page(
+    gate: Gate,
+    kind: str,
+    identity: str,
+    name: str,
+    keys: Mapping[str, Any],
+    body: str,
+    *,
+    root: Path | None = None,
+    scope: str | None = None,
+    only_if_there: bool = False,
+) -> Written:
+    """Create the page, or change the keys and body of the one with this id. If nothing differs, it is a "duplicate"."""
+    access = gate.access
+    keys = {key: gate.text(value, key, 4000) if isinstance(value, str) else value for key, value in keys.items()}
+    body, name = gate.body(body, may_be_empty=True), gate.text(name, "name")
+    with gate.open() as transaction:
+        keys |= {"project": access.projects.names(root)[0]} if root else {}
+        try:
+            change = gate.own(identity, scope or "profile").edit(keys, body)
+        except NotFoundError:
+            if only_if_there:
+                return Written(identity, "", "duplicate", transaction.committed)
+            header = {
+                "id": identity,
+                "created": None if "date" in keys else dates.stamp(dates.now()),
+                "author": gate.author(),
+                "peer": access.peer,
+            }
+            folder = gate.new_folder(access.writable(scope), FOLDERS[kind], identity[-1])
+            change = Change(
+                f"{folder}/{(not steering(name) and slug(name)) or kind}-{identity}.md",
+                None,
+                frontmatter.compose(header | dict(keys), body).encode(),
+            )
+        status = "duplicate"
+        if change.before != change.after:
+            project = access.projects.registration(root) if root else []
+            status = gate.save(
+                kind, f"Write the {kind} {name}", [identity], [change, *project], waits=keys.get("status") != "proposed"
+            )
+    return Written(
+        identity,
+        change.path,
+        "quarantined" if steering(body) else keys.get("status") or status if status == "active" else status,
+        transaction.committed,
+    )
+
+
+def add_anchor(gate: Gate, text: str, instead: str | None, root: Path | None, scope: str | None) -> Written:
+    """Its id comes from its words, so a repeat is not stored twice."""
+    body = gate.body(text)
+    project = gate.access.projects.names(root)[0] if root else ""
+    identity = derived_id("anchor", " ".join(terms(body)), project, gate.access.peer or "")
+    keys = dict.fromkeys(("status", "retired", "retired_by")) | ({"instead": instead} if instead else {})
+    return put_page(gate, "anchor", identity, body, keys, body, root=root, scope=scope)
