@@ -100,6 +100,10 @@ def _rows(memory: Memory, project: Path) -> Iterator[str]:
         made = memory.context("checkout", 8000, root=project)
         return Counter([item.verdict for item in made.items if item.kind == "claim"] + [w.kind for w in made.warnings])
 
+    def first() -> None:
+        with Memory.open(memory.path, retrieval="lexical") as fresh:
+            fresh.context("checkout", 8000, root=project)
+
     def after(pause: float, edit: str | None = None) -> tuple[float, float]:
         if edit:
             _write(project, {"src/part1/module50.py": edit})
@@ -109,6 +113,8 @@ def _rows(memory: Memory, project: Path) -> Iterator[str]:
     yield "| Pack | Runs | Wall median, ms | Wall p95 | CPU median | CPU p95 |\n|---|--:|--:|--:|--:|--:|"
     yield _row("Cold `verify` of the same claims", [_timed(lambda: memory.verify(project))])
     pack()
+    pack()
+    yield _row("First of a new handle", [_timed(first) for _ in range(_PAUSES)])
     yield _row("Warm", [_timed(pack) for _ in range(_RUNS)])
     yield _row("Warm, after 6 s idle", [after(6) for _ in range(_PAUSES)])
     yield _row("Warm, after an edit to a source file", [after(0.2, f"edit = {n}\n") for n in range(20)])

@@ -36,16 +36,20 @@ class Past:
 
 
 class History:
-    """Set `head` before each run of checks. Slow answers are kept in the memo."""
+    """Call `refresh` before each run of checks. Slow answers are kept in the memo."""
 
     def __init__(self, repo: Repo, work: WorkTree, parses: dict[Any, Any], memo: Memo) -> None:
         self.repo, self.head, self._work, self._parses, self._memo = repo, "", work, parses, memo
+        self._uncommitted: str | None = None
         self._trees: dict[str, CommitTree] = {}
         self._blobs: dict[str, bytes | None] = {}
         self._searches: Counter[tuple[str, ...]] = Counter()
         self._contains = lru_cache(maxsize=1024)(repo.contains)
         self._renames = lru_cache(maxsize=64)(self._read_renames)
         self._removals = lru_cache(maxsize=8)(self._read_removals)
+
+    def refresh(self) -> None:
+        self.head, self._uncommitted = self.repo.head() or "", None
 
     def tree(self, commit: str) -> CommitTree:
         if commit not in self._trees:
@@ -87,13 +91,22 @@ class History:
         return finding if finding.verdict == "ok" else None
 
     def _last_present(self, failure: Finding, check: Callable[[Tree], Finding], since: str = "") -> Past | None:
-        if finding := self._holds(self.head, check):
+        if self._maybe_uncommitted(failure) and (finding := self._holds(self.head, check)):
             return Past(self.head, finding.file, None)
         indexed = None if since else self._removing(failure)
         for commit, parent in self._changes(failure.paths, failure.needle, since) if indexed is None else indexed:
             if finding := self._holds(parent, check):
                 return Past(parent, finding.file, commit)
         return None
+
+    def _maybe_uncommitted(self, failure: Finding) -> bool:
+        """Spares a search of the whole last commit, where no uncommitted edit names the thing."""
+        if not (failure.needle and "*" in failure.paths[0]):
+            return True
+        if self._uncommitted is None:
+            options = "--patch", "--unified=0", "--no-textconv", "--no-ext-diff", self.head
+            self._uncommitted = (self.repo.ask("diff-index", *options, timeout=self._work.clock.left()) or "").lower()
+        return re.search(_pattern(failure.needle.lower()), self._uncommitted) is not None
 
     def _last_removed(self, failure: Finding, check: Callable[[Tree], Finding]) -> Past | None:
         """When the thing was last absent. A project that has had it from the start never said so truly."""

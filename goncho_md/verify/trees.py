@@ -92,13 +92,14 @@ class WorkTree(BaseTree):
         self._by_ending: dict[str, list[str]] = {}
         self._searches: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._current: set[str] = set()
+        self._safe: set[str] = set()
         self._swept: set[str] = set()
         self._listed = False
         self._folders: set[str] = set()
         self._edits: Edits | None = None
 
     def refresh(self) -> None:
-        self._current, self._listed = set(), False
+        self._current, self._safe, self._listed = set(), set(), False
         edited = self._edits.take() if self._edits else None
         if edited is not None:
             for path in edited & self._contents.keys():
@@ -127,22 +128,27 @@ class WorkTree(BaseTree):
         return None if os.path.isdir(f"{full}/__pycache__") and len(os.listdir(full)) == 1 else "folder"
 
     def read(self, path: str) -> bytes | None:
-        if path not in self._current:
-            if self._stamps.get(path) != _stamp(f"{self._root}/{_relative(path)}"):
+        if (path := _relative(path)) not in self._current:
+            if self._stamps.get(path) != _stamp(f"{self._root}/{path}"):
                 self._load(path)
             self._current.add(path)
         return self._contents[path]
 
     def _load(self, path: str) -> None:
-        written, data = f"{self._root}/{path}", None
-        stamp, self._stamps[path] = _stamp(written), None
+        full, data = f"{self._root}/{path}", None
+        stamp, self._stamps[path] = _stamp(full), None
         try:
-            full = self._inside(path)
-            info = os.stat(full)
-            if info.st_size > MAX_SOURCE:
-                raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
-            data = Path(full).read_bytes() if stat.S_ISREG(info.st_mode) else None
-            self._stamps[path] = None if os.path.islink(written) else _lasting(stamp)
+            # Resolving each folder once, and only links after that, halves the time of a first search.
+            linked, folder = not stamp or not stat.S_ISREG(stamp[-1]), posixpath.dirname(path)
+            if folder not in self._safe:
+                self._inside(folder)
+                self._safe.add(folder)
+            if not linked or os.path.isfile(full := self._inside(path)):
+                with open(full, "rb", buffering=0) as file:
+                    if os.fstat(file.fileno()).st_size > MAX_SOURCE:
+                        raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
+                    data = file.read()
+            self._stamps[path] = None if linked else _lasting(stamp)
         except PermissionError as error:
             raise UndecidableError(f"{path} cannot be read") from error
         except OSError:
@@ -310,7 +316,7 @@ def _stamp(path: str) -> Stamp:
         info = os.lstat(path)
     except OSError:
         return ()
-    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
+    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino, info.st_mode
 
 
 def _lasting(stamp: Stamp) -> Stamp | None:

@@ -70,7 +70,7 @@ class Verifier:
         with self._lock:
             self._tree.refresh()
             if self._history:
-                self._history.head = self._history.repo.head() or ""
+                self._history.refresh()
             self._judge = Judge(self._checkers, self._tree, self._committed())
             self._clock.deadline = None if budget is None else time.monotonic() + budget
             yield self

@@ -97,6 +97,7 @@ def _tool(tree: Tree, name: str) -> str | None:
     module = name.replace(".", "/")
     places = (
         f"/{module}/__main__.py",
+        *([f"/{module}.py"] if "." in name else []),
         f"/cmd/{name}/main.go",
         f"/bin/{name}.rs",
         f"/bin/{name}",

@@ -76,6 +76,8 @@ class Names:
 
     def _name(self, at: int, token: Token) -> _Name | None:
         text, value = token.text, None
+        if imported := re.fullmatch(r"from (\w[\w.]*) import (\w+)", text):
+            text = ".".join(imported.groups())
         if token.form == "code" and (pair := shapes.assignment(text)):
             advice = _ADVICE.search(self._prose)
             text, value = pair[0], Value(pair[1], None, Confidence.PLAUSIBLE if advice else Confidence.SURE)
@@ -140,18 +142,23 @@ class Names:
         if name.symbol is None:
             return
         symbol = replace(name.symbol, value=name.stated_value)
-        owners = [replace(symbol, target=f"{owner}.{symbol.target}") for owner in self._owners(name)]
-        constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text) and not name.value
-        literal = statements.only_literal(self._sentence) if constant else None
-        for one in (*owners, symbol):
-            if literal:
-                yield replace(one, value=literal), False
+        constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text)
+        guesses = [replace(symbol, value=value) for value in self._loose_values(name)] if constant else []
+        if params := statements.loose_params(self._sentence, name.at):
+            guesses.append(replace(symbol, params=params))
+        owner = self._owner(name)
+        for one in (*guesses, symbol):
+            if owner:
+                yield replace(one, target=f"{owner}.{one.target}"), False
             yield one, one is symbol
 
-    def _owners(self, name: _Name) -> list[str]:
+    def _loose_values(self, name: _Name) -> list[str]:
+        return [] if name.value else statements.loose_values(self._sentence, name.at)
+
+    def _owner(self, name: _Name) -> str | None:
         """The nearest type that the sentence names, which may be the one that has this member."""
         if not (name.symbol and name.symbol.target.isidentifier()) or wording.called(self._sentence, name.at, "class"):
-            return []
+            return None
         member = name.is_symbol or name.value or not re.match(r"[A-Z]+[a-z]", name.text)
         types = [
             (abs(at - name.at), other.text)
@@ -159,7 +166,7 @@ class Names:
             if member and at != name.at and re.fullmatch(r"_?[A-Z][A-Za-z0-9]+", other.text)
             if not wording.only_uses(self._sentence, at, name.at)
         ]
-        return [min(types)[1]] if types else []
+        return min(types)[1] if types else None
 
     def _in_source(self, name: _Name, source: File) -> Iterator[tuple[Citation, bool]]:
         located = source.at is not None and wording.is_located(self._sentence, name.at, source.at)
@@ -170,9 +177,10 @@ class Names:
     def _in_settings(self, name: _Name, settings: File | None) -> Iterator[tuple[Citation, bool]]:
         if dependency := self._dependency(name, settings):
             yield dependency, bool(dependency.value or re.search(r"(?i)depend", self._prose))
+        elif settings and settings.path.endswith(MANIFESTS) and name.in_code and not name.value:
+            yield Citation("dependency", name.text, settings.path), False
         if settings and settings.path.endswith(CONFIG) and (name.in_code or name.value or "_" in name.text):
-            if word := statements.last_word(self._sentence, name.at):
-                yield Citation("key", name.text, settings.path, word), False
+            yield from ((Citation("key", name.text, settings.path, value), False) for value in self._loose_values(name))
             located = settings.at is not None and wording.is_located(self._sentence, name.at, settings.at)
             yield Citation("key", name.text, settings.path, name.stated_value), located or bool(name.value)
 
@@ -181,6 +189,10 @@ class Names:
         if not (name.in_code or name.is_symbol or ("_" in name.text and "." not in name.text)):
             yield from self._symbols(name) if name.value and name.text.isupper() else ()
             return
+        if wording.called(self._sentence, name.at, "command"):
+            yield Citation("subcommand", name.text), False
+        if wording.called(self._sentence, name.at, "module") and name.text.isidentifier():
+            yield from ((Citation("file", name.text + ending), False) for ending in (".py", ".ts", ".js", ".rs"))
         if name.is_symbol or distinct or name.value or (name.symbol and name.symbol.params):
             yield from self._symbols(name)
         elif name.symbol and not _TOO_COMMON.fullmatch(name.text):
@@ -205,7 +217,7 @@ class Names:
         if name.in_code:
             meant = bool(_PACKAGE_WORDS.search(self._prose) or (stated and (manifest or USES.search(self._prose))))
         else:
-            meant = wording.called(self._sentence, name.at, "dependency|library|package|crate")
+            meant = wording.called(self._sentence, name.at, "dependency|library|package|crate|depends? on")
         if not meant or (name.value and not stated):
             return None
         self.used.add(-1 if stated is None or stated.token is None else stated.token)

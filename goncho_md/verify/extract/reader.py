@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from goncho_md.model import Citation
 from goncho_md.verify.checker import Confidence
-from goncho_md.verify.extract import shapes, wording
+from goncho_md.verify.extract import shapes, statements, wording
 from goncho_md.verify.extract.mention import Mention
 from goncho_md.verify.extract.names import ANY_FILE, USES, File, Names
 from goncho_md.verify.extract.sentences import MARK, METHOD, Sentence, Token
@@ -18,8 +18,10 @@ _COMMAND_LINE = re.compile(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S
 _QUOTES = re.compile(r"\b(?:contains?|has|says|sets|includes|line|reads|starts|calls|does|uses|in)\b")
 _NOT_NOW = re.compile(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least)\b")
 _VERSIONED = re.compile(
-    r"(?<![\w'-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by) )"
-    rf"([A-Za-z][\w-]{{1,40}}) (?:(?:is )?(?:pinned )?(?:to|at) |version )?(?:v?(\d{{1,4}})(?![\w%])|{MARK})"
+    r"(?<![\w'-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by"
+    r"|requires?|needs?|using) )"
+    rf"([A-Za-z][\w-]{{1,40}}|{MARK}(?= {MARK})) (?:(?:is )?(?:pinned )?(?:to|at) |version )?"
+    rf"(?:v?(\d{{1,4}})(?![\w%])|{MARK})"
 )
 
 
@@ -50,18 +52,16 @@ class Reader:
         return shape
 
     def _is_there(self, at: int) -> bool:
-        # In "`f` in `a.py` was removed", it is `f` that is gone.
-        holds_other = re.search(rf"{MARK}(?: \w+)? (?:in|from) $", self._sentence.before(at))
-        gone = wording.is_absent(self._sentence, at) and not holds_other
-        return not gone and not wording.is_past(self._sentence, at, True)
+        return not (wording.is_absent(self._sentence, at) or wording.is_past(self._sentence, at, True))
 
     def mentions(self) -> Iterator[Mention]:
         found: list[Mention] = []
         for at, token in enumerate(self._tokens):
             if at in self._names.used:
                 continue
-            if wording.is_absent(self._sentence, at) and at not in self._files:
-                found += map(_denied, self._read(at, token))
+            if wording.is_absent(self._sentence, at):
+                unlisted = at in self._paths and wording.leaves_a_file(self._sentence, at)
+                found += () if unlisted else map(_denied, self._read(at, token))
             elif not wording.is_past(self._sentence, at, at in self._paths):
                 limit = Confidence.PLAUSIBLE if wording.is_example(self._sentence, at) else Confidence.SURE
                 found += (replace(mention, limit=min(mention.limit, limit)) for mention in self._read(at, token))
@@ -88,8 +88,9 @@ class Reader:
         elif token.form != "shell" and (citation := self._by_noun(at, token)):
             limit = Confidence.GUESS if token.form == "guess" else Confidence.SURE
             yield Mention((citation,), token.start, quiet, limit=limit)
-        elif token.form == "code" and (wanted := shapes.requirement(text)):
-            yield Mention((wanted,), token.start, quiet=" " in text)
+        elif token.form != "shell" and (wanted := shapes.requirement(text)):
+            unsure = " " in text and not USES.search(self._prose)  # `x < 0`
+            yield Mention((wanted,), token.start, unsure, limit=Confidence.GUESS if unsure else Confidence.SURE)
         elif mention := self._names.mention(at):
             yield mention
         elif token.form in ("code", "shell") or re.match(r"make |npm ", text):
@@ -110,14 +111,19 @@ class Reader:
         limit = Confidence.GUESS if weak else Confidence.SURE
         yield Mention(tuple(readings), token.start, weak, token, limit, frozenset(readings[:-1]))
         if name:
-            yield Mention((Citation("symbol", name, citation.target),), token.start, place=token)
+            symbol = replace(shapes.symbol(name) or Citation("symbol", name), file=citation.target)
+            value = statements.value(self._sentence, at)
+            stated = replace(symbol, value=value.text) if value else symbol
+            limit = value.limit if value else Confidence.SURE
+            yield Mention(tuple(dict.fromkeys([stated, symbol])), token.start, False, token, limit)
 
     def _route(self, at: int, text: str) -> str | None:
         if re.fullmatch(rf"{METHOD} /\S*", text):
             return text
         if not re.fullmatch(r"/\S*", text):
             return None
-        if method := re.search(rf"\b({METHOD})(?: requests?)?(?: to| on)? $", self._sentence.before(at)):
+        method = re.search(rf"\b({METHOD})(?: requests?)?(?: to| on)? $", self._sentence.before(at))
+        if method := method or re.match(rf"(?: \w+)? (?:accepts|takes|answers) ({METHOD})\b", self._sentence.after(at)):
             return f"{method[1]} {text}"
         return text if "{" in text or wording.called(self._sentence, at, "endpoint|route") else None
 
@@ -162,14 +168,17 @@ class Reader:
             return
         for found in _VERSIONED.finditer(self._prose):
             version = found[2] or self._tokens[self._prose[: found.end()].count(MARK) - 1].text
-            if re.fullmatch(r"[~^v]?\d+(?:\.[\dx]+)*", version):
-                citation = Citation("dependency", found[1], value=version)
+            name = self._tokens[self._prose[: found.start()].count(MARK)] if found[1] == MARK else None
+            is_module = name is None or (name.form == "word" and "/" in name.text)
+            if is_module and re.fullmatch(r"[~^v]?\d+(?:\.[\dx]+)*", version):
+                citation = Citation("dependency", name.text if name else found[1], value=version)
                 yield Mention((citation,), self._sentence.start, True, limit=Confidence.PLAUSIBLE)
 
 
 def _denied(mention: Mention) -> Mention:
-    """Only one reading can be absent: the first that the words state, since a wrong guess is absent too."""
-    stated = (reading for reading in mention.readings if reading not in mention.tentative or "." in reading.target)
-    reading = next(stated, mention.readings[0])
+    """Only one reading can be absent: the narrowest that is no wild guess, since a wrong guess is absent too."""
+    stated = [reading for reading in mention.readings if reading not in mention.tentative]
+    narrow = [r for r in mention.readings if r.value is None and (r.file or (r.kind == "symbol" and "." in r.target))]
+    reading = (narrow or stated or mention.readings)[0]
     reading = replace(reading, kind="symbol") if reading.kind == "name" else reading
     return replace(mention, readings=(replace(reading, absent=True, params=None),), tentative=frozenset())

@@ -28,11 +28,12 @@ _TOKEN = re.compile(
       | (?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)\ /[\w/{}<>:.-]{0,200}(?<![.:])
       | --[a-z][\w-]{1,60}
       | (?:[~^]|[<>=]=)\d(?:[\w.-]{0,30}\w)?
-      | /\w[\w/{}:-]{0,200}(?=\ endpoint|\ route)
+      | /\w[\w/{}:-]{0,200}(?=\ endpoint|\ route) | (?<=\bat\ )/[a-z][\w-]{0,60}(?![\w/-]|\.\w)
+      | [A-Za-z][\w-]{0,60}(?:==|>=|@\^?)\d(?:[\d.]{0,20}\d)?
       | \$[A-Z]\w{1,60}
       | (?<=commit\ )[0-9a-f]{7,40}
       | (?:Makefile|Dockerfile)\b(?!\.\w)
-      | (?:make|npm\ run)\ [a-z][\w:-]{1,40}(?<!:)
+      | (?:make(?!\ target)|npm\ run)\ [a-z][\w:-]{1,40}(?<!:)
       | [A-Za-z_][\w.]{0,80}\((?:[\w ,=*.]{0,300})\)(?<!\(s\))
       | (?:[A-Za-z]:(?=\\))?[\w./\\@*-]{0,200}[\w*][./\\_][\w./\\*-]{0,200}[\w/*]
         (?:::?[A-Za-z_]\w*(?:\.\w+)?|:\d+(?:-\d+)?|\#L\d+(?:-L\d+)?)?
@@ -48,14 +49,19 @@ _PLAIN = "the|an?|this|that|it|is|same|new|old|main|first|last|other|which|and|o
 _GUESS = re.compile(
     rf"""(?<![\w'./-])(?!(?i:{_PLAIN})\ )(?:
         (?:(?<=[Tt]he\ )|(?<=[Oo]ur\ ))[A-Za-z][\w-]{{1,60}}(?=\ (?:{_NOUN})\b)
-      | (?:(?<=function\ )|(?<=method\ )|(?<=class\ )|(?<=type\ )|(?<=constant\ )|(?<=struct\ ))
+      | (?i:(?<=function\ )|(?<=method\ )|(?<=class\ )|(?<=type\ )|(?<=constant\ )|(?<=struct\ ))
         (?:[A-Z]\w{{1,60}}\b|\w{{2,60}}(?=\ in\ $))
+      | (?:(?<=make\ target\ )|(?<=depends\ on\ )|(?<=depend\ on\ ))[a-z][\w-]{{1,60}}\b
       | \w{{2,60}}(?=\ is\ (?:defined|declared|implemented)\ in\ $)
       | [A-Z][A-Z0-9]{{1,60}}(?=\ (?:is|equals|=|in\ $))
     )""",
     re.VERBOSE,
 )
-_BOLD = re.compile(r"`[^`\n]{1,400}`|(?<![\w/*(])\*\*(?![\s/*])([^*\n]{1,400})(?<![\s/])\*\*")
+_EMPHASIS = re.compile(
+    r"`[^`\n]{1,400}`|(?<![\w/*(.])(\*\*?|_(?=[\w.-]+/))(?![\s/*.])([^*\n]{1,400}?)(?<![\s/.])\1(?![\w*/])"
+)
+# Chinese and Japanese put no space between a word and a path.
+_UNSPACED = re.compile(r"`[^`\n]{1,400}`|((?<=[A-Za-z0-9])[\u3040-\u9fff]|[\u3040-\u9fff](?=[A-Za-z]))")
 _BREAK = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s)|\n(?=[ \t]{0,40}(?:[-*+>|#]|\d{1,9}[.)])\s)|\n[ \t]*\n"
 )
@@ -116,8 +122,7 @@ def sentences(text: str) -> Iterator[Sentence]:
 
 def _pieces(text: str) -> Iterator[tuple[int, str, Token | None]]:
     """Each token, after the offset and the text of the prose before it."""
-    # Bold marks become spaces, so that offsets stay and `**src/app.py**` is not taken for a glob.
-    text, at = _BOLD.sub(lambda found: found[0] if found[1] is None else f"  {found[1]}  ", text), 0
+    text, at = _spaced(text), 0
     for found in chain(_TOKEN.finditer(text), [None]):
         end = found.start() if found else len(text)
         for guess in _GUESS.finditer(text, at, end):
@@ -129,6 +134,12 @@ def _pieces(text: str) -> Iterator[tuple[int, str, Token | None]]:
             token = Token(" ".join(written.split()), form, found.start(form))
         yield at, text[at:end], token
         at = found.end() if found else at
+
+
+def _spaced(text: str) -> str:
+    """What would stick to a word, such as the marks in `**src/app.py**`, made into spaces so that offsets stay."""
+    text = _EMPHASIS.sub(lambda found: found[2].center(len(found[0])) if found[1] else found[0], text)
+    return _UNSPACED.sub(lambda found: " " if found[1] else found[0], text)
 
 
 def _plain(prose: str) -> str:

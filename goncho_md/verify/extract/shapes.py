@@ -18,7 +18,7 @@ _ENDINGS = frozenset(
 _BARE_FILES = re.compile(r"(?:Makefile|Dockerfile|Justfile|Gemfile|Procfile|LICENSE|CODEOWNERS|\.[a-z][\w.-]{2,})")
 _PATH = re.compile(
     r"(?P<path>(?:[A-Za-z]:)?[\w./\\@+~*?\[\]()-]+?)(?:(?::|#L)(?P<lines>\d+(?:[-–]L?\d+)?)(?::\d+)?"
-    r"|::?(?P<name>[A-Za-z_][\w.:]*?)(?:\(\))?|#[\w-]+)?"
+    r"|::?(?P<name>[A-Za-z_][\w.:]*(?:\([^()]*\))?)|#[\w-]+)?"
 )
 _CALL = re.compile(
     rf"(?:(?:export|pub|async|static|public|def|fn|func|function|class|new|await) )*(?P<name>{NAME})!?"
@@ -54,6 +54,7 @@ def path(text: str, in_prose: bool) -> tuple[Citation, str | None] | None:
     if not found or "://" in text:
         return None
     written = text if spaced else found["path"].replace("\\", "/")
+    written = re.sub(r"^@(?=[\w./-]+\.\w+$)", "", written)  # as `CLAUDE.md` imports a file
     name = written.rstrip("/").rpartition("/")[2]
     stem, _, ending = name.rpartition(".")
     is_file = bool(stem and ending.lower() in _ENDINGS) or (
@@ -119,6 +120,9 @@ def commands(line: str) -> Iterator[Citation]:
                 for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", command)
                 if flag not in ("--help", "--version")
             )
+        if local := tool == "curl" and re.search(r"(?:localhost|127\.0\.0\.1)(?::\d+)?(/[\w/{}:-]+)", command):
+            method = re.search(r"-X ?([A-Z]+ )", command)
+            yield Citation("route", (method[1] if method else "") + local[1])
         for word in [tool, *words]:
             if "/" in word and not word.startswith(("/", "-")) and (shape := path(word, in_prose=True)):
                 yield shape[0]

@@ -32,9 +32,11 @@ _SETS = re.compile(
 _WAS_SET = re.compile(r"raised|lowered|bumped|changed|increased|reduced")
 _CONDITION = re.compile(r"(?i)\b(?:if|when|unless|whether|while|once|until)\b")
 _SCALED = re.compile(r"(?i) ?(?:%|[kmg]i?b\b|ms\b|(?:milli)?sec|min|hour|day|week|percent|[kmg]\w+bytes)")
+_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _ARGUMENT = "param(?:eter)?|arg(?:ument)?|kwarg|keyword"
 _TAKES = re.compile(
-    r" (?:takes?|accepts?|expects?|receives?)(?: (?:the|an?|two|three|four|five|optional|required|both))*:?"
+    r" (?:takes?|accepts?|expects?|receives?|is called with)"
+    r"(?: (?:the|an?|two|three|four|five|optional|required|both|param\w*|arg\w*))*[:,]?"
     rf" (?:{MARK}{AND} (?:an? )?(?:optional )?)*$"
 )
 _DENIED = re.compile(r"(?i)\b(?:no|not|never|without|lost|dropped|removed)\b|n't\b")
@@ -76,17 +78,24 @@ def value(sentence: Sentence, at: int) -> Value | None:
     return Value(found["plain"] if holder is None else sentence.tokens[holder].text, holder, limit)
 
 
-def only_literal(sentence: Sentence) -> str | None:
-    """The sentence's one number or string, as in "we give up after 3 tries (`MAX_RETRIES`)"."""
-    found = [token.text for at, token in enumerate(sentence.tokens) if _is_literal(sentence, at)]
-    found += re.findall(rf"(?<![\w#-])(?<!line ){_NUMBER}", MARK.join(sentence.gaps)[:2000])
-    return found[0] if len(found) == 1 else None
+def loose_values(sentence: Sentence, at: int) -> list[str]:
+    """What may be its value, though no wording ties the two: "we give up after 3 tries (`MAX_RETRIES`)"."""
+    found = []
+    for index in sorted(range(len(sentence.tokens) + 1), key=lambda index: abs(index - at - 0.5))[:4]:
+        gap = sentence.gaps[index][:300]
+        found += re.findall(rf"(?<![\w#-])(?<!line ){_NUMBER}", gap)
+        found += [str(_NUMBERS.index(word) + 2) for word in re.findall(r"\w+", gap.lower()) if word in _NUMBERS]
+        found += [token.text for token in sentence.tokens[index : index + 1] if _is_literal(sentence, index)]
+    after = sentence.after(at)
+    if bare := re.fullmatch(rf"{_SUBJECT} is (?:set to )?([a-z][\w-]*|{MARK})(?: in {MARK})?\.? ?", after):
+        found.insert(0, sentence.tokens[at + after[: bare.end(1)].count(MARK)].text if bare[1] == MARK else bare[1])
+    return found[:3]
 
 
-def last_word(sentence: Sentence, at: int) -> str | None:
-    """What may be a setting's value with no quotes, as in "`log_level` is info"."""
-    found = re.fullmatch(rf"{_SUBJECT} is (?:set to )?([a-z][\w-]*)(?: in {MARK})?\.? ?", sentence.after(at))
-    return found[1] if found else None
+def loose_params(sentence: Sentence, at: int) -> tuple[str, ...]:
+    """Plain words that may be its parameters, as in "`send` takes payload and retries"."""
+    found = re.match(rf"{_SUBJECT} (?:takes|accepts) \(?(\w+(?:{AND} \w+)*)\)?(?:\.| ?$)", sentence.after(at))
+    return tuple(f"{word}=" for word in re.findall(r"\w+", found[1]) if word not in ("and", "or")) if found else ()
 
 
 def _is_literal(sentence: Sentence, at: int) -> bool:

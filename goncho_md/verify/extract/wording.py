@@ -35,6 +35,9 @@ _GONE_AFTER = re.compile(
     r"|(?:(?:is|are) (?:not|no longer)|isn't|aren't) (?:defined|present|a dependency"
     r"|(?:in|part of) th\w+ (?:repo|proj|code)))"
 )
+_WITHIN = re.compile(r"(?i)\b(?:in|from|inside|under) (?:the )?$")
+_ABOUT = re.compile(r"(?i)\b(?:for|of|to|on) (?:the )?$")
+_FROM_ELSEWHERE = re.compile(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?:repo|project|code|tree|dependenc))")
 _NO_EXISTS = re.compile(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
 _PAST_BEFORE = re.compile(
     r"(?i)\b(?:used to \w+(?: \w+){0,2}|formerly(?: \w+){0,2}|previously(?: \w+){0,2}|instead of|rather than|unlike"
@@ -49,7 +52,7 @@ _PAST_BEFORE = re.compile(
 )
 _PAST_AFTER = re.compile(
     rf"(?i)^{_MORE}(?: {THING})?(?: in {MARK})? (?:(?:was|were|has been|have been|got) "
-    r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated|→|->"
+    r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated|(?:→|->)(?! \d)"
     r"|will be (?:added|created|written))"
 )
 _MOVED_AFTER = re.compile(rf"(?i)^(?: {THING})? (?:(?:was|has been|has|got) )?moved")
@@ -66,20 +69,28 @@ _ONLY_USES = re.compile(r"(?i)\b(?:call(?:s|ed) (?:from|in|by)|calls|uses|used|i
 
 def is_absent(sentence: Sentence, at: int) -> bool:
     before, after = sentence.before(at), sentence.after(at)
+    if _GONE_BEFORE.search(before):
+        return not _FROM_ELSEWHERE.match(after)
+    if gone := _GONE_AFTER.match(after):  # in "the cache in `a.py` was removed", the file stays
+        return not (_WITHIN.search(before) or _ABOUT.search(before) or _FROM_ELSEWHERE.match(after, gone.end()))
     denied = re.search(rf"(?i)\bno {_LISTED}$", before)
-    return bool(
-        _GONE_BEFORE.search(before)
-        or _GONE_AFTER.match(after)
-        or (denied and _NO_EXISTS.match(denied[0] + MARK + after))
-    )
+    return bool(denied and _NO_EXISTS.match(denied[0] + MARK + after))
 
 
 def is_past(sentence: Sentence, at: int, is_path: bool) -> bool:
     """Whether the sentence speaks of it as former, planned or not to be used: then it asserts nothing about today."""
-    after = sentence.after(at)
+    before, after = sentence.before(at), sentence.after(at)
+    if re.match(rf"(?: {THING})? (?:is |are )?still\b", after):
+        return False
+    left = _GONE_BEFORE.search(before) or (_GONE_AFTER.match(after) and not _WITHIN.search(before))
     return bool(
-        _PAST_BEFORE.search(sentence.before(at)) or _PAST_AFTER.match(after) or (is_path and _MOVED_AFTER.match(after))
+        left or _PAST_BEFORE.search(before) or _PAST_AFTER.match(after) or (is_path and _MOVED_AFTER.match(after))
     )
+
+
+def leaves_a_file(sentence: Sentence, at: int) -> bool:
+    """As in "`a.py` was removed from `.gitignore`", which says nothing of `a.py` itself."""
+    return re.match(rf"[\w ]* from {MARK}", sentence.after(at)) is not None
 
 
 def is_example(sentence: Sentence, at: int) -> bool:

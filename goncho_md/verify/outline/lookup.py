@@ -37,7 +37,10 @@ class Lookup:
     def anywhere(self, name: Name) -> list[Place]:
         for cut in range(len(name) - 1, 0, -1):
             if modules := self.modules(name[:cut]):
-                if found := [place for path in modules for place in self.in_file(path, name[cut:], top=True)]:
+                # A Java file is named for its class, so that part is both the module and the owner.
+                rests = [(path, name[cut - path.endswith(".java") :]) for path in modules]
+                found = [place for path, rest in rests for place in self.in_file(path, rest, top=True)]
+                if found or cut > 1:
                     return found
                 break
         holders = [path for path in self.tree.mentioning(name[0], SOURCE) if not _MINIFIED.search(path)]
