@@ -1,4 +1,4 @@
-"""The verification benchmark: `python -m benchmarks.verify`. It needs pip, npm, node and a JDK."""
+"""The verification benchmark: `python -m benchmarks.verify`. It needs npm, a JDK and micromamba."""
 
 from __future__ import annotations
 

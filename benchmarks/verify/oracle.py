@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import builtins
 import json
+import posixpath
 import re
 import subprocess
 import tomllib
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.verify import read_python
-from benchmarks.verify.packages import NPM, OUT, run
+from benchmarks.verify.packages import GO, NPM, OUT, go_root, run
 
 _HERE = Path(__file__).parent
 _EMPTY_BASES = ("Generic", "Protocol", "ABC", "NamedTuple", "Error")
@@ -51,11 +52,11 @@ class Release:
             self._named.setdefault(definition.name, []).append(definition)
         self.package: dict[str, Any] = {}
         self.dependencies: dict[str, str] = {}
-        if language != "Python":
+        if language not in ("Python", "Go"):
             self.package = json.loads((root / "package.json").read_bytes())
             for section in ("optionalDependencies", "peerDependencies", "devDependencies", "dependencies"):
                 self.dependencies |= self.package.get(section, {})
-        else:
+        elif language == "Python":
             self.dependencies = _python_dependencies(root)
 
     def find(self, name: str, owner: str = "", file: str = "") -> list[Definition]:
@@ -67,7 +68,9 @@ class Release:
         return found or [d for path in ([file] if file else self._outlines) for d in self._linked(path, name, not file)]
 
     def _member(self, holder: Definition, name: str, depth: int = 0) -> list[Definition]:
-        found = [d for d in self._named.get(name, ()) if (d.owner, d.file) == (holder.name, holder.file)]
+        # An embedded Go type's methods may be in any file of its package.
+        home = posixpath.dirname if depth and holder.file.endswith(".go") else str
+        found = [d for d in self._named.get(name, ()) if (d.owner, home(d.file)) == (holder.name, home(holder.file))]
         if found or depth > 10:
             return found
         if holder.kind == "constant":
@@ -99,6 +102,10 @@ def _outlines(root: Path, files: Sequence[str], language: str) -> dict[str, Any]
         return {file: read_python.read(root, file) for file in files if file.endswith(".py")}
     if language == "Java":
         return dict(json.loads(run("java", _HERE / "ReadJava.java", cwd=root)))
+    if language == "Go":
+        reader = OUT / "tools" / "read_go.exe"
+        run(go_root(GO) / "bin" / "go", "build", "-o", reader, _HERE / "read_go.go")
+        return dict(json.loads(run(reader, cwd=root)))
     compiler = OUT / "tools" / "node_modules" / "typescript"
     if not compiler.is_dir():
         run(NPM, "install", "--prefix", OUT / "tools", "--ignore-scripts", "typescript@5.6.3")

@@ -1,4 +1,4 @@
-"""The releases that the benchmark reads, fetched by name with pip and npm."""
+"""The releases that the benchmark reads, fetched by name with pip, npm and micromamba."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OUT = Path(__file__).parent.parent / "out" / "verify"
+GO = "1.22.5"
 NPM = shutil.which("npm") or "npm"
 
 
@@ -38,11 +39,13 @@ PACKAGES = (
     Package("commander", "JavaScript", "7.2.0", "12.1.0"),
     Package("rxjs", "TypeScript", "6.6.7", "7.8.1", keep=("src",)),
     Package("cordova-android", "Java", "7.1.4", "13.0.0"),
+    Package("net/http", "Go", "1.16.5", GO),
     Package("starlette", "Python", "0.14.2", "0.41.3", held_out=True),
     Package("markdown", "Python", "3.1.1", "3.7", held_out=True),
     Package("undici", "JavaScript", "4.16.0", "6.21.0", held_out=True),
     Package("mobx", "TypeScript", "6.0.0", "6.13.5", held_out=True, keep=("src",)),
     Package("@capacitor/android", "Java", "2.5.0", "6.2.0", held_out=True),
+    Package("go/types", "Go", "1.16.5", GO, held_out=True),
 )
 
 
@@ -53,11 +56,22 @@ def run(*command: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
+def go_root(version: str) -> Path:
+    """A Go distribution, whose standard library is the source of the Go packages."""
+    folder = OUT / "tools" / f"go-{version}"
+    if not folder.is_dir():
+        run("micromamba", "create", "--yes", "--no-deps", "-p", folder, "-c", "conda-forge", f"go={version}")
+    return folder / "go"
+
+
 def release(package: Package, version: str) -> Path:
     """The unpacked source release."""
     folder = OUT / "releases" / f"{package.label}-{version}"
     if folder.is_dir():
         return folder
+    if package.language == "Go":
+        source = go_root(version) / "src" / package.name
+        return Path(shutil.copytree(source, folder, ignore=shutil.ignore_patterns("testdata", "*_test.go")))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name)

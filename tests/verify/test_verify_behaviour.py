@@ -274,6 +274,11 @@ def test_a_huge_odd_passage_is_bounded(check, unit):
     assert len(check("So " + unit * (50_000 // len(unit)) + "\n\nSee `src/app.py`.")) in range(1, 203)
 
 
+def test_compiled_typescript_is_read(project, check):
+    project.commit({"lib.js": "".join(f"exports.n_{n} = " for n in range(300)) + "void 0;\nexports.n_1 = 1;\n"})
+    assert verdicts(check("`n_1` and `n_2`")) == ["ok", "unchecked"]
+
+
 PIECES = '` ` ` ( ) [ ] " * / \\ . : :: = , - -- \n a B_C src/app.py a.json GET make is in no takes the method 3 \ue000'
 
 

@@ -77,10 +77,22 @@ class EnvChecker:
                 used = re.search(rf"\b{name}\b", _uncommented(tree, path))
             if used and not is_aside(path):
                 return Finding("ok", f"in {path}", file=path, needle=citation.target, paths=(path,))
+        for path in tree.mentioning("BaseSettings", (".py",)):
+            if citation.target in (tree.parsed(path, _settings_fields) or ()):
+                return Finding("ok", f"in {path}", file=path)
         patterns = (*SOURCE_PATTERNS, *(f"**/*{ending}" for ending in _SETS_ENV))
-        return Finding(
-            "missing", f"nothing in the project reads or sets {citation.target}", needle=citation.target, paths=patterns
+        detail, unprefixed = (
+            f"nothing in the project reads or sets {citation.target}",
+            citation.target.partition("_")[2],
         )
+        return Finding("missing", detail, needle=unprefixed if len(unprefixed) > 4 else citation.target, paths=patterns)
+
+
+def _settings_fields(path: str, data: bytes) -> set[str]:
+    """The variables that pydantic's settings classes read, which are spelled out nowhere."""
+    code = read_calls(path, data).code
+    prefixes = re.findall(r"""env_prefix["']?\s*[=:]\s*["'](\w*)""", code) or [""]
+    return {f"{prefix}{field}".upper() for prefix in prefixes for field in re.findall(r"(?m)^[ \t]+(\w+) *:", code)}
 
 
 def _seen_first(tree: Tree, citation: Citation, suffixes: tuple[str, ...]) -> Iterator[str]:
@@ -161,6 +173,8 @@ def _declares_command(tree: Tree, path: str, word: str) -> bool:
         if _DECLARES_COMMAND.fullmatch(call.name) or call.receiver.endswith("Command"):
             given = [string_value(text) for text in (*call.args[:2], call.keywords.get("name", ""))]
             names = [text.split()[0] for text in given if text and text.strip()][:1]
+            if call.args and call.args[0].isidentifier() and call.name == "add_parser" and word in source.strings:
+                return True  # declared in a loop
             names = names or [re.sub(r"-(?:command|cmd|group|grp)$", "", call.target.replace("_", "-"))]
             if word in [*names, *re.findall(r"[\w-]+", call.keywords.get("aliases", ""))]:
                 return True

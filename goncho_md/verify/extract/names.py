@@ -26,6 +26,7 @@ _KEY = re.compile(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
 _DISTINCT = re.compile(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
 _ADVICE = re.compile(r"(?i)\b(?:set|pass|use|with|if|when|add|try|e\.g)\b")
 _PACKAGE_WORDS = re.compile(r"(?i)depend|pin(?:s|ned)\b|requires|librar|crate|package")
+_NEEDS_PACKAGE = re.compile(rf"(?i)dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on")
 USES = re.compile(
     r"(?i)\b(?:depend\w*|requires?|uses?|using|pin(?:s|ned)?|relies|built (?:on|with)|runs? on|(?:are|is|re) on"
     r"|versions?|needs?)\b"
@@ -176,7 +177,7 @@ class Names:
 
     def _in_settings(self, name: _Name, settings: File | None) -> Iterator[tuple[Citation, bool]]:
         if dependency := self._dependency(name, settings):
-            yield dependency, bool(dependency.value or re.search(r"(?i)depend", self._prose))
+            yield dependency, bool(dependency.value or _NEEDS_PACKAGE.search(self._prose))
         elif settings and settings.path.endswith(MANIFESTS) and name.in_code and not name.value:
             yield Citation("dependency", name.text, settings.path), False
         if settings and settings.path.endswith(CONFIG) and (name.in_code or name.value or "_" in name.text):

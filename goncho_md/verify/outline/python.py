@@ -28,7 +28,9 @@ def read(node: Node, found: Outline, owner: tuple[str, ...] = (), in_function: b
         elif kind == "type_alias_statement":
             found.define(type_name(inner(child)[0]), owner, child)
         elif kind in ("import_statement", "import_from_statement"):
-            found.imports += [] if in_function else _imports(child)
+            imports = _imports(child)
+            found.imports += imports
+            (found.private if in_function else found.exported).update(entry.name for entry in imports)
         elif kind.endswith(_NESTING):
             read(child, found, owner, in_function)
 

@@ -58,7 +58,7 @@ def _visit(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> N
     elif kind == "variable_declarator":
         _declarator(node, found, owner, local)
     elif kind == "assignment_expression":
-        _assignment(node, found, owner, local)
+        _assignments(node, found, owner, local)
     elif kind == "import_statement" or (
         kind == "export_statement"
         and not (node.child_by_field_name("declaration") or node.child_by_field_name("value"))
@@ -147,10 +147,19 @@ def _declarator(node: Node, found: Outline, owner: tuple[str, ...], local: bool)
         _bind(text(target), node, value, found, owner, local)
 
 
-def _assignment(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> None:
+def _assignments(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> None:
+    """Compiled TypeScript opens with `exports.a = exports.b = ... = void 0`, hundreds of names long."""
+    links, value = [], node
+    while value.type == "assignment_expression" and (right := value.child_by_field_name("right")):
+        links.append(value)
+        value = right
+    for link in links if text(value) != "void 0" else ():
+        _assignment(link, value, found, owner, local)
+
+
+def _assignment(node: Node, value: Node, found: Outline, owner: tuple[str, ...], local: bool) -> None:
     *path, name = part(node, "left").split(".")
-    value = node.child_by_field_name("right")
-    if value is None or not name.replace("$", "_").isidentifier():
+    if not name.replace("$", "_").isidentifier():
         return
     if name in _EXPORTS:
         if required := _REQUIRE.fullmatch(text(value)[:300]):
@@ -161,10 +170,8 @@ def _assignment(node: Node, found: Outline, owner: tuple[str, ...], local: bool)
         found.define(name, owner, node, _params(value) if value.type in _FUNCTION_VALUES else None, local=True)
     elif path[-1:] == ["exports"] and (source := _REQUIRE.fullmatch(text(value)[:300])):
         found.imports.append(Import(name, source[1], source[2]))
-    elif path and (not local or "prototype" in path or "exports" in path) and text(value) != "void 0":
+    elif path and (not local or "prototype" in path or "exports" in path):
         _bind(name, node, value, found, _owner_of(path, owner), local=False)
-    if value.type == "assignment_expression":
-        _assignment(value, found, owner, local)
 
 
 def _owner_of(path: list[str], owner: tuple[str, ...]) -> tuple[str, ...]:
