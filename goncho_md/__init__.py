@@ -19,12 +19,15 @@ from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report,
 from goncho_md.recall.signals import SIGNALS
 
 if TYPE_CHECKING:
+    from goncho_md.async_memory import AsyncMemory
+    from goncho_md.hosts.toolbox import Toolbox
     from goncho_md.trust.extract import Extract, OpenAIExtractor
     from goncho_md.verify.checker import Checker, Finding, Tree
     from goncho_md.verify.documents import verify_files
 
 __all__ = [
     "SIGNALS",
+    "AsyncMemory",
     "Check",
     "Checker",
     "Citation",
@@ -48,6 +51,7 @@ __all__ = [
     "Report",
     "Slot",
     "StorageError",
+    "Toolbox",
     "Trace",
     "Tree",
     "Written",
@@ -59,6 +63,8 @@ _LAZY = {
     "Checker": "verify.checker",
     "Finding": "verify.checker",
     "Tree": "verify.checker",
+    "AsyncMemory": "async_memory",
+    "Toolbox": "hosts.toolbox",
     "Extract": "trust.extract",
     "OpenAIExtractor": "trust.extract",
     "verify_files": "verify.documents",

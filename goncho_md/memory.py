@@ -19,6 +19,7 @@ from goncho_md.model import (
     Consolidation,
     Exchange,
     Hit,
+    Imported,
     Link,
     Message,
     Pack,
@@ -39,7 +40,7 @@ from goncho_md.sync.shelves import Shelves
 from goncho_md.vault import dates, mounts
 from goncho_md.vault.header import read_cites
 from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, profile_shelf, shelf_of
-from goncho_md.vault.names import encode_name
+from goncho_md.vault.names import derived_id, encode_name
 from goncho_md.vault.projects import Projects, resolve_root
 from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settings
 from goncho_md.vault.store import Store
@@ -55,6 +56,10 @@ if TYPE_CHECKING:
     from goncho_md.trust.extract import Extractor
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
+    from goncho_md.work.actions import Actions
+    from goncho_md.work.handoffs import Handoffs
+    from goncho_md.work.notes import Notes
+    from goncho_md.work.people import Peers, Sessions
     from goncho_md.write.claims import Claims
     from goncho_md.write.gate import Gate
     from goncho_md.write.slots import Slots
@@ -66,12 +71,14 @@ class _Shared:
     def __init__(self, store: Store, models: Models, checkers: Sequence[Checker], progress: Progress | None) -> None:
         self.store, self.models, self._checkers = store, models, checkers
         self.shelves = Shelves(store, progress)
+        self.team: Memory | None = None
 
     @cached_property
     def verifiers(self) -> Verifiers:
+        from goncho_md.verify.checkers.images import ImageChecker
         from goncho_md.verify.verifier import Verifiers
 
-        return Verifiers(load_local(self.store.vault), self.shelves.memo, self._checkers)
+        return Verifiers(load_local(self.store.vault), self.shelves.memo, [ImageChecker(), *self._checkers])
 
 
 class Memory:
@@ -89,6 +96,7 @@ class Memory:
         *,
         create: bool = False,
         clone_from: str | None = None,
+        team: str | os.PathLike[str] | None = None,
         retrieval: str | None = None,
         actor: str | None = None,
         checkers: Sequence[Checker] = (),
@@ -97,11 +105,12 @@ class Memory:
     ) -> Memory:
         """Open a vault. With `create`, make it and the profile's front page if they are not there.
 
-        With `clone_from`, a git URL, make it a clone of that vault.
+        With `clone_from`, a git URL, make it a clone of that vault. `team` is a second vault, whose
+        workspace is read too, and takes the writes of scope "workspace".
         """
         path = Path(vault).expanduser().resolve()
         shelf = profile_shelf(path, profile)
-        who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or f"agent:{shelf.partition('/')[2][:100]}")
+        who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or str(_default_agent(shelf)))
         retrieval = retrieval or os.environ.get("GONCHO_RETRIEVAL") or None
         if retrieval is not None:
             choice("retrieval", retrieval, RETRIEVALS)
@@ -119,7 +128,9 @@ class Memory:
         store = Store(path, load_settings(path, profile))
         models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=retrieval is not None)
         shared = _Shared(store, models, checkers, progress)
-        return cls(Access(store, shared.shelves, Projects(path), profile, shelf, who), shared)
+        shared.team = None if team is None else cls.open(team, profile, retrieval="lexical", checkers=checkers)
+        projects, others = Projects(path, lambda: shared.shelves.memo), shared.team._access if shared.team else None
+        return cls(Access(store, shared.shelves, projects, profile, shelf, who, team=others), shared)
 
     @property
     def path(self) -> Path:
@@ -138,6 +149,28 @@ class Memory:
     def commits(self) -> bool:
         """Whether writes become commits. They do not where the vault sets `commit = "manual"`."""
         return self._access.store.mode == "auto"
+
+    @property
+    def all_committed(self) -> bool:
+        return self.commits and not self._access.store.journal.size()
+
+    @property
+    def peer(self) -> str | None:
+        return self._access.peer
+
+    @property
+    def scratch(self) -> Path:
+        """A folder in the cache for an adapter's own files. It can vanish at any time."""
+        return self._shared.shelves.cache / derived_id("scratch", self._access.shelf)
+
+    def as_agent(self) -> Memory:
+        """This handle, or if it is a person's, one that cannot do what only a person may."""
+        actor = self._access.actor
+        return (
+            self
+            if actor.kind == "agent"
+            else Memory(replace(self._access, actor=_default_agent(self._access.shelf)), self._shared)
+        )
 
     def for_peer(self, peer: str) -> Memory:
         """A handle that sees and writes this peer's memory, and sees what belongs to no peer."""
@@ -182,7 +215,7 @@ class Memory:
             expires,
             origin,
         )
-        return self._claims.remember(claim)
+        return self._on(scope)._claims.remember(claim)
 
     def update(
         self,
@@ -195,11 +228,11 @@ class Memory:
         scope: str | None = None,
     ) -> Written:
         """Change a memory's text or tags in place. To record that a fact changed, use `remember(supersedes=...)`."""
-        return self._claims.update(id, text, tags, _root(root), scope, if_hash)
+        return self._on(scope)._claims.update(id, text, tags, _root(root), scope, if_hash)
 
     def forget(self, id: str, *, reason: str | None = None, scope: str | None = None) -> Written:
         """Retire a memory. Its file stays, as a tombstone."""
-        return self._claims.forget(id, reason, scope)
+        return self._on(scope)._claims.forget(id, reason, scope)
 
     def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
         """Append turns to a session's transcript, as one commit."""
@@ -211,7 +244,7 @@ class Memory:
         """Start a claim, slot or note from its template."""
         from goncho_md.write.new import start_file
 
-        return start_file(self._gate, kind, name, _root(root), scope)
+        return start_file(self._on(scope)._gate, kind, name, _root(root), scope)
 
     @contextmanager
     def batch(self) -> Iterator[Memory]:
@@ -231,7 +264,7 @@ class Memory:
         """The memory with this id or path, whatever its status."""
         return self._access.get(id, scope)
 
-    def search(self, query: str, limit: int = 10, **options: Any) -> list[Hit]:
+    def search(self, /, query: str, limit: int = 10, **options: Any) -> list[Hit]:
         """The best hits first. Takes the options of `recall`."""
         return list(self.recall(query, limit, explain=False, **options).hits)
 
@@ -269,6 +302,11 @@ class Memory:
         return links_of(
             self._access.shelves.index(shelf_of(path) or self._access.shelf), self._access.view(former=True), path
         )
+
+    def link_counts(self, *, scope: str | None = None) -> dict[str, int]:
+        from goncho_md.recall.graph import link_counts
+
+        return link_counts(self._access.indexes(scope), self._access.view())
 
     def context(
         self,
@@ -322,7 +360,7 @@ class Memory:
         """Rewrite citations of files and symbols that moved, as one commit."""
         from goncho_md.write.fix import fix_memories
 
-        return fix_memories(self._gate, self._shared.verifiers, resolve_root(root), scope, any_branch)
+        return fix_memories(self._on(scope)._gate, self._shared.verifiers, resolve_root(root), scope, any_branch)
 
     # Trust
 
@@ -355,7 +393,7 @@ class Memory:
         """Record a dead end. A pack for a task that resembles it warns."""
         from goncho_md.write.pages import add_anchor
 
-        return add_anchor(self._gate, text, instead, _root(root), scope)
+        return add_anchor(self._on(scope)._gate, text, instead, _root(root), scope)
 
     def check_drift(self, plan: str, *, root: Root = None, scope: str | None = None) -> list[PackWarning]:
         """A warning for each dead end that the plan resembles."""
@@ -379,6 +417,66 @@ class Memory:
 
         ids = [item.id for item in subject.items if item.kind != "front"] if isinstance(subject, Pack) else [subject]
         return feedback(self._gate, ids, outcome, note)
+
+    # Work and people
+
+    @cached_property
+    def handoffs(self) -> Handoffs:
+        from goncho_md.work.handoffs import Handoffs
+
+        return Handoffs(self._gate)
+
+    @cached_property
+    def peers(self) -> Peers:
+        from goncho_md.work.people import Peers
+
+        return Peers(self._gate)
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        from goncho_md.work.people import Sessions
+
+        return Sessions(self._gate)
+
+    @cached_property
+    def actions(self) -> Actions:
+        from goncho_md.work.actions import Actions
+
+        return Actions(self._gate)
+
+    @cached_property
+    def notes(self) -> Notes:
+        from goncho_md.work.notes import Notes
+
+        return Notes(self._gate)
+
+    def add_image(
+        self, image: str | os.PathLike[str], alt: str, *, root: str | os.PathLike[str], scope: str | None = None
+    ) -> Written:
+        """Remember an image under `root` by its alt text and checksum. The image itself is not copied."""
+        from goncho_md.work.images import add_image
+
+        return add_image(self._on(scope)._gate, Path(image), alt, resolve_root(root), scope)
+
+    def capture(self, event: Mapping[str, Any], *, root: Root = None) -> Written:
+        """Keep a host's event as evidence. It has `event`, `session_key` and whichever other fields fit."""
+        from goncho_md.work.events import capture
+
+        return capture(self._gate, event, _root(root))
+
+    def import_from(
+        self, source: str | os.PathLike[str], *, dry_run: bool = False, workspace: str | None = None, root: Root = None
+    ) -> Imported:
+        """Import notes, chat logs, an export or Go Goncho's files, as one commit. A second run adds nothing."""
+        from goncho_md.transfer.importer import import_source
+
+        return import_source(self._gate, self._claims, Path(source).expanduser(), dry_run, workspace, _root(root))
+
+    def export(self, *, scope: str | None = None) -> list[dict[str, Any]]:
+        """The entries of a JSON Lines export. On a peer's handle, that peer's own memory."""
+        from goncho_md.transfer.export import export
+
+        return list(export(self._access, scope))
 
     # History
 
@@ -408,6 +506,11 @@ class Memory:
     def push(self, remote: str | None = None) -> Exchange:
         """Pull, then send what the remote lacks."""
         return self._remote(remote).push()
+
+    @property
+    def remotes(self) -> list[str]:
+        repo = self._access.store.repo
+        return repo.text("remote").split() if repo and self.commits else []
 
     @property
     def mounts(self) -> list[str]:
@@ -456,12 +559,18 @@ class Memory:
         if self._access.peer is None and not self._access.shelves.revision:
             self._shared.models.close()
             self._shared.shelves.close()
+            if self._shared.team:
+                self._shared.team.close()
 
     def __enter__(self) -> Memory:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _on(self, scope: str | None) -> Memory:
+        access = self._access.on(scope)
+        return self if access is self._access else Memory(access, self._shared)
 
     def _remote(self, name: str | None) -> Remote:
         from goncho_md.sync.remote import Remote
@@ -479,6 +588,10 @@ class Memory:
         from goncho_md.write.claims import Claims
 
         return Claims(self._gate, self._shared.verifiers)
+
+
+def _default_agent(shelf: str) -> Actor:
+    return Actor("agent", shelf.partition("/")[2][:100])
 
 
 def _root(root: Root) -> Path | None:

@@ -461,6 +461,51 @@ class Consolidation:
     parked: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    chat: str | None = None
+    user: str | None = None
+    parent: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    id: str
+    title: str
+    done: bool
+    depends_on: tuple[str, ...]
+    signals: tuple[str, ...]
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    name: tuple[str, ...]
+    text: str
+    id: str
+    path: str
+    created: datetime | None
+    updated: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """`counts` is by kind: what was written, or on a dry run what the source holds."""
+
+    counts: Mapping[str, int]
+    duplicates: int
+    skipped: tuple[Skipped, ...]
+    profiles: tuple[str, ...]
+    dry_run: bool
+
+
 def to_json(value: object) -> Any:
     """Any value of this module as plain dicts, lists and strings."""
     if is_dataclass(value):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import keyword
 import os
 import sys
 from importlib import import_module
@@ -15,45 +16,58 @@ from goncho_md.cli.shell import GLOBAL_OPTIONS
 from goncho_md.errors import GonchoError
 from goncho_md.screen.text import one_line
 
-# Help group, then the module that holds each command. A command's module is loaded only when it runs.
-COMMANDS = {
-    "Every day": {
-        "remember": "writing",
-        "search": "reading",
-        "context": "reading",
-        "verify": "verifying",
-        "get": "reading",
-        "update": "writing",
-        "forget": "writing",
-        "slot": "slots",
-        "message": "writing",
-    },
-    "In your editor": {"new": "editing", "edit": "editing", "sync": "upkeep", "watch": "upkeep"},
-    "Trust": dict.fromkeys(("review", "anchor", "tidy", "consolidate", "feedback"), "trusting"),
-    "History": dict.fromkeys(("log", "diff", "why", "revert", "rollback", "snapshot", "purge"), "past"),
-    "The vault": dict.fromkeys(("init", "status", "check", "doctor"), "upkeep")
-    | dict.fromkeys(("pull", "push", "mount"), "machines"),
+# The everyday commands come first, with a line each. The rest are listed by name, to keep the help on one screen.
+_EVERY_DAY = ("init", "connect", "remember", "search", "context", "verify", "review")
+_GROUPS = {
+    "Memories": "get update forget slot message anchor handoff action",
+    "By hand": "new edit sync watch status check doctor",
+    "History": "log diff why revert rollback snapshot purge",
+    "Sharing": "pull push trust mount import export",
+    "Upkeep": "tidy consolidate feedback",
+    "Hosts": "mcp hook",
 }
-_MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
+# A command's module is loaded only when it runs.
+_MODULES = {
+    name: module
+    for module, names in {
+        "writing": "remember update forget message",
+        "reading": "search context get",
+        "verifying": "verify",
+        "slots": "slot",
+        "editing": "new edit",
+        "start": "init trust",
+        "upkeep": "sync watch status check doctor",
+        "past": "log diff why revert rollback snapshot purge",
+        "machines": "pull push mount",
+        "trusting": "review anchor tidy consolidate feedback",
+        "agents": "mcp hook connect",
+        "working": "handoff action import export",
+    }.items()
+    for name in names.split()
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [*_EVERY_DAY, *" ".join(_GROUPS.values()).split()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"goncho_md.cli.{_MODULES[cmd_name]}"), cmd_name)
+        module = import_module(f"goncho_md.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in COMMANDS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(name.ljust(9), command.get_short_help_str(66)) for name, command in commands if command]
-                )
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = ((name, self.get_command(ctx, name)) for name in _EVERY_DAY)
+        with formatter.section("Every day"):
+            formatter.write_dl([(name, command.get_short_help_str(68)) for name, command in commands if command])
+        with formatter.section("More (each has --help)"):
+            formatter.write_dl([(title, names.replace(" ", ", ")) for title, names in _GROUPS.items()])
+        formatter.write_paragraph()
+        formatter.write_text(
+            "Options: --vault DIR --profile NAME --retrieval MODE --actor WHO --peer ID --json --version"
+        )
 
 
 @click.group(cls=_Commands, params=list(GLOBAL_OPTIONS), context_settings={"help_option_names": ["-h", "--help"]})
@@ -85,7 +99,16 @@ def main() -> NoReturn:
         if os.environ.get("GONCHO_DEBUG"):
             raise
         status = _fail(f"{type(error).__name__}: {error}. Run again with GONCHO_DEBUG=1 to see where, and report it.")
-    sys.exit(status if isinstance(status, int) else 0)
+    # To a host, a hook that exits with 2 means "block the user's prompt".
+    sys.exit(status if isinstance(status, int) and _command_name() != "hook" else 0)
+
+
+def _command_name() -> str | None:
+    words = sys.argv[1:]
+    values = {
+        at + 1 for at, word in enumerate(words) if word in ("--vault", "--profile", "--retrieval", "--actor", "--peer")
+    }
+    return next((word for at, word in enumerate(words) if word in _MODULES and at not in values), None)
 
 
 def _fail(message: str) -> int:

@@ -23,6 +23,7 @@ from goncho_md.vault.dates import parse_date
 from goncho_md.vault.git import Repo
 from goncho_md.vault.layout import SETTINGS_FILE, find_vault
 from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
+from goncho_md.vault.teams import find_team
 from goncho_md.vault.textfile import TextFile
 
 
@@ -86,13 +87,16 @@ def setting(name: str) -> Any:
     return given or (None if name == "json" else os.environ.get(f"GONCHO_{name.upper()}") or None)
 
 
-def vault_path() -> Path:
+def vault_path(near: Path | None = None) -> Path:
     named = setting("vault")
-    return Path(named).expanduser() if named else find_vault(Path.cwd()) or default_vault()
+    return Path(named).expanduser() if named else find_vault((near or Path.cwd()).resolve()) or default_vault()
 
 
-def open_memory(vault: Path | None = None, create: bool = False, clone_from: str | None = None) -> Memory:
-    path = vault or vault_path()
+def open_memory(
+    vault: Path | None = None, create: bool = False, clone_from: str | None = None, near: Path | None = None
+) -> Memory:
+    """`near` stands in for the working folder."""
+    path, team = vault or vault_path(near), find_team(near or Path.cwd())
     if not create and not (path / SETTINGS_FILE).is_file():
         remedy = (
             f"Run `goncho-md init {path}`" if setting("vault") else "Run `goncho-md init` to make it, or pass --vault"
@@ -104,6 +108,7 @@ def open_memory(vault: Path | None = None, create: bool = False, clone_from: str
         setting("profile") or "default",
         create=create,
         clone_from=clone_from,
+        team=team if team != path.resolve() else None,
         retrieval=setting("retrieval"),
         actor=setting("actor") or "person",
         progress=context.with_resource(_ProgressBar()).show if sys.stderr.isatty() else None,
@@ -112,11 +117,11 @@ def open_memory(vault: Path | None = None, create: bool = False, clone_from: str
     return memory.for_peer(setting("peer")) if setting("peer") else memory
 
 
-def project_root(named: str | None, memory: Memory | None = None) -> Path | None:
+def project_root(named: str | None, memory: Memory | None = None, near: Path | None = None) -> Path | None:
     """The vault's own repository is not a project."""
     if named:
         return Path(named)
-    repo = Repo.around(Path.cwd().resolve())
+    repo = Repo.around((near or Path.cwd()).resolve())
     return repo.top if repo and not (memory and repo.top == memory.path and memory.commits) else None
 
 

@@ -8,7 +8,7 @@ from goncho_md.index.access import Access
 from goncho_md.model import Record
 from goncho_md.vault import dates
 from goncho_md.vault.git import literal
-from goncho_md.vault.layout import shelf_of
+from goncho_md.vault.layout import WORKSPACE, shelf_of
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -16,6 +16,8 @@ _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 def written_at(access: Access, record: Record) -> datetime | None:
     """The date in its header, else that of its last commit."""
     stated = record.created if record.kind == "message" else record.updated or record.created
+    if access.team and (access.team.store.vault / record.path).is_file() and shelf_of(record.path) == WORKSPACE:
+        access = access.team
     repo = access.store.repo
     if stated or repo is None:
         return stated

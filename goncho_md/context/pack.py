@@ -42,7 +42,7 @@ def build_pack(
     access: Access, indexes: Sequence[Index], request: Request, trace: Trace, inspection: Inspection
 ) -> Pack:
     view, packer = request.view, _Packer(access, indexes, request, inspection)
-    front = [record for index in indexes for record in index.records(view, "f.kind = 'front'")]
+    front = [record for index in indexes for record in index.records(view, "f.kind = 'front' AND p.uid IS NULL")]
     pinned = [record for index in indexes for record in _pinned(index, view)]
     recent = [record for index in indexes for record in _newest_turns(index, view)] if view.session else []
     pinned += [record for index in indexes for record in index.records(view, _CARD, (view.peer,))] if view.peer else []

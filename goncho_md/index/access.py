@@ -54,12 +54,36 @@ class Access:
     actor: Actor
     peer: str | None = None
     now: datetime | None = None
+    team: Access | None = None
 
-    def view(self, root: Root = None, now: datetime | None = None, **narrow: Any) -> View:
+    def view(self, root: Root = None, now: datetime | None = None, other_chats: bool = False, **narrow: Any) -> View:
         if self.peer is None and self.store.settings.require_peer and self.actor.kind == "agent":
             raise PermissionDeniedError("This vault sets `require_peer`. Name a peer with for_peer() or --peer.")
-        projects = None if root is None else self.projects.names(resolve_root(root))
-        return View(peer=self.peer, projects=projects, now=now or self.now, **narrow)
+        projects = None
+        if root is not None:
+            projects = tuple(
+                name for own in (self, self.team) if own for name in own.projects.names(resolve_root(root))
+            )
+        chat = self._chat(narrow["session"], other_chats) if narrow.get("session") else None
+        return View(peer=self.peer, projects=projects, chat=chat, now=now or self.now, **narrow)
+
+    def session_record(self, session: str) -> Record | None:
+        found = self.shelves.fresh(self.shelf).records(self.view(kinds=("session",)), "f.session = ?", (session,))
+        return found[0] if found else None
+
+    def _chat(self, session: str, other_chats: bool) -> tuple[str, ...] | None:
+        """The sessions of this one's chat, or of all its user's chats. None if it is in no chat."""
+        record = self.session_record(session)
+        if record is None or not record.fields.keys() & {"chat", "user"}:
+            return None
+        chat, user = record.fields.get("chat"), record.fields.get("user") if other_chats else None
+        same = "json_extract(f.record, '$.fields.chat') = ? OR json_extract(f.record, '$.fields.user') = ?"
+        rows = self.shelves.index(self.shelf).select("f.session", self.view(kinds=("session",)), same, (chat, user))
+        return (session, *(row[0] for row in rows))
+
+    def on(self, scope: str | None) -> Access:
+        """Where the workspace is: in the team's vault, if there is one."""
+        return replace(self.team, peer=self.peer, actor=self.actor) if self.team and scope == "workspace" else self
 
     def readable(self, scope: str | None) -> list[str]:
         chosen = choice("The scope", scope or self.store.settings.scope, SCOPES)
@@ -70,12 +94,14 @@ class Access:
         return WORKSPACE if chosen == "workspace" else self.shelf
 
     def indexes(self, scope: str | None) -> list[Index]:
-        return [self.shelves.fresh(shelf) for shelf in self.readable(scope)]
+        own = [self.shelves.fresh(shelf) for shelf in self.readable(scope)]
+        return [*own, self.team.shelves.fresh(WORKSPACE)] if self.team and scope != "profile" else own
 
     def locate(self, key: str, scope: str | None = None, kinds: tuple[str, ...] = ()) -> str:
         """The path of the memory with this id or path, retired or not."""
         view = self.view(any_status=True, any_session=True, with_held=True, kinds=kinds)
-        paths = [path for index in self.indexes(scope) for path in index.paths_of(view, printable(key))]
+        indexes = [self.shelves.fresh(shelf) for shelf in self.readable(scope)]
+        paths = [path for index in indexes for path in index.paths_of(view, printable(key))]
         if not paths:
             raise NotFoundError(f"No memory {one_line(key)!r} here. Find its id with `search`, and check the scope.")
         if len(paths) > 1:
@@ -84,7 +110,12 @@ class Access:
 
     def get(self, key: str, scope: str | None = None) -> Record:
         """Quarantined text is shown to a person only."""
-        path = self.locate(key, scope)
+        try:
+            path = self.locate(key, scope)
+        except NotFoundError:
+            if self.team is None or scope == "profile":
+                raise
+            return self.on("workspace").get(key, "workspace")
         index = self.shelves.index(shelf_of(path) or self.shelf)
         view = self.view(any_status=True, any_session=True, with_held=True)
         turn = index.records(view, "p.uid = ?", (key,))

@@ -16,7 +16,7 @@ from goncho_md.vault.document import Document, Part
 from goncho_md.vault.layout import within_shelf
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 4
+VERSION = 14
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -32,7 +32,7 @@ TABLES = (
     # Ids are never reused, so an engine can catch up by asking for those above the last that it saw.
     """CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, seq INTEGER, uid TEXT, line INTEGER, status TEXT,
-        held TEXT, failure INTEGER,
+        peer TEXT, held TEXT, failure INTEGER,
         digest INTEGER, time REAL, at TEXT, speaker TEXT, voice TEXT, role TEXT, ref TEXT, length INTEGER,
         vector INTEGER, labels TEXT, terms TEXT, lead TEXT, heading TEXT, text TEXT)""",
     "CREATE INDEX passages_file ON passages (file, seq)",
@@ -51,7 +51,7 @@ TABLES = (
     "INSERT INTO meta VALUES ('passages', 0), ('length', 0), ('generation', 0)",
 )
 
-RECORD_COLUMNS = "f.record, p.uid, p.line, p.text, p.heading, p.status, p.at, p.speaker, p.role, p.ref"
+RECORD_COLUMNS = "f.record, p.uid, p.line, p.text, p.heading, p.status, p.at, p.speaker, p.role, p.ref, p.peer"
 
 UNSEARCHED = ("synonyms", "review", "outcome", "session")
 
@@ -86,6 +86,7 @@ class PassageRow(NamedTuple):
     uid: str | None
     line: int
     status: str
+    peer: str | None
     held: str | None
     failure: int | None
     digest: int
@@ -183,6 +184,7 @@ def _passage(seq: int, part: Part, record: Record, labels: list[str], lead: str)
         part.id,
         part.line,
         part.status or record.status,
+        part.peer,
         part.held,
         digest(f"{part.speaker} {part.text.partition(chr(10))[0]}") if part.kind == "error" else None,
         digest(part.text),
@@ -215,7 +217,14 @@ def record_fields(row: Any) -> dict[str, Any]:
     if row["line"] is not None:
         values.update(line=row["line"], heading=row["heading"], status=row["status"])
     if row["uid"]:
-        values.update(id=row["uid"], kind="message", speaker=row["speaker"], role=row["role"], ref=row["ref"])
+        values.update(
+            id=row["uid"],
+            kind="message" if row["speaker"] is not None else "claim",
+            speaker=row["speaker"],
+            role=row["role"],
+            ref=row["ref"],
+        )
+        values["peer"] = row["peer"] or values.get("peer")
         values["created"] = row["at"] or values.get("created")
     values.update({name: datetime.fromisoformat(values[name]) for name in _DATES if values.get(name)})
     if "cites" in values:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -24,6 +25,7 @@ class View:
     peer: str | None = None
     projects: tuple[str, ...] | None = None
     session: str | None = None
+    chat: tuple[str, ...] | None = None  # the only sessions that may be seen
     any_session: bool = False
     any_status: bool = False
     with_held: bool = False
@@ -43,10 +45,14 @@ class View:
         """A condition on files `f` joined to passages `p`, and its parameters."""
         rules: list[tuple[Any, ...]] = [("f.kind != 'skipped'",)]
         if self.peer is not None:
-            rules.append(("(f.peer IS NULL OR f.peer = ?)", self.peer))
+            rules.append(("coalesce(f.peer = ?, 1) AND coalesce(p.peer = ?, 1)", self.peer, self.peer))
         if self.projects is not None:
             names = [name.casefold() for name in self.projects]
             rules.append((f"(f.project IS NULL OR f.project IN ({marks(names)}))", *names))
+        if self.chat is not None:
+            rules.append(
+                ("(f.session IS NULL OR f.session IN (SELECT value FROM json_each(?)))", json.dumps(self.chat))
+            )
         if not self.with_held:
             rules.append(("(p.held IS NULL OR p.held IN (SELECT approves FROM files WHERE approves IS NOT NULL))",))
         if not self.any_session:
@@ -91,6 +97,7 @@ class Filters(TypedDict, total=False):
     before: datetime | None
     valid_at: datetime | None
     retired: bool
+    other_chats: bool
 
 
 def narrowing(filters: Filters) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from goncho_md.index.links import CITES, IS, keys_in
@@ -35,6 +37,18 @@ def links_of(index: Index, view: View, path: str) -> list[Link]:
     seen = {row[0]: row for row in index.select("f.id, f.uid, f.path", view, f"f.id IN ({marks(files)})", files)}
     found = {Link(kind, seen[file][1], seen[file][2], bool(back)) for file, kind, back in joined if file in seen}
     return sorted(found, key=lambda link: (link.backlink, link.type, link.path))
+
+
+def link_counts(indexes: Sequence[Index], view: View) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for index in indexes:
+        files = json.dumps([row[0] for row in index.select("DISTINCT f.id", view)])
+        query = (
+            f"SELECT type, count(*) FROM links WHERE type != '{IS}' AND file IN (SELECT value FROM json_each(?)) "
+            "GROUP BY type"
+        )
+        counts.update({row[0]: row[1] for row in index.sql(query, (files,))})
+    return dict(counts)
 
 
 def expand(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, float]:

@@ -18,7 +18,9 @@ from goncho_md.screen.words import content_terms
 if TYPE_CHECKING:
     from goncho_md.index.semantic.vectors import Likeness
 
-_COLUMNS = "p.id, p.file, p.seq, f.path, p.line, p.terms, p.labels, p.length, p.time, p.uid, p.voice, p.role, p.text"
+_COLUMNS = (
+    "p.id, p.file, p.seq, f.path, p.line, p.terms, p.labels, p.length, p.time, p.speaker, p.voice, p.role, p.text"
+)
 _AT_PLACES = """p.id IN (SELECT n.id FROM json_each(?) j CROSS JOIN passages n
     ON n.file = json_extract(j.value, '$[0]') AND n.seq = json_extract(j.value, '$[1]'))"""
 _BY_WORDS = 200
@@ -36,8 +38,8 @@ class Entry:
     """A candidate. `terms` and `labels` have a space at each end, to count whole terms."""
 
     __slots__ = (
-        "cosine", "counts", "file", "id", "labels", "length", "line", "path", "role", "score", "seq", "shelf", "signals",
-        "terms", "text", "time", "turn", "voice",
+        "cosine", "counts", "file", "id", "labels", "length", "line", "path", "role", "score", "seq", "shelf",
+        "signals", "terms", "text", "time", "turn", "voice",
     )  # fmt: skip
 
     def __init__(self, shelf: int, row: sqlite3.Row) -> None:

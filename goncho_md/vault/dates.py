@@ -12,6 +12,11 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
+def precise() -> str:
+    """Now, to the microsecond, for what must sort in the order that it was written."""
+    return stamp(datetime.now(UTC))
+
+
 def aware(moment: datetime) -> datetime:
     """A time with no zone is UTC, so that a vault reads the same on every machine."""
     if not isinstance(moment, datetime):

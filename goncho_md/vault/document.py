@@ -12,6 +12,7 @@ from goncho_md.model import RETIRED, Problem, Record
 from goncho_md.screen.secrets import find_secrets, redact
 from goncho_md.screen.steering import steering
 from goncho_md.vault import frontmatter
+from goncho_md.vault.go_blocks import Block, read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import FRONT_PAGE, within_shelf
 from goncho_md.vault.names import decode_name, derived_id
@@ -42,10 +43,10 @@ _OWN_KEYS = {
     "anchor": ("instead",),
     "review": ("kind", "subject", "related", "reason", "content", "base", "resolution", "resolved_by"),
     "summary": ("layer", "extracted_through", "parked"),
-    "handoff": ("session",),
+    "handoff": (),
     "card": ("observer", "about"),
     "action": ("state", "depends_on"),
-    "image": ("image", "sha256"),
+    "image": (),
     "session": ("chat", "user", "parent"),
 }
 _TOP_FILES = {FRONT_PAGE: "front", "synonyms.md": "synonyms"}
@@ -69,6 +70,7 @@ class Part:
     at: datetime | None = None
     status: str | None = None
     kind: str | None = None
+    peer: str | None = None
     held: str | None = None  # if it tries to steer: the hash that a release must name
 
 
@@ -149,8 +151,10 @@ def parse(path: str, data: bytes) -> Document:
         parts = [Part(line, body)] if body.strip() or kind not in ("claim", "anchor") else []
     else:
         prose = split.body[: turns[0].start] if turns else split.body
+        blocks, prose = read_blocks(prose, split.body_line) if "<!-- goncho-memory" in prose else ([], prose)
         parts = [Part(p.line, p.text, p.heading) for p in split_passages(prose, split.body_line, join=kind != "front")]
-        parts += [_turn_part(path, turn) for turn in turns]
+        parts += [_turn_part(path, turn) for turn in turns] + [_block_part(path, block) for block in blocks]
+        record = replace(record, text=prose.strip("\n")) if blocks else record
     if not parts and record.title:
         parts = [Part(split.keys["title"].line, record.title)]
     trouble = [split.error] if split.error else header.problems
@@ -225,6 +229,14 @@ def _turn_part(path: str, turn: Turn) -> Part:
         turn.at,
         status,
         marks.get("kind"),
+    )
+
+
+def _block_part(path: str, block: Block) -> Part:
+    header = block.header
+    identity, status = header.text("memory_id") or derived_id(path, block.text), None if block.active else "forgotten"
+    return Part(
+        block.line, block.text, id=identity, at=header.date("created_at"), status=status, peer=header.fence("peer_id")
     )
 
 

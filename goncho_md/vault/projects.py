@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from goncho_md.errors import GonchoError, InputError
 from goncho_md.vault import files, frontmatter
@@ -69,9 +71,10 @@ def identify(root: Path, follow: bool = True) -> Identity:
 class Projects:
     """The files in `projects/`, one for each short name."""
 
-    def __init__(self, vault: Path) -> None:
-        self._vault = vault
-        self._identities: dict[Path, tuple[object, Identity]] = {}
+    def __init__(self, vault: Path, memo: Callable[[], Any] = dict) -> None:
+        """`memo` gives a store that outlives the process, which spares a short-lived one from starting git."""
+        self._vault, self._memo = vault, memo
+        self._identities: dict[str, Identity] = {}
         self._entries: dict[str, tuple[str, Identity]] = {}
 
     def names(self, root: Path) -> tuple[str, ...]:
@@ -105,10 +108,15 @@ class Projects:
         repo = Repo.around(root)
         config = repo.common_dir / "config" if repo else None
         state = files.signature(config.stat()) if config and config.exists() else None
-        cached = self._identities.get(root)
-        if cached is None or cached[0] != state or (repo and not cached[1].roots and not repo.shallow()):
-            cached = self._identities[root] = state, identify(root)
-        return cached[1]
+        key = f"identity {root} {state}"
+        if key not in self._identities and (stored := self._memo().get(key)):
+            self._identities[key] = Identity(stored[0], frozenset(stored[1]), frozenset(stored[2]))
+        identity = self._identities.get(key) or identify(root)
+        # A repository with no commit yet will get a root without any change to its config.
+        if key not in self._identities and repo and (identity.roots or repo.shallow()):
+            self._identities[key] = identity
+            self._memo()[key] = [identity.name, sorted(identity.remotes), sorted(identity.roots)]
+        return identity
 
     def _known(self) -> list[Identity]:
         entries = {}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from goncho_md.errors import NotFoundError
+from goncho_md.errors import ConflictError, NotFoundError
 from goncho_md.model import Written
 from goncho_md.screen.steering import steering
 from goncho_md.screen.words import terms
@@ -28,6 +28,7 @@ def put_page(
     root: Path | None = None,
     scope: str | None = None,
     only_if_there: bool = False,
+    waits: bool = True,
 ) -> Written:
     """Create the page, or change the keys and body of the one with this id. If nothing differs, it is a "duplicate"."""
     access = gate.access
@@ -36,7 +37,10 @@ def put_page(
     with gate.open() as transaction:
         keys |= {"project": access.projects.names(root)[0]} if root else {}
         try:
-            change = gate.own(identity, scope or "profile").edit(keys, body)
+            target = gate.target(access.locate(identity, scope or "profile", (kind,)))
+            if target is None or (access.peer is not None and target.record.peer is None):
+                raise ConflictError(f"The {kind} {identity} is gone, or is shared by all peers. Use another id.")
+            change = target.edit({key: value for key, value in keys.items() if key != "created"}, body)
         except NotFoundError:
             if only_if_there:
                 return Written(identity, "", "duplicate", transaction.committed)
@@ -56,7 +60,11 @@ def put_page(
         if change.before != change.after:
             project = access.projects.registration(root) if root else []
             status = gate.save(
-                kind, f"Write the {kind} {name}", [identity], [change, *project], waits=keys.get("status") != "proposed"
+                kind,
+                f"Write the {kind} {name}",
+                [identity],
+                [change, *project],
+                waits=waits and kind != "summary" and keys.get("status") != "proposed",
             )
     return Written(
         identity,

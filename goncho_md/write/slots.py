@@ -85,7 +85,7 @@ class Slots:
         if_hash: str | None,
         scope: str | None,
     ) -> Slot:
-        gate, peer = self._gate, self._access.peer
+        gate, peer = Gate(self._access.on(scope)), self._access.peer
         name, shelf = gate.label(name, "slot name"), self._access.writable(scope)
         with gate.open() as transaction:
             path, own = slot_file(gate, shelf, name, peer)

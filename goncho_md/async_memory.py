@@ -1,0 +1,178 @@
+"""`AsyncMemory`: the calls of `Memory`, off the event loop. Writes that arrive together share a commit."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from dataclasses import is_dataclass, replace
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from goncho_md.memory import Memory
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_Work = Callable[[], Any]
+
+# The calls of a group that write, and may join a batch.
+_GROUP_WRITES = {
+    "set",
+    "create",
+    "replace",
+    "append",
+    "delete",
+    "save",
+    "set_card",
+    "register",
+    "put",
+    "add",
+    "complete",
+    "signal",
+}
+_LARGEST_BATCH = 500
+
+
+class _Writer:
+    """Runs all waiting writes in one batch. Each caller is answered only once that is on disk."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._waiting: list[tuple[_Work, asyncio.Future[Any]]] = []
+        self.task: asyncio.Task[None] | None = None
+
+    async def submit(self, work: _Work) -> Any:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((work, future))
+        if self.task is None or self.task.done():
+            self.task = asyncio.create_task(self._drain())
+        return await future
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            taken, self._waiting = self._waiting[:_LARGEST_BATCH], self._waiting[_LARGEST_BATCH:]
+            try:
+                outcomes = await asyncio.to_thread(self._run, [work for work, _ in taken])
+            except Exception as error:  # noqa: BLE001 - it is raised to each caller
+                outcomes = [error] * len(taken)
+            for (_, future), outcome in zip(taken, outcomes, strict=True):
+                if not future.cancelled():
+                    (future.set_exception if isinstance(outcome, Exception) else future.set_result)(outcome)
+
+    def _run(self, works: list[_Work]) -> list[Any]:
+        outcomes = []
+        with self._memory.batch():
+            for work in works:
+                try:
+                    outcomes.append(work())
+                except Exception as error:  # noqa: BLE001 - one caller's mistake must not fail the others
+                    outcomes.append(error)
+        committed = self._memory.all_committed
+        return [_with_committed(outcome, committed) for outcome in outcomes]
+
+
+def _with_committed(result: Any, committed: bool) -> Any:
+    if isinstance(result, list):
+        return [_with_committed(item, committed) for item in result]
+    return (
+        replace(result, committed=committed)
+        if is_dataclass(result) and not isinstance(result, type) and hasattr(result, "committed")
+        else result
+    )
+
+
+def _wrap(
+    method: Callable[Concatenate[Memory, _P], _R], batched: bool = False
+) -> Callable[Concatenate[AsyncMemory, _P], Coroutine[Any, Any, _R]]:
+    @wraps(method)
+    async def call(self: AsyncMemory, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        result: _R = await self._run(partial(method, self.memory, *args, **kwargs), batched)
+        return result
+
+    return call
+
+
+class _Group:
+    """`slots`, `history` and the like, with each method awaitable."""
+
+    def __init__(self, owner: AsyncMemory, name: str) -> None:
+        self._owner, self._name = owner, name
+
+    def __getattr__(self, method: str) -> Callable[..., Coroutine[Any, Any, Any]]:
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            def work() -> Any:
+                return getattr(getattr(self._owner.memory, self._name), method)(*args, **kwargs)
+
+            return await self._owner._run(work, method in _GROUP_WRITES)
+
+        return call
+
+
+class AsyncMemory:
+    """`async with AsyncMemory.open(...)`, or `await` it. `memory` is the blocking handle underneath."""
+
+    memory: Memory
+
+    def __init__(self, opening: Callable[[], Memory]) -> None:
+        """Use `AsyncMemory.open`."""
+        self._opening = opening
+        self._writer: _Writer | None = None
+        self.slots, self.history, self.review = _Group(self, "slots"), _Group(self, "history"), _Group(self, "review")
+        self.peers, self.sessions, self.notes = _Group(self, "peers"), _Group(self, "sessions"), _Group(self, "notes")
+        self.handoffs, self.actions = _Group(self, "handoffs"), _Group(self, "actions")
+
+    @classmethod
+    def open(cls, vault: str | os.PathLike[str], profile: str = "default", **options: Any) -> AsyncMemory:
+        """Takes the options of `Memory.open`."""
+        return cls(partial(Memory.open, vault, profile, **options))
+
+    async def __aenter__(self) -> AsyncMemory:
+        if self._writer is None:
+            self.memory = await asyncio.to_thread(self._opening)
+            self._writer = _Writer(self.memory)
+        return self
+
+    def __await__(self) -> Any:
+        return self.__aenter__().__await__()
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        if self._writer and self._writer.task:
+            await self._writer.task
+        await asyncio.to_thread(self.memory.close)
+
+    def for_peer(self, peer: str) -> AsyncMemory:
+        handle = AsyncMemory(self._opening)
+        handle.memory, handle._writer = self.memory.for_peer(peer), self._writer
+        return handle
+
+    async def _run(self, work: _Work, batched: bool) -> Any:
+        return await (self._writer.submit(work) if batched and self._writer else asyncio.to_thread(work))
+
+    remember = _wrap(Memory.remember, batched=True)
+    update = _wrap(Memory.update, batched=True)
+    forget = _wrap(Memory.forget, batched=True)
+    add_messages = _wrap(Memory.add_messages, batched=True)
+    observe = _wrap(Memory.observe, batched=True)
+    capture = _wrap(Memory.capture, batched=True)
+    add_anchor = _wrap(Memory.add_anchor, batched=True)
+    add_image = _wrap(Memory.add_image, batched=True)
+    feedback = _wrap(Memory.feedback, batched=True)
+    get = _wrap(Memory.get)
+    search = _wrap(Memory.search)
+    recall = _wrap(Memory.recall)
+    context = _wrap(Memory.context)
+    links = _wrap(Memory.links)
+    verify = _wrap(Memory.verify)
+    fix = _wrap(Memory.fix)
+    check_drift = _wrap(Memory.check_drift)
+    consolidate = _wrap(Memory.consolidate)
+    import_from = _wrap(Memory.import_from)
+    export = _wrap(Memory.export)
+    sync = _wrap(Memory.sync)
+    status = _wrap(Memory.status)
+    doctor = _wrap(Memory.doctor)
+    pull = _wrap(Memory.pull)
+    push = _wrap(Memory.push)

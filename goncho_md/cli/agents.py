@@ -1,0 +1,115 @@
+"""Commands for agent hosts: `mcp`, `hook` and `connect`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from goncho_md.cli.shell import command, emit, open_memory, project_root, root_option, setting, style, vault_path
+from goncho_md.errors import InputError
+
+_sync = click.option("--sync", is_flag=True, help="Pull as a session starts, and push as it ends, in the background.")
+
+
+def require_extra(package: str, extra: str) -> None:
+    if not find_spec(package):
+        raise InputError(f"This needs the `{extra}` extra. Install goncho-md[{extra}].")
+
+
+@command()
+@root_option
+@click.option("--aliases", multiple=True, type=click.Choice(["honcho", "memory"]), help="Also serve these tool names.")
+@click.option("--audit-log", metavar="FILE", help="Append a line of JSON for each call.")
+@_sync
+def mcp(root: str | None, aliases: tuple[str, ...], audit_log: str | None, sync: bool) -> None:
+    """Serve the tools to an agent over stdio."""
+    require_extra("mcp", "mcp")
+    from goncho_md.hosts.background import detached, watching
+    from goncho_md.hosts.mcp_server import serve_stdio
+    from goncho_md.hosts.toolbox import Toolbox
+
+    memory = open_memory(near=Path(root) if root else None)
+    toolbox = Toolbox(memory, root=project_root(root, memory), aliases=aliases, audit_log=audit_log)
+    if sync:
+        detached(memory, "pull")
+    with watching(memory):
+        serve_stdio(toolbox)
+    if sync:
+        detached(memory, "push")
+
+
+@command()
+@root_option
+@click.option("--capture", is_flag=True, help="Keep prompts, tool calls and answers as evidence.")
+@_sync
+def hook(root: str | None, capture: bool, sync: bool) -> None:
+    """Answer one Claude Code hook event. Always exits 0."""
+    from goncho_md.hosts.hook import Hook
+
+    try:
+        event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        folder = Path(event.get("cwd") or ".")
+    except (ValueError, AttributeError, TypeError) as error:
+        raise InputError("Standard input is not a hook event. Pipe in the JSON that the host sends.") from error
+    click.get_current_context().meta["goncho.retrieval"] = "lexical"  # no time to load a model
+    memory = open_memory(near=folder)
+    if answer := Hook(memory.as_agent(), event, project_root(root, memory, folder), capture, sync).answer():
+        click.echo(json.dumps(answer))
+
+
+@command()
+@click.argument("host", type=click.Choice(["claude-code", "cursor", "codex"]))
+@click.option("--write", is_flag=True, help="Change the host's settings. Without it, they are only shown.")
+@click.option("--remove", is_flag=True, help="Take goncho-md out of them again.")
+@click.option("--project", is_flag=True, help="This project's settings, not your own.")
+@click.option("--import/--no-import", "imports", default=None, help="Import the host's memory files. Default: ask.")
+@click.option("--sync/--no-sync", default=None, help="Pull and push as sessions start and end. Default: ask.")
+@click.option("--capture", is_flag=True, help="Keep transcripts as evidence. Claude Code only.")
+def connect(
+    host: str, write: bool, remove: bool, project: bool, imports: bool | None, sync: bool | None, capture: bool
+) -> None:
+    """Plug in to Claude Code, Cursor or Codex."""
+    from goncho_md.hosts import connect as hosts
+
+    root, asking = project_root(None), write and not remove and sys.stdin.isatty() and not setting("json")
+    memory = open_memory(create=True) if write and not remove else None
+    if sync is None and asking and memory and memory.remotes:
+        sync = click.confirm("Pull and push in the background as sessions start and end?", default=True)
+    place = ["--vault", str(vault_path().resolve()), "--profile", setting("profile") or "default"]
+    edits = hosts.plan(host, place, (root or Path.cwd()) if project else None, capture, bool(sync), remove)
+    lines = []
+    for edit in edits:
+        if write or remove:
+            edit.write()
+        verb = "Nothing to change in" if edit.after is None else "Changed" if write or remove else "Would add to"
+        lines += [f"{style(verb, 'green')} {style(edit.file)}", *([] if write else map(style, edit.entry.splitlines()))]
+    sources = [] if remove else hosts.memory_files(host, root)
+    if imports is None and asking and sources:
+        imports = click.confirm(f"Import {', '.join(str(path) for path, _ in sources)}?", default=True)
+    for path, about in sources:
+        count = sum(memory.import_from(path, root=about).counts.values()) if memory and imports else None
+        lines.append(
+            style(f"With --write --import, {path} is imported." if count is None else f"Imported {count} from {path}.")
+        )
+    lines += (
+        []
+        if write or remove
+        else ["Nothing was changed. Run it again with --write, and --sync to pull and push as sessions start and end."]
+    )
+    lines += (
+        [style("The tools need the `mcp` extra. Install goncho-md[mcp].", "yellow")]
+        if not (remove or find_spec("mcp"))
+        else []
+    )
+    listed = [
+        {"file": str(edit.file), "changes": edit.after is not None, "entry": json.loads(edit.entry or "null")}
+        for edit in edits
+    ]
+    emit(
+        {"host": host, "written": write or remove, "files": listed, "importable": [str(path) for path, _ in sources]},
+        lines,
+    )

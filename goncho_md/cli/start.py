@@ -1,0 +1,62 @@
+"""`init` and `trust`: making a vault, and joining a team's."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from goncho_md.cli.shell import command, emit, open_memory, setting, style
+from goncho_md.errors import InputError
+from goncho_md.vault import teams
+from goncho_md.vault.git import Repo
+from goncho_md.vault.settings import default_vault
+
+
+@command()
+@click.argument("folder", required=False, metavar="[DIR]")
+@click.option("--from", "url", metavar="URL", help="Clone this vault, to set up a second machine.")
+def init(folder: str | None, url: str | None) -> None:
+    """Create a vault, or add a profile to one.
+
+    Without DIR it is your default vault, which every command finds from anywhere. Inside a code repository it is a
+    team vault, which you commit with your code.
+    """
+    named = folder or setting("vault")
+    memory = open_memory(Path(named) if named else default_vault(), create=True, clone_from=url)
+    repo = Repo.around(memory.path)
+    lines = [f"{style('Vault ready:', 'green')} {style(memory.path)}"]
+    lines += [] if memory.commits else ["It is part of your repository: commit its files with your code."]
+    if memory.path != default_vault().resolve():
+        lines += (
+            _join(memory.path)
+            if repo and repo.top != memory.path
+            else ["From outside it, pass --vault or set GONCHO_VAULT."]
+        )
+    emit(
+        {"vault": str(memory.path), "profile": memory.profile, "commit": "auto" if memory.commits else "manual"}, lines
+    )
+
+
+@command()
+@click.argument("folder", required=False, metavar="[DIR]")
+@click.option("--remove", is_flag=True, help="Stop reading it.")
+def trust(folder: str | None, remove: bool) -> None:
+    """Read this checkout's team vault beside your own."""
+    found = (
+        [Path(folder)] if folder else [team] if (team := teams.find_team(Path.cwd())) else teams.untrusted(Path.cwd())
+    )
+    if len(found) != 1:
+        raise InputError("There is not exactly one vault at the top of this checkout. Name its folder.")
+    emit({"vault": str(found[0].resolve()), "trusted": not remove}, _join(found[0].resolve(), not remove))
+
+
+def _join(vault: Path, trusted: bool = True) -> list[str]:
+    teams.set_trust(vault, trusted)
+    if not trusted:
+        return [f"{style(vault)} is no longer read."]
+    own = open_memory(default_vault(), create=True).path
+    return [
+        f"In this checkout, its workspace is read beside your own vault, {style(own)}.",
+        "Write to it with --scope workspace.",
+    ]

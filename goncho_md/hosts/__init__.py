@@ -1,0 +1,1 @@
+"""Thin adapters that let agent hosts and frameworks use `Memory`."""

@@ -1,0 +1,126 @@
+"""A LangGraph store. Each item is a note that holds its JSON, so people can read it and search finds it."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import operator
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result, SearchItem, SearchOp
+
+from goncho_md.errors import InputError, NotFoundError
+from goncho_md.memory import Memory
+from goncho_md.model import Note
+from goncho_md.screen.secrets import redact
+from goncho_md.vault import dates
+from goncho_md.vault.names import derived_id
+
+_FOLDER = "store"
+_COMPARISONS = {
+    "$eq": operator.eq,
+    "$ne": operator.ne,
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+
+
+class GonchoStore(BaseStore):
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory.as_agent()
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        listed = list(ops)
+        with self._memory.batch() if any(isinstance(op, PutOp) for op in listed) else nullcontext():
+            return [self._run(op) for op in listed]
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, ops)
+
+    def _run(self, op: Op) -> Result:
+        if isinstance(op, SearchOp):
+            return self._search(op)
+        if isinstance(op, ListNamespacesOp):
+            return self._namespaces(op)
+        notes, name = self._memory.notes, (_FOLDER, *op.namespace, op.key)
+        with suppress(NotFoundError):
+            if isinstance(op, GetOp):
+                return Item(**_fields(notes.get(name)))
+            if op.value is None:
+                notes.delete(name)
+            else:
+                # One tag for each prefix of the namespace lets a search be narrowed before it is ranked.
+                notes.put(
+                    name,
+                    _as_note(op.value),
+                    tags=[_tag(op.namespace[:depth]) for depth in range(len(op.namespace) + 1)],
+                )
+        return None
+
+    def _search(self, op: SearchOp) -> list[SearchItem]:
+        notes = {note.path: note for note in self._memory.notes.list((_FOLDER, *op.namespace_prefix))}
+        scores: dict[str, float | None] = dict.fromkeys(notes)
+        if op.query and notes:
+            hits = self._memory.search(op.query, max(len(notes), 10), tags=_tag(op.namespace_prefix), scope="profile")
+            scores = {hit.path: hit.score for hit in reversed(hits) if hit.path in notes}
+        ranked = sorted(scores, key=lambda path: -(scores[path] or 0))
+        items = [SearchItem(**_fields(notes[path]), score=scores[path]) for path in ranked]
+        return [item for item in items if _matches(item.value, op.filter or {})][op.offset : op.offset + op.limit]
+
+    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        found = {note.name[1:-1] for note in self._memory.notes.list(_FOLDER)}
+        for kind, path in op.match_conditions or ():
+            step = 1 if kind == "prefix" else -1
+            found = {
+                name
+                for name in found
+                if len(name) >= len(path)
+                and all(want in ("*", have) for want, have in zip(path[::step], name[::step], strict=False))
+            }
+        return sorted({name[: op.max_depth] for name in found})[op.offset : op.offset + op.limit]
+
+
+def _tag(namespace: Sequence[str]) -> str:
+    return f"store-{derived_id(*namespace)}"
+
+
+def _as_note(value: object) -> str:
+    try:
+        text = redact(json.dumps(value, indent=2, ensure_ascii=False))
+        json.loads(text)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The value is not JSON once secrets are masked: {error}. Store plain data without them."
+        ) from error
+    return f"```json\n{text}\n```\n"
+
+
+def _fields(note: Note) -> dict[str, Any]:
+    try:
+        value = json.loads(note.text.strip().removeprefix("```json").removesuffix("```"))
+    except ValueError as error:
+        raise InputError(f"{note.path} no longer holds JSON: {error}. Mend it in your editor.") from error
+    created = note.created or dates.now()
+    return {
+        "namespace": note.name[1:-1],
+        "key": note.name[-1],
+        "value": value,
+        "created_at": created,
+        "updated_at": note.updated or created,
+    }
+
+
+def _matches(value: Any, wanted: Any) -> bool:
+    if not isinstance(wanted, dict):
+        return bool(value == wanted)
+    try:
+        return all(
+            _COMPARISONS[key](value, want) if key in _COMPARISONS else _matches(value.get(key), want)
+            for key, want in wanted.items()
+        )
+    except (TypeError, AttributeError):
+        return False

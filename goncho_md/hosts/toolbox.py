@@ -1,0 +1,138 @@
+"""The dispatcher for any function-calling loop. No argument can reach past its profile, peer and root."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import GonchoError, InputError, NotFoundError, PermissionDeniedError
+from goncho_md.hosts.tools import ALIASES, TOOLS, Call, Result, Tool
+from goncho_md.memory import Memory
+from goncho_md.screen.text import one_line
+from goncho_md.vault import dates, files
+from goncho_md.vault.projects import resolve_root
+from goncho_md.vault.settings import choice
+
+_ALSO_CALLED = {"peer": "peer_id", "conclusion": "content", "cites": "citations"}
+_TYPES: dict[str, tuple[type, str]] = {
+    "string": (str, "a string"),
+    "integer": (int, "a positive integer"),
+    "boolean": (bool, "true or false"),
+    "array": (list, "a list of strings"),
+}
+_FEATURES = ("verification", "conflicts", "quarantine", "redaction", "slots", "peers", "handoffs", "history")
+
+
+class Toolbox:
+    """Calls act as an agent, even on a person's handle. `aliases` may name "honcho" and "memory"."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        *,
+        root: str | os.PathLike[str] | None = None,
+        aliases: Sequence[str] = (),
+        audit_log: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.memory, self.root = memory.as_agent(), None if root is None else resolve_root(root)
+        self.tools: dict[str, Tool] = {tool.name: tool for tool in TOOLS}
+        for family in aliases:
+            for name, tool in ALIASES[choice("An alias family", family, tuple(ALIASES))].items():
+                self.tools[f"{family}_{name}"] = replace(tool, name=f"{family}_{name}")
+        self._audit_log, self._lock = audit_log and Path(audit_log), threading.Lock()
+
+    def schemas(self, style: str = "anthropic") -> list[dict[str, Any]]:
+        """The tool list, as the "anthropic" or the "openai" API takes it."""
+        key = "parameters" if choice("The style", style, ("anthropic", "openai")) == "openai" else "input_schema"
+        listed = [
+            {"name": tool.name, "description": tool.description, key: tool.input_schema} for tool in self.tools.values()
+        ]
+        return [{"type": "function", "function": entry} for entry in listed] if style == "openai" else listed
+
+    def capabilities(self) -> list[str]:
+        """Tool and feature names, for a host to check at start-up."""
+        return [*self.tools, *_FEATURES]
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Result:
+        """`arguments` is an object or its JSON. Raises `GonchoError`, whose text is fit to show the model."""
+        started, args, outcome = time.monotonic(), dict[str, Any](), dict[str, Any]()
+        try:
+            if name not in self.tools:
+                raise NotFoundError(f"There is no tool {one_line(name)!r}. Use one of: {', '.join(self.tools)}.")
+            args = _checked(self.tools[name], arguments)
+            result = self.tools[name].run(self._bound(args))
+            outcome = {key: result[key] for key in ("id", "status", "count") if key in result}
+            return result
+        except GonchoError as error:
+            outcome = {"error": type(error).__name__}
+            raise
+        finally:
+            self._audit(name, args, outcome, time.monotonic() - started)
+
+    def _bound(self, args: Mapping[str, Any]) -> Call:
+        if args.get("profile_id", self.memory.profile) != self.memory.profile:
+            raise PermissionDeniedError(
+                f"These tools are bound to the profile {self.memory.profile!r}. Leave `profile_id` out."
+            )
+        root = self.root
+        if "root" in args:
+            root = self.root and (self.root / args["root"]).resolve()
+            if not (root and self.root and root.is_relative_to(self.root)):
+                raise PermissionDeniedError(
+                    "`root` is outside the project that these tools were started in. Leave it out."
+                )
+        peer = args.get("peer_id")
+        return Call(self.memory.for_peer(peer) if peer else self.memory, root, peer or self.memory.peer, args)
+
+    def _audit(self, name: str, args: Mapping[str, Any], outcome: Mapping[str, Any], seconds: float) -> None:
+        """Names of arguments, not their text: a log must not hold what `purge` erases."""
+        if self._audit_log:
+            entry = {
+                "at": dates.precise(),
+                "tool": name[:80],
+                "profile": self.memory.profile,
+                "arguments": sorted(args),
+                **outcome,
+                "ms": round(seconds * 1000),
+            }
+            with (
+                self._lock,
+                files.storage_errors("write the audit log"),
+                open(self._audit_log, "a", encoding="utf-8") as log,
+            ):
+                log.write(json.dumps(entry) + "\n")
+
+
+def _checked(tool: Tool, arguments: Mapping[str, Any] | str | None) -> dict[str, Any]:
+    try:
+        given = json.loads(arguments) if isinstance(arguments, str) else arguments or {}
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, Mapping):
+        raise InputError("The arguments are not a JSON object. Pass one.")
+    known, args = tool.input_schema["properties"], {}
+    for key, value in given.items():
+        name = _ALSO_CALLED.get(key, key)
+        if name not in known:
+            raise InputError(f"{tool.name} has no argument {one_line(str(key))!r}. It takes: {', '.join(known)}.")
+        kind = known[name]["type"]
+        # Go's callers send zero values for what they leave out, and models send one item for a list.
+        if value is None or (value == "" and name != "query") or (kind == "integer" and value == 0):
+            continue
+        value = [value] if kind == "array" and isinstance(value, str) else value
+        if not _fits(value, kind):
+            raise InputError(f"`{name}` has the wrong type. Pass {_TYPES[kind][1]}.")
+        args[name] = choice(f"`{name}`", value, tuple(known[name]["enum"])) if "enum" in known[name] else value
+    return args
+
+
+def _fits(value: Any, kind: str) -> bool:
+    if isinstance(value, list):
+        return kind == "array" and all(isinstance(item, str) for item in value)
+    return not (isinstance(value, int) and value < 0) and type(value) is _TYPES[kind][0]

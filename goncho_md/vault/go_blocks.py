@@ -1,0 +1,42 @@
+"""The blocks of a `GONCHO_MEMORY.md` that Go Goncho wrote."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from goncho_md.vault import frontmatter
+from goncho_md.vault.header import Header
+
+_OPENING = re.compile(r"^<!-- goncho-memory[ \t]*\n", re.MULTILINE)
+_CLOSING = "<!-- /goncho-memory -->"
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    header: Header
+    text: str
+    line: int
+
+    @property
+    def active(self) -> bool:
+        return self.header.text("state") == "active" and not self.header.text("tombstoned_at")
+
+
+def read_blocks(body: str, first_line: int) -> tuple[list[Block], str]:
+    """The blocks, and the body with blank lines in their place."""
+    openings = list(_OPENING.finditer(body))
+    blocks, rest, at, line = [], [], 0, first_line
+    for opening, limit in zip(openings, [*(other.start() for other in openings[1:]), len(body)], strict=False):
+        # Go does not escape the text, so the last closing mark before the next block is the real one.
+        closing = body.rfind(_CLOSING, opening.end(), limit)
+        end = limit if closing < 0 else closing + len(_CLOSING)
+        keys, _, text = body[opening.end() : end].removesuffix(_CLOSING).partition("\n-->\n")
+        line += body.count("\n", at, opening.start())
+        blocks.append(
+            Block(Header(frontmatter.split(f"---\n{keys}\n---\n").keys), text.strip("\n"), line + keys.count("\n") + 3)
+        )
+        height = body.count("\n", opening.start(), end)
+        rest += [body[at : opening.start()], "\n" * height]
+        at, line = end, line + height
+    return blocks, "".join(rest) + body[at:]

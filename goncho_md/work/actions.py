@@ -1,0 +1,103 @@
+"""`mem.actions`: things to do, with what each waits for."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from goncho_md.errors import ConflictError, InputError, NotFoundError
+from goncho_md.index.access import Root
+from goncho_md.model import Action, Written
+from goncho_md.screen.text import one_line
+from goncho_md.vault import dates
+from goncho_md.vault.names import new_id
+from goncho_md.vault.projects import resolve_root
+from goncho_md.write.gate import Gate
+from goncho_md.write.pages import put_page
+
+_SIGNAL = "- signal "
+
+
+class Actions:
+    def __init__(self, gate: Gate) -> None:
+        self._gate, self._access = gate, gate.access
+
+    def add(self, title: str, *, depends_on: Sequence[str] = (), id: str | None = None, root: Root = None) -> Written:
+        """With the `id` of an existing action, change its title and dependencies."""
+        gate, identity = self._gate, id or new_id()
+        if not identity.replace("-", "").replace("_", "").isalnum() or not identity.isascii() or len(identity) > 60:
+            raise InputError(f"The id {one_line(identity)!r} cannot be used. Take up to 60 letters, digits and dashes.")
+        title, needs = " ".join(gate.body(title).split()), tuple(gate.labels(depends_on, "dependency"))
+        with gate.open():
+            actions = self._all(None)
+            old = actions.get(identity)
+            _check(actions | {identity: Action(identity, title, False, needs, (), "")})
+            body = "\n".join([title, *(_SIGNAL + signal for signal in (old.signals if old else ()))])
+            keys = {"depends_on": needs} | ({} if old else {"created": dates.precise()})
+            return put_page(
+                gate, "action", identity, title, keys, body, root=None if root is None else resolve_root(root)
+            )
+
+    def list(self, *, root: Root = None) -> builtins.list[Action]:
+        """The oldest first. A cycle or an unknown dependency, such as a hand edit can make, is an error."""
+        _check(self._all(None))
+        return list(self._all(root).values())
+
+    def frontier(self, *, root: Root = None) -> builtins.list[Action]:
+        """The open actions that wait for nothing."""
+        done = {action.id for action in self._all(None).values() if action.done}
+        return [action for action in self.list(root=root) if not action.done and done.issuperset(action.depends_on)]
+
+    def next(self, *, root: Root = None) -> Action | None:
+        return next(iter(self.frontier(root=root)), None)
+
+    def complete(self, id: str) -> Written:
+        with self._gate.open():
+            action, actions = self._get(id), self._all(None)
+            if waiting := [other for other in action.depends_on if other in actions and not actions[other].done]:
+                raise ConflictError(f"The action {id} waits for {', '.join(waiting)}. Complete that first.")
+            return put_page(
+                self._gate, "action", id, action.title, {"state": "done"}, self._gate.find(id, "profile").record.text
+            )
+
+    def signal(self, id: str, name: str, message: str = "") -> Written:
+        """Note something for whoever works on it next, such as "blocked"."""
+        with self._gate.open():
+            action, text = self._get(id), self._gate.find(id, "profile").record.text
+            by = f"{self._gate.author()}, {dates.stamp(dates.now())}"
+            line = " ".join(f"{self._gate.label(name, 'signal')}: {message} ({by})".split())
+            return put_page(self._gate, "action", id, action.title, {}, f"{text}\n{_SIGNAL}{line}")
+
+    def _get(self, key: str) -> Action:
+        if action := self._all(None).get(key):
+            return action
+        raise NotFoundError(f"No action {one_line(key)!r} here. `action list` shows the ids.")
+
+    def _all(self, root: Root) -> dict[str, Action]:
+        access, actions = self._access, {}
+        for record in access.shelves.fresh(access.shelf).records(
+            access.view(root, kinds=("action",)), tail="ORDER BY p.time, +f.path"
+        ):
+            title, *lines = record.text.split("\n")
+            signals = tuple(line.removeprefix(_SIGNAL) for line in lines if line.startswith(_SIGNAL))
+            needs = tuple(filter(None, map(str.strip, record.fields.get("depends_on", "").split(","))))
+            actions[record.id] = Action(
+                record.id, title, record.fields.get("state") == "done", needs, signals, record.path
+            )
+        return actions
+
+
+def _check(actions: dict[str, Action]) -> None:
+    for action in actions.values():
+        if unknown := [other for other in action.depends_on if other not in actions and not action.done]:
+            raise NotFoundError(
+                f"The action {action.id} depends on {one_line(unknown[0])!r}, which is no action. Add it, or drop "
+                "the dependency."
+            )
+    try:
+        TopologicalSorter({key: action.depends_on for key, action in actions.items()}).prepare()
+    except CycleError as error:
+        raise ConflictError(
+            f"These actions wait for each other: {' → '.join(error.args[1])}. Drop one dependency."
+        ) from None

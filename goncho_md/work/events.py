@@ -1,0 +1,59 @@
+"""Host-neutral events as evidence."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import InputError, PermissionDeniedError
+from goncho_md.model import Written
+from goncho_md.vault.dates import parse_date
+from goncho_md.vault.settings import choice
+from goncho_md.write.gate import Gate
+from goncho_md.write.observations import observe
+
+_OBSERVED_AS = {
+    "user_prompt": "prompt",
+    "assistant_response": "response",
+    "pre_tool_use": "tool_call",
+    "post_tool_use": "tool_result",
+    "tool_failure": "error",
+    **dict.fromkeys(("session_start", "compact", "subagent_start", "subagent_stop", "stop", "session_end"), "event"),
+}
+
+
+def capture(gate: Gate, event: Mapping[str, Any], root: Path | None) -> Written:
+    name = choice("The event", str(event.get("event") or event.get("kind") or event.get("type")), tuple(_OBSERVED_AS))
+    session, peer = event.get("session_key") or event.get("session_id"), event.get("peer_id") or gate.access.peer
+    if not session:
+        raise InputError("The event has no `session_key`. Name its session.")
+    if gate.access.peer not in (None, peer):
+        raise PermissionDeniedError("The event is another peer's. Capture it on a handle with no peer.")
+    kind = "error" if name == "post_tool_use" and event.get("success") is False else _OBSERVED_AS[name]
+    said = [as_text(event[key]) for key in ("content", "summary", "output", "error") if event.get(key)]
+    text = "\n".join([name.replace("_", " ")] * (kind == "event") + said)
+    at = event.get("observed_at")
+    moment = at if isinstance(at, datetime | None) else parse_date(str(at))
+    call = as_text(event["input"]) if event.get("input") else None
+    return observe(
+        Gate(replace(gate.access, peer=peer)),
+        str(session),
+        kind,
+        text,
+        event.get("tool_name"),
+        call,
+        event.get("id"),
+        moment,
+        root,
+    )
+
+
+def as_text(value: object) -> str:
+    """A shell tool's input is its command. Other structures are JSON."""
+    if isinstance(value, Mapping) and isinstance(value.get("command"), str):
+        value = value["command"]
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)

@@ -1,0 +1,114 @@
+"""`mem.notes`: whole notes that a program keeps under a name of its own choosing."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from goncho_md.errors import InputError, NotFoundError
+from goncho_md.model import Note, Written
+from goncho_md.screen.steering import steering
+from goncho_md.screen.text import one_line
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.journal import Change
+from goncho_md.vault.names import decode_name, encode_name, new_id
+from goncho_md.vault.textfile import TextFile
+from goncho_md.write.gate import Gate
+
+Name = str | Sequence[str]
+"""`"a/b"`, or its parts, which may then hold any character."""
+
+_DEEPEST = 12
+_REVIVED = dict.fromkeys(("status", "retired", "retired_by", "reason"))
+
+
+class Notes:
+    """The text is stored exactly, under a header of ours, so it can set no key. Each peer has its own folder."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate, self._access = gate, gate.access
+        peer = self._access.peer
+        self._top = f"{self._access.shelf}/notes" + (f"/@{encode_name(peer, 'peer')}" if peer else "")
+
+    def put(self, name: Name, text: str, *, tags: Sequence[str] = (), keys: Mapping[str, Any] | None = None) -> Written:
+        """`keys` are further header keys."""
+        gate, path = self._gate, self._path(name) + ".md"
+        body, now = gate.text(text), dates.stamp(dates.now())
+        with gate.open() as transaction:
+            old = gate.target(path)
+            keys = {**(keys or {}), "updated": now, "author": gate.author(), "tags": gate.labels(tags, "tag")}
+            identity = old.record.id if old else new_id()
+            if old is None:
+                data = (
+                    frontmatter.compose({"id": identity, "created": now, "peer": self._access.peer} | keys, "") + body
+                ).encode()
+            else:
+                saved = TextFile.decode(old.edit(keys | _REVIVED).after or b"")
+                data = saved.encode(saved.text[: frontmatter.split(saved.text).body_start] + body)
+            same = old is not None and old.record.status == "active" and _body(old.data) == body
+            status = (
+                "duplicate"
+                if same
+                else gate.save(
+                    "note",
+                    f"Write the note {path.removeprefix(self._top)[1:]}",
+                    [identity],
+                    [Change(path, old.data if old else None, data)],
+                )
+            )
+        return Written(identity, path, "quarantined" if steering(body) else status, transaction.committed)
+
+    def get(self, name: Name) -> Note:
+        """A note with quarantined text in it is not given out."""
+        found = self._read("f.path = ?", self._path(name) + ".md")
+        if not found:
+            raise NotFoundError(
+                f"No note {one_line(name if isinstance(name, str) else '/'.join(name))!r} here. It may be quarantined."
+            )
+        return found[0]
+
+    def list(self, under: Name = ()) -> builtins.list[Note]:
+        top = self._path(under) if under else self._top
+        return self._read("f.path > ? || '/' AND f.path < ? || '0'", top, top)
+
+    def delete(self, name: Name) -> Written:
+        """Leaves a tombstone."""
+        gate = self._gate
+        with gate.open() as transaction:
+            note = self.get(name)
+            keys = {"status": "forgotten", "retired": dates.stamp(dates.now()), "retired_by": gate.author()}
+            status = gate.save("forget", f"Forget {note.id}", [note.id], [gate.own(note.path, "profile").edit(keys)])
+        return Written(note.id, note.path, "forgotten" if status == "active" else status, transaction.committed)
+
+    def _read(self, condition: str, *values: str) -> builtins.list[Note]:
+        access = self._access
+        index, view = access.shelves.fresh(access.shelf), access.view()
+        rows = index.sql(
+            f"SELECT f.path FROM files f WHERE {condition} AND f.kind = 'note' AND f.peer IS ? ORDER BY f.path",
+            (*values, access.peer),
+        )
+        every, shown = (
+            {row[0]: row[1] for row in index.select("f.path, count(*)", v, condition, values, "GROUP BY f.path")}
+            for v in (replace(view, with_held=True), view)
+        )
+        notes = []
+        for (path,) in rows:
+            target = self._gate.target(path)
+            if target and target.record.status == "active" and every.get(path) == shown.get(path):
+                record, name = target.record, tuple(map(decode_name, path[len(self._top) + 1 : -3].split("/")))
+                notes.append(
+                    Note(name, self._gate.text(_body(target.data)), record.id, path, record.created, record.updated)
+                )
+        return notes
+
+    def _path(self, name: Name) -> str:
+        parts = name.strip("/").split("/") if isinstance(name, str) else list(name)
+        if not 0 < len(parts) <= _DEEPEST:
+            raise InputError(f"A note's name has 1 to {_DEEPEST} parts. Use fewer folders.")
+        return "/".join([self._top, *(encode_name(self._gate.label(part, "note name"), "note name") for part in parts)])
+
+
+def _body(data: bytes) -> str:
+    return frontmatter.split(TextFile.decode(data).text).body

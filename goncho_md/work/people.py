@@ -1,0 +1,103 @@
+"""`mem.peers` and `mem.sessions`: who an agent talks to, and where."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Sequence
+from dataclasses import replace
+
+from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
+from goncho_md.index.access import Access
+from goncho_md.model import Record, Session, Written
+from goncho_md.screen.text import one_line
+from goncho_md.vault.names import derived_id, encode_name
+from goncho_md.write.gate import Gate
+from goncho_md.write.pages import put_page
+
+
+class Peers:
+    """A card is a short list of facts about a peer. With an `observer`, it is that peer's own view of them."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._access = gate.access
+
+    def card(self, about: str, *, observer: str | None = None) -> builtins.list[str]:
+        access = self._holder(about, observer)
+        found = access.shelves.fresh(access.shelf).records(
+            access.view(), "f.kind = 'card' AND f.name = ? AND f.peer = ?", (about, access.peer)
+        )
+        return [line.removeprefix("- ") for record in found for line in record.text.split("\n") if line.strip()]
+
+    def set_card(self, about: str, facts: Sequence[str], *, observer: str | None = None) -> Written:
+        access = self._holder(about, observer)
+        body = "\n".join(f"- {' '.join(fact.split())}" for fact in ([facts] if isinstance(facts, str) else facts))
+        keys = {"about": about, "observer": observer if observer != about else None, "status": None}
+        return put_page(Gate(access), "card", derived_id("card", about, access.peer or ""), about, keys, body)
+
+    def list(self) -> builtins.list[str]:
+        access = self._access
+        rows = access.shelves.fresh(access.shelf).select(
+            "DISTINCT f.peer", access.view(any_session=True), "f.peer IS NOT NULL"
+        )
+        return sorted(row[0] for row in rows)
+
+    def _holder(self, about: str, observer: str | None) -> Access:
+        encode_name(about, "peer")
+        if self._access.peer not in (None, observer or about):
+            raise PermissionDeniedError("That card is another peer's. Pass this peer as `observer` for its own view.")
+        return replace(self._access, peer=observer or about)
+
+
+class Sessions:
+    """A user has chats, and a chat has sessions. A search that names a registered session stays in its chat."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate, self._access = gate, gate.access
+
+    def register(
+        self, session: str, *, chat: str | None = None, user: str | None = None, parent: str | None = None
+    ) -> Session:
+        """What is set once cannot be changed. A child is in its parent's chat unless it names another."""
+        gate = self._gate
+        session = gate.label(session, "session")
+        with gate.open():
+            known, above = self.get(session), self.get(parent) if parent else None
+            given = {"chat": chat, "user": user, "parent": parent}
+            for name, value in given.items():
+                if value and getattr(known, name) not in (None, value):
+                    raise ConflictError(
+                        f"The session {one_line(session)!r} has the {name} {getattr(known, name)!r} already. Start "
+                        "a new session."
+                    )
+            if parent and session in (parent, *self.lineage(parent)):
+                raise InputError(f"The session {one_line(session)!r} would be its own ancestor. Name another parent.")
+            inherited = {"chat": above.chat, "user": above.user} if above else {}
+            keys = {name: getattr(known, name) or value or inherited.get(name) for name, value in given.items()}
+            put_page(
+                gate,
+                "session",
+                derived_id("session", session, self._access.peer or ""),
+                session,
+                {"session": session, **keys},
+                "",
+                waits=False,
+            )
+        return self.get(session)
+
+    def get(self, session: str) -> Session:
+        found = self._access.session_record(session)
+        return Session(session, *(found.fields.get(name) if found else None for name in ("chat", "user", "parent")))
+
+    def lineage(self, session: str) -> builtins.list[str]:
+        """Its parent, that one's parent, and so on."""
+        line = [session]
+        while (parent := self.get(line[-1]).parent) and parent not in line:
+            line.append(parent)
+        return line[1:]
+
+    def messages(self, session: str) -> builtins.list[Record]:
+        access = self._access
+        order = "ORDER BY p.time, +f.path, p.seq"
+        return access.shelves.fresh(access.shelf).records(
+            access.view(any_session=True), "f.session = ? AND p.speaker IS NOT NULL", (session,), order
+        )
