@@ -160,6 +160,9 @@ class Names:
         """The nearest type that the sentence names, which may be the one that has this member."""
         if not (name.symbol and name.symbol.target.isidentifier()) or wording.called(self._sentence, name.at, "class"):
             return None
+        for other in self._names.values():
+            if other.symbol and other.symbol.target.endswith(f".{name.symbol.target}"):
+                return other.symbol.target.rpartition(".")[0]
         member = name.is_symbol or name.value or not re.match(r"[A-Z]+[a-z]", name.text)
         types = [
             (abs(at - name.at), other.text)

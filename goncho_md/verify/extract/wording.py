@@ -41,7 +41,7 @@ _FROM_ELSEWHERE = re.compile(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?
 _NO_EXISTS = re.compile(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
 _PAST_BEFORE = re.compile(
     r"(?i)\b(?:used to \w+(?: \w+){0,2}|formerly(?: \w+){0,2}|previously(?: \w+){0,2}|instead of|rather than|unlike"
-    r"|replaces|replaced|supersedes|was (?:in|at|called|named)|old|former|legacy name|no"
+    r"|replaces|replaced|supersedes|was (?:called|named)|old|former|legacy name|no"
     rf"|(?:moved|renamed|migrated|switched|extracted|split)(?: \w+| {MARK}){{0,3}} (?:from|out of)"
     r"|(?:renamed|moved)(?= (?:the )?$)"
     r"|(?:never|don't|not(?: to)?|no longer) (?:create|add|use|uses|call|commit|need|needs|run)"
@@ -55,6 +55,8 @@ _PAST_AFTER = re.compile(
     r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated|(?:→|->)(?! \d)"
     r"|will be (?:added|created|written))"
 )
+_WAS_IN = re.compile(r"(?i)\b(?:was|were|lived) (?:in|at) (?:the )?$")
+_SINCE_THEN = re.compile(rf"(?i){MARK} (?:was|were|lived)\b|\b(?:now|moved|until|before|originally|once|then|since)\b")
 _MOVED_AFTER = re.compile(rf"(?i)^(?: {THING})? (?:(?:was|has been|has|got) )?moved")
 _EXAMPLE = re.compile(
     r"(?i)\b(?:e\.g|for (?:example|instance)|such as|suppose|if|unless|you (?:can|could|may|might)|might"
@@ -82,6 +84,8 @@ def is_past(sentence: Sentence, at: int, is_path: bool) -> bool:
     before, after = sentence.before(at), sentence.after(at)
     if re.match(rf"(?: {THING})? (?:is |are )?still\b", after):
         return False
+    if _WAS_IN.search(before):  # "the bug was in `a.py`" takes the file for granted
+        return _SINCE_THEN.search(before + after) is not None
     left = _GONE_BEFORE.search(before) or (_GONE_AFTER.match(after) and not _WITHIN.search(before))
     return bool(
         left or _PAST_BEFORE.search(before) or _PAST_AFTER.match(after) or (is_path and _MOVED_AFTER.match(after))
