@@ -128,7 +128,9 @@ class Memory:
         store = Store(path, load_settings(path, profile))
         models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=retrieval is not None)
         shared = _Shared(store, models, checkers, progress)
-        shared.team = None if team is None else cls.open(team, profile, retrieval="lexical", checkers=checkers)
+        shared.team = (
+            None if team is None else cls.open(team, profile, retrieval="lexical", actor=str(who), checkers=checkers)
+        )
         projects, others = Projects(path, lambda: shared.shelves.memo), shared.team._access if shared.team else None
         return cls(Access(store, shared.shelves, projects, profile, shelf, who, team=others), shared)
 
@@ -157,6 +159,11 @@ class Memory:
     @property
     def peer(self) -> str | None:
         return self._access.peer
+
+    @property
+    def team(self) -> Memory | None:
+        """The team's vault, for its history and its review queue."""
+        return self._shared.team
 
     @property
     def scratch(self) -> Path:

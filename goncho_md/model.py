@@ -467,6 +467,8 @@ class Session:
     chat: str | None = None
     user: str | None = None
     parent: str | None = None
+    peers: tuple[str, ...] = ()
+    created: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from goncho_md.errors import GonchoError
 from goncho_md.screen.text import one_line
 
 # The everyday commands come first, with a line each. The rest are listed by name, to keep the help on one screen.
-_EVERY_DAY = ("init", "connect", "remember", "search", "context", "verify", "review")
+_EVERY_DAY = ("init", "connect", "remember", "search", "context", "verify", "review", "serve")
 _GROUPS = {
     "Memories": "get update forget slot message anchor handoff action",
     "By hand": "new edit sync watch status check doctor",
@@ -32,6 +32,7 @@ _MODULES = {
     for module, names in {
         "writing": "remember update forget message",
         "reading": "search context get",
+        "serving": "serve",
         "verifying": "verify",
         "slots": "slot",
         "editing": "new edit",

@@ -39,7 +39,7 @@ def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
         yield f"{style('Seems to contradict', 'yellow')} {style(conflict.id)}: {one_line(conflict.text)} See `review`."
     if result.redacted:
         yield style(f"Masked before it was stored: {', '.join(result.redacted)}.", "yellow")
-    if memory.commits and not result.committed:
+    if memory.commits and not memory.all_committed:
         yield style("Saved, but git is busy. The next write or `sync` commits it.", "yellow")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -56,7 +57,14 @@ class Access:
     now: datetime | None = None
     team: Access | None = None
 
-    def view(self, root: Root = None, now: datetime | None = None, other_chats: bool = False, **narrow: Any) -> View:
+    def view(
+        self,
+        root: Root = None,
+        now: datetime | None = None,
+        other_chats: bool = False,
+        sessions: Sequence[str] = (),
+        **narrow: Any,
+    ) -> View:
         if self.peer is None and self.store.settings.require_peer and self.actor.kind == "agent":
             raise PermissionDeniedError("This vault sets `require_peer`. Name a peer with for_peer() or --peer.")
         projects = None
@@ -65,6 +73,7 @@ class Access:
                 name for own in (self, self.team) if own for name in own.projects.names(resolve_root(root))
             )
         chat = self._chat(narrow["session"], other_chats) if narrow.get("session") else None
+        chat = tuple(name for name in sessions if chat is None or name in chat) if sessions else chat
         return View(peer=self.peer, projects=projects, chat=chat, now=now or self.now, **narrow)
 
     def session_record(self, session: str) -> Record | None:

@@ -35,11 +35,12 @@ class View:
     kinds: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     about_peer: str | None = None
+    speaker: str | None = None
     after: datetime | None = None
     before: datetime | None = None
 
     def unfiltered(self) -> View:
-        return replace(self, kinds=(), tags=(), about_peer=None, after=None, before=None, former=False)
+        return replace(self, kinds=(), tags=(), about_peer=None, speaker=None, after=None, before=None, former=False)
 
     def where(self) -> tuple[str, list[Any]]:
         """A condition on files `f` joined to passages `p`, and its parameters."""
@@ -80,6 +81,8 @@ class View:
         rules += [("instr(f.tags, ?)", f"\n{tag.lstrip('#').casefold()}/") for tag in self.tags]
         if self.about_peer is not None:
             rules.append(("f.peer = ?", self.about_peer))
+        if self.speaker is not None:
+            rules.append(("p.speaker = ?", self.speaker))
         if self.after:
             rules.append(("p.time >= ?", dates.aware(self.after).timestamp()))
         if self.before:
@@ -98,6 +101,8 @@ class Filters(TypedDict, total=False):
     valid_at: datetime | None
     retired: bool
     other_chats: bool
+    sessions: Sequence[str]
+    speaker: str | None
 
 
 def narrowing(filters: Filters) -> dict[str, Any]:

@@ -47,7 +47,7 @@ _OWN_KEYS = {
     "card": ("observer", "about"),
     "action": ("state", "depends_on"),
     "image": (),
-    "session": ("chat", "user", "parent"),
+    "session": ("chat", "user", "parent", "peers"),
 }
 _TOP_FILES = {FRONT_PAGE: "front", "synonyms.md": "synonyms"}
 _ONE_PASSAGE = ("slot", *_OWN_KEYS)

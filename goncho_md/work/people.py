@@ -10,7 +10,7 @@ from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
 from goncho_md.index.access import Access
 from goncho_md.model import Record, Session, Written
 from goncho_md.screen.text import one_line
-from goncho_md.vault.names import derived_id, encode_name
+from goncho_md.vault.names import decode_name, derived_id, encode_name
 from goncho_md.write.gate import Gate
 from goncho_md.write.pages import put_page
 
@@ -55,9 +55,15 @@ class Sessions:
         self._gate, self._access = gate, gate.access
 
     def register(
-        self, session: str, *, chat: str | None = None, user: str | None = None, parent: str | None = None
+        self,
+        session: str,
+        *,
+        chat: str | None = None,
+        user: str | None = None,
+        parent: str | None = None,
+        peers: Sequence[str] = (),
     ) -> Session:
-        """What is set once cannot be changed. A child is in its parent's chat unless it names another."""
+        """Peers can be added later; the rest is set once. A child is in its parent's chat unless it names another."""
         gate = self._gate
         session = gate.label(session, "session")
         with gate.open():
@@ -72,13 +78,14 @@ class Sessions:
             if parent and session in (parent, *self.lineage(parent)):
                 raise InputError(f"The session {one_line(session)!r} would be its own ancestor. Name another parent.")
             inherited = {"chat": above.chat, "user": above.user} if above else {}
+            members = list(dict.fromkeys([*known.peers, *gate.labels(peers, "peer")]))
             keys = {name: getattr(known, name) or value or inherited.get(name) for name, value in given.items()}
             put_page(
                 gate,
                 "session",
                 derived_id("session", session, self._access.peer or ""),
                 session,
-                {"session": session, **keys},
+                {"session": session, **keys, "peers": [encode_name(peer, "peer") for peer in members]},
                 "",
                 waits=False,
             )
@@ -86,7 +93,14 @@ class Sessions:
 
     def get(self, session: str) -> Session:
         found = self._access.session_record(session)
-        return Session(session, *(found.fields.get(name) if found else None for name in ("chat", "user", "parent")))
+        return _session(found) if found else Session(session)
+
+    def list(self) -> builtins.list[Session]:
+        """The registered ones."""
+        access = self._access
+        return [
+            _session(record) for record in access.shelves.fresh(access.shelf).records(access.view(kinds=("session",)))
+        ]
 
     def lineage(self, session: str) -> builtins.list[str]:
         """Its parent, that one's parent, and so on."""
@@ -101,3 +115,11 @@ class Sessions:
         return access.shelves.fresh(access.shelf).records(
             access.view(any_session=True), "f.session = ? AND p.speaker IS NOT NULL", (session,), order
         )
+
+
+def _session(record: Record) -> Session:
+    fields = record.fields
+    peers = tuple(decode_name(peer) for peer in fields.get("peers", "").split(",") if peer)
+    return Session(
+        record.session or "", fields.get("chat"), fields.get("user"), fields.get("parent"), peers, record.created
+    )

@@ -1,0 +1,74 @@
+"""Tokens, and the handles that they open."""
+
+from __future__ import annotations
+
+import hmac
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from goncho_md.errors import PermissionDeniedError
+from goncho_md.memory import Memory
+
+_MAX_SIGN_INS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What a token is good for. The first profile is its default."""
+
+    token: str
+    actor: str
+    profiles: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """`form_key` is set for a browser that signed in. Its forms must send the key back."""
+
+    grant: Grant
+    form_key: str | None = None
+
+
+class Keeper:
+    """`opener` gives a handle for a profile and an actor."""
+
+    def __init__(self, grants: Sequence[Grant], opener: Callable[[str, str], Memory], root: Path | None) -> None:
+        self._grants, self._opener, self.root = grants, opener, root
+        self._handles: dict[tuple[str, str], Memory] = {}
+        self._browsers: dict[str, Caller] = {}
+        self._lock = threading.Lock()
+
+    def by_token(self, token: str) -> Caller | None:
+        given = token.encode("utf-8", "replace")
+        return next((Caller(grant) for grant in self._grants if hmac.compare_digest(grant.token.encode(), given)), None)
+
+    def by_cookie(self, cookie: str) -> Caller | None:
+        return self._browsers.get(cookie)
+
+    def sign_in(self, caller: Caller) -> str:
+        """The cookie is not the token: browsers send cookies to every port of a host."""
+        cookie = secrets.token_urlsafe(32)
+        with self._lock:
+            self._browsers = dict(
+                [*self._browsers.items(), (cookie, Caller(caller.grant, secrets.token_urlsafe(32)))][-_MAX_SIGN_INS:]
+            )
+        return cookie
+
+    def memory(self, caller: Caller, profile: str | None = None, peer: str | None = None) -> Memory:
+        grant = caller.grant
+        key = profile or grant.profiles[0], grant.actor
+        if key[0] not in grant.profiles:
+            raise PermissionDeniedError(
+                f"This token is good only for the profiles {', '.join(grant.profiles)}. Use one of them."
+            )
+        with self._lock:
+            if key not in self._handles:
+                self._handles[key] = self._opener(*key)
+        return self._handles[key].for_peer(peer) if peer else self._handles[key]
+
+    def close(self) -> None:
+        for handle in self._handles.values():
+            handle.close()

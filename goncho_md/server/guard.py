@@ -1,0 +1,83 @@
+"""What every request must pass: Host, Origin, size and a token. Every response gets a strict content policy."""
+
+from __future__ import annotations
+
+import re
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from goncho_md.server.grants import Keeper
+
+MAX_BODY = 2 * 1024 * 1024
+COOKIE = "goncho_md"
+
+_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?")
+_PUBLIC = ("/sign-in", "/style.css")
+_FOR_PROGRAMS = ("/v1/", "/v3/", "/mcp", "/openapi.json")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def refusal(status: int, message: str) -> JSONResponse:
+    return JSONResponse({"detail": message}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, keeper: Keeper) -> None:
+        self._app, self._keeper = app, keeper
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send) if scope["type"] == "lifespan" else None
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer: ASGIApp | None = self._refuse(Request(scope))
+        # Read here, so that the limit also holds for a body that does not declare its length.
+        received: list[Message] = []
+        size = 0
+        while answer is None and (not received or received[-1].get("more_body")):
+            received.append(await receive())
+            if (size := size + len(received[-1].get("body", b""))) > MAX_BODY:
+                answer = refusal(413, f"The request is over the limit of {MAX_BODY >> 20} MiB. Send less at once.")
+
+        async def again() -> Message:
+            return received.pop(0) if received else await receive()
+
+        return await (answer or self._app)(scope, again, with_headers)
+
+    def _refuse(self, request: Request) -> Response | None:
+        host, path = request.headers.get("host", ""), request.scope["path"]
+        if not _LOOPBACK.fullmatch(host):
+            return refusal(403, "The Host header is not a loopback name. Use 127.0.0.1 or localhost.")
+        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            return refusal(403, "Requests from other sites are refused.")
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        caller = self._keeper.by_token(token.strip()) if scheme.lower() == "bearer" else None
+        if caller is None and not path.startswith(_FOR_PROGRAMS):
+            caller = self._keeper.by_cookie(request.cookies.get(cookie_name(request), ""))
+        request.scope.setdefault("state", {})["caller"] = caller
+        if caller or path in _PUBLIC:
+            return None
+        if (
+            request.method == "GET"
+            and not path.startswith(_FOR_PROGRAMS)
+            and "text/html" in request.headers.get("accept", "")
+        ):
+            return RedirectResponse("/sign-in", 303)
+        return refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, or open /sign-in.")
+
+
+def cookie_name(request: Request) -> str:
+    """With the port, so that two servers do not sign each other out."""
+    return f"{COOKIE}_{request.url.port}"
