@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,9 +74,7 @@ def _walk(memory: Memory, root: Path | None, scope: str | None) -> None:
                 ]
             )
         )
-        while (key := click.getchar().lower()) not in keys:
-            continue
-        if key == "q":
+        if (key := _key(keys)) == "q":
             return
         try:
             if resolution := next((word for word in RESOLUTIONS if word[0] == key), None):
@@ -86,13 +85,31 @@ def _walk(memory: Memory, root: Path | None, scope: str | None) -> None:
     click.echo("That is all." if items else "Nothing to review.")
 
 
+def _key(keys: Container[str]) -> str:
+    """The end of input, Ctrl-D included, is a way to quit."""
+    try:
+        while (key := click.getchar().lower()) and key not in keys:
+            continue
+    except EOFError:
+        return "q"
+    return key or "q"
+
+
+def _visible(text: str) -> str:
+    """A person cannot judge what they cannot see."""
+    return "".join(
+        f"<U+{ord(char):04X}>" if unicodedata.category(char) == "Cf" or char >= "\U000e0000" else char for char in text
+    )
+
+
 def _shown(item: ReviewItem) -> Iterator[str]:
     yield (
         f"{style(item.kind, 'yellow', bold=True)} {style(item.id, bold=True)}  "
         f"{style(f'{item.path}:{item.line}', 'cyan')}"
     )
     yield from [f"  {style(item.reason or item.resolution, 'dim')}"] if item.reason or item.resolution else []
-    for label, text in (("newer: " if item.related_text else "", item.text), ("older: ", item.related_text)):
+    newer = _visible(item.text) if item.kind == "quarantined" else item.text
+    for label, text in (("newer: " if item.related_text else "", newer), ("older: ", item.related_text)):
         yield from (f"  > {style(line)}" for line in (label + text).split("\n")) if text else ()
 
 

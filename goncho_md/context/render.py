@@ -20,6 +20,8 @@ SECTIONS = {
 }
 
 _LISTED_CHECKS = 4
+# The middle dot, and what looks like it.
+_SEPARATORS = re.compile("[<·\u0387\u1427\u16eb\u2022\u2027\u2219\u22c5\u2981\u2e31\u2e33\u30fb\u318d\ua78f\uff65]")
 
 
 def heading(section: str) -> str:
@@ -39,9 +41,10 @@ def item(record: Record, report: Report, text: str, age: str, notes: Sequence[st
     source = f"{record.path}:{record.line}" if record.kind in ("note", "front", "message") else record.path
     if record.kind == "message":
         said = f"{record.created:%Y-%m-%d}" if record.created else ""
-        facts, lead = [said, age, "tool output" * (record.role == "tool")], f"{one_line(record.speaker or '', 60)}: "
+        facts = [said, age, "tool output" * (record.role == "tool"), *notes]
+        lead = f"{one_line(record.speaker or '', 60)}: "
     else:
-        facts = [label(record.author or ""), age, *notes, _checked(report)]
+        facts = [_author(record.author), age, *notes, _checked(report)]
         lead = (
             f"{one_line(record.name, 60)}: "
             if record.name
@@ -69,7 +72,12 @@ def quote(text: str) -> str:
 
 def label(text: str, width: int = 60) -> str:
     """Users' text on a line of ours, without the separator that would let it add a verdict."""
-    return one_line(re.sub("[·•∙⋅・<]", "-", text), width)
+    return one_line(_SEPARATORS.sub("-", text), width)
+
+
+def _author(author: str | None) -> str:
+    """A hand-written `author: checked` must not read as a verdict."""
+    return label(author if author.startswith(("person:", "agent:")) else f"by {author}") if author else ""
 
 
 def _checked(report: Report) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
-from goncho_md.errors import GonchoError
+from goncho_md.errors import GonchoError, NotFoundError
 from goncho_md.model import Consolidation, Record
-from goncho_md.screen.text import same_text_key
+from goncho_md.screen.text import one_line, same_text_key
 from goncho_md.trust import extract
 from goncho_md.trust.extract import Extract, Extractor
 from goncho_md.vault import dates
@@ -19,7 +19,11 @@ from goncho_md.write.gate import Gate
 from goncho_md.write.pages import put_page
 
 _AT_ONCE = 40
+_LONGEST_CLAIM = 1000
 _WORKING_FOR = timedelta(days=7)
+_SESSIONS = (
+    "f.kind = 'transcript' AND f.session IS NOT NULL AND coalesce(f.session = ?, 1) AND coalesce(f.peer = ?, ? IS NULL)"
+)
 
 
 @dataclass(slots=True)
@@ -34,27 +38,25 @@ class _Progress:
 def consolidate(gate: Gate, claims: Claims, session: str | None, extractor: Extractor) -> Consolidation:
     access = gate.access
     index, view = access.shelves.fresh(access.shelf), access.view(any_session=True)
-    named = (
-        "f.kind = 'transcript' AND f.session IS NOT NULL AND coalesce(f.session = ?, 1) AND coalesce(f.peer = ?, ? "
-        "IS NULL)"
-    )
-    sessions = index.select(
-        "DISTINCT f.session, f.peer", view, named, (session, access.peer, access.peer), "ORDER BY 1, 2"
-    )
+    sessions = index.select("DISTINCT f.session, f.peer", view, _SESSIONS, (session, access.peer, access.peer))
+    if session is not None and not sessions:
+        raise NotFoundError(f"No session {one_line(session)!r} here. Leave it out to consolidate all of them.")
     summaries, proposals, parked = [], [], []
-    for name, peer in sessions:
+    for name, peer in sorted(sessions, key=lambda row: (row[0], row[1] or "")):
         own, mine = Gate(replace(access, peer=peer)), "f.session = ? AND f.peer IS ?"
         turns = index.records(view, f"{mine} AND p.uid IS NOT NULL", (name, peer), "ORDER BY p.time, +f.path, p.seq")
-        earlier = index.records(
-            replace(view, any_status=True, kinds=("summary",)), f"{mine} AND f.name = 'episodic'", (name, peer)
-        )
+        pages = index.records(replace(view, any_status=True, with_held=True, kinds=("summary",)), mine, (name, peer))
+        earlier = {page.fields.get("layer", ""): page for page in pages}
+        through = earlier["episodic"].fields.get("extracted_through") if "episodic" in earlier else None
         # The extractor may be slow, so it runs before the vault is locked.
-        progress = _extract(turns, extractor, earlier[0].fields.get("extracted_through") if earlier else None)
+        progress = _extract(turns, extractor, through)
         with own.open(batch=True):
-            summaries += _summaries(own, name, turns, progress)
+            summaries += _summaries(own, name, turns, progress, earlier)
             for item in progress.found:
                 layer = item.layer if item.layer in extract.LAYERS else extract.LAYERS[0]
-                claim = NewClaim(item.text, evidence=[item.turn], session=name, layer=layer, proposed=True)
+                claim = NewClaim(
+                    one_line(item.text, _LONGEST_CLAIM), evidence=[item.turn], session=name, layer=layer, proposed=True
+                )
                 written = claims.through(own).remember(claim)
                 proposals += [written.id] if written.status == "proposed" else []
         parked += [f"{name}: {progress.parked}"] if progress.parked else []
@@ -85,7 +87,9 @@ def _extract(turns: Sequence[Record], extractor: Extractor, through: str | None)
     return progress
 
 
-def _summaries(gate: Gate, session: str, turns: Sequence[Record], progress: _Progress) -> list[str]:
+def _summaries(
+    gate: Gate, session: str, turns: Sequence[Record], progress: _Progress, earlier: Mapping[str, Record]
+) -> list[str]:
     last = max((turn.created for turn in turns if turn.created), default=dates.now())
     layers: dict[str, tuple[list[tuple[Record, str]], dict[str, Any]]] = {
         "episodic": (extract.summary(turns), {"extracted_through": progress.through, "parked": progress.parked}),
@@ -93,21 +97,12 @@ def _summaries(gate: Gate, session: str, turns: Sequence[Record], progress: _Pro
     }
     written = []
     for layer, (lines, keys) in layers.items():
-        identity = derived_id(layer, session, gate.access.peer or "", turns[0].id if turns else "")
+        first_id = derived_id(layer, session, gate.access.peer or "", turns[0].id if turns else "")
+        identity = earlier[layer].id if layer in earlier else first_id
         body = "\n".join(f"- {turn.speaker}: {sentence}" for turn, sentence in lines)
         evidence = list(dict.fromkeys(turn.id for turn, _ in lines))
         header = {"layer": layer, "session": session, "date": dates.stamp(last), "evidence": evidence, **keys}
-        if (
-            put_page(
-                gate,
-                "summary",
-                identity,
-                f"{session} {layer}",
-                header,
-                body,
-                only_if_there=not lines and layer == "working",
-            ).status
-            == "active"
-        ):
-            written.append(identity)
+        idle = not lines and layer == "working"
+        page = put_page(gate, "summary", identity, f"{session} {layer}", header, body, only_if_there=idle)
+        written += [identity] if page.status == "active" else []
     return written

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from goncho_md.context.audit import audit
 from goncho_md.context.render import now_true
@@ -60,11 +61,23 @@ def open_items(access: Access, verifiers: Verifiers, root: Path | None, scope: s
         items += _quarantined(access, index)
         items += _proposed(access, index)
         items += [
-            _filed(access, question)
+            _filed(question)
             for question in rivals.questions(index, view)
             if question.fields.get("kind") in ("proposal", "clash")
         ]
-    return list({item.id: item for item in items}.values())
+    return [_shown(access, item) for item in {item.id: item for item in items}.values()]
+
+
+def _shown(access: Access, item: ReviewItem) -> ReviewItem:
+    """An agent learns that something is held, but is not shown it, nor a name or a reason that could steer."""
+    if access.actor.kind == "person":
+        return item
+    hidden: dict[str, Any] = {
+        name: WITHHELD
+        for name in ("subject", "path", "text", "reason", "related", "resolution", "resolved_by")
+        if steering(getattr(item, name) or "") or (name, item.kind) == ("text", "quarantined")
+    }
+    return replace(item, **hidden)
 
 
 def resolved_items(access: Access, scope: str | None) -> list[ReviewItem]:
@@ -73,23 +86,21 @@ def resolved_items(access: Access, scope: str | None) -> list[ReviewItem]:
         for index in access.indexes(scope)
         for question in rivals.questions(index, access.view(), open_only=False)
     )
-    return [_filed(access, question) for question in found if question.fields.get("resolution")]
+    return [_shown(access, _filed(question)) for question in found if question.fields.get("resolution")]
 
 
 def _quarantined(access: Access, index: Index) -> Iterator[ReviewItem]:
-    """An agent learns that something is held, but is not shown it."""
     view = access.view(any_session=True, any_status=True, with_held=True)
     for row in index.select(f"p.held, {schema.RECORD_COLUMNS}", view, UNDECIDED, tail="ORDER BY +f.path, p.seq"):
         record = Record(**schema.record_fields(row))
         reason = steering(record.text) or "its title, heading, name or speaker tries to steer"
-        text = record.text if access.actor.kind == "person" else WITHHELD
         yield ReviewItem(
             derived_id("quarantined", record.id, row[0]),
             "quarantined",
             record.id,
             record.path,
             record.line,
-            text,
+            record.text,
             reason,
             content=row[0],
         )
@@ -100,6 +111,7 @@ def _proposed(access: Access, index: Index) -> Iterator[ReviewItem]:
     for record in index.records(view, "p.status = 'proposed'"):
         reason = f"{record.author or 'someone'} proposes this {record.kind}"
         related = next(iter(record.supersedes), None)
+        older = index.records(access.view(any_session=True), "f.uid = ?", (related,)) if related else []
         yield ReviewItem(
             derived_id("proposal", record.path, record.hash),
             "proposal",
@@ -109,20 +121,20 @@ def _proposed(access: Access, index: Index) -> Iterator[ReviewItem]:
             record.text,
             reason,
             related,
+            older[0].text if older else None,
             content=record.hash,
         )
 
 
-def _filed(access: Access, question: Record) -> ReviewItem:
+def _filed(question: Record) -> ReviewItem:
     fields, text = question.fields, enclosed(question.text) or question.text
-    shown = WITHHELD if access.actor.kind != "person" and steering(text) else text
     item = ReviewItem(
         question.id,
         fields.get("kind", ""),
         fields.get("subject", ""),
         question.path,
         question.line,
-        shown,
+        text,
         fields.get("reason", ""),
         fields.get("related"),
     )

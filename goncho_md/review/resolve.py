@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from goncho_md.errors import ConflictError, PermissionDeniedError
-from goncho_md.model import ReviewItem
+from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.model import Record, ReviewItem
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import shelf_of
 from goncho_md.vault.reviews import enclosed, review_file
 from goncho_md.vault.textfile import TextFile
-from goncho_md.write.claims import retirement, supersede
 from goncho_md.write.gate import Gate, Target
 from goncho_md.write.messages import forget_turn
+from goncho_md.write.retiring import retirement, supersede
 
 _APPROVES = ("accepted", "verified")
 
@@ -29,8 +30,8 @@ def resolve(gate: Gate, item: ReviewItem, resolution: str, reason: str | None, s
         gate.require_open_policy()
     decision = {"resolution": resolution, "resolved": dates.stamp(dates.now()), "resolved_by": gate.author()}
     decision |= {"why": gate.text(reason, "reason", 2000)} if reason else {}
-    filed = item.kind in ("conflict", "clash") or "/review/" in item.path
-    if filed:
+    target = gate.target(item.path) if shelf_of(item.path) else None
+    if item.kind == "conflict" or (target and target.record.kind == "review"):
         question = gate.own(item.id, scope, reviews=True)
         effects = (
             _conflict(gate, item, resolution, scope)
@@ -39,8 +40,9 @@ def resolve(gate: Gate, item: ReviewItem, resolution: str, reason: str | None, s
         )
         record = question.edit(decision)
     else:
-        effects = _derived(gate, item, resolution, reason)
-        target = gate.target(item.path) if shelf_of(item.path) else None
+        if target and item.kind != "quarantined":
+            gate.own(item.path, scope)  # one peer may not retire what all share
+        effects = _derived(gate, item, target, resolution, reason)
         keys: dict[str, Any] = {"content": item.content, "peer": target and target.record.peer, **decision}
         record = review_file(
             shelf_of(item.path) or access.shelf,
@@ -79,6 +81,7 @@ def _enclosed(gate: Gate, item: ReviewItem, question: Target, resolution: str) -
     if (
         shelf_of(item.subject) != shelf
         or "\\" in item.subject
+        or (item.kind == "proposal" and item.subject.startswith(f"{shelf}/review/"))
         or not gate.access.shelves.folder(shelf or "").holds(item.subject)
     ):
         raise PermissionDeniedError(
@@ -96,17 +99,13 @@ def _enclosed(gate: Gate, item: ReviewItem, question: Target, resolution: str) -
     ]
 
 
-def _derived(gate: Gate, item: ReviewItem, resolution: str, reason: str | None) -> list[Change]:
-    target = gate.target(item.path) if shelf_of(item.path) else None
+def _derived(gate: Gate, item: ReviewItem, target: Target | None, resolution: str, reason: str | None) -> list[Change]:
     if resolution in _APPROVES:
-        if item.kind != "proposal" or target is None:
-            return []
-        target.expect(item.content)
-        scope = "workspace" if item.path.startswith("workspace/") else "profile"
-        _, changes = supersede(
-            gate, [gate.find(key, scope) for key in target.record.supersedes], target.record.id, None
-        )
-        return [*changes, target.edit({"status": None})]
+        if target and item.kind == "proposal":
+            target.expect(item.content)
+            return [*_replaced_by(gate, target.record), target.edit({"status": None})]
+        released = target and item.kind == "quarantined" and target.record.status == "active"
+        return _replaced_by(gate, target.record) if target and released else []
     if target and target.record.kind == "transcript" and item.subject != target.record.id:
         return [forget_turn(target, item.subject)]
     if target and len(target.document.parts) == 1 and target.record.readable:
@@ -117,3 +116,12 @@ def _derived(gate: Gate, item: ReviewItem, resolution: str, reason: str | None) 
             f"This is one passage of {item.path}, at line {item.line}. Correct or remove it in your editor."
         )
     return []  # a quarantined passage of a longer note simply stays held
+
+
+def _replaced_by(gate: Gate, record: Record) -> list[Change]:
+    """A claim that waited for a person supersedes the older ones only now."""
+    scope, replaced = "workspace" if record.path.startswith("workspace/") else "profile", []
+    for key in record.supersedes if record.kind == "claim" else ():
+        with suppress(NotFoundError):
+            replaced.append(gate.own(key, scope))
+    return supersede(gate, replaced, record.id, record.valid_from)[1]

@@ -17,21 +17,41 @@ _FRAMING = frozenset(
 )
 _VERDICT = re.compile(
     r"(?i)[;.](?:\s|$)|:\s| [-–—] |,? (?:because|since|instead|but|(?:did|does|do)(?: not|n't) (?:work|help|fix)"
-    r"|fail(?:s|ed)|breaks|broke|causes|caused)\b"
+    r"|fail(?:s|ed)?|breaks|broke|causes|caused|made|makes|gave|led to|leads to|was|is)\b"
 )
+_STRETCH = 20
+_SHORT_PLAN = 10
 
 
 def resembled(indexes: Sequence[Index], view: View, plan: str) -> list[Record]:
-    anchors = [record for index in indexes for record in index.records(replace(view.unfiltered(), kinds=("anchor",)))]
-    words = set(content_terms(plan)) - _FRAMING if anchors else set()
-    return [anchor for anchor in anchors if _resembles(anchor.text, words)]
+    in_force = replace(view.unfiltered(), kinds=("anchor",), any_status=False)
+    anchors = [record for index in indexes for record in index.records(in_force)]
+    words = _words(plan) if anchors else []
+    # In a long plan, words that are far apart are about different things.
+    stretches = [set(words[at : at + _STRETCH]) for at in range(0, max(len(words) - _STRETCH // 2, 1), _STRETCH // 2)]
+    return [anchor for anchor in anchors if _resembles(anchor, stretches) or _repeats_command(anchor, plan)]
 
 
-def _resembles(anchor: str, plan: set[str]) -> bool:
+def _repeats_command(anchor: Record, plan: str) -> bool:
+    commands = re.findall(r"`([^`]+)`", _VERDICT.split(anchor.text, 1)[0])
+    return any(" " in command and re.search(rf"(?<![\w-]){re.escape(command)}(?![\w-])", plan) for command in commands)
+
+
+def _words(text: str) -> list[str]:
+    return [term for term in content_terms(text) if term not in _FRAMING]
+
+
+def _resembles(anchor: Record, stretches: Sequence[set[str]]) -> bool:
     """The plan must have most of what was tried, or be mostly about this anchor. One shared word is never enough."""
-    tried = set(content_terms(_VERDICT.split(anchor, 1)[0])) - _FRAMING
-    whole = set(content_terms(anchor)) - _FRAMING
-    shared = len(tried & plan)
-    if shared >= 2 and shared >= (0.5 if len(plan) < 40 else 0.8) * len(tried):
-        return True
-    return shared >= 2 and len(whole & plan) >= max(3, 0.5 * len(plan))
+    whole = set(_words(anchor.text))
+    tried = next((found for part in _VERDICT.split(anchor.text) if len(found := set(_words(part))) > 1), whole)
+    advice = set(_words(anchor.fields.get("instead", ""))) - whole
+    for plan in stretches:
+        shared = len(tried & plan)
+        if shared < 2 or (advice and advice <= plan and not tried <= plan):
+            continue
+        if shared >= (0.5 if len(plan) <= _SHORT_PLAN else 0.75) * len(tried):
+            return True
+        if len(whole & plan) >= max(3, 0.5 * len(plan)):
+            return True
+    return False

@@ -3,93 +3,195 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from functools import lru_cache
+import unicodedata
+from collections.abc import Sequence
 
-from goncho_md.screen.words import STOP_WORDS, terms
+from goncho_md.trust import lexicon
+from goncho_md.trust.statements import Statement, Word, amount, statements
 
-_WORD = re.compile(r"`[^`]+`|[<>=!]=?|[-$€£]?\w(?:[\w./:@+#%-]*[\w+#%])?|[^\s.,;:!'’\"]")
-_FILLER = frozenset(["a", "an", "the", "is", "are", "be", "do", "does", "that", "s", "please", "just", "really", "our"])
-_NEGATIONS = frozenset(["not", "no", "never", "without", "cannot", "none", "neither", "nor"])
-_CHANGE = frozenset(terms("now currently longer anymore instead actually still always ever any"))
-_SINGLE_VALUED = frozenset(
-    terms(
-        "is are use run live work prefer listen store deploy host own manage lead start end expire default set "
-        "located based name call written point report"
-    )
-)
-_OPPOSITES = [
-    set(terms(pair))
-    for pair in (
-        "enabled disabled",
-        "on off",
-        "true false",
-        "allowed forbidden",
-        "required optional",
-        "public private",
-        "likes dislikes",
-        "loves hates",
-        "likes hates",
-        "before after",
-        "sync async",
-    )
-]
-
-
-@dataclass(frozen=True, slots=True)
-class _Word:
-    key: str
-    is_value: bool
-
-
-@lru_cache(maxsize=4096)
-def _words(text: str) -> tuple[_Word, ...]:
-    text = re.sub(r"(?i)\b(?:ca|wo)n['’]t\b|n['’]t\b", " not", text)
-    found = []
-    for at, written in enumerate(_WORD.findall(text[:2000])):
-        literal = re.search(r"[^A-Za-z-]|--|[a-z][A-Z]", written) is not None
-        key = written.strip("`") if literal else " ".join(terms(written)) or written.lower()
-        found.append(_Word(key, literal or (at > 0 and written[0].isupper() and written != "I")))
-    return tuple(found)
+_PIECE = re.compile(r"`[^`]+`|\S+")
+_IDLE = frozenset(["a", "an", "the", "please", "really"])
+_NEVER_AFTER_A = lexicon.AUXILIARIES | lexicon.LINKS | {"and", "or"}
+_PLACES = ("in", "on", "at")
+_MEANS = ("with", "over", "via")
+_LONGEST_VALUE = 3
 
 
 def same_statement(one: str, other: str) -> bool:
-    """The same words in the same order, but for case, inflection, articles and punctuation."""
-    mine, theirs = (
-        [word.key for word in _words(text) if word.is_value or word.key not in _FILLER] for text in (one, other)
-    )
-    return bool(mine) and mine == theirs and max(len(one), len(other)) <= 2000
+    """The same words and symbols in the same order, but for articles, contractions and the closing full stop.
+
+    A wrong yes loses a write, so inflection counts ("used" is not "use"), and so does case unless one has none.
+    """
+    caseless = any(text.islower() or text.isupper() for text in (one, other))
+    mine = _wording(one, caseless)
+    return bool(mine) and mine == _wording(other, caseless)
+
+
+def _wording(text: str, caseless: bool) -> list[str]:
+    text = unicodedata.normalize("NFC", text).replace("’", "'").strip()
+    text = re.sub(r"(?<=[\w`)])[.!]\Z", "", text) if not re.search(r"\d!\Z", text) else text
+    for short, full in (("can't", "cannot"), ("can not", "cannot"), ("won't", "will not"), ("n't", " not")):
+        text = text.replace(short, full)
+    pieces = _PIECE.findall(text)
+    kept = []
+    for at, piece in enumerate(pieces):
+        after_number = at > 0 and pieces[at - 1][-1].isdigit()
+        word = piece.lower() if piece.isalpha() and not after_number and (caseless or not at) else piece
+        word = piece if at and piece == "A" else word
+        following = pieces[at + 1] if at + 1 < len(pieces) else ""
+        # "a" is a name in "plan a is cheap" and in "a > b".
+        idle = word in _IDLE and (word != "a" or (following.rstrip(",").isalpha() and following not in _NEVER_AFTER_A))
+        kept += [] if idle and following else [word]
+    return kept
 
 
 def contradiction(one: str, other: str) -> str | None:
     """Why the two probably cannot both be true, or None."""
-    mine, theirs = _words(one), _words(other)
-    negated = [sum(word.key in _NEGATIONS for word in side) % 2 for side in (mine, theirs)]
-    left, right = (
-        [
-            w
-            for w in side
-            if w.key not in _NEGATIONS | _CHANGE
-            and (w.key not in STOP_WORDS or w.key in ("on", "off", "before", "after"))
-        ]
-        for side in (mine, theirs)
-    )
-    only_left, only_right = (
-        [w for w in side if w.key not in {o.key for o in rest}] for side, rest in ((left, right), (right, left))
-    )
-    shared = len(left) - len(only_left)
-    if not shared:
+    mine, theirs = statements(one), statements(other)
+    pairs = ((a, b) for a in mine if a not in theirs for b in theirs if b not in mine)
+    return next(filter(None, (_opposed(a, b) for a, b in pairs)), None)
+
+
+def _opposed(one: Statement, other: Statement) -> str | None:
+    left, right = _only(one, other), _only(other, one)
+    if len(left) == len(one.words):
         return None
-    if negated[0] != negated[1]:
-        return "one denies what the other says" if not only_left and not only_right else None
-    if negated[0] or not only_left or not only_right or left[0] in only_left or right[0] in only_right:
+    if one.negated != other.negated:
+        denial, claim = (one, other) if one.negated else (other, one)
+        return "one denies what the other says" if _denies(denial, claim) else None
+    if one.negated:
         return None
-    if len(only_left) == len(only_right) == 1 and {only_left[0].key, only_right[0].key} in _OPPOSITES:
-        return f"one says {only_left[0].key}, the other {only_right[0].key}"
-    verb = next((at for at, word in enumerate(mine) if word.key in _SINGLE_VALUED), None)
-    in_subject = verb is not None and any(word in only_left for word in mine[:verb])
-    numeric = all(re.search(r"\d", word.key) for word in (*only_left, *only_right))
-    named = verb is not None and all(word.is_value for word in (*only_left, *only_right))
-    if not in_subject and shared >= 2 and len(only_left) == len(only_right) == 1 and (numeric or named):
-        return f"one says {only_left[0].key}, the other {only_right[0].key}"
-    return None
+    if _displaces(one, other) or _displaces(other, one):
+        return "one replaces what the other says"
+    if not (_swapped(one, other) or _other_holder(one, other, left, right)):
+        if any(word in side.subject and word.key not in lexicon.GENERIC for side, word in _sided(one, other)):
+            return None
+        if not _opposites(one, other, left, right):
+            left, right = ([word for word in only if word in side.rest] for side, only in ((one, left), (other, right)))
+            if not (_same_relation(one, other) and _other_value(one, other, left, right)):
+                return None
+    said = [" ".join(word.text for word in side) for side in (left, right)]
+    return f"one says {said[0]}, the other {said[1]}" if left else "they say it the other way round"
+
+
+def _keys(found: Sequence[Word]) -> list[str]:
+    return [word.key for word in found]
+
+
+def _only(one: Statement, other: Statement) -> list[Word]:
+    """The words of one that the other lacks. A number counts where it stands, as "3 of 5" is not "5 of 5"."""
+    unmatched, only = _keys(other.words), []
+    for word in one.words:
+        if word.key in unmatched:
+            unmatched.remove(word.key)
+        else:
+            only.append(word)
+    return only
+
+
+def _sided(one: Statement, other: Statement) -> list[tuple[Statement, Word]]:
+    return [(a, word) for a, b in ((one, other), (other, one)) for word in _only(a, b)]
+
+
+def _denies(denial: Statement, claim: Statement) -> bool:
+    """A denial covers every narrower claim. "Not on Fridays" is only an exception to a wider one."""
+    denied, said = ([word for word in side.words if word.key not in ("is", "have")] for side in (denial, claim))
+    start, more = said[: len(denied)], said[len(denied) :]
+    if len(denied) < 2 or _keys(denied) != _keys(start) or (claim.past and not denial.past):
+        return False
+    same_links = all(a.link == b.link for a, b in zip(denied, start, strict=True) if a.link and b.link)
+    return same_links and (not more or more[0].phrase > start[-1].phrase)
+
+
+def _displaces(new: Statement, old: Statement) -> bool:
+    gone = {word.key for word in _only(old, new) if word is not old.verb}
+    return bool(gone) and gone <= new.displaced
+
+
+def _swapped(one: Statement, other: Statement) -> bool:
+    """Nina reports to Carlos, and Carlos to Nina."""
+    return (
+        one.action == other.action
+        and one.action in (lexicon.stem("report"), lexicon.stem("depend"), *lexicon.ONE_HOLDER)
+        and _keys(one.subject) == _keys(other.rest) != _keys(other.subject) == _keys(one.rest)
+    )
+
+
+def _other_holder(one: Statement, other: Statement, left: list[Word], right: list[Word]) -> bool:
+    return (
+        one.action in lexicon.ONE_HOLDER
+        and bool(left and right and one.rest)
+        and (tuple(left), tuple(right)) == (one.subject, other.subject)
+        and one.rest[0].article == "the"
+    )
+
+
+def _opposites(one: Statement, other: Statement, left: list[Word], right: list[Word]) -> bool:
+    if len(left) != 1 or len(right) != 1 or (one.past and one.action != "is"):
+        return False
+    if left[0] is not one.verb and one.action in lexicon.MANY_VALUES and one.subject and not _has_purpose(one):
+        return False
+    a, b = (side[0].text.lower().split("-") for side in (left, right))
+    differing = [pair for pair in zip(a, b, strict=False) if pair[0] != pair[1]] if len(a) == len(b) else []
+    short, long = sorted(differing[0] if len(differing) == 1 else ("".join(a), "".join(b)), key=len)
+    prefixed = len(short) > 3 and any(long == prefix + short for prefix in lexicon.NEGATING_PREFIXES)
+    return prefixed or any({lexicon.stem(short), lexicon.stem(long)} <= group for group in lexicon.EXCLUSIVE)
+
+
+def _has_purpose(statement: Statement) -> bool:
+    """One can use many things, but one thing for unit tests."""
+    return statement.action == "use" and any(word.link in ("for", "as") for word in statement.rest)
+
+
+def _same_relation(one: Statement, other: Statement) -> bool:
+    actions = {one.action, other.action}
+    if any(side.past and not side.changed and side.action != "is" for side in (one, other)):
+        return False  # two things that happened
+    return (
+        len(actions) == 1
+        or any(actions <= group for group in lexicon.SAME_VERB)
+        or not actions.isdisjoint(lexicon.CHANGE_VERBS)
+        or ("is" in actions and not actions.isdisjoint(lexicon.ONE_VALUE))
+        or any(a.action in _keys(b.subject) and b.action == "is" for a, b in ((one, other), (other, one)))
+    )
+
+
+def _other_value(one: Statement, other: Statement, left: list[Word], right: list[Word]) -> bool:
+    """They differ in one place, and that place holds one value at a time."""
+    if not all(0 < len(side) <= _LONGEST_VALUE and side[0].phrase == side[-1].phrase for side in (left, right)):
+        return False
+    a, b, changed = left[0], right[0], one.changed or other.changed
+    if a.link != b.link and not changed and not (a.link in _PLACES and b.link in _PLACES):
+        return False
+    kinds = [{word.kind for word in side} for side in (left, right)]
+    many = {one.action, other.action} <= lexicon.MANY_VALUES and not _has_purpose(one)
+    if all("date" in kind and kind <= {"date", "number"} for kind in kinds):
+        same_scale = any(word.key in lexicon.DAYS for word in left) == any(word.key in lexicon.DAYS for word in right)
+        return same_scale and not many and not a.phrase
+    if kinds[0] == kinds[1] == {"number"}:
+        return _other_amount(one, other, a, b, many)
+    one_value = one.action == "is" or _has_purpose(one) or not lexicon.ONE_VALUE.isdisjoint((one.action, other.action))
+    if many or not (one_value or changed) or "number" in (a.kind, b.kind) or "date" in kinds[0] | kinds[1]:
+        return False
+    if a.kind != "word" and b.kind != "word":
+        described = one.action == "is" and a.article in ("a", "an")
+        return not described and (not a.phrase or a.link in _MEANS)
+    if a.phrase or b.phrase or len(left) + len(right) > 3:
+        return False
+    if one.action == other.action == "is":
+        named = not lexicon.ATTRIBUTES.isdisjoint(_keys(one.subject)) and not a.link
+        return named and not any(word.text.endswith(("ed", "ing", "ble")) for word in (*left, *right))
+    return (bool(a.link) or _has_purpose(one)) and (changed or one.action not in ("run", "work"))
+
+
+def _other_amount(one: Statement, other: Statement, a: Word, b: Word, many: bool) -> bool:
+    mine, theirs = amount(a), amount(b)
+    if mine and theirs and (mine[0] != theirs[0] or (mine[1] == theirs[1] and mine[0])):
+        return False
+    at = one.rest.index(a)
+    # After a noun, as in "Python 3.11" or "ticket 412", a number names a thing and measures nothing.
+    labels = at > 0 and one.rest[at - 1].phrase == a.phrase and not (mine and mine[0])
+    if labels or not one.verb:
+        known = one.action == "is" or one.action in lexicon.ONE_VALUE or one.changed or other.changed
+        return (known and not a.phrase) or (not one.verb and at > 2 and at == len(one.rest) - 1)
+    return bool(one.subject or not many)

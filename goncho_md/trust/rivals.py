@@ -46,11 +46,12 @@ def questions(index: Index, view: View, open_only: bool = True) -> list[Record]:
 
 def open_conflicts(indexes: Sequence[Index], view: View) -> Iterator[tuple[Record, Record, Record]]:
     """Each question with its newer and older claim. One ends by itself when either claim is retired or rewritten."""
+    believed = replace(view.unfiltered(), any_status=False)
     for index in indexes:
         for question in questions(index, view):
             if question.fields.get("kind") != "conflict":
                 continue
             ids = question.fields.get("subject"), question.fields.get("related")
-            new, old = (next(iter(index.records(view.unfiltered(), "f.uid = ?", (key,))), None) for key in ids)
+            new, old = (next(iter(index.records(believed, "f.uid = ?", (key,))), None) for key in ids)
             if new and old and contradiction(new.text, old.text):
                 yield question, new, old

@@ -10,6 +10,7 @@ from typing import Any
 
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError, StorageError
 from goncho_md.index.access import Access
+from goncho_md.index.view import View
 from goncho_md.model import Record
 from goncho_md.screen.secrets import redact
 from goncho_md.screen.steering import steering
@@ -18,13 +19,15 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import Document, holds_secret, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import shelf_of
-from goncho_md.vault.names import new_id
+from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
 from goncho_md.vault.textfile import TextFile, content_hash
 
 FOLDER_SIZE = 1000
 MAX_LABEL = 200
+_STAMPS = re.compile(r"(?m)^(?:created|updated|retired): .*")
+_REVIEWS = View(kinds=("review",), any_status=True, with_held=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,25 +140,18 @@ class Gate:
 
         `waits` is false for evidence, which is no belief, and for a file that says `status: proposed` itself.
         """
-        status = "active"
-        if self.proposing and waits:
-            changes, status = [self._proposal(change, summary) for change in changes], "proposed"
-        for change in changes:
-            if (
-                lines := operation not in ("messages", "revert", "rollback")
-                and change.before
-                and holds_secret(change.after)
-            ):
+        for change in changes if operation not in ("messages", "revert", "rollback") else ():
+            if change.before and (lines := holds_secret(change.after)):
                 raise InputError(
                     f"{change.path}:{lines[0][0]} holds what looks like a secret. Remove it in your editor first."
                 )
-        self.store.write(
-            self.access.actor,
-            operation,
-            summary if not steering(summary) else f"Write quarantined text ({operation})",
-            ids,
-            changes,
-        )
+        status, summary = "active", f"Write quarantined text ({operation})" if steering(summary) else summary
+        if self.proposing and waits:
+            status = "proposed"
+            changes = [held for change in changes if (held := self._proposal(change, operation, summary))]
+            if not changes:
+                return status
+        self.store.write(self.access.actor, operation, summary, ids, changes)
         for shelf in {shelf for change in changes if (shelf := shelf_of(change.path))}:
             try:
                 self.access.shelves.index(shelf).update([c.path for c in changes if shelf_of(c.path) == shelf])
@@ -163,16 +159,23 @@ class Gate:
                 continue  # the write stands, and the next read indexes it
         return status
 
-    def _proposal(self, change: Change, summary: str) -> Change:
-        """The change, held in a review item instead of being made."""
+    def _proposal(self, change: Change, operation: str, summary: str) -> Change | None:
+        """The change, held in a review item instead of being made. None if it waits there already."""
         shelf = shelf_of(change.path)
         if shelf is None or change.after is None:
             return change
         text, base = TextFile.decode(change.after).text, change.before and content_hash(change.before)
+        identity = derived_id("proposal", change.path, _STAMPS.sub("", text), base or "")
+        asked = self.access.shelves.fresh(shelf).records(_REVIEWS, "f.uid = ?", (identity,))
+        # A summary is made anew by each consolidation, so one that was turned down must stay so.
+        if asked and (operation == "summary" or not asked[0].fields.get("resolution")):
+            return None
         body = enclose("An agent proposes this as the file's new content.", text)
         keys = {
             "reason": one_line(f"{self.author()}: {summary}", 200),
             "base": base,
             "content": content_hash(change.after),
         }
-        return review_file(shelf, new_id(), "proposal", change.path, body, peer=self.access.peer, **keys)
+        return review_file(
+            shelf, new_id() if asked else identity, "proposal", change.path, body, peer=self.access.peer, **keys
+        )

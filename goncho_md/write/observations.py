@@ -37,15 +37,16 @@ def observe(
     root: Path | None,
 ) -> Written:
     choice("The kind of an observation", kind, KINDS)
+    if not isinstance(at, datetime | None):
+        raise InputError(f"The time is of type {type(at).__name__}. Pass a datetime.")
     call, said = _bounded(gate, input or ""), _bounded(gate, text)
     role = _ROLES.get(kind, "tool")
     speaker = gate.label(tool, "tool") if tool else role
-    ref = (
-        gate.label(key, "observation id")
-        if key
-        else derived_id(kind, speaker, call, said, dates.stamp(at) if at else "")
-    )
-    marks = {"id": new_id(), "role": role, "kind": kind, "ref": ref}
+    marks = {"id": new_id(), "role": role, "kind": kind}
+    # With no id and no time, the same words are a second event: a call can fail twice in the same way.
+    if key or at:
+        same = derived_id(kind, speaker, call, said, dates.stamp(at)) if at else ""
+        marks["ref"] = gate.label(key or same, "observation id")
     body = "\n".join(filter(None, [call and f"$ {call}", said]))
     with gate.open(batch=True) as transaction:
         (written,) = add_turns(gate, session, [Turn(speaker, body, at or dates.now(), marks)], None, by_ref=True)
@@ -56,7 +57,9 @@ def observe(
 
 def _bounded(gate: Gate, text: str) -> str:
     """Redacted first, so that the cut cannot leave half a secret that no pattern would know."""
-    clean = gate.text(text[: 8 * FIELD_BYTES].encode("utf-8", "replace").decode().replace("\0", "\ufffd")).encode()
+    if isinstance(text, str):
+        text = text[: 8 * FIELD_BYTES].encode("utf-8", "replace").decode().replace("\0", "\ufffd")
+    clean = gate.text(text, "observation").encode()
     return (
         clean.decode() if len(clean) <= FIELD_BYTES else clean[: FIELD_BYTES - 10].decode(errors="ignore") + " … [cut]"
     )

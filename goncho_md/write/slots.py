@@ -15,8 +15,8 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import holds_secret, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.names import encode_name, new_id
-from goncho_md.write.claims import retirement
 from goncho_md.write.gate import Gate, Target
+from goncho_md.write.retiring import retirement
 
 _REVIVED = dict.fromkeys(("status", "retired", "retired_by", "reason", "superseded_by", "valid_until", "expires"))
 

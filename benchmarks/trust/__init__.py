@@ -1,0 +1,1 @@
+"""Measures of the trust layer: conflicts, screening, anchors and outcomes."""

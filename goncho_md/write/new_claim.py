@@ -1,0 +1,74 @@
+"""A claim as a caller gives it, and the header that it is stored with."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import InputError, PermissionDeniedError
+from goncho_md.model import Citation
+from goncho_md.vault import dates
+from goncho_md.vault.settings import choice
+from goncho_md.write.gate import Gate
+
+ORIGINS = ("person", "agent", "tool", "import")
+_TIMES = ("valid_from", "valid_until", "expires")
+
+
+@dataclass(frozen=True, slots=True)
+class NewClaim:
+    text: str
+    root: Path | None = None
+    scope: str | None = None
+    tags: Sequence[str] = ()
+    cites: Sequence[Citation] = ()
+    evidence: Sequence[str] = ()
+    supersedes: Sequence[str] = ()
+    session: str | None = None
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    expires: datetime | None = None
+    origin: str | None = None
+    layer: str | None = None
+    proposed: bool = False
+    created: datetime | None = None
+
+    @property
+    def starts(self) -> datetime:
+        return dates.aware(self.valid_from or dates.now())
+
+    @property
+    def ends(self) -> datetime | None:
+        return min((dates.aware(end) for end in (self.valid_until, self.expires) if end), default=None)
+
+    def check(self, gate: Gate) -> None:
+        for name in _TIMES:
+            if not isinstance(getattr(self, name), datetime | None):
+                raise InputError(f"{name} is of type {type(getattr(self, name)).__name__}. Pass a datetime.")
+        if self.valid_from and self.ends and self.ends <= self.starts:
+            raise InputError("The claim would end before it starts. Check valid_from, valid_until and expires.")
+        if self.scope == "session" and self.session is None:
+            raise InputError("A claim of scope 'session' needs a session. Name one.")
+        if self.origin and choice("The origin", self.origin, ORIGINS) == "person" and gate.access.actor.kind == "agent":
+            raise PermissionDeniedError(
+                "An agent cannot give a claim the origin 'person'. Link the person's message as evidence."
+            )
+
+    def header(self, gate: Gate, evidence: Sequence[str]) -> dict[str, Any]:
+        access = gate.access
+        from_tool = evidence and all(access.get(key, "all").role == "tool" for key in gate.labels(self.evidence, "id"))
+        return {
+            "created": dates.stamp(self.created or dates.now()),
+            "author": gate.author(),
+            "origin": self.origin or ("tool" if from_tool else None),
+            "layer": self.layer,
+            "project": access.projects.names(self.root)[0] if self.root else None,
+            "peer": access.peer,
+            "session": self.session and gate.label(self.session, "session"),
+            "scope": "session" if self.scope == "session" else None,
+            "tags": gate.labels(self.tags, "tag"),
+            "evidence": evidence,
+        } | {name: dates.stamp(time) for name in _TIMES if (time := getattr(self, name))}
