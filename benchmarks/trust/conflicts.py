@@ -61,7 +61,7 @@ def beam(data: Path, work: Path) -> str:
                     questions[name].append(pairs)
         rest = [unit.text for unit in corpus.units if unit.role == "user" and unit.text not in named]
         others += [[pair] for pair in zip(rest[::2], rest[1::2], strict=False)]
-    lines = []
+    lines: list[list[str]] = []
     for name, groups in (questions | {"other user turns, in neighbouring pairs": others}).items():
         said = iter(verdicts(work / f"beam-{len(lines)}", [pair for group in groups for pair in group]))
         found = [[next(said) for _ in group] for group in groups]

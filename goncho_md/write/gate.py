@@ -118,6 +118,8 @@ class Gate:
         target = self.find(key, scope, reviews)
         if self.access.peer is not None and target.record.peer is None:
             raise PermissionDeniedError(f"{target.record.path} is shared by all peers. Change it without a peer.")
+        if key not in (target.record.id, target.record.path) and target.record.kind != "transcript":
+            raise InputError(f"{one_line(key)} is one part of {target.record.path}. Edit the file by hand.")
         return target
 
     def new_folder(self, shelf: str, kind: str, spread: str) -> str:
