@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -69,11 +70,8 @@ def _deltas(found: Diff) -> Iterator[str]:
                 f"{style(word.ljust(7), colour)} {style(f'{delta.kind} {delta.id}', 'dim')}  "
                 f"{one_line(delta.text, 100)}"
             )
-            yield from (
-                [style(f"    was {one_line(delta.before, 100)}", "dim")]
-                if delta.before not in (None, delta.text) and delta.before
-                else []
-            )
+            if delta.before and delta.before != delta.text:
+                yield style(f"    was {one_line(delta.before, 100)}", "dim")
     if not found.count:
         yield "No memory differs."
 
@@ -170,15 +168,23 @@ def purge(ids: tuple[str, ...], peer: str | None, yes: bool, dry_run: bool) -> N
         click.echo("\n".join(_erased(plan)), err=True)
         click.confirm("Erase these, and rewrite the vault's history?", abort=True, err=True)
     result = memory.history.purge(ids, peer=peer, dry_run=dry_run)
-    advice = [
-        f"{name} still holds the old history. Replace it: git -C {memory.path} push --force {name} HEAD"
-        for name in result.remotes
-    ]
-    advice.append("Other clones and backups still hold it. Delete each, and set it up again with `init --from`.")
-    emit({**to_json(result), "advice": advice}, [*_erased(result), *map(style, advice if result.done else [])])
+    advice = list(_advice(result, memory.path)) if result.commits else []
+    emit({**to_json(result), "advice": advice}, [*_erased(result), *map(style, advice)])
+
+
+def _advice(result: Purge, vault: Path) -> Iterator[str]:
+    for name in result.remotes:
+        yield f"{name} still holds the old history. Replace it: git -C {vault} push --force {name} HEAD"
+    if result.remotes:
+        yield "Then run `git gc --prune=now` on the remote, or ask its host to: it keeps replaced commits until then."
+    yield "Other clones and backups still hold it. Delete each, and set it up again with `init --from`."
+    yield "Only this profile and the workspace were searched. Repeat with --profile for others."
 
 
 def _erased(result: Purge) -> Iterator[str]:
     yield from (f"{style('erase', 'red')} {style(path)}" for path in result.erased)
     yield from (f"{style('cut  ', 'yellow')} {style(path)}" for path in result.scrubbed)
-    yield f"Rewrote {count(result.commits, 'commit')}." if result.done else "Nothing has been erased yet."
+    if not (result.erased or result.scrubbed):
+        yield "Nothing to erase in this profile or the workspace."
+    else:
+        yield f"Rewrote {count(result.commits, 'commit')}." if result.done else "Nothing has been erased yet."

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from goncho_md.errors import InputError
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import Document, parse, turn_id
+from goncho_md.vault.document import Document, turn_id
 from goncho_md.vault.textfile import TextFile
 from goncho_md.vault.transcript import read_turns
 
@@ -21,7 +22,7 @@ _NOT_A_WORD = r"(?:[\s>]|\\n)+"
 
 @dataclass(slots=True)
 class Erasure:
-    """Show it every version with `learn`, twice, then ask `apply` about each."""
+    """Show it every version with `learn`, in several passes, then ask `apply` about each."""
 
     ids: set[str]
     peer: str | None
@@ -29,11 +30,12 @@ class Erasure:
     quotes: set[str] = field(default_factory=set)
     _pattern: re.Pattern[str] | None = None
 
-    def learn(self, path: str, data: bytes) -> None:
-        document = parse(path, data)
+    def learn(self, document: Document, data: bytes) -> None:
         record = document.record
         if self._takes(document):
-            self.paths.add(path)
+            self.paths.add(record.path)
+            # A claim's file name is made of its words, and links repeat it.
+            self._quote(stem for stem in [PurePosixPath(record.path).stem] if stem.endswith(f"-{record.id}"))
             self.ids.add(record.id)
             self.ids.update(part.id for part in document.parts if part.id)
             # A peer's casual words are no reason to cut another peer's transcript.

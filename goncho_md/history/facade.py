@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from goncho_md.errors import GitError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.history import log, points, undo
@@ -55,8 +54,7 @@ class History:
         found = list(log.life_of(access, record.path, shelves))
         if record.kind == "message":
             found = [commit for commit in found if key in commit.ids] or found
-        # A batch lists all that it wrote, other peers' memories too.
-        return [replace(commit, ids=(record.id,)) for commit in found] if access.peer else found
+        return [log.for_peer(commit, record.id) for commit in found] if access.peer else found
 
     def diff(self, start: Point, end: Point = "HEAD", *, scope: str | None = None) -> Diff:
         """What was added, changed and retired. `start` may be `A..B`, or `A...B` for what B adds since they parted."""
@@ -105,11 +103,7 @@ class History:
             raise InputError("Name either a commit or an actor to revert.")
         # Resolved first: saving hand edits makes a commit, and HEAD would then mean that one.
         commit = points.resolve(access, rev)[0] if rev else None
-        if (
-            commit
-            and not log.diff(access, access.store.committer.repo.commit(f"{commit}^"), commit, shelves).count
-            and not log.commits(access, shelves, f"{commit}^!")
-        ):
+        if commit and not undo.differences(access, commit, shelves):
             raise NotFoundError(
                 f"The commit {commit[:10]} changed nothing in this profile. Check --profile and --scope."
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -13,8 +14,10 @@ from goncho_md.screen.steering import steering
 from goncho_md.vault import objects
 from goncho_md.vault.document import WITHHELD, Document, parse
 from goncho_md.vault.git import literal
-from goncho_md.vault.layout import shelf_of
+from goncho_md.vault.layout import WORKSPACE, shelf_of
+from goncho_md.vault.renames import renames
 
+_EVERY_CHANGE = ("--name-only", "--no-renames", "--no-merges", "--full-history", "--full-diff")
 _TRAILER = "%(trailers:key=Goncho-{},valueonly,separator=%x20)"
 _LAYOUT = "%x00".join(["--format=%x01%H", "%an", "%aI", "%s", *map(_TRAILER.format, ("Actor", "Operation", "Ids")), ""])
 
@@ -22,21 +25,31 @@ _LAYOUT = "%x00".join(["--format=%x01%H", "%an", "%aI", "%s", *map(_TRAILER.form
 def commits(access: Access, places: Sequence[str], *options: str) -> list[Commit]:
     committer = access.store.committer
     paths = [literal(committer.prefix + place) for place in places]
-    listed = committer.repo.ask(
-        "log", _LAYOUT, "--name-only", "--no-renames", "--no-merges", "--full-history", *options, "--", *paths
+    listed = committer.repo.ask("log", _LAYOUT, *_EVERY_CHANGE, *options, "--", *paths)
+    return [_commit(access, places, entry) for entry in ("\n" + (listed or "")).split("\n\x01")[1:]]
+
+
+def _commit(access: Access, places: Sequence[str], entry: str) -> Commit:
+    sha, author, at, subject, actor, operation, ids, names = entry.split("\0")
+    touched = [name.removeprefix(access.store.committer.prefix) for name in names.split("\n") if name]
+    if operation and any(shelf_of(path) not in (None, access.shelf, WORKSPACE) for path in touched):
+        subject, ids = "Change shared memory from another profile", ""  # its own subject is about that profile's
+    return Commit(
+        sha,
+        author,
+        datetime.fromisoformat(at),
+        WITHHELD if steering(subject.partition(": ")[2] or subject) else redact(subject),
+        actor or f"person:{author}",
+        operation or "edit",
+        tuple(ids.split()),
+        tuple(path for path in touched if any(f"{path}/".startswith(f"{place}/") for place in places)),
     )
-    found = []
-    for entry in ("\n" + (listed or "")).split("\n\x01")[1:]:
-        sha, author, at, subject, actor, operation, ids, names = entry.split("\0")
-        summary = WITHHELD if steering(subject.partition(": ")[2] or subject) else redact(subject)
-        touched = tuple(name.removeprefix(committer.prefix) for name in names.split("\n") if name)
-        who = actor or f"person:{author}"
-        found.append(
-            Commit(
-                sha, author, datetime.fromisoformat(at), summary, who, operation or "edit", tuple(ids.split()), touched
-            )
-        )
-    return found
+
+
+def for_peer(commit: Commit, key: str) -> Commit:
+    """A commit that changed a shared file can be about another peer's memory, and a batch lists all that it wrote."""
+    summary = commit.summary if commit.ids[:1] == (key,) else f"Change {key}"
+    return replace(commit, summary=summary, ids=(key,))
 
 
 def by(actor: str | None) -> list[str]:
@@ -57,29 +70,15 @@ def life_of(access: Access, path: str, shelves: Sequence[str]) -> Iterator[Commi
         tip = f"{found[-1].sha}^"
         if not committer.repo.commit(tip):
             return
-        changes = objects.differences(committer.repo, tip, found[-1].sha, places)
-        gone = [change for change in changes if change.new is None]
-        moved = (
-            {new: old for old, new in objects.renames(committer.repo, tip, found[-1].sha, places).items()}
-            if gone
-            else {}
-        )
-        inside = committer.prefix + path
-        if gone and inside not in moved:  # renamed and rewritten at once, but with its id
-            data = objects.versions(
-                committer.repo, [*gone[:200], *(change for change in changes if change.path == inside)]
-            )
-            identity = parse(path, data.pop(inside, (None, None))[1] or b"").record.id
-            same = (old for old, (before, _) in data.items() if parse(path + "~", before or b"").record.id == identity)
-            moved = dict(zip([inside], same, strict=False))
-        if inside not in moved:
+        came_from = {new: old for old, new in renames(committer.repo, tip, found[-1].sha, places).items()}
+        if committer.prefix + path not in came_from:
             return
-        path = moved[inside].removeprefix(committer.prefix)
+        path = came_from[committer.prefix + path].removeprefix(committer.prefix)
 
 
 def last_seen(access: Access, key: str, shelves: Sequence[str]) -> str | None:
     """Where a memory that no longer exists was."""
-    if shelf_of(key) in shelves:
+    if shelf_of(key) in shelves and ".." not in re.split(r"[/\\]", key):
         return key
     found = commits(access, shelves, "-1", "--pickaxe-regex", f"-Sid(: |=){key}") if key.isalnum() else []
     return found[0].paths[0] if found and found[0].paths else None

@@ -19,8 +19,11 @@ from goncho_md.write.gate import Gate
 
 Point = str | datetime
 
-_AGO = re.compile(r"(\d{1,5})[ .]?(s|m|h|d|w)[a-z]*(?:[ .]ago)?")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_AGO = re.compile(r"(\d{1,5})[ .]?([a-z]+?)s?(?:[ .]ago)?")
+_DAY = 86_400
+_SPANS = {"s sec second": 1, "m min minute": 60, "h hr hour": 3600, "d day": _DAY, "w week": 7 * _DAY}
+_SPANS |= {"mo month": 30 * _DAY, "y year": 365 * _DAY}
+_SECONDS = {name: seconds for names, seconds in _SPANS.items() for name in names.split()}
 
 
 def moment(when: Point, end_of_day: bool = False) -> datetime:
@@ -28,9 +31,8 @@ def moment(when: Point, end_of_day: bool = False) -> datetime:
     if isinstance(when, datetime):
         return dates.aware(when)
     text, now = when.strip().lower(), dates.now()
-    if found := _AGO.fullmatch(text):
-        months = re.search(r"\bmo", text.replace(found[1], " "))
-        return now - (timedelta(days=30 * int(found[1])) if months else timedelta(**{_UNITS[found[2]]: int(found[1])}))
+    if (found := _AGO.fullmatch(text)) and found[2] in _SECONDS:
+        return now - timedelta(seconds=min(int(found[1]) * _SECONDS[found[2]], now.timestamp()))
     if text in ("today", "yesterday"):
         day = now.astimezone().replace(hour=0, minute=0, second=0) - timedelta(days=text == "yesterday")
     else:
@@ -63,6 +65,8 @@ def take_snapshot(gate: Gate, name: str) -> Snapshot:
     path, store = _path(access, name), access.store
     if store.read(path) is not None:
         raise ConflictError(f"The snapshot {one_line(name)!r} exists already. Choose another name.")
+    if store.committer.repo.commit(name):
+        raise InputError(f"{one_line(name)!r} names a commit already. Choose another name.")
     count, digest = _manifest(access, "HEAD")
     manifest = json.dumps({"name": name, "files": count, "sha256": digest}, indent=2) + "\n"
     store.write(access.actor, "snapshot", f"Take the snapshot {name}", (), [Change(path, None, manifest.encode())])

@@ -10,9 +10,16 @@ from goncho_md.vault import frontmatter, objects
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_shelf
 from goncho_md.vault.merge import ClashError, merge
+from goncho_md.vault.renames import renames
 from goncho_md.vault.textfile import TextFile
 
 _APPENDED_TO = ("slots/", "evidence/", "outcomes/")
+
+
+def differences(access: Access, commit: str, shelves: Sequence[str]) -> list[objects.Difference]:
+    """What a commit changed on these shelves. For a merge, that is what it brought in."""
+    repo, prefix = access.store.committer.repo, access.store.committer.prefix
+    return objects.differences(repo, repo.commit(f"{commit}^"), commit, [prefix + shelf for shelf in shelves])
 
 
 def reverting(
@@ -25,9 +32,9 @@ def reverting(
     wanted: dict[str, bytes | None] = {}
     kept: list[str] = []
     for commit in commits:
-        changes = _memories_only(access, objects.differences(repo, repo.commit(f"{commit}^"), commit, places))
+        changes = _memories_only(access, differences(access, commit, shelves))
         gone = any(change.new and not (repo.top / change.path).exists() for change in changes)
-        moved = objects.renames(repo, commit, "HEAD", places) if gone else {}
+        moved = renames(repo, commit, "HEAD", places) if gone else {}
         for inside, (before, after) in objects.versions(repo, changes).items():
             path = moved.get(inside, inside).removeprefix(committer.prefix)
             if path not in on_disk:
@@ -40,9 +47,8 @@ def reverting(
                         f"{path} has changed since {commit[:10]}. Revert the later change first, or edit it."
                     ) from None
                 kept.append(path)
-    return [Change(path, on_disk[path], data) for path, data in wanted.items() if data != on_disk[path]], sorted(
-        set(kept)
-    )
+    undoing = [Change(path, on_disk[path], data) for path, data in wanted.items() if data != on_disk[path]]
+    return undoing, sorted(set(kept))
 
 
 def _undone(path: str, before: bytes | None, after: bytes | None, now: bytes | None) -> bytes | None:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 import time
-from collections.abc import Iterable
+import tomllib
+from pathlib import PurePosixPath
 
 from goncho_md.errors import ConflictError, InputError
-from goncho_md.model import Actor
+from goncho_md.model import RETIRED, Actor
 from goncho_md.vault import objects
 from goncho_md.vault.commits import Committer, Draft, message
 from goncho_md.vault.document import parse
-from goncho_md.vault.git import literal
-from goncho_md.vault.layout import WORKSPACE, shelf_of
+from goncho_md.vault.git import Repo, literal
+from goncho_md.vault.layout import SETTINGS_FILE, WORKSPACE, shelf_of
 from goncho_md.vault.merge import ClashError, merge
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.names import decode_name, derived_id
 from goncho_md.vault.objects import Blob
+from goncho_md.vault.renames import renames
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.textfile import TextFile
 
@@ -23,26 +26,17 @@ _INTRO = (
     "should be and add `resolution: verified` to this header, or run `goncho-md review`."
 )
 
+Sides = tuple[Blob | None, Blob | None, Blob | None]
+"""A file's versions: the base, ours and theirs."""
+
+_REPLACES_A_SLOT = re.compile(r"^- (?:(?:Set|Create|Replace|Delete) the slot (.*)|and \d+ more)$", re.MULTILINE)
+
 
 def combine(committer: Committer, ours: str, theirs: str, actor: Actor, source: str) -> tuple[str, list[str]]:
     """The merge commit, and the paths that clashed. No ref or file is changed."""
     repo, prefix = committer.repo, committer.prefix
     base = repo.ask("merge-base", ours, theirs)
-    mine, other = ({change.path: change for change in objects.differences(repo, base, tip)} for tip in (ours, theirs))
-    taken: dict[str, Blob | None] = {path: change.new for path, change in other.items() if path not in mine}
-    # For each file that both changed: where it ends up, and its three versions.
-    both = {
-        path: (change.old, mine[path].new, change.new)
-        for path, change in other.items()
-        if path in mine and mine[path].new != change.new
-    }
-    if base and any(None in sides[1:] for sides in both.values()):
-        for old, new in objects.renames(repo, base, ours).items():
-            if old in both and new not in other:
-                both[new] = both[old][0], mine[new].new, both.pop(old)[2]
-        for old, new in objects.renames(repo, base, theirs).items():
-            if old in both and new not in mine:
-                both[new], taken[old] = (both[old][0], both.pop(old)[1], taken.pop(new)), None
+    taken, both = _sort_out(repo, base, ours, theirs)
     data = dict(objects.contents(repo, (blob for sides in both.values() for blob in sides)))
     draft, clashes = Draft(actor, message(f"Merge {source}", actor, "merge"), int(time.time()), blobs=taken), []
     for path, sides in both.items():
@@ -51,21 +45,70 @@ def combine(committer: Committer, ours: str, theirs: str, actor: Actor, source: 
         old_data, our_data, their_data = (data[blob.id] if blob else None for blob in sides)
         inside = path.removeprefix(prefix)
         try:
-            appends = old_data is None and _only_appends(committer, path, (ours, theirs), base)
-            draft.files[inside] = merge(old_data, our_data, their_data, appends)
+            appends = old_data is None and _only_appends(repo, path, ours, theirs, *([f"^{base}"] if base else []))
+            draft.files[inside] = _merged(inside, old_data, our_data, their_data, appends)
         except ClashError:
             clashes.append(inside)
+            if _is_gone(inside, our_data) and not _is_gone(inside, their_data):
+                our_data, their_data = their_data, our_data
             draft.files[inside] = their_data if our_data is None else our_data
             draft.files.update([_keep_aside(inside, our_data, their_data)])
     return committer.write_objects([draft], [ours, theirs])[0], clashes
 
 
-def _only_appends(committer: Committer, path: str, tips: Iterable[str], base: str | None) -> bool:
-    layout = "--format=%(trailers:key=Goncho-Operation,valueonly,separator=)"
-    listed = committer.repo.text(
-        "log", "--no-merges", "--full-history", layout, *tips, *([f"^{base}"] if base else []), "--", literal(path)
-    )
-    return set(listed.split("\n")) == {"slot-append"}
+def _sort_out(repo: Repo, base: str | None, ours: str, theirs: str) -> tuple[dict[str, Blob | None], dict[str, Sides]]:
+    """The files that only they changed, and those that both did, each under the path where it ends up."""
+    mine, other = ({change.path: change for change in objects.differences(repo, base, tip)} for tip in (ours, theirs))
+    for one, two in ((mine, other), (other, mine)):
+        folders = {str(folder) for path, _, new in one.values() if new for folder in PurePosixPath(path).parents}
+        if path := next((path for path, _, new in two.values() if new and path in folders), None):
+            raise ConflictError(f"{path} is a file in one clone and a folder in the other. Rename it here, and retry.")
+    taken = {path: change.new for path, change in other.items() if path not in mine}
+    both = {
+        path: (change.old, mine[path].new, change.new)
+        for path, change in other.items()
+        if path in mine and mine[path].new != change.new
+    }
+    if base and any(None in sides[1:] for sides in both.values()):
+        for old, new in renames(repo, base, ours).items():
+            if old in both and new not in other:
+                both[new] = both[old][0], mine[new].new, both.pop(old)[2]
+        for old, new in renames(repo, base, theirs).items():
+            if old in both and new in taken:
+                both[new], taken[old] = (both[old][0], both.pop(old)[1], taken.pop(new)), None
+    return taken, both
+
+
+def _merged(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, appends: bool) -> bytes | None:
+    """Some merges are clean line by line, and still wrong."""
+    data = merge(base, ours, theirs, appends)
+    if path == SETTINGS_FILE:
+        try:
+            tomllib.loads(TextFile.decode(data or b"").text)
+        except ValueError as error:
+            raise ClashError from error
+    if data is not None and _is_gone(path, data):
+        was = parse(path, base or b"").record.text
+        if any(side and not _is_gone(path, side) and parse(path, side).record.text != was for side in (ours, theirs)):
+            raise ClashError  # a new value would vanish into a deleted slot
+    return data
+
+
+def _is_gone(path: str, data: bytes | None) -> bool:
+    record = None if data is None else parse(path, data).record
+    return record is None or (record.kind == "slot" and record.status in RETIRED)
+
+
+def _only_appends(repo: Repo, path: str, *commits: str) -> bool:
+    """Whether nobody ever set this slot. A batch lists its writes in its message."""
+    layout = "--format=%x00%(trailers:key=Goncho-Operation,valueonly,separator=) %b"
+    listed = repo.text("log", "--no-merges", "--full-history", layout, *commits, "--", literal(path))
+    name = decode_name(PurePosixPath(path).stem)
+    for operation, _, body in (entry.partition(" ") for entry in listed.split("\0")[1:]):
+        appended = f"- Append to the slot {name}\n" in body and {name, ""}.isdisjoint(_REPLACES_A_SLOT.findall(body))
+        if operation != "slot-append" and not (operation == "batch" and appended):
+            return False
+    return True
 
 
 def _keep_aside(path: str, ours: bytes | None, theirs: bytes | None) -> tuple[str, bytes | None]:

@@ -17,6 +17,7 @@ from goncho_md.sync.remote import Remote
 from goncho_md.sync.shelves import Shelves
 from goncho_md.sync.watcher import Watcher
 from goncho_md.vault import layout
+from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.mounts import all_mounts
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.store import Store
@@ -26,6 +27,8 @@ _SETTLE = 0.03
 _POLL_EVERY = 1.0
 _SAFETY_SCAN_EVERY = 300.0
 _RETRY_EVERY = 5.0
+# Agents that never pause would otherwise keep a hand edit out of git for good.
+_MOST_QUIET_SPELLS = 10
 
 
 class Daemon:
@@ -47,11 +50,13 @@ class Daemon:
         self._watched: list[Path] = []
         self._scan_at = 0.0
         self._commit_at: float | None = 0.0
+        self._stirred_at: float | None = None
         self._told: set[Problem] = set()
 
     def run(self, stop: threading.Event) -> None:
         with daemon_state.sole_daemon(self._store.state):
-            exchanging = threading.Thread(target=self._exchange, args=(stop,), daemon=True)
+            ended, every = threading.Event(), load_local(self._store.vault).sync_auto_seconds
+            exchanging = threading.Thread(target=self._exchange, args=(ended, every), daemon=True)
             try:
                 self._watch()
                 exchanging.start()
@@ -66,12 +71,15 @@ class Daemon:
                 self._commit_at = self._quiet = 0.0
                 self._round()
             finally:
+                ended.set()
                 if self._watcher:
                     self._watcher.stop()
+                if exchanging.is_alive():
+                    exchanging.join(_RETRY_EVERY)
 
-    def _exchange(self, stop: threading.Event) -> None:
+    def _exchange(self, stop: threading.Event, pause: float) -> None:
         """Auto-sync, on its own thread, so that a slow network never delays indexing."""
-        pause, last = load_local(self._store.vault).sync_auto_seconds, ""
+        last = ""
         while pause > 0 and not stop.is_set():
             try:
                 result, last = Remote(self._store, Actor("person")).push(), ""
@@ -79,7 +87,7 @@ class Daemon:
                     Problem(path, 1, "Two clones changed this. Both versions are kept: see `review`.")
                     for path in result.clashes
                 ]
-            except GonchoError as error:
+            except (GonchoError, OSError) as error:
                 news, last = [Problem(".", 1, str(error))] if str(error) != last else [], str(error)
             if news:
                 self._report(SyncResult(problems=tuple(news)))
@@ -152,7 +160,8 @@ class Daemon:
             self._scan_at = now + (_SAFETY_SCAN_EVERY if self._watcher else max(_POLL_EVERY, 5 * (now - started)))
         # A reader may have indexed the edit before we did, so any sign of one starts the wait.
         if touched != [] or outcomes:
-            self._commit_at = now + self._quiet
+            self._stirred_at = self._stirred_at or now
+            self._commit_at = min(now + self._quiet, self._stirred_at + _MOST_QUIET_SPELLS * self._quiet)
         elif self._commit_at is None:
             self._commit_at = now + max(self._quiet, _RETRY_EVERY)
         return outcomes
@@ -168,8 +177,9 @@ class Daemon:
     def _commit(self, problems: list[Problem]) -> int:
         if self._commit_at is None or time.monotonic() < self._commit_at:
             return 0
+        self._stirred_at = None
         done = edits.commit_edits(self._store)
         self._commit_at = time.monotonic() + _RETRY_EVERY if done.deferred else None
         problems += done.problems
-        self._store.maintain()
+        maintain(self._store)
         return done.committed

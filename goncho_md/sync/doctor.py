@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from goncho_md.index.access import Access
 from goncho_md.model import Remedy
-from goncho_md.sync.report import status
+from goncho_md.sync.report import UNFINISHED_PURGE, status
+from goncho_md.vault import shredding
 from goncho_md.vault.create import create_vault, missing_git_files
+from goncho_md.vault.files import storage_errors
 from goncho_md.vault.git import literal
 from goncho_md.vault.gitlock import clear_own_locks, is_ours
 from goncho_md.vault.layout import CACHE, WORKSPACE
+from goncho_md.vault.maintenance import needs_packing, pack
 
 Finding = tuple[str, Callable[[], object] | None]
 
 
 def doctor(access: Access, fix: bool) -> list[Remedy]:
-    remedies = []
-    for message, repair in _findings(access):
-        if fix and repair:
-            with access.store.transaction():
-                repair()
-        remedies.append(Remedy(message, repair is not None, fix and repair is not None))
-    return remedies + [
-        Remedy(str(problem), False, False) for problem in status(access).problems if problem.path not in (".", CACHE)
-    ]
+    found = list(_findings(access))
+    for repair in filter(None, (repair for _, repair in found if fix)):
+        with access.store.transaction(), storage_errors("repair the vault"):
+            repair()
+    left = dict(_findings(access) if fix else found)
+    remedies = [Remedy(message, repair is not None, bool(repair) and message not in left) for message, repair in found]
+    problems = (problem for problem in status(access).problems if problem.path not in (".", CACHE))
+    return remedies + [Remedy(str(problem), False, False) for problem in problems]
 
 
 def _findings(access: Access) -> Iterator[Finding]:
@@ -39,7 +42,9 @@ def _findings(access: Access) -> Iterator[Finding]:
             yield "A goncho-md process left git's index locked.", lambda: clear_own_locks(repo, store.state)
         else:
             yield "Another program holds .git/index.lock. If no git is running, delete that file.", None
-    if reason := repo.busy():
+    if shredding.unfinished(store):
+        yield UNFINISHED_PURGE, lambda: shredding.finish(store, access.shelves.wipe)
+    if store.mode == "auto" and (reason := repo.busy()):
         yield f"Commits are waiting, because {reason}.", None
     elif store.journal.size() or (store.state / "checkout").exists():
         yield "Writes are waiting to be committed.", store.commit_pending
@@ -55,15 +60,12 @@ def _findings(access: Access) -> Iterator[Finding]:
             lambda: repo.run("rm", "-r", "-q", "-f", "--cached", "--", cache),
         )
     if litter := [file for shelf in (access.shelf, WORKSPACE) for file in _litter(store.vault / shelf)]:
-        yield (
-            f"{len(litter)} temporary files were left by a crash.",
-            lambda: list(map(Path.unlink, litter)),
-        )
+        yield "A crash left temporary files.", lambda: list(map(partial(Path.unlink, missing_ok=True), litter))
     index = access.shelves.index(access.shelf)
     if index.sql("PRAGMA quick_check")[0][0] != "ok":
         yield "The index is damaged.", index.database.discard
-    if repo.needs_packing():
-        yield "Git has many loose objects, which slows it.", repo.pack
+    if repo.top == store.vault and needs_packing(repo):
+        yield "Git has many loose objects, which slows it.", lambda: pack(store)
 
 
 def _litter(folder: Path) -> list[Path]:

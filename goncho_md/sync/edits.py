@@ -83,7 +83,7 @@ def commit_edits(store: Store, under: Sequence[str] = ()) -> Edits:
             if drafts:
                 committer.commit(drafts)
                 edits.committed = len(contents)
-        except GitError as error:
+        except (GitError, OSError) as error:
             edits.deferred = True
             edits.problems.append(Problem(".", 1, f"Edits are saved but not committed yet: {error}"))
     return edits

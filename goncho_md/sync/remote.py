@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+import random
 import shutil
+import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
@@ -18,11 +22,13 @@ from goncho_md.vault.create import init_repository
 from goncho_md.vault.git import Repo
 from goncho_md.vault.gitlock import index_lock
 from goncho_md.vault.layout import ERASED, SETTINGS_FILE, shelf_of
+from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.settings import Settings, load_local
 from goncho_md.vault.store import Store
 
 _NETWORK_TIMEOUT = 600
-_PUSH_ATTEMPTS = 8
+_PUSH_ATTEMPTS = 20
+_RACED = ("fetch first", "non-fast-forward", "cannot lock", "failed to update")
 
 
 class Remote:
@@ -60,8 +66,9 @@ class Remote:
             if theirs is None or (ours and repo.contains(theirs, ours)):
                 return Exchange(self._label)
             target, clashes = theirs, list[str]()
-            if ours and not repo.contains(ours, theirs):
+            if ours:
                 self._refuse_erased(ours, theirs)
+            if ours and not repo.contains(ours, theirs):
                 target, clashes = combine(store.committer, ours, theirs, store.named(self._actor), self._label)
             received = self._count(theirs, ours)
             with files.storage_errors("update the vault's files"):
@@ -74,41 +81,25 @@ class Remote:
 
     def push(self) -> Exchange:
         """Pull first, and again if another machine got in between."""
-        pulls = []
-        for attempt in range(1, _PUSH_ATTEMPTS + 1):
-            pulls.append(self.pull())
+        total = Exchange(self._label)
+        for attempt in count(1):
+            total = _together(total, self.pull())
             head = self._repo.head()
             sent = self._count(head, self._tip) if head else 0
-            try:
-                if sent:
-                    _over_network(
-                        self._repo,
-                        "push",
-                        "--quiet",
-                        "--no-verify",
-                        "--no-signed",
-                        "--",
-                        self.name,
-                        f"{head}:{self.ref}",
-                    )
+            if not sent or self._send(f"{head}:{self.ref}", may_retry=attempt < _PUSH_ATTEMPTS):
                 break
-            except GitError as error:
-                raced = any(
-                    sign in str(error)
-                    for sign in ("fetch first", "non-fast-forward", "cannot lock", "failed to update")
-                )
-                if not raced or attempt == _PUSH_ATTEMPTS:
-                    raise
-        totals = [sum(getattr(pull, name) for pull in pulls) for name in ("received", "added", "changed", "removed")]
-        return Exchange(
-            self._label,
-            totals[0],
-            sent,
-            totals[1],
-            totals[2],
-            totals[3],
-            tuple(path for pull in pulls for path in pull.clashes),
-        )
+            time.sleep(random.uniform(0, 0.1 * attempt))  # or two busy machines stay in step, and one always loses
+        maintain(self._store)
+        return replace(total, sent=sent)
+
+    def _send(self, refspec: str, may_retry: bool) -> bool:
+        try:
+            _over_network(self._repo, "push", "--quiet", "--no-verify", "--no-signed", "--", self.name, refspec)
+        except GitError as error:
+            if may_retry and any(sign in str(error) for sign in _RACED):
+                return False
+            raise
+        return True
 
     def _fetch(self) -> str | None:
         """No ref is written, so a fetch that is killed leaves no lock behind."""
@@ -145,6 +136,11 @@ class Remote:
         return int(self._repo.text("rev-list", "--count", tip, *([f"^{without}"] if without else [])))
 
 
+def _together(first: Exchange, then: Exchange) -> Exchange:
+    sums = {name: getattr(first, name) + getattr(then, name) for name in ("received", "added", "changed", "removed")}
+    return replace(first, clashes=first.clashes + then.clashes, **sums)
+
+
 def _erased(store: Store, commit: str) -> set[str]:
     listed = store.committer.repo.ask("cat-file", "blob", f"{commit}:{store.committer.prefix}{ERASED}") or ""
     return {line for line in listed.split("\n") if line and not line.startswith("#")}
@@ -170,7 +166,8 @@ def clone_vault(vault: Path, url: str) -> None:
                     f"That repository has no {SETTINGS_FILE} at its top. Clone it with git, and use the vault in it."
                 )
         except BaseException:
-            shutil.rmtree(vault / ".git" if existed and len(os.listdir(vault)) == 1 else vault, ignore_errors=True)
+            for made in list(vault.iterdir()) if existed else [vault]:
+                shutil.rmtree(made, ignore_errors=True) if made.is_dir() and not made.is_symlink() else made.unlink()
             raise
 
 

@@ -23,22 +23,41 @@ def move_to(committer: Committer, state: Path, commit: str) -> list[Difference]:
     head = repo.head()
     changes = objects.differences(repo, head, commit)
     replaced = {change.path for change in changes}
-    for path, old, new in changes:
-        if _UNSAFE.search(path) or (os.name == "nt" and re.search(r"[\\:]", path)):
-            raise GitError(f"The commit {commit[:10]} has the unsafe path {path!r}. Remove it on the remote.")
-        link = files.first_link(repo.top, path)
-        if (link and link not in replaced) or _on_disk(repo.top, path, commit) not in (
-            old and old.id,
-            new and new.id,
-            None,
-        ):
-            raise ConflictError(
-                f"{link or path} has changes that are not committed. Mend what `status` reports, then retry."
-            )
+    for change in changes:
+        if _UNSAFE.search(change.path) or (os.name == "nt" and re.search(r"[\\:]", change.path)):
+            raise GitError(f"The commit {commit[:10]} has the unsafe path {change.path!r}. Remove it on the remote.")
+        if path := _in_the_way(repo.top, change, commit, replaced):
+            raise ConflictError(f"{path} has changes that are not committed. Commit, mend or move it, then retry.")
     with index_lock(repo, state) as scratch:
         files.replace(state / "checkout", f"{head or ''} {commit}".encode())
         _apply(committer, state, scratch, head, commit, changes)
     return changes
+
+
+def _in_the_way(top: Path, change: Difference, commit: str, replaced: set[str]) -> str | None:
+    """A file that git does not have, and that this change would overwrite or write through."""
+    path, old, new = change
+    if link := files.first_link(top, path):
+        if link not in replaced:
+            return link
+    elif new and not old and new.mode != "160000":
+        around = [
+            *(top / folder for folder in Path(path).parents),
+            *((top / path).rglob("*") if (top / path).is_dir() else ()),
+        ]
+        names = (file.relative_to(top).as_posix() for file in around if file.is_symlink() or file.is_file())
+        if other := next((name for name in names if name not in replaced), None):
+            return other
+    return None if _on_disk(top, path, commit) in (old and old.id, new and new.id, None) else path
+
+
+def remove(top: Path, path: str) -> None:
+    """Delete a file, and the folders that this empties. One at the top stays, since it may be watched."""
+    with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError):
+        (top / path).unlink()
+    with suppress(OSError):
+        for folder in Path(path).parents[:-2]:
+            (top / folder).rmdir()
 
 
 def finish(committer: Committer, state: Path) -> None:
@@ -63,10 +82,10 @@ def _apply(
             before and before.id,
             None,
         ):
-            _put(target, after, data, repo.top)
+            _put(repo.top, path, after, data)
             touched |= {target, target.parent}
     for target in touched:
-        if not target.is_symlink():
+        if not target.is_symlink() and target.exists():
             files.flush(target)
     entries = "".join(
         f"{blob.mode} {blob.id}\t{path}\0" if blob else f"0 {'0' * len(new)}\t{path}\0" for path, _, blob in changes
@@ -86,18 +105,18 @@ def _apply(
     (state / "checkout").unlink()
 
 
-def _put(target: Path, blob: Blob | None, data: dict[str, bytes], top: Path) -> None:
+def _put(top: Path, path: str, blob: Blob | None, data: dict[str, bytes]) -> None:
+    target = top / path
     if blob is None or not blob.regular or target.is_symlink():
-        with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError):
-            target.unlink()
-    if blob is None:
-        with suppress(OSError):
-            for folder in target.relative_to(top).parents[:-2]:
-                (top / folder).rmdir()
-    elif blob.mode == "120000" and os.name != "nt":
+        remove(top, path)
+    if blob is None or blob.id not in data:
+        return
+    for folder, _, _ in os.walk(target, topdown=False):  # empty folders, where the file goes
+        os.rmdir(folder)
+    if blob.mode == "120000" and os.name != "nt":
         target.parent.mkdir(parents=True, exist_ok=True)
         os.symlink(os.fsdecode(data[blob.id]), target)
-    elif blob.id in data:
+    else:
         staged = files.stage(target, data[blob.id], durable=False)
         if blob.mode == "100755":
             staged.chmod(staged.stat().st_mode | 0o111)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from goncho_md.errors import GitError
 from goncho_md.model import Actor
@@ -34,6 +34,10 @@ _UNDER_WAY = {
 }
 
 
+class GitKilledError(GitError):
+    """Git was ended by a signal, so it could not remove its locks."""
+
+
 @dataclass(frozen=True, slots=True)
 class Repo:
     top: Path
@@ -53,6 +57,8 @@ class Repo:
 
     def run(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> bytes:
         status, output, errors = self.call(*args, stdin=stdin, env=env)
+        if status < 0:
+            raise GitKilledError(f"git {args[0]} was ended by signal {-status} in {self.top}. Try again.")
         if status:
             lines = [line for line in errors.splitlines() if line.strip() and not line.startswith("hint:")]
             raise GitError(f"git {args[0]} failed in {self.top}: {' '.join(lines[:3])} Mend that and try again.")
@@ -79,12 +85,7 @@ class Repo:
             raise GitError("git was not found. Install it and put it on PATH.") from error
         command = [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *(word for item in _CONFIG for word in ("-c", item)), *args]
         with ExitStack() as stack:
-            source = None
-            if stdin is not None:
-                # From a file, git gets all of its input even if we are killed.
-                source = stack.enter_context(tempfile.TemporaryFile())
-                source.write(stdin)
-                source.seek(0)
+            source = None if stdin is None else stack.enter_context(_in_a_file(stdin))
             try:
                 wrapper: Any = Git(self.top).execute(
                     command, istream=source or DEVNULL, as_process=True, env=self._environment() | dict(env or {})
@@ -140,21 +141,27 @@ class Repo:
                 return f"{what} is under way"
         return None if self.branch() else "HEAD is not on a branch"
 
-    def needs_packing(self) -> bool:
-        """Git spreads loose objects over 256 folders, so one of them is a fair sample."""
-        return len(list((self.common_dir / "objects" / "17").glob("*"))) > 8
-
-    def pack(self) -> None:
-        """Keeps many small commits fast. Unlike `git gc`, it locks no ref and deletes nothing unreachable."""
-        self.ask("repack", "-d", "-q", "--geometric=2")
-        self.ask("commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
-
     def user(self) -> tuple[str, str]:
         """The name and address that git is configured with, or the login name."""
         lines = (self.ask("config", "--get-regexp", r"^user\.(name|email)$") or "").split("\n")
         values = {key: re.sub(r"[<>\x00-\x1f]", "", value) for key, _, value in (line.partition(" ") for line in lines)}
         name = values.get("user.name") or login_name()
         return name, values.get("user.email") or address(Actor("person", name))
+
+
+def _in_a_file(data: bytes) -> BinaryIO:
+    """From a file, git gets all of its input even if we are killed."""
+    try:
+        with ExitStack() as stack:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(data)
+            file.seek(0)
+            stack.pop_all()
+            return file
+    except OSError as error:
+        raise GitError(
+            f"Cannot write a temporary file for git: {error.strerror or error}. Check free space."
+        ) from error
 
 
 def login_name() -> str:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goncho_md.errors import GitError
-from goncho_md.vault.git import Repo
+from goncho_md.vault.git import GitKilledError, Repo
 
 _PATIENCE = 0.3
 
@@ -35,6 +35,9 @@ def index_lock(repo: Repo, state: Path) -> Iterator[Path]:
             except OSError:
                 shutil.copy2(repo.git_dir / "index", scratch)
         yield scratch
+    except GitKilledError:
+        clear_ref_locks(repo)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
         lock.unlink(missing_ok=True)
@@ -49,9 +52,15 @@ def clear_own_locks(repo: Repo, state: Path) -> None:
     """Remove what a killed goncho-md left. The vault's lock is held, so a lock with our mark has no live owner."""
     if not is_ours(repo, state):
         return
-    lock = repo.git_dir / "index.lock"
-    since = lock.stat().st_mtime_ns
-    # Nobody else could start a commit behind our lock, so ref locks made since are our git's.
+    clear_ref_locks(repo)
+    for litter in state.glob("scratch-*"):
+        litter.unlink(missing_ok=True)
+    (repo.git_dir / "index.lock").unlink()
+
+
+def clear_ref_locks(repo: Repo) -> None:
+    """The index lock is ours. Nobody else could start a commit behind it, so ref locks made since are our git's."""
+    since = (repo.git_dir / "index.lock").stat().st_mtime_ns
     refs = [repo.git_dir / "HEAD.lock", repo.common_dir / f"refs/heads/{repo.branch()}.lock"]
     refs += (repo.common_dir / "refs" / "remotes").rglob("*.lock")
     deadline = time.monotonic() + _PATIENCE
@@ -61,9 +70,6 @@ def clear_own_locks(repo: Repo, state: Path) -> None:
         with suppress(FileNotFoundError):
             if ref.stat().st_mtime_ns >= since:
                 ref.unlink()
-    for litter in state.glob("scratch-*"):
-        litter.unlink(missing_ok=True)
-    lock.unlink()
 
 
 def is_ours(repo: Repo, state: Path) -> bool:

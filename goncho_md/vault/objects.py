@@ -54,13 +54,6 @@ def raw_entries(listed: bytes) -> Iterator[Difference]:
         )
 
 
-def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:
-    """Old path to new. Claims share much of their header, so a rename must be closer than git's default."""
-    options = ["-r", "-z", "-M70%", "--diff-filter=R", "--name-status"]
-    fields = os.fsdecode(repo.run("diff-tree", *options, old, new, "--", *map(literal, under))).split("\0")
-    return dict(zip(fields[1::3], fields[2::3], strict=False))
-
-
 def contents(repo: Repo, blobs: Iterable[Blob | None]) -> Iterator[tuple[str, bytes]]:
     ids = list(dict.fromkeys(blob.id for blob in blobs if blob and blob.mode != "160000"))
     for start in range(0, len(ids), _AT_ONCE):

@@ -182,11 +182,6 @@ class Store:
             self.journal.mark_done()
         return intents
 
-    def maintain(self) -> None:
-        """A repository that holds code too is its owner's to look after."""
-        if self.repo and self.repo.top == self.vault and self.mode == "auto" and self.repo.needs_packing():
-            self.repo.pack()
-
     def _finish_checkout(self) -> None:
         if (self.state / "checkout").exists():
             from goncho_md.vault.checkout import finish

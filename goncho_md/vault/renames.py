@@ -1,0 +1,31 @@
+"""Which file became which. Claims share much of their header, so likeness counts only where no id says otherwise."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from goncho_md.vault import objects
+from goncho_md.vault.document import parse
+from goncho_md.vault.git import Repo, literal
+
+
+def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:
+    """Old path to new, between two commits."""
+    changes = [change for change in objects.differences(repo, old, new, under) if not (change.old and change.new)]
+    if all(change.new for change in changes):
+        return {}
+    data = objects.versions(repo, changes)
+    gone = {path: _id(path, before) for path, (before, _) in data.items() if before is not None}
+    came = {path: _id(path, after) for path, (_, after) in data.items() if after is not None}
+    options = ["-r", "-z", "-M", "--diff-filter=R", "--name-status"]
+    fields = os.fsdecode(repo.run("diff-tree", *options, old, new, "--", *map(literal, under))).split("\0")
+    alike = {path: to for path, to in zip(fields[1::3], fields[2::3], strict=False) if not gone.get(path)}
+    by_id = {identity: path for path, identity in came.items() if identity}
+    return alike | {path: by_id[identity] for path, identity in gone.items() if identity in by_id}
+
+
+def _id(path: str, data: bytes) -> str | None:
+    """A transcript has no id, but its first turn has."""
+    document = parse(path, data)
+    return document.record.id if document.has_id else next((part.id for part in document.parts if part.id), None)
