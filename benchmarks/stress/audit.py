@@ -1,0 +1,87 @@
+"""What must hold after any scenario. Files and history are read without goncho-md."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.stress.work import Ledger, git, open_vault
+from goncho_md import Memory
+from goncho_md.index.schema import FileRow, PassageRow
+from goncho_md.index.shelf import Index
+
+_WORD = re.compile(r"\bzq[a-z]{10}\b")
+
+
+@dataclass
+class Outcome:
+    counts: Counter[str] = field(default_factory=Counter)
+    failures: list[str] = field(default_factory=list)
+
+    def audit(self, vault: Path, ledger: Ledger) -> None:
+        acknowledged = ledger.read()
+        self.counts["acknowledged writes"] = len(acknowledged)
+        with open_vault(vault, "agent:audit") as memory:
+            memory.sync()
+            self.failures += [f"{vault.name}: {failure}" for failure in _failures(memory, acknowledged)]
+
+
+def _failures(memory: Memory, acknowledged: dict[str, str]) -> Iterator[str]:
+    vault = memory.path
+    on_disk = Counter(word for file in vault.glob("profiles/**/*.md") for word in _WORD.findall(file.read_text()))
+    authors = _authors(vault)
+    for word, author in acknowledged.items():
+        if on_disk[word] != 1:
+            yield f"{word} is in the files {on_disk[word]} times"
+        elif authors.get(word) != author:
+            yield f"{word} was written by {author}, and git says {authors.get(word)}"
+        elif not any(word in hit.text for hit in memory.search(word)):
+            yield f"{word} is not found by a search"
+    if changed := git(vault, "status", "--porcelain"):
+        yield f"files differ from HEAD: {changed}"
+    checked = subprocess.run(["git", "fsck", "--strict", "--no-dangling"], cwd=vault, capture_output=True, text=True)
+    if checked.returncode or checked.stdout or checked.stderr:
+        yield f"git fsck: {checked.stdout} {checked.stderr}"
+    yield from (f"{lock} was left" for lock in (vault / ".git").rglob("*.lock") if "goncho" not in lock.parts[-3:])
+    yield from (f"status reports {problem}" for problem in memory.status().problems)
+    kept, rebuilt = both_indexes(memory)
+    if kept != rebuilt:
+        yield "the index differs from a rebuild"
+
+
+def _authors(vault: Path) -> dict[str, str]:
+    """Who first committed each word."""
+    authors: dict[str, str] = {}
+    listed = git(vault, "log", "--reverse", "--topo-order", "--patch", "--unified=0", "--format=%x00%an")
+    for commit in listed.split("\0")[1:]:
+        author, *lines = commit.split("\n")
+        for word in _WORD.findall(" ".join(line for line in lines if line.startswith("+"))):
+            authors.setdefault(word, author)
+    return authors
+
+
+def both_indexes(memory: Memory) -> tuple[object, object]:
+    """The content of the index that the handle has kept up, and of one built from nothing."""
+    kept = memory._access.shelves.fresh(memory._access.shelf)
+    with tempfile.TemporaryDirectory() as aside, closing(Index(kept.folder, Path(aside), "fts5", Path(aside))) as new:
+        new.update()
+        return _content(kept), _content(new)
+
+
+def _content(index: Index) -> object:
+    files = ", ".join(name for name in FileRow._fields if name != "stamp")
+    passages = ", ".join(f"p.{name}" for name in PassageRow._fields)
+    queries = (
+        f"SELECT {files} FROM files ORDER BY path",
+        f"SELECT f.path, {passages} FROM passages p LEFT JOIN files f ON f.id = p.file ORDER BY f.path, p.seq",
+        "SELECT f.path, l.type, l.key FROM links l LEFT JOIN files f ON f.id = l.file ORDER BY 1, 2, 3",
+        "SELECT key, value FROM meta WHERE key IN ('passages', 'length') ORDER BY key",
+    )
+    terms = {term for row in index.sql("SELECT terms FROM passages") for term in row[0].split()}
+    return [[tuple(row) for row in index.sql(query)] for query in queries], index.frequencies(terms)

@@ -1,0 +1,133 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import cli, cli_json, git, put, texts
+from vault_checks import NOTES, assert_sound, head, read, traces
+
+from goncho_md import Memory, Message
+from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
+from goncho_md.vault.git import Repo
+
+SECRET = "The zorblax account is overdrawn."
+
+
+def test_a_claim_leaves_no_byte_behind(mem):
+    kept = mem.remember("Otters swim.")
+    said = mem.add_messages("chat", [Message("Ana", f"Listen. {SECRET} Sorry."), Message("Bo", "Understood")])
+    with mem.batch():
+        claim = mem.remember(SECRET, evidence=[said[0].id])
+        mem.remember("Herons wade.")
+    assert mem.remember("The zorblax account is not overdrawn.", scope="workspace").id != claim.id
+    mem.history.revert("HEAD", scope="workspace")
+    other = git(mem.path, "log", "-1", "--format=%(trailers:key=Goncho-Ids,valueonly)")
+    put(mem.path, f"{NOTES}/links.md", f"See [[{Path(claim.path).stem}]].\n")
+    mem.history.snapshot("before")
+    git(mem.path, "tag", "--annotate", "--message", "A tag", "v1")
+    git(mem.path, "branch", "side")
+    (mem.path / claim.path).rename(mem.path / "profiles/default/claims/zorblax.md")
+    mem.update(claim.id, "The zorblax account is closed for good.")
+    git(mem.path, "gc", "--quiet")
+    assert mem.search("zorblax") and "a git object" in traces(mem.path, "zorblax")
+
+    assert mem.history.purge([claim.id, other]).done
+    assert traces(mem.path, "zorblax") == []
+    assert mem.get(said[0].id).text == "Listen. [erased]. Sorry."
+    assert sorted(texts(mem.search("otters herons understood"))) == ["Herons wade.", "Otters swim.", "Understood"]
+    assert mem.history.log(kept.id)[0].summary == "Remember: Otters swim."
+    assert git(mem.path, "for-each-ref", "--format=%(refname:short)").split() == ["main", "side", "v1"]
+    assert [snapshot.name for snapshot in mem.history.snapshots()] == ["before"]
+    assert mem.remember("Moles dig.").committed
+    assert_sound(mem)
+
+
+def test_a_peer_leaves_no_byte_behind(mem):
+    ana, bo = mem.for_peer("tg:quuxley"), mem.for_peer("bo")
+    ana.remember("The zorblax port is 8080.")
+    assert ana.remember("The zorblax port is 9090.").conflicts
+    ana.slots.set("diet", "zorblax")
+    ana.add_messages("dm-quuxley", [Message("Quuxley", "zorblax")])
+    ana.remember("Shares a zorblax with all.", scope="workspace")
+    mem.add_messages("group", [Message("tg:quuxley", "My zorblax"), Message("Bo", "Hello all")])
+    bo.slots.set("diet", "vegan")
+    git(mem.path, "commit", "--quiet", "--allow-empty", "--message", "Fills git's cache of folder names")
+    put(mem.path, f"{NOTES}/staged.md", '---\npeer: "tg:quuxley"\n---\nzorblax\n<<<<<<< a\n=======\n>>>>>>> b\n')
+    git(mem.path, "add", "--all")
+    cli_json("purge", "--peer", "tg:quuxley", "--yes", "--vault", mem.path)
+    assert traces(mem.path, "zorblax") == traces(mem.path, "quuxley") == []
+    assert (bo.slots.get("diet").value, texts(mem.search("hello zorblax"))) == ("vegan", ["Hello all"])
+    assert_sound(mem)
+
+
+def test_one_message_goes_with_what_crashes_left_of_it(mem):
+    first, _ = mem.add_messages("chat", [Message("Ana", "zorblax"), Message("Bo", "Hello")])
+    put(mem.path, Path(first.path).with_name(".goncho-0123.tmp"), "zorblax")
+    put(mem.path, ".git/fast_import_crash_123", "zorblax")
+    git(mem.path, "repack", "-a", "-d", "-q")
+    next(mem.path.glob(".git/objects/pack/*.pack")).with_suffix(".keep").write_text("fast-import")
+    mem.history.purge(first.id)
+    assert (traces(mem.path, "zorblax"), texts(mem.search("hello"))) == ([], ["Hello"])
+
+
+def test_a_purge_that_was_cut_short_is_reported_and_finished(mem, monkeypatch):
+    claim, run = mem.remember(SECRET), Repo.run
+
+    def run_until_gc(repo, *args, **options):
+        if args[0] == "gc":
+            raise GitError("interrupted")
+        return run(repo, *args, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(GitError):
+        patch.setattr(Repo, "run", run_until_gc)
+        mem.history.purge(claim.id)
+    assert "purge" in mem.status().problems[0].message
+    assert [remedy.fixed for remedy in mem.doctor(fix=True)] == [True]
+    assert traces(mem.path, "zorblax") == []
+
+
+def test_nothing_is_erased_without_consent_or_by_a_wrong_id(mem):
+    claim = mem.remember(SECRET)
+    before = head(mem)
+    assert "--yes" in cli("purge", claim.id, "--vault", mem.path, stdin=subprocess.DEVNULL).stderr
+    assert cli_json("purge", claim.id, "--dry-run", "--vault", mem.path)["erased"] == [claim.path]
+    assert cli("purge", "--peer", "nobody", "--yes", "--vault", mem.path).stdout.startswith("Nothing to erase")
+    for wrong in (claim.id[:6], "zorblax", "nosuchid00"):
+        with pytest.raises(NotFoundError):
+            mem.history.purge([claim.id, wrong])
+    assert (head(mem), SECRET in read(mem, claim.path)) == (before, True)
+
+
+def test_a_repository_with_code_is_not_rewritten(mem, project):
+    put(mem.path, "tool.py", "print()\n")
+    git(mem.path, "add", "tool.py")
+    git(mem.path, "commit", "--quiet", "--message", "Add code")
+    with Memory.open(project.path / "memory", create=True) as inside:
+        for memory in (mem, inside):
+            with pytest.raises(PermissionDeniedError, match="more than the vault"):
+                memory.history.purge(memory.remember(SECRET).id)
+
+
+def test_the_erased_history_is_not_pulled_back(laptop, desktop, remote):
+    claim = laptop.remember(SECRET)
+    laptop.push()
+    desktop.pull()
+    advice = cli_json("purge", claim.id, "--yes", "--vault", laptop.path)["advice"]
+    assert "push --force origin" in advice[0]
+    for _ in range(2):  # the remote as it was, then with a commit on top
+        with pytest.raises(ConflictError, match="purged here"):
+            laptop.pull()
+        desktop.slots.append("todo", "more")
+        desktop.push()
+    assert traces(laptop.path, "zorblax") == []
+
+    git(laptop.path, "push", "--quiet", "--force", "origin", "HEAD")
+    git(remote, "gc", "--quiet", "--prune=now")
+    assert traces(remote, "zorblax") == []
+    with pytest.raises(ConflictError, match="init --from"):
+        desktop.push()
+
+    git(desktop.path, "pull", "--quiet", "--no-rebase", "--no-edit", "origin", "main")
+    git(desktop.path, "push", "--quiet", "origin", "HEAD")
+    with pytest.raises(ConflictError, match="purged here"):
+        laptop.pull()
+    assert traces(laptop.path, "zorblax") == []
