@@ -64,6 +64,15 @@ def many_profiles(work: Path, size: int, profiles: int) -> Path:
     return _vault(work, f"profiles-{size}-{profiles}", crowd)
 
 
+def many_peers(work: Path, peers: int) -> Path:
+    """One earlier conversation with each peer."""
+
+    def crowd(maker: Maker) -> list[list[File]]:
+        return [[maker.transcript(SHELF, _START, f"peer-{number}") for number in range(peers)]]
+
+    return _vault(work, f"peers-{peers}", crowd)
+
+
 def restore(vault: Path) -> None:
     """Undo what a measurement wrote."""
     git(vault, "reset", "-q", "--hard", vault.with_suffix(".ready").read_text())
@@ -93,7 +102,7 @@ class Maker:
         self._counts: Counter[str] = Counter()
 
     def files(self, count: int, shelf: str = SHELF) -> Iterator[File]:
-        makers = self.rng.choices([self._claim, self._note, self._transcript], list(SHARES.values()), k=count)
+        makers = self.rng.choices([self._claim, self._note, self.transcript], list(SHARES.values()), k=count)
         for number, make in enumerate(makers):
             yield make(shelf, _START + timedelta(days=364 * number / count))
 
@@ -124,15 +133,15 @@ class Maker:
             text += "".join(f"- {line}\n" for line in lines) if rng.random() < 0.5 else " ".join(lines) + "\n"
         return f"{shelf}/notes/{tag}/{at:%Y-%m}/{_slug(title)}-{self._id()[:5]}.md", text
 
-    def _transcript(self, shelf: str, at: datetime) -> File:
+    def transcript(self, shelf: str, at: datetime, peer: str = "") -> File:
         rng, session, turns = self.rng, f"chat-{self._id()}", self.rng.randint(4, 24)
         said, speakers = iter(self.material.sentences(rng, 3 * turns)), rng.sample(_NAMES, 2)
-        text = f"---\nsession: {session}\n---\n"
+        text = f"---\nsession: {session}\n" + (f"peer: {peer}\n" if peer else "") + "---\n"
         for turn in range(turns):
             marks = f"id={self._id()} role={('user', 'assistant')[turn % 2]} ref=m{turn}"
             text += f"\n## {speakers[turn % 2]} · {at + timedelta(minutes=turn):%Y-%m-%dT%H:%M:%SZ} <!-- {marks} -->\n"
             text += f"> {' '.join(next(said) for _ in range(rng.randint(1, 3)))}\n"
-        return f"{shelf}/evidence/{at:%Y-%m}/{session}.md", text
+        return f"{shelf}/evidence/{at:%Y-%m}/{peer and f'{peer}/'}{session}.md", text
 
 
 def _citation(path: str, name: str) -> str:

@@ -1,0 +1,57 @@
+"""What each row of the benchmark runs. As a module, it runs one step and prints its results."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from benchmarks.speed import edits, peers, processes, reads, writes
+from benchmarks.speed.measure import Job, Result, run
+
+Step = Callable[[Job], Iterator[Result]]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A `sized` row runs at each size. One that `writes` has its vault restored afterwards."""
+
+    steps: tuple[Step, ...]
+    sized: bool = True
+    writes: bool = False
+    prepare: Callable[[Job], object] | None = None
+    peer: Step | None = None
+
+
+ROWS = {
+    "cold": Row((processes.cold_floor, processes.cold), peer=peers.basic_memory_index),
+    "search": Row((reads.search, reads.search_floor), peer=peers.bettermemory_search),
+    "pack": Row((reads.pack,)),
+    "cli": Row((processes.cli, reads.stat_floor), peer=peers.basic_memory_search),
+    "hook": Row((processes.hook,)),
+    "idle": Row((edits.idle,)),
+    "hybrid": Row((reads.hybrid,)),
+    "changed": Row((edits.changed,), writes=True),
+    "save": Row((edits.save,), writes=True),
+    "remember": Row((writes.remember, writes.remember_floor), writes=True),
+    "chats": Row((writes.chats,), sized=False, prepare=writes.peers_vault),
+    "append": Row((writes.append,), sized=False),
+    "history": Row((processes.history,), sized=False, prepare=processes.history_vault),
+    "profiles": Row((processes.profiles,), sized=False, prepare=processes.profile_vaults),
+}
+
+
+def take(step: Step, job: Job) -> Iterator[Result]:
+    """A step that calls the library gets a new process, so that the peak memory is its own."""
+    if step.__module__ in (processes.__name__, peers.__name__):
+        yield from step(job)
+        return
+    ran = run(sys.executable, "-m", __name__, step.__name__, job.work, job.size, job.scale)
+    for fields in json.loads(ran.output):
+        yield replace(Result(**fields), peak_mb=ran.peak_mb)
+
+
+if __name__ == "__main__":
+    name, work, size, scale = sys.argv[1:]
+    chosen = next(step for row in ROWS.values() for step in row.steps if step.__name__ == name)
+    print(json.dumps([asdict(result) for result in chosen(Job(Path(work), int(size), float(scale)))]))

@@ -1,0 +1,88 @@
+"""The speed benchmark runs, and judges figures rightly. No test here depends on a time."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks.speed import corpus, report
+from benchmarks.speed.measure import Result
+from benchmarks.speed.targets import growth, verdicts
+from goncho_md import Memory
+
+ANIMALS = ["otter", "heron", "badger", "lynx", "newt"]
+
+
+@pytest.fixture
+def work(tmp_path):
+    topics = [[f"The {animal} crossed river number {n} at dawn." for n in range(60)] for animal in ANIMALS]
+    questions = [f"When did the {animal} cross the river?" for animal in ANIMALS] * 2
+    (tmp_path / "material.json").write_text(json.dumps({"topics": topics, "questions": questions}))
+    return tmp_path
+
+
+def keyed(*results):
+    return {(result.name, result.size): result for result in results}
+
+
+def test_a_tiny_run_writes_the_table_the_json_and_the_plot(work):
+    options = ["--data", work, "--work", work, "--out", work / "out", "--sizes", "40", "--scale", "0.002", "--no-peers"]
+    command = [sys.executable, "-m", "benchmarks.speed", *options, "--only", "cold", "search", "remember"]
+    root = Path(__file__).parents[2]
+    subprocess.run(command, cwd=root, env=os.environ | {"PYTHONPATH": str(root)}, check=True)
+    results = json.loads((work / "out/results.json").read_text())["results"]
+    names = {"cold", "cold.floor", "search", "search.floor", "remember", "remember.floor", "batch"}
+    assert {result["name"] for result in results} == names
+    table = (work / "out/report.md").read_text("utf-8")
+    assert "A trial run" in table and "| warm lexical search | 40 |" in table and "≤ 2× git plumbing" in table
+    assert len(ElementTree.parse(work / "out/cost.svg").findall("{*}polyline")) == 3
+
+
+def test_the_corpus_is_a_sound_vault_and_can_be_restored(work):
+    vault = corpus.sized(work, 100)
+    with Memory.open(vault) as memory:
+        memory.remember("Left by a measurement.")
+    corpus.restore(vault)
+    with Memory.open(vault) as memory:
+        status = memory.status()
+        assert not status.problems and not status.uncommitted and not memory.search("measurement")
+        found = [claim.verdict for claim in memory.verify(corpus.project(work))]
+    texts = [file.read_text("utf-8") for file in vault.glob("profiles/default/*/**/*.md")]
+    assert len(texts) == 100
+    assert found.count("verified") == sum("cites:" in text for text in texts) > 0
+
+
+@pytest.mark.parametrize(
+    ("result", "others", "expected"),
+    [
+        (Result("search", 10_000, [3, 9, 900]), [Result("search.floor", 10_000, [3])], [True]),
+        (Result("search", 10_000, [10]), [Result("search.floor", 10_000, [3])], [False]),
+        (Result("search", 10_000, [1]), [Result("search.floor", 1000, [3])], [None]),
+        (Result("cold", 1000, [100]), [Result("cold.peer", 1000, [5000])], [True]),
+        (Result("cold", 1000, [101]), [Result("cold.peer", 1000, [5000])], [False]),
+        (Result("save", 1000, [1] * 18 + [201] * 2), [], [False]),
+        (Result("save", 1000, [1] * 19 + [201]), [], [True]),
+        (Result("batch", 1000, [999], "a second"), [], [False]),
+        (Result("changed", 100_000, [80], peak_mb=301), [Result("changed", 1000, [50])], [True, False, False]),
+        (Result("hybrid", 100_000, [40], peak_mb=900), [], [True]),
+    ],
+)
+def test_targets(result, others, expected):
+    assert [verdict.met for verdict in verdicts(result, keyed(result, *others))] == expected
+
+
+def test_growth_of_time_memory_and_rates():
+    results = keyed(
+        *(Result("cold", size, [ms], peak_mb=mb) for size, ms, mb in [(10, 1, 1), (100, 12, 2), (1000, 13, 40)]),
+        *(Result("batch", size, [rate], "a second") for size, rate in [(10, 1000), (100, 50)]),
+    )
+    assert [(step.name, step.met) for step in growth(results)] == [("cold", True), ("cold", False), ("batch", False)]
+
+
+def test_a_failure_and_a_miss_are_both_shown():
+    text = report.markdown(keyed(Result("step pack", 1000, error="No pack."), Result("pack", 10_000, [51])), {})
+    assert "step pack at 1,000: No pack." in text and "| ≤ 50 ms | **missed** |" in text
