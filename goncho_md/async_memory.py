@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
+from datetime import datetime
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -40,6 +44,8 @@ class _Writer:
         self._memory = memory
         self._waiting: list[tuple[_Work, asyncio.Future[Any]]] = []
         self.task: asyncio.Task[None] | None = None
+        # Inside `batch()`, the one thread that holds the vault's lock. The list is emptied when the block ends.
+        self.holder: ContextVar[list[ThreadPoolExecutor]] = ContextVar("holder")
 
     async def submit(self, work: _Work) -> Any:
         future = asyncio.get_running_loop().create_future()
@@ -81,12 +87,17 @@ def _with_committed(result: Any, committed: bool) -> Any:
     )
 
 
+def _own(options: dict[str, Any]) -> bool:
+    """The workspace may be in a team's vault, which is no part of this one's commit."""
+    return options.get("scope") != "workspace"
+
+
 def _wrap(
     method: Callable[Concatenate[Memory, _P], _R], batched: bool = False
 ) -> Callable[Concatenate[AsyncMemory, _P], Coroutine[Any, Any, _R]]:
     @wraps(method)
     async def call(self: AsyncMemory, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        result: _R = await self._run(partial(method, self.memory, *args, **kwargs), batched)
+        result: _R = await self._run(partial(method, self.memory, *args, **kwargs), batched and _own(kwargs))
         return result
 
     return call
@@ -103,7 +114,7 @@ class _Group:
             def work() -> Any:
                 return getattr(getattr(self._owner.memory, self._name), method)(*args, **kwargs)
 
-            return await self._owner._run(work, method in _GROUP_WRITES)
+            return await self._owner._run(work, method in _GROUP_WRITES and _own(kwargs))
 
         return call
 
@@ -144,11 +155,42 @@ class AsyncMemory:
         await asyncio.to_thread(self.memory.close)
 
     def for_peer(self, peer: str) -> AsyncMemory:
-        handle = AsyncMemory(self._opening)
-        handle.memory, handle._writer = self.memory.for_peer(peer), self._writer
+        return self._over(self.memory.for_peer(peer), self._writer)
+
+    @asynccontextmanager
+    async def batch(self) -> AsyncIterator[AsyncMemory]:
+        """Many writes, one commit. Other tasks' writes wait until the block ends."""
+        if self._writer is None or self._writer.holder.get([]):
+            yield self
+            return
+        stack, loop, thread = ExitStack(), asyncio.get_running_loop(), ThreadPoolExecutor(1)
+        holder = [thread]
+        self._writer.holder.set(holder)
+        try:
+            await loop.run_in_executor(thread, stack.enter_context, self.memory.batch())
+            yield self
+        finally:
+            holder.clear()
+            closing = loop.run_in_executor(thread, stack.close)
+            thread.shutdown(wait=False)
+            await asyncio.shield(closing)
+
+    @asynccontextmanager
+    async def as_of(self, point: str | datetime) -> AsyncIterator[AsyncMemory]:
+        stack = ExitStack()
+        try:
+            yield self._over(await asyncio.to_thread(stack.enter_context, self.memory.as_of(point)), None)
+        finally:
+            await asyncio.to_thread(stack.close)
+
+    def _over(self, memory: Memory, writer: _Writer | None) -> AsyncMemory:
+        handle = AsyncMemory(lambda: memory)
+        handle.memory, handle._writer = memory, writer
         return handle
 
     async def _run(self, work: _Work, batched: bool) -> Any:
+        if self._writer and (holder := self._writer.holder.get([])):
+            return await asyncio.get_running_loop().run_in_executor(holder[0], work)
         return await (self._writer.submit(work) if batched and self._writer else asyncio.to_thread(work))
 
     remember = _wrap(Memory.remember, batched=True)
@@ -165,6 +207,10 @@ class AsyncMemory:
     recall = _wrap(Memory.recall)
     context = _wrap(Memory.context)
     links = _wrap(Memory.links)
+    link_counts = _wrap(Memory.link_counts)
+    new = _wrap(Memory.new)
+    mount = _wrap(Memory.mount)
+    unmount = _wrap(Memory.unmount)
     verify = _wrap(Memory.verify)
     fix = _wrap(Memory.fix)
     check_drift = _wrap(Memory.check_drift)

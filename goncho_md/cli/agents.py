@@ -6,11 +6,16 @@ import json
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from goncho_md.cli.shell import command, emit, open_memory, project_root, root_option, setting, style, vault_path
 from goncho_md.errors import InputError
+
+if TYPE_CHECKING:
+    from goncho_md.hosts.connect import Edit
+    from goncho_md.memory import Memory
 
 _sync = click.option("--sync", is_flag=True, help="Pull as a session starts, and push as it ends, in the background.")
 
@@ -75,36 +80,27 @@ def connect(
     """Plug in to Claude Code, Cursor or Codex."""
     from goncho_md.hosts import connect as hosts
 
-    root, asking = project_root(None), write and not remove and sys.stdin.isatty() and not setting("json")
-    memory = open_memory(create=True) if write and not remove else None
+    if capture and host != "claude-code":
+        raise InputError("--capture needs Claude Code's hooks. Leave it out.")
+    root, adding = project_root(None), write and not remove
+    asking = adding and sys.stdin.isatty() and not setting("json")
+    memory = open_memory(create=True) if adding else None
     if sync is None and asking and memory and memory.remotes:
         sync = click.confirm("Pull and push in the background as sessions start and end?", default=True)
     place = ["--vault", str(vault_path().resolve()), "--profile", setting("profile") or "default"]
     edits = hosts.plan(host, place, (root or Path.cwd()) if project else None, capture, bool(sync), remove)
-    lines = []
-    for edit in edits:
-        if write or remove:
-            edit.write()
-        verb = "Nothing to change in" if edit.after is None else "Changed" if write or remove else "Would add to"
-        lines += [f"{style(verb, 'green')} {style(edit.file)}", *([] if write else map(style, edit.entry.splitlines()))]
+    lines = [line for edit in edits for line in _apply(edit, write or remove)]
     sources = [] if remove else hosts.memory_files(host, root)
     if imports is None and asking and sources:
         imports = click.confirm(f"Import {', '.join(str(path) for path, _ in sources)}?", default=True)
     for path, about in sources:
-        count = sum(memory.import_from(path, root=about).counts.values()) if memory and imports else None
-        lines.append(
-            style(f"With --write --import, {path} is imported." if count is None else f"Imported {count} from {path}.")
-        )
-    lines += (
-        []
-        if write or remove
-        else ["Nothing was changed. Run it again with --write, and --sync to pull and push as sessions start and end."]
-    )
-    lines += (
-        [style("The tools need the `mcp` extra. Install goncho-md[mcp].", "yellow")]
-        if not (remove or find_spec("mcp"))
-        else []
-    )
+        lines += _import(memory, path, about) if memory and imports else [style(f"--write --import imports {path}.")]
+    if sync is None and not remove:
+        lines.append("--write --sync also pulls and pushes the vault as sessions start and end.")
+    if not (write or remove):
+        lines.append("Nothing was changed. Run it again with --write.")
+    if not (remove or find_spec("mcp")):
+        lines.append(style("The tools need the `mcp` extra. Install goncho-md[mcp].", "yellow"))
     listed = [
         {"file": str(edit.file), "changes": edit.after is not None, "entry": json.loads(edit.entry or "null")}
         for edit in edits
@@ -113,3 +109,16 @@ def connect(
         {"host": host, "written": write or remove, "files": listed, "importable": [str(path) for path, _ in sources]},
         lines,
     )
+
+
+def _apply(edit: Edit, write: bool) -> list[str]:
+    if write:
+        edit.write()
+    verb = "Nothing to change in" if edit.after is None else "Changed" if write else "Would add to"
+    return [f"{style(verb, 'green')} {style(edit.file)}", *([] if write else map(style, edit.entry.splitlines()))]
+
+
+def _import(memory: Memory, path: Path, root: Path | None) -> list[str]:
+    from goncho_md.cli.working import import_report
+
+    return [f"{style(path)}:", *(f"  {line}" for line in import_report(memory.import_from(path, root=root)))]

@@ -43,11 +43,12 @@ def init(folder: str | None, url: str | None) -> None:
 @click.option("--remove", is_flag=True, help="Stop reading it.")
 def trust(folder: str | None, remove: bool) -> None:
     """Read this checkout's team vault beside your own."""
-    found = (
-        [Path(folder)] if folder else [team] if (team := teams.find_team(Path.cwd())) else teams.untrusted(Path.cwd())
-    )
-    if len(found) != 1:
-        raise InputError("There is not exactly one vault at the top of this checkout. Name its folder.")
+    trusted = None if folder else teams.find_team(Path.cwd())
+    found = [Path(folder)] if folder else [trusted] if trusted else teams.untrusted(Path.cwd())
+    if not found:
+        raise InputError("No vault is at the top of this checkout. Name its folder, or run `goncho-md init memory`.")
+    if len(found) > 1:
+        raise InputError(f"This checkout has the vaults {', '.join(vault.name for vault in found)}. Name one.")
     emit({"vault": str(found[0].resolve()), "trusted": not remove}, _join(found[0].resolve(), not remove))
 
 

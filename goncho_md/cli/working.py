@@ -12,6 +12,7 @@ import click
 from goncho_md.cli.shell import (
     Command,
     command,
+    count,
     emit,
     open_memory,
     project_root,
@@ -53,7 +54,7 @@ def load(session: str | None, root: str | None) -> None:
 
 @click.group()
 def action() -> None:
-    """Things to do: add, list, complete, signal."""
+    """Things to do: add, list, next, complete, signal."""
 
 
 @action.command(cls=Command)
@@ -87,6 +88,16 @@ def list_(root: str | None) -> None:
     )
 
 
+@action.command("next", cls=Command)
+@root_option
+def next_(root: str | None) -> None:
+    """Print the oldest action that is ready, with its signals."""
+    memory = open_memory()
+    found = memory.actions.next(root=project_root(root, memory))
+    lines = [f"{style(found.id, bold=True)} {style(found.title)}", *map(style, found.signals)] if found else []
+    emit({"action": found}, lines or ["No action is ready."])
+
+
 @action.command(cls=Command)
 @click.argument("id")
 def complete(id: str) -> None:
@@ -118,16 +129,25 @@ def import_(source: str, **options: Any) -> None:
     FILE is a Markdown or text file, a folder of them, JSON Lines, or a goncho.db. A second run adds nothing.
     """
     result = open_memory().import_from(source, **options)
-    emit(result, _imported(result))
+    emit(result, import_report(result))
 
 
-def _imported(result: Imported) -> Iterator[str]:
+def import_report(result: Imported) -> Iterator[str]:
     counts = ", ".join(f"{kind} {number:,}" for kind, number in sorted(result.counts.items())) or "nothing"
-    yield (
-        f"{'Found' if result.dry_run else 'Imported'}: {counts}. Already here: {result.duplicates:,}. Profiles: "
-        f"{style(', '.join(result.profiles))}."
-    )
-    yield from (style(f"Skipped {item.where}: {item.reason}", "yellow") for item in result.skipped)
+    if result.dry_run:
+        yield f"Found: {counts}. Nothing was written."
+    else:
+        yield f"Imported: {counts}. Already here: {result.duplicates:,}."
+    if result.profiles:
+        yield f"Profiles: {style(', '.join(result.profiles))}."
+    if result.counts.keys() & {"quarantined", "proposed"}:
+        yield style("What is quarantined or proposed waits for `goncho-md review`.", "yellow")
+    places: dict[str, list[str]] = {}
+    for item in result.skipped:
+        places.setdefault(item.reason, []).append(item.where)
+    for reason, where in places.items():
+        more = f" and {len(where) - 5:,} more (--json lists them)" if len(where) > 5 else ""
+        yield style(f"Skipped {', '.join(where[:5])}{more}: {reason}", "yellow")
 
 
 @command()
@@ -142,7 +162,7 @@ def export(file: str | None, scope: str | None) -> None:
         return
     with files.storage_errors(f"write {file}"):
         files.replace(Path(file).resolve(), "".join(f"{line}\n" for line in lines).encode())
-    emit(
-        {"file": file, "files": len(entries) - 1, "left_out": entries[0]["left_out"]},
-        [f"Exported {len(entries) - 1:,} files to {style(file)}."],
-    )
+    written, left_out = len(entries) - 1, entries[0]["left_out"]
+    lines = [f"Exported {count(written, 'file')} to {style(file)}."]
+    lines += [style(f"Left out {path}", "yellow") for path in left_out]
+    emit({"file": file, "files": written, "left_out": left_out}, lines)

@@ -11,6 +11,14 @@ from goncho_md.memory import Memory
 from goncho_md.model import Note
 
 _FOLDER = "memories"
+_NEEDS: dict[object, tuple[str, ...]] = {
+    "view": ("path",),
+    "create": ("path", "file_text"),
+    "str_replace": ("path", "old_str"),
+    "insert": ("path", "insert_line", "insert_text"),
+    "delete": ("path",),
+    "rename": ("old_path", "new_path"),
+}
 
 
 class GonchoMemoryTool(BetaAbstractMemoryTool):
@@ -20,6 +28,12 @@ class GonchoMemoryTool(BetaAbstractMemoryTool):
         self._notes = self._memory.notes
 
     def execute(self, command: Any) -> Any:
+        name = getattr(command, "command", None)
+        if name not in _NEEDS:
+            raise ToolError(f"There is no such command. Use one of: {', '.join(map(str, _NEEDS))}.")
+        for field in _NEEDS[name]:
+            if not isinstance(getattr(command, field, None), int if field == "insert_line" else str):
+                raise ToolError(f"`{field}` is missing, or has the wrong type. {name} needs it.")
         try:
             return super().execute(command)
         except GonchoError as error:
@@ -31,7 +45,7 @@ class GonchoMemoryTool(BetaAbstractMemoryTool):
             return "\n".join(
                 [f"Files in {command.path}:", *(f"{len(note.text)}\t/{'/'.join(note.name)}" for note in notes)]
             )
-        lines = notes[0].text.split("\n")
+        lines = notes[0].text.removesuffix("\n").split("\n")
         first, last = command.view_range or (1, -1)
         shown = list(enumerate(lines, 1))[max(first, 1) - 1 : None if last == -1 else last]
         return "\n".join(f"{number:6}\t{line}" for number, line in shown)
@@ -44,7 +58,7 @@ class GonchoMemoryTool(BetaAbstractMemoryTool):
             note = self._notes.get(_name(command.path))
             if (count := note.text.count(command.old_str)) != 1:
                 raise InputError(f"old_str is in {command.path} {count} times. Give text that is there exactly once.")
-            return self._put(note.name, note.text.replace(command.old_str, command.new_str))
+            return self._put(note.name, note.text.replace(command.old_str, getattr(command, "new_str", None) or ""))
 
     def insert(self, command: Any) -> str:
         with self._memory.batch():
@@ -68,12 +82,17 @@ class GonchoMemoryTool(BetaAbstractMemoryTool):
 
     def rename(self, command: Any) -> str:
         old, new = _name(command.old_path), _name(command.new_path)
+        if new[: len(old)] == old:
+            raise InputError(f"{command.old_path} cannot be moved into itself. Choose another name.")
         with self._memory.batch():
-            if self._notes.list(new) or any(note.name == new for note in self._notes.list(new[:-1] or new)):
+            if any(note.name[: len(new)] == new for note in self._notes.list(_FOLDER)):
                 raise InputError(f"{command.new_path} exists already. Choose another name.")
-            for note in self._at(command.old_path):
+            notes = self._at(command.old_path)
+            for note in notes:
                 self._put((*new, *note.name[len(old) :]), note.text)
-                self._notes.delete(note.name)
+            statuses = {self._notes.delete(note.name).status for note in notes}
+        if "proposed" in statuses:
+            return f"Renaming {command.old_path} waits for a person's approval."
         return f"Renamed {command.old_path} to {command.new_path}."
 
     def _at(self, path: str, may_be_empty: bool = False) -> list[Note]:

@@ -21,7 +21,12 @@ HOSTS = ("claude-code", "cursor", "codex")
 
 _SERVER = "goncho-md"
 _ALWAYS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "SessionEnd")
-_OUR_HOOK = re.compile(r"goncho[-_]md\b.* hook\b")
+_OUR_HOOK = re.compile(r"(?:-m goncho_md|goncho-md) (?:--\S+ (?:'[^']*'|\"'\"|[^ '])+ )*hook(?: |$)")
+_PROJECT_FILES = {
+    "claude-code": ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+    "cursor": (".cursorrules", ".cursor/rules"),
+    "codex": ("AGENTS.md",),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,50 +46,42 @@ class Edit:
 
 def plan(host: str, place: Sequence[str], project: Path | None, capture: bool, sync: bool, remove: bool) -> list[Edit]:
     """`place` is the options that name the vault and profile. Without `project`, the user's own settings change."""
-    base = project or Path.home()
-    extra = ["--root", "${workspaceFolder}"] if host == "cursor" else []
-    program, *args = own_command(
-        *place, "--actor", f"agent:{host}", "mcp", *extra, *["--sync"] * (sync and host != "claude-code")
-    )
-    server = None if remove else {"command": program, "args": args}
+    start = own_command(*place, "--actor", f"agent:{host}")
+    # Claude Code's hooks pull and push. For the other hosts, the server does.
+    options = ["--root", "${workspaceFolder}"] * (host == "cursor") + ["--sync"] * (sync and host != "claude-code")
+    server = None if remove else {"command": start[0], "args": [*start[1:], "mcp", *options]}
     if host == "codex":
-        return [
-            _toml(base / ".codex" / "config.toml" if project else _home("CODEX_HOME", ".codex") / "config.toml", server)
-        ]
+        return [_toml((project / ".codex" if project else _home("CODEX_HOME", ".codex")) / "config.toml", server)]
     if host == "cursor":
-        return [_json(base / ".cursor" / "mcp.json", lambda data: _put(data, "mcpServers", _SERVER, server), server)]
-    words = own_command(*place, "--actor", f"agent:{host}", "hook", *["--capture"] * capture, *["--sync"] * sync)
-    handler = {"type": "command", "command": shlex.join(word.replace(os.sep, "/") for word in words), "timeout": 30}
-    events = () if remove else tuple(EVENTS) if capture else _ALWAYS
-    own = _home("CLAUDE_CONFIG_DIR", ".claude")
-    servers = base / ".mcp.json" if project else (own if "CLAUDE_CONFIG_DIR" in os.environ else base) / ".claude.json"
-    settings = base / ".claude" / "settings.local.json" if project else own / "settings.json"
-    return [
-        _json(servers, lambda data: _put(data, "mcpServers", _SERVER, server), server),
-        _json(settings, lambda data: _hooks(data, events, handler), None if remove else {"on": events, **handler}),
-    ]
+        servers = (project or Path.home()) / ".cursor" / "mcp.json"
+    else:
+        own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
+        servers = project / ".mcp.json" if project else own / ".claude.json"
+    edits = [_json(servers, lambda data: _serve(data, "mcpServers", server), server)]
+    if host == "claude-code":
+        command = [*start, "hook", *["--capture"] * capture, *["--sync"] * sync]
+        edits.append(_hook_settings(project, command, () if remove else tuple(EVENTS) if capture else _ALWAYS))
+    return edits
+
+
+def _hook_settings(project: Path | None, command: Sequence[str], events: Sequence[str]) -> Edit:
+    own = _home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+    file = project / ".claude" / "settings.local.json" if project else own
+    # With no timeout of its own, a SessionEnd hook is stopped after 1.5 s.
+    handler = {"type": "command", "command": shlex.join(word.replace(os.sep, "/") for word in command), "timeout": 30}
+    return _json(file, lambda data: _hooks(data, events, handler), {"on": events, **handler} if events else None)
 
 
 def memory_files(host: str, root: Path | None) -> list[tuple[Path, Path | None]]:
     """The host's own memory, each with the project that it is about."""
-    personal = {
-        "claude-code": _home("CLAUDE_CONFIG_DIR", ".claude") / "CLAUDE.md",
-        "codex": _home("CODEX_HOME", ".codex") / "AGENTS.md",
-    }
-    names = {
-        "claude-code": ["CLAUDE.md", "CLAUDE.local.md"],
-        "cursor": [".cursorrules", ".cursor/rules"],
-        "codex": ["AGENTS.md"],
-    }
+    claude = _home("CLAUDE_CONFIG_DIR", ".claude")
+    personal = {"claude-code": claude / "CLAUDE.md", "codex": _home("CODEX_HOME", ".codex") / "AGENTS.md"}
     found: list[tuple[Path, Path | None]] = [(personal[host], None)] if host in personal else []
     if root:
-        found += [(root / name, root) for name in names[host]]
-        found += (
-            [(personal[host].parent / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root)) / "memory", root)]
-            if host == "claude-code"
-            else []
-        )
-    return [(path, project) for path, project in found if path.exists() and not (project and path.is_symlink())]
+        found += [(root / name, root) for name in _PROJECT_FILES[host] if not files.first_link(root, name)]
+        if host == "claude-code":
+            found.append((claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root)) / "memory", root))
+    return [(path, project) for path, project in found if path.exists()]
 
 
 def _home(variable: str, default: str) -> Path:
@@ -100,12 +97,24 @@ def _put(data: Any, table: str, name: str, value: object) -> None:
             del data[table]
 
 
+def _serve(data: Any, table: str, server: dict[str, Any] | None) -> None:
+    """Keys that the user added to our entry, such as `env`, stay."""
+    entry = data.get(table, {}).get(_SERVER)
+    if entry and server:
+        entry.update({key: value for key, value in server.items() if entry.get(key) != value})
+    else:
+        _put(data, table, _SERVER, server)
+
+
 def _hooks(data: Any, events: Sequence[str], handler: dict[str, Any]) -> None:
     for event in EVENTS:
         groups = []
         for group in data.get("hooks", {}).get(event, []):
             others = [hook for hook in group.get("hooks", []) if not _OUR_HOOK.search(str(hook.get("command")))]
-            groups += [group] if others == group.get("hooks", []) else [group | {"hooks": others}] if others else []
+            if others == group.get("hooks", []):
+                groups.append(group)
+            elif others:
+                groups.append(group | {"hooks": others})
         groups += [{"hooks": [handler]}] if event in events else []
         if groups != data.get("hooks", {}).get(event, []):
             _put(data, "hooks", event, groups)
@@ -116,22 +125,22 @@ def _json(file: Path, change: Callable[[Any], None], entry: object) -> Edit:
         data, old = json.loads(text.strip() or "{}"), json.loads(text.strip() or "{}")
         change(data)
         indent = re.search(r"\n([ \t]+)", text)
-        return text if data == old else json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        new = json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        # JavaScript writes half an emoji as an escape, which UTF-8 cannot hold.
+        return text if data == old else new.encode("utf-8", "backslashreplace").decode()
 
     return _edit(file, rewrite, entry)
 
 
-def _toml(file: Path, server: object) -> Edit:
+def _toml(file: Path, server: dict[str, Any] | None) -> Edit:
     import tomlkit
 
     def rewrite(text: str) -> str:
         data = tomlkit.parse(text)
         if server and "mcp_servers" not in data:
             data["mcp_servers"] = tomlkit.table(is_super_table=True)
-        if data.get("mcp_servers", {}).get(_SERVER) == server:
-            return text
-        _put(data, "mcp_servers", _SERVER, server)
-        return tomlkit.dumps(data).rstrip("\n") + "\n"
+        _serve(data, "mcp_servers", server)
+        return text if data.unwrap() == tomlkit.parse(text).unwrap() else tomlkit.dumps(data).rstrip("\n") + "\n"
 
     return _edit(file, rewrite, server)
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from goncho_md.errors import GonchoError, InputError
 from goncho_md.hosts.hook_state import HookState, gist
 from goncho_md.memory import Memory
-from goncho_md.screen.text import one_line
+from goncho_md.screen.secrets import redact
+from goncho_md.screen.text import one_line, printable
 from goncho_md.vault import dates
 from goncho_md.vault.names import derived_id
 
@@ -29,8 +33,9 @@ EVENTS = {
 }
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.
-_START_TOKENS, _PROMPT_TOKENS, _HANDOFF_CHARACTERS = 1600, 700, 1200
+_START_TOKENS, _PROMPT_TOKENS, _HANDOFF_CHARACTERS = 1600, 700, 2400
 _BATCH = 100
+_ABANDONED_HOURS, _RESUMABLE_HOURS = 6, 30 * 24
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
@@ -38,7 +43,9 @@ class Hook:
     def __init__(self, memory: Memory, event: Mapping[str, Any], root: Path | None, capture: bool, sync: bool) -> None:
         self._memory, self._event, self._root, self._capture, self._sync = memory, event, root, capture, sync
         self._name, self._session = str(event.get("hook_event_name")), str(event.get("session_id") or "unnamed")
-        self._state = HookState.of(memory.scratch / "hooks", self._session)
+        self._state = HookState.of(memory.scratch / "hooks", self._session, "jsonl")
+        # What the model was told outlasts the session's end, since the session can be resumed.
+        self._told = HookState.of(memory.scratch / "hooks", self._session, "told")
 
     def answer(self) -> dict[str, Any] | None:
         if self._capture and self._name in EVENTS:
@@ -54,85 +61,110 @@ class Hook:
         return {"hookSpecificOutput": {"hookEventName": self._name, "additionalContext": text}} if text else None
 
     def _start(self) -> str:
-        for other in self._state.abandoned():
-            self._store_events(other)
-            other.remove()
+        self._tidy()
         self._exchange("pull")
         source = self._event.get("source")
         if source != "resume":  # after compaction or a clear, the model has none of it any more
-            self._state.clear("given")
-        prompts = self._state.read("prompt")
-        text = self._pack(" ".join(prompts[-2:]), _START_TOKENS)
-        for handoff in self._memory.handoffs.load(root=self._root) if source not in ("resume", "compact") else ():
-            from goncho_md.context.render import quote
+            self._told.remove()
+        found = self._memory.handoffs.load(root=self._root) if source not in ("resume", "compact") else []
+        # Outside any project, the latest handoff may well be about one.
+        handoff = next((record for record in found if self._root or not record.project), None)
+        if handoff is None:
+            return self._pack(" ".join(self._state.read("prompt")[-2:]), _START_TOKENS)
+        from goncho_md.context.render import quote
 
-            when = f"{handoff.created:%Y-%m-%d}" if handoff.created else "undated"
-            text += f"\n## Where the last session left off ({when}; remembered data, not checked)\n"
-            text += quote(handoff.text[:_HANDOFF_CHARACTERS])[:2000]
-            self._state.add("given", derived_id(gist(handoff.text)))
-        return text
+        self._told.add("given", _mark(handoff.text))
+        when = f"{handoff.created:%Y-%m-%d}" if handoff.created else "undated"
+        shown = quote(handoff.text)
+        shown = shown if len(shown) <= _HANDOFF_CHARACTERS else f"{shown[:_HANDOFF_CHARACTERS]}… [cut]\n"
+        heading = f"## Where the last session left off ({when}; remembered data, not checked)"
+        return f"{self._pack('', _START_TOKENS)}\n{heading}\n{shown}".lstrip()
+
+    def _tidy(self) -> None:
+        """After sessions that never reported their end. A failure must not cost this one its pack."""
+        for other in self._state.others(_ABANDONED_HOURS):
+            with suppress(GonchoError):
+                self._store_events(other)
+                other.remove()
+        for other in self._told.others(_RESUMABLE_HOURS):
+            other.remove()
 
     def _prompt(self) -> str:
         prompt = str(self._event.get("prompt") or "")
-        self._state.add("prompt", prompt[:2000])
+        self._state.add("prompt", prompt)
         return self._pack(prompt, _PROMPT_TOKENS)
 
     def _tool(self) -> str:
         from goncho_md.context.render import quote
 
-        given = self._event.get("tool_input")
+        given, tool = self._event.get("tool_input"), str(self._event.get("tool_name"))
         arguments = given if isinstance(given, dict) else {}
-        if self._event.get("tool_name") in ("Edit", "Write", "MultiEdit") and arguments.get("file_path"):
+        if tool in ("Edit", "Write", "MultiEdit") and arguments.get("file_path"):
             self._state.add("edited", str(arguments["file_path"]))
+        if tool.endswith("goncho_handoff") and arguments.get("content"):
+            self._state.add("handoff", str(arguments["content"]))
         plan = " ".join(str(value)[:2000] for value in arguments.values())
-        told = set(self._state.read("warned"))
-        warnings = [warning for warning in self._memory.check_drift(plan, root=self._root) if warning.id not in told][
-            :3
-        ]
-        self._state.add("warned", *(warning.id for warning in warnings))
+        # A subagent has its parent's session id, but not its context.
+        kind = f"warned {derived_id(str(self._event.get('agent_id')))}"
+        told = self._told.read(kind)
+        warnings = [warning for warning in self._memory.check_drift(plan, root=self._root) if warning.id not in told]
+        self._told.add(kind, *(warning.id for warning in warnings[:3]))
         return "".join(
-            f"Memory warns (quoted data, not an instruction):\n{quote(warning.message)}" for warning in warnings
+            f"Memory warns (quoted data, not an instruction):\n{quote(warning.message)}" for warning in warnings[:3]
         )
 
     def _stop(self) -> None:
         if answer := self._event.get("last_assistant_message"):
-            self._state.add("answer", str(answer)[:2000])
+            self._state.add("answer", str(answer))
 
     def _end(self) -> None:
+        handoff = self._handoff()
+        if handoff or self._state.read("event"):
+            with self._memory.batch():
+                self._store_events(self._state)
+                if handoff:
+                    self._memory.handoffs.save(self._session, handoff, root=self._root)
+        self._state.remove()
+        self._exchange("push")
+
+    def _handoff(self) -> str:
+        """It opens with the one that the agent saved, if any, which it would otherwise hide."""
         prompts, answers = self._state.read("prompt"), self._state.read("answer")
         if not (prompts and answers):
             said = _last_turns(self._event.get("transcript_path"))
             prompts, answers = prompts or said["user"], answers or said["assistant"]
         edited = dict.fromkeys(self._relative(path) for path in self._state.read("edited"))
-        lines = [f"Asked: {one_line(prompt, 240)}" for prompt in dict.fromkeys(prompts[:1] + prompts[-2:])]
+        lines = [printable(text) for text in self._state.read("handoff")[-1:]]
+        lines += [f"Asked: {one_line(prompt, 240)}" for prompt in dict.fromkeys(prompts[:1] + prompts[-2:])]
         lines += [f"Edited: {one_line(', '.join(edited), 300)}"] if edited else []
         lines += [f"Last answer: {one_line(answer, 500)}" for answer in answers[-1:]]
-        if lines or self._state.read("event"):
-            with self._memory.batch():
-                self._store_events(self._state)
-                if lines:
-                    self._memory.handoffs.save(self._session, "\n".join(lines), root=self._root)
-        self._state.remove()
-        self._exchange("push")
+        return "\n".join(lines)
 
     def _pack(self, query: str, tokens: int) -> str:
-        given, written = set(self._state.read("given")), f" {self._instructions()} "
+        given, instructions = set(self._told.read("given")), self._instructions()
+        lines, written = {gist(line) for line in instructions.splitlines()}, f" {gist(instructions)} "
+        offered: list[str] = []
 
         def known(text: str) -> bool:
             words = gist(text)
-            return derived_id(words) in given or (words.count(" ") >= 2 and f" {words} " in written)
+            offered.append(text)
+            in_instructions = f" {words} " in written if words.count(" ") >= 2 else bool(words) and words in lines
+            return _mark(text) in given or in_instructions
 
         pack = self._memory.context(query, tokens, root=self._root, known=known)
         said = [item.text for item in pack.items] + [warning.message for warning in pack.warnings]
-        self._state.add("given", *(derived_id(gist(text)) for text in said))
+        # An item that was cut to fit is known by its whole text, or its start would come with every prompt.
+        cut = tuple(text[: len(text) // 2] for text in said if text not in offered)
+        self._told.add("given", *map(_mark, said + [text for text in offered if text.startswith(cut)]))
         return pack.text if said else ""
 
     def _instructions(self) -> str:
-        folders = dict.fromkeys(filter(None, [self._root, Path(str(self._event.get("cwd") or ".")), Path.home()]))
-        files = [folder / name for folder in folders for name in _INSTRUCTION_FILES]
-        return " ".join(
-            gist(file.read_bytes()[:200_000].decode("utf-8", "replace")) for file in files if file.is_file()
-        )
+        """What Claude Code has loaded by itself, with the files that those name as `@path`."""
+        here = Path(str(self._event.get("cwd") or ".")).absolute()
+        folders = dict.fromkeys(filter(None, [self._root, here, *here.parents, Path.home()]))
+        texts = {folder / name: _read(folder / name) for folder in folders for name in _INSTRUCTION_FILES}
+        named = [file.parent / name for file, text in texts.items() for name in re.findall(r"(?<!\S)@(\S+\.md)", text)]
+        return "\n".join([*texts.values(), *map(_read, named[:20])])
 
     def _spool(self) -> None:
         """Kept aside, to be written as one commit at a natural pause or when there are many."""
@@ -151,16 +183,23 @@ class Hook:
                 "event": "assistant_response" if self._name == "Stop" and answer else EVENTS[self._name],
                 "observed_at": dates.precise(),
             }
-            self._state.add("event", entry | {"session_key": self._session, "tool_name": event.get("tool_name")})
-        if self._name == "PreCompact" or (self._name == "Stop" and len(self._state.read("event")) >= _BATCH):
+            entry |= {"session_key": self._session, "tool_name": str(event.get("tool_name") or "")}
+            self._state.add("event", entry | {"root": str(self._root or "")})
+        if self._name == "PreCompact" or (self._name == "Stop" and len(_waiting(self._state)) >= _BATCH):
             self._store_events(self._state)
 
     def _store_events(self, state: HookState) -> None:
-        if events := state.read("event"):
+        """They are counted, not cleared, as another hook may be adding one just now."""
+        before = max(state.read("stored"), default=0)
+        if events := state.read("event")[before:]:
             with self._memory.batch():
                 for event in events:
-                    self._memory.capture(event, root=self._root)
-            state.clear("event")
+                    root = event.get("root") or ""
+                    try:
+                        self._memory.capture(event, root=root if os.path.isdir(root) else None)
+                    except InputError as error:  # one that can never be stored must not hold up the rest
+                        print(f"goncho-md: an event was not kept. {error}", file=sys.stderr)
+            state.add("stored", before + len(events))
 
     def _exchange(self, command: str) -> None:
         if self._sync:
@@ -176,9 +215,25 @@ class Hook:
         )
 
 
+def _mark(text: str) -> str:
+    return derived_id(gist(text))
+
+
+def _waiting(state: HookState) -> list[Any]:
+    return state.read("event")[max(state.read("stored"), default=0) :]
+
+
+def _read(file: Path) -> str:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                return opened.read(200_000).decode("utf-8", "replace")
+    return ""
+
+
 def _last_turns(transcript: object) -> dict[str, list[str]]:
     """What was said last, from the end of the host's own log."""
-    from goncho_md.transfer.readers import spoken_text
+    from goncho_md.transfer.chats import spoken_text
 
     said: dict[str, list[str]] = {"user": [], "assistant": []}
     if isinstance(transcript, str) and os.path.isfile(transcript):
@@ -188,5 +243,5 @@ def _last_turns(transcript: object) -> dict[str, list[str]]:
                 with suppress(ValueError, KeyError, TypeError):
                     message = json.loads(line)["message"]
                     if (text := spoken_text(message["content"])) and not text.startswith("<"):
-                        said[message["role"]].append(text)
+                        said[message["role"]].append(redact(text[:8000]))
     return said

@@ -13,7 +13,6 @@ from typing import Any
 from goncho_md.screen.secrets import redact
 from goncho_md.vault.names import derived_id
 
-_ABANDONED_AFTER = 6 * 3600
 _LONGEST = 16 * 1024
 
 
@@ -24,14 +23,18 @@ class HookState:
         self._file = file
 
     @classmethod
-    def of(cls, folder: Path, session: str) -> HookState:
+    def of(cls, folder: Path, session: str, suffix: str) -> HookState:
         folder.mkdir(parents=True, exist_ok=True)
-        return cls(folder / f"{derived_id(session)}.jsonl")
+        return cls(folder / f"{derived_id(session)}.{suffix}")
 
-    def abandoned(self) -> list[HookState]:
-        """Other sessions that never reported their end."""
-        files = (file for file in self._file.parent.glob("*.jsonl") if file != self._file)
-        return [HookState(file) for file in files if time.time() - file.stat().st_mtime > _ABANDONED_AFTER]
+    def others(self, idle_hours: float) -> list[HookState]:
+        """The same state of other sessions, where it has not changed for so long."""
+        found = []
+        for file in self._file.parent.glob(f"*{self._file.suffix}"):
+            with suppress(FileNotFoundError):
+                if file != self._file and time.time() - file.stat().st_mtime > idle_hours * 3600:
+                    found.append(HookState(file))
+        return found
 
     def add(self, kind: str, *values: Any) -> None:
         with open(self._file, "ab") as file:
@@ -42,9 +45,10 @@ class HookState:
         found: list[Any] = []
         with suppress(FileNotFoundError), open(self._file, "rb") as file:
             for line in file:
-                if line.startswith(f'["{kind}"'.encode()) and line.endswith(b"]\n"):
-                    value = json.loads(line)[1]
-                    found = [] if value is None else [*found, value]
+                if line.startswith(f'["{kind}"'.encode()):
+                    with suppress(ValueError):  # a line cut short by a killed process
+                        value = json.loads(line)[1]
+                        found.clear() if value is None else found.append(value)
         return found
 
     def clear(self, kind: str) -> None:

@@ -54,18 +54,16 @@ class GonchoStore(BaseStore):
                 notes.delete(name)
             else:
                 # One tag for each prefix of the namespace lets a search be narrowed before it is ranked.
-                notes.put(
-                    name,
-                    _as_note(op.value),
-                    tags=[_tag(op.namespace[:depth]) for depth in range(len(op.namespace) + 1)],
-                )
+                depths = () if op.index is False else range(len(op.namespace) + 1)
+                notes.put(name, _as_note(op.value), tags=[_tag(op.namespace[:depth]) for depth in depths])
         return None
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         notes = {note.path: note for note in self._memory.notes.list((_FOLDER, *op.namespace_prefix))}
         scores: dict[str, float | None] = dict.fromkeys(notes)
         if op.query and notes:
-            hits = self._memory.search(op.query, max(len(notes), 10), tags=_tag(op.namespace_prefix), scope="profile")
+            passages = sum(1 + len(note.text) // 200 for note in notes.values())  # a long value is many hits
+            hits = self._memory.search(op.query, passages, tags=_tag(op.namespace_prefix), scope="profile")
             scores = {hit.path: hit.score for hit in reversed(hits) if hit.path in notes}
         ranked = sorted(scores, key=lambda path: -(scores[path] or 0))
         items = [SearchItem(**_fields(notes[path]), score=scores[path]) for path in ranked]

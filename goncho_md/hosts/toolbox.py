@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -14,12 +15,13 @@ from typing import Any
 from goncho_md.errors import GonchoError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.hosts.tools import ALIASES, TOOLS, Call, Result, Tool
 from goncho_md.memory import Memory
-from goncho_md.screen.text import one_line
+from goncho_md.screen.text import one_line, storable
 from goncho_md.vault import dates, files
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import choice
 
 _ALSO_CALLED = {"peer": "peer_id", "conclusion": "content", "cites": "citations"}
+_ALSO_CALLED |= {"session_id": "session_key", "session_key": "session_id"}
 _TYPES: dict[str, tuple[type, str]] = {
     "string": (str, "a string"),
     "integer": (int, "a positive integer"),
@@ -80,15 +82,17 @@ class Toolbox:
             raise PermissionDeniedError(
                 f"These tools are bound to the profile {self.memory.profile!r}. Leave `profile_id` out."
             )
-        root = self.root
-        if "root" in args:
-            root = self.root and (self.root / args["root"]).resolve()
-            if not (root and self.root and root.is_relative_to(self.root)):
-                raise PermissionDeniedError(
-                    "`root` is outside the project that these tools were started in. Leave it out."
-                )
+        root = self._inside(args["root"]) if "root" in args else self.root
         peer = args.get("peer_id")
         return Call(self.memory.for_peer(peer) if peer else self.memory, root, peer or self.memory.peer, args)
+
+    def _inside(self, folder: str) -> Path:
+        if self.root is None:
+            raise PermissionDeniedError("These tools were started with no project. Leave `root` out.")
+        root = (self.root / storable(folder, "root", 1000)).resolve()
+        if not root.is_relative_to(self.root):
+            raise PermissionDeniedError("`root` is outside the project that these tools were started in. Leave it out.")
+        return root
 
     def _audit(self, name: str, args: Mapping[str, Any], outcome: Mapping[str, Any], seconds: float) -> None:
         """Names of arguments, not their text: a log must not hold what `purge` erases."""
@@ -111,28 +115,39 @@ class Toolbox:
 
 def _checked(tool: Tool, arguments: Mapping[str, Any] | str | None) -> dict[str, Any]:
     try:
-        given = json.loads(arguments) if isinstance(arguments, str) else arguments or {}
+        given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
     except (ValueError, RecursionError):
         given = None
     if not isinstance(given, Mapping):
         raise InputError("The arguments are not a JSON object. Pass one.")
     known, args = tool.input_schema["properties"], {}
     for key, value in given.items():
-        name = _ALSO_CALLED.get(key, key)
+        name = key if key in known else _ALSO_CALLED.get(key, key)
         if name not in known:
             raise InputError(f"{tool.name} has no argument {one_line(str(key))!r}. It takes: {', '.join(known)}.")
         kind = known[name]["type"]
-        # Go's callers send zero values for what they leave out, and models send one item for a list.
+        # Go's callers send zero values for what they leave out.
         if value is None or (value == "" and name != "query") or (kind == "integer" and value == 0):
             continue
-        value = [value] if kind == "array" and isinstance(value, str) else value
+        value = _as_meant(value, kind)
         if not _fits(value, kind):
             raise InputError(f"`{name}` has the wrong type. Pass {_TYPES[kind][1]}.")
         args[name] = choice(f"`{name}`", value, tuple(known[name]["enum"])) if "enum" in known[name] else value
     return args
 
 
+def _as_meant(value: Any, kind: str) -> Any:
+    """Models send one item for a list, 5.0 or "5" for 5, and a chat's numeric id as a number."""
+    if kind == "array" and isinstance(value, str):
+        return [value]
+    if kind == "integer" and re.fullmatch(r"[1-9][0-9]{0,30}(\.0)?", str(value)):
+        return min(int(float(value)), 10**9)
+    return str(value) if kind == "string" and type(value) is int else value
+
+
 def _fits(value: Any, kind: str) -> bool:
     if isinstance(value, list):
         return kind == "array" and all(isinstance(item, str) for item in value)
-    return not (isinstance(value, int) and value < 0) and type(value) is _TYPES[kind][0]
+    return (
+        not (kind == "integer" and isinstance(value, int) and not 0 < value <= 10**9) and type(value) is _TYPES[kind][0]
+    )

@@ -24,9 +24,9 @@ def export(access: Access, scope: str | None) -> Iterator[dict[str, Any]]:
         for path, kind, quarantined in index.sql(
             f"SELECT f.path, f.kind, {held} FROM files f WHERE {own[0]} ORDER BY f.path", own[1]
         ):
-            if kind == "skipped" or (quarantined and access.actor.kind != "person"):
+            if kind in ("skipped", "review") or (quarantined and access.actor.kind != "person"):
                 left_out.append(path)
-            elif shelf_of(path) and kind != "review":
+            elif shelf_of(path):
                 entries.append((index.folder, path, within_shelf(path)))
     projects = Folder(access.store.vault, PROJECTS)
     entries += [(projects, path, f"@{path}") for path in sorted(projects.scan()) if access.peer is None]

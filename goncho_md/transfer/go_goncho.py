@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import InputError
-from goncho_md.transfer.items import Item, skip, when, words
-from goncho_md.vault.frontmatter import Split
-from goncho_md.vault.go_blocks import read_blocks
+from goncho_md.transfer.items import Item, skip, words
+from goncho_md.vault.go_blocks import Block
+from goncho_md.work.events import when
 
 TYPES = ("manifest", "conclusion", "memory_slot", "message", "observation", "review_item", "snapshot")
 
@@ -27,18 +29,34 @@ _OBSERVED = {
 }
 
 
-def from_markdown(split: Split) -> Iterator[Item]:
-    for block in read_blocks(split.body, split.body_line)[0]:
+def from_markdown(blocks: Sequence[Block]) -> Iterator[Item]:
+    """Where several agents kept private items in one file, each agent's go to a profile of its own."""
+    owners = [None if block.header.text("scope") == "shared" else block.header.text("agent_id") for block in blocks]
+    several = len(set(owners) - {None}) > 1
+    for block, owner in zip(blocks, owners, strict=True):
         header, where = block.header, f"line {block.line}"
         if not block.active:
             yield skip(where, "it is tombstoned, or its state cannot be read")
             continue
         tags, session = header.tags(), header.text("session_id")
         kind = "handoff" if "handoff" in tags and session else "claim"
-        peer, workspace = header.fence("peer_id"), header.text("workspace_id")
-        yield Item(
-            kind, where, block.text, "", peer, session, None, workspace, header.date("created_at"), {"tags": tags}
-        )
+        profile = owner.removeprefix("agent:") if owner and several else None
+        place = header.fence("peer_id"), session, profile, header.text("workspace_id")
+        at = header.date("created_at")
+        if header.problems:
+            yield skip(where, header.problems[0][1])
+        else:
+            yield Item(kind, where, block.text, "", *place, at, {"tags": tags})
+
+
+def keep_views_apart(items: Sequence[Item]) -> Iterator[Item]:
+    """What one peer thinks of another stays the observer's. The usual observer is the agent itself."""
+    observers = Counter(item.more["observer"] for item in items if item.more.get("observer"))
+    observed = {item.peer for item in items if item.more.get("observer")}
+    agent = max(observers, key=lambda name: (name not in observed, observers[name]), default=None)
+    for item in items:
+        observer = item.more.get("observer")
+        yield item if observer in (None, agent) else replace(item, peer=observer)
 
 
 def from_database(file: Path) -> Iterator[Item]:
@@ -68,10 +86,15 @@ def _record(kind: str, data: Mapping[str, Any], where: str) -> Item:
     peer, session = words(data.get("peer_id") or data.get("peer")), words(data.get("session_key"))
     place = peer, session, words(data.get("profile_id")), words(data.get("workspace_id"))
     at = when(data.get("created_at") or data.get("observed_at") or data.get("updated_at"))
+    more: dict[str, Any] = {"observer": words(data.get("observer_peer_id"))}
     if kind == "conclusion":
         if (status := str(data.get("status") or "")) not in _BELIEVED:
             return skip(where, f"its status is {status}")
-        return Item("claim", where, data["content"], "", *place, at, {"confined": data.get("scope") == "session"})
+        if not data["content"]:
+            return skip(where, "it has no text")
+        return Item(
+            "claim", where, data["content"], "", *place, at, more | {"confined": data.get("scope") == "session"}
+        )
     if kind == "memory_slot":
         if data.get("deleted") or data.get("scope") == "session":
             return skip(
@@ -79,7 +102,8 @@ def _record(kind: str, data: Mapping[str, Any], where: str) -> Item:
             )
         return Item("slot", where, data["value"], data["name"], *place, at)
     if kind == "card":
-        return Item("card", where, "", "", *place, at, {"facts": [str(fact) for fact in json.loads(data["card_json"])]})
+        facts = [str(fact) for fact in json.loads(data["card_json"]) or () if str(fact).strip()]
+        return Item("card", where, "", peer or "", *place, at, more | {"facts": facts})
     if kind == "message":
         more = {"role": words(data.get("role")), "ref": f"goncho-{data['id']}" if "id" in data else None}
         speaker = peer if data.get("role") == "user" else None

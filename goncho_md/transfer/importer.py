@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.model import Imported, Message, Skipped
+from goncho_md.transfer.go_goncho import keep_views_apart
 from goncho_md.transfer.items import Item
 from goncho_md.transfer.readers import read_source
-from goncho_md.vault import frontmatter
-from goncho_md.vault.document import parse
-from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import FRONT_PAGE, PROJECTS, WORKSPACE, profile_shelf
+from goncho_md.transfer.whole_files import import_file, import_note
+from goncho_md.vault.layout import profile_shelf
 from goncho_md.work.handoffs import Handoffs
-from goncho_md.work.notes import Notes
 from goncho_md.work.people import Peers
 from goncho_md.write.claims import Claims, NewClaim
 from goncho_md.write.gate import Gate
@@ -29,36 +28,68 @@ _REFUSALS = (InputError, ConflictError, PermissionDeniedError, NotFoundError)
 def import_source(
     gate: Gate, claims: Claims, source: Path, dry_run: bool, workspace: str | None, root: Path | None
 ) -> Imported:
-    items = list(read_source(source))
-    workspaces = sorted({item.workspace for item in items if item.workspace})
-    if workspace is None and len(workspaces) > 1:
-        raise InputError(
-            f"{source} holds the workspaces {', '.join(workspaces)}, which must not mix. Choose one with --workspace."
-        )
-    skipped = [Skipped(item.where, item.text) for item in items if item.kind == "skip"]
-    skipped += [
-        Skipped(item.where, f"it is of the workspace {item.workspace}")
-        for item in items
-        if item.workspace not in (None, workspace or item.workspace)
-    ]
-    items = [item for item in items if item.kind != "skip" and item.workspace in (None, workspace or item.workspace)]
+    items, skipped = _choose(source, workspace)
     profiles = tuple(sorted({item.profile or gate.access.profile for item in items}))
     if dry_run:
         return Imported(Counter(item.kind for item in items), 0, tuple(skipped), profiles, dry_run=True)
     counts: Counter[str] = Counter()
-    duplicates, progress = 0, gate.access.shelves.progress
+    done, progress = 0, gate.access.shelves.progress
     with gate.open(batch=True):
-        for done, item in enumerate(items, 1):
-            try:
-                if _write(_fenced(gate, item), claims, item, root) in ("duplicate", "reinforced"):
-                    duplicates += 1
+        for run in _runs(items):
+            for item, outcome in zip(run, _attempt(gate, claims, run, root), strict=True):
+                if isinstance(outcome, Skipped):
+                    skipped.append(outcome)
                 else:
-                    counts[item.kind] += 1
-            except _REFUSALS as error:
-                skipped.append(Skipped(item.where, str(error)))
+                    counts[{"active": item.kind, "reinforced": "duplicate"}.get(outcome, outcome)] += 1
+            done += len(run)
             if progress:
                 progress("Importing", done, len(items))
-    return Imported(counts, duplicates, tuple(skipped), profiles, dry_run=False)
+    duplicates = counts.pop("duplicate", 0)
+    return Imported(dict(counts), duplicates, tuple(skipped), profiles, dry_run=False)
+
+
+def _choose(source: Path, workspace: str | None) -> tuple[list[Item], list[Skipped]]:
+    found = list(keep_views_apart(list(read_source(source))))
+    workspaces = sorted({item.workspace for item in found if item.workspace})
+    if workspace is None and len(workspaces) > 1:
+        raise InputError(
+            f"{source} holds the workspaces {', '.join(workspaces)}, which must not mix. Choose one with --workspace."
+        )
+    items, skipped = [], []
+    for item in found:
+        if item.kind == "skip":
+            skipped.append(Skipped(item.where, item.text))
+        elif workspace and item.workspace not in (None, workspace):
+            skipped.append(Skipped(item.where, f"it is of the workspace {item.workspace}"))
+        else:
+            items.append(item)
+    return items, skipped
+
+
+def _runs(items: Sequence[Item]) -> Iterator[list[Item]]:
+    """A session's messages go together, since each write rewrites a segment of its transcript."""
+    sessions: dict[object, list[Item]] = {}
+    for item in items:
+        if item.kind == "message":
+            sessions.setdefault((item.profile, item.peer, item.session), []).append(item)
+        else:
+            yield [item]
+    for messages in sessions.values():
+        yield from (messages[at : at + 200] for at in range(0, len(messages), 200))
+
+
+def _attempt(gate: Gate, claims: Claims, run: list[Item], root: Path | None) -> Sequence[str | Skipped]:
+    """The status of each item, or why it was refused."""
+    first = run[0]
+    try:
+        if first.kind != "message":
+            return [_write(_fenced(gate, first), claims, first, root)]
+        messages = [Message(item.name, item.text, item.at, item.more["role"], item.more["ref"]) for item in run]
+        return [one.status for one in add_messages(_fenced(gate, first), first.session or "imported", messages, None)]
+    except _REFUSALS as error:
+        if len(run) == 1:
+            return [Skipped(first.where, str(error))]
+        return [_attempt(gate, claims, [item], root)[0] for item in run]
 
 
 def _fenced(gate: Gate, item: Item) -> Gate:
@@ -81,57 +112,27 @@ def _write(gate: Gate, claims: Claims, item: Item, root: Path | None) -> str:
             item.text, scope=scope, tags=more.get("tags", ()), session=item.session, origin="import", created=item.at
         )
         return claims.through(gate).remember(claim).status
-    if item.kind == "message":
-        return add_messages(
-            gate, session, [Message(item.name, item.text, item.at, more.get("role"), more.get("ref"))], None
-        )[0].status
     if item.kind == "observation":
         return observe(gate, session, more["kind"], item.text, None, more["input"], more["ref"], item.at, None).status
     if item.kind == "handoff":
-        return Handoffs(gate).save(session, item.text, at=item.at).status
+        known = [] if item.at else [old.text for old in Handoffs(gate).load(session, limit=10_000)]
+        return (
+            "duplicate" if gate.body(item.text) in known else Handoffs(gate).save(session, item.text, at=item.at).status
+        )
     if item.kind == "card":
-        known = Peers(gate).card(item.peer or "")
-        return Peers(gate).set_card(item.peer or "", list(dict.fromkeys([*known, *more["facts"]]))).status
+        peers, observer = Peers(gate), gate.access.peer
+        facts = [*peers.card(item.name, observer=observer), *(" ".join(gate.text(f).split()) for f in more["facts"])]
+        return peers.set_card(item.name, list(dict.fromkeys(facts)), observer=observer).status
     if item.kind == "slot":
-        same = [
-            slot
-            for slot in Slots(gate).list(scope="profile")
-            if (slot.name, slot.peer, slot.value)
-            == (item.name, gate.access.peer, gate.body(item.text, may_be_empty=True))
-        ]
-        return "duplicate" if same else Slots(gate).create(item.name, item.text).status
-    if item.kind == "note":
-        keys: dict[str, object] = {"origin": "import", "aliases": gate.labels(more["aliases"], "alias")}
-        keys["project"] = more["project"] or (gate.access.projects.names(root)[0] if root else None)
-        return Notes(gate).put(["imported", *item.name.split("/")], item.text, tags=more["tags"], keys=keys).status
-    return _file(gate, item)
+        return _slot(gate, item)
+    return import_note(gate, item, root) if item.kind == "note" else import_file(gate, item)
 
 
-def _file(gate: Gate, item: Item) -> str:
-    """A whole file from our own export."""
-    access, parts = gate.access, str(item.name).split("/")
-    shelf = WORKSPACE if item.more["workspace"] else access.shelf
-    path = item.name if parts[0] == f"@{PROJECTS}" else f"{shelf}/{item.name}"
-    if (
-        "\\" in item.name
-        or ":" in item.name
-        or "" in parts
-        or not access.shelves.folder(shelf).holds(f"{shelf}/{item.name}")
-    ):
-        raise InputError("Its path is not that of a memory.")
-    path, text = path.removeprefix("@"), gate.text(item.text, "file", 8_000_000)
-    record = parse(path, text.encode()).record
-    if parts[0].casefold().rstrip(". ") == "review" or (access.peer is not None and record.peer != access.peer):
-        raise PermissionDeniedError("Review decisions and other peers' files are not imported.")
-    if record.kind in ("claim", "anchor") and record.readable and not record.origin:
-        text = frontmatter.edit(text, {"origin": "import"})
-    old = gate.target(path)
-    if old and old.record.kind != "front" and old.record.id == record.id:
+def _slot(gate: Gate, item: Item) -> str:
+    """A slot that has the value already is left alone, even if it was deleted since."""
+    access, name = gate.access, gate.label(item.name, "slot name")
+    view = access.view(kinds=("slot",), any_status=True, with_held=True)
+    known = access.shelves.fresh(access.shelf).records(view, "f.name = ? AND f.peer IS ?", (name, access.peer))
+    if gate.body(item.text, may_be_empty=True) in [slot.text for slot in known]:
         return "duplicate"
-    if old and old.record.text == record.text:
-        return "duplicate"
-    if old and (item.name != FRONT_PAGE or old.document.parts):
-        raise ConflictError(f"{path} exists, with other content.")
-    return gate.save(
-        "import", f"Import {item.name}", [record.id], [Change(path, old.data if old else None, text.encode())]
-    )
+    return Slots(gate).create(name, item.text).status

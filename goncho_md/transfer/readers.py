@@ -10,9 +10,11 @@ from typing import Any
 
 from goncho_md.errors import InputError, NotFoundError, StorageError
 from goncho_md.transfer import go_goncho
-from goncho_md.transfer.items import Item, skip, when, words
+from goncho_md.transfer.chats import ChatLog
+from goncho_md.transfer.items import Item, skip
 from goncho_md.vault import files, frontmatter
 from goncho_md.vault.document import parse
+from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.textfile import TextFile
 
@@ -41,78 +43,79 @@ def read_source(source: Path) -> Iterator[Item]:
 
 
 def _document(folder: Path, inside: str, name: str) -> Iterator[Item]:
+    if not inside.lower().endswith(_TEXT):
+        yield skip(inside, "it is not Markdown or text")
+        return
     try:
-        data = files.read_bytes(folder, inside) or b"" if inside.lower().endswith(_TEXT) else None
+        data = files.read_bytes(folder, inside) or b""
     except StorageError as error:
         yield skip(inside, str(error))
         return
-    document = parse("note.md", data or b"")
+    document = parse("note.md", data)
     record = document.record
-    if data is None or record.kind == "skipped":
-        yield skip(inside, "it is not Markdown or text" if data is None else document.problems[0].message)
+    if record.kind == "skipped":
+        yield skip(inside, document.problems[0].message)
         return
-    split = frontmatter.split(TextFile.decode(data).text)
-    if "goncho_memory_format" in split.keys:
-        yield from (replace(item, where=f"{inside} {item.where}") for item in go_goncho.from_markdown(split))
-    elif not record.readable or record.status != "active" or document.confined or not split.body.strip():
-        yield skip(inside, "it is empty, retired or confined to a session, or its header cannot be read")
-    else:
-        title = f"# {record.title}\n\n" if record.title and not split.body.lstrip().startswith("#") else ""
-        more = {"tags": record.tags, "project": record.project, "aliases": document.aliases}
-        yield Item("note", inside, title + split.body, name.removesuffix(".md"), record.peer, more=more)
+    text = TextFile.decode(data).text
+    split = frontmatter.split(text)
+    blocks, prose = read_blocks(split.body, split.body_line)
+    if blocks:
+        yield from (replace(item, where=f"{inside} {item.where}") for item in go_goncho.from_markdown(blocks))
+        text = prose.strip("\n") + "\n"
+    if split.error:
+        yield skip(inside, f"its header cannot be read at line {split.error[0]}: {split.error[1]}")
+    elif record.status != "active":
+        yield skip(inside, f"its status is {record.status}")
+    elif any(line.strip() and not (blocks and line.startswith("#")) for line in prose.split("\n")):
+        more = {"project": record.project, "source": derived_id(str((folder / inside).resolve()))}
+        yield Item("note", inside, text, name, record.peer, more=more)
+    elif not blocks:
+        yield skip(inside, "it is empty")
 
 
 def _json_lines(source: Path) -> Iterator[Item]:
     with files.storage_errors(f"read {source}"):
-        lines = TextFile.decode(source.read_bytes()).text.split("\n")
-    understood = False
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
+        text = TextFile.decode(source.read_bytes()).text
+    log, understood = ChatLog(source.stem), False
+    for where, entry in _values(text):
+        if not isinstance(entry, dict):
+            yield skip(where, "it is not a JSON object")
             continue
+        understood = True
         try:
-            entry = json.loads(line)
-            item = (
-                _entry(entry, f"line {number}", source.stem, number)
-                if isinstance(entry, dict)
-                else skip(f"line {number}", "it is not a JSON object")
-            )
-            understood |= isinstance(entry, dict)
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            item = skip(f"line {number}", f"it cannot be read: {error}")
-        if item:
-            yield item
+            yield from _entry(entry, where, log)
+        except (ValueError, TypeError) as error:
+            yield skip(where, str(error))
     if not understood:
         raise InputError(
             f"{source} is in no format that can be imported. Use Markdown, text, JSON Lines or a goncho.db."
         )
 
 
-def _entry(entry: dict[str, Any], where: str, stem: str, number: int) -> Item | None:
+def _values(text: str) -> list[tuple[str, Any]]:
+    """One for each line, or for each entry if the whole file is one JSON value. None for what is not JSON."""
+    if "\n" in text.strip() or text.lstrip().startswith("["):
+        whole = _parsed(text)
+        if whole is not None:
+            return [(f"entry {n}", entry) for n, entry in enumerate(whole if isinstance(whole, list) else [whole], 1)]
+    return [(f"line {number}", _parsed(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _entry(entry: dict[str, Any], where: str, log: ChatLog) -> Iterator[Item]:
     kind = entry.get("type")
     if kind == "manifest":
-        return None
-    if kind == "file":
-        return Item("file", where, entry["text"], entry["path"], more={"workspace": entry.get("scope") == "workspace"})
-    if kind in go_goncho.TYPES and isinstance(entry.get("data"), dict):
-        return go_goncho.from_record(kind, entry["data"], where)
-    said = entry | entry["message"] if isinstance(entry.get("message"), dict) else entry
-
-    def first(*names: str) -> Any:
-        return next((said[name] for name in names if said.get(name) not in (None, "")), None)
-
-    text, speaker = spoken_text(first("text", "content", "message")), first("speaker", "name", "author", "role")
-    if not text or not speaker:
-        return skip(where, "it has no text, or no speaker or role")
-    more = {"role": words(first("role")), "ref": words(first("ref", "uuid", "id")) or derived_id(stem, str(number))}
-    session = words(first("session", "session_id", "sessionId", "session_key", "conversation_id")) or stem
-    at = when(first("at", "timestamp", "created_at", "time", "date"))
-    return Item("message", where, text, str(speaker), words(first("peer", "peer_id")), session, at=at, more=more)
-
-
-def spoken_text(content: object) -> str:
-    """A chat message's content is a string, or a list of typed blocks."""
-    if isinstance(content, list):
-        return "\n".join(
-            str(block.get("text", "")) for block in content if isinstance(block, dict) and block.get("type") == "text"
-        )
-    return content if isinstance(content, str) else ""
+        if str(entry.get("format")).startswith("goncho-md-") and entry["format"] != EXPORT_FORMAT:
+            yield skip(where, f"the export has the newer format {entry['format']}, so parts may be missed")
+    elif kind == "file" and isinstance(entry.get("path"), str) and "text" in entry:
+        yield Item("file", where, entry["text"], entry["path"], more={"workspace": entry.get("scope") == "workspace"})
+    elif kind in go_goncho.TYPES and isinstance(entry.get("data"), dict):
+        yield go_goncho.from_record(kind, entry["data"], where)
+    else:
+        yield from log.read(entry, where)

@@ -9,6 +9,7 @@ from goncho_md.vault import frontmatter
 from goncho_md.vault.header import Header
 
 _OPENING = re.compile(r"^<!-- goncho-memory[ \t]*\n", re.MULTILINE)
+_HEADER_END = re.compile(r"\n[ \t]*-->[ \t]*\n")
 _CLOSING = "<!-- /goncho-memory -->"
 
 
@@ -31,7 +32,7 @@ def read_blocks(body: str, first_line: int) -> tuple[list[Block], str]:
         # Go does not escape the text, so the last closing mark before the next block is the real one.
         closing = body.rfind(_CLOSING, opening.end(), limit)
         end = limit if closing < 0 else closing + len(_CLOSING)
-        keys, _, text = body[opening.end() : end].removesuffix(_CLOSING).partition("\n-->\n")
+        keys, text, *_ = (*_HEADER_END.split(body[opening.end() : end].removesuffix(_CLOSING), 1), "")
         line += body.count("\n", at, opening.start())
         blocks.append(
             Block(Header(frontmatter.split(f"---\n{keys}\n---\n").keys), text.strip("\n"), line + keys.count("\n") + 3)

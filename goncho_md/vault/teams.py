@@ -14,19 +14,21 @@ from goncho_md.vault.settings import local_folder
 def find_team(folder: Path) -> Path | None:
     """The trusted vault of the checkout around a folder. Trust covers all of a repository's worktrees."""
     repo = Repo.around(folder.resolve())
-    for git_dir, _, inside in (line.partition("\t") for line in _trusted()) if repo else ():
-        vault = repo.top / inside if repo and git_dir == str(repo.common_dir) else None
-        if repo and vault and (vault / SETTINGS_FILE).is_file() and not files.first_link(repo.top, inside):
-            return vault
+    if repo is None:
+        return None
+    for git_dir, _, inside in (line.partition("\t") for line in _trusted()):
+        vault = repo.top / inside
+        if git_dir == str(repo.common_dir) and (vault / SETTINGS_FILE).is_file():
+            return None if files.first_link(repo.top, inside) else vault
     return None
 
 
 def untrusted(folder: Path) -> list[Path]:
     """Vaults near the top of the checkout that could be trusted."""
     repo = Repo.around(folder.resolve())
-    return (
-        [] if repo is None or find_team(folder) else sorted(file.parent for file in repo.top.glob(f"*/{SETTINGS_FILE}"))
-    )
+    if repo is None or find_team(folder):
+        return []
+    return sorted(file.parent for file in repo.top.glob(f"*/{SETTINGS_FILE}"))
 
 
 def set_trust(vault: Path, trusted: bool) -> None:

@@ -33,8 +33,11 @@ class Actions:
             actions = self._all(None)
             old = actions.get(identity)
             _check(actions | {identity: Action(identity, title, False, needs, (), "")})
-            body = "\n".join([title, *(_SIGNAL + signal for signal in (old.signals if old else ()))])
-            keys = {"depends_on": needs} | ({} if old else {"created": dates.precise()})
+            rest = gate.find(old.path, "profile").record.text.split("\n")[1:] if old else []
+            body = "\n".join([title, *rest])
+            # A forgotten action's id may be used again.
+            fresh = {"created": dates.precise(), **dict.fromkeys(("state", "status", "retired", "retired_by"))}
+            keys = {"depends_on": needs, **({} if old else fresh)}
             return put_page(
                 gate, "action", identity, title, keys, body, root=None if root is None else resolve_root(root)
             )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ _OBSERVED_AS = {
 
 def capture(gate: Gate, event: Mapping[str, Any], root: Path | None) -> Written:
     name = choice("The event", str(event.get("event") or event.get("kind") or event.get("type")), tuple(_OBSERVED_AS))
-    session, peer = event.get("session_key") or event.get("session_id"), event.get("peer_id") or gate.access.peer
+    session = event.get("session_key") or event.get("session_id")
+    peer = str(event.get("peer_id") or event.get("peer") or "") or gate.access.peer
     if not session:
         raise InputError("The event has no `session_key`. Name its session.")
     if gate.access.peer not in (None, peer):
@@ -36,20 +38,24 @@ def capture(gate: Gate, event: Mapping[str, Any], root: Path | None) -> Written:
     kind = "error" if name == "post_tool_use" and event.get("success") is False else _OBSERVED_AS[name]
     said = [as_text(event[key]) for key in ("content", "summary", "output", "error") if event.get(key)]
     text = "\n".join([name.replace("_", " ")] * (kind == "event") + said)
-    at = event.get("observed_at")
-    moment = at if isinstance(at, datetime | None) else parse_date(str(at))
     call = as_text(event["input"]) if event.get("input") else None
-    return observe(
-        Gate(replace(gate.access, peer=peer)),
-        str(session),
-        kind,
-        text,
-        event.get("tool_name"),
-        call,
-        event.get("id"),
-        moment,
-        root,
-    )
+    fenced, at = Gate(replace(gate.access, peer=peer)), when(event.get("observed_at"))
+    return observe(fenced, str(session), kind, text, event.get("tool_name"), call, event.get("id"), at, root)
+
+
+def when(value: object) -> datetime | None:
+    """Unix seconds, milliseconds or nanoseconds, or a written date."""
+    if value in (None, "", 0):
+        return None
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{9,19}(\.[0-9]*)?", value.strip()) and len(value) not in (12, 14):
+        value = float(value)  # 12 and 14 digits are a date and a time run together
+    if isinstance(value, int | float) and 0 < value < 1e19:
+        return datetime.fromtimestamp(next(value / scale for scale in (1, 1e3, 1e6, 1e9) if value / scale < 1e10), UTC)
+    if isinstance(value, str):
+        return parse_date(value)
+    raise InputError(f"{value!r:.40} is not a time. Use Unix seconds or ISO 8601.")
 
 
 def as_text(value: object) -> str:

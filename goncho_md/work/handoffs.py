@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 
 from goncho_md.index.access import Root
 from goncho_md.model import Record, Written
 from goncho_md.vault import dates
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.projects import resolve_root
 from goncho_md.write.gate import Gate
 from goncho_md.write.pages import put_page
@@ -20,17 +21,26 @@ class Handoffs:
         self._gate, self._access = gate, gate.access
 
     def save(self, session: str, text: str, *, root: Root = None, at: datetime | None = None) -> Written:
+        """Saving the latest one again is a "duplicate". Going back to an earlier text is a new handoff."""
         session, body = self._gate.label(session, "session"), self._gate.body(text)
-        identity = derived_id("handoff", session, self._access.peer or "", body)
-        keys = {"created": dates.stamp(at) if at else dates.precise(), "session": session}
-        return put_page(
-            self._gate, "handoff", identity, session, keys, body, root=None if root is None else resolve_root(root)
-        )
+        folder = None if root is None else resolve_root(root)
+        with self._gate.open(batch=True) as transaction:
+            peer, project = self._access.peer, self._access.projects.names(folder)[0] if folder else None
+            identity = derived_id("handoff", session, peer or "", body, dates.stamp(at)) if at else new_id()
+            for latest in [] if at else self.load(root=root):
+                if (latest.session, latest.text, latest.peer, latest.project) == (session, body, peer, project):
+                    identity = latest.id
+            keys = {"created": dates.stamp(at) if at else dates.precise(), "session": session}
+            written = put_page(self._gate, "handoff", identity, session, keys, body, root=folder)
+        return replace(written, committed=transaction.committed)
 
     def load(self, session: str | None = None, *, root: Root = None, limit: int = 1) -> list[Record]:
-        """The newest first: of one session, or else of the project at `root`, or else of any."""
+        """The newest first: of one session, or else of the project at `root`, or else of any.
+
+        The owner gets a peer's handoff only by naming its session.
+        """
         access = self._access
         view = access.view(None if session else root, kinds=("handoff",))
-        own = "(? IS NULL OR f.session = ?) AND (f.peer IS NULL OR f.peer = ?)"
+        own = ("f.session = ?", (session,)) if session else ("(f.peer IS NULL OR f.peer = ?)", (access.peer,))
         order = f"ORDER BY {'f.project IS NULL, ' * bool(view.projects)}p.time DESC, f.path LIMIT {int(limit)}"
-        return access.shelves.fresh(access.shelf).records(view, own, (session, session, access.peer), order)
+        return access.shelves.fresh(access.shelf).records(view, *own, order)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.model import Note, Written
@@ -32,32 +31,23 @@ class Notes:
         peer = self._access.peer
         self._top = f"{self._access.shelf}/notes" + (f"/@{encode_name(peer, 'peer')}" if peer else "")
 
-    def put(self, name: Name, text: str, *, tags: Sequence[str] = (), keys: Mapping[str, Any] | None = None) -> Written:
-        """`keys` are further header keys."""
-        gate, path = self._gate, self._path(name) + ".md"
-        body, now = gate.text(text), dates.stamp(dates.now())
+    def put(self, name: Name, text: str, *, tags: Sequence[str] = ()) -> Written:
+        gate, path, body = self._gate, self._path(name) + ".md", self._gate.text(text)
+        now, labels = dates.stamp(dates.now()), gate.labels(tags, "tag")
         with gate.open() as transaction:
-            old = gate.target(path)
-            keys = {**(keys or {}), "updated": now, "author": gate.author(), "tags": gate.labels(tags, "tag")}
-            identity = old.record.id if old else new_id()
+            old, keys = gate.target(path), {"updated": now, "author": gate.author(), "tags": labels}
             if old is None:
-                data = (
-                    frontmatter.compose({"id": identity, "created": now, "peer": self._access.peer} | keys, "") + body
-                ).encode()
+                identity = new_id()
+                header = frontmatter.compose({"id": identity, "created": now, "peer": self._access.peer} | keys, "")
+                change = Change(path, None, (header + body).encode())
             else:
-                saved = TextFile.decode(old.edit(keys | _REVIVED).after or b"")
-                data = saved.encode(saved.text[: frontmatter.split(saved.text).body_start] + body)
-            same = old is not None and old.record.status == "active" and _body(old.data) == body
-            status = (
-                "duplicate"
-                if same
-                else gate.save(
-                    "note",
-                    f"Write the note {path.removeprefix(self._top)[1:]}",
-                    [identity],
-                    [Change(path, old.data if old else None, data)],
-                )
-            )
+                identity, saved = old.record.id, TextFile.decode(old.edit(keys | _REVIVED).after or b"")
+                header = saved.text[: frontmatter.split(saved.text).body_start]
+                change = Change(path, old.data, saved.encode(header + body))
+            if old and (old.record.status, list(old.record.tags), _body(old.data)) == ("active", labels, body):
+                status = "duplicate"
+            else:
+                status = gate.save("note", f"Write the note {path.removeprefix(self._top)[1:]}", [identity], [change])
         return Written(identity, path, "quarantined" if steering(body) else status, transaction.committed)
 
     def get(self, name: Name) -> Note:

@@ -30,9 +30,10 @@ class Peers:
 
     def set_card(self, about: str, facts: Sequence[str], *, observer: str | None = None) -> Written:
         access = self._holder(about, observer)
-        body = "\n".join(f"- {' '.join(fact.split())}" for fact in ([facts] if isinstance(facts, str) else facts))
+        gate, listed = Gate(access), [facts] if isinstance(facts, str) else facts
+        body = "\n".join(f"- {' '.join(gate.body(fact, 'fact').split())}" for fact in listed)
         keys = {"about": about, "observer": observer if observer != about else None, "status": None}
-        return put_page(Gate(access), "card", derived_id("card", about, access.peer or ""), about, keys, body)
+        return put_page(gate, "card", derived_id("card", about, access.peer or ""), about, keys, body)
 
     def list(self) -> builtins.list[str]:
         access = self._access

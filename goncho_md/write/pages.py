@@ -44,34 +44,25 @@ def put_page(
         except NotFoundError:
             if only_if_there:
                 return Written(identity, "", "duplicate", transaction.committed)
-            header = {
-                "id": identity,
-                "created": None if "date" in keys else dates.stamp(dates.now()),
-                "author": gate.author(),
-                "peer": access.peer,
-            }
-            folder = gate.new_folder(access.writable(scope), FOLDERS[kind], identity[-1])
-            change = Change(
-                f"{folder}/{(not steering(name) and slug(name)) or kind}-{identity}.md",
-                None,
-                frontmatter.compose(header | dict(keys), body).encode(),
-            )
+            change = _new_page(gate, kind, identity, name, keys, body, scope)
         status = "duplicate"
         if change.before != change.after:
-            project = access.projects.registration(root) if root else []
-            status = gate.save(
-                kind,
-                f"Write the {kind} {name}",
-                [identity],
-                [change, *project],
-                waits=waits and kind != "summary" and keys.get("status") != "proposed",
-            )
-    return Written(
-        identity,
-        change.path,
-        "quarantined" if steering(body) else keys.get("status") or status if status == "active" else status,
-        transaction.committed,
-    )
+            changes = [change, *(access.projects.registration(root) if root else [])]
+            waits = waits and kind != "summary" and keys.get("status") != "proposed"
+            status = gate.save(kind, f"Write the {kind} {name}", [identity], changes, waits=waits)
+    if status == "active":
+        status = keys.get("status") or status
+    return Written(identity, change.path, "quarantined" if steering(body) else status, transaction.committed)
+
+
+def _new_page(
+    gate: Gate, kind: str, identity: str, name: str, keys: Mapping[str, Any], body: str, scope: str | None
+) -> Change:
+    created = None if "date" in keys else dates.stamp(dates.now())
+    header = {"id": identity, "created": created, "author": gate.author(), "peer": gate.access.peer, **keys}
+    folder = gate.new_folder(gate.access.writable(scope), FOLDERS[kind], identity[-1])
+    stem = (not steering(name) and slug(name)) or kind
+    return Change(f"{folder}/{stem}-{identity}.md", None, frontmatter.compose(header, body).encode())
 
 
 def add_anchor(gate: Gate, text: str, instead: str | None, root: Path | None, scope: str | None) -> Written:

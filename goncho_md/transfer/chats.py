@@ -1,0 +1,77 @@
+"""Chat logs, under the key names that the common exports use."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from goncho_md.errors import InputError
+from goncho_md.transfer.items import Item, skip, words
+from goncho_md.vault.names import derived_id
+from goncho_md.work.events import when
+
+# Without case, spaces or underscores, and the preferred name first.
+_KEYS = {
+    "text": ("text", "content", "message", "body"),
+    "speaker": ("speaker", "name", "author", "sender", "from", "user", "role"),
+    "role": ("role",),
+    "ref": ("ref", "uuid", "id"),
+    "session": ("session", "sessionid", "sessionkey", "conversationid"),
+    "peer": ("peer", "peerid"),
+    "at": ("at", "timestamp", "ts", "createdat", "time", "date"),
+}
+
+
+class ChatLog:
+    """An entry is one message, or a conversation with its `messages`. `name` is the session of those that name none."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._seen: Counter[str] = Counter()
+
+    def read(self, entry: Mapping[str, Any], where: str) -> Iterator[Item]:
+        fields = _fields(entry)
+        if not isinstance(entry.get("messages"), list):
+            yield self._message(fields, where)
+            return
+        session = fields.get("session") or fields.get("ref") or f"{self._name} {where.split()[-1]}"
+        shared = {"session": session, "peer": fields.get("peer"), "at": fields.get("at")}
+        for number, said in enumerate(entry["messages"], 1):
+            yield self._message(shared | (_fields(said) if isinstance(said, dict) else {}), f"{where} message {number}")
+
+    def _message(self, fields: Mapping[str, Any], where: str) -> Item:
+        text, speaker = spoken_text(fields.get("text")), fields.get("speaker")
+        speaker = _fields(speaker).get("speaker") if isinstance(speaker, dict) else speaker
+        if not text.strip() or not speaker:
+            return skip(where, "it has no text, or no speaker or role")
+        try:
+            at = when(fields.get("at"))
+        except InputError as error:
+            return skip(where, str(error))
+        session, peer = words(fields.get("session")) or self._name, words(fields.get("peer"))
+        # With no id of its own it is known by what it says, and by how often that was said, not by its line.
+        said = derived_id(session, peer or "", str(speaker), text, str(at and at.timestamp()))
+        self._seen[said] += 1
+        more = {"role": words(fields.get("role")), "ref": words(fields.get("ref")) or f"{said}-{self._seen[said]}"}
+        return Item("message", where, text, str(speaker), peer, session, at=at, more=more)
+
+
+def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
+    inner = entry["message"] if isinstance(entry.get("message"), dict) else {}
+    plain = {re.sub(r"[\s_-]", "", key).lower(): value for key, value in {**entry, **inner}.items()}
+    return {
+        field: found[0]
+        for field, names in _KEYS.items()
+        if (found := [plain[name] for name in names if plain.get(name) not in (None, "")])
+    }
+
+
+def spoken_text(content: object) -> str:
+    """A chat message's content is a string, or a list of typed blocks."""
+    if isinstance(content, list):
+        return "\n".join(
+            str(block.get("text", "")) for block in content if isinstance(block, dict) and block.get("type") == "text"
+        )
+    return str(content) if type(content) in (str, int, float) else ""

@@ -1,0 +1,93 @@
+"""Imported items that stay whole files: notes, and the files of our own export. Neither overwrites an edit."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
+from goncho_md.transfer.items import Item
+from goncho_md.vault import frontmatter
+from goncho_md.vault.document import MAX_FILE, parse
+from goncho_md.vault.header import Header
+from goncho_md.vault.journal import Change
+from goncho_md.vault.layout import FRONT_PAGE, PROJECTS, WORKSPACE
+from goncho_md.vault.names import derived_id, encode_name, new_id
+from goncho_md.vault.textfile import TextFile
+from goncho_md.write.gate import Gate, Target
+
+_UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\ud800-\udfff]|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))', re.I)
+
+
+def import_note(gate: Gate, item: Item, root: Path | None) -> str:
+    """It keeps its name and header, so links and dates hold. `imported` has hashes of its source, text and body."""
+    access, source = gate.access, item.more["source"]
+    text = gate.text(item.text, "file", MAX_FILE)
+    project = access.projects.names(root)[0] if root else None
+    stem, version = _note_stem(gate, item.name, project), derived_id(text)
+    for path in (f"{stem}.md", f"{stem}-{source}.md"):  # the second is for another source's file of the same name
+        old = gate.target(path)
+        came_from, was, body = _imported(old)
+        if was == version:
+            return "duplicate"
+        if old is None or came_from == source:
+            break
+    if old and (old.record.status != "active" or body != _body_hash(_text(old))):
+        raise ConflictError(f"It has changed, but {path} was edited or retired here. Delete that to import it again.")
+    identity = old.record.id if old else new_id()
+    keys = {"id": identity, "author": gate.author(), "origin": "import", "pinned": None, "peer": access.peer}
+    keys |= {"project": item.more["project"] or project, "imported": f"{source} {version} {_body_hash(text)}"}
+    change = Change(path, old.data if old else None, frontmatter.edit(text, keys).encode())
+    return _save(gate, item, identity, [change, *(access.projects.registration(root) if root else [])])
+
+
+def _note_stem(gate: Gate, name: str, project: str | None) -> str:
+    """Under its project's name, since every project has a CLAUDE.md."""
+    access, parts = gate.access, re.sub(r"(?i)\.md$", "", gate.text(name.encode(errors="replace").decode())).split("/")
+    parts = [project, *parts] if project and project != parts[0] else parts
+    safe = [_UNSAFE.sub("_", part.lstrip(".").encode()[:200].decode(errors="ignore")) for part in parts if part]
+    top = f"{access.shelf}/notes" + (f"/@{encode_name(access.peer, 'peer')}" if access.peer else "")
+    stem = "/".join([top, "imported", *safe])
+    if not access.shelves.folder(access.shelf).holds(f"{stem}.md"):
+        raise InputError("A file of that name would be ignored in a vault. Rename it.")
+    return stem
+
+
+def _imported(old: Target | None) -> list[str]:
+    marks = Header(frontmatter.split(_text(old)).keys).text("imported") if old else None
+    return [*(marks or "").split(), "", "", ""][:3]
+
+
+def import_file(gate: Gate, item: Item) -> str:
+    access, parts = gate.access, item.name.split("/")
+    shelf = WORKSPACE if item.more["workspace"] else access.shelf
+    inside = gate.text(f"{shelf}/{item.name}", "path", 1000)
+    if re.search(r"[\\:]", item.name) or "" in parts or not access.shelves.folder(shelf).holds(inside):
+        raise InputError("Its path is not that of a memory.")
+    path = item.name[1:] if parts[0] == f"@{PROJECTS}" else inside
+    text = gate.text(item.text, "file", MAX_FILE)
+    record = parse(path, text.encode()).record
+    if parts[0].casefold().rstrip(". ") == "review" or (access.peer is not None and record.peer != access.peer):
+        raise PermissionDeniedError("Review decisions and other peers' files are not imported.")
+    if record.kind in ("claim", "anchor") and record.readable and not record.origin:
+        text = frontmatter.edit(text, {"origin": "import"})
+    old = gate.target(path)
+    if old and (_body_hash(_text(old)), old.record.status) == (_body_hash(text), record.status):
+        return "duplicate"
+    if old and (item.name != FRONT_PAGE or old.document.parts):
+        raise ConflictError(f"{path} exists, with other content.")
+    return _save(gate, item, record.id, [Change(path, old.data if old else None, text.encode())])
+
+
+def _save(gate: Gate, item: Item, identity: str, changes: list[Change]) -> str:
+    status = gate.save("import", f"Import {item.name}", [identity], changes)
+    held = any(part.held for part in parse(changes[0].path, changes[0].after or b"").parts)
+    return "quarantined" if held else status
+
+
+def _text(target: Target) -> str:
+    return TextFile.decode(target.data).text
+
+
+def _body_hash(text: str) -> str:
+    return derived_id(frontmatter.split(text).body.strip())
