@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import cycle
 from typing import Any
 
 from benchmarks.speed import corpus, floors, material
@@ -38,9 +39,10 @@ def stat_floor(job: Job) -> Iterator[Result]:
 
 
 def pack(job: Job) -> Iterator[Result]:
-    root = corpus.project(job.work)
+    """Every other prompt names a function too, as few questions would bring up a claim that there is code to check."""
+    root, endings = corpus.project(job.work), cycle(end for _, name in corpus.SYMBOLS for end in (f" See {name}.", ""))
     with Memory.open(corpus.sized(job.work, job.size)) as memory:
-        samples, packs = _ask(job, lambda question: memory.context(question, 2000, root=root))
+        samples, packs = _ask(job, lambda question: memory.context(question + next(endings), 2000, root=root))
     verified = sum(item.verdict == "verified" for pack in packs for item in pack.items)
     require(verified or job.size < 1000, "No pack held a verified claim.")
     tokens = sum(pack.tokens for pack in packs) / len(packs)

@@ -17,6 +17,7 @@ _METHOD = """\
 - Everything is lexical but the hybrid row. There the real model embeds each query, and passages have seeded random
   vectors, so it measures cost and says nothing of recall.
 - A figure is judged by its median, unless the target says p95. With under 20 samples, p95 is the slowest.
+- Every other prompt for a pack also names a function, so that there are citations to check.
 - Peak memory is that of the largest single process, in MB. Rows measured in one process share it.
 - The floors keep one FTS5 row, or one vector, for each file, where goncho-md keeps one for each passage. Plain FTS5
   joins every word of the question with OR. Git plumbing is update-index, write-tree, commit-tree and update-ref.

@@ -26,7 +26,7 @@ TITLES = {
     "hook": "`hook` on a prompt, whole process",
     "hook-daemon": "`hook` on a prompt, daemon running",
     "remember": "`remember`, durable and committed",
-    "batch": "claims in a batch of 1,000",
+    "batch": "claims in a batch of up to 1,000",
     "chats": "messages from 200 chats, 5,000 peers",
     "append": "append to a 10,000-turn transcript",
     "log": "`log ID`, 50,000 commits, 10,000 files",

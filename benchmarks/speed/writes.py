@@ -25,8 +25,8 @@ def remember(job: Job) -> Iterator[Result]:
         claims = [next(texts) for _ in range(job.scaled(1000))]
         start = time.perf_counter()
         with memory.batch():
-            written = [memory.remember(text) for text in claims]
-        rate = len(claims) / (time.perf_counter() - start)
+            written = [memory.remember(claims[number]) for number in job.rounds(1000, 4)]
+        rate = len(written) / (time.perf_counter() - start)
     require(corpus.git(vault, "rev-parse", "HEAD^") == before, "The batch was not one commit.")
     yield Result("batch", job.size, [rate], "a second", note=_stored(written))
 
