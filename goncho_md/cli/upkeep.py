@@ -1,4 +1,4 @@
-"""Commands that set a vault up and keep it in step."""
+"""Commands that keep a vault in step, and report on it."""
 
 from __future__ import annotations
 
@@ -6,32 +6,14 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from goncho_md.cli.shell import command, count, emit, open_memory, setting, style
-from goncho_md.model import Status, SyncResult
-from goncho_md.vault.settings import default_vault
-
-
-@command()
-@click.argument("folder", required=False, metavar="[DIR]")
-@click.option("--from", "url", metavar="URL", help="Clone this vault, to set up a second machine.")
-def init(folder: str | None, url: str | None) -> None:
-    """Create a vault, or add a profile to one.
-
-    Without DIR it is your default vault, which every command finds from anywhere. Inside a code repository it
-    becomes part of that repository, and you commit it with your code.
-    """
-    named = folder or setting("vault")
-    memory = open_memory(Path(named) if named else default_vault(), create=True, clone_from=url)
-    lines = [f"{style('Vault ready:', 'green')} {style(memory.path)}"]
-    lines += [] if memory.commits else ["It is part of your repository: commit its files with your code."]
-    lines += [] if memory.path == default_vault().resolve() else ["From outside it, pass --vault or set GONCHO_VAULT."]
-    emit(
-        {"vault": str(memory.path), "profile": memory.profile, "commit": "auto" if memory.commits else "manual"}, lines
-    )
+from goncho_md.cli.shell import command, count, emit, open_memory, style
+from goncho_md.model import Problem, Status, SyncResult
+from goncho_md.vault.teams import untrusted
 
 
 @command()
@@ -84,6 +66,9 @@ def watch(quiet_seconds: float, poll: bool) -> None:
 def status() -> None:
     """Show the index, the daemon, uncommitted edits and problems."""
     result = open_memory().status()
+    advice = "This is a team vault that is not read yet. Run `goncho-md trust`."
+    unread = (Problem(str(team), 1, advice) for team in untrusted(Path.cwd()) if str(team) != result.vault)
+    result = replace(result, problems=(*result.problems, *unread))
     emit(result, _described(result))
 
 

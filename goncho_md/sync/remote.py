@@ -9,7 +9,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
@@ -27,7 +26,8 @@ from goncho_md.vault.settings import Settings, load_local
 from goncho_md.vault.store import Store
 
 _NETWORK_TIMEOUT = 600
-_PUSH_ATTEMPTS = 20
+# A remote that refuses although its branch has not moved is stuck, not busy.
+_TRIES_AT_ONE_TIP = 3
 _RACED = ("fetch first", "non-fast-forward", "cannot lock", "failed to update")
 
 
@@ -80,15 +80,18 @@ class Remote:
         return Exchange(self._label, received, 0, counts["added"], counts["changed"], counts["removed"], tuple(clashes))
 
     def push(self) -> Exchange:
-        """Pull first, and again if another machine got in between."""
-        total = Exchange(self._label)
-        for attempt in count(1):
+        """Pull first, and again for as long as other machines get in between."""
+        total, tried = Exchange(self._label), Counter[str | None]()
+        deadline = time.monotonic() + _NETWORK_TIMEOUT
+        while True:
             total = _together(total, self.pull())
             head = self._repo.head()
             sent = self._count(head, self._tip) if head else 0
-            if not sent or self._send(f"{head}:{self.ref}", may_retry=attempt < _PUSH_ATTEMPTS):
+            tried[self._tip] += 1
+            may_retry = tried[self._tip] < _TRIES_AT_ONE_TIP and time.monotonic() < deadline
+            if not sent or self._send(f"{head}:{self.ref}", may_retry):
                 break
-            time.sleep(random.uniform(0, 0.1 * attempt))  # or two busy machines stay in step, and one always loses
+            time.sleep(random.uniform(0.1, 0.2) * tried[self._tip])
         maintain(self._store)
         return replace(total, sent=sent)
 

@@ -10,6 +10,7 @@ from goncho_md.vault import files
 from goncho_md.vault.git import Repo
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, PROFILES, SETTINGS_FILE, WORKSPACE, find_vault, profile_shelf, template
+from goncho_md.vault.projects import Projects
 from goncho_md.vault.settings import Settings, load_settings
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import TextFile
@@ -36,6 +37,8 @@ def create_vault(vault: Path, profile: str, actor: Actor, repairing: Store | Non
         wanted = {f"{shelf}/{FRONT_PAGE}": template(FRONT_PAGE), SETTINGS_FILE: settings}
         changes = missing_git_files(store)
         changes += [Change(path, None, text.encode()) for path, text in wanted.items() if store.read(path) is None]
+        # Recorded now, or the first claims on two branches would each add the file, and could conflict.
+        changes += Projects(vault).registration(repo.top) if with_code else []
         if changes:
             store.write(actor, "init", f"Set up the profile {profile}" if outer else "Create the vault", (), changes)
 

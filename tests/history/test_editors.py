@@ -103,3 +103,11 @@ def test_loose_objects_are_packed_even_after_a_killed_attempt(mem):
     mem.sync()
     assert mem.doctor() == [] and (mem.path / ".git/objects/info/commit-graphs/commit-graph-chain").exists()
     assert_sound(mem)
+
+
+def test_sync_tells_git_the_times_of_the_files_that_we_committed(mem):
+    for number in range(700):
+        put(mem.path, f"{NOTES}/a-note-with-a-name-of-common-length-{number}.md", "Otters swim.\n")
+    assert mem.sync().committed == 700
+    assert "mtime: 0:0" not in git(mem.path, "ls-files", "--debug")
+    assert_sound(mem)

@@ -1,9 +1,14 @@
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 from support import cli, cli_json, git, put, texts
 from vault_checks import NOTES, assert_sound, head, read, swap
 
 from goncho_md import Memory, Message
 from goncho_md.errors import ConflictError, GitError, InputError, PermissionDeniedError
+from goncho_md.sync.remote import Remote
 
 NOTE = f"{NOTES}/note.md"
 
@@ -218,3 +223,70 @@ def test_a_team_merges_claims_with_plain_git(project, home, remote):
             memory.push()
         put(home, "config/config.toml", "[sync]\nin_code_repository = true\n")
         assert memory.push().sent
+
+
+def test_a_team_vault_knows_its_project_from_the_start_and_status_offers_it(project, mem):
+    Memory.open(project.path / "memory", create=True).close()
+    assert git(project, "rev-parse", "HEAD") in (project.path / "memory/projects/shop.md").read_text()
+    (problem,) = cli_json("status", "--vault", mem.path, cwd=project)["problems"]
+    assert "goncho-md trust" in problem["message"]
+    assert cli("check", "--vault", mem.path, cwd=project).returncode == 0
+
+
+def test_a_remote_that_wants_a_password_gets_no_prompt(mem, home, monkeypatch):
+    class Locked(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="git"')
+            self.end_headers()
+
+    asker = put(home, "ask", f"#!/bin/sh\ntouch '{home}/asked'\n")
+    asker.chmod(0o755)
+    monkeypatch.setenv("GIT_ASKPASS", str(asker))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Locked) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        git(mem.path, "remote", "add", "origin", f"http://127.0.0.1:{server.server_port}/vault.git")
+        with pytest.raises(GitError, match="prompts disabled"):
+            mem.push()
+        server.shutdown()
+    assert not (home / "asked").exists()
+
+
+def test_a_push_that_loses_a_race_merges_and_forces_nothing(laptop, desktop, monkeypatch):
+    pull, rivals = Remote.pull, [f"heron{number}" for number in range(3)]
+
+    def pull_then_be_overtaken(remote):
+        result = pull(remote)
+        if rivals:
+            desktop.slots.append("todo", rivals.pop())
+            git(desktop.path, "push", "--quiet")
+        return result
+
+    laptop.remember("Otters swim.")
+    monkeypatch.setattr(Remote, "pull", pull_then_be_overtaken)
+    assert laptop.push().received == 3
+    git(desktop.path, "pull", "--quiet", "--ff-only")
+    assert head(desktop) == head(laptop)
+
+
+def test_a_push_gives_up_on_a_remote_that_stays_locked(laptop, remote):
+    lock = put(remote, "refs/heads/main.lock", "")
+    laptop.remember("Otters swim.")
+    with pytest.raises(GitError, match="cannot lock"):
+        laptop.push()
+    assert lock.exists()
+
+
+@pytest.mark.parametrize("name", ["..", ".git", ".GIT"])
+def test_a_pulled_path_cannot_leave_the_working_tree(laptop, remote, name):
+    stream = (
+        "commit refs/heads/main\ncommitter P <p@example.com> 0 +0000\ndata 0\nfrom main^0\nM 100644 inline x/planted\n"
+    )
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=remote, input=f"{stream}data 0\n".encode(), check=True)
+    listed = git(remote, "ls-tree", "main").replace("\tx", f"\t{name}") + "\n"
+    tree = subprocess.check_output(["git", "mktree"], cwd=remote, input=listed.encode()).decode().strip()
+    git(remote, "update-ref", "refs/heads/main", git(remote, "commit-tree", "-p", "main", "-m", "Odd", tree))
+    with pytest.raises(GitError, match="unsafe path"):
+        laptop.pull()
+    assert list(laptop.path.parent.rglob("planted")) == []
