@@ -256,7 +256,7 @@ class Memory:
     @contextmanager
     def batch(self) -> Iterator[Memory]:
         """Many writes, one commit. Other writers wait. What was written is kept even if the block raises."""
-        with self._gate.open(batch=True):
+        with self._gate.open(batch=True), self._shared.shelves.batch():
             yield self
 
     @cached_property
@@ -542,6 +542,10 @@ class Memory:
         from goncho_md.sync.report import sync
 
         return sync(self._access, self._shared.models)
+
+    def reindex(self, paths: Iterable[str]) -> SyncResult:
+        """Index these files or folders now, for a host that knows what it changed. Nothing is committed."""
+        return self._shared.shelves.reindex(self._access.readable("all"), paths)
 
     def status(self) -> Status:
         from goncho_md.sync.report import status

@@ -70,6 +70,8 @@ class Database:
         self._connection, self._inode = db, _inode(self.file)
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA cache_size = -32000")
+        db.execute("PRAGMA wal_autocheckpoint = 8000")
         if _version(db) == 0:
             _use_wal(db)
             with writing(db):

@@ -6,6 +6,7 @@ import hashlib
 import json
 from dataclasses import fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from goncho_md.index.links import link_rows
@@ -57,6 +58,8 @@ UNSEARCHED = ("synonyms", "review", "outcome", "session")
 
 _LEAD = 100
 _DEFAULTS: dict[str, Any] = {item.name: item.default for item in fields(Record) if item.name != "text"} | {"fields": {}}
+_VALUES = attrgetter(*_DEFAULTS)
+_ENCODER = json.JSONEncoder(default=to_json, separators=(",", ":"))
 _DATES = ("created", "updated", "valid_from", "valid_until")
 
 
@@ -118,7 +121,9 @@ def digest(text: str) -> int:
 def to_rows(document: Document, stamp: str) -> Rows:
     record = document.record
     stored = {
-        name: to_json(value) for name, default in _DEFAULTS.items() if (value := getattr(record, name)) != default
+        name: value
+        for (name, default), value in zip(_DEFAULTS.items(), _VALUES(record), strict=True)
+        if value != default
     }
     # Only a person's decision counts. No adapter or import can write one, as none can write in `review/`.
     by_person = (
@@ -143,7 +148,7 @@ def to_rows(document: Document, stamp: str) -> Rows:
         decided,
         decided if record.fields.get("resolution") in ("accepted", "verified") else None,
         json.dumps([[problem.line, problem.message] for problem in document.problems]) if document.problems else None,
-        json.dumps(stored),
+        _ENCODER.encode(stored),
     )
     # A claim's file name only repeats its text, and a transcript's is not about its content.
     name = (

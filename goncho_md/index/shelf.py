@@ -26,13 +26,15 @@ class Index:
         tables = (*schema.TABLES, _BORN, *(Fts5Engine.TABLES if engine == "fts5" else ()))
         self.database = Database(cache / f"{name}.db", tables, schema.VERSION, self.update)
         self._engine: Engine = Fts5Engine() if engine == "fts5" else _whoosh(cache / name)
-        self._frequencies: tuple[object, dict[str, int]] = (None, {})
+        self._frequencies: dict[str, tuple[object, int, int]] = {}
 
     def update(self, paths: Sequence[str] | None = None, progress: update.Progress | None = None) -> dict[str, str]:
         """Index what changed at or under `paths`, or anywhere. Returns what happened to each file."""
         with self.database.lock:
             if self.database.reopen_if_replaced() or (paths is not None and "scanned" not in self.meta()):
                 paths = None
+            if paths == []:
+                return {}
 
             def work(db: sqlite3.Connection) -> dict[str, str]:
                 jobs = update.differences(db, self.folder, paths)
@@ -94,16 +96,21 @@ class Index:
                 return rows
             seen, asked = set(ids), asked * 32
 
-    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        """How many passages hold each term."""
+    def frequencies(self, terms: Iterable[str], rough: bool = False) -> dict[str, int]:
+        """How many passages hold each term. With `rough`, a count above zero may lag behind the latest writes."""
 
         def work(db: sqlite3.Connection) -> dict[str, int]:
             meta = self.meta()
-            state = meta["born"], meta["generation"]
-            known = self._frequencies[1] if self._frequencies[0] == state and len(self._frequencies[1]) < 50_000 else {}
-            known.update({term: self._engine.frequency(db, term) for term in wanted if term not in known})
-            self._frequencies = state, known
-            return {term: known[term] for term in wanted}
+            now, known = (meta["born"], meta["generation"]), self._frequencies
+            if len(known) > 50_000:
+                known.clear()
+            for term in wanted:
+                born, generation, count = known.get(term, (None, 0, 0))
+                if (born, generation) != now and not (
+                    rough and count and born == now[0] and now[1] - generation < 2000
+                ):
+                    known[term] = *now, self._engine.frequency(db, term)
+            return {term: known[term][2] for term in wanted}
 
         wanted = list(terms)
         return self.database.run(work)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from goncho_md.index.database import writing
 from goncho_md.index.engine import Engine, Entry
@@ -19,6 +21,7 @@ Progress = Callable[[str, int, int], None]
 """Called with a label, the work done and the total."""
 
 _CHUNK = 3000
+_SPREAD_FROM = 2500
 _PASSAGE_FIELDS = ", ".join(PassageRow._fields)
 _INSERT_PASSAGE = f"INSERT INTO passages (file, {_PASSAGE_FIELDS}) VALUES (?, {marks(PassageRow._fields)})"
 _PUT_FILE = f"REPLACE INTO files (id, {', '.join(FileRow._fields)}) VALUES (?, {marks(FileRow._fields)})"
@@ -30,7 +33,9 @@ Job = tuple[str, str | None, str | None]
 def differences(db: sqlite3.Connection, folder: Folder, paths: Iterable[str] | None) -> list[Job]:
     """Compare the whole shelf, or only what is at or under `paths`."""
     if paths is None:
-        known = dict(db.execute("SELECT path, stamp FROM files").fetchall())
+        cursor = db.execute("SELECT path, stamp FROM files")
+        cursor.row_factory = None
+        known = dict(cursor)
         seen = folder.scan()
     else:
         known, seen = {}, {}
@@ -55,9 +60,9 @@ def apply(
     chunk: list[Job] = []
     loaded: list[Rows | str | None] = []
     passages = 0
-    for done, job in enumerate(jobs, 1):
+    for done, (job, rows) in enumerate(zip(jobs, _load_all(folder, jobs), strict=True), 1):
         chunk.append(job)
-        loaded.append(rows := _load(folder, job))
+        loaded.append(rows)
         passages += len(rows.passages) if isinstance(rows, Rows) else 1
         if passages >= _CHUNK or done == len(jobs):
             with writing(db):
@@ -66,6 +71,14 @@ def apply(
         if progress:
             progress("Indexing", done, len(jobs))
     return outcomes
+
+
+def _load_all(folder: Folder, jobs: Sequence[Job]) -> Iterator[Rows | str | None]:
+    if len(jobs) < _SPREAD_FROM or (os.cpu_count() or 1) == 1 or getattr(sys, "frozen", False):
+        return map(partial(_load, folder), jobs)
+    from goncho_md.index.workers import spread
+
+    return spread(partial(_load, folder), jobs)
 
 
 def _load(folder: Folder, job: Job) -> Rows | str | None:
@@ -89,6 +102,7 @@ def _store(
     outcomes: dict[str, str] = {}
     added: list[Entry] = []
     removed: list[Entry] = []
+    links: list[tuple[int | None, str, str]] = []
     totals: Counter[str] = Counter()
     for (path, stamp, known_hash), rows in zip(jobs, loaded, strict=True):
         old = db.execute("SELECT id, hash FROM files WHERE path = ?", (_key(path),)).fetchone()
@@ -109,19 +123,21 @@ def _store(
             outcomes[path] = "removed" if rows is None else "changed" if old else "added"
         if old:
             db.execute("DELETE FROM links WHERE file = ?", (file,))
-        db.executemany("INSERT INTO links VALUES (?, ?, ?)", [(file, *link) for link in rows.links] if rows else ())
+        links += [(file, *link) for link in rows.links] if rows else ()
         stale = _passages_of(db, file) if old else {}
         for passage in rows.passages if rows else ():
             if stale.pop(passage, None) is None:
                 added.append(
                     (db.execute(_INSERT_PASSAGE, (file, *passage)).lastrowid or 0, passage.terms, passage.labels)
                 )
-                totals.update(passages=1, length=passage.length)
+                totals["passages"] += 1
+                totals["length"] += passage.length
         for passage, number in stale.items():
             db.execute("DELETE FROM passages WHERE id = ?", (number,))
             removed.append((number, passage.terms, passage.labels))
             totals.update(passages=-1, length=-passage.length)
     if outcomes or added or removed:
+        db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
         totals["generation"] = 1
         db.executemany("UPDATE meta SET value = value + ?2 WHERE key = ?1", totals.items())
         engine.apply(db, added, removed)

@@ -24,8 +24,7 @@ _MONTH = (
 )
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)"
 _YEAR = r"(?:19|20)\d\d"
-_EXPRESSION = re.compile(
-    rf"""\b(?:
+_EXPRESSION = rf"""\b(?:
       (?P<iso_year>{_YEAR})-(?P<iso_month>\d\d)(?:-(?P<iso_day>\d\d))?
     | (?:(?P<day>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?(?P<month>{_MONTH})\b(?:\ (?P<late_day>\d\d?)(?:st|nd|rd|th)?\b)?
       (?:(?:,\ ?|\ of\ |\ )(?P<year>{_YEAR}))?
@@ -36,8 +35,11 @@ _EXPRESSION = re.compile(
     | (?:last|past)\ (?P<span>\d{{1,3}}|{"|".join(_COUNTS)})\ (?P<spanned>day|week|month|year)s
     | (?P<step>last|past|this\ past|this|next|on)
       \ (?P<unit>weekend|week|month|year|{_WEEKDAY}(?:day)?|{"|".join(_SEASONS)})(?!\ of)
-    )\b""",
-    re.VERBOSE | re.IGNORECASE,
+    )\b"""
+
+# Most texts name no time, and this is far quicker to compile and to run.
+_SIGN = re.compile(
+    r"(?i)\d|jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|day|night|morn|morrow|ago|back|ast |this |next |on [mtwfs]"
 )
 
 
@@ -59,7 +61,7 @@ class Period:
 
 def expressions(text: str, today: date) -> Iterator[tuple[Period, int, int]]:
     """Each period in the text, with where it starts and ends."""
-    for found in _EXPRESSION.finditer(text):
+    for found in re.finditer(_EXPRESSION, text, re.VERBOSE | re.IGNORECASE) if _SIGN.search(text) else ():
         try:
             period = _period(found, text[max(found.start() - 12, 0) : found.start()].lower(), today)
         except (ValueError, OverflowError):

@@ -38,8 +38,8 @@ class Entry:
     """A candidate. `terms` and `labels` have a space at each end, to count whole terms."""
 
     __slots__ = (
-        "cosine", "counts", "file", "id", "labels", "length", "line", "path", "role", "score", "seq", "shelf",
-        "signals", "terms", "text", "time", "turn", "voice",
+        "bm25", "cosine", "counts", "file", "id", "labels", "length", "line", "mask", "path", "role", "score", "seq",
+        "shelf", "signals", "terms", "text", "time", "turn", "voice",
     )  # fmt: skip
 
     def __init__(self, shelf: int, row: sqlite3.Row) -> None:
@@ -57,6 +57,8 @@ class Entry:
         self.role: str | None = row[11]
         self.text: str = row[12]
         self.counts: dict[str, float] = {}
+        self.bm25: float | None = None
+        self.mask = 0  # a bit for each of the query's terms that it has
         self.cosine: float | None = None
         self.signals: dict[str, float] = {}
         self.score = 0.0

@@ -16,14 +16,16 @@ def dropped(pool: Pool, ranked: Sequence[Entry], for_pack: bool) -> dict[Entry, 
     query, reasons = pool.query, {}
     phrases = [f" {phrase} " for phrase in query.phrases]
     # A quoted phrase that is nowhere is more likely a title misquoted than a wish for no results.
-    if not any(all(phrase in entry.terms or phrase in entry.labels for phrase in phrases) for entry in ranked):
+    if phrases and not any(
+        all(phrase in entry.terms or phrase in entry.labels for phrase in phrases) for entry in ranked
+    ):
         phrases = phrases if query.text.strip('"').count('"') == 0 and query.text[:1] == query.text[-1:] == '"' else []
     for entry in ranked:
-        if any(f" {word} " in entry.terms or f" {word} " in entry.labels for word in query.excluded):
+        if query.excluded and any(f" {word} " in entry.terms or f" {word} " in entry.labels for word in query.excluded):
             reasons[entry] = "has an excluded word"
-        elif not all(phrase in entry.terms or phrase in entry.labels for phrase in phrases):
+        elif phrases and not all(phrase in entry.terms or phrase in entry.labels for phrase in phrases):
             reasons[entry] = "lacks the quoted phrase"
-        elif not _connected(pool, entry):
+        elif not entry.counts and not _connected(pool, entry):
             reasons[entry] = "nothing ties it to the query"
         elif for_pack and entry.score < _FAINT * ranked[0].score and entry is not ranked[0]:
             reasons[entry] = "faint beside the best"
@@ -32,7 +34,7 @@ def dropped(pool: Pool, ranked: Sequence[Entry], for_pack: bool) -> dict[Entry, 
 
 def _connected(pool: Pool, entry: Entry) -> bool:
     signals = entry.signals
-    if entry.counts or (entry.cosine or 0.0) >= _BY_MEANING_ALONE or signals.get("linked") or signals.get("answers"):
+    if (entry.cosine or 0.0) >= _BY_MEANING_ALONE or signals.get("linked") or signals.get("answers"):
         return True
     if entry.turn and signals.get("window", 0.0) > 0 and signals.get("speaker"):
         return True

@@ -7,8 +7,10 @@ known about turns in general (short ones say little, assistants repeat) only eve
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
+from functools import cache
 from itertools import pairwise
 from types import MappingProxyType
 
@@ -43,29 +45,41 @@ SIGNALS: Mapping[str, float] = MappingProxyType(
 )
 
 K1, B = 0.9, 0.35
-_LABEL_WEIGHT = 1.0
+_FIRST_PERSON = re.compile(" (?:i|my|we|our|me) ")
 _FULL_TURN = 40
 _COSINE_RANGE = 0.4
 
 
 def bm25(pool: Pool) -> dict[Entry, float]:
-    """With milder length normalisation than the engines' own. Also fills in each entry's `counts`."""
-    needles = [(term, f" {term} ", weight) for term, weight in pool.weights.items() if pool.frequencies[term]]
-    scores = {}
+    """With milder length normalisation than the engines' own. Also fills in each entry's `counts` and `mask`."""
+    bits = {term: 1 << at for at, term in enumerate(pool.weights)}
+    needles = [
+        (term, f" {term} ", weight, bits.get(pool.stands_for.get(term, term), 0))
+        for term, weight in pool.weights.items()
+        if pool.frequencies[term]
+    ]
     for entry in pool.entries.values():
-        damping, score = K1 * (1 - B + B * entry.length / pool.mean_length), 0.0
-        for term, needle, weight in needles:
-            if count := entry.terms.count(needle) + _LABEL_WEIGHT * (needle in entry.labels):
+        if entry.bm25 is not None:
+            continue
+        damping, score, terms, labels = (
+            K1 * (1 - B + B * entry.length / pool.mean_length),
+            0.0,
+            entry.terms,
+            entry.labels,
+        )
+        for term, needle, weight, bit in needles:
+            if count := terms.count(needle) + (needle in labels):
                 entry.counts[term] = count
+                entry.mask |= bit
                 score += weight * count / (count + damping)
-        scores[entry] = score
-    return scores
+        entry.bm25 = score
+    return {entry: entry.bm25 or 0.0 for entry in pool.entries.values()}
 
 
 def measure(pool: Pool) -> None:
-    """Set every entry's signals."""
-    scores = _scaled(bm25(pool))
-    entries, query = list(pool.entries.values()), pool.query
+    """Set the signals of each entry that has none yet."""
+    scores, query = _scaled(bm25(pool)), pool.query
+    entries = [entry for entry in pool.entries.values() if not entry.signals]
     total = (
         sum(weight for term, weight in pool.weights.items() if pool.frequencies[term] and term not in pool.stands_for)
         or 1.0
@@ -73,55 +87,61 @@ def measure(pool: Pool) -> None:
     pairs = [
         f" {one} {other} " for one, other in pairwise(query.terms[:32]) if one in pool.weights and other in pool.weights
     ]
-    files = _file_scores(pool)
+    files, speakers = _file_scores(pool), pool.speakers
 
-    def share(terms: set[str]) -> float:
-        return min(
-            sum(pool.weights[term] for term in sorted({pool.stands_for.get(t, t) for t in terms} & pool.weights.keys()))
-            / total,
-            1.0,
-        )
+    @cache
+    def share(mask: int) -> float:
+        return min(sum(weight for at, weight in enumerate(pool.weights.values()) if mask >> at & 1) / total, 1.0)
 
     for entry in entries:
-        own, found = scores[entry], set(entry.counts)
-        signals = entry.signals = {"words": own, "coverage": share(found), "file": files[entry.file]}
-        if len(found) > 1 and pairs:
+        own, covered = scores[entry], share(entry.mask)
+        signals = entry.signals = {"words": own, "coverage": covered, "file": files[entry.file]}
+        if pairs and len(entry.counts) > 1:
             signals["pairs"] = min(
-                sum(pair in entry.terms or pair in entry.labels for pair in pairs) / min(len(pairs), 2), 1.0
+                sum([pair in entry.terms or pair in entry.labels for pair in pairs]) / min(len(pairs), 2), 1.0
             )
-        if pool.speakers:
+        if entry.turn:
+            _turn_signals(pool, entry, scores, share)
+        else:
+            signals["window"], signals["previous"], signals["following"] = covered, own, own
+            if len(entry.labels) > 2:
+                signals["title"] = share(
+                    sum([1 << at for at, term in enumerate(pool.weights) if f" {term} " in entry.labels])
+                )
+        if speakers:
             named = [
-                entry.voice == name if entry.turn else f" {name} " in entry.terms + entry.labels
-                for name in pool.speakers
+                entry.voice == name if entry.turn else f" {name} " in entry.terms + entry.labels for name in speakers
             ]
-            signals["speaker"] = 1.0 if named[0] else 0.6 * any(named)
-        if not entry.turn:
-            signals["title"] = share({term for term in found if f" {term} " in entry.labels})
-            signals.update(window=signals["coverage"], previous=own, following=own)
-            continue
-        earlier, before, after = (pool.entries.get((entry.file, entry.seq + step)) for step in (-2, -1, 1))
-        # The longer a turn, the less it leans on the turns around it.
-        leaning = min(_FULL_TURN / (entry.length + 1), 1.0)
-        around = share(found.union(*(other.counts for other in (earlier, before, after) if other)))
-        signals["window"] = leaning * around + (1 - leaning) * signals["coverage"]
-        signals["previous"] = leaning * (scores[earlier] if earlier else 0.0) + (1 - leaning) * own
-        signals["following"] = scores[after] if after else 0.0
-        asked = before is not None and "?" in before.text[-120:] and entry.role != "assistant"
-        # Of a long turn that ends in a question, little is about that question.
-        signals["answers"] = (
-            scores[before] * min(_FULL_TURN * 1.5 / (before.length + 1), 1.0) if before and asked else 0.0
-        )
-        signals["assistant"] = -1.0 * (entry.role in ("assistant", "tool"))
-        signals["brief"] = min(math.log((entry.length + 3) / _FULL_TURN) / 2, 0.0)
-        signals["impersonal"] = -1.0 * (
-            not any(word in entry.terms for word in (" i ", " my ", " we ", " our ", " me "))
-        )
+            signals["speaker"] = 1.0 if named[0] else 0.6 * (True in named)
     if query.period or query.asks_when:
         _time_signals(pool, entries)
     if query.order:
-        _order_signal(pool, entries)
+        _order_signal(pool, list(pool.entries.values()))
     if pool.likeness:
-        _meaning_signals(pool, entries)
+        _meaning_signals(pool, list(pool.entries.values()))
+
+
+def _turn_signals(pool: Pool, entry: Entry, scores: Mapping[Entry, float], share: Callable[[int], float]) -> None:
+    signals, find, file, seq = entry.signals, pool.entries.get, entry.file, entry.seq
+    earlier, before, after = find((file, seq - 2)), find((file, seq - 1)), find((file, seq + 1))
+    # The longer a turn, the less it leans on the turns around it.
+    leaning = min(_FULL_TURN / (entry.length + 1), 1.0)
+    around = (
+        entry.mask | (earlier.mask if earlier else 0) | (before.mask if before else 0) | (after.mask if after else 0)
+    )
+    signals["window"] = leaning * share(around) + (1 - leaning) * signals["coverage"]
+    signals["previous"] = leaning * (scores[earlier] if earlier else 0.0) + (1 - leaning) * signals["words"]
+    if after:
+        signals["following"] = scores[after]
+    if before and "?" in before.text[-120:] and entry.role != "assistant":
+        # Of a long turn that ends in a question, little is about that question.
+        signals["answers"] = scores[before] * min(_FULL_TURN * 1.5 / (before.length + 1), 1.0)
+    if entry.role in ("assistant", "tool"):
+        signals["assistant"] = -1.0
+    if entry.length + 3 < _FULL_TURN:
+        signals["brief"] = math.log((entry.length + 3) / _FULL_TURN) / 2
+    if not _FIRST_PERSON.search(entry.terms):
+        signals["impersonal"] = -1.0
 
 
 def _scaled(scores: dict[Entry, float]) -> dict[Entry, float]:
@@ -135,9 +155,9 @@ def _file_scores(pool: Pool) -> dict[tuple[int, int], float]:
     for entry in pool.entries.values():
         sums = counts.setdefault(entry.file, {})
         for term, count in entry.counts.items():
-            sums[term] = sums.get(term, 0.0) + min(count, 2.0)
+            sums[term] = sums.get(term, 0.0) + (count if count < 2 else 2)
     scores = {
-        file: sum(pool.weights[term] * sums[term] / (sums[term] + 0.7) for term in sorted(sums))
+        file: math.fsum([pool.weights[term] * count / (count + 0.7) for term, count in sums.items()])
         for file, sums in counts.items()
     }
     best = max(scores.values(), default=0.0) or 1.0

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -42,7 +43,7 @@ _MAX_WORD = 80
 
 def terms(text: str) -> list[str]:
     """Folded, stemmed terms in order. An identifier gives itself and its parts."""
-    return [term for chunk in text.split() for term in _terms_of(chunk)]
+    return list(chain.from_iterable(map(_terms_of, text.split())))
 
 
 def content_terms(text: str) -> list[str]:
@@ -52,6 +53,9 @@ def content_terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=100_000)
 def _terms_of(chunk: str) -> tuple[str, ...]:
+    word = chunk.rstrip(".,:;!?")
+    if word.isalpha() and word.isascii() and word[1:].islower():  # most chunks are one plain word
+        return (_stem(word[:_MAX_WORD]),)
     chunk = _NEGATION.sub(r"\1 not", chunk)
     if chunk.isascii():
         return tuple(_spaced(chunk))

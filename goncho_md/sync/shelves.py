@@ -5,7 +5,9 @@ from __future__ import annotations
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +15,10 @@ from typing import TYPE_CHECKING
 from goncho_md.index.cache import Memo, cache_folder
 from goncho_md.index.shelf import Index
 from goncho_md.index.update import Progress
+from goncho_md.model import SyncResult
+from goncho_md.sync import cookies
 from goncho_md.vault.files import Folder
+from goncho_md.vault.layout import WORKSPACE
 from goncho_md.vault.mounts import mounts_of
 from goncho_md.vault.store import Store
 
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 # Below this many files, looking at each is as quick as asking a watcher, and is never late.
 _WATCH_FROM = 200
 _POLL_EVERY = 0.5
+_ASK_DAEMON_FROM = 5000
 _KEPT_OPEN = 16
 _SAFETY_SCAN_EVERY = 60.0
 
@@ -34,10 +40,13 @@ class _Fresh:
         self.index, self._folder, self._mounts_read = index, folder, time.monotonic()
         self.watcher: Watcher | None = None
         self._scanned: float | None = None
-        self._may_watch_at = 0.0
+        self._may_watch_at = self.refreshed = 0.0
 
-    def refresh(self, progress: Progress | None) -> None:
+    def refresh(self, progress: Progress | None, in_batch: bool, by_daemon: Callable[[Index], bool]) -> None:
         now = time.monotonic()
+        if in_batch and now - self.refreshed < _POLL_EVERY:
+            return  # a batch indexes its own writes, and edits by hand can wait that long
+        self.refreshed = now
         if now - self._mounts_read > _POLL_EVERY:
             self.index.folder, self._mounts_read = self._folder(), now
         folder = self.index.folder
@@ -59,7 +68,7 @@ class _Fresh:
             elif now - self._scanned < _POLL_EVERY:
                 self.index.update([])
                 return
-        self.index.update(None, progress)
+        self.index.update([] if self._scanned is None and by_daemon(self.index) else None, progress)
         self._scanned = now
 
     def _start_watcher(self) -> None:
@@ -81,6 +90,7 @@ class Shelves:
         self._store = store
         self.progress = progress
         self.revision: str | None = None
+        self.batches = 0
         self._open: dict[str, _Fresh] = {}
         self._lock = threading.RLock()
 
@@ -96,6 +106,17 @@ class Shelves:
     def vector_cache(self) -> Path:
         return self.cache
 
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """While it lasts, files are looked at twice a second, not before every write."""
+        for entry in list(self._open.values()) if not self.batches else ():
+            entry.refreshed = 0.0
+        self.batches += 1
+        try:
+            yield
+        finally:
+            self.batches -= 1
+
     def index(self, shelf: str) -> Index:
         """The index as it stands."""
         return self._entry(shelf).index
@@ -104,8 +125,23 @@ class Shelves:
         """The index, with every saved edit in it."""
         entry = self._entry(shelf)
         with entry.index.database.lock:
-            entry.refresh(self.progress)
+            entry.refresh(self.progress, self.batches > 0, self._by_daemon)
         return entry.index
+
+    def reindex(self, shelves: Sequence[str], paths: Iterable[str]) -> SyncResult:
+        touched, counts = [self._store.vault / path for path in paths], Counter[str]()
+        for index in map(self.index, shelves):
+            if own := index.folder.paths_of(touched):
+                counts.update(index.update(own).values())
+        return SyncResult(counts["added"], counts["changed"], counts["removed"])
+
+    def _by_daemon(self, index: Index) -> bool:
+        """Events are in order only within one watched folder, so the cookie vouches for no mount or workspace."""
+        store, folder = self._store, index.folder
+        if self.revision or folder.shelf == WORKSPACE or folder.tops[1:] or not (store.state / "daemon.json").exists():
+            return False
+        large = index.sql("SELECT 1 FROM files LIMIT 1 OFFSET ?", (_ASK_DAEMON_FROM,))
+        return bool(large) and cookies.caught_up(store.vault, store.state, store.settings.index_engine)
 
     def folder(self, shelf: str) -> Folder:
         return Folder(self._store.vault, shelf, self._store.settings.ignore, mounts_of(self._store.vault, shelf))
