@@ -10,7 +10,8 @@ from functools import partial
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Check, Citation
 from goncho_md.screen.text import printable
-from goncho_md.verify.checker import Checker, Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.trees import WorkTree
@@ -53,7 +54,7 @@ Failure = tuple[Citation, Finding]
 class Judge:
     """For one look at the project."""
 
-    def __init__(self, checkers: Mapping[str, Checker], tree: WorkTree, history: History | None) -> None:
+    def __init__(self, checkers: Checkers, tree: WorkTree, history: History | None) -> None:
         self._checkers, self._tree, self._history = checkers, tree, history
         self._findings: dict[Citation, Finding] = {}
 
@@ -141,10 +142,9 @@ class Judge:
         return self._findings[citation]
 
     def _apply(self, citation: Citation, tree: Tree) -> Finding:
-        if citation.kind not in self._checkers:
-            raise UndecidableError(f"no checker knows the kind {citation.kind!r}")
+        checker = self._checkers.of(citation.kind)
         self._tree.clock.left()
-        finding = self._checkers[citation.kind].check(citation, tree)
+        finding = checker.check(citation, tree)
         if not citation.absent or finding.verdict == "unchecked":
             return finding
         if finding.verdict != "ok":

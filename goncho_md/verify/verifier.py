@@ -15,7 +15,7 @@ from goncho_md.model import BROKEN, Check, Citation, Record, Report, Verdict
 from goncho_md.vault.git import Repo
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.checker import Checker, Confidence, Memo
-from goncho_md.verify.checkers import commands, config, dependencies, endpoint, paths, refs, routes, scripts, symbols
+from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.extract import THE_REST, Mention, mentions
 from goncho_md.verify.history import History
 from goncho_md.verify.judge import PATH_KINDS, Case, Judge, Outcome, unchecked
@@ -46,22 +46,7 @@ class Verifier:
         parses: dict[Any, Any] = {}
         self._tree = WorkTree(root, self.repo, self._clock, parses)
         self._history = self.repo and History(self.repo, self._tree, parses, memo)
-        own: list[Checker] = [
-            paths.PathChecker(),
-            paths.GlobChecker(),
-            paths.SnippetChecker(),
-            symbols.SymbolChecker(),
-            config.KeyChecker(),
-            dependencies.DependencyChecker(),
-            scripts.MakeChecker(),
-            scripts.ScriptChecker(),
-            refs.RefChecker(self.repo),
-            commands.CommandChecker(),
-            commands.EnvChecker(),
-            routes.RouteChecker(),
-            endpoint.EndpointChecker(local.verify_allow_urls, local.verify_timeout_ms / 1000, self._clock),
-        ]
-        self._checkers = {kind: checker for checker in [*own, *extra] for kind in checker.kinds}
+        self._checkers = Checkers(extra, self.repo, local, self._clock)
         self._judge = Judge(self._checkers, self._tree, None)
 
     @contextmanager

@@ -1,1 +1,46 @@
-"""One small checker for each kind of citation."""
+"""One small checker for each kind of citation. Each is imported when first needed, since a hook starts cold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from goncho_md.vault.git import Repo
+from goncho_md.vault.settings import LocalSettings
+from goncho_md.verify.checker import Checker, UndecidableError
+from goncho_md.verify.trees import Clock
+
+_BUILT_IN = {
+    **dict.fromkeys(("file", "folder"), ("paths", "PathChecker")),
+    **dict.fromkeys(("symbol", "name"), ("symbols", "SymbolChecker")),
+    **dict.fromkeys(("branch", "tag", "commit"), ("refs", "RefChecker")),
+    **dict.fromkeys(("command", "subcommand", "flag"), ("commands", "CommandChecker")),
+    "glob": ("paths", "GlobChecker"),
+    "snippet": ("paths", "SnippetChecker"),
+    "key": ("config", "KeyChecker"),
+    "dependency": ("dependencies", "DependencyChecker"),
+    "make": ("scripts", "MakeChecker"),
+    "script": ("scripts", "ScriptChecker"),
+    "env": ("commands", "EnvChecker"),
+    "route": ("routes", "RouteChecker"),
+    "url": ("endpoint", "EndpointChecker"),
+}
+
+
+class Checkers:
+    """A host's own checkers come before the built-in ones."""
+
+    def __init__(self, own: Sequence[Checker], repo: Repo | None, local: LocalSettings, clock: Clock) -> None:
+        self._by_kind = {kind: checker for checker in own for kind in checker.kinds}
+        self._arguments = {
+            "refs": (repo,),
+            "endpoint": (local.verify_allow_urls, local.verify_timeout_ms / 1000, clock),
+        }
+
+    def of(self, kind: str) -> Checker:
+        if kind not in self._by_kind:
+            if kind not in _BUILT_IN:
+                raise UndecidableError(f"no checker knows the kind {kind!r}")
+            module, name = _BUILT_IN[kind]
+            self._by_kind[kind] = getattr(import_module(f"{__name__}.{module}"), name)(*self._arguments.get(module, ()))
+        return self._by_kind[kind]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from goncho_md.model import Citation
 from goncho_md.verify.checker import Confidence
@@ -27,6 +28,8 @@ _DISTINCT = re.compile(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
 _ADVICE = re.compile(r"(?i)\b(?:set|pass|use|with|if|when|add|try|e\.g)\b")
 _PACKAGE_WORDS = re.compile(r"(?i)depend|pin(?:s|ned)\b|requires|librar|crate|package")
 _NEEDS_PACKAGE = re.compile(rf"(?i)dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on")
+_USES_IT = re.compile(r"(?i)\b(?:we|\w+s) (?:use|rely on) $|\buses $")
+_LOOSE_VERSION = r"(?:[~^]|[<>=~]=)\d[\d.]*|v?\d+\.[\d.]+"
 USES = re.compile(
     r"(?i)\b(?:depend\w*|requires?|uses?|using|pin(?:s|ned)?|relies|built (?:on|with)|runs? on|(?:are|is|re) on"
     r"|versions?|needs?)\b"
@@ -116,16 +119,7 @@ class Names:
         source, settings = self.nearest(at, _CODE), self.nearest(at, _SETTINGS)
         if source and source.at is not None and wording.only_uses(self._sentence, at, source.at):
             source = None
-        # Each reading, with whether the words state it or only suggest it.
-        readings = dict(self._in_source(name, source)) if source else {}
-        if not name.is_symbol:
-            readings |= self._in_settings(name, settings)
-        placed = any(readings.values())
-        readings |= (pair for pair in self._anywhere(name) if not (placed and pair[0].kind == "name"))
-        # If the stated value or parameters never fitted, the name can still go stale by itself.
-        for reading, is_stated in list(readings.items()):
-            if reading.kind == "symbol":
-                readings.setdefault(replace(reading, value=None, params=None), is_stated)
+        readings = self._readings(name, source, settings)
         other = None if source or settings or not name.in_code else self.nearest(at, ANY_FILE)
         if other and re.search(r"\b(?:contains?|has|says|sets|includes|lists|uses|in)\b", self._prose):
             readings[Citation("snippet", self._sentence.tokens[at].text, other.path)] = False
@@ -138,12 +132,26 @@ class Names:
         start = self._sentence.tokens[at].start
         return Mention(tuple(readings), start, not stated, holder.token if holder else None, limit, tentative)
 
+    def _readings(self, name: _Name, source: File | None, settings: File | None) -> dict[Citation, bool]:
+        """The most specific first, each with whether the words state it or only suggest it."""
+        readings = dict(self._in_source(name, source)) if source else {}
+        if not name.is_symbol:
+            readings |= self._in_settings(name, settings)
+        placed = any(readings.values())
+        readings |= (pair for pair in self._anywhere(name) if not (placed and pair[0].kind == "name"))
+        # If the stated value or parameters never fitted, the name can still go stale by itself.
+        for reading, is_stated in list(readings.items()):
+            if reading.kind == "symbol":
+                readings.setdefault(replace(reading, value=None, params=None), is_stated)
+        return readings
+
     def _symbols(self, name: _Name) -> Iterator[tuple[Citation, bool]]:
         """The symbol with all that the sentence may say of it, then with only what it does say."""
         if name.symbol is None:
             return
         symbol = replace(name.symbol, value=name.stated_value)
-        constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text)
+        quoted = any(token.form == "code" and token.text[:1] in "\"'0123456789" for token in self._sentence.tokens)
+        constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text) or (quoted and not symbol.params)
         guesses = [replace(symbol, value=value) for value in self._loose_values(name)] if constant else []
         if params := statements.loose_params(self._sentence, name.at):
             guesses.append(replace(symbol, params=params))
@@ -179,7 +187,12 @@ class Names:
                 yield replace(symbol, file=source.path), stated and located
 
     def _in_settings(self, name: _Name, settings: File | None) -> Iterator[tuple[Citation, bool]]:
-        if dependency := self._dependency(name, settings):
+        dependency = self._dependency(name, settings)
+        if name.in_code and not (dependency and dependency.value):
+            # Any version in the sentence may be this package's.
+            versions = (token.text for token in self._sentence.tokens if re.fullmatch(_LOOSE_VERSION, token.text))
+            yield from ((Citation("dependency", name.text, value=version), False) for version in islice(versions, 2))
+        if dependency:
             yield dependency, bool(dependency.value or _NEEDS_PACKAGE.search(self._prose))
         elif settings and settings.path.endswith(MANIFESTS) and name.in_code and not name.value:
             yield Citation("dependency", name.text, settings.path), False
@@ -202,15 +215,17 @@ class Names:
         elif name.symbol and not _TOO_COMMON.fullmatch(name.text):
             yield from ((symbol, False) for symbol, stated in self._symbols(name) if not stated)
             yield Citation("name", name.text), False
+        yield from ((citation, False) for citation in self._not_symbols(name, distinct))
+
+    def _not_symbols(self, name: _Name, distinct: bool) -> Iterator[Citation]:
         if re.fullmatch(r"[A-Z][A-Z0-9]*_\w+", name.text) or (name.text.isupper() and "env" in self._prose):
-            yield Citation("env", name.text), False
-        if name.in_code and not name.is_symbol and not self.nearest(name.at, _SETTINGS):
-            if name.value or "." in name.text:
-                yield Citation("key", name.text, value=name.stated_value), False
-            elif not distinct and re.search(
-                r"(?i)\b(?:we|\w+s) (?:use|rely on) $|\buses $", self._sentence.before(name.at)
-            ):
-                yield Citation("dependency", name.text), False
+            yield Citation("env", name.text)
+        if not name.in_code or name.is_symbol or self.nearest(name.at, _SETTINGS):
+            return
+        if name.value or "." in name.text:
+            yield Citation("key", name.text, value=name.stated_value)
+        elif not distinct and _USES_IT.search(self._sentence.before(name.at)):
+            yield Citation("dependency", name.text)
 
     def _dependency(self, name: _Name, settings: File | None) -> Citation | None:
         if not re.fullmatch(r"@?[A-Za-z][\w./-]*", name.text):

@@ -108,6 +108,7 @@ def is_parameter(sentence: Sentence, at: int) -> bool:
     if token.form != "code" or not re.fullmatch(r"\**[a-z_$]\w*", token.text):
         return False
     listed = re.search(rf"(?i)\b(?:{_ARGUMENT})s\b.* (?:is|are|include):? (?:{MARK}{AND} )*$", sentence.before(at))
+    listed = listed or re.match(rf" as (?:an?|the|its) (?:\w+ )?(?:{_ARGUMENT})\b", sentence.after(at))
     return bool(listed or wording.called(sentence, at, _ARGUMENT) or _TAKES.search(sentence.before(at)))
 
 

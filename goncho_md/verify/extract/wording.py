@@ -38,6 +38,7 @@ _GONE_AFTER = re.compile(
 _WITHIN = re.compile(r"(?i)\b(?:in|from|inside|under) (?:the )?$")
 _ABOUT = re.compile(r"(?i)\b(?:for|of|to|on) (?:the )?$")
 _FROM_ELSEWHERE = re.compile(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?:repo|project|code|tree|dependenc))")
+_IT_IS_NOT = re.compile(rf"(?i)[:,]? (?:[-–—] |but |as |since )?(?:it|which|that file) {_NOT} exists?")
 _NO_EXISTS = re.compile(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
 _PAST_BEFORE = re.compile(
     r"(?i)\b(?:used to \w+(?: \w+){0,2}|formerly(?: \w+){0,2}|previously(?: \w+){0,2}|instead of|rather than|unlike"
@@ -52,7 +53,7 @@ _PAST_BEFORE = re.compile(
 )
 _PAST_AFTER = re.compile(
     rf"(?i)^{_MORE}(?: {THING})?(?: in {MARK})? (?:(?:was|were|has been|have been|got) "
-    r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated|(?:→|->)(?! \d)"
+    r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated"
     r"|will be (?:added|created|written))"
 )
 _WAS_IN = re.compile(r"(?i)\b(?:was|were|lived) (?:in|at) (?:the )?$")
@@ -75,6 +76,8 @@ def is_absent(sentence: Sentence, at: int) -> bool:
         return not _FROM_ELSEWHERE.match(after)
     if gone := _GONE_AFTER.match(after):  # in "the cache in `a.py` was removed", the file stays
         return not (_WITHIN.search(before) or _ABOUT.search(before) or _FROM_ELSEWHERE.match(after, gone.end()))
+    if _IT_IS_NOT.match(after):
+        return True
     denied = re.search(rf"(?i)\bno {_LISTED}$", before)
     return bool(denied and _NO_EXISTS.match(denied[0] + MARK + after))
 
@@ -84,6 +87,8 @@ def is_past(sentence: Sentence, at: int, is_path: bool) -> bool:
     before, after = sentence.before(at), sentence.after(at)
     if re.match(rf"(?: {THING})? (?:is |are )?still\b", after):
         return False
+    if re.match(rf" (?:→|->) {MARK}", after):  # a rename, unless it leads from a file to a name in it
+        return not is_path or bool(re.search(r"/|\.\w{1,4}$", sentence.tokens[at + 1].text))
     if _WAS_IN.search(before):  # "the bug was in `a.py`" takes the file for granted
         return _SINCE_THEN.search(before + after) is not None
     left = _GONE_BEFORE.search(before) or (_GONE_AFTER.match(after) and not _WITHIN.search(before))
