@@ -223,7 +223,11 @@ def test_a_hosts_own_checker(vault, project):
 def test_without_time_paths_are_still_checked_and_the_stale_stay_out(vault, project):
     project.commit({"src/gone.py": ""})
     with Memory.open(vault, create=True) as mem:
-        for text in ("Sockets: `connect()`.", "Sockets: `MAX_RETRIES` is 3.", "Sockets: `src/gone.py`."):
+        for text in (
+            "Open sockets by `connect()`.",
+            "`MAX_RETRIES` is 3 for sockets.",
+            "See `src/gone.py` on sockets.",
+        ):
             mem.remember(text, root=project)
         project.commit({"src/app.py": APP.replace("3", "5")})
         mem.verify(project)
@@ -231,7 +235,7 @@ def test_without_time_paths_are_still_checked_and_the_stale_stay_out(vault, proj
     put(vault, "goncho.toml", "format = 1\n[verify]\nbudget_ms = 0\n")
     with Memory.open(vault) as mem:
         pack = mem.context("sockets", root=project)
-    assert (texts(pack.items), pack.items[0].verdict) == (["Sockets: `connect()`."], "unchecked")
+    assert (texts(pack.items), pack.items[0].verdict) == (["Open sockets by `connect()`."], "unchecked")
     assert sorted(warning.kind for warning in pack.warnings) == ["degraded", "stale", "stale"]
 
 
