@@ -13,14 +13,15 @@ from goncho_md.errors import (
     StorageError,
 )
 from goncho_md.index.semantic.hub import Embedder
-from goncho_md.index.semantic.remote import OpenAIEmbedder
 from goncho_md.memory import Memory
-from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report, Slot, Trace, Written
+from goncho_md.model import Citation, Hit, Record, Trace
 from goncho_md.recall.signals import SIGNALS
 
 if TYPE_CHECKING:
     from goncho_md.async_memory import AsyncMemory
     from goncho_md.hosts.toolbox import Toolbox
+    from goncho_md.index.semantic.remote import OpenAIEmbedder
+    from goncho_md.model import Check, Message, Pack, Report, Slot, Written
     from goncho_md.trust.extract import Extract, OpenAIExtractor
     from goncho_md.verify.checker import Checker, Finding, Tree
     from goncho_md.verify.documents import verify_files
@@ -60,6 +61,8 @@ __all__ = [
 
 # Loaded on first use, so that a search does not pay for them.
 _LAZY = {
+    **dict.fromkeys(("Check", "Message", "Pack", "Report", "Slot", "Written"), "model"),
+    "OpenAIEmbedder": "index.semantic.remote",
     "Checker": "verify.checker",
     "Finding": "verify.checker",
     "Tree": "verify.checker",

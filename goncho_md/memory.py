@@ -11,39 +11,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from goncho_md.errors import InputError, NotFoundError
+from goncho_md.errors import InputError
 from goncho_md.index.access import Access, Root
 from goncho_md.index.view import Filters, narrowing
-from goncho_md.model import (
-    Actor,
-    Consolidation,
-    Exchange,
-    Hit,
-    Imported,
-    Link,
-    Message,
-    Pack,
-    PackWarning,
-    Record,
-    Remedy,
-    Report,
-    Status,
-    SyncResult,
-    Trace,
-    Written,
-)
-from goncho_md.recall.models import Models
 from goncho_md.recall.search import Search, recall
 from goncho_md.screen.text import storable
 from goncho_md.screen.tokens import TokenCounter, count_tokens
-from goncho_md.sync.shelves import Shelves
 from goncho_md.vault import dates, mounts
 from goncho_md.vault.header import read_cites
-from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, profile_shelf, shelf_of
+from goncho_md.vault.layout import FRONT_PAGE, shelf_of
 from goncho_md.vault.names import derived_id, encode_name
-from goncho_md.vault.projects import Projects, resolve_root
-from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settings
-from goncho_md.vault.store import Store
+from goncho_md.vault.projects import resolve_root
+from goncho_md.vault.settings import load_local
+from goncho_md.wiring import Shared, default_agent, open_vault
 
 if TYPE_CHECKING:
     import threading
@@ -51,11 +31,27 @@ if TYPE_CHECKING:
     from goncho_md.history.facade import History
     from goncho_md.index.semantic.hub import Embedder
     from goncho_md.index.update import Progress
+    from goncho_md.model import (
+        Consolidation,
+        Exchange,
+        Hit,
+        Imported,
+        Link,
+        Message,
+        Pack,
+        PackWarning,
+        Record,
+        Remedy,
+        Report,
+        Status,
+        SyncResult,
+        Trace,
+        Written,
+    )
     from goncho_md.review.facade import Review
     from goncho_md.sync.remote import Remote
     from goncho_md.trust.extract import Extractor
     from goncho_md.verify.checker import Checker
-    from goncho_md.verify.verifier import Verifiers
     from goncho_md.work.actions import Actions
     from goncho_md.work.handoffs import Handoffs
     from goncho_md.work.notes import Notes
@@ -65,26 +61,10 @@ if TYPE_CHECKING:
     from goncho_md.write.slots import Slots
 
 
-class _Shared:
-    """What a handle shares with those made from it by `for_peer`."""
-
-    def __init__(self, store: Store, models: Models, checkers: Sequence[Checker], progress: Progress | None) -> None:
-        self.store, self.models, self._checkers = store, models, checkers
-        self.shelves = Shelves(store, progress)
-        self.team: Memory | None = None
-
-    @cached_property
-    def verifiers(self) -> Verifiers:
-        from goncho_md.verify.checkers.images import ImageChecker
-        from goncho_md.verify.verifier import Verifiers
-
-        return Verifiers(load_local(self.store.vault), self.shelves.memo, [ImageChecker(), *self._checkers])
-
-
 class Memory:
     """One profile of a vault. A handle is safe to share between threads."""
 
-    def __init__(self, access: Access, shared: _Shared) -> None:
+    def __init__(self, access: Access, shared: Shared) -> None:
         """Use `Memory.open`."""
         self._access, self._shared = access, shared
 
@@ -109,30 +89,7 @@ class Memory:
         workspace is read too, and takes the writes of scope "workspace".
         """
         path = Path(vault).expanduser().resolve()
-        shelf = profile_shelf(path, profile)
-        who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or str(_default_agent(shelf)))
-        retrieval = retrieval or os.environ.get("GONCHO_RETRIEVAL") or None
-        if retrieval is not None:
-            choice("retrieval", retrieval, RETRIEVALS)
-        if clone_from is not None:
-            from goncho_md.sync.remote import clone_vault
-
-            clone_vault(path, clone_from)
-            create = not (path / SETTINGS_FILE).exists()
-        if create:
-            from goncho_md.vault.create import create_vault
-
-            create_vault(path, profile, who)
-        elif not (path / SETTINGS_FILE).is_file():
-            raise NotFoundError(f"There is no vault at {path}. Run `goncho-md init` on it, or pass create=True.")
-        store = Store(path, load_settings(path, profile))
-        models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=retrieval is not None)
-        shared = _Shared(store, models, checkers, progress)
-        shared.team = (
-            None if team is None else cls.open(team, profile, retrieval="lexical", actor=str(who), checkers=checkers)
-        )
-        projects, others = Projects(path, lambda: shared.shelves.memo), shared.team._access if shared.team else None
-        return cls(Access(store, shared.shelves, projects, profile, shelf, who, team=others), shared)
+        return cls(*open_vault(path, profile, create, clone_from, team, retrieval, actor, checkers, embedder, progress))
 
     @property
     def path(self) -> Path:
@@ -163,7 +120,7 @@ class Memory:
     @property
     def team(self) -> Memory | None:
         """The team's vault, for its history and its review queue."""
-        return self._shared.team
+        return Memory(self._access.on("workspace"), self._shared.team) if self._shared.team else None
 
     @property
     def scratch(self) -> Path:
@@ -176,7 +133,7 @@ class Memory:
         return (
             self
             if actor.kind == "agent"
-            else Memory(replace(self._access, actor=_default_agent(self._access.shelf)), self._shared)
+            else Memory(replace(self._access, actor=default_agent(self._access.shelf)), self._shared)
         )
 
     def for_peer(self, peer: str) -> Memory:
@@ -422,7 +379,7 @@ class Memory:
         """Record that a memory, or those that a pack chose for its query, "helped" or "harmed"."""
         from goncho_md.write.observations import feedback
 
-        ids = [item.id for item in subject.items if item.kind != "front"] if isinstance(subject, Pack) else [subject]
+        ids = [subject] if isinstance(subject, str) else [item.id for item in subject.items if item.kind != "front"]
         return feedback(self._gate, ids, outcome, note)
 
     # Work and people
@@ -568,10 +525,7 @@ class Memory:
     def close(self) -> None:
         """Release files and threads. A peer's handle borrows them, so closing one does nothing."""
         if self._access.peer is None and not self._access.shelves.revision:
-            self._shared.models.close()
-            self._shared.shelves.close()
-            if self._shared.team:
-                self._shared.team.close()
+            self._shared.close()
 
     def __enter__(self) -> Memory:
         return self
@@ -599,10 +553,6 @@ class Memory:
         from goncho_md.write.claims import Claims
 
         return Claims(self._gate, self._shared.verifiers)
-
-
-def _default_agent(shelf: str) -> Actor:
-    return Actor("agent", shelf.partition("/")[2][:100])
 
 
 def _root(root: Root) -> Path | None:

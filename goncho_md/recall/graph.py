@@ -7,10 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from goncho_md import model
 from goncho_md.index.links import CITES, IS, keys_in
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View, marks
-from goncho_md.model import Link
 from goncho_md.recall.pool import Entry, Pool
 from goncho_md.screen.words import content_terms
 
@@ -26,7 +26,7 @@ _JOINED = f"""
     WHERE a.file = ? AND ((a.type = '{IS}') != (b.type = '{IS}') OR a.type = '{CITES}') LIMIT 500"""
 
 
-def links_of(index: Index, view: View, path: str) -> list[Link]:
+def links_of(index: Index, view: View, path: str) -> list[model.Link]:
     """What a file links to and what links to it, as far as the view shows."""
     joined = [
         row
@@ -35,7 +35,7 @@ def links_of(index: Index, view: View, path: str) -> list[Link]:
     ]
     files = [row[0] for row in joined]
     seen = {row[0]: row for row in index.select("f.id, f.uid, f.path", view, f"f.id IN ({marks(files)})", files)}
-    found = {Link(kind, seen[file][1], seen[file][2], bool(back)) for file, kind, back in joined if file in seen}
+    found = {model.Link(kind, seen[file][1], seen[file][2], bool(back)) for file, kind, back in joined if file in seen}
     return sorted(found, key=lambda link: (link.backlink, link.type, link.path))
 
 

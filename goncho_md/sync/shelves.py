@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from goncho_md.index.cache import Memo, cache_folder
 from goncho_md.index.shelf import Index
 from goncho_md.index.update import Progress
-from goncho_md.model import SyncResult
 from goncho_md.sync import cookies
 from goncho_md.vault.files import Folder
 from goncho_md.vault.layout import WORKSPACE
@@ -23,6 +22,7 @@ from goncho_md.vault.mounts import mounts_of
 from goncho_md.vault.store import Store
 
 if TYPE_CHECKING:
+    from goncho_md.model import SyncResult
     from goncho_md.sync.watcher import Watcher
 
 # Below this many files, looking at each is as quick as asking a watcher, and is never late.
@@ -129,6 +129,8 @@ class Shelves:
         return entry.index
 
     def reindex(self, shelves: Sequence[str], paths: Iterable[str]) -> SyncResult:
+        from goncho_md.model import SyncResult
+
         touched, counts = [self._store.vault / path for path in paths], Counter[str]()
         for index in map(self.index, shelves):
             if own := index.folder.paths_of(touched):

@@ -1,0 +1,97 @@
+"""The values that the library takes and returns. They are frozen and do no I/O.
+
+Defining a dataclass takes a millisecond, so those that a search does not need load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from goncho_md.model.core import (
+    BROKEN,
+    RETIRED,
+    Actor,
+    Candidate,
+    CheckVerdict,
+    Citation,
+    Hit,
+    PackWarning,
+    Problem,
+    Record,
+    Scope,
+    Trace,
+    Verdict,
+    WarningKind,
+    to_json,
+)
+
+_LAZY = {
+    "history": "Commit Delta Diff Undo Why Snapshot Purge Exchange",
+    "upkeep": "SyncResult Status Remedy Skipped Imported",
+    "trust": "ReviewItem Suggestion Consolidation",
+    "work": "Session Action Note Link",
+    "writes": "Message Conflict Written Slot",
+    "packs": "Check Report PackItem Omission Pack",
+}
+
+if TYPE_CHECKING:
+    from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Undo, Why
+    from goncho_md.model.packs import Check, Omission, Pack, PackItem, Report
+    from goncho_md.model.trust import Consolidation, ReviewItem, Suggestion
+    from goncho_md.model.upkeep import Imported, Remedy, Skipped, Status, SyncResult
+    from goncho_md.model.work import Action, Link, Note, Session
+    from goncho_md.model.writes import Conflict, Message, Slot, Written
+else:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _LAZY.items():
+            if name in names.split():
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "BROKEN",
+    "RETIRED",
+    "Action",
+    "Actor",
+    "Candidate",
+    "Check",
+    "CheckVerdict",
+    "Citation",
+    "Commit",
+    "Conflict",
+    "Consolidation",
+    "Delta",
+    "Diff",
+    "Exchange",
+    "Hit",
+    "Imported",
+    "Link",
+    "Message",
+    "Note",
+    "Omission",
+    "Pack",
+    "PackItem",
+    "PackWarning",
+    "Problem",
+    "Purge",
+    "Record",
+    "Remedy",
+    "Report",
+    "ReviewItem",
+    "Scope",
+    "Session",
+    "Skipped",
+    "Slot",
+    "Snapshot",
+    "Status",
+    "Suggestion",
+    "SyncResult",
+    "Trace",
+    "Undo",
+    "Verdict",
+    "WarningKind",
+    "Why",
+    "Written",
+    "to_json",
+]

@@ -1,0 +1,173 @@
+"""The values that every command needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from goncho_md.errors import InputError
+
+Scope = Literal["profile", "workspace", "all"]
+CheckVerdict = Literal["ok", "changed", "moved", "missing", "unchecked"]
+Verdict = Literal["verified", "stale", "unchecked"]
+WarningKind = Literal["stale", "conflict", "quarantined", "anchor", "review", "degraded"]
+
+RETIRED = ("forgotten", "rejected", "superseded")
+BROKEN = ("changed", "moved", "missing")
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Who writes: a person or an agent. A person with no name is whoever git is configured as."""
+
+    kind: Literal["person", "agent"]
+    name: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Actor:
+        match = re.fullmatch(
+            r"(person|agent):\s*([^<>\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,100})", text.strip()
+        )
+        if match:
+            return cls("person" if match[1] == "person" else "agent", match[2])
+        if text == "person":
+            return cls("person")
+        raise InputError(f"The actor {text[:120]!r} is not valid. Write person:NAME or agent:NAME, without < or >.")
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}" if self.name else self.kind
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something wrong with a file, which a person can mend."""
+
+    path: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}"
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """Something that a memory asserts about a project.
+
+    `seen` is set on one that was read from the text and held when it was written: the file that it was found in,
+    then `@` and a hash of the cited code. One without `seen` was written under `cites:` on purpose.
+    """
+
+    kind: str
+    target: str
+    file: str | None = None
+    value: str | None = None
+    params: tuple[str, ...] | None = None
+    absent: bool = False
+    seen: str | None = None
+
+    @property
+    def seen_in(self) -> str:
+        return (self.seen or "").rpartition("@")[0]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """A memory, or one passage of it: a claim, a slot, a message, part of a note.
+
+    `fields` holds the header keys that only some kinds have, such as an anchor's `instead`.
+    """
+
+    id: str
+    kind: str
+    path: str
+    line: int
+    text: str
+    status: str = "active"
+    title: str = ""
+    heading: str = ""
+    name: str | None = None
+    tags: tuple[str, ...] = ()
+    created: datetime | None = None
+    updated: datetime | None = None
+    author: str | None = None
+    origin: str | None = None
+    project: str | None = None
+    peer: str | None = None
+    session: str | None = None
+    speaker: str | None = None
+    role: str | None = None
+    ref: str | None = None
+    cites: tuple[Citation, ...] = ()
+    commit: str | None = None
+    branch: str | None = None
+    folder: str | None = None
+    evidence: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    superseded_by: str | None = None
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    revision: int = 1
+    pinned: bool = False
+    readable: bool = True
+    hash: str = ""
+    fields: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Record):
+    """A search result."""
+
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class PackWarning:
+    kind: WarningKind
+    id: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """One entry of a trace: each signal's share of the score, and why it was kept or dropped."""
+
+    id: str
+    path: str
+    line: int
+    text: str
+    score: float
+    signals: Mapping[str, float]
+    kept: bool
+    reason: str
+    ref: str | None = None
+    shadow: float = 0.0  # what past outcomes would add, were `recall.outcomes` on
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """How a query was read and ranked. `unlisted` counts the relevant candidates that were past the limit."""
+
+    query: str
+    retrieval: str
+    terms: tuple[str, ...]
+    hits: tuple[Hit, ...]
+    candidates: tuple[Candidate, ...]
+    expansions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    warnings: tuple[PackWarning, ...] = ()
+    abstained: bool = False
+    unlisted: int = 0
+
+
+def to_json(value: object) -> Any:
+    """Any value of this module as plain dicts, lists and strings."""
+    if is_dataclass(value):
+        return {item.name: to_json(getattr(value, item.name)) for item in fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value.isoformat() if isinstance(value, datetime) else value

@@ -1,0 +1,102 @@
+"""What history and remotes report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from goncho_md.model.core import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A pull or a push: commits received and sent, files that changed here, and those where both sides clashed."""
+
+    remote: str
+    received: int = 0
+    sent: int = 0
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    clashes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: str
+    author: str
+    at: datetime
+    summary: str
+    actor: str
+    operation: str
+    ids: tuple[str, ...]
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """A memory in a diff. `before` is the earlier text of a changed one."""
+
+    id: str
+    kind: str
+    path: str
+    text: str
+    status: str
+    before: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """A retired memory has a tombstone. A removed one has no file."""
+
+    added: tuple[Delta, ...]
+    changed: tuple[Delta, ...]
+    retired: tuple[Delta, ...]
+    removed: tuple[Delta, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.added + self.changed + self.retired + self.removed)
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    """A revert or a rollback. `kept` lists the files left alone because someone else has changed them since."""
+
+    diff: Diff
+    kept: tuple[str, ...]
+    dry_run: bool
+    committed: bool
+    sha: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    record: Record
+    author: str | None
+    at: datetime | None
+    evidence: tuple[Record, ...]
+    replaced: tuple[Record, ...]
+    replaced_by: Record | None
+    commits: tuple[Commit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """`digest` is a SHA-256 over the profile's file names and contents."""
+
+    name: str
+    sha: str
+    files: int
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Purge:
+    """Files erased, files that lost a message or a quote, and the remotes that still hold the old history."""
+
+    erased: tuple[str, ...]
+    scrubbed: tuple[str, ...]
+    commits: int
+    remotes: tuple[str, ...]
+    done: bool

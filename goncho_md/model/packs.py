@@ -1,0 +1,75 @@
+"""Checks and context packs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from goncho_md.model.core import CheckVerdict, PackWarning, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """What live state says about one citation."""
+
+    kind: str
+    target: str
+    verdict: CheckVerdict
+    detail: str = ""
+    moved_to: str | None = None
+    commit: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """The checks of one claim or passage.
+
+    `elsewhere` marks a fact from a branch that is not merged here. `was_stale` marks one that there was no time to
+    check, and that was stale the last time.
+    """
+
+    id: str
+    path: str
+    line: int
+    text: str
+    verdict: Verdict
+    checks: tuple[Check, ...]
+    elsewhere: bool = False
+    was_stale: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PackItem:
+    id: str
+    kind: str
+    path: str
+    line: int
+    text: str
+    verdict: Verdict
+    checks: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Omission:
+    """A memory that a pack left out, and why."""
+
+    id: str
+    path: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    """Prompt-ready Markdown, and what went into it. `abstained` means that nothing matched the query."""
+
+    text: str
+    tokens: int
+    items: tuple[PackItem, ...]
+    warnings: tuple[PackWarning, ...]
+    omitted: int
+    abstained: bool
+    omissions: tuple[Omission, ...] = ()
+
+    def __str__(self) -> str:
+        return self.text

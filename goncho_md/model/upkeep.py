@@ -1,0 +1,59 @@
+"""What sync, status, doctor and imports report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from goncho_md.model.core import Problem
+
+
+@dataclass(frozen=True, slots=True)
+class SyncResult:
+    """Counts of files that changed since the index or git last saw them."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    committed: int = 0
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    vault: str
+    profile: str
+    engine: str
+    commit: str
+    counts: Mapping[str, int]
+    uncommitted: tuple[str, ...]
+    pending: int
+    git_busy: str | None
+    daemon: Mapping[str, Any] | None
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """Something that `doctor` found."""
+
+    message: str
+    fixable: bool
+    fixed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """`counts` is by kind: what was written, or on a dry run what the source holds."""
+
+    counts: Mapping[str, int]
+    duplicates: int
+    skipped: tuple[Skipped, ...]
+    profiles: tuple[str, ...]
+    dry_run: bool

@@ -1,0 +1,62 @@
+"""What writes take and return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from goncho_md.model.packs import Check
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One turn of a conversation. `ref` is the caller's own id for it."""
+
+    speaker: str
+    text: str
+    at: datetime | None = None
+    role: str | None = None
+    ref: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """A stored claim that a new one seems to contradict. `review` is the item that was opened."""
+
+    id: str
+    text: str
+    reason: str
+    review: str
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """The result of a write. It is on disk; `committed` says whether it is in git yet.
+
+    `status` is "active", "duplicate", "reinforced", "proposed", "quarantined" or "forgotten". `redacted` lists the
+    kinds of secret that were masked.
+    """
+
+    id: str
+    path: str
+    status: str
+    committed: bool
+    checks: tuple[Check, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    redacted: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A named value. Pass `hash` back as `if_hash` for compare-and-swap. `committed` is set by writes only."""
+
+    name: str
+    value: str
+    revision: int
+    hash: str
+    id: str
+    path: str
+    status: str = "active"
+    pinned: bool = False
+    peer: str | None = None
+    committed: bool | None = None

@@ -1,0 +1,91 @@
+"""Opening a vault: making the parts that a handle is built from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goncho_md.errors import NotFoundError
+from goncho_md.index.access import Access
+from goncho_md.model import Actor
+from goncho_md.recall.models import Models
+from goncho_md.sync.shelves import Shelves
+from goncho_md.vault.layout import SETTINGS_FILE, profile_shelf
+from goncho_md.vault.projects import Projects
+from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settings
+from goncho_md.vault.store import Store
+
+if TYPE_CHECKING:
+    from goncho_md.index.semantic.hub import Embedder
+    from goncho_md.index.update import Progress
+    from goncho_md.verify.checker import Checker
+    from goncho_md.verify.verifier import Verifiers
+
+
+class Shared:
+    """What a handle shares with those made from it, such as by `for_peer`."""
+
+    def __init__(self, store: Store, models: Models, checkers: Sequence[Checker], progress: Progress | None) -> None:
+        self.store, self.models, self._checkers = store, models, checkers
+        self.shelves = Shelves(store, progress)
+        self.team: Shared | None = None
+
+    @cached_property
+    def verifiers(self) -> Verifiers:
+        from goncho_md.verify.checkers.images import ImageChecker
+        from goncho_md.verify.verifier import Verifiers
+
+        return Verifiers(load_local(self.store.vault), self.shelves.memo, [ImageChecker(), *self._checkers])
+
+    def close(self) -> None:
+        self.models.close()
+        self.shelves.close()
+        if self.team:
+            self.team.close()
+
+
+def default_agent(shelf: str) -> Actor:
+    return Actor("agent", shelf.partition("/")[2][:100])
+
+
+def open_vault(
+    path: Path,
+    profile: str,
+    create: bool = False,
+    clone_from: str | None = None,
+    team: str | os.PathLike[str] | None = None,
+    retrieval: str | None = None,
+    actor: str | None = None,
+    checkers: Sequence[Checker] = (),
+    embedder: Embedder | None = None,
+    progress: Progress | None = None,
+) -> tuple[Access, Shared]:
+    shelf = profile_shelf(path, profile)
+    who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or str(default_agent(shelf)))
+    if retrieval := retrieval or os.environ.get("GONCHO_RETRIEVAL"):
+        choice("retrieval", retrieval, RETRIEVALS)
+    if clone_from is not None:
+        from goncho_md.sync.remote import clone_vault
+
+        clone_vault(path, clone_from)
+        create = not (path / SETTINGS_FILE).exists()
+    if create:
+        from goncho_md.vault.create import create_vault
+
+        create_vault(path, profile, who)
+    elif not (path / SETTINGS_FILE).is_file():
+        raise NotFoundError(f"There is no vault at {path}. Run `goncho-md init` on it, or pass create=True.")
+    store = Store(path, load_settings(path, profile))
+    models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=bool(retrieval))
+    shared = Shared(store, models, checkers, progress)
+    access = Access(store, shared.shelves, Projects(path, lambda: shared.shelves.memo), profile, shelf, who)
+    if team is not None:
+        others, shared.team = open_vault(
+            Path(team).expanduser().resolve(), profile, retrieval="lexical", checkers=checkers
+        )
+        access = replace(access, team=others)
+    return access, shared
