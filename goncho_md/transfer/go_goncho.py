@@ -14,6 +14,7 @@ from typing import Any
 from goncho_md.errors import InputError
 from goncho_md.transfer.items import Item, skip, words
 from goncho_md.vault.go_blocks import Block
+from goncho_md.vault.names import derived_id
 from goncho_md.work.events import when
 
 TYPES = ("manifest", "conclusion", "memory_slot", "message", "observation", "review_item", "snapshot")
@@ -105,12 +106,13 @@ def _record(kind: str, data: Mapping[str, Any], where: str) -> Item:
         facts = [str(fact) for fact in json.loads(data["card_json"]) or () if str(fact).strip()]
         return Item("card", where, "", peer or "", *place, at, more | {"facts": facts})
     if kind == "message":
-        more = {"role": words(data.get("role")), "ref": f"goncho-{data['id']}" if "id" in data else None}
+        more = {"role": words(data.get("role")), "ref": f"goncho-{data.get('id') or derived_id(json.dumps(data))}"}
         speaker = peer if data.get("role") == "user" else None
         return Item("message", where, data["content"], speaker or str(data.get("role") or peer), *place, at, more)
     if kind == "observation":
         observed = "error" if data.get("success") is False else _OBSERVED.get(str(data.get("kind")), "event")
-        more = {"kind": observed, "input": words(data.get("input")), "ref": words(data.get("id"))}
+        ref = words(data.get("id")) or derived_id(json.dumps(data, sort_keys=True))
+        more = {"kind": observed, "input": words(data.get("input")), "ref": ref}
         return Item("observation", where, str(data.get("output") or ""), "", *place, at, more)
     return skip(
         where, "only a person's own review counts here" if kind == "review_item" else f"a {kind} holds no memory"

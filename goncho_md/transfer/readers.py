@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -61,7 +62,7 @@ def _document(folder: Path, inside: str, name: str) -> Iterator[Item]:
     blocks, prose = read_blocks(split.body, split.body_line)
     if blocks:
         yield from (replace(item, where=f"{inside} {item.where}") for item in go_goncho.from_markdown(blocks))
-        text = prose.strip("\n") + "\n"
+        text = re.sub(r"\n{3,}", "\n\n", prose).strip("\n") + "\n"
     if split.error:
         yield skip(inside, f"its header cannot be read at line {split.error[0]}: {split.error[1]}")
     elif record.status != "active":
@@ -79,7 +80,7 @@ def _json_lines(source: Path) -> Iterator[Item]:
     log, understood = ChatLog(source.stem), False
     for where, entry in _values(text):
         if not isinstance(entry, dict):
-            yield skip(where, "it is not a JSON object")
+            yield skip(where, "it is not valid JSON" if entry is None else "it is not a JSON object")
             continue
         understood = True
         try:
@@ -103,7 +104,7 @@ def _values(text: str) -> list[tuple[str, Any]]:
 
 def _parsed(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text.rstrip().removesuffix(","))  # as the lines of an array that was cut short end
     except (ValueError, RecursionError):
         return None
 

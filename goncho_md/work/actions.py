@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError
@@ -29,18 +30,18 @@ class Actions:
         if not identity.replace("-", "").replace("_", "").isalnum() or not identity.isascii() or len(identity) > 60:
             raise InputError(f"The id {one_line(identity)!r} cannot be used. Take up to 60 letters, digits and dashes.")
         title, needs = " ".join(gate.body(title).split()), tuple(gate.labels(depends_on, "dependency"))
-        with gate.open():
+        with gate.open() as transaction:
             actions = self._all(None)
             old = actions.get(identity)
             _check(actions | {identity: Action(identity, title, False, needs, (), "")})
-            rest = gate.find(old.path, "profile").record.text.split("\n")[1:] if old else []
+            rest = self._text(old).split("\n")[1:] if old else []
             body = "\n".join([title, *rest])
             # A forgotten action's id may be used again.
             fresh = {"created": dates.precise(), **dict.fromkeys(("state", "status", "retired", "retired_by"))}
             keys = {"depends_on": needs, **({} if old else fresh)}
-            return put_page(
-                gate, "action", identity, title, keys, body, root=None if root is None else resolve_root(root)
-            )
+            folder = None if root is None else resolve_root(root)
+            written = put_page(gate, "action", identity, title, keys, body, root=folder)
+        return replace(written, committed=transaction.committed)
 
     def list(self, *, root: Root = None) -> builtins.list[Action]:
         """The oldest first. A cycle or an unknown dependency, such as a hand edit can make, is an error."""
@@ -56,21 +57,23 @@ class Actions:
         return next(iter(self.frontier(root=root)), None)
 
     def complete(self, id: str) -> Written:
-        with self._gate.open():
+        with self._gate.open() as transaction:
             action, actions = self._get(id), self._all(None)
             if waiting := [other for other in action.depends_on if other in actions and not actions[other].done]:
                 raise ConflictError(f"The action {id} waits for {', '.join(waiting)}. Complete that first.")
-            return put_page(
-                self._gate, "action", id, action.title, {"state": "done"}, self._gate.find(id, "profile").record.text
-            )
+            written = put_page(self._gate, "action", id, action.title, {"state": "done"}, self._text(action))
+        return replace(written, committed=transaction.committed)
 
     def signal(self, id: str, name: str, message: str = "") -> Written:
         """Note something for whoever works on it next, such as "blocked"."""
-        with self._gate.open():
-            action, text = self._get(id), self._gate.find(id, "profile").record.text
-            by = f"{self._gate.author()}, {dates.stamp(dates.now())}"
+        with self._gate.open() as transaction:
+            action, by = self._get(id), f"{self._gate.author()}, {dates.stamp(dates.now())}"
             line = " ".join(f"{self._gate.label(name, 'signal')}: {message} ({by})".split())
-            return put_page(self._gate, "action", id, action.title, {}, f"{text}\n{_SIGNAL}{line}")
+            written = put_page(self._gate, "action", id, action.title, {}, f"{self._text(action)}\n{_SIGNAL}{line}")
+        return replace(written, committed=transaction.committed)
+
+    def _text(self, action: Action) -> str:
+        return self._gate.find(action.path, "profile").record.text
 
     def _get(self, key: str) -> Action:
         if action := self._all(None).get(key):

@@ -11,7 +11,7 @@ from goncho_md.model import Written
 from goncho_md.screen.steering import steering
 from goncho_md.screen.words import terms
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.document import FOLDERS
+from goncho_md.vault.document import FOLDERS, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.names import derived_id, slug
 from goncho_md.write.gate import Gate
@@ -52,7 +52,8 @@ def put_page(
             status = gate.save(kind, f"Write the {kind} {name}", [identity], changes, waits=waits)
     if status == "active":
         status = keys.get("status") or status
-    return Written(identity, change.path, "quarantined" if steering(body) else status, transaction.committed)
+    held = any(part.held for part in parse(change.path, change.after or b"").parts)
+    return Written(identity, change.path, "quarantined" if held else status, transaction.committed)
 
 
 def _new_page(

@@ -73,6 +73,7 @@ def test_a_second_import_updates_notes_but_overwrites_nothing_else(mem, vault, t
         '{"speaker": "Ana", "text": "Hi", "at": "2026-05-28T20:26:40Z", "session": "s"}\n',
         '\ufeff{"Sender": "Ana", "Content": "Hi", "Created At": "1780000000000", "Session ID": "s"}\r\n\r\n',
         '{"sessionId": "s", "ts": 1780000000, "message": {"role": "Ana", "content": [{"type": "text", "text": "Hi"}]}}',
+        '[\n{"from": "Ana", "body": "Hi", "timestamp": 1780000000, "session": "s"},\n{"from": "B',
         '{"id": "s", "messages": [{"author": {"name": "Ana"}, "content": "Hi", "time": 1780000000.0}]}',
         '[\n  {"user": "Ana", "text": "Hi", "date": "28 May 2026 22:26:40 +02:00", "session": "s"}\n]',
     ],
