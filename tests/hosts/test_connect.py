@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shlex
@@ -96,3 +97,13 @@ def test_the_written_hook_runs_and_pushes_in_the_background(run, home, mem, vaul
     done = subprocess.run(command, input=event, text=True, capture_output=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert eventually(lambda: "Helm" in git(tmp_path / "remote.git", "log", "--all"))
+
+
+def test_a_terminal_is_offered_the_sync_and_the_import(run, home, mem, vault, tmp_path, monkeypatch):
+    git(vault, "remote", "add", "origin", str(tmp_path / "remote.git"))
+    put(home, ".claude/CLAUDE.md", "Prefer short migrations.\n")
+    typed = io.StringIO("y\ny\n")
+    typed.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", typed)
+    assert "Imported: note 1." in run("--vault", vault, "connect", "claude-code", "--write")
+    assert hook_command(home, "SessionStart").endswith("hook --sync")
