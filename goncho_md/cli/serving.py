@@ -15,6 +15,7 @@ from goncho_md.cli.shell import command, emit, open_memory, project_root, root_o
 from goncho_md.errors import InputError
 from goncho_md.memory import Memory
 from goncho_md.model import Actor
+from goncho_md.vault.projects import resolve_root
 
 
 @command()
@@ -45,15 +46,17 @@ def serve(port: int, root: str | None, allow: tuple[str, ...], agents: tuple[str
     from goncho_md.server import app
     from goncho_md.server.grants import Grant, Keeper
 
+    if setting("peer"):
+        raise InputError("A server is not fenced to one peer. Leave --peer out, and send ?peer=ID with a request.")
     memory, retrieval = open_memory(), setting("retrieval")
-    wanted = {"GONCHO_TOKEN": (setting("actor") or "person", (memory.profile, *allow))}
+    wanted = {"GONCHO_TOKEN": (setting("actor") or "person", tuple(dict.fromkeys((memory.profile, *allow))))}
     for name, _, profiles in (agent.partition("=") for agent in agents):
-        wanted[f"GONCHO_TOKEN_{re.sub(r'[^A-Z0-9]', '_', name.upper())}"] = (
-            str(Actor.parse(f"agent:{name}")),
-            tuple((profiles or memory.profile).split(",")),
-        )
-    made = {variable: secrets.token_urlsafe(24) for variable in wanted if not os.environ.get(variable)}
-    grants = [Grant(made.get(variable) or os.environ[variable], *wanted[variable]) for variable in wanted]
+        variable = f"GONCHO_TOKEN_{re.sub(r'[^A-Z0-9]', '_', name.upper())}"
+        if variable in wanted:
+            raise InputError(f"Two agents would share {variable}. Name each once, as NAME=PROFILE,PROFILE.")
+        wanted[variable] = str(Actor.parse(f"agent:{name}")), tuple((profiles or memory.profile).split(","))
+    made = {variable: secrets.token_urlsafe(24) for variable in wanted if not os.environ.get(variable, "").strip()}
+    grants = [Grant(made.get(variable) or os.environ[variable].strip(), *wanted[variable]) for variable in wanted]
     if len({grant.token for grant in grants}) < len(grants):
         raise InputError("Two tokens are the same, so their holders could not be told apart. Change one.")
     project = project_root(root, memory)
@@ -68,11 +71,11 @@ def serve(port: int, root: str | None, allow: tuple[str, ...], agents: tuple[str
 
     def handle(profile: str, actor: str) -> Memory:
         return Memory.open(
-            memory.path, profile, actor=actor, retrieval=retrieval, team=memory.team and memory.team.path
+            memory.path, profile, actor=actor, retrieval=retrieval, team=memory.team.path if memory.team else None
         )
 
     # The web server stops on these, then raises them again. That must not cut short the last commit.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    with watching(memory), closing(Keeper(grants, handle, project and project.resolve())) as keeper:
+    with closing(Keeper(grants, handle, project and resolve_root(project))) as keeper, watching(memory):
         app.serve(keeper, port, ready)

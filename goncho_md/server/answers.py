@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.semantic.remote import post
@@ -22,11 +23,8 @@ def answer(memory: Memory, question: str, pack: Pack) -> str:
         return pack.text
     messages = [{"role": "system", "content": _PROMPT + pack.text}, {"role": "user", "content": question}]
     url, key = f"{local.extractor_url.rstrip('/')}/chat/completions", os.environ.get(local.extractor_key_env)
-    try:
-        return str(
-            post(url, {"model": local.extractor_model, "messages": messages}, key, 120)["choices"][0]["message"][
-                "content"
-            ]
-        )
-    except (LookupError, TypeError) as error:
-        raise ModelError(f"{url} gave no answer. Check the model's name.") from error
+    reply = post(url, {"model": local.extractor_model, "messages": messages}, key, 120)
+    with suppress(LookupError, TypeError):
+        if isinstance(text := reply["choices"][0]["message"]["content"], str):
+            return text.encode("utf-8", "replace").decode()
+    raise ModelError(f"{url} gave no answer. Check the model's name.")

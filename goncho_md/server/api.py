@@ -75,10 +75,13 @@ def _tool_route(name: str) -> Callable[..., dict[str, Any]]:
 
 
 for _tool in TOOLS:
-    _body = {"requestBody": {"content": {"application/json": {"schema": _tool.input_schema}}}}
-    router.post(f"/tools/{_tool.name}", name=_tool.name, description=_tool.description, openapi_extra=_body)(
-        _tool_route(_tool.name)
-    )
+    router.post(
+        f"/tools/{_tool.name}",
+        name=_tool.name,
+        description=_tool.description,
+        responses={200: {"content": {"application/json": {"schema": _tool.output_schema}}}},
+        openapi_extra={"requestBody": {"content": {"application/json": {"schema": _tool.input_schema}}}},
+    )(_tool_route(_tool.name))
 
 
 @router.get("/status")
@@ -91,32 +94,32 @@ def list_slots(memory: Handle, scope: ReadScope = None) -> list[model.Slot]:
     return memory.slots.list(scope=scope)
 
 
-@router.get("/slots/{name}")
+@router.get("/slots/{name:path}")
 def get_slot(memory: Handle, name: str, scope: ReadScope = None) -> model.Slot:
     return memory.slots.get(name, scope=scope)
 
 
-@router.put("/slots/{name}")
+@router.put("/slots/{name:path}")
 def set_slot(memory: Handle, name: str, body: SlotValue, scope: WriteScope = None) -> model.Slot:
     return memory.slots.set(name, body.value, pinned=body.pinned, if_hash=body.if_hash, scope=scope)
 
 
-@router.post("/slots/{name}/lines")
+@router.post("/slots/{name:path}/lines")
 def append_to_slot(memory: Handle, name: str, body: SlotLine, scope: WriteScope = None) -> model.Slot:
     return memory.slots.append(name, body.text, if_hash=body.if_hash, scope=scope)
 
 
-@router.delete("/slots/{name}")
+@router.delete("/slots/{name:path}")
 def delete_slot(memory: Handle, name: str, if_hash: str | None = None, scope: WriteScope = None) -> model.Slot:
     return memory.slots.delete(name, if_hash=if_hash, scope=scope)
 
 
-@router.post("/sessions/{session}/messages")
+@router.post("/sessions/{session:path}/messages")
 def add_messages(memory: Handle, session: str, body: Turns) -> list[model.Written]:
     return memory.add_messages(session, [model.Message(**turn.model_dump()) for turn in body.messages])
 
 
-@router.get("/sessions/{session}/messages")
+@router.get("/sessions/{session:path}/messages")
 def list_messages(
     memory: Handle, session: str, limit: Annotated[int, Query(ge=1, le=1000)] = 100
 ) -> list[model.Record]:
@@ -124,14 +127,14 @@ def list_messages(
     return memory.sessions.messages(session)[-limit:]
 
 
-@router.get("/memories/{id}")
-def get_memory(memory: Handle, id: str, scope: ReadScope = None) -> model.Record:
-    return memory.get(id, scope=scope)
-
-
-@router.get("/memories/{id}/why")
+@router.get("/memories/{id:path}/why")
 def why(memory: Handle, id: str, scope: ReadScope = None) -> model.Why:
     return memory.history.why(id, scope=scope)
+
+
+@router.get("/memories/{id:path}")
+def get_memory(memory: Handle, id: str, scope: ReadScope = None) -> model.Record:
+    return memory.get(id, scope=scope)
 
 
 @router.get("/history/log")
@@ -141,20 +144,26 @@ def log(
     actor: str | None = None,
     since: str | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    scope: ReadScope = None,
 ) -> list[model.Commit]:
-    return memory.history.log(id, actor=actor, since=since, limit=limit)
+    return memory.history.log(id, actor=actor, since=since, limit=limit, scope=scope)
 
 
 @router.get("/history/diff")
-def diff(memory: Handle, start: str, end: str = "HEAD") -> model.Diff:
-    return memory.history.diff(start, end)
+def diff(memory: Handle, start: str, end: str = "HEAD", scope: ReadScope = None) -> model.Diff:
+    return memory.history.diff(start, end, scope=scope)
 
 
-@router.post("/history/revert")
-def revert(memory: Handle, body: Point) -> model.Undo:
-    return memory.history.revert(body.rev, dry_run=body.dry_run)
+def _person(request: Request) -> None:
+    """An undo can take back a person's decision, or bring back a release."""
+    request.state.caller.grant.require_person("undo history")
 
 
-@router.post("/history/rollback")
-def rollback(memory: Handle, body: Point) -> model.Undo:
-    return memory.history.rollback(body.rev, dry_run=body.dry_run)
+@router.post("/history/revert", dependencies=[Depends(_person)])
+def revert(memory: Handle, body: Point, scope: WriteScope = None) -> model.Undo:
+    return memory.history.revert(body.rev, dry_run=body.dry_run, scope=scope)
+
+
+@router.post("/history/rollback", dependencies=[Depends(_person)])
+def rollback(memory: Handle, body: Point, scope: WriteScope = None) -> model.Undo:
+    return memory.history.rollback(body.rev, dry_run=body.dry_run, scope=scope)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -13,6 +14,7 @@ from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
 
 from goncho_md import errors
 from goncho_md.hosts.mcp_server import build_server
@@ -20,7 +22,7 @@ from goncho_md.hosts.toolbox import Toolbox
 from goncho_md.screen.text import one_line
 from goncho_md.server import api, honcho, web
 from goncho_md.server.grants import Keeper
-from goncho_md.server.guard import Guard, refusal
+from goncho_md.server.guard import FOR_PROGRAMS, Guard, refusal
 
 _STATUSES = {
     errors.InputError: 400,
@@ -32,8 +34,8 @@ _STATUSES = {
 
 def build_app(keeper: Keeper) -> Guard:
     def toolbox(context: Any) -> Toolbox:
-        request = context.request
-        return Toolbox(keeper.memory(request.state.caller, request.query_params.get("profile")), root=keeper.root)
+        caller, query = context.request.state.caller, context.request.query_params
+        return Toolbox(keeper.memory(caller, query.get("profile"), query.get("peer")), root=keeper.root)
 
     mcp = build_server(toolbox).streamable_http_app(stateless_http=True, json_response=True)
 
@@ -49,8 +51,8 @@ def build_app(keeper: Keeper) -> Guard:
     app.include_router(honcho.router)
     app.include_router(web.router)
     app.router.routes.extend(mcp.routes)
-    app.add_exception_handler(errors.GonchoError, _failed)
-    app.add_exception_handler(RequestValidationError, _failed)
+    for kind in (errors.GonchoError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _failed)
     return Guard(app, keeper)
 
 
@@ -61,9 +63,14 @@ def _failed(request: Request, error: Exception) -> Response:
             422,
             "; ".join(f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()[:3]),
         )
-    if request.url.path.startswith(("/v1/", "/v3/")):
-        return refusal(status, one_line(message, 1000))
-    return web.render(request, "error", status, message=message)
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    if request.scope["path"].startswith(FOR_PROGRAMS):
+        response: Response = refusal(status, one_line(message, 1000))
+    else:
+        response = web.render(request, "error", status, message=message)
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response
 
 
 def serve(keeper: Keeper, port: int, ready: Callable[[int], None]) -> None:
@@ -71,7 +78,8 @@ def serve(keeper: Keeper, port: int, ready: Callable[[int], None]) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise errors.InputError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
+        reason = os.strerror(error.errno or 0)
+        raise errors.InputError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from error
     with listener:
         # There is no access log: an address can hold a query or a token.
         server = uvicorn.Server(

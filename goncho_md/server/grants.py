@@ -23,6 +23,10 @@ class Grant:
     actor: str
     profiles: tuple[str, ...]
 
+    def require_person(self, to: str) -> None:
+        if not self.actor.startswith("person"):
+            raise PermissionDeniedError(f"This token is an agent's. Only a person's can {to}.")
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:
@@ -33,11 +37,12 @@ class Caller:
 
 
 class Keeper:
-    """`opener` gives a handle for a profile and an actor."""
+    """`opener` gives a handle for a profile and an actor. All are opened now, so a bad name stops the start."""
 
     def __init__(self, grants: Sequence[Grant], opener: Callable[[str, str], Memory], root: Path | None) -> None:
-        self._grants, self._opener, self.root = grants, opener, root
-        self._handles: dict[tuple[str, str], Memory] = {}
+        self._grants, self.root = grants, root
+        keys = {(profile, grant.actor) for grant in grants for profile in grant.profiles}
+        self._handles = {key: opener(*key) for key in keys}
         self._browsers: dict[str, Caller] = {}
         self._lock = threading.Lock()
 
@@ -64,9 +69,6 @@ class Keeper:
             raise PermissionDeniedError(
                 f"This token is good only for the profiles {', '.join(grant.profiles)}. Use one of them."
             )
-        with self._lock:
-            if key not in self._handles:
-                self._handles[key] = self._opener(*key)
         return self._handles[key].for_peer(peer) if peer else self._handles[key]
 
     def close(self) -> None:

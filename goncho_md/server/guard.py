@@ -9,16 +9,20 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from goncho_md.errors import GonchoError
 from goncho_md.server.grants import Keeper
 
 MAX_BODY = 2 * 1024 * 1024
 COOKIE = "goncho_md"
 
-_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?")
+_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?")
 _PUBLIC = ("/sign-in", "/style.css")
-_FOR_PROGRAMS = ("/v1/", "/v3/", "/mcp", "/openapi.json")
+FOR_PROGRAMS = ("/v1/", "/v3/", "/mcp", "/openapi.json")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; "
+        "base-uri 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -51,6 +55,9 @@ class Guard:
             if (size := size + len(received[-1].get("body", b""))) > MAX_BODY:
                 answer = refusal(413, f"The request is over the limit of {MAX_BODY >> 20} MiB. Send less at once.")
 
+        if received and received[-1]["type"] == "http.disconnect":
+            return None
+
         async def again() -> Message:
             return received.pop(0) if received else await receive()
 
@@ -58,20 +65,30 @@ class Guard:
 
     def _refuse(self, request: Request) -> Response | None:
         host, path = request.headers.get("host", ""), request.scope["path"]
-        if not _LOOPBACK.fullmatch(host):
+        if not (named := _LOOPBACK.fullmatch(host)) or int(named[1] or 0) > 65535:
             return refusal(403, "The Host header is not a loopback name. Use 127.0.0.1 or localhost.")
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return refusal(403, "Requests from other sites are refused.")
+        if "\0" in path or b"%00" in request.scope["query_string"]:
+            return refusal(400, "The address holds U+0000, which is not text. Remove it.")
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         caller = self._keeper.by_token(token.strip()) if scheme.lower() == "bearer" else None
-        if caller is None and not path.startswith(_FOR_PROGRAMS):
+        if caller is None and not path.startswith(FOR_PROGRAMS):
             caller = self._keeper.by_cookie(request.cookies.get(cookie_name(request), ""))
         request.scope.setdefault("state", {})["caller"] = caller
+        if caller and path == "/mcp":
+            # With no sessions there is nothing to push, and an open stream would only hold up a stop.
+            if request.method != "POST":
+                return Response(status_code=405, headers={"Allow": "POST"})
+            try:
+                self._keeper.memory(caller, request.query_params.get("profile"), request.query_params.get("peer"))
+            except GonchoError as error:
+                return refusal(403, str(error))
         if caller or path in _PUBLIC:
             return None
         if (
             request.method == "GET"
-            and not path.startswith(_FOR_PROGRAMS)
+            and not path.startswith(FOR_PROGRAMS)
             and "text/html" in request.headers.get("accept", "")
         ):
             return RedirectResponse("/sign-in", 303)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.memory import Memory
-from goncho_md.model import Message, Pack
+from goncho_md.model import RETIRED, Message, Pack
 from goncho_md.screen.tokens import count_tokens
 from goncho_md.server import honcho_shapes as shapes
 from goncho_md.server.answers import answer
@@ -16,6 +16,7 @@ from goncho_md.server.honcho_shapes import Json
 
 router = APIRouter(prefix="/v3/workspaces", include_in_schema=False)
 _EVERYTHING = 100_000
+_PACK_TOKENS = 2000
 
 
 def _memory(request: Request, workspace: str) -> Memory:
@@ -59,7 +60,7 @@ def set_card(memory: Handle, peer: str, body: shapes.Card, target: str | None = 
     return card(memory, peer, target)
 
 
-def _pack(request: Request, memory: Memory, peer: str, asking: shapes.Asking) -> Pack:
+def _pack(request: Request, memory: Memory, peer: str, asking: shapes.Asking, tokens: int = _PACK_TOKENS) -> Pack:
     """A peer knows its own memory, and what was said in the sessions that it is in."""
     sessions = [
         found.id for found in memory.sessions.list() if peer in found.peers and asking.session_id in (None, found.id)
@@ -68,13 +69,20 @@ def _pack(request: Request, memory: Memory, peer: str, asking: shapes.Asking) ->
     about = f"{asking.target} {query}" if asking.target and query else query
     kinds = () if query else ("claim",)
     return memory.for_peer(peer).context(
-        about, root=request.app.state.keeper.root, sessions=sessions or [""], kind=kinds
+        about, tokens, root=request.app.state.keeper.root, sessions=sessions or [""], kind=kinds
     )
 
 
 @router.post("/{workspace}/peers/{peer}/chat")
-def chat(request: Request, memory: Handle, peer: str, body: shapes.Asking) -> Json:
+def chat(request: Request, memory: Handle, peer: str, body: shapes.Chat) -> Json:
     return {"content": answer(memory, body.query, _pack(request, memory, peer, body))}
+
+
+@router.post("/{workspace}/chat")
+def workspace_chat(request: Request, memory: Handle, body: shapes.Chat) -> Json:
+    sessions = [body.session_id] if body.session_id else []
+    pack = memory.context(body.query, root=request.app.state.keeper.root, sessions=sessions)
+    return {"content": answer(memory, body.query, pack)}
 
 
 @router.post("/{workspace}/peers/{peer}/representation")
@@ -117,9 +125,8 @@ def add_peers(memory: Handle, session: str, body: dict[str, shapes.Shape]) -> Js
 
 @router.get("/{workspace}/sessions/{session}/peers")
 def peers_in(request: Request, memory: Handle, session: str) -> Json:
-    return shapes.page(
-        [shapes.peer(memory.profile, name) for name in memory.sessions.get(session).peers], request.query_params
-    )
+    peers = [shapes.peer(memory.profile, name) for name in memory.sessions.get(session).peers]
+    return shapes.page(peers, request.query_params, _EVERYTHING)  # the client reads only one page
 
 
 @router.post("/{workspace}/sessions/{session}/messages")
@@ -139,28 +146,24 @@ def list_messages(request: Request, memory: Handle, session: str, body: shapes.F
     return shapes.page([shapes.message(memory.profile, turn) for turn in turns], request.query_params)
 
 
+@router.get("/{workspace}/sessions/{session}/messages/{id}")
+def get_message(memory: Handle, session: str, id: str) -> Json:
+    if (turn := next((turn for turn in memory.sessions.messages(session) if turn.id == id), None)) is None:
+        raise NotFoundError("No such message is in this session. List them to find its id.")
+    return shapes.message(memory.profile, turn)
+
+
 @router.get("/{workspace}/sessions/{session}/context")
-def session_context(
-    request: Request,
-    memory: Handle,
-    session: str,
-    tokens: Annotated[int, Query(ge=1)] = 8000,
-    summary: bool = True,
-    limit_to_session: bool = False,
-    search_query: str = "",
-    peer_target: str | None = None,
-    peer_perspective: str | None = None,
-) -> Json:
+def session_context(request: Request, memory: Handle, session: str, window: Annotated[shapes.Window, Query()]) -> Json:
     found: Json = {"id": session}
-    if peer_target:
-        asking = shapes.Asking(
-            search_query=search_query, target=peer_target, session_id=session if limit_to_session else None
-        )
-        pack = _pack(request, memory, peer_perspective or peer_target, asking)
-        if pack.tokens <= tokens // 2:
-            found["peer_representation"], tokens = pack.text, tokens - pack.tokens
-        found |= card(memory, peer_perspective or peer_target, peer_target)
-    for hit in memory.search("", 2, kind="summary", sessions=[session]) if summary else ():
+    tokens = window.tokens
+    if target := window.peer_target:
+        observer, within = window.peer_perspective or target, session if window.limit_to_session else None
+        asking = shapes.Asking(search_query=window.search_query, target=target, session_id=within)
+        pack = _pack(request, memory, observer, asking, min(max(tokens // 2, 1), _PACK_TOKENS))
+        found |= {"peer_representation": pack.text, **card(memory, observer, target)}
+        tokens -= pack.tokens
+    for hit in memory.search("", 2, kind="summary", sessions=[session]) if window.summary else ():
         if hit.fields.get("layer") == "episodic" and (size := count_tokens(hit.text)) <= tokens // 2:
             last, tokens = hit.fields.get("extracted_through", ""), tokens - size
             found["summary"] = {
@@ -183,6 +186,8 @@ def session_context(
 @router.post("/{workspace}/sessions/{session}/search")
 def search(request: Request, memory: Handle, body: shapes.Searching) -> list[Json]:
     filters, path = body.only("peer_id", "session_id"), request.path_params
+    if any(path.get(name, value) != value for name in ("peer", "session") if (value := filters.get(f"{name}_id"))):
+        return []
     session = path.get("session") or filters.get("session_id")
     narrow: Any = {"speaker": path.get("peer") or filters.get("peer_id"), "sessions": [session] if session else ()}
     return [
@@ -191,11 +196,13 @@ def search(request: Request, memory: Handle, body: shapes.Searching) -> list[Jso
 
 
 @router.post("/{workspace}/conclusions")
-def conclude(request: Request, memory: Handle, body: shapes.NewConclusions) -> list[Json]:
+def conclude(memory: Handle, body: shapes.NewConclusions) -> list[Json]:
     with memory.batch():
         written = [
             memory.for_peer(new.observer_id).remember(
-                new.content, tags=[shapes.ABOUT + new.observed_id], session=new.session_id
+                shapes.about(new.observer_id, new.observed_id) + new.content,
+                tags=[shapes.ABOUT + new.observed_id],
+                session=new.session_id,
             )
             for new in body.conclusions
         ]
@@ -220,14 +227,19 @@ def query_conclusions(memory: Handle, body: shapes.Searching) -> list[Json]:
     return _conclusions(memory, body, body.query)[: body.top_k or body.limit]
 
 
+@router.get("/{workspace}/conclusions/{id}")
+def get_conclusion(memory: Handle, id: str) -> Json:
+    if (claim := memory.get(id)).kind != "claim" or claim.status in RETIRED:
+        raise NotFoundError("No such conclusion. List them to find its id.")
+    return shapes.conclusion(claim)
+
+
 @router.delete("/{workspace}/conclusions/{id}", status_code=204)
 def delete_conclusion(memory: Handle, id: str) -> None:
-    if memory.get(id).kind != "claim":
-        raise NotFoundError("That id is not a conclusion's. List them to find it.")
-    memory.forget(id)
+    memory.forget(get_conclusion(memory, id)["id"])
 
 
 @router.api_route("/{rest:path}", methods=["GET", "POST", "PUT", "DELETE", "PATCH"])
-def unsupported(request: Request) -> None:
+def unsupported() -> None:
     # Not 501: the client would try again after any 5xx.
     raise HTTPException(400, "This Honcho call is not supported by goncho-md. docs/server.md lists those that are.")

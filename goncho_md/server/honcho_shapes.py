@@ -23,7 +23,7 @@ class Shape(BaseModel):
 
     @model_validator(mode="after")
     def _nothing_unsupported(self) -> Shape:
-        if used := [name for name, value in (self.model_extra or {}).items() if value]:
+        if used := [name for name, value in (self.model_extra or {}).items() if value not in (None, {}, [])]:
             raise ValueError(f"`{used[0]}` is not supported by goncho-md. Leave it out.")
         return self
 
@@ -80,18 +80,37 @@ class Asking(Shape):
     search_query: str = ""
     target: str | None = None
     session_id: str | None = None
+
+
+class Chat(Asking):
     reasoning_level: str | None = None
+    stream: bool = False
+
+    @model_validator(mode="after")
+    def _whole(self) -> Chat:
+        if self.stream:
+            raise ValueError("Streaming is not supported by goncho-md. Call `chat`.")
+        return self
+
+
+class Window(Shape):
+    tokens: int = Field(8000, ge=1)
+    summary: bool = True
+    limit_to_session: bool = False
+    search_query: str = ""
+    peer_target: str | None = None
+    peer_perspective: str | None = None
 
 
 class Card(Shape):
     peer_card: list[str]
 
 
-def page(items: Sequence[Json], query: Mapping[str, str]) -> Json:
+def page(items: Sequence[Json], query: Mapping[str, str], usual: int = 50) -> Json:
     number, size = (
         int(value) if (value := query.get(name, "")).isdecimal() and len(value) < 9 else 0 for name in ("page", "size")
     )
-    number, size = number or 1, min(size or 50, 100)
+    number, size = number or 1, size or usual
     ordered = list(items)[:: -1 if query.get("reverse") == "true" else 1]
     return {
         "items": ordered[(number - 1) * size : number * size],
@@ -123,7 +142,13 @@ def message(workspace: str, turn: Record) -> Json:
     }
 
 
+def about(observer: str, observed: str) -> str:
+    """How a conclusion about another peer starts, so that a pack says whom it means and no two are taken for one."""
+    return "" if observed == observer else f"About {observed}: "
+
+
 def conclusion(claim: Record) -> Json:
     observed = next((tag.removeprefix(ABOUT) for tag in claim.tags if tag.startswith(ABOUT)), claim.peer or "")
     who = {"observer_id": claim.peer or "", "observed_id": observed, "session_id": claim.session}
-    return {"id": claim.id, "content": claim.text, **who, "created_at": _stamp(claim.created)}
+    content = claim.text.removeprefix(about(claim.peer or "", observed))
+    return {"id": claim.id, "content": content, **who, "created_at": _stamp(claim.created)}
