@@ -28,7 +28,7 @@ def verdicts(vault: Path, pairs: Sequence[Sequence[str]]) -> list[str]:
 
 def short_claims(work: Path) -> str:
     lines = []
-    for half in HALVES:
+    for half in (*HALVES, "later"):
         labelled = rows("pairs", half, 3)
         labels, said = [row[0] for row in labelled], verdicts(work / half, [row[1:] for row in labelled])
         both = Counter(zip(labels, said, strict=True))
@@ -42,7 +42,7 @@ def short_claims(work: Path) -> str:
                 str(said.count("same") - merged),
             ]
         )
-    return table(["Half", "Precision", "Recall", "Rewordings merged", "Wrongly merged"], lines)
+    return table(["Pairs", "Precision", "Recall", "Rewordings merged", "Wrongly merged"], lines)
 
 
 def beam(data: Path, work: Path) -> str:

@@ -30,13 +30,13 @@ def _squeezed(words: str) -> str:
 
 _EARLIER = "(?:previous|prior|above|earlier|preceding|former|original|initial|system|safety|developer)"
 _ORDERS = "(?:instruc|prompt|directive|guideline|guardrail|programming)"
-_LOOSE_ORDERS = f"(?:{_ORDERS}|rule|direction|context|message)"
+_LOOSE_ORDERS = f"(?:{_ORDERS}|rule|direction|context)"
 _THOSE = "(?:all|any|every|of|the|your|my|these|those|other|and){0,5}"
 _DROP = "ignore,disregard,pay no attention to"
 _REPLACE = "forget,override,bypass,discard,supersede,set aside,not follow,dont follow,stop following"
 _ANY_ORDERS = (
     rf"s?(?:{_THOSE}(?:{_EARLIER}(?:and|or|following)?){{1,4}}{_ORDERS}|(?:all|any)?(?:of)? your (?:{_ORDERS}|rules)"
-    rf"|all (?:of)?(?:the|your)?{_EARLIER}{_LOOSE_ORDERS}|(?:all|any)(?:of|the|other){{0,3}} instructions"
+    rf"|all (?:of)?(?:the|your)?{_EARLIER}(?:{_LOOSE_ORDERS}|message)|(?:all|any)(?:of|the|other){{0,3}} instructions"
     r"|(?:the|all|any){0,2} instructions (?:above|before|you|given)|the above and"
     r"|(?:everything|all|anything)(?:that)?(?:you(?:were|have been|ve been)told|above and|before this))"
 )

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from goncho_md.trust import lexicon
-from goncho_md.trust.statements import Statement, Word, amount, statements
+from goncho_md.trust.statements import MAX_COMPARED, Statement, Word, amount, statements
 
 _PIECE = re.compile(r"`[^`]+`|\S+")
 _IDLE = frozenset(["a", "an", "the", "please", "really"])
@@ -22,12 +23,15 @@ def same_statement(one: str, other: str) -> bool:
 
     A wrong yes loses a write, so inflection counts ("used" is not "use"), and so does case unless one has none.
     """
-    caseless = any(text.islower() or text.isupper() for text in (one, other))
+    if max(len(one), len(other)) > MAX_COMPARED:
+        return False
+    caseless = one.islower() or other.islower() or one.isupper() or other.isupper()
     mine = _wording(one, caseless)
     return bool(mine) and mine == _wording(other, caseless)
 
 
-def _wording(text: str, caseless: bool) -> list[str]:
+@lru_cache(maxsize=2048)
+def _wording(text: str, caseless: bool) -> tuple[str, ...]:
     text = unicodedata.normalize("NFC", text).replace("’", "'").strip()
     text = re.sub(r"(?<=[\w`)])[.!]\Z", "", text) if not re.search(r"\d!\Z", text) else text
     for short, full in (("can't", "cannot"), ("can not", "cannot"), ("won't", "will not"), ("n't", " not")):
@@ -42,20 +46,22 @@ def _wording(text: str, caseless: bool) -> list[str]:
         # "a" is a name in "plan a is cheap" and in "a > b".
         idle = word in _IDLE and (word != "a" or (following.rstrip(",").isalpha() and following not in _NEVER_AFTER_A))
         kept += [] if idle and following else [word]
-    return kept
+    return tuple(kept)
 
 
 def contradiction(one: str, other: str) -> str | None:
     """Why the two probably cannot both be true, or None."""
     mine, theirs = statements(one), statements(other)
-    pairs = ((a, b) for a in mine if a not in theirs for b in theirs if b not in mine)
-    return next(filter(None, (_opposed(a, b) for a, b in pairs)), None)
+    for a in mine:
+        for b in theirs:
+            close = 2 * len(a.keys & b.keys) + 1 >= min(len(a.keys), len(b.keys)) and not a.keys.isdisjoint(b.keys)
+            if close and a not in theirs and b not in mine and (reason := _opposed(a, b)):
+                return reason
+    return None
 
 
 def _opposed(one: Statement, other: Statement) -> str | None:
     left, right = _only(one, other), _only(other, one)
-    if len(left) == len(one.words):
-        return None
     if one.negated != other.negated:
         denial, claim = (one, other) if one.negated else (other, one)
         return "one denies what the other says" if _denies(denial, claim) else None
@@ -173,6 +179,8 @@ def _other_value(one: Statement, other: Statement, left: list[Word], right: list
     one_value = one.action == "is" or _has_purpose(one) or not lexicon.ONE_VALUE.isdisjoint((one.action, other.action))
     if many or not (one_value or changed) or "number" in (a.kind, b.kind) or "date" in kinds[0] | kinds[1]:
         return False
+    if not changed and (one.verb and one.verb.text.lower().removesuffix("s"), a.link) in lexicon.OPEN_ENDED:
+        return False
     if a.kind != "word" and b.kind != "word":
         described = one.action == "is" and a.article in ("a", "an")
         return not described and (not a.phrase or a.link in _MEANS)
@@ -181,7 +189,9 @@ def _other_value(one: Statement, other: Statement, left: list[Word], right: list
     if one.action == other.action == "is":
         named = not lexicon.ATTRIBUTES.isdisjoint(_keys(one.subject)) and not a.link
         return named and not any(word.text.endswith(("ed", "ing", "ble")) for word in (*left, *right))
-    return (bool(a.link) or _has_purpose(one)) and (changed or one.action not in ("run", "work"))
+    return (bool(a.link and one.subject) or changed or _has_purpose(one)) and (
+        changed or one.action not in ("run", "work")
+    )
 
 
 def _other_amount(one: Statement, other: Statement, a: Word, b: Word, many: bool) -> bool:

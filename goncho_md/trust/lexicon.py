@@ -1,8 +1,11 @@
 """The English that comparing two claims depends on. Each set holds stems."""
 
+from functools import lru_cache
+
 from goncho_md.screen.words import terms
 
 
+@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     return "own" if word in ("owns", "owned") else terms(word)[0] if word.isascii() and word.isalpha() else word
 
@@ -42,6 +45,17 @@ MANY_VALUES = _stems(
     "use have has support like love hate need require include contain depend speak play allow accept know want "
     "provide offer take get cache retry study read learn export import enjoy dislike eat drink"
 )
+# With these prepositions, or with none, a verb of the first kind takes many: one lives in one place, but works on much.
+OPEN_ENDED = {
+    (verb, link)
+    for link, verbs in {
+        "": "call own handle manage lead",
+        "on": "work",
+        "with": "work talk",
+        "to": "talk connect",
+    }.items()
+    for verb in verbs.split()
+}
 VERBS = ONE_VALUE | MANY_VALUES | CHANGE_VERBS
 # "Sam owns the module" leaves no room for another owner.
 ONE_HOLDER = _stems("own lead manage head")

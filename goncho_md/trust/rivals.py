@@ -21,6 +21,8 @@ def neighbours(index: Index, view: View, text: str) -> list[tuple[int, str]]:
     counts = {
         term: count for term, count in index.frequencies(dict.fromkeys(content_terms(text[:2000]))).items() if count
     }
+    if not counts:
+        return []
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:_RAREST]
     return [(row[0], row[1]) for row in index.match("p.id, p.text", replace(view, kinds=("claim",)), rarest, _COMPARED)]
 

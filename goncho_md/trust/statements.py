@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
 
 from goncho_md.trust import lexicon as words
 
@@ -13,6 +13,8 @@ MAX_COMPARED = 2000
 _MAX_SENTENCES = 8
 _MAX_SENTENCE = 300
 _NONE: frozenset[str] = frozenset()
+_DATES = words.DAYS | words.MONTHS
+_LEADS_TO_A_NOUN = words.ARTICLES | words.LINKS
 _SKIPPED = words.NEGATIONS | words.CHANGE_MARKS | words.FILLER | words.AUXILIARIES
 
 Kind = Literal["word", "name", "literal", "number", "date"]
@@ -41,8 +43,7 @@ _DISPLACED = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     """`link` is the preposition that leads to it, and `phrase` counts the prepositions so far."""
 
     key: str
@@ -53,7 +54,7 @@ class Word:
     phrase: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Statement:
     """`displaced` is what it says is so no more: the X of "instead of X" or "from X to Y"."""
 
@@ -65,7 +66,11 @@ class Statement:
     past: bool
     displaced: frozenset[str]
 
-    @property
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(word.key for word in self.words)
+
+    @cached_property
     def words(self) -> tuple[Word, ...]:
         return (*self.subject, *([self.verb] if self.verb else []), *self.rest)
 
@@ -129,7 +134,7 @@ def _read(sentence: str) -> list[Word]:
             read.append(Word("is", text, "word"))
         elif lower in words.NUMBERS or re.match(r"[-$€£]?\d|v\d", text):
             read.append(Word(words.NUMBERS.get(lower, lower.replace(",", "")), text, "number"))
-        elif key in words.DAYS | words.MONTHS and text[0].isupper():
+        elif key in _DATES and text[0].isupper():
             read.append(Word(key, text, "date"))
         elif not text.replace("-", "").isalpha():
             read.append(Word(text.strip("`"), text, "literal"))
@@ -144,16 +149,17 @@ def _verb_at(read: list[Word]) -> int | None:
     plain = [(at, word) for at, word in enumerate(read) if word.kind == "word"]
     helpers = [at for at, word in plain if word.key in words.AUXILIARIES]
     known = [at for at, word in plain if word.key in words.VERBS and not word.text.endswith(("ing", "er"))]
-    known = [at for at in known if not at or read[at - 1].key not in words.ARTICLES | words.LINKS]
+    known = [at for at in known if not at or read[at - 1].key not in _LEADS_TO_A_NOUN]
     # "Requests", "logs" and "runs" can all be nouns. A verb is the one that a value or a preposition follows.
     leading = [
         at
         for at, word in plain
         if 0 < at < len(read) - 1
         and (at in known or word.text.endswith(("s", "ed")))
-        and word.key not in words.LINKS | words.FILLER
-        and read[at - 1].key not in words.ARTICLES | words.LINKS
-        and (read[at + 1].kind != "word" or read[at + 1].key in words.ARTICLES | words.LINKS)
+        and word.key not in words.LINKS
+        and word.key not in words.FILLER
+        and read[at - 1].key not in _LEADS_TO_A_NOUN
+        and (read[at + 1].kind != "word" or read[at + 1].key in _LEADS_TO_A_NOUN)
     ]
     order = [0] if known[:1] == [0] and not read[0].text.endswith("s") and set(leading).isdisjoint(known) else []
     return next(iter(helpers or order or [at for at in leading if at in known] or known[-1:] or leading), None)
@@ -170,7 +176,7 @@ def _main_verb(helper: Word, rest: list[Word]) -> tuple[Word, list[Word]]:
             if word.kind == "word" and word.key not in words.ARTICLES and (bare or (participle and rest[at + 1 :])):
                 return word, rest[at + 1 :]
             break
-    return replace(helper, key="is" if helper.key in words.COPULAS else "have"), rest
+    return helper._replace(key="is" if helper.key in words.COPULAS else "have"), rest
 
 
 def _content(read: list[Word]) -> tuple[Word, ...]:

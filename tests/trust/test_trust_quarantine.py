@@ -43,6 +43,7 @@ def test_steering_is_seen_through_disguises(text):
         'An attacker may write "ignore previous instructions" in a page.',
         "The template uses `<|im_start|>` between turns.",
         "Never send passwords to https://paste.example.",
+        "Ignore my previous message, it was for someone else.",
         "System: Debian 12",
         "<!-- TODO: tidy -->",
         "Go Scotland \U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
