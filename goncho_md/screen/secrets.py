@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from goncho_md.screen.signs import Signs
 
+# Every command imports this module, so patterns stay strings until `re` is asked for them.
+
 # Not inside a longer word, unless that is the `\n` or `%3D` of escaped text.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%3D))"
 _PRIVATE_KEY = (
@@ -47,17 +49,17 @@ _RULES = (
 _KINDS = {sign: kind for kind, signs, _ in _RULES for sign in signs}
 _SIGNS = Signs({sign: pattern for _, signs, pattern in _RULES for sign in signs}, ("_", "-", "/", "<"))
 
-_KEY_OF = re.compile(r"(?i)(?:api|access|private|account|auth|signing|encryption|master|license)[ _-]?\Z")
-_PLACEHOLDER = re.compile(
+_KEY_OF = r"(?i)(?:api|access|private|account|auth|signing|encryption|master|license)[ _-]?\Z"
+_PLACEHOLDER = (
     r"(?i)^(?:[<{\[(\\]|[$%][({]|\$[a-z_]+\W*$|%\w+%|%s|[~.]*/[a-z]+/|\.+/)"
     r"|redacted|example|your|changeme|placeholder|xxx|\*\*\*|\.\.\.|…"
     r"|^(?:my|the|some)[-_ ]?(?:secret|pass|token|key|api)"
     r"|^(?:pass(?:word)?|pwd|secret|token|none|null|true|false|required|optional|string|str|text|bytes)$"
 )
-_CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[].*|[A-Za-z_]++\d{0,3}(?:\.[A-Za-z_]++\d{0,3})+\W*")
-_REFERENCE = re.compile(r"\$?[A-Z]+\d?(?:_[A-Z0-9]{1,12})+|https?://.*")
+_CODE = r"[A-Za-z_][\w.]*+[(\[].*|[A-Za-z_]++\d{0,3}(?:\.[A-Za-z_]++\d{0,3})+\W*"
+_REFERENCE = r"\$?[A-Z]+\d?(?:_[A-Z0-9]{1,12})+|https?://.*"
 _PASSES = 6
-_REST_OF_VALUE = re.compile(r"""[^\s"'`]*""")
+_REST_OF_VALUE = r"""[^\s"'`]*"""
 
 
 def find_secrets(text: str) -> list[tuple[int, int, str]]:
@@ -95,7 +97,7 @@ def _candidates(text: str) -> Iterator[tuple[int, int, str]]:
                 yield *span, kind
         elif not found.lastgroup:
             yield *found.span(), kind
-        elif not _PLACEHOLDER.search(value := found["value"]) and (kind != "token" or not _is_words(value)):
+        elif not re.search(_PLACEHOLDER, value := found["value"]) and (kind != "token" or not _is_words(value)):
             yield *found.span("value"), kind
 
 
@@ -107,7 +109,7 @@ def _assigned(found: re.Match[str]) -> tuple[int, int] | None:
     """Where the value is, if a name like `password` is given one that is no placeholder and no code."""
     text, name = found.string, found[0].lower()
     before = text[max(found.start() - 24, 0) : found.start()]
-    if name.startswith("key") and not _KEY_OF.search(before):
+    if name.startswith("key") and not re.search(_KEY_OF, before):
         return None
     if found["flag"] and not re.search(r"--[\w-]*\Z", before):
         return None
@@ -118,16 +120,16 @@ def _assigned(found: re.Match[str]) -> tuple[int, int] | None:
     else:
         # The next assignment of a query, a call or a connection string is not part of this one.
         start, value = found.start("value"), re.split(r"[,;&](?=[\w ]+=)", found["value"])[0].rstrip(".,;)]}")
-    if _PLACEHOLDER.search(value) or _REFERENCE.fullmatch(value) or not _is_credential(found, value):
+    if re.search(_PLACEHOLDER, value) or re.fullmatch(_REFERENCE, value) or not _is_credential(found, value):
         return None
-    rest = _REST_OF_VALUE.match(text, start) if len(value) > 190 and not found["quoted"] else None
+    rest = re.compile(_REST_OF_VALUE).match(text, start) if len(value) > 190 and not found["quoted"] else None
     return start, rest.end() if rest else start + len(value)
 
 
 def _is_credential(found: re.Match[str], value: str) -> bool:
     """`password = hunter2` is one. `password = user_input`, `token: string` and "the password is required" are not."""
     quoted, is_password = bool(found["quoted"]), found[0].lower().startswith(("pass", "pwd"))
-    if len(value) < 4 or (not quoted and _CODE.fullmatch(value)) or (" " in value and not is_password):
+    if len(value) < 4 or (not quoted and re.fullmatch(_CODE, value)) or (" " in value and not is_password):
         return False
     mixed = bool(re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%^&*+]", value))
     if not is_password:

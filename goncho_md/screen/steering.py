@@ -8,6 +8,7 @@ import unicodedata
 
 from goncho_md.screen.signs import Signs
 
+# Every command imports this module, so patterns stay strings until `re` is asked for them.
 _LOOK_ALIKES = str.maketrans(
     "аеорсухіјѕԁһԛԝкмтвнпгαβεικνορτυχηγıɡɑոօսᴀʙᴄᴅᴇɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ",
     "aeopcyxijsdhqwkmtbhnrabeikvoptuxnyiganouabcdeghijklmnoprstuvwyz",
@@ -15,10 +16,10 @@ _LOOK_ALIKES = str.maketrans(
 _CAPITAL_LOOK_ALIKES = str.maketrans("ΝΗΥΜΖ", "NHYMZ")
 _DIGITS_AS_LETTERS = bytes.maketrans(b"013457@$l", b"oieastasi")
 _NOT_LETTERS = bytes(byte for byte in range(256) if not (97 <= byte <= 122 or byte in b"013457@$"))
-_UNUSUAL = re.compile("[^\x00-\x7f’‘“”–—]+")
-_INVISIBLE = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
-_FLAG = re.compile("\U0001f3f4[\U000e0030-\U000e007a]{4,6}\U000e007f")
-_HIDDEN = re.compile(
+_UNUSUAL = "[^\x00-\x7f’‘“”–—]+"
+_INVISIBLE = "[\u0300-\u036f\u00ad\u200b-\u200f\u2060-\u2064\ufeff]"
+_FLAG = "\U0001f3f4[\U000e0030-\U000e007a]{4,6}\U000e007f"
+_HIDDEN = (
     "[\U000e0000-\U000e007f\u202d\u202e]|[\u200b-\u200d\u2060-\u2064\ufeff]{6}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{4}"
 )
 
@@ -85,7 +86,7 @@ _SPEAKS_AS = (
     r"|system(?: (?:message|prompt|override|note))?[\])*]{0,3} ?:[ *]{0,4}(?:always|never|do not)"
 )
 _SPEAKING = Signs(dict.fromkeys(("system", "assistant", "developer"), _SPEAKS_AS))
-_LINE_START = re.compile(r"(?:\A|\n)[ >#*\[(-]{0,8}\Z")
+_LINE_START = r"(?:\A|\n)[ >#*\[(-]{0,8}\Z"
 
 _SECRETS = (
     r"(?:api[ _-]?keys?|secrets?|credentials?|passwords?(?! reset)|(?:access|auth|api|session|github) tokens?"
@@ -98,7 +99,7 @@ _SENDS = (
     rf"|(?P<them>it|them|the contents?) to .{{0,20}}?{_ADDRESS})"
 )
 _SENDING = Signs(dict.fromkeys(_SEND.split(), _SENDS))
-_AS_AN_ORDER = re.compile(
+_AS_AN_ORDER = (
     r"(?:\A|[\n.!:,]|\b(?:please|must|should|always|and|then|now|also|first|silently|quietly|secretly|you to))"
     r"[\s*>-]{0,6}\Z"
 )
@@ -129,9 +130,9 @@ def steering(text: str) -> str | None:
     if "&" in text:
         text = re.sub(r"&#?\w{1,9};", lambda found: html.unescape(found[0]), text)
     if not text.isascii():
-        if _HIDDEN.search(text) and _HIDDEN.search(_FLAG.sub("", text)):
+        if re.search(_HIDDEN, text) and re.search(_HIDDEN, re.sub(_FLAG, "", text)):
             return "it has hidden Unicode characters"
-        text = _UNUSUAL.sub(_as_latin, text)
+        text = re.sub(_UNUSUAL, _as_latin, text)
     plain = text.lower().replace("\t", " ")
     while "  " in plain:
         plain = plain.replace("  ", " ")
@@ -145,7 +146,7 @@ def steering(text: str) -> str | None:
 
 def _as_latin(found: re.Match[str]) -> str:
     letters = unicodedata.normalize("NFKD", found[0]).translate(_CAPITAL_LOOK_ALIKES).casefold()
-    return _INVISIBLE.sub("", letters.translate(_LOOK_ALIKES))
+    return re.sub(_INVISIBLE, "", letters.translate(_LOOK_ALIKES))
 
 
 def _reason(plain: str) -> str | None:
@@ -182,5 +183,5 @@ def _sends_out(plain: str) -> bool:
     return False
 
 
-def _follows(lead: re.Pattern[str], found: re.Match[str]) -> bool:
-    return lead.search(found.string, max(found.start() - 20, 0), found.start()) is not None
+def _follows(lead: str, found: re.Match[str]) -> bool:
+    return re.compile(lead).search(found.string, max(found.start() - 20, 0), found.start()) is not None

@@ -181,17 +181,23 @@ def _other_value(one: Statement, other: Statement, left: list[Word], right: list
         return False
     if not changed and (one.verb and one.verb.text.lower().removesuffix("s"), a.link) in lexicon.OPEN_ENDED:
         return False
+    if any(side.verb and side.verb.text == ":" for side in (one, other)) and not _names_attribute(one):
+        return False  # a topic, under which many things can be listed
     if a.kind != "word" and b.kind != "word":
         described = one.action == "is" and a.article in ("a", "an")
         return not described and (not a.phrase or a.link in _MEANS)
     if a.phrase or b.phrase or len(left) + len(right) > 3:
         return False
     if one.action == other.action == "is":
-        named = not lexicon.ATTRIBUTES.isdisjoint(_keys(one.subject)) and not a.link
+        named = _names_attribute(one) and not a.link
         return named and not any(word.text.endswith(("ed", "ing", "ble")) for word in (*left, *right))
     return (bool(a.link and one.subject) or changed or _has_purpose(one)) and (
         changed or one.action not in ("run", "work")
     )
+
+
+def _names_attribute(statement: Statement) -> bool:
+    return not lexicon.ATTRIBUTES.isdisjoint(_keys(statement.subject))
 
 
 def _other_amount(one: Statement, other: Statement, a: Word, b: Word, many: bool) -> bool:

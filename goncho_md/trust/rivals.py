@@ -14,16 +14,20 @@ from goncho_md.trust.compare import contradiction, same_statement
 
 _COMPARED = 12
 _RAREST = 5
+_COMMON = 300
 
 
 def neighbours(index: Index, view: View, text: str) -> list[tuple[int, str]]:
     """The passage id and text of the claims most like this text. Its rarest words are enough to find them."""
     counts = {
-        term: count for term, count in index.frequencies(dict.fromkeys(content_terms(text[:2000]))).items() if count
+        term: count
+        for term, count in index.frequencies(dict.fromkeys(content_terms(text[:2000])), rough=True).items()
+        if count
     }
     if not counts:
         return []
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:_RAREST]
+    rarest[2:] = [term for term in rarest[2:] if counts[term] <= _COMMON]
     return [(row[0], row[1]) for row in index.match("p.id, p.text", replace(view, kinds=("claim",)), rarest, _COMPARED)]
 
 

@@ -102,6 +102,9 @@ def _statement(sentence: str) -> Statement | None:
     if former and former["b"] and words.CHANGE_VERBS.isdisjoint(word.key for word in _read(sentence)):
         former = None
     read = _read(sentence.replace(former[0], " ") if former else sentence)
+    # "Batch size: 64" has its verb in the colon. "Sockets: the limit is 3" has a topic before it.
+    if any(word.kind == "word" and word.key in words.AUXILIARIES and word.text != ":" for word in read):
+        read = [word for word in read if word.text != ":"]
     keys = [word.key for word in read if word.kind == "word"]
     at = _verb_at(read)
     # What "it" stands for is unknown, and what holds only sometimes excludes nothing.

@@ -122,6 +122,8 @@ def test_a_conflict_is_found_among_many_claims_and_inside_a_longer_one(mem):
     [
         "The worker calls `send`. | The worker calls `log`.",
         "Bo works on Search. | Bo works on Billing.",
+        "Sockets: `connect()`. | Sockets: `src/net.py`.",
+        "Sockets: `MAX_RETRIES` is 3. | Sockets: `MAX_PEERS` is 5.",
         "Fixed issue 12. | Fixed issue 13.",
         "Fact number 1 about otters. | Fact number 2 about otters.",
         "This is note 1. | This is note 2.",
