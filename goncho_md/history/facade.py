@@ -139,6 +139,8 @@ class History:
     ) -> Undo:
         with self._saved(dry_run):
             changes, kept = plan()
+            if self._access.actor.kind == "agent":
+                undo.spare_decisions(changes)
             diff = log.told(self._access, {change.path: (change.before, change.after) for change in changes})
             if changes and not dry_run:
                 ids = [delta.id for group in (diff.added, diff.changed, diff.retired, diff.removed) for delta in group]

@@ -11,6 +11,7 @@ from goncho_md.index.access import Access
 from goncho_md.model import RETIRED, Commit, Delta, Diff
 from goncho_md.screen.secrets import redact
 from goncho_md.screen.steering import steering
+from goncho_md.screen.text import storable
 from goncho_md.vault import objects
 from goncho_md.vault.document import WITHHELD, Document, parse
 from goncho_md.vault.git import literal
@@ -54,7 +55,8 @@ def for_peer(commit: Commit, key: str) -> Commit:
 
 def by(actor: str | None) -> list[str]:
     """Options that spare reading everyone else's commits. `is_by` has the last word."""
-    return ["--fixed-strings", f"--author={actor.partition(':')[2] or actor}"] if actor else []
+    name = actor and storable(actor, "actor", 200)
+    return ["--fixed-strings", f"--author={name.partition(':')[2] or name}"] if name else []
 
 
 def is_by(commit: Commit, actor: str | None) -> bool:
@@ -78,7 +80,7 @@ def life_of(access: Access, path: str, shelves: Sequence[str]) -> Iterator[Commi
 
 def last_seen(access: Access, key: str, shelves: Sequence[str]) -> str | None:
     """Where a memory that no longer exists was."""
-    if shelf_of(key) in shelves and ".." not in re.split(r"[/\\]", key):
+    if shelf_of(key) in shelves and key.isprintable() and ".." not in re.split(r"[/\\]", key):
         return key
     found = commits(access, shelves, "-1", "--pickaxe-regex", f"-Sid(: |=){key}") if key.isalnum() else []
     return found[0].paths[0] if found and found[0].paths else None

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from goncho_md.errors import ConflictError
+from goncho_md.errors import ConflictError, PermissionDeniedError
 from goncho_md.index.access import Access
 from goncho_md.vault import frontmatter, objects
+from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_shelf
 from goncho_md.vault.merge import ClashError, merge
@@ -72,6 +73,14 @@ def rolling_back(access: Access, commit: str, shelf: str, edited: Sequence[str])
     changes = _memories_only(access, [objects.Difference(path, None, then.get(path)) for path in sorted(paths)])
     wanted = {path.removeprefix(committer.prefix): pair[1] for path, pair in objects.versions(repo, changes).items()}
     return [Change(path, now, data) for path, data in wanted.items() if (now := store.read(path)) != data]
+
+
+def spare_decisions(changes: Sequence[Change]) -> None:
+    """Taking back a person's decision, or bringing one back, is deciding."""
+    for change in changes:
+        records = (parse(change.path, data).record for data in (change.before, change.after) if data)
+        if any(record.fields.get("resolved_by", "").startswith("person:") for record in records):
+            raise PermissionDeniedError(f"{change.path} records a person's decision. Only a person can undo that.")
 
 
 def _memories_only(access: Access, changes: Sequence[objects.Difference]) -> list[objects.Difference]:

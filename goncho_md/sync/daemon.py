@@ -12,7 +12,7 @@ from pathlib import Path
 from goncho_md.errors import GonchoError
 from goncho_md.model import Actor, Problem, SyncResult
 from goncho_md.recall.models import Models
-from goncho_md.sync import daemon_state, edits
+from goncho_md.sync import cookies, daemon_state, edits
 from goncho_md.sync.remote import Remote
 from goncho_md.sync.shelves import Shelves
 from goncho_md.sync.watcher import Watcher
@@ -48,7 +48,7 @@ class Daemon:
         self._watcher: Watcher | None = None
         self._reason = "asked for" if poll else None
         self._watched: list[Path] = []
-        self._scan_at = 0.0
+        self._scan_at, self._behind = 0.0, False
         self._commit_at: float | None = 0.0
         self._stirred_at: float | None = None
         self._told: set[Problem] = set()
@@ -136,35 +136,39 @@ class Daemon:
     def _index(self, problems: list[Problem]) -> dict[str, str]:
         touched = self._watcher.drain() if self._watcher else []
         started = time.monotonic()
-        everywhere = touched is None or started >= self._scan_at
+        everywhere = touched is None or started >= self._scan_at or (self._behind and bool(touched))
         if not (everywhere or touched):
             return {}
+        self._behind = True  # if indexing fails, these hints are gone
+        saved = touched and [path for path in touched if not cookies.is_cookie(path)]
         outcomes: dict[str, str] = {}
-        for shelf in layout.shelves(self._store.vault):
-            folder = self._shelves.folder(shelf)
-            paths = None if everywhere else folder.paths_of(touched or ())
-            if paths != []:
-                index = self._shelves.index(shelf)
-                index.folder = folder
-                found = index.update(paths)
-                outcomes |= found
-                self._unembedded.add(shelf)
-                problems += (
-                    [problem for problem in index.problems(None, clashes=False) if problem.path in found]
-                    if found
-                    else []
-                )
-                self._shelves.trim()
+        for shelf in layout.shelves(self._store.vault) if everywhere or saved else ():
+            outcomes |= self._index_shelf(shelf, None if everywhere else saved, problems)
+        self._behind = False
+        cookies.answer(touched or (), self._store.settings.index_engine)
         now = time.monotonic()
         if everywhere:
             self._scan_at = now + (_SAFETY_SCAN_EVERY if self._watcher else max(_POLL_EVERY, 5 * (now - started)))
         # A reader may have indexed the edit before we did, so any sign of one starts the wait.
-        if touched != [] or outcomes:
+        if saved != [] or outcomes:
             self._stirred_at = self._stirred_at or now
             self._commit_at = min(now + self._quiet, self._stirred_at + _MOST_QUIET_SPELLS * self._quiet)
-        elif self._commit_at is None:
+        elif everywhere and self._commit_at is None:
             self._commit_at = now + max(self._quiet, _RETRY_EVERY)
         return outcomes
+
+    def _index_shelf(self, shelf: str, saved: list[Path] | None, problems: list[Problem]) -> dict[str, str]:
+        folder = self._shelves.folder(shelf)
+        paths = None if saved is None else folder.paths_of(saved)
+        if paths == []:
+            return {}
+        index = self._shelves.index(shelf)
+        index.folder = folder
+        if found := index.update(paths):
+            problems += [problem for problem in index.problems(None, clashes=False) if problem.path in found]
+        self._unembedded.add(shelf)
+        self._shelves.trim()
+        return found
 
     def _embed_some(self) -> None:
         """A little each round, so that a first large run does not delay saves."""

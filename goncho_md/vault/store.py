@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,13 +20,10 @@ from goncho_md.vault.journal import Change, Intent, Journal
 from goncho_md.vault.layout import CACHE
 from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.settings import FORMAT, Settings
+from goncho_md.vault.turns import Turns
 
 if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
     from goncho_md.vault.commits import Committer
-
-LOCK_TIMEOUT = 120
 
 
 @dataclass(slots=True)
@@ -54,7 +50,7 @@ class Store:
         )
         self.journal = Journal(self.state / "journal")
         self.waiting_on: str | None = None
-        self._threads = threading.RLock()
+        self._turns = Turns(self.state)
         self._current: Transaction | None = None
 
     @cached_property
@@ -64,12 +60,6 @@ class Store:
         if self.repo is None:
             raise GitError(f"{self.vault} is not in a git repository. Run `goncho-md init` on it.")
         return Committer(self.repo, self.vault, self.state)
-
-    @cached_property
-    def _processes(self) -> BaseFileLock:
-        from filelock import FileLock
-
-        return FileLock(self.state / "lock", thread_local=False)
 
     def named(self, actor: Actor) -> Actor:
         if actor.name:
@@ -83,7 +73,7 @@ class Store:
             raise PermissionDeniedError(
                 f"The vault has format {self.settings.format}, and this release writes {FORMAT}. Upgrade goncho-md."
             )
-        with self._locked():
+        with self._turns.take():
             if self._current:
                 yield self._current
                 return
@@ -100,26 +90,6 @@ class Store:
                     for path in sorted(current.unflushed, reverse=True):
                         files.flush(path)
                 current.committed = self.commit_pending()
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        busy = ConflictError(f"Another writer has held the vault for {LOCK_TIMEOUT} s. Try again when it is done.")
-        if not self._threads.acquire(timeout=LOCK_TIMEOUT):
-            raise busy
-        try:
-            with files.storage_errors("lock the vault"):
-                if not self._current:
-                    self.state.mkdir(parents=True, exist_ok=True)
-                try:
-                    self._processes.acquire(LOCK_TIMEOUT, poll_interval=0.005)
-                except TimeoutError:
-                    raise busy from None
-            try:
-                yield
-            finally:
-                self._processes.release()
-        finally:
-            self._threads.release()
 
     def read(self, path: str) -> bytes | None:
         return files.read_bytes(self.vault, path)

@@ -14,6 +14,7 @@ from watchdog.observers import Observer
 from benchmarks.stress.audit import both_indexes
 from goncho_md import Memory
 from goncho_md.index.shelf import Index
+from goncho_md.sync import cookies
 
 
 @contextmanager
@@ -84,6 +85,14 @@ def test_an_idle_daemon_and_a_reader_cause_no_work(mem, monkeypatch):
             note.read_bytes()
             time.sleep(0.1)
         assert (work, len(reports)) == ([], 1)
+
+
+def test_a_readers_cookie_is_answered_after_earlier_saves(mem, monkeypatch):
+    monkeypatch.setattr(cookies, "_PATIENCE", 30)
+    with watching(mem):
+        put(mem.path, f"{NOTES}/a.md", "Otters swim.\n")
+        assert cookies.caught_up(mem.path, mem.path / ".git/goncho/vault", "fts5")
+        assert f"{NOTES}/a.md" in indexed(mem)
 
 
 def test_busy_writers_do_not_hold_back_a_hand_edit(mem):

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import COMMAND, cli_json, git, put, texts
@@ -110,6 +112,25 @@ def test_two_processes_append_to_one_slot(mem):
     writers = [subprocess.Popen([*COMMAND, "slot", "append", "todo", word], cwd=mem.path) for word in words]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     assert sorted(mem.slots.get("todo").value.split()) == sorted(words)
+
+
+@pytest.mark.parametrize("handle", ["the same", "another"])
+def test_a_writer_that_never_pauses_does_not_shut_others_out(mem, handle):
+    busy, stop, started = mem if handle == "the same" else Memory.open(mem.path), threading.Event(), threading.Event()
+
+    def hog():
+        while not stop.is_set():
+            with busy.batch():
+                started.set()
+                stop.wait(0.05)
+
+    with busy, ThreadPoolExecutor() as pool:
+        pool.submit(hog)
+        try:
+            started.wait()
+            assert mem.remember("Otters swim.").committed
+        finally:
+            stop.set()
 
 
 def test_search_answers_while_another_process_rebuilds(mem):

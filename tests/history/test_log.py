@@ -36,6 +36,8 @@ def test_log_is_filtered_by_actor_and_time(mem):
     assert summaries(log(actor="person:Pat")) == summaries(log(until="2020-03-01")) == ["2020-03-01"]
     assert summaries(log(since="1h", limit=1)) == ["Remember: Herons stand still."]
     assert log(until="2020-02-29") == log(actor="person:code") == []
+    with pytest.raises(InputError):
+        log(actor="\0")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,75 @@
+"""The vault's lock, among threads and among processes."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goncho_md.errors import ConflictError
+from goncho_md.vault import files
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+TIMEOUT = 120
+
+
+class Turns:
+    """Each lock has a turnstile that the next in line holds. Without it, a busy writer takes the lock straight back."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._thread_turnstile, self._threads = threading.Lock(), threading.Lock()
+        self._owner: int | None = None
+
+    @cached_property
+    def _file_locks(self) -> list[BaseFileLock]:
+        from filelock import FileLock
+
+        return [FileLock(self._state / name, thread_local=False) for name in ("turnstile", "lock")]
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        if self._owner == threading.get_ident():
+            yield
+            return
+        with ExitStack() as held:
+            with files.storage_errors("lock the vault"):
+                try:
+                    self._wait(held, time.monotonic() + TIMEOUT)
+                except TimeoutError:
+                    raise ConflictError(
+                        f"Other writers have held the vault for {TIMEOUT} s. Try again when they are done."
+                    ) from None
+            self._owner = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._owner = None
+
+    def _wait(self, held: ExitStack, deadline: float) -> None:
+        with _holding(self._thread_turnstile, deadline):
+            held.enter_context(_holding(self._threads, deadline))
+        self._state.mkdir(parents=True, exist_ok=True)
+        turnstile, processes = self._file_locks
+        with turnstile.acquire(_left(deadline), poll_interval=0.01):
+            held.enter_context(processes.acquire(_left(deadline), poll_interval=0.002))
+
+
+@contextmanager
+def _holding(lock: threading.Lock, deadline: float) -> Iterator[None]:
+    if not lock.acquire(timeout=_left(deadline)):
+        raise TimeoutError
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _left(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 0)
