@@ -20,11 +20,12 @@ TIMEOUT = 120
 
 
 class Turns:
-    """Each lock has a turnstile that the next in line holds. Without it, a busy writer takes the lock straight back."""
+    """Threads queue in order. The next process holds a turnstile, or a busy one would take the lock straight back."""
 
     def __init__(self, state: Path) -> None:
         self._state = state
-        self._thread_turnstile, self._threads = threading.Lock(), threading.Lock()
+        self._queue: list[int] = []
+        self._moved = threading.Condition()
         self._owner: int | None = None
 
     @cached_property
@@ -53,22 +54,21 @@ class Turns:
                 self._owner = None
 
     def _wait(self, held: ExitStack, deadline: float) -> None:
-        with _holding(self._thread_turnstile, deadline):
-            held.enter_context(_holding(self._threads, deadline))
+        me = threading.get_ident()
+        with self._moved:
+            self._queue.append(me)
+            held.callback(self._leave, me)
+            if not self._moved.wait_for(lambda: self._queue[0] == me, _left(deadline)):
+                raise TimeoutError
         self._state.mkdir(parents=True, exist_ok=True)
         turnstile, processes = self._file_locks
         with turnstile.acquire(_left(deadline), poll_interval=0.01):
             held.enter_context(processes.acquire(_left(deadline), poll_interval=0.002))
 
-
-@contextmanager
-def _holding(lock: threading.Lock, deadline: float) -> Iterator[None]:
-    if not lock.acquire(timeout=_left(deadline)):
-        raise TimeoutError
-    try:
-        yield
-    finally:
-        lock.release()
+    def _leave(self, thread: int) -> None:
+        with self._moved:
+            self._queue.remove(thread)
+            self._moved.notify_all()
 
 
 def _left(deadline: float) -> float:
