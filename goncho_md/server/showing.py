@@ -75,6 +75,12 @@ def fates(pack: Pack, candidates: Sequence[Candidate]) -> Iterator[tuple[str, st
     faint = "nothing is relevant enough" if pack.abstained else "faint beside the best, or a repeat"
     for place, found in scored.items():
         if found.id in warned:
-            yield found.id, found.text, "warning", f"{warned[found.id]}, so it is only warned of", found
+            yield (
+                found.id,
+                found.text,
+                "warning",
+                f"{'stale' if warned[found.id] == 'stale' else 'a dead end'}, so it is a warning",
+                found,
+            )
         else:
             yield found.id, found.text, "out", omitted.get(place, faint if found.kept else found.reason), found

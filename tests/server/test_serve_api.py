@@ -72,7 +72,7 @@ def test_history(server, scope):
 )
 def test_odd_text_never_breaks_it(server, odd):
     turn, plain = {"speaker": "Ana", "text": "Hello."}, odd.encode("utf-8", "replace").decode()
-    bodies = [("/v1/tools/goncho_search", {key: odd}) for key in (odd, "query", "peer_id", "session_key")]
+    bodies = [("/v1/tools/goncho_search", {key: odd}) for key in (odd, "query", "root", "peer_id", "session_key")]
     bodies += [("/v1/tools/goncho_recall", {"query": odd}), ("/v1/tools/goncho_remember", {"content": odd})]
     bodies += [("/v1/sessions/odd/messages", {"messages": [turn | {key: odd}]}) for key in ("at", "speaker", odd)]
     bodies += [("/v1/history/revert", {"rev": odd}), ("/v3/workspaces/work/peers", {"id": odd})]

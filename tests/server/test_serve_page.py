@@ -1,0 +1,137 @@
+"""The page in real Chromium. The tests share one tab, and each undoes what it decides."""
+
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from serving import NEWER, OLDER, TOKEN, tool
+from support import eventually, put
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+PAGES = ["/", "/review", "/memory?id=k7m2x9q4tb", "/search?q=login+tokens", "/?scope=workspace", "/sign-in"]
+
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def page(server):
+    assert CHROMIUM, "Install Chromium."
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page(base_url=server.url)
+        tab.set_default_timeout(60_000)
+        asked, said = [], []
+        tab.on("request", lambda request: asked.append(request.url))
+        tab.on("console", lambda message: message.type == "error" and said.append(message.text))
+        tab.goto("/review")
+        expect(tab.get_by_label("The token")).to_be_focused()
+        tab.keyboard.type(TOKEN)
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_role("heading", name="Memory health")).to_be_visible()
+        yield tab
+    assert [url for url in asked if not url.startswith(f"{server.url}/")] == []
+    assert said == []
+
+
+def believed(server):
+    return {hit["content"] for hit in tool(server.person, "search", query="staging database kind:claim")["results"]}
+
+
+def tab_to(page, words):
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.innerText") == words:
+            expect(page.locator(":focus")).to_have_css("outline-style", "solid")
+            with page.expect_navigation():
+                return page.keyboard.press("Enter")
+    pytest.fail(f"Tab never reaches {words!r}")
+
+
+def test_the_overview_counts_what_waits(page):
+    page.goto("/")
+    expect(page.locator(".tiles .card")).to_contain_text(["2verified", "1stale", "unchecked", "4to review"])
+
+
+def test_a_conflict_is_resolved_in_one_click_and_undone_in_another(server, page):
+    page.goto("/review")
+    sides = page.get_by_role("form", name="conflict").locator(".side")
+    expect(sides).to_contain_text([re.compile(rf"{OLDER}[\s\S]*usual port"), re.compile(rf"{NEWER}[\s\S]*PgBouncer")])
+    expect(sides.locator("del, ins")).to_have_text(["5432", "6432"])
+    assert sides.first.bounding_box()["y"] == sides.last.bounding_box()["y"]
+    page.get_by_role("button", name="The newer is right").click()
+    expect(page.get_by_role("status")).to_contain_text("recorded")
+    assert (sides.count(), believed(server)) == (0, {NEWER})
+    page.get_by_role("button", name="Undo").click()
+    expect(sides).to_have_count(2)
+    assert believed(server) == {OLDER, NEWER}
+
+
+@pytest.mark.parametrize("choice", ["Retire it", "Release it"])
+def test_the_keyboard_is_enough(page, choice):
+    page.goto("/")
+    for words, waiting in (("Review", 4), (choice, 3), ("Undo", 4)):
+        tab_to(page, words)
+        expect(page.locator("h1")).to_have_text(f"Review {waiting} waiting")
+
+
+def test_a_memory_shows_checks_links_and_history_with_undo(server, page):
+    put(server.vault, "profiles/default/notes/money.md", "See [[p3d8w5n1rc]] for how we count.\n")
+    with server.open() as memory:
+        memory.update(
+            "p3d8w5n1rc", "Prices are whole euros, never floats: see `order_total` in `src/orders/totals.py`."
+        )
+    eventually(lambda: tool(server.person, "search", query="how we count")["count"])
+    page.goto("/memory?id=p3d8w5n1rc")
+    expect(page.locator("section", has_text="Live checks")).to_contain_text(re.compile("ok.*order_total"))
+    expect(page.get_by_role("link", name="money.md")).to_be_visible()
+    expect(page.locator(".diff").first.locator("del, ins")).to_have_text(["cents", "euros"])
+    expect(page.get_by_role("button", name="Undo").last).to_contain_text("Undo all")
+    page.get_by_role("button", name="Undo").first.click()
+    expect(page.locator(".lead")).to_contain_text("whole cents")
+
+
+def test_search_shows_the_very_pack_and_each_fate(server, page):
+    page.goto("/search")
+    expect(page.get_by_label("A task or a question")).to_be_focused()
+    page.keyboard.type("fix the login tokens")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    pack = tool(server.person, "context", query="fix the login tokens")
+    assert page.locator("pre").text_content() == pack["representation"]
+    assert page.locator("li .tag.good").count() == len(pack["items"])
+    expect(page.locator("li", has_text="Login tokens are renewed")).to_contain_text("stale")
+
+
+def test_the_workspace_has_its_own_queue(server, page):
+    for day in (14, 30):
+        tool(server.bot, "remember", content=f"Invoices are due after {day} days.", scope="workspace")
+    page.goto("/")
+    for words in ("workspace", "Review", "Both are true"):
+        tab_to(page, words)
+    expect(page.get_by_text("Nothing needs a decision")).to_be_visible()
+    tab_to(page, "Undo")
+    page.locator(".side a").first.click()
+    expect(page.locator(".lead")).to_contain_text("14 days")
+
+
+def test_pages_fit_a_phone_and_follow_the_colour_scheme(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in PAGES:
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    for scheme, dark in (("dark", True), ("light", False)):
+        page.emulate_media(color_scheme=scheme)
+        red = re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0]
+        assert (int(red) < 128) == dark
+    page.set_viewport_size({"width": 1280, "height": 720})
