@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench-recall bench-verify stress
+.PHONY: demo test lint docs bench-recall bench-speed bench-trust bench-verify stress
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
@@ -16,8 +16,17 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/goncho-md verify README.md docs --root .
 
+docs: .venv/installed
+	$(BIN)/python docs/generate_cli.py
+
 bench-recall: .venv/installed-dev
 	$(BIN)/python -m benchmarks.recall --data "$(DATA)" $(ARGS)
+
+bench-speed: .venv/installed-dev
+	$(BIN)/python -m benchmarks.speed --data "$(DATA)" $(ARGS)
+
+bench-trust: .venv/installed-dev
+	$(BIN)/python -m benchmarks.trust --data "$(DATA)" $(ARGS)
 
 bench-verify: .venv/installed-dev
 	$(BIN)/python -m benchmarks.verify $(ARGS)

@@ -262,9 +262,9 @@ class Memory:
         """The memories that this one points to, those that point to it, and those that cite the same code."""
         from goncho_md.recall.graph import links_of
 
-        path = self._access.locate(id, scope)
-        return links_of(
-            self._access.shelves.index(shelf_of(path) or self._access.shelf), self._access.view(former=True), path
+        access = self._access.holding(id, scope)
+        path = access.locate(id, scope if access is self._access else "workspace")
+        return links_of(access.shelves.index(shelf_of(path) or self._access.shelf), self._access.view(former=True), path
         )
 
     def link_counts(self, *, scope: str | None = None) -> dict[str, int]:

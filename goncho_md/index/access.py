@@ -117,14 +117,20 @@ class Access:
             raise ConflictError(f"The id {one_line(key)!r} is in {paths[0]} and {paths[1]}. Name one by its path.")
         return paths[0]
 
+    def holding(self, key: str, scope: str | None) -> Access:
+        """The team's vault if the memory is not in this one, else this."""
+        if self.team is not None and scope != "profile":
+            try:
+                self.locate(key, scope)
+            except NotFoundError:
+                return self.on("workspace")
+        return self
+
     def get(self, key: str, scope: str | None = None) -> Record:
         """Quarantined text is shown to a person only."""
-        try:
-            path = self.locate(key, scope)
-        except NotFoundError:
-            if self.team is None or scope == "profile":
-                raise
-            return self.on("workspace").get(key, "workspace")
+        if (holder := self.holding(key, scope)) is not self:
+            return holder.get(key, "workspace")
+        path = self.locate(key, scope)
         index = self.shelves.index(shelf_of(path) or self.shelf)
         view = self.view(any_status=True, any_session=True, with_held=True)
         turn = index.records(view, "p.uid = ?", (key,))

@@ -121,8 +121,9 @@ class Index:
         found = self.sql(
             f"""SELECT DISTINCT f.path FROM files f LEFT JOIN passages p ON p.file = f.id WHERE {visible} AND f.id IN (
                 SELECT id FROM files WHERE uid = ? OR path = ? UNION SELECT file FROM passages WHERE uid = ?)
+            AND ? IN (f.uid, f.path, p.uid)
             ORDER BY f.path""",
-            [*bound, key, key, key],
+            [*bound, key, key, key, key],
         )
         return [row[0] for row in found]
 

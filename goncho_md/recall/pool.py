@@ -29,6 +29,7 @@ _BY_DATE = 80
 _QUERY_TERMS = 32
 _SYNONYM_WEIGHT = 0.8
 _DATE_WORD_WEIGHT = 0.3
+_EVENT_WEIGHT = 0.6
 _NOT_NAMES = ("user", "assist", "system", "tool", "agent", "ai", "bot", "human")
 # People tell of a day during the weeks after it.
 _TOLD_WITHIN = timedelta(days=10)
@@ -142,6 +143,8 @@ def _weigh_terms(pool: Pool) -> None:
     shares = dict.fromkeys(query.date_terms, _DATE_WORD_WEIGHT) | dict.fromkeys(
         [t for t in asked if t not in pool.speakers], 1.0
     )
+    # In "X before Y", it is X that is asked for.
+    shares |= {term: _EVENT_WEIGHT for term in query.event if term in shares and set(shares) - set(query.event)}
     for synonym, term in _synonyms(pool, asked).items():
         if synonym not in shares:
             shares[synonym], pool.stands_for[synonym] = _SYNONYM_WEIGHT, term
