@@ -14,6 +14,7 @@ IS, CITES = "is", "cites"
 
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})")
 _MARKDOWN_LINK = re.compile(r"\]\(<?([^():#>\n]{1,300}\.md)[#>)]")
+_ENDS_IN_ID = re.compile(r"-[0-9a-z]{10}$")
 _MAX_LINKS = 200
 
 
@@ -22,7 +23,7 @@ def link_rows(document: Document) -> list[tuple[str, str]]:
     if record.kind == "transcript":
         return []
     inside = within_shelf(record.path)
-    # A claim's file name ends in its id, so nobody links to it by name.
+    # A claim's file name ends in its id, so a link to it by name is read as one to its id.
     names = [record.id] if record.kind == "claim" else [record.id, inside, posixpath.basename(inside)]
     typed = {
         IS: [
@@ -47,7 +48,8 @@ def keys_in(text: str, path: str) -> list[str]:
         return []
     folder = posixpath.dirname(within_shelf(path))
     relative = (posixpath.normpath(posixpath.join(folder, unquote(link))) for link in _MARKDOWN_LINK.findall(text))
-    return list(dict.fromkeys(map(_key, [*_WIKILINK.findall(text), *relative])))[:_MAX_LINKS]
+    keys = list(map(_key, [*_WIKILINK.findall(text), *relative]))[:_MAX_LINKS]
+    return list(dict.fromkeys([*keys, *(key[-10:] for key in keys if _ENDS_IN_ID.search(key))]))
 
 
 def _key(name: str) -> str:

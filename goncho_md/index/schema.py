@@ -17,7 +17,7 @@ from goncho_md.vault.document import Document, Part
 from goncho_md.vault.layout import within_shelf
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 16
+VERSION = 26
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",

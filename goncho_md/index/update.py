@@ -136,8 +136,8 @@ def _store(
             db.execute("DELETE FROM passages WHERE id = ?", (number,))
             removed.append((number, passage.terms, passage.labels))
             totals.update(passages=-1, length=-passage.length)
+    db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
     if outcomes or added or removed:
-        db.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
         totals["generation"] = 1
         db.executemany("UPDATE meta SET value = value + ?2 WHERE key = ?1", totals.items())
         engine.apply(db, added, removed)
