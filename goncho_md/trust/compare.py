@@ -54,7 +54,9 @@ def contradiction(one: str, other: str) -> str | None:
     mine, theirs = statements(one), statements(other)
     for a in mine:
         for b in theirs:
-            close = 2 * len(a.keys & b.keys) + 1 >= min(len(a.keys), len(b.keys)) and not a.keys.isdisjoint(b.keys)
+            shared = len(a.keys & b.keys)
+            # Opposed statements differ in one value, and perhaps in the verb.
+            close = shared and min(len(a.keys), len(b.keys)) - shared <= min(shared, _LONGEST_VALUE) + 1
             if close and a not in theirs and b not in mine and (reason := _opposed(a, b)):
                 return reason
     return None

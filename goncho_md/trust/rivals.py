@@ -15,6 +15,7 @@ from goncho_md.trust.compare import contradiction, same_statement
 _COMPARED = 12
 _RAREST = 5
 _COMMON = 300
+_ALWAYS_ENOUGH = 4
 
 
 def neighbours(index: Index, view: View, text: str) -> list[tuple[int, str]]:
@@ -31,9 +32,16 @@ def neighbours(index: Index, view: View, text: str) -> list[tuple[int, str]]:
     return [(row[0], row[1]) for row in index.match("p.id, p.text", replace(view, kinds=("claim",)), rarest, _COMPARED)]
 
 
+def _shares_enough(words: set[str], other: str) -> bool:
+    """Most neighbours share one rare word and little else, and parsing them would be most of a write's cost."""
+    theirs = set(content_terms(other[:2000]))
+    return len(words & theirs) >= min(_ALWAYS_ENOUGH, min(len(words), len(theirs)) // 2)
+
+
 def rivals(index: Index, view: View, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
     """Claims that say the same, and claims that contradict it, each with the reason."""
-    near = neighbours(index, view, text)
+    words = set(content_terms(text[:2000]))
+    near = [(number, other) for number, other in neighbours(index, view, text) if _shares_enough(words, other)]
     same = [number for number, other in near if same_statement(text, other)]
     opposed = {number: reason for number, other in near if (reason := contradiction(text, other))}
     rows = index.by_ids(f"p.id, {schema.RECORD_COLUMNS}", view, [*same, *opposed]) if same or opposed else []

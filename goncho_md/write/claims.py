@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from goncho_md.errors import InputError
 from goncho_md.index.schema import digest
@@ -18,12 +18,14 @@ from goncho_md.vault.header import cite_entry
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import shelf_of
 from goncho_md.vault.names import new_id, slug
-from goncho_md.verify.verifier import Verifiers, still_cited
 from goncho_md.write import overlap
 from goncho_md.write.gate import Gate
 from goncho_md.write.messages import forget_turn
 from goncho_md.write.new_claim import NewClaim
 from goncho_md.write.retiring import retirement, supersede
+
+if TYPE_CHECKING:
+    from goncho_md.verify.verifier import Verifiers
 
 __all__ = ["Claims", "NewClaim", "retirement"]
 
@@ -101,8 +103,11 @@ class Claims:
             if body is not None and root is not None and record.project in (None, *gate.access.projects.names(root)):
                 grounds, checks = self._grounds(body, [cite for cite in record.cites if not cite.seen], root)
                 keys |= grounds
-            elif body is not None and (kept := still_cited(body, record.cites)) != record.cites:
-                keys["cites"] = [cite_entry(cite) for cite in kept]
+            elif body is not None and record.cites:
+                from goncho_md.verify.verifier import still_cited
+
+                if (kept := still_cited(body, record.cites)) != record.cites:
+                    keys["cites"] = [cite_entry(cite) for cite in kept]
             held = steering(body or "") or steering(" ".join(keys.get("tags", ())))
             believed = (record.kind, record.status) == ("claim", "active") and not held and not gate.proposing
             opposed = overlap.newly_opposed(gate, record, body) if body and believed else []
