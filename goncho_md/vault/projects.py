@@ -75,11 +75,10 @@ class Projects:
         """`memo` gives a store that outlives the process, which spares a short-lived one from starting git."""
         self._vault, self._memo = vault, memo
         self._identities: dict[str, Identity] = {}
-        self._entries: dict[str, tuple[str, Identity]] = {}
 
     def names(self, root: Path) -> tuple[str, ...]:
         """Every short name of the project at `root`. New claims get the first."""
-        identity, known = self._identify(root), self._known()
+        identity, known = self._identify(root), self._known().values()
         names = [entry.name for entry in known if entry.shares(identity)]
         taken = next((entry for entry in known if entry.name.casefold() == identity.name.casefold()), None)
         if not (taken and (taken.remotes or taken.roots) and (identity.remotes or identity.roots)):
@@ -91,7 +90,7 @@ class Projects:
         """The change, if any, that records what is new about this project's identity."""
         identity, name = self._identify(root), self.names(root)[0]
         path, old = next(
-            ((path, entry) for path, (_, entry) in self._entries.items() if entry.name == name),
+            ((path, entry) for path, entry in self._known().items() if entry.name == name),
             (f"{PROJECTS}/{encode_name(name, 'project')}.md", Identity(name)),
         )
         if identity.remotes <= old.remotes and identity.roots <= old.roots:
@@ -107,26 +106,32 @@ class Projects:
     def _identify(self, root: Path) -> Identity:
         repo = Repo.around(root)
         config = repo.common_dir / "config" if repo else None
-        state = files.signature(config.stat()) if config and config.exists() else None
-        key = f"identity {root} {state}"
-        if key not in self._identities and (stored := self._memo().get(key)):
-            self._identities[key] = Identity(stored[0], frozenset(stored[1]), frozenset(stored[2]))
-        identity = self._identities.get(key) or identify(root)
-        # A repository with no commit yet will get a root without any change to its config.
-        if key not in self._identities and repo and (identity.roots or repo.shallow()):
-            self._identities[key] = identity
-            self._memo()[key] = [identity.name, sorted(identity.remotes), sorted(identity.roots)]
+        key = f"identity {root} {files.signature(config.stat()) if config and config.exists() else None}"
+        identity = self._recall(key)
+        if identity is None:
+            identity = identify(root)
+            # A repository with no commit yet will get a root without any change to its config.
+            if repo and (identity.roots or repo.shallow()):
+                self._keep(key, identity)
         return identity
 
-    def _known(self) -> list[Identity]:
+    def _known(self) -> dict[str, Identity]:
         entries = {}
         for path, stamp in sorted(files.Folder(self._vault, PROJECTS).scan().items()):
-            cached = self._entries.get(path)
-            entries[path] = (
-                cached if cached and cached[0] == stamp else (stamp * files.settled(stamp), self._read(path))
-            )
-        self._entries = entries
-        return [entry for _, entry in entries.values()]
+            known = self._recall(f"{path} {stamp}")
+            entries[path] = known or self._read(path)
+            if known is None and files.settled(stamp):
+                self._keep(f"{path} {stamp}", entries[path])
+        return entries
+
+    def _recall(self, key: str) -> Identity | None:
+        if key not in self._identities and (stored := self._memo().get(key)):
+            self._identities[key] = Identity(stored[0], frozenset(stored[1]), frozenset(stored[2]))
+        return self._identities.get(key)
+
+    def _keep(self, key: str, identity: Identity) -> None:
+        self._identities[key] = identity
+        self._memo()[key] = [identity.name, sorted(identity.remotes), sorted(identity.roots)]
 
     def _read(self, path: str) -> Identity:
         name = decode_name(Path(path).stem)
