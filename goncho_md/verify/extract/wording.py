@@ -40,6 +40,21 @@ _ABOUT = re.compile(r"(?i)\b(?:for|of|to|on) (?:the )?$")
 _FROM_ELSEWHERE = re.compile(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?:repo|project|code|tree|dependenc))")
 _IT_IS_NOT = re.compile(rf"(?i)[:,]? (?:[-–—] |but |as |since )?(?:it|which|that file) {_NOT} exists?")
 _NO_EXISTS = re.compile(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
+# Looser denials. They count only where the token is all that the sentence names, and there is no condition.
+_NEVER = rf"(?:{_NOT}|never|won't|will not|can't|cannot|didn't|did not)"
+_DENIED_BEFORE = re.compile(
+    rf"(?i)(?:\b{_NEVER} (?:\w+ )?(?:find|see|look(?:ing)? for|search for|had|include|carry|come with|been)|\blacks"
+    r"|\b(?:do|does|did|gets? by|lives?) without|\b(?:nothing|no \w+)(?: \w+){0,2} (?:at|called|named)"
+    r"|\bno such \w+(?: as|:)|\bnever was|^\W*(?:absent|missing|gone|deleted|removed)(?: \w+){0,3}:)"
+    rf"(?: an?y?| the)?(?: {THING})?(?: called| named)? $"
+)
+_DENIED_AFTER = re.compile(
+    rf"(?i)(?: {THING})?(?:,? which|:| [-–—])?(?: it)? (?:(?:is |was )?(?:still |now |simply )?"
+    r"(?:absent|missing|non-?existent|nowhere)(?= from th\w+ (?:repo|proj|code|tree)| here| to be| in th|[.,]|\s*$)"
+    r"|(?:is not|isn't|is no longer) (?:there|here|around|anywhere|a (?:real )?file|checked in|in th\w+ tree)"
+    rf"|(?:has )?never existed|{_NEVER} be found|(?:there is )?no such)"
+)
+_CONDITION = re.compile(r"(?i)\b(?:if|when(?:ever)?|unless|whether|until|in case|error|warn\w*)\b")
 _PAST_BEFORE = re.compile(
     r"(?i)\b(?:used to \w+(?: \w+){0,2}|formerly(?: \w+){0,2}|previously(?: \w+){0,2}|instead of|rather than|unlike"
     r"|replaces|replaced|supersedes|was (?:called|named)|old|former|legacy name|no"
@@ -78,6 +93,9 @@ def is_absent(sentence: Sentence, at: int) -> bool:
         return not (_WITHIN.search(before) or _ABOUT.search(before) or _FROM_ELSEWHERE.match(after, gone.end()))
     if _IT_IS_NOT.match(after):
         return True
+    alone = len(sentence.tokens) == 1 and re.search(r"/|\.\w{1,4}$", sentence.tokens[0].text)
+    if alone and (_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(after)):
+        return not (_CONDITION.search(before + after) or _WITHIN.search(before) or re.match(r" in (?!th)", after))
     denied = re.search(rf"(?i)\bno {_LISTED}$", before)
     return bool(denied and _NO_EXISTS.match(denied[0] + MARK + after))
 
