@@ -264,7 +264,8 @@ class Memory:
 
         access = self._access.holding(id, scope)
         path = access.locate(id, scope if access is self._access else "workspace")
-        return links_of(access.shelves.index(shelf_of(path) or self._access.shelf), self._access.view(former=True), path
+        return links_of(
+            access.shelves.index(shelf_of(path) or self._access.shelf), self._access.view(former=True), path
         )
 
     def link_counts(self, *, scope: str | None = None) -> dict[str, int]:
@@ -376,7 +377,7 @@ class Memory:
         return consolidate(self._gate, self._claims, session, extractor or default_extractor(load_local(self.path)))
 
     def feedback(self, subject: Pack | str, outcome: str, *, note: str | None = None) -> list[Written]:
-        """Record that a memory, or those that a pack chose for its query, "helped" or "harmed"."""
+        """Record that a memory, or all that a pack held but the front page, "helped" or "harmed"."""
         from goncho_md.write.observations import feedback
 
         ids = [subject] if isinstance(subject, str) else [item.id for item in subject.items if item.kind != "front"]
@@ -552,7 +553,7 @@ class Memory:
     def _claims(self) -> Claims:
         from goncho_md.write.claims import Claims
 
-        return Claims(self._gate, self._shared.verifiers)
+        return Claims(self._gate, lambda: self._shared.verifiers)
 
 
 def _root(root: Root) -> Path | None:

@@ -29,6 +29,7 @@ class View:
     any_session: bool = False
     any_status: bool = False
     with_held: bool = False
+    with_retired: bool = False
     former: bool = False
     valid_at: datetime | None = None
     now: datetime | None = None
@@ -40,7 +41,17 @@ class View:
     before: datetime | None = None
 
     def unfiltered(self) -> View:
-        return replace(self, kinds=(), tags=(), about_peer=None, speaker=None, after=None, before=None, former=False)
+        return replace(
+            self,
+            kinds=(),
+            tags=(),
+            about_peer=None,
+            speaker=None,
+            after=None,
+            before=None,
+            former=False,
+            with_retired=False,
+        )
 
     def where(self) -> tuple[str, list[Any]]:
         """A condition on files `f` joined to passages `p`, and its parameters."""
@@ -58,7 +69,9 @@ class View:
             rules.append(("(p.held IS NULL OR p.held IN (SELECT approves FROM files WHERE approves IS NOT NULL))",))
         if not self.any_session:
             rules.append(("(NOT f.confined OR f.session = ?)", self.session))
-        if not self.any_status:
+        if self.with_retired:
+            rules.append(("p.status != 'proposed'",))
+        elif not self.any_status:
             moment = dates.aware(self.valid_at or self.now or dates.now()).timestamp()
             # A superseded claim says until when it held. A forgotten or rejected one is out at any time.
             then = self.former or self.valid_at is not None
@@ -109,7 +122,7 @@ def narrowing(filters: Filters) -> dict[str, Any]:
     """Filters as fields of a view."""
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise InputError(f"There is no filter {min(unknown)!r}. Use: {', '.join(Filters.__annotations__)}.")
-    names = {"kind": "kinds", "peer": "about_peer", "retired": "any_status"}
+    names = {"kind": "kinds", "peer": "about_peer", "retired": "with_retired"}
     found: dict[str, Any] = {names.get(name, name): value for name, value in filters.items() if value}
     return found | {
         name: (found[name],) if isinstance(found[name], str) else tuple(found[name])

@@ -47,6 +47,7 @@ SIGNALS: Mapping[str, float] = MappingProxyType(
 K1, B = 0.9, 0.35
 _FIRST_PERSON = re.compile(" (?:i|my|we|our|me) ")
 _FULL_TURN = 40
+_NOT_THE_ANSWER = -4.0  # for X itself, where it has nothing of what is asked about the time before or after it
 _COSINE_RANGE = 0.4
 
 
@@ -195,6 +196,8 @@ def _order_signal(pool: Pool, entries: list[Entry]) -> None:
             entry.signals["order"] = float(
                 (moment - dated[event]) * query.order > 0 and bool(entry.counts.keys() - set(query.event))
             )
+        if event.counts.keys() <= set(query.event) and any(entry.signals.get("order") for entry in dated):
+            event.signals["order"] = _NOT_THE_ANSWER
         return
     best = max((entry.signals["coverage"] for entry in dated), default=0.0)
     strong = {entry: moment for entry, moment in dated.items() if entry.signals["coverage"] >= 0.7 * best}

@@ -13,6 +13,7 @@ from goncho_md.review.resolve import resolve
 from goncho_md.screen.text import one_line
 from goncho_md.trust import rivals
 from goncho_md.vault import dates
+from goncho_md.vault.layout import WORKSPACE, shelf_of
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.reviews import RESOLUTIONS
 from goncho_md.vault.settings import choice
@@ -54,7 +55,12 @@ class Review:
                 raise ConflictError(
                     f"{id} has {len(found)} open items. Name one: {', '.join(item.id for item in found)}."
                 )
-            return resolve(self._gate, found[0], resolution, reason, scope)
+            team = self._access.on("workspace")
+            if team is self._access or not (shelf_of(found[0].path) == WORKSPACE and team.store.read(found[0].path)):
+                return resolve(self._gate, found[0], resolution, reason, scope)
+        gate = Gate(team)
+        with gate.open():
+            return resolve(gate, found[0], resolution, reason, "workspace")
 
     def tidy(self, *, root: Root = None, scope: str | None = None) -> builtins.list[Suggestion]:
         """What could be merged or retired. It changes nothing, and also sees claims that came by hand or by merge."""

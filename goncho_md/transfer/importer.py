@@ -14,6 +14,7 @@ from goncho_md.transfer.items import Item
 from goncho_md.transfer.readers import read_source
 from goncho_md.transfer.whole_files import import_file, import_note
 from goncho_md.vault.layout import profile_shelf
+from goncho_md.vault.names import derived_id
 from goncho_md.work.handoffs import Handoffs
 from goncho_md.work.people import Peers
 from goncho_md.write.claims import Claims, NewClaim
@@ -113,7 +114,8 @@ def _write(gate: Gate, claims: Claims, item: Item, root: Path | None) -> str:
         )
         return claims.through(gate).remember(claim).status
     if item.kind == "observation":
-        return observe(gate, session, more["kind"], item.text, None, more["input"], more["ref"], item.at, None).status
+        ref = more["ref"] or derived_id(item.text, more["input"] or "", str(item.at))
+        return observe(gate, session, more["kind"], item.text, None, more["input"], ref, item.at, None).status
     if item.kind == "handoff":
         known = [] if item.at else [old.text for old in Handoffs(gate).load(session, limit=10_000)]
         return (

@@ -10,7 +10,6 @@ from goncho_md.index.shelf import Index
 from goncho_md.index.view import View
 from goncho_md.model import Record
 from goncho_md.screen.words import content_terms
-from goncho_md.trust.compare import contradiction, same_statement
 
 _COMPARED = 12
 _RAREST = 5
@@ -42,6 +41,10 @@ def rivals(index: Index, view: View, text: str) -> tuple[list[Record], list[tupl
     """Claims that say the same, and claims that contradict it, each with the reason."""
     words = set(content_terms(text[:2000]))
     near = [(number, other) for number, other in neighbours(index, view, text) if _shares_enough(words, other)]
+    if not near:
+        return [], []
+    from goncho_md.trust.compare import contradiction, same_statement
+
     same = [number for number, other in near if same_statement(text, other)]
     opposed = {number: reason for number, other in near if (reason := contradiction(text, other))}
     rows = index.by_ids(f"p.id, {schema.RECORD_COLUMNS}", view, [*same, *opposed]) if same or opposed else []
@@ -65,6 +68,8 @@ def open_conflicts(indexes: Sequence[Index], view: View) -> Iterator[tuple[Recor
         for question in questions(index, view):
             if question.fields.get("kind") != "conflict":
                 continue
+            from goncho_md.trust.compare import contradiction  # slow to load, and most packs have no conflict
+
             ids = question.fields.get("subject"), question.fields.get("related")
             new, old = (next(iter(index.records(believed, "f.uid = ?", (key,))), None) for key in ids)
             if new and old and contradiction(new.text, old.text):

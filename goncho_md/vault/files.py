@@ -117,12 +117,13 @@ class Folder:
 
     def paths_of(self, touched: Iterable[Path]) -> list[str]:
         """The vault paths of those places on disk that belong to this shelf."""
-        own = self.vault / self.shelf
-        return [
-            path.relative_to(self.vault).as_posix() if path.is_relative_to(own) else path.as_posix()
-            for path in touched
-            if path.is_relative_to(own) or self._top_of(path.as_posix()) != self.shelf
-        ]
+        vault, found = f"{self.vault.as_posix()}/", []
+        for path in map(Path.as_posix, touched):
+            if f"{path}/".startswith(f"{vault}{self.shelf}/"):
+                found.append(path[len(vault) :])
+            elif self._top_of(path) != self.shelf:
+                found.append(path)
+        return found
 
     def read(self, path: str) -> bytes | str:
         """A file's bytes, or the reason why it cannot be read."""

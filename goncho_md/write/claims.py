@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ __all__ = ["Claims", "NewClaim", "retirement"]
 
 
 class Claims:
-    def __init__(self, gate: Gate, verifiers: Verifiers) -> None:
+    def __init__(self, gate: Gate, verifiers: Callable[[], Verifiers]) -> None:
         self._gate, self._verifiers = gate, verifiers
 
     def through(self, gate: Gate) -> Claims:
@@ -140,7 +140,7 @@ class Claims:
         """The header keys that tie a claim to the project as it is now, and what its checks say."""
         if root is None:
             return {"cites": [cite_entry(cite) for cite in cites]}, ()
-        held, checks = self._verifiers.at(root).ground(text, cites)
+        held, checks = self._verifiers().at(root).ground(text, cites)
         repo = Repo.around(root)
         keys = {
             "commit": (repo and (repo.head() or "")[:12]) or None,

@@ -1,0 +1,105 @@
+"""Speed as counts of work, so that a regression fails on any machine."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from support import eventually, put
+
+from goncho_md import Memory, Message
+from goncho_md.index import update, workers
+from goncho_md.sync import shelves
+from goncho_md.vault.files import Folder
+from goncho_md.vault.git import Repo
+
+HEAVY = {"git", "watchdog", "numpy", "onnxruntime", "mcp", "yaml", "markdown_it", "whoosh", "filelock", "fastapi"}
+LOADED = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import goncho_md.__main__"
+
+
+def calls(monkeypatch, owner, name):
+    seen, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args, **options: seen.append(args) or original(*args, **options))
+    return seen
+
+
+def modules(*args, stdin=""):
+    done = subprocess.run([sys.executable, "-c", LOADED, *map(str, args)], input=stdin, capture_output=True, text=True)
+    assert "hammers" in done.stdout, done.stderr
+    return set(done.stderr.split())
+
+
+def test_a_search_and_a_hook_load_nothing_heavy(mem, project):
+    project.commit({"tools.txt": "x"})
+    mem.remember("The hammers are listed in `tools.txt`.", root=project)
+    time.sleep(0.1)  # files saved within the clock's last tick are read again
+    mem.context("hammers", root=project)
+    assert not HEAVY & modules("--vault", mem.path, "search", "hammers")
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(project), "prompt": "hammers"}
+    assert not HEAVY & modules("--vault", mem.path, "hook", stdin=json.dumps(event))
+
+
+def test_a_batch_starts_no_more_processes_than_one_write(mem, monkeypatch):
+    mem.remember("Warm.")
+    started = calls(monkeypatch, Repo, "call")
+    mem.remember("One.")
+    alone = len(started)
+    with mem.batch():
+        for number in range(30):
+            mem.remember(f"Shelf{number} holds part{number}.")
+    assert (alone <= 4, len(started) - alone) == (True, alone)
+
+
+def test_an_append_parses_one_bounded_segment(mem, monkeypatch):
+    mem.add_messages("long", [Message("Ana", f"Turn {number}.") for number in range(450)])
+    parsed = calls(monkeypatch, update, "parse")
+    mem.add_messages("long", [Message("Ana", "One more.")])
+    assert [data.count(b"\n## ") for _, data in parsed] == [51]
+
+
+def test_known_paths_cost_no_scan(mem, monkeypatch):
+    paths = [f"profiles/default/{number}.md" for number in range(20)]
+    for path in paths:
+        put(mem.path, path, "Old.")
+    mem.sync()
+    put(mem.path, paths[3], "New.")
+    walked, parsed = calls(monkeypatch, Folder, "_walk"), calls(monkeypatch, update, "parse")
+    assert mem.reindex(paths[:5]).changed == 1
+    assert (len(walked), len(parsed)) == (0, 1)
+
+
+@pytest.mark.parametrize("start", [workers._START, "raise SystemExit"])
+def test_workers_build_the_same_index_and_may_fail(mem, monkeypatch, start):
+    for number in range(30):
+        put(mem.path, f"profiles/default/{number}.md", f"Crate {number} holds bolts.")
+    expected = mem.search("crate bolts", 50)
+    mem.close()
+    for file in mem.path.glob(".goncho/cache/*/*.db*"):
+        file.unlink()
+    monkeypatch.setattr(update, "_SPREAD_FROM", 10)
+    monkeypatch.setattr(workers, "_PARCEL", 4)
+    monkeypatch.setattr(workers, "_START", start)
+    with Memory.open(mem.path) as again:
+        assert again.search("crate bolts", 50) == expected
+
+
+def test_beside_a_daemon_a_reader_scans_nothing_and_misses_nothing(mem, monkeypatch):
+    monkeypatch.setattr(shelves, "_ASK_DAEMON_FROM", 0)
+    monkeypatch.setattr(shelves.cookies, "_PATIENCE", 30)
+    stop, rounds = threading.Event(), []
+    daemon = threading.Thread(target=mem.watch, args=(stop,), kwargs={"quiet": 600, "report": rounds.append})
+    daemon.start()
+    try:
+        eventually(lambda: rounds)
+        walked = calls(monkeypatch, Folder, "_walk")
+        for word in ("otter", "heron", "stoat"):
+            put(mem.path, "profiles/default/animal.md", f"The {word}.")
+            with Memory.open(mem.path) as reader:
+                assert [hit.text for hit in reader.search(word)] == [f"The {word}."]
+        assert not walked
+    finally:
+        stop.set()
+        daemon.join()
+    assert not list(mem.path.glob("profiles/.goncho-*"))

@@ -1,0 +1,166 @@
+"""A small made-up vault that guards each signal, on both engines."""
+
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import put, texts
+
+from goncho_md import SIGNALS, InputError, Memory, Message
+
+NOW = datetime(2026, 6, 20, tzinfo=UTC)
+CHATS = {
+    (3, 2): [
+        ("Ana", "I joined a pottery class at the community hall, and my first bowl came out lopsided."),
+        ("Bo", "Which instrument did you end up choosing?"),
+        ("Ana", "The cello, after my long think about it."),
+        ("Bo", "I ran my first race in Porto and my knees still hurt from it."),
+    ],
+    (5, 12): [
+        ("Bo", "I joined a pottery class as well, the one beside my office."),
+        ("Ana", "I baked rye bread for my neighbours last Saturday."),
+    ],
+    (6, 15): [
+        ("Ana", "I baked a lemon tart for my neighbours, and I was proud of it."),
+        ("Bo", "I ran a race in Ghent and I felt fine in my legs afterwards."),
+    ],
+}
+NOTES = {
+    "deploying.md": "---\naliases: [shipping]\ntags: [ops/prod]\n---\n# Steps\n\nBuild the image, run helm.\n",
+    "billing.md": "Invoices are handled by the [[Falcon team]].\n",
+    "Falcon team.md": "Ines leads it from Lisbon.\n",
+    "cluster.md": "---\ndate: 2026-01-05\n---\nKubernetes has three nodes. A blue green rollout is the default.\n",
+    "paint.md": "---\ndate: 2026-06-01\n---\nGreen paint, then blue paint, for the rollout party.\n",
+}
+
+
+@pytest.fixture(scope="module", params=["fts5", "whoosh"])
+def filled(request, tmp_path_factory):
+    vault = tmp_path_factory.mktemp("ranking")
+    put(vault, "goncho.toml", f'format = 1\n[index]\nengine = "{request.param}"\n')
+    put(vault, "profiles/default/synonyms.md", "- k8s, kubernetes\n")
+    for name, text in NOTES.items():
+        put(vault, f"profiles/default/notes/{name}", text)
+    with Memory.open(vault, retrieval="lexical") as memory:
+        for (month, day), turns in CHATS.items():
+            at = datetime(2026, month, day, tzinfo=UTC)
+            memory.add_messages(f"chat-{month}", [Message(speaker, text, at) for speaker, text in turns])
+        yield memory
+
+
+@pytest.mark.parametrize(
+    ("query", "start", "signal"),
+    [
+        ("Where is Bo's pottery class?", "I joined a pottery class as well", "speaker"),
+        ("Where is Ana's pottery class?", "I joined a pottery class at", "speaker"),
+        ("Which instrument did Ana choose?", "The cello", "answers"),
+        ("What did Ana bake on 9 May 2026?", "I baked rye", "date"),
+        ("What did Ana bake in June?", "I baked a lemon", "date"),
+        ("What did Ana bake last month?", "I baked rye", "date"),
+        ("When did Ana bake for her neighbours?", "I baked rye", "when"),
+        ("Where was Bo's latest race?", "I ran a race in Ghent", "order"),
+        ("Which race did Bo run before the lemon tart?", "I ran my first race", "order"),
+        ("shipping", "Build the image", "title"),
+        ("deploy", "Build the image", "title"),
+        ("blue green rollout", "Kubernetes", "pairs"),
+        ("how big is k8s", "Kubernetes", "words"),
+    ],
+)
+def test_the_right_memory_comes_first(filled, query, start, signal):
+    best = filled.recall(query, now=NOW).candidates[0]
+    assert best.text.startswith(start)
+    assert best.signals[signal] > 0
+
+
+def test_a_link_reaches_what_the_words_do_not(filled):
+    assert "Ines leads it from Lisbon." in texts(filled.search("who is in charge of invoices"))
+    assert "Ines leads it from Lisbon." not in texts(
+        filled.search("who is in charge of invoices", weights={"linked": 0})
+    )
+    (link,) = filled.links("profiles/default/notes/Falcon team.md")
+    assert (link.type, link.path, link.backlink) == ("link", "profiles/default/notes/billing.md", True)
+
+
+@pytest.mark.parametrize(
+    ("query", "starts"),
+    [
+        ('"blue green" rollout', ["Kubernetes"]),
+        ("rollout -paint", ["Kubernetes"]),
+        ("rollout after:2026-03-01", ["Green"]),
+        ("rollout before:2026-03", ["Kubernetes"]),
+        ("tag:ops", ["Build"]),
+        ("rollout kind:message", []),
+        ("helm after:whenever", ["Build"]),
+        ("helm kind:nonsense", ["Build"]),
+        ("helm peer:nobody", []),
+        ("zeppelin", []),
+    ],
+)
+def test_filters_narrow_and_malformed_ones_are_text(filled, query, starts):
+    assert [text.split()[0] for text in texts(filled.search(query, now=NOW))] == starts
+
+
+def test_the_trace_adds_up_and_is_the_same_in_a_copy(filled, tmp_path):
+    trace = filled.recall("What did Ana bake in May 2026?", 2, now=NOW)
+    assert [candidate.kept for candidate in trace.candidates].count(True) == 2 < len(trace.candidates)
+    assert trace.expansions["period"] == ("2026-05-01 to 2026-05-31",)
+    for candidate in trace.candidates:
+        assert sum(candidate.signals.values()) == pytest.approx(candidate.score, abs=1e-4)
+        assert candidate.signals.keys() <= SIGNALS.keys()
+    shutil.copytree(filled.path, tmp_path / "copy", ignore=shutil.ignore_patterns(".goncho"))
+    with Memory.open(tmp_path / "copy") as copy:
+        assert copy.recall("What did Ana bake in May 2026?", 2, now=NOW) == trace
+    with pytest.raises(InputError, match="no signal"):
+        filled.search("x", weights={"luck": 1})
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *'"-:*() ',
+                "tag:",
+                "after:",
+                "in May",
+                "31 Feb 2026",
+                "0 days ago",
+                "9999-99",
+                "before ",
+                "Ana",
+                "\0",
+                "部",
+            ]
+        )
+    ).map("".join)
+)
+def test_no_query_is_an_error(filled, query):
+    scores = [hit.score for hit in filled.search(query, now=NOW)]
+    assert scores == sorted(scores, reverse=True)
+
+
+def test_repeats_go_behind_other_evidence(mem):
+    for number in range(3):
+        put(mem.path, f"profiles/default/copy-{'abc'[number]}.md", "The backup job runs nightly on the storage host.\n")
+    put(mem.path, "profiles/default/other.md", "Restoring a backup takes an hour of careful and rather dull work.\n")
+    assert [text.split()[0] for text in texts(mem.search("backup job", 2))] == ["The", "Restoring"]
+    assert len(mem.search("backup job", 10)) == 4
+
+
+def test_what_the_user_said_outranks_the_reply(mem):
+    said = "I moved my sprint deadline to Friday."
+    mem.add_messages(
+        "chat",
+        [
+            Message("user", said, role="user"),
+            Message("assistant", "I see: sprint deadline, sprint deadline.", role="assistant"),
+        ],
+    )
+    assert mem.search("sprint deadline")[0].text == said
+
+
+def test_a_claim_can_be_linked_by_its_file_name(mem):
+    claim = mem.remember("Prices are whole cents.")
+    put(mem.path, "profiles/default/money.md", f"See [[{claim.path.rpartition('/')[2][:-3]}]].\n")
+    assert [(link.path, link.backlink) for link in mem.links(claim.id)] == [("profiles/default/money.md", True)]
