@@ -13,6 +13,7 @@ from goncho_md.errors import NotFoundError
 from goncho_md.memory import Memory
 from goncho_md.model import Candidate, Commit, Pack, Record
 from goncho_md.screen.text import printable
+from goncho_md.vault import frontmatter
 
 Pieces = list[tuple[str, str]]
 
@@ -37,6 +38,11 @@ def marked(before: str, after: str, brief: bool = False) -> Pieces:
         else:
             pieces += [("del", "".join(old[start:end])), ("ins", "".join(new[first:last]))]
     return [piece for piece in pieces if piece[1]]
+
+
+def header_and_body(file: str) -> tuple[str, str]:
+    start = frontmatter.split(file).body_start
+    return file[:start].strip().strip("-").strip(), file[start:].strip()
 
 
 def with_evidence(memory: Memory, key: str, scope: str | None) -> tuple[Record, list[Record]] | None:

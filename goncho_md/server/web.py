@@ -39,7 +39,7 @@ _templates = Environment(
     undefined=StrictUndefined,
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
-_templates.filters["prose"] = showing.prose
+_templates.filters.update(prose=showing.prose, marked=showing.marked, header_and_body=showing.header_and_body)
 
 
 def _memory(request: Request, profile: str | None = None) -> Memory:
@@ -129,8 +129,7 @@ def review(request: Request, memory: Handle, scope: Scope = None, undo: str = ""
     shown = items[:_ITEMS_SHOWN]
     keys = {key for item in shown for key in (item.subject, item.related) if key}
     sides = {key: side for key in keys if (side := showing.with_evidence(memory, key, scope))}
-    values = {"total": len(items), "sides": sides, "choices": _CHOICES, "marked": showing.marked, "undo": undo}
-    return render(request, "review", 200, items=shown, **values)
+    return render(request, "review", items=shown, total=len(items), sides=sides, choices=_CHOICES, undo=undo)
 
 
 @router.post("/review")

@@ -90,6 +90,7 @@ def test_session_context_keeps_the_newest_that_fit(server, honcho):
     trip = honcho.session("trip")
     assert contents(trip.context(tokens=12).messages) == ["Lisbon is too hilly to cycle."]
     assert "cycle to Lisbon" in trip.context(peer_target="ana", search_query="Lisbon").peer_representation
+    assert "too hilly" in trip.representation("ana", search_query="Lisbon")
     with server.open("work") as memory:
         memory.consolidate("trip")
     context = trip.context()
@@ -158,6 +159,8 @@ def test_chat_goes_through_the_model_endpoint_where_one_is_set(server, honcho):
         lambda h: h.peer("ana").representation(search_top_k=3),
         lambda h: h.peer("ana").context(max_conclusions=3),
         lambda h: h.peer("ana").conclusions.query("tea", distance=0.0),
+        lambda h: h.conclusions.get_many(["a"]),
+        lambda h: h.peer("ana").conclusions.derived("a"),
         lambda h: h.search("Lisbon", filters={"created_at": {"gte": "2025-01-01"}}),
         lambda h: h.session("trip").add_peers([("bo", SessionPeerConfig(observe_others=False))]),
         lambda h: h.session("trip").context(peer_target="ana", max_conclusions=3),

@@ -1,4 +1,4 @@
-"""The page in real Chromium. The tests share one tab, and each undoes what it decides."""
+"""The page in real Chromium. The tests share one tab, and leave the default profile's queue as they found it."""
 
 import os
 import re
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reaso
 @pytest.fixture(scope="module")
 def page(server):
     assert CHROMIUM, "Install Chromium."
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page(base_url=server.url)
         tab.set_default_timeout(60_000)
@@ -123,6 +123,19 @@ def test_the_workspace_has_its_own_queue(server, page):
     tab_to(page, "Undo")
     page.locator(".side a").first.click()
     expect(page.locator(".lead")).to_contain_text("14 days")
+
+
+def test_a_proposed_change_stands_beside_the_file(server, page):
+    with server.open("work") as memory:
+        memory.slots.set("editor", "vim with fzf")
+    settings = server.vault / "goncho.toml"
+    settings.write_text(settings.read_text() + '[profiles.work]\npolicy = "propose"\n')
+    with server.open("work") as memory:
+        memory.slots.set("editor", "helix with fzf")
+    page.goto("/review?profile=work")
+    expect(page.locator(".side > .text")).to_have_text(["vim with fzf", "helix with fzf"])
+    tab_to(page, "Accept")
+    assert server.bot.get("/v1/slots/editor").json()["value"] == "helix with fzf"
 
 
 def test_pages_fit_a_phone_and_follow_the_colour_scheme(page):
