@@ -192,11 +192,12 @@ def _order_signal(pool: Pool, entries: list[Entry]) -> None:
         event = max(
             dated, key=lambda entry: (sum(pool.weights[t] for t in query.event if t in entry.counts), -dated[entry])
         )
-        for entry, moment in dated.items() if any(term in event.counts for term in query.event) else ():
-            entry.signals["order"] = float(
-                (moment - dated[event]) * query.order > 0 and bool(entry.counts.keys() - set(query.event))
-            )
-        if event.counts.keys() <= set(query.event) and any(entry.signals.get("order") for entry in dated):
+        # A task's "after login" names no event unless some passage has all of its words.
+        for entry, moment in dated.items() if event.counts.keys() >= set(query.event) else ():
+            later = (moment, entry.seq) > (dated[event], event.seq)
+            if entry is not event and entry.counts.keys() - set(query.event):
+                entry.signals["order"] = 1.0 if later == (query.order > 0) else -2.0
+        if event.counts.keys() <= set(query.event) and any(entry.signals.get("order", 0) > 0 for entry in dated):
             event.signals["order"] = _NOT_THE_ANSWER
         return
     best = max((entry.signals["coverage"] for entry in dated), default=0.0)
