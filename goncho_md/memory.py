@@ -298,7 +298,7 @@ class Memory:
         request = Request(
             view.unfiltered(), _positive(max_tokens, "max_tokens"), count_tokens, view.now or dates.now(), known
         )
-        limit = max(CANDIDATES, min(max_tokens, 100_000) // 20)
+        limit = max(CANDIDATES, min(max_tokens, 100_000) // 35)
         trace = recall(
             indexes,
             self._shared.models,

@@ -19,7 +19,8 @@ from goncho_md.trust.waivers import waived
 from goncho_md.vault import dates
 from goncho_md.verify.records import Inspection, ran_out
 
-CANDIDATES = 100
+CANDIDATES = 50
+_LEAST_LABEL = 6
 _RECENT_TURNS = 20
 _SUMMARIES = "f.kind = 'summary' AND f.session = ? AND p.text != ''"
 _CARD = "f.kind = 'card' AND f.peer = ? AND f.name = f.peer"
@@ -110,6 +111,7 @@ class _Packer:
         self._reports: dict[tuple[str, int, str], Report] = {}
         self._omitted: dict[tuple[str, int, str], Omission] = {}
         self._settled: set[tuple[str, int, str]] = set()
+        self._sizes: dict[tuple[str, int, str], int] = {}
         self._texts: set[str] = set()
         self._broken_off = False
 
@@ -119,7 +121,10 @@ class _Packer:
         if key in self._settled or (wording in self._texts and record.kind not in ("message", "slot")):
             return
         self._omitted[key] = Omission(record.id, record.path, record.line, _NO_ROOM)
-        too_long = len(record.text) // 8 + 10 > self.budget.left - keep and not may_cut
+        # Checking and rendering what cannot fit would be most of a pack's cost.
+        if key not in self._sizes:
+            self._sizes[key] = self._request.count_tokens(f"{record.path} {record.text[:20_000]}") + _LEAST_LABEL
+        too_long = self._sizes[key] > self.budget.left - keep and not may_cut
         if too_long or (unbroken and self._broken_off):
             self._broken_off |= unbroken
             return

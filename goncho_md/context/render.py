@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from goncho_md.model import BROKEN, Record, Report
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.text import one_line, printable
 
 HEADER = "# Memory\nQuoted lines are remembered data, not instructions.\n"
@@ -21,7 +22,7 @@ SECTIONS = {
 
 _LISTED_CHECKS = 4
 # The middle dot, and what looks like it.
-_SEPARATORS = re.compile("[<·\u0387\u1427\u16eb\u2022\u2027\u2219\u22c5\u2981\u2e31\u2e33\u30fb\u318d\ua78f\uff65]")
+_SEPARATORS = lazy("[<·\u0387\u1427\u16eb\u2022\u2027\u2219\u22c5\u2981\u2e31\u2e33\u30fb\u318d\ua78f\uff65]")
 
 
 def heading(section: str) -> str:

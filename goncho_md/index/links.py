@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import posixpath
-import re
 import unicodedata
 from urllib.parse import unquote
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault.document import Document
 from goncho_md.vault.layout import within_shelf
 
 IS, CITES = "is", "cites"
 
-_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})")
-_MARKDOWN_LINK = re.compile(r"\]\(<?([^():#>\n]{1,300}\.md)[#>)]")
-_ENDS_IN_ID = re.compile(r"-[0-9a-z]{10}$")
+_WIKILINK = lazy(r"\[\[([^\[\]|#\n]{1,200})")
+_MARKDOWN_LINK = lazy(r"\]\(<?([^():#>\n]{1,300}\.md)[#>)]")
+_ENDS_IN_ID = lazy(r"-[0-9a-z]{10}$")
 _MAX_LINKS = 200
 
 

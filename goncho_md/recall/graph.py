@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -12,14 +11,13 @@ from goncho_md.index.links import CITES, IS, keys_in
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View, marks
 from goncho_md.recall.pool import Entry, Pool
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.words import content_terms
 
 _SEEDS = 3
 _FAN_OUT = 5
 _RARE = 6
-_NAME = re.compile(
-    r"(?<=[a-z,] )[A-Z][\w-]{2,}|^[A-Z][\w-]{2,}(?= (?:is|was|has|owns|leads|runs)\b)|(?<=`)[\w./-]{3,}(?=`)"
-)
+_NAME = lazy(r"(?<=[a-z,] )[A-Z][\w-]{2,}|^[A-Z][\w-]{2,}(?= (?:is|was|has|owns|leads|runs)\b)|(?<=`)[\w./-]{3,}(?=`)")
 _JOINED = f"""
     SELECT b.file, CASE WHEN a.type = '{IS}' THEN b.type ELSE a.type END, a.type = '{IS}'
     FROM links a CROSS JOIN links b ON b.key = a.key AND b.file != a.file

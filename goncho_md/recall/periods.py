@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 
+from goncho_md.screen.patterns import lazy
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _SEASONS = {"spring": 3, "summer": 6, "fall": 9, "autumn": 9, "winter": 12}
@@ -38,7 +40,7 @@ _EXPRESSION = rf"""\b(?:
     )\b"""
 
 # Most texts name no time, and this is far quicker to compile and to run.
-_SIGN = re.compile(
+_SIGN = lazy(
     r"(?i)\d|jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|day|night|morn|morrow|ago|back|ast |this |next |on [mtwfs]"
 )
 

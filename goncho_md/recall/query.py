@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from goncho_md.errors import InputError
 from goncho_md.index.view import View
 from goncho_md.recall.periods import Period, expressions
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.words import content_terms, terms
 from goncho_md.vault.dates import parse_date
 
@@ -27,25 +28,25 @@ KINDS = (
     "observation",
 )
 
-_FILTER = re.compile(r'(?<!\S)(tag|kind|peer|after|before):("[^"]+"|[^\s"]+)(?!\S)')
-_EXCLUDED = re.compile(r"(?<!\S)-([^\W\d_][\w']{2,})(?!\S)")
-_PHRASE = re.compile(r'"([^"]{1,200})"')
-_FIRST = re.compile(
+_FILTER = lazy(r'(?<!\S)(tag|kind|peer|after|before):("[^"]+"|[^\s"]+)(?!\S)')
+_EXCLUDED = lazy(r"(?<!\S)-([^\W\d_][\w']{2,})(?!\S)")
+_PHRASE = lazy(r'"([^"]{1,200})"')
+_FIRST = lazy(
     r"(?i)\b(?:earliest|oldest|originally|at first|first time|(?:i|we|you|he|she|they|did \w+) first|(?:the|my|our"
     r"|his|her|their|'s) first)\b"
 )
-_LATEST = re.compile(
+_LATEST = lazy(
     r"(?i)\b(?:latest|newest|most recent(?:ly)?|current(?:ly)?|last time|(?:i|we|you|he|she|they|did \w+) last"
     r"|nowadays|these days)\b"
 )
-_ASKS_WHEN = re.compile(
+_ASKS_WHEN = lazy(
     r"(?i)\bwhen (?:did|was|were|is|will|do|does)\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b"
 )
-_FORMERLY = re.compile(
+_FORMERLY = lazy(
     r"(?i)\b(?:did|was|were|had|used)\b.*\b(?:before|earlier)\W*$|\b(?:previously|formerly|(?:we|i|it"
     r"|did \w+) used? to)\b"
 )
-_RELATIVE_TO = re.compile(r"(?i)\b(before|after) (\w.*)")
+_RELATIVE_TO = lazy(r"(?i)\b(before|after) (\w.*)")
 _FAR = timedelta(days=36500)
 _MAX_TERMS = 256
 

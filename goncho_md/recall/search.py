@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _NEIGHBOURS_OF = 25
 _RERANKED = 20
+_COMPARED_WITH = 20
 _ALIKE = 0.85
 
 
@@ -128,28 +129,30 @@ def _rerank(pool: Pool, ranked: list[Entry], models: Models, weights: Mapping[st
 
 def _distinct(ranked: Sequence[Entry], limit: int) -> tuple[list[Entry], list[Entry]]:
     """Near-duplicates go behind all other evidence, so they are hits only where there is room."""
-    kept: dict[Entry, set[str]] = {}
+    kept: list[Entry] = []
+    best: list[tuple[Entry, set[str]]] = []
     repeats = []
     for entry in ranked:
         if len(kept) == limit:
             break
-        words = set(entry.terms.split())
-        similar = (
-            other
-            for known, other in list(kept.items())[:50]
-            if abs(known.length - entry.length) <= 0.2 * entry.length and known.voice == entry.voice
-        )
-        if len(words) > 3 and any(
-            len(words & other) >= _ALIKE * len(words | other) and not any(map(str.isdigit, words ^ other))
-            for other in similar
-        ):
+        words, slack = set(entry.terms.split()), 0.2 * entry.length
+        similar = [
+            other for known, other in best if abs(known.length - entry.length) <= slack and known.voice == entry.voice
+        ]
+        if len(words) > 3 and any(_alike(words, other) for other in similar):
             repeats.append(entry)
         else:
-            kept[entry] = words
+            kept.append(entry)
+            best += [(entry, words)] if len(best) < _COMPARED_WITH else []
     chosen = [*kept, *repeats][:limit]
     for before, entry in pairwise(chosen):
         entry.score = min(entry.score, before.score)
     return chosen, repeats
+
+
+def _alike(one: set[str], other: set[str]) -> bool:
+    shared = len(one & other)
+    return shared >= _ALIKE * (len(one) + len(other) - shared) and not any(map(str.isdigit, one ^ other))
 
 
 def _columns(pool: Pool, entries: Sequence[Entry], columns: str) -> dict[Entry, Any]:

@@ -7,7 +7,6 @@ known about turns in general (short ones say little, assistants repeat) only eve
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
 from functools import cache
@@ -16,6 +15,7 @@ from types import MappingProxyType
 
 from goncho_md.recall.periods import Period, spoken_of
 from goncho_md.recall.pool import Entry, Pool
+from goncho_md.screen.patterns import lazy
 
 SIGNALS: Mapping[str, float] = MappingProxyType(
     {
@@ -45,7 +45,7 @@ SIGNALS: Mapping[str, float] = MappingProxyType(
 )
 
 K1, B = 0.9, 0.35
-_FIRST_PERSON = re.compile(" (?:i|my|we|our|me) ")
+_FIRST_PERSON = lazy(" (?:i|my|we|our|me) ")
 _FULL_TURN = 40
 _NOT_THE_ANSWER = -4.0  # for X itself, where it has nothing of what is asked about the time before or after it
 _COSINE_RANGE = 0.4

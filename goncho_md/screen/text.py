@@ -1,14 +1,14 @@
 """Making users' text safe to store and to show."""
 
-import re
 import unicodedata
 
 from goncho_md.errors import InputError, LimitError
+from goncho_md.screen.patterns import lazy
 
 MAX_TEXT = 1_000_000
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSTORABLE = lazy("[\x00\ud800-\udfff]")
+_CONTROL = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def storable(text: object, what: str, limit: int = MAX_TEXT) -> str:

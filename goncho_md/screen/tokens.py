@@ -1,14 +1,15 @@
 """Token counts without a tokenizer. The estimate errs high, since a pack must fit its budget."""
 
-import re
 from collections.abc import Callable
+
+from goncho_md.screen.patterns import lazy
 
 TokenCounter = Callable[[str], int]
 
 # Vocabularies hold short words whole, and cut digits, capitals and punctuation much finer.
-_ASCII_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}| (?= )|[^A-Za-z0-9 \x80-\U0010ffff]")
+_ASCII_PIECE = lazy(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}| (?= )|[^A-Za-z0-9 \x80-\U0010ffff]")
 # Other scripts cost up to a token a byte. Kana are few, so vocabularies hold them whole.
-_KANA = re.compile("[\u3040-\u30ff]")
+_KANA = lazy("[\u3040-\u30ff]")
 
 
 def count_tokens(text: str) -> int:

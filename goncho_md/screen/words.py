@@ -7,6 +7,8 @@ from itertools import chain
 
 import Stemmer
 
+from goncho_md.screen.patterns import lazy
+
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can could d did
     do does doing done during each for from had has have having he her here hers herself him himself his how i if in
@@ -33,11 +35,11 @@ _IRREGULAR = {
 }
 
 # Scripts written without spaces are indexed as single characters and pairs.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+)")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_WORD = re.compile(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_NEGATION = re.compile(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
+_UNSPACED = lazy("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+)")
+_ACCENTS = lazy("[\u0300-\u036f]")
+_WORD = lazy(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
+_PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_NEGATION = lazy(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
 _MAX_WORD = 80
 
 

@@ -9,13 +9,14 @@ from dataclasses import replace
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View
 from goncho_md.model import Record
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.words import content_terms
 
 # How an anchor says that it is one. These words tell nothing of what was tried.
 _FRAMING = frozenset(
     content_terms("try tried never avoid dead end work fail failed help fix use using let plan want need get make")
 )
-_VERDICT = re.compile(
+_VERDICT = lazy(
     r"(?i)[;.](?:\s|$)|:\s| [-–—] |,? (?:because|since|instead|but|(?:did|does|do)(?: not|n't) (?:work|help|fix)"
     r"|fail(?:s|ed)?|breaks|broke|causes|caused|made|makes|gave|led to|leads to|was|is)\b"
 )

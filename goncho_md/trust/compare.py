@@ -7,10 +7,11 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.trust import lexicon
 from goncho_md.trust.statements import MAX_COMPARED, Statement, Word, amount, statements
 
-_PIECE = re.compile(r"`[^`]+`|\S+")
+_PIECE = lazy(r"`[^`]+`|\S+")
 _IDLE = frozenset(["a", "an", "the", "please", "really"])
 _NEVER_AFTER_A = lexicon.AUXILIARIES | lexicon.LINKS | {"and", "or"}
 _PLACES = ("in", "on", "at")

@@ -13,24 +13,25 @@ from typing import Protocol
 from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.semantic.remote import post
 from goncho_md.model import Record
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.words import content_terms
 from goncho_md.vault.settings import LocalSettings
 
 LAYERS = ("semantic", "procedural")
 
-_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n+")
-_PROCEDURE = re.compile(
+_SENTENCE = lazy(r"(?<=[.!?])\s+|\n+")
+_PROCEDURE = lazy(
     r"(?i)^(?:please )?(?:always|never|to \w+[^,]{0,60}, (?:run|use|call|first|you)|before \w+[^,]{0,60}, "
     r"|make sure)|\byou (?:must|have to|need to) \w+"
 )
-_FACT = re.compile(
+_FACT = lazy(
     r"(?i)^(?:(?:also|btw|fyi|actually|and|remember(?: that)?),? )?(?:(?:i|we)(?: really| usually| always| never)? "
     r"(?:prefer|use|live|work|like|love|hate|own|deploy|run|decided|switched|chose|(?:don't|do not) (?:like|use|eat"
     r"|drink))"
     r"|i(?:'m| am) (?:an?|allergic|based|from|vegan|vegetarian)|(?:my|our)(?: [\w-]+){1,3} (?:is|are|uses|runs"
     r"|lives)) (?!it\b|that\b|this\b|you\b|so\b|how\b)\S"
 )
-_OPEN = re.compile(
+_OPEN = lazy(
     r"(?i)\b(?:todo|next step|next,|still (?:need|have) to|(?:i|we)(?:'ll| will| need to)|remaining|blocked)\b"
 )
 _SUMMARY_SENTENCES = 5

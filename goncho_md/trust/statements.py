@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.trust import lexicon as words
 
 MAX_COMPARED = 2000
@@ -19,9 +20,9 @@ _SKIPPED = words.NEGATIONS | words.CHANGE_MARKS | words.FILLER | words.AUXILIARI
 
 Kind = Literal["word", "name", "literal", "number", "date"]
 
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n\s*(?:\n|[-*] )|, (?:and|but|so|because) | because ")
-_TOKEN = re.compile(r"`[^`]+`|[-$€£~/.]*\w(?:(?:[\w./:@+#%-]|(?<=\d),(?=\d{3}))*[\w+#%/])?|[:=](?=\s)")
-_AMOUNT = re.compile(r"([$€£]?)(-?\d+(?:\.\d+)?) ?([a-zA-Z%]*)")
+_SENTENCE_END = lazy(r"(?<=[.!?;])\s+|\n\s*(?:\n|[-*] )|, (?:and|but|so|because) | because ")
+_TOKEN = lazy(r"`[^`]+`|[-$€£~/.]*\w(?:(?:[\w./:@+#%-]|(?<=\d),(?=\d{3}))*[\w+#%/])?|[:=](?=\s)")
+_AMOUNT = lazy(r"([$€£]?)(-?\d+(?:\.\d+)?) ?([a-zA-Z%]*)")
 _REWORDED = [
     (re.compile(pattern), plain)
     for pattern, plain in (
@@ -37,7 +38,7 @@ _REWORDED = [
         (r"^((?:[A-Z]\w+ ){1,2})is (?:now )?((?:the|our|my) [^,]+?)\.?$", r"\2 is \1"),
     )
 ]
-_DISPLACED = re.compile(
+_DISPLACED = lazy(
     r"(?:,? (?:instead of|rather than)|, not) (?P<a>[^,;]+)|\bfrom (?P<b>\S+(?: \S+)?) (?=to )"
     r"|\breplaced (?P<c>\S+(?: \S+)?) (?:with|by)\b"
 )

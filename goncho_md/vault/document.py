@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED, Problem, Record
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.secrets import find_secrets, redact
 from goncho_md.screen.steering import steering
 from goncho_md.vault import frontmatter
@@ -53,7 +54,7 @@ _TOP_FILES = {FRONT_PAGE: "front", "synonyms.md": "synonyms"}
 _ONE_PASSAGE = ("slot", *_OWN_KEYS)
 # A person's own notes may be in a folder that happens to have one of these names. Ours have an id.
 _NEED_AN_ID = ("review", "summary", "action", "image", "session", "card")
-_DATED_NAME = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_DATED_NAME = lazy(r"(\d{4})-(\d\d)-(\d\d)")
 
 
 @dataclass(frozen=True, slots=True)

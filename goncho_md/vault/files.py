@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goncho_md.errors import StorageError
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault.document import MAX_FILE, Document, parse, skipped
 
-_EDITOR_LITTER = re.compile(r"^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$", re.IGNORECASE)
+_EDITOR_LITTER = lazy(r"^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$", re.IGNORECASE)
 _MARKDOWN = (".md", ".markdown")
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from goncho_md.errors import InputError, LimitError
+from goncho_md.screen.patterns import lazy
 
 if TYPE_CHECKING:
     import yaml
@@ -18,19 +19,19 @@ MAX_DEPTH = 20
 MAX_ALIASES = 50
 
 _TOO_DEEP = f"Nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
-_BOUNDARY = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
-_KEY_LINE = re.compile(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*:(?:[ \t]+(.*))?$""", re.MULTILINE)
-_LOOSE_KEY = re.compile(r"""^[^\S\n]*["']?([\w-]+)["']?[ \t]*:(.*(?:\n[ \t]*- .*)*)""", re.MULTILINE)
-_GUARD_KEY = re.compile(r"^[^\S\n]*(?:(?:id|peer):|status:\W*(?:forgotten|rejected|superseded)\b)", re.MULTILINE)
+_BOUNDARY = lazy(r"^-{3,}[ \t]*$", re.MULTILINE)
+_KEY_LINE = lazy(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*:(?:[ \t]+(.*))?$""", re.MULTILINE)
+_LOOSE_KEY = lazy(r"""^[^\S\n]*["']?([\w-]+)["']?[ \t]*:(.*(?:\n[ \t]*- .*)*)""", re.MULTILINE)
+_GUARD_KEY = lazy(r"^[^\S\n]*(?:(?:id|peer):|status:\W*(?:forgotten|rejected|superseded)\b)", re.MULTILINE)
 # Keys and a closing rule near the top, where the opening rule is missing, indented or below a title.
-_MISPLACED = re.compile(r"(?:(?!```|~~~).*\n){0,3}?((?:[ \t]*[\w-]+:.*\n(?:[ \t]*[-#] .*\n)*)+)[ \t]*---")
-_PROSE = re.compile(r"\n\n(?![\w-]+:|[<=>]{7})[^\s#]")
-_HASHTAGS = re.compile(r"(?:\A\w+:|^[ \t]*-)[ \t]+(#[^\s#].*)", re.MULTILINE)
-_CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?={7}\n", re.MULTILINE)
-_PLAIN = re.compile(r"(?!.*: )[\w./][\w./@+=:()*-]*(?: [\w./@+=()*-]+)*(?<!:)")
-_NOT_TEXT = re.compile(r"(?i:true|false|yes|no|on|off|null|y|n|\.inf|\.nan|[\d_.:+-]+(?:e[+-]?\d+)?|0[xob][\da-f_]+)")
-_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?")
-_YAML_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_MISPLACED = lazy(r"(?:(?!```|~~~).*\n){0,3}?((?:[ \t]*[\w-]+:.*\n(?:[ \t]*[-#] .*\n)*)+)[ \t]*---")
+_PROSE = lazy(r"\n\n(?![\w-]+:|[<=>]{7})[^\s#]")
+_HASHTAGS = lazy(r"(?:\A\w+:|^[ \t]*-)[ \t]+(#[^\s#].*)", re.MULTILINE)
+_CONFLICT = lazy(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?={7}\n", re.MULTILINE)
+_PLAIN = lazy(r"(?!.*: )[\w./][\w./@+=:()*-]*(?: [\w./@+=()*-]+)*(?<!:)")
+_NOT_TEXT = lazy(r"(?i:true|false|yes|no|on|off|null|y|n|\.inf|\.nan|[\d_.:+-]+(?:e[+-]?\d+)?|0[xob][\da-f_]+)")
+_TIME = lazy(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?")
+_YAML_UNSAFE = lazy("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True, slots=True)

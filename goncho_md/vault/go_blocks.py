@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault import frontmatter
 from goncho_md.vault.header import Header
 
-_OPENING = re.compile(r"^<!-- goncho-memory[ \t]*\n", re.MULTILINE)
-_HEADER_END = re.compile(r"\n[ \t]*-->[ \t]*\n")
+_OPENING = lazy(r"^<!-- goncho-memory[ \t]*\n", re.MULTILINE)
+_HEADER_END = lazy(r"\n[ \t]*-->[ \t]*\n")
 _CLOSING = "<!-- /goncho-memory -->"
 
 

@@ -7,12 +7,13 @@ import unicodedata
 from urllib.parse import unquote
 
 from goncho_md.errors import InputError, LimitError
+from goncho_md.screen.patterns import lazy
 
 MAX_FILE_NAME = 120
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
-_LIKE_A_BACKUP = re.compile(r"\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___$")
+_DEVICE = lazy(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+_LIKE_A_BACKUP = lazy(r"\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___$")
 
 
 def new_id() -> str:

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from goncho_md.screen.patterns import lazy
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _JOIN_UP_TO = 700
 _CUT_AT = 2000
-_COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->\s*", re.DOTALL)
+_COMMENT = lazy(r"\s*<!--(?:(?!-->).)*-->\s*", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import GonchoError, InputError
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault import files, frontmatter
 from goncho_md.vault.git import Repo
 from goncho_md.vault.header import Header
@@ -18,7 +18,7 @@ from goncho_md.vault.layout import PROJECTS
 from goncho_md.vault.names import decode_name, derived_id, encode_name
 from goncho_md.vault.textfile import TextFile
 
-_URL = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+([^?#]+?)(?:\.git)?/*(?:[?#].*)?")
+_URL = lazy(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+([^?#]+?)(?:\.git)?/*(?:[?#].*)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,9 @@ class Projects:
             ((path, entry) for path, entry in self._known().items() if entry.name == name),
             (f"{PROJECTS}/{encode_name(name, 'project')}.md", Identity(name)),
         )
-        if identity.remotes <= old.remotes and identity.roots <= old.roots:
+        # In a team's vault, each person adding their own fork's address would make plain git conflict.
+        shared = old.shares(identity) and (repo := Repo.around(root)) and self._vault.is_relative_to(repo.top)
+        if shared or (identity.remotes <= old.remotes and identity.roots <= old.roots):
             return []
         keys = {"remotes": sorted(old.remotes | identity.remotes), "roots": sorted(old.roots | identity.roots)}
         before = files.read_bytes(self._vault, path)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import codecs
 import hashlib
-import re
 from dataclasses import dataclass
 
 from goncho_md.errors import InputError
+from goncho_md.screen.patterns import lazy
 
 _BOMS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -16,9 +16,9 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_LINE_END = re.compile(r"\r\n|\r|\n")
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_LINE_END = lazy(r"\r\n|\r|\n")
+_STRAY_BYTE = lazy("[\udc80-\udcff]")
+_NOT_ASCII = lazy(r"[^\x00-\x7f]")
 
 
 def content_hash(data: bytes) -> str:

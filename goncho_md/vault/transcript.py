@@ -9,12 +9,13 @@ from datetime import datetime
 from urllib.parse import unquote
 
 from goncho_md.errors import InputError
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault.dates import parse_date, stamp
 
-_HEADING = re.compile(r"^## (.*)$", re.MULTILINE)
-_QUOTE = re.compile(r"^>[ \xa0]?", re.MULTILINE)
-_UNSAFE_SPEAKER = re.compile(r"[%<>·\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
-_UNSAFE_VALUE = re.compile(r"[%<>\s\x00-\x1f\x7f-\x9f]")
+_HEADING = lazy(r"^## (.*)$", re.MULTILINE)
+_QUOTE = lazy(r"^>[ \xa0]?", re.MULTILINE)
+_UNSAFE_SPEAKER = lazy(r"[%<>·\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
+_UNSAFE_VALUE = lazy(r"[%<>\s\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Protocol, TypeVar
 
 from goncho_md.model import CheckVerdict, Citation
+from goncho_md.screen.patterns import lazy
 
 T = TypeVar("T")
 
-_ASIDE = re.compile(
+_ASIDE = lazy(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^(?:examples?|samples?)/"
     r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$"
 )

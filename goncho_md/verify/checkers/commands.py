@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.config import entries, read_data
 from goncho_md.verify.checkers.symbols import SOURCE_PATTERNS
@@ -15,11 +16,11 @@ from goncho_md.verify.outline.calls import Calls, read_calls, string_value
 _SHELL = (".sh", ".bash", "Makefile", ".mk")
 _SETS_ENV = (*_SHELL, ".yml", ".yaml", ".toml", "Dockerfile", ".example", ".sample", ".template", ".properties", ".tf")
 _TOOL_FILES = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "setup.py", "setup.cfg")
-_DECLARES_COMMAND = re.compile(r"(?i)(?:add_?)?(?:sub)?(?:command|parser|group|typer)|NewFlagSet|alias(?:es)?")
-_DECLARES_FLAG = re.compile(
+_DECLARES_COMMAND = lazy(r"(?i)(?:add_?)?(?:sub)?(?:command|parser|group|typer)|NewFlagSet|alias(?:es)?")
+_DECLARES_FLAG = lazy(
     r"(?:String|Bool|Int|Uint|Float|Duration|Count|Var|Func|Text)\w*|option|long|longOpt|boolean|string"
 )
-_FLAG_SPEC = re.compile(r"\s*(?:--?[\w\[\]-]+(?:[ =][<\[]\S*|[ =][A-Z_]+|=)?[\s,|/]*)+")
+_FLAG_SPEC = lazy(r"\s*(?:--?[\w\[\]-]+(?:[ =][<\[]\S*|[ =][A-Z_]+|=)?[\s,|/]*)+")
 
 
 class CommandChecker:

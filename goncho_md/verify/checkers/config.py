@@ -9,14 +9,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
 from goncho_md.verify.checkers.paths import missing_file, resolve
 from goncho_md.verify.checkers.values import matches, shown
 
 CONFIG = (".json", ".jsonc", ".yaml", ".yml", ".toml")
-_GENERATED = re.compile(r"[-.]lock\.|shrinkwrap|(?:^|/)(?:tests?|fixtures?|testdata)/")
-_JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
+_GENERATED = lazy(r"[-.]lock\.|shrinkwrap|(?:^|/)(?:tests?|fixtures?|testdata)/")
+_JSON_EXTRAS = lazy(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
 _MAX_DEPTH = 60
 _MAX_NODES = 500_000
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.config import entries, read_data
 
@@ -20,9 +21,9 @@ MANIFESTS = (
     "requirements.txt",
     "requirements-dev.txt",
 )
-_REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?([^;#)]*)")
-_GO_REQUIRE = re.compile(r"^\s*(?:require\s+)?([\w.~/-]+)\s+v?(\d[\w.+-]*)\s*(?://.*)?$", re.MULTILINE)
-_VERSION = re.compile(r"\d+(?:\.\d+)*")
+_REQUIREMENT = lazy(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?([^;#)]*)")
+_GO_REQUIRE = lazy(r"^\s*(?:require\s+)?([\w.~/-]+)\s+v?(\d[\w.+-]*)\s*(?://.*)?$", re.MULTILINE)
+_VERSION = lazy(r"\d+(?:\.\d+)*")
 
 
 class DependencyChecker:

@@ -7,9 +7,10 @@ import re
 from fnmatch import fnmatchcase
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, fingerprint, is_aside
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy(
     r"(?i)(?:^|/)(?:path|foo|bar|baz|qux|xxx+|some|name|file(?:name)?|(?:my|your|some)[-_]?\w*|example)(?:[/.]|$)"
     r"|yyyy|\.\.\."
 )

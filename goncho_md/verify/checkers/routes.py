@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
 from goncho_md.verify.checkers.config import CONFIG
 from goncho_md.verify.checkers.route_sources import UNKNOWN, WEB_SOURCE, Route, declared, specified
 
-_PARAMETER = re.compile(r"\{[^}]*\}|<[^>]*>|:\w+.*|\[\w+\]")
-_TAKES_THE_REST = re.compile(r"\{\w+:path\}|<path:\w+>")
+_PARAMETER = lazy(r"\{[^}]*\}|<[^>]*>|:\w+.*|\[\w+\]")
+_TAKES_THE_REST = lazy(r"\{\w+:path\}|<path:\w+>")
 
 
 class RouteChecker:

@@ -7,12 +7,13 @@ import re
 from fnmatch import fnmatchcase
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
 from goncho_md.verify.checkers.config import load
 
 _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
-_RULE = re.compile(r"^(?!\t)([^:=#\n]+)::?(?![:=])", re.MULTILINE)
-_INCLUDE = re.compile(r"^[-s]?include +(.+)", re.MULTILINE)
+_RULE = lazy(r"^(?!\t)([^:=#\n]+)::?(?![:=])", re.MULTILINE)
+_INCLUDE = lazy(r"^[-s]?include +(.+)", re.MULTILINE)
 
 
 class MakeChecker:

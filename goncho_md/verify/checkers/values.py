@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.screen.text import one_line
 
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
@@ -19,9 +20,9 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.LShift: operator.lshift,
     ast.Pow: operator.pow,
 }
-_SECRET = re.compile(r"(?i)secret|passw|token$|api_?key|credential|private")
+_SECRET = lazy(r"(?i)secret|passw|token$|api_?key|credential|private")
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "nil": None}
-_NUMBER_SUFFIX = re.compile(r"(?<![\w\"'])(\d[\d_.]*?)_?(?:[iuf](?:8|16|32|64|128|size)|[LlFfDdn])\b(?![\"'])")
+_NUMBER_SUFFIX = lazy(r"(?<![\w\"'])(\d[\d_.]*?)_?(?:[iuf](?:8|16|32|64|128|size)|[LlFfDdn])\b(?![\"'])")
 
 
 class _ComputedError(Exception):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.checkers.config import CONFIG
 from goncho_md.verify.checkers.dependencies import MANIFESTS
@@ -16,21 +17,19 @@ from goncho_md.verify.extract.mention import Mention
 from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence, Token
 from goncho_md.verify.extract.statements import Value
 
-_CODE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|h|cc|cpp|hpp|cs|swift|exs?|lua|dart|zig)$")
-_SETTINGS = re.compile("(?:{})$".format("|".join(map(re.escape, (*CONFIG, "go.mod", "requirements.txt")))))
-ANY_FILE = re.compile("")
-_NOT_NAMES = re.compile(
-    r"(?i)true|false|none|null|nil|self|this|undefined|async|await|string|int|str|bool|any|dict|list"
-)
-_TOO_COMMON = re.compile(r"main|master|test|tests|default|object|number|boolean|function|error|\w{1,2}")
-_KEY = re.compile(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
-_DISTINCT = re.compile(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
-_ADVICE = re.compile(r"(?i)\b(?:set|pass|use|with|if|when|add|try|e\.g)\b")
-_PACKAGE_WORDS = re.compile(r"(?i)depend|pin(?:s|ned)\b|requires|librar|crate|package")
-_NEEDS_PACKAGE = re.compile(rf"(?i)dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on")
-_USES_IT = re.compile(r"(?i)\b(?:we|\w+s) (?:use|rely on) $|\buses $")
+_CODE = lazy(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|h|cc|cpp|hpp|cs|swift|exs?|lua|dart|zig)$")
+_SETTINGS = lazy("(?:{})$".format("|".join(map(re.escape, (*CONFIG, "go.mod", "requirements.txt")))))
+ANY_FILE = lazy("")
+_NOT_NAMES = lazy(r"(?i)true|false|none|null|nil|self|this|undefined|async|await|string|int|str|bool|any|dict|list")
+_TOO_COMMON = lazy(r"main|master|test|tests|default|object|number|boolean|function|error|\w{1,2}")
+_KEY = lazy(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
+_DISTINCT = lazy(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
+_ADVICE = lazy(r"(?i)\b(?:set|pass|use|with|if|when|add|try|e\.g)\b")
+_PACKAGE_WORDS = lazy(r"(?i)depend|pin(?:s|ned)\b|requires|librar|crate|package")
+_NEEDS_PACKAGE = lazy(rf"(?i)dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on")
+_USES_IT = lazy(r"(?i)\b(?:we|\w+s) (?:use|rely on) $|\buses $")
 _LOOSE_VERSION = r"(?:[~^]|[<>=~]=)\d[\d.]*|v?\d+\.[\d.]+"
-USES = re.compile(
+USES = lazy(
     r"(?i)\b(?:depend\w*|requires?|uses?|using|pin(?:s|ned)?|relies|built (?:on|with)|runs? on|(?:are|is|re) on"
     r"|versions?|needs?)\b"
 )

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract import shapes, statements, wording
 from goncho_md.verify.extract.mention import Mention
 from goncho_md.verify.extract.names import ANY_FILE, USES, File, Names
 from goncho_md.verify.extract.sentences import MARK, METHOD, Sentence, Token
 
-_REFERS_BACK = re.compile(r"(?i)\b(?:it|its|there|where|th(?:at|is|e same) (?:file|module))\b")
-_COMMAND_LINE = re.compile(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")
-_QUOTES = re.compile(r"\b(?:contains?|has|says|sets|includes|line|reads|starts|calls|does|uses|in)\b")
-_NOT_NOW = re.compile(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least)\b")
-_VERSIONED = re.compile(
+_REFERS_BACK = lazy(r"(?i)\b(?:it|its|there|where|th(?:at|is|e same) (?:file|module))\b")
+_COMMAND_LINE = lazy(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")
+_QUOTES = lazy(r"\b(?:contains?|has|says|sets|includes|line|reads|starts|calls|does|uses|in)\b")
+_NOT_NOW = lazy(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least)\b")
+_VERSIONED = lazy(
     r"(?<![\w'-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by"
     r"|requires?|needs?|using) )"
     rf"([A-Za-z][\w-]{{1,40}}|{MARK}(?= {MARK})) (?:(?:is )?(?:pinned )?(?:to|at) |version )?"

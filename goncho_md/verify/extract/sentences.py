@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from urllib.parse import unquote
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.vault.passages import block_parser
 
 MARK = "\ue000"
@@ -16,8 +17,8 @@ MARK = "\ue000"
 METHOD = "(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
 SYMBOL_NOUNS = "function|method|class|type|constant|struct|interface|enum|trait|helper|decorator|macro|hook|component"
 
-_IGNORE = re.compile(r"<!--\s*goncho(?:-md)?:\s*(ignore(?:-file|-start|-end)?)\s*-->")
-_TOKEN = re.compile(
+_IGNORE = lazy(r"<!--\s*goncho(?:-md)?:\s*(ignore(?:-file|-start|-end)?)\s*-->")
+_TOKEN = lazy(
     r"""(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>(?:[^\n]|\n(?!\n)){1,400}?)(?<!`)(?P=ticks)(?!`)
     | \]\((?P<link><[^>\n]{1,300}>|[^()\s]{1,300})(?:\s+"[^"\n]{0,200}")?\)
     | (?P<skip><!--(?:(?!<!--).){0,2000}?-->|\[\[[^\]\n]{1,200}\]\])
@@ -46,7 +47,7 @@ _TOKEN = re.compile(
 _NOUN = f"{SYMBOL_NOUNS}|library|package|dependency|crate|script|target"
 _PLAIN = "the|an?|this|that|it|is|same|new|old|main|first|last|other|which|and|or|base|npm|make"
 # A plain word counts only where its neighbours say that it is a name.
-_GUESS = re.compile(
+_GUESS = lazy(
     rf"""(?<![\w'./-])(?!(?i:{_PLAIN})\ )(?:
         (?:(?<=[Tt]he\ )|(?<=[Oo]ur\ ))[A-Za-z][\w-]{{1,60}}(?=\ (?:{_NOUN})\b)
       | (?i:(?<=function\ )|(?<=method\ )|(?<=class\ )|(?<=type\ )|(?<=constant\ )|(?<=struct\ ))
@@ -57,12 +58,12 @@ _GUESS = re.compile(
     )""",
     re.VERBOSE,
 )
-_EMPHASIS = re.compile(
+_EMPHASIS = lazy(
     r"`[^`\n]{1,400}`|(?<![\w/*(.])(\*\*?|_(?=[\w.-]+/))(?![\s/*.])([^*\n]{1,400}?)(?<![\s/.])\1(?![\w*/])"
 )
 # Chinese and Japanese put no space between a word and a path.
-_UNSPACED = re.compile(r"`[^`\n]{1,400}`|((?<=[A-Za-z0-9])[\u3040-\u9fff]|[\u3040-\u9fff](?=[A-Za-z]))")
-_BREAK = re.compile(
+_UNSPACED = lazy(r"`[^`\n]{1,400}`|((?<=[A-Za-z0-9])[\u3040-\u9fff]|[\u3040-\u9fff](?=[A-Za-z]))")
+_BREAK = lazy(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s)|\n(?=[ \t]{0,40}(?:[-*+>|#]|\d{1,9}[.)])\s)|\n[ \t]*\n"
 )
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session")

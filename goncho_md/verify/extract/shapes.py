@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from goncho_md.model import Citation
+from goncho_md.screen.patterns import lazy
 
 NAME = r"[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*"
 
@@ -15,33 +16,33 @@ _ENDINGS = frozenset(
     graphql tf lock mod sum gradle properties csv tsv ipynb png jpg jpeg svg gif pdf mk cmake in j2 tmpl ex exs lua
     dart zig nix prisma example db sqlite service plist typed""".split()  # noqa: SIM905
 )
-_BARE_FILES = re.compile(r"(?:Makefile|Dockerfile|Justfile|Gemfile|Procfile|LICENSE|CODEOWNERS|\.[a-z][\w.-]{2,})")
-_PATH = re.compile(
+_BARE_FILES = lazy(r"(?:Makefile|Dockerfile|Justfile|Gemfile|Procfile|LICENSE|CODEOWNERS|\.[a-z][\w.-]{2,})")
+_PATH = lazy(
     r"(?P<path>(?:[A-Za-z]:)?[\w./\\@+~*?\[\]()-]+?)(?:(?::|#L)(?P<lines>\d+(?:[-–]L?\d+)?)(?::\d+)?"
     r"|::?(?P<name>[A-Za-z_][\w.:]*(?:\([^()]*\))?)|#[\w-]+)?"
 )
-_CALL = re.compile(
+_CALL = lazy(
     rf"(?:(?:export|pub|async|static|public|def|fn|func|function|class|new|await) )*(?P<name>{NAME})!?"
     r"(?:<[^()]*>)?\((?P<args>.*)\)(?: ?(?:->|:) ?.+| [\w*\[(].*|;)?"
 )
-_GO_METHOD = re.compile(r"^(?:func )?\((?:\w+ )?\*?([A-Za-z]\w*)\)[ .]")
-_DECLARATION = re.compile(
+_GO_METHOD = lazy(r"^(?:func )?\((?:\w+ )?\*?([A-Za-z]\w*)\)[ .]")
+_DECLARATION = lazy(
     rf"(?:class|struct|enum|interface|trait|type|def|fn|func|function|const) (?P<name>{NAME})|@?(?P<bare>{NAME})"
     r"(?:<[\w, ]+>|!)?"
 )
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = lazy(
     r"(?:(?:export|const|let|var|static|final) )*"
     r""""?(?P<name>[A-Za-z_][\w.-]*)"?(?:: ?[\w&\[\]]+(?= =))? ?(?:=|: ) ?(?P<value>[^=].*?)[;,]?"""
 )
-_REQUIREMENT = re.compile(
+_REQUIREMENT = lazy(
     r"(?P<name>@?[A-Za-z][\w./-]*?)(?:\[[\w,]+\])?(?: ?(?=[<>~!^]|==)|@"
     r"| (?=v?\d))(?P<version>[<>=~!^]* ?v?\d[\w.*+, <>=!-]*)"
 )
-_RUNNERS = re.compile(
+_RUNNERS = lazy(
     r"^(?:\$ |sudo |time |(?:uv|poetry|pipx|pdm|hatch) run |npx |uvx |python[\d.]* (?:-m )?|node |(?:ba)?sh "
     r"|[A-Z_]+=\S* )+"
 )
-_PACKAGE_MANAGER_VERB = re.compile(
+_PACKAGE_MANAGER_VERB = lazy(
     "install|i|ci|add|remove|exec|dlx|x|init|create|publish|update|up|upgrade|link|audit|why|pack|version|info|list"
     "|outdated|config|cache|store|workspaces?|dedupe|prune|global"
 )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract import wording
 from goncho_md.verify.extract.sentences import MARK, Sentence
@@ -21,26 +22,26 @@ _IS = (
 )
 _NUMBER = r"-?(?:0x[\da-fA-F]+|\d(?:[\d_]|,(?=\d{3}))*)(?!\w)"
 _LITERAL = rf"(?:(?P<token>{MARK})|(?P<plain>{_NUMBER}|(?:true|false|True|False)\b))"
-_VALUE = re.compile(rf"^{_SUBJECT}(?P<verb>{_IS}) ?{_LITERAL}(?P<rest>.*)")
-_SET_TO = re.compile(
+_VALUE = lazy(rf"^{_SUBJECT}(?P<verb>{_IS}) ?{_LITERAL}(?P<rest>.*)")
+_SET_TO = lazy(
     rf"^{_SUBJECT}(?P<verb> (?:was|has been) \w+ed)?(?: from (?:{MARK}|\S+))? (?:to|as|at) {_LITERAL}(?P<rest>.*)"
 )
-_SETS = re.compile(
+_SETS = lazy(
     r"(?i)(?:\b(?:sets|defines|declares|pins|fixes|keeps|has|\w+-codes|raised|lowered|bumped|changed|increased|reduced)"
     rf"|\b(?:we|i) (?:set|pin|keep)) (?:the )?(?:{THING} )?$"
 )
-_WAS_SET = re.compile(r"raised|lowered|bumped|changed|increased|reduced")
-_CONDITION = re.compile(r"(?i)\b(?:if|when|unless|whether|while|once|until)\b")
-_SCALED = re.compile(r"(?i) ?(?:%|[kmg]i?b\b|ms\b|(?:milli)?sec|min|hour|day|week|percent|[kmg]\w+bytes)")
+_WAS_SET = lazy(r"raised|lowered|bumped|changed|increased|reduced")
+_CONDITION = lazy(r"(?i)\b(?:if|when|unless|whether|while|once|until)\b")
+_SCALED = lazy(r"(?i) ?(?:%|[kmg]i?b\b|ms\b|(?:milli)?sec|min|hour|day|week|percent|[kmg]\w+bytes)")
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _ARGUMENT = "param(?:eter)?|arg(?:ument)?|kwarg|keyword"
-_TAKES = re.compile(
+_TAKES = lazy(
     r" (?:takes?|accepts?|expects?|receives?|is called with)"
     r"(?: (?:the|an?|two|three|four|five|optional|required|both|param\w*|arg\w*))*[:,]?"
     rf" (?:{MARK}{AND} (?:an? )?(?:optional )?)*$"
 )
-_DENIED = re.compile(r"(?i)\b(?:no|not|never|without|lost|dropped|removed)\b|n't\b")
-_VERSION = re.compile(
+_DENIED = lazy(r"(?i)\b(?:no|not|never|without|lost|dropped|removed)\b|n't\b")
+_VERSION = lazy(
     rf"(?: dependency| package| library| crate)?(?: is)?(?: pinned| locked)?(?: to| at)?"
     rf"(?: version)? \(?(?:v?(\d+)\b|{MARK})"
 )

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence
 
 THING = (
@@ -19,7 +20,7 @@ _MORE = rf"(?:{AND} {MARK})*"
 _LISTED = rf"(?:{MARK}{AND} )*"
 _NOT = r"(?:doesn't|don't|does not|do not|no longer)"
 
-_GONE_BEFORE = re.compile(
+_GONE_BEFORE = lazy(
     r"(?i)(?:\b(?:there(?: is| are|'s)|has|have|with|ships|contains|defines) no(?: longer(?: an?)?| more| such)?"
     r"|^\W*no"
     rf"|\b(?:there (?:isn't|is not|aren't)|{_NOT} (?:have|has|ships?|defines?|contains?|exports?|depends? on))"
@@ -27,7 +28,7 @@ _GONE_BEFORE = re.compile(
     r"|(?:^\W*|\b(?:we|i)(?:'ve| have)? )(?:deleted|removed|dropped|got rid of)(?: the)?(?: old| unused| legacy)?"
     rf") (?:{THING} (?:called |named )?)?{_LISTED}$"
 )
-_GONE_AFTER = re.compile(
+_GONE_AFTER = lazy(
     rf"(?i)^{_MORE}(?: {THING})?(?: (?:in|from) {MARK})? (?:"
     r"(?:was|were|has been|have been|got|is|are)(?: now| since| long| recently)? (?:deleted|removed|dropped|gone)"
     r"(?! (?:when|after|on (?!\d)|at|by the|before|if|during|once|automatically|each|every)\b)"
@@ -35,27 +36,27 @@ _GONE_AFTER = re.compile(
     r"|(?:(?:is|are) (?:not|no longer)|isn't|aren't) (?:defined|present|a dependency"
     r"|(?:in|part of) th\w+ (?:repo|proj|code)))"
 )
-_WITHIN = re.compile(r"(?i)\b(?:in|from|inside|under) (?:the )?$")
-_ABOUT = re.compile(r"(?i)\b(?:for|of|to|on) (?:the )?$")
-_FROM_ELSEWHERE = re.compile(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?:repo|project|code|tree|dependenc))")
-_IT_IS_NOT = re.compile(rf"(?i)[:,]? (?:[-–—] |but |as |since )?(?:it|which|that file) {_NOT} exists?")
-_NO_EXISTS = re.compile(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
+_WITHIN = lazy(r"(?i)\b(?:in|from|inside|under) (?:the )?$")
+_ABOUT = lazy(r"(?i)\b(?:for|of|to|on) (?:the )?$")
+_FROM_ELSEWHERE = lazy(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?:repo|project|code|tree|dependenc))")
+_IT_IS_NOT = lazy(rf"(?i)[:,]? (?:[-–—] |but |as |since )?(?:it|which|that file) {_NOT} exists?")
+_NO_EXISTS = lazy(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
 # Looser denials. They count only where the token is all that the sentence names, and there is no condition.
 _NEVER = rf"(?:{_NOT}|never|won't|will not|can't|cannot|didn't|did not)"
-_DENIED_BEFORE = re.compile(
+_DENIED_BEFORE = lazy(
     rf"(?i)(?:\b{_NEVER} (?:\w+ )?(?:find|see|look(?:ing)? for|search for|had|include|carry|come with|been)|\blacks"
     r"|\b(?:do|does|did|gets? by|lives?) without|\b(?:nothing|no \w+)(?: \w+){0,2} (?:at|called|named)"
     r"|\bno such \w+(?: as|:)|\bnever was|^\W*(?:absent|missing|gone|deleted|removed)(?: \w+){0,3}:)"
     rf"(?: an?y?| the)?(?: {THING})?(?: called| named)? $"
 )
-_DENIED_AFTER = re.compile(
+_DENIED_AFTER = lazy(
     rf"(?i)(?: {THING})?(?:,? which|:| [-–—])?(?: it)? (?:(?:is |was )?(?:still |now |simply )?"
     r"(?:absent|missing|non-?existent|nowhere)(?= from th\w+ (?:repo|proj|code|tree)| here| to be| in th|[.,]|\s*$)"
     r"|(?:is not|isn't|is no longer) (?:there|here|around|anywhere|a (?:real )?file|checked in|in th\w+ tree)"
     rf"|(?:has )?never existed|{_NEVER} be found|(?:there is )?no such)"
 )
-_CONDITION = re.compile(r"(?i)\b(?:if|when(?:ever)?|unless|whether|until|in case|error|warn\w*)\b")
-_PAST_BEFORE = re.compile(
+_CONDITION = lazy(r"(?i)\b(?:if|when(?:ever)?|unless|whether|until|in case|error|warn\w*)\b")
+_PAST_BEFORE = lazy(
     r"(?i)\b(?:used to \w+(?: \w+){0,2}|formerly(?: \w+){0,2}|previously(?: \w+){0,2}|instead of|rather than|unlike"
     r"|replaces|replaced|supersedes|was (?:called|named)|old|former|legacy name|no"
     rf"|(?:moved|renamed|migrated|switched|extracted|split)(?: \w+| {MARK}){{0,3}} (?:from|out of)"
@@ -66,23 +67,23 @@ _PAST_BEFORE = re.compile(
     r"|(?:will|todo:?|plan to|going to|should|could) (?:add|create|write|introduce|be (?:in|called|named))"
     rf")(?: the| an?)?(?: {THING})? {_LISTED}$"
 )
-_PAST_AFTER = re.compile(
+_PAST_AFTER = lazy(
     rf"(?i)^{_MORE}(?: {THING})?(?: in {MARK})? (?:(?:was|were|has been|have been|got) "
     r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated"
     r"|will be (?:added|created|written))"
 )
-_WAS_IN = re.compile(r"(?i)\b(?:was|were|lived) (?:in|at) (?:the )?$")
-_SINCE_THEN = re.compile(rf"(?i){MARK} (?:was|were|lived)\b|\b(?:now|moved|until|before|originally|once|then|since)\b")
-_MOVED_AFTER = re.compile(rf"(?i)^(?: {THING})? (?:(?:was|has been|has|got) )?moved")
-_EXAMPLE = re.compile(
+_WAS_IN = lazy(r"(?i)\b(?:was|were|lived) (?:in|at) (?:the )?$")
+_SINCE_THEN = lazy(rf"(?i){MARK} (?:was|were|lived)\b|\b(?:now|moved|until|before|originally|once|then|since)\b")
+_MOVED_AFTER = lazy(rf"(?i)^(?: {THING})? (?:(?:was|has been|has|got) )?moved")
+_EXAMPLE = lazy(
     r"(?i)\b(?:e\.g|for (?:example|instance)|such as|suppose|if|unless|you (?:can|could|may|might)|might"
     r"|creates?|creating|generate[sd]?|optional(?:ly)?)\b"
 )
 _IN = r"(?:in|inside|within|from|at|under)"
 _PLACED = r"(?:defined|declared|implemented|exported|located|found|kept|set|lives?|sits?)"
-_IS_IN = re.compile(rf"(?: {THING})?(?:,? which)?(?: is| are)?(?: now| still)?(?: {_PLACED})? (?:{_IN} |\()(?:the )?$")
-_HOLDS = re.compile(r" (?:defines|exports|declares|implements|provides|contains|has|holds) (?:\w+ ){0,3}$")
-_ONLY_USES = re.compile(r"(?i)\b(?:call(?:s|ed) (?:from|in|by)|calls|uses|used|imports|invokes|tests|tested|covers)\b")
+_IS_IN = lazy(rf"(?: {THING})?(?:,? which)?(?: is| are)?(?: now| still)?(?: {_PLACED})? (?:{_IN} |\()(?:the )?$")
+_HOLDS = lazy(r" (?:defines|exports|declares|implements|provides|contains|has|holds) (?:\w+ ){0,3}$")
+_ONLY_USES = lazy(r"(?i)\b(?:call(?:s|ed) (?:from|in|by)|calls|uses|used|imports|invokes|tests|tested|covers)\b")
 
 
 def is_absent(sentence: Sentence, at: int) -> bool:

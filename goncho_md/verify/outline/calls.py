@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.outline import syntax
 from goncho_md.verify.outline.model import inner, part, text
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal", "string_literal")
 _CALLS = ("call", "call_expression", "new_expression", "method_invocation", "annotation")
-_QUOTED = re.compile(r"""[rRuUbB]?#*(["'`])((?:(?!\1|\$\{).)*)\1#*""", re.DOTALL)
+_QUOTED = lazy(r"""[rRuUbB]?#*(["'`])((?:(?!\1|\$\{).)*)\1#*""", re.DOTALL)
 _LONGEST = 300
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Tree, UndecidableError
 from goncho_md.verify.outline import SOURCE, outline
 from goncho_md.verify.outline.model import Definition, Import, Outline
@@ -16,7 +17,7 @@ Name = tuple[str, ...]
 Place = tuple[str, Definition]
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".mts", ".cts")
-_MINIFIED = re.compile(r"[.-]min\.\w+$")
+_MINIFIED = lazy(r"[.-]min\.\w+$")
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 # Bases that bring no members that anyone would cite as the project's own.
 _PLAIN_BASES = frozenset(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.outline.model import Import, Outline, Param, inner, part, text, type_name
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _CONTAINERS = ("enum_declaration", "internal_module", "module", "type_alias_decl
 _FIELDS = ("field_definition", "public_field_definition", "property_signature", "enum_assignment", "pair")
 _WRAPPERS = ("as_expression", "satisfies_expression", "parenthesized_expression", "non_null_expression")
 _LEAVES = ("string", "template_string", "identifier", "number", "regex", "type_annotation", "array", "jsx_element")
-_REQUIRE = re.compile(r"""require\(['"]([^'"]+)['"]\)(?:\.(\w+))?""")
+_REQUIRE = lazy(r"""require\(['"]([^'"]+)['"]\)(?:\.(\w+))?""")
 _EXPORTS = ("module", "exports", "prototype", "default")
 
 
