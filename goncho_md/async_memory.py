@@ -218,6 +218,7 @@ class AsyncMemory:
     import_from = _wrap(Memory.import_from)
     export = _wrap(Memory.export)
     sync = _wrap(Memory.sync)
+    reindex = _wrap(Memory.reindex)
     status = _wrap(Memory.status)
     doctor = _wrap(Memory.doctor)
     pull = _wrap(Memory.pull)

@@ -9,7 +9,7 @@ import sys
 import pytest
 from support import CHECKOUT, COMMAND, cli, cli_json, eventually, git, put
 
-from goncho_md.cli import COMMANDS
+from goncho_md.cli import _MODULES
 
 HOME = "profiles/default"
 posix = pytest.mark.skipif(os.name == "nt", reason="needs signals or a pseudo-terminal")
@@ -94,7 +94,8 @@ def test_an_error_is_one_line_and_status_2(args):
 
 def test_help_lists_every_command():
     shown = cli("--help").stdout
-    assert [name for group in COMMANDS.values() for name in group if f"\n  {name} " not in shown] == []
+    assert set(_MODULES) <= set(shown.replace(",", " ").split())
+    assert len(shown.splitlines()) <= 25
 
 
 @pytest.mark.parametrize("kind", ["claim", "slot", "note"])
