@@ -64,7 +64,11 @@ def warning(kind: str, path: str, message: str, said: str = "") -> str:
 
 
 def now_true(report: Report) -> str:
-    return "; ".join(check.detail for check in report.checks if check.verdict in BROKEN)
+    """Where a file moved, saying so is enough for what was in it."""
+    moved = tuple(f"{check.target}::" for check in report.checks if check.verdict == "moved" and check.kind == "file")
+    failed = [check for check in report.checks if check.verdict in BROKEN]
+    told = [check for check in failed if not (check.verdict == "missing" and check.target.startswith(moved))]
+    return "; ".join(dict.fromkeys(check.detail for check in told))
 
 
 def quote(text: str) -> str:
