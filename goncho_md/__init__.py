@@ -12,16 +12,15 @@ from goncho_md.errors import (
     PermissionDeniedError,
     StorageError,
 )
-from goncho_md.index.semantic.hub import Embedder
-from goncho_md.memory import Memory
-from goncho_md.model import Citation, Hit, Record, Trace
-from goncho_md.recall.signals import SIGNALS
 
 if TYPE_CHECKING:
     from goncho_md.async_memory import AsyncMemory
     from goncho_md.hosts.toolbox import Toolbox
+    from goncho_md.index.semantic.hub import Embedder
     from goncho_md.index.semantic.remote import OpenAIEmbedder
-    from goncho_md.model import Check, Message, Pack, Report, Slot, Written
+    from goncho_md.memory import Memory
+    from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report, Slot, Trace, Written
+    from goncho_md.recall.signals import SIGNALS
     from goncho_md.trust.extract import Extract, OpenAIExtractor
     from goncho_md.verify.checker import Checker, Finding, Tree
     from goncho_md.verify.documents import verify_files
@@ -59,9 +58,13 @@ __all__ = [
     "verify_files",
 ]
 
-# Loaded on first use, so that a search does not pay for them.
+# Loaded on first use, so that each command pays only for what it needs.
 _LAZY = {
     **dict.fromkeys(("Check", "Message", "Pack", "Report", "Slot", "Written"), "model"),
+    **dict.fromkeys(("Citation", "Hit", "Record", "Trace"), "model"),
+    "Memory": "memory",
+    "Embedder": "index.semantic.hub",
+    "SIGNALS": "recall.signals",
     "OpenAIEmbedder": "index.semantic.remote",
     "Checker": "verify.checker",
     "Finding": "verify.checker",

@@ -1,3 +1,18 @@
-from goncho_md.cli import main
+"""The command's entry point."""
 
-main()
+import gc
+
+
+def run() -> None:
+    # Start-up makes many objects and no garbage, and looking for some would be a tenth of a short command.
+    gc.disable()
+    from goncho_md.cli import main
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    main()
+
+
+if __name__ == "__main__":
+    run()

@@ -16,7 +16,12 @@ from goncho_md.vault.files import Folder
 from goncho_md.vault.git import Repo
 
 HEAVY = {"git", "watchdog", "numpy", "onnxruntime", "mcp", "yaml", "markdown_it", "whoosh", "filelock", "fastapi"}
-LOADED = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import goncho_md.__main__"
+LOADED = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+from goncho_md.__main__ import run
+run()
+"""
 
 
 def calls(monkeypatch, owner, name):
