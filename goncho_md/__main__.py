@@ -11,7 +11,10 @@ def run() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
-    main()
+    try:
+        main()
+    finally:
+        gc.freeze()  # the same goes for the way out
 
 
 if __name__ == "__main__":

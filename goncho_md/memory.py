@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +17,6 @@ from goncho_md.recall.search import Search, recall
 from goncho_md.screen.text import storable
 from goncho_md.screen.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates, mounts
-from goncho_md.vault.header import read_cites
 from goncho_md.vault.layout import FRONT_PAGE, shelf_of
 from goncho_md.vault.names import derived_id, encode_name
 from goncho_md.vault.projects import resolve_root
@@ -29,8 +27,8 @@ if TYPE_CHECKING:
     import threading
 
     from goncho_md.history.facade import History
+    from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
-    from goncho_md.index.update import Progress
     from goncho_md.model import (
         Consolidation,
         Exchange,
@@ -133,7 +131,7 @@ class Memory:
         return (
             self
             if actor.kind == "agent"
-            else Memory(replace(self._access, actor=default_agent(self._access.shelf)), self._shared)
+            else Memory(self._access._replace(actor=default_agent(self._access.shelf)), self._shared)
         )
 
     def for_peer(self, peer: str) -> Memory:
@@ -141,7 +139,7 @@ class Memory:
         encode_name(peer, "peer")
         if self._access.peer not in (None, peer):
             raise InputError("This handle is fenced to another peer. Call for_peer() on the handle from Memory.open.")
-        return Memory(replace(self._access, peer=peer), self._shared)
+        return Memory(self._access._replace(peer=peer), self._shared)
 
     # Writing
 
@@ -162,6 +160,7 @@ class Memory:
         origin: str | None = None,
     ) -> Written:
         """Store a claim. With `root` it belongs to that project, and `.checks` says whether it holds there now."""
+        from goncho_md.vault.header import read_cites
         from goncho_md.write.claims import NewClaim
 
         cited = read_cites(cites or ())
@@ -460,7 +459,7 @@ class Memory:
         commit, when = resolve(self._access, point)
         when = when or dates.parse_date(self._access.store.committer.repo.text("log", "-1", "--format=%cI", commit))
         with closing(PastShelves(self._access.store, self._shared.shelves, commit)) as shelves:
-            yield Memory(replace(self._access, shelves=shelves, now=min(when, dates.now())), self._shared)
+            yield Memory(self._access._replace(shelves=shelves, now=min(when, dates.now())), self._shared)
 
     # Keeping in step
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,8 +19,8 @@ from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settin
 from goncho_md.vault.store import Store
 
 if TYPE_CHECKING:
+    from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
-    from goncho_md.index.update import Progress
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
 
@@ -87,5 +86,5 @@ def open_vault(
         others, shared.team = open_vault(
             Path(team).expanduser().resolve(), profile, retrieval="lexical", checkers=checkers
         )
-        access = replace(access, team=others)
+        access = access._replace(team=others)
     return access, shared

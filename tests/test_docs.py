@@ -4,7 +4,6 @@ import re
 import runpy
 import subprocess
 import sys
-from dataclasses import fields
 
 import click
 from support import CHECKOUT
@@ -46,7 +45,7 @@ def test_the_cli_reference_is_current_and_every_command_has_help():
 
 def test_every_setting_and_call_is_documented():
     settings = (CHECKOUT / "docs" / "settings.md").read_text(encoding="utf-8").replace(".", "_")
-    names = [field.name for kind in (Settings, LocalSettings) for field in fields(kind) if field.name != "unknown"]
+    names = [name for kind in (Settings, LocalSettings) for name in kind._fields if name != "unknown"]
     assert [name for name in names if f"`{name}`" not in settings] == []
     library = (CHECKOUT / "docs" / "library.md").read_text(encoding="utf-8")
     assert [name for name in dir(Memory) if name[0] != "_" and not re.search(rf"[`.]{name}\b", library)] == []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import UNDECIDED, View
@@ -13,8 +13,7 @@ from goncho_md.trust.anchors import resembled
 from goncho_md.trust.rivals import open_conflicts
 
 
-@dataclass(frozen=True, slots=True)
-class Caution:
+class Caution(NamedTuple):
     """`message` is our own words. `said` is remembered text, which a pack quotes."""
 
     kind: WarningKind
@@ -57,7 +56,7 @@ def conflicts(indexes: Sequence[Index], view: View) -> dict[str, list[Caution]]:
 
 def withheld(indexes: Sequence[Index], view: View, terms: Sequence[str]) -> Iterator[Caution]:
     """That something on this subject is held back, and never a word of it."""
-    wide = replace(view, with_held=True, any_status=True)
+    wide = view._replace(with_held=True, any_status=True)
     groups: list[tuple[WarningKind, str, str]] = [
         ("quarantined", UNDECIDED, "quarantined"),
         ("review", "p.status = 'proposed'", "awaiting approval"),

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from goncho_md.context import ages, cautions, render
 from goncho_md.context.budget import Budget
@@ -28,8 +28,7 @@ _ORIGINS = {"tool": "from tool output", "import": "imported"}
 _NO_ROOM = "no room in the budget"
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     """`known` says of a text that the reader has it already. It is then left out, unless it has gone stale."""
 
     view: View
@@ -222,6 +221,7 @@ class _Packer:
             sequence.reverse()
         omitted, count = len(self._omitted) + unlisted, self._request.count_tokens
         text = render.assemble(self.budget.blocks, omitted, abstained and asked)
-        text = text if count(text) <= self._request.max_tokens else ""
+        if (tokens := count(text)) > self._request.max_tokens:
+            text, tokens = "", count("")
         items = tuple(item for section in self._items.values() for item in section) if text else ()
-        return Pack(text, count(text), items, tuple(self._warnings), omitted, abstained, tuple(self._omitted.values()))
+        return Pack(text, tokens, items, tuple(self._warnings), omitted, abstained, tuple(self._omitted.values()))

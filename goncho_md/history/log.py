@@ -8,12 +8,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from goncho_md.index.access import Access
-from goncho_md.model import RETIRED, Commit, Delta, Diff
+from goncho_md.model import RETIRED, WITHHELD, Commit, Delta, Diff
 from goncho_md.screen.secrets import redact
 from goncho_md.screen.steering import steering
 from goncho_md.screen.text import storable
 from goncho_md.vault import objects
-from goncho_md.vault.document import WITHHELD, Document, parse
+from goncho_md.vault.document import Document, parse
 from goncho_md.vault.git import literal
 from goncho_md.vault.layout import WORKSPACE, shelf_of
 from goncho_md.vault.renames import renames

@@ -41,18 +41,13 @@ class HookState:
             file.write("".join(json.dumps([kind, _masked(value)]) + "\n" for value in values).encode())
 
     def read(self, kind: str) -> list[Any]:
-        """The values of this kind since it was last cleared."""
         found: list[Any] = []
         with suppress(FileNotFoundError), open(self._file, "rb") as file:
             for line in file:
                 if line.startswith(f'["{kind}"'.encode()):
                     with suppress(ValueError):  # a line cut short by a killed process
-                        value = json.loads(line)[1]
-                        found.clear() if value is None else found.append(value)
+                        found.append(json.loads(line)[1])
         return found
-
-    def clear(self, kind: str) -> None:
-        self.add(kind, None)
 
     def remove(self) -> None:
         with suppress(FileNotFoundError):

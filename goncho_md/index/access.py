@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
 from goncho_md.index.cache import Memo
+from goncho_md.index.changes import Progress
 from goncho_md.index.shelf import Index
-from goncho_md.index.update import Progress
 from goncho_md.index.view import View
-from goncho_md.model import Actor, Record
+from goncho_md.model import WITHHELD, Actor, Record
 from goncho_md.screen.text import one_line, printable
-from goncho_md.vault.document import WITHHELD
 from goncho_md.vault.files import Folder
 from goncho_md.vault.layout import WORKSPACE, shelf_of
 from goncho_md.vault.projects import Projects, resolve_root
@@ -42,11 +41,10 @@ class Indexes(Protocol):
 
     def index(self, shelf: str) -> Index: ...
 
-    def fresh(self, shelf: str) -> Index: ...
+    def fresh(self, shelf: str, needs: Callable[[Collection[str]], bool] = bool) -> Index: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(NamedTuple):
     store: Store
     shelves: Indexes
     projects: Projects
@@ -92,7 +90,7 @@ class Access:
 
     def on(self, scope: str | None) -> Access:
         """Where the workspace is: in the team's vault, if there is one."""
-        return replace(self.team, peer=self.peer, actor=self.actor) if self.team and scope == "workspace" else self
+        return self.team._replace(peer=self.peer, actor=self.actor) if self.team and scope == "workspace" else self
 
     def readable(self, scope: str | None) -> list[str]:
         chosen = choice("The scope", scope or self.store.settings.scope, SCOPES)
@@ -128,15 +126,17 @@ class Access:
 
     def get(self, key: str, scope: str | None = None) -> Record:
         """Quarantined text is shown to a person only."""
+        from goncho_md.vault.document import parse
+
         if (holder := self.holding(key, scope)) is not self:
             return holder.get(key, "workspace")
         path = self.locate(key, scope)
         index = self.shelves.index(shelf_of(path) or self.shelf)
         view = self.view(any_status=True, any_session=True, with_held=True)
         turn = index.records(view, "p.uid = ?", (key,))
-        record = turn[0] if turn else index.folder.load(path).record
+        record = turn[0] if turn else parse(path, index.folder.read(path)).record
         own = "f.path = ? AND coalesce(p.uid = ?, 1)", (path, key if turn else None)
-        if len(index.select("1", view, *own)) == len(index.select("1", replace(view, with_held=False), *own)):
+        if len(index.select("1", view, *own)) == len(index.select("1", view._replace(with_held=False), *own)):
             return record
         held = replace(record, status="quarantined" if record.status == "active" else record.status)
         return (

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import unicodedata
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from goncho_md.screen.patterns import lazy
-from goncho_md.vault.document import Document
 from goncho_md.vault.layout import within_shelf
+
+if TYPE_CHECKING:
+    from goncho_md.vault.document import Document
 
 IS, CITES = "is", "cites"
 

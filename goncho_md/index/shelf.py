@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from goncho_md.index import schema, update
+from goncho_md.index import schema
+from goncho_md.index.changes import Progress, differences
 from goncho_md.index.database import Database
 from goncho_md.index.engine import Engine, Fts5Engine
 from goncho_md.index.view import View
@@ -16,6 +17,8 @@ from goncho_md.model import Problem, Record
 from goncho_md.vault.files import Folder
 from goncho_md.vault.names import derived_id
 
+_MOST_POSTPONED = 200
+_LEAST_ASKED = 100  # ranking costs the same, however few are wanted
 _BORN = "INSERT INTO meta VALUES ('born', hex(randomblob(8)))"
 
 
@@ -27,23 +30,42 @@ class Index:
         self.database = Database(cache / f"{name}.db", tables, schema.VERSION, self.update)
         self._engine: Engine = Fts5Engine() if engine == "fts5" else _whoosh(cache / name)
         self._frequencies: dict[str, tuple[object, int, int]] = {}
+        self._full: dict[tuple[str, int], bool] = {}
+        self.postponed: dict[str, str] = {}
+        """Files that a batch wrote and that are not indexed yet, each with what it is about."""
 
-    def update(self, paths: Sequence[str] | None = None, progress: update.Progress | None = None) -> dict[str, str]:
+    def take_in(self, paths: Sequence[str], about: str | None = None) -> None:
+        """Index files that were just written. With `about` they may wait, as many together cost far less."""
+        with self.database.lock:
+            self.postponed |= dict.fromkeys(paths, about or "")
+            if about is None or len(self.postponed) >= _MOST_POSTPONED:
+                self.catch_up()
+
+    def catch_up(self) -> None:
+        if self.postponed:
+            self.update([])
+
+    def update(self, paths: Sequence[str] | None = None, progress: Progress | None = None) -> dict[str, str]:
         """Index what changed at or under `paths`, or anywhere. Returns what happened to each file."""
         with self.database.lock:
-            if self.database.reopen_if_replaced() or (paths is not None and "scanned" not in self.meta()):
+            if self.database.reopen_if_replaced() or paths is None or "scanned" not in self.meta():
                 paths = None
-            if paths == []:
+            elif not (paths := list(dict.fromkeys([*paths, *self.postponed]))):
                 return {}
 
             def work(db: sqlite3.Connection) -> dict[str, str]:
-                jobs = update.differences(db, self.folder, paths)
-                outcomes = update.apply(db, self._engine, self.folder, jobs, progress)
+                outcomes = {}
+                if jobs := differences(db, self.folder, paths):
+                    from goncho_md.index.update import apply  # it loads the parser, which most reads never need
+
+                    outcomes = apply(db, self._engine, self.folder, jobs, progress)
                 if paths is None and "scanned" not in self.meta():
                     db.execute("REPLACE INTO meta VALUES ('scanned', 1)")
                 return outcomes
 
-            return self.database.run(work)
+            outcomes = self.database.run(work)
+            self.postponed, self._full = {}, {}
+            return outcomes
 
     def sql(self, query: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
         """Raw rows, for what is not memory content. Content comes from `select`, which filters it."""
@@ -84,7 +106,7 @@ class Index:
         """Rows for the ids that `best(count)` ranks. It is asked again for more when the view hides many."""
         rows: list[sqlite3.Row] = []
         seen: set[int] = set()
-        asked = limit
+        asked = max(limit, _LEAST_ASKED)
         while True:
             ids = best(asked)
             fresh = [number for number in ids if number not in seen]
@@ -129,7 +151,10 @@ class Index:
 
     def holds_at_least(self, folder: str, count: int) -> bool:
         under = "SELECT 1 FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' LIMIT 1 OFFSET ?2"
-        return bool(self.sql(under, (folder, count - 1)))
+        with self.database.lock:
+            if (folder, count) not in self._full:
+                self._full[folder, count] = bool(self.sql(under, (folder, count - 1)))
+            return self._full[folder, count]
 
     def voices(self, terms: Sequence[str]) -> set[str]:
         """Those of the terms that are a speaker's first name."""

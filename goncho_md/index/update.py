@@ -6,50 +6,23 @@ import os
 import sqlite3
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
+from goncho_md.index.changes import Job, Progress, key_of
 from goncho_md.index.database import writing
 from goncho_md.index.engine import Engine, Entry
-from goncho_md.index.schema import FileRow, PassageRow, Rows, to_rows
+from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.view import marks
-from goncho_md.vault.document import parse, skipped
+from goncho_md.vault.document import parse
 from goncho_md.vault.files import Folder, settled, signature
 from goncho_md.vault.textfile import content_hash
-
-Progress = Callable[[str, int, int], None]
-"""Called with a label, the work done and the total."""
 
 _CHUNK = 3000
 _SPREAD_FROM = 2500
 _PASSAGE_FIELDS = ", ".join(PassageRow._fields)
 _INSERT_PASSAGE = f"INSERT INTO passages (file, {_PASSAGE_FIELDS}) VALUES (?, {marks(PassageRow._fields)})"
 _PUT_FILE = f"REPLACE INTO files (id, {', '.join(FileRow._fields)}) VALUES (?, {marks(FileRow._fields)})"
-
-Job = tuple[str, str | None, str | None]
-"""A path, its signature on disk (None if gone), and the hash that the index has (None if new)."""
-
-
-def differences(db: sqlite3.Connection, folder: Folder, paths: Iterable[str] | None) -> list[Job]:
-    """Compare the whole shelf, or only what is at or under `paths`."""
-    if paths is None:
-        cursor = db.execute("SELECT path, stamp FROM files")
-        cursor.row_factory = None
-        known = dict(cursor)
-        seen = folder.scan()
-    else:
-        known, seen = {}, {}
-        for path in paths:
-            under = "SELECT path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
-            known.update(db.execute(under, (_key(path),)).fetchall())
-            seen.update(folder.scan(path))
-    jobs: list[Job] = []
-    for path, stamp in seen.items():
-        before = known.pop(path if path.isascii() else _key(path), None)
-        if before != stamp:
-            row = before is not None and db.execute("SELECT hash FROM files WHERE path = ?", (_key(path),)).fetchone()
-            jobs.append((path, stamp, row[0] if row else None))
-    return sorted(jobs) + [(path, None, "") for path in known]
 
 
 def apply(
@@ -88,12 +61,11 @@ def _load(folder: Folder, job: Job) -> Rows | str | None:
         return None
     # A file saved just now could be saved again with the same signature, so it is read once more next time.
     stamp = stamp if settled(stamp) else ""
-    if _key(path) != path:
-        return to_rows(skipped(_key(path), "The file's name is not valid Unicode. Rename it."), stamp)
+    if key_of(path) != path:
+        return to_rows(parse(key_of(path), "The file's name is not valid Unicode. Rename it."), stamp)
     data = folder.read(path)
-    if isinstance(data, str):
-        return to_rows(skipped(path, data), stamp)
-    return stamp if content_hash(data) == known_hash else to_rows(parse(path, data), stamp)
+    same = isinstance(data, bytes) and content_hash(data) == known_hash
+    return stamp if same else to_rows(parse(path, data), stamp)
 
 
 def _store(
@@ -105,7 +77,7 @@ def _store(
     links: list[tuple[int | None, str, str]] = []
     totals: Counter[str] = Counter()
     for (path, stamp, known_hash), rows in zip(jobs, loaded, strict=True):
-        old = db.execute("SELECT id, hash FROM files WHERE path = ?", (_key(path),)).fetchone()
+        old = db.execute("SELECT id, hash FROM files WHERE path = ?", (key_of(path),)).fetchone()
         if _stamp_now(folder, path) != stamp or (isinstance(rows, str) and (not old or old["hash"] != known_hash)):
             # Another process may have indexed a newer version while we parsed; ours must not replace it.
             rows = _load(folder, (path, folder.scan(path).get(path), None))
@@ -154,7 +126,3 @@ def _stamp_now(folder: Folder, path: str) -> str | None:
         return signature(os.lstat(folder.locate(path)))
     except OSError:
         return None
-
-
-def _key(path: str) -> str:
-    return path.encode("utf-8", "backslashreplace").decode()

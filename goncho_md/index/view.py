@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from goncho_md.errors import InputError
 from goncho_md.index.schema import UNSEARCHED
@@ -18,8 +17,7 @@ UNDECIDED = (
 """Quarantined passages that no person has released or turned down."""
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(NamedTuple):
     """What a reader may see, then what it asks to see. `peer=None` is the owner, who sees every peer."""
 
     peer: str | None = None
@@ -41,8 +39,7 @@ class View:
     before: datetime | None = None
 
     def unfiltered(self) -> View:
-        return replace(
-            self,
+        return self._replace(
             kinds=(),
             tags=(),
             about_peer=None,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from goncho_md.model.core import (
     BROKEN,
     RETIRED,
+    WITHHELD,
     Actor,
     Candidate,
     CheckVerdict,
@@ -52,6 +53,7 @@ else:
 __all__ = [
     "BROKEN",
     "RETIRED",
+    "WITHHELD",
     "Action",
     "Actor",
     "Candidate",

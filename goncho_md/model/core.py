@@ -16,6 +16,7 @@ Verdict = Literal["verified", "stale", "unchecked"]
 WarningKind = Literal["stale", "conflict", "quarantined", "anchor", "review", "degraded"]
 
 RETIRED = ("forgotten", "rejected", "superseded")
+WITHHELD = "[quarantined]"
 BROKEN = ("changed", "moved", "missing")
 
 

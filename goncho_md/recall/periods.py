@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import calendar
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from goncho_md.screen.patterns import lazy
 
@@ -39,14 +38,18 @@ _EXPRESSION = rf"""\b(?:
       \ (?P<unit>weekend|week|month|year|{_WEEKDAY}(?:day)?|{"|".join(_SEASONS)})(?!\ of)
     )\b"""
 
-# Most texts name no time, and this is far quicker to compile and to run.
-_SIGN = lazy(
-    r"(?i)\d|jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec|day|night|morn|morrow|ago|back|ast |this |next |on [mtwfs]"
+# Every expression has a digit or one of these words. Most texts have none, and looking is far quicker than matching.
+_SIGNS = frozenset(
+    """0 1 2 3 4 5 6 7 8 9 jan january feb february mar march apr april may jun june jul july aug august sep sept
+    september oct october nov november dec december yesterday night today tonight morning tomorrow day days week weeks
+    weekend weekends month months year years spring summer fall autumn winter mon tue tues wed thu thur thurs fri
+    sat sun monday tuesday wednesday thursday friday saturday
+    sunday""".split()  # noqa: SIM905
 )
+_PIECE = lazy(r"[a-z]+|[0-9]")
 
 
-@dataclass(frozen=True, slots=True)
-class Period:
+class Period(NamedTuple):
     """Whole days, both ends included. A `yearly` one was named without its year."""
 
     first: date
@@ -63,7 +66,9 @@ class Period:
 
 def expressions(text: str, today: date) -> Iterator[tuple[Period, int, int]]:
     """Each period in the text, with where it starts and ends."""
-    for found in re.finditer(_EXPRESSION, text, re.VERBOSE | re.IGNORECASE) if _SIGN.search(text) else ():
+    if _SIGNS.isdisjoint(_PIECE.findall(text.lower())):
+        return
+    for found in re.finditer(_EXPRESSION, text, re.VERBOSE | re.IGNORECASE):
         try:
             period = _period(found, text[max(found.start() - 12, 0) : found.start()].lower(), today)
         except (ValueError, OverflowError):
@@ -132,7 +137,7 @@ def _stepped(word: str, unit: str, today: date) -> Period | None:
 
 def _calendar(year: int, month: int, day: str | None) -> Period:
     first = date(year, month, int(day or 1))
-    return Period(first, first if day else first.replace(day=calendar.monthrange(year, month)[1]))
+    return Period(first, first if day else (first + timedelta(days=31)).replace(day=1) - timedelta(days=1))
 
 
 def _months(year: int, month: int, count: int) -> Period:

@@ -7,7 +7,7 @@ import math
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 from typing import TYPE_CHECKING
 
@@ -166,7 +166,7 @@ def _weigh_terms(pool: Pool) -> None:
 
 def _synonyms(pool: Pool, asked: Sequence[str]) -> dict[str, str]:
     """From `synonyms.md`: each line lists words or phrases that mean the same, between commas."""
-    view = replace(pool.query.view.unfiltered(), kinds=("synonyms",))
+    view = pool.query.view.unfiltered()._replace(kinds=("synonyms",))
     found: dict[str, str] = {}
     for line in (line for index in pool.indexes for row in index.select("p.text", view) for line in row[0].split("\n")):
         group = [words for words in map(content_terms, re.split(r"[,=]", line)) if words]

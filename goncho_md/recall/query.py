@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.index.view import View
@@ -51,8 +51,7 @@ _FAR = timedelta(days=36500)
 _MAX_TERMS = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     """`order` is -1 for the earliest or "before", 1 for the latest or "after". `event` is the X of "before X"."""
 
     text: str
@@ -84,7 +83,7 @@ def read_query(text: str, view: View, today: date, operators: bool = True) -> Qu
     order = -1 if _FIRST.search(text) else 1 if _LATEST.search(text) else 0
     return Query(
         text=" ".join(text.split()),
-        view=replace(view, former=True) if _FORMERLY.search(text[-300:]) else view,
+        view=view._replace(former=True) if _FORMERLY.search(text[-300:]) else view,
         terms=tuple(words or ([] if period else terms(text)))[:_MAX_TERMS],
         date_terms=tuple(content_terms(dated)),
         names=tuple(content_terms(" ".join(re.findall(r"(?<=[\w,] )[A-Z][a-z]+\b", undated)))),
@@ -101,17 +100,17 @@ def read_query(text: str, view: View, today: date, operators: bool = True) -> Qu
 def _narrow(view: View, name: str, value: str) -> View | None:
     """A filter can only narrow what the caller may see."""
     if name == "tag":
-        return replace(view, tags=(*view.tags, value))
+        return view._replace(tags=(*view.tags, value))
     if name == "peer":
-        return replace(view, about_peer=value)
+        return view._replace(about_peer=value)
     if name == "kind":
         kind = value.lower().removesuffix("s")
-        return replace(view, kinds=(*view.kinds, kind)) if kind in KINDS else None
+        return view._replace(kinds=(*view.kinds, kind)) if kind in KINDS else None
     try:
         moment = parse_date(f"{value}-01-01"[:10] if re.fullmatch(r"\d{4}(-\d\d)?", value) else value)
     except InputError:
         return None
-    return replace(view, after=moment) if name == "after" else replace(view, before=moment)
+    return view._replace(after=moment) if name == "after" else view._replace(before=moment)
 
 
 def _period(text: str, today: date) -> tuple[Period | None, str, str]:

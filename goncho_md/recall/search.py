@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.index import schema
@@ -29,8 +28,7 @@ _COMPARED_WITH = 20
 _ALIKE = 0.85
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(NamedTuple):
     """`for_pack` reads the query as a task, where quotes and dashes are no operators, and drops faint matches."""
 
     text: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -43,9 +43,9 @@ def consolidate(gate: Gate, claims: Claims, session: str | None, extractor: Extr
         raise NotFoundError(f"No session {one_line(session)!r} here. Leave it out to consolidate all of them.")
     summaries, proposals, parked = [], [], []
     for name, peer in sorted(sessions, key=lambda row: (row[0], row[1] or "")):
-        own, mine = Gate(replace(access, peer=peer)), "f.session = ? AND f.peer IS ?"
+        own, mine = Gate(access._replace(peer=peer)), "f.session = ? AND f.peer IS ?"
         turns = index.records(view, f"{mine} AND p.uid IS NOT NULL", (name, peer), "ORDER BY p.time, +f.path, p.seq")
-        pages = index.records(replace(view, any_status=True, with_held=True, kinds=("summary",)), mine, (name, peer))
+        pages = index.records(view._replace(any_status=True, with_held=True, kinds=("summary",)), mine, (name, peer))
         earlier = {page.fields.get("layer", ""): page for page in pages}
         through = earlier["episodic"].fields.get("extracted_through") if "episodic" in earlier else None
         # The extractor may be slow, so it runs before the vault is locked.

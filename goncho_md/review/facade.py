@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-from dataclasses import replace
 
 from goncho_md.errors import ConflictError, NotFoundError
 from goncho_md.index.access import Root
@@ -75,12 +74,12 @@ class Review:
                 for q in rivals.questions(index, view, open_only=False)
                 if q.fields.get("resolution")
             }
-            for claim in index.records(replace(view, any_status=True), "p.status = 'active'"):
+            for claim in index.records(view._replace(any_status=True), "p.status = 'active'"):
                 if claim.valid_until and claim.valid_until <= now:
                     found.append(Suggestion("retire", (claim.id,), f"it expired on {claim.valid_until:%Y-%m-%d}"))
                     continue
                 same, opposed = rivals.rivals(
-                    index, replace(view, projects=(claim.project,) if claim.project else ()), claim.text
+                    index, view._replace(projects=(claim.project,) if claim.project else ()), claim.text
                 )
                 pairs = [("merge", other, "they say the same") for other in same] + [
                     ("choose", other, why) for other, why in opposed

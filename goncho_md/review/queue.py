@@ -13,11 +13,10 @@ from goncho_md.index import schema
 from goncho_md.index.access import Access
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import UNDECIDED
-from goncho_md.model import Record, ReviewItem
+from goncho_md.model import WITHHELD, Record, ReviewItem
 from goncho_md.screen.steering import steering
 from goncho_md.trust import rivals
 from goncho_md.trust.waivers import failure_hash, waived
-from goncho_md.vault.document import WITHHELD
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.reviews import enclosed
 from goncho_md.verify.verifier import Verifiers
@@ -107,7 +106,7 @@ def _quarantined(access: Access, index: Index) -> Iterator[ReviewItem]:
 
 
 def _proposed(access: Access, index: Index) -> Iterator[ReviewItem]:
-    view = replace(access.view(any_session=True, any_status=True), kinds=("claim", "anchor", "slot"))
+    view = access.view(any_session=True, any_status=True)._replace(kinds=("claim", "anchor", "slot"))
     for record in index.records(view, "p.status = 'proposed'"):
         reason = f"{record.author or 'someone'} proposes this {record.kind}"
         related = next(iter(record.supersedes), None)

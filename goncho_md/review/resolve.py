@@ -52,7 +52,7 @@ def resolve(gate: Gate, item: ReviewItem, resolution: str, reason: str | None, s
             f"About {item.path}, line {item.line}.",
             **keys,
         )
-        record = replace(record, before=gate.store.read(record.path))
+        record = record._replace(before=gate.store.read(record.path))
     gate.save(
         "resolve", f"Resolve the {item.kind} item {item.id}: {resolution}", [item.id, item.subject], [*effects, record]
     )

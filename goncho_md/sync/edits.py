@@ -13,8 +13,8 @@ from goncho_md.model import Problem
 from goncho_md.screen.text import one_line
 from goncho_md.vault import frontmatter
 from goncho_md.vault.commits import hand_edit
-from goncho_md.vault.document import MAX_FILE, holds_secret
-from goncho_md.vault.files import Folder
+from goncho_md.vault.document import holds_secret
+from goncho_md.vault.files import MAX_FILE, Folder
 from goncho_md.vault.git import literal
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, shelf_of
 from goncho_md.vault.store import Store

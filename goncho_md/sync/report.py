@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from goncho_md.errors import GitError
 from goncho_md.index.access import Access
@@ -108,7 +107,7 @@ def _undecided(access: Access, index: Index) -> Iterator[Problem]:
         if item.fields.get("kind") == "clash":
             subject = item.fields.get("subject", item.path)
             yield Problem(subject, 1, f"Two clones changed this. The other version is in {item.path}.")
-    for path, line in index.select("f.path, p.line", replace(view, with_held=True), UNDECIDED):
+    for path, line in index.select("f.path, p.line", view._replace(with_held=True), UNDECIDED):
         yield Problem(path, line, "Quarantined: it seems to try to steer an agent. See `review`.")
 
 

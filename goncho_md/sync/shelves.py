@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goncho_md.errors import StorageError
 from goncho_md.index.cache import Memo, cache_folder
+from goncho_md.index.changes import Progress
 from goncho_md.index.shelf import Index
-from goncho_md.index.update import Progress
 from goncho_md.sync import cookies
 from goncho_md.vault.files import Folder
 from goncho_md.vault.layout import WORKSPACE
@@ -45,7 +45,7 @@ class _Fresh:
     def refresh(self, progress: Progress | None, in_batch: bool, by_daemon: Callable[[Index], bool]) -> None:
         now = time.monotonic()
         if in_batch and now - self.refreshed < _POLL_EVERY:
-            return  # a batch indexes its own writes, and edits by hand can wait that long
+            return  # a batch knows its own writes, and edits by hand can wait that long
         self.refreshed = now
         if now - self._mounts_read > _POLL_EVERY:
             self.index.folder, self._mounts_read = self._folder(), now
@@ -116,16 +116,24 @@ class Shelves:
             yield
         finally:
             self.batches -= 1
+            for entry in list(self._open.values()) if not self.batches else ():
+                with suppress(StorageError):  # the writes stand, and the next read indexes them
+                    entry.index.catch_up()
 
     def index(self, shelf: str) -> Index:
-        """The index as it stands."""
+        """The index as it stands. Inside a batch, it may lack the latest writes."""
         return self._entry(shelf).index
 
-    def fresh(self, shelf: str) -> Index:
-        """The index, with every saved edit in it."""
+    def fresh(self, shelf: str, needs: Callable[[Collection[str]], bool] = bool) -> Index:
+        """The index, with every saved edit in it.
+
+        A writer's `needs` is told what a batch's unindexed files are about, and says whether they matter to it.
+        """
         entry = self._entry(shelf)
         with entry.index.database.lock:
             entry.refresh(self.progress, self.batches > 0, self._by_daemon)
+            if entry.index.postponed and needs(entry.index.postponed.values()):
+                entry.index.catch_up()
         return entry.index
 
     def reindex(self, shelves: Sequence[str], paths: Iterable[str]) -> SyncResult:
@@ -167,6 +175,8 @@ class Shelves:
 
     def wipe(self) -> None:
         """Delete everything derived. Deleting rows would leave their bytes in the files."""
+        import shutil
+
         self.close()
         for entry in self.cache.iterdir():
             if entry.is_dir():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
@@ -101,8 +100,8 @@ def _fenced(gate: Gate, item: Item) -> Gate:
     if item.profile not in (None, access.profile):
         if access.actor.kind != "person" or access.peer is not None:
             raise PermissionDeniedError(f"It is of the profile {item.profile}. Import it there.")
-        access = replace(access, profile=item.profile, shelf=profile_shelf(access.store.vault, item.profile or ""))
-    return Gate(replace(access, peer=item.peer or access.peer))
+        access = access._replace(profile=item.profile, shelf=profile_shelf(access.store.vault, item.profile or ""))
+    return Gate(access._replace(peer=item.peer or access.peer))
 
 
 def _write(gate: Gate, claims: Claims, item: Item, root: Path | None) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View
@@ -25,7 +24,7 @@ _SHORT_PLAN = 10
 
 
 def resembled(indexes: Sequence[Index], view: View, plan: str) -> list[Record]:
-    in_force = replace(view.unfiltered(), kinds=("anchor",), any_status=False)
+    in_force = view.unfiltered()._replace(kinds=("anchor",), any_status=False)
     anchors = [record for index in indexes for record in index.records(in_force)]
     words = _words(plan) if anchors else []
     # In a long plan, words that are far apart are about different things.

@@ -6,10 +6,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import product
 
 from goncho_md.screen.patterns import lazy
 from goncho_md.trust import lexicon
-from goncho_md.trust.statements import MAX_COMPARED, Statement, Word, amount, statements
+from goncho_md.trust.statements import MAX_COMPARED, Statement, Word, amount, sentences, statement
 
 _PIECE = lazy(r"`[^`]+`|\S+")
 _IDLE = frozenset(["a", "an", "the", "please", "really"])
@@ -17,6 +18,7 @@ _NEVER_AFTER_A = lexicon.AUXILIARIES | lexicon.LINKS | {"and", "or"}
 _PLACES = ("in", "on", "at")
 _MEANS = ("with", "over", "via")
 _LONGEST_VALUE = 3
+_MOST_REWORDED = 16  # articles, contractions and the like account for no more
 
 
 def same_statement(one: str, other: str) -> bool:
@@ -25,6 +27,8 @@ def same_statement(one: str, other: str) -> bool:
     A wrong yes loses a write, so inflection counts ("used" is not "use"), and so does case unless one has none.
     """
     if max(len(one), len(other)) > MAX_COMPARED:
+        return False
+    if len(set(one.lower().split()) ^ set(other.lower().split())) > _MOST_REWORDED:
         return False
     caseless = one.islower() or other.islower() or one.isupper() or other.isupper()
     mine = _wording(one, caseless)
@@ -52,13 +56,16 @@ def _wording(text: str, caseless: bool) -> tuple[str, ...]:
 
 def contradiction(one: str, other: str) -> str | None:
     """Why the two probably cannot both be true, or None."""
-    mine, theirs = statements(one), statements(other)
-    for a in mine:
-        for b in theirs:
+    mine, theirs = sentences(one), sentences(other)
+    for (first, some), (second, others) in product(mine.items(), theirs.items()):
+        if first in theirs or second in mine or 4 * len(some & others) < min(len(some), len(others)):
+            continue
+        if (a := statement(first)) and (b := statement(second)):
             shared = len(a.keys & b.keys)
             # Opposed statements differ in one value, and perhaps in the verb.
             close = shared and min(len(a.keys), len(b.keys)) - shared <= min(shared, _LONGEST_VALUE) + 1
-            if close and a not in theirs and b not in mine and (reason := _opposed(a, b)):
+            reason = _opposed(a, b) if close else None
+            if reason and a not in map(statement, theirs) and b not in map(statement, mine):
                 return reason
     return None
 

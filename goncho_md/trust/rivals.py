@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from goncho_md.index import schema
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import View
 from goncho_md.model import Record
+from goncho_md.screen.text import same_text_key
 from goncho_md.screen.words import content_terms
 
 _COMPARED = 12
@@ -19,27 +20,41 @@ _ALWAYS_ENOUGH = 4
 
 def neighbours(index: Index, view: View, text: str) -> list[tuple[int, str]]:
     """The passage id and text of the claims most like this text. Its rarest words are enough to find them."""
-    counts = {
-        term: count
-        for term, count in index.frequencies(dict.fromkeys(content_terms(text[:2000])), rough=True).items()
-        if count
-    }
+    counts = {term: count for term, count in index.frequencies(_words(text), rough=True).items() if count}
     if not counts:
         return []
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:_RAREST]
     rarest[2:] = [term for term in rarest[2:] if counts[term] <= _COMMON]
-    return [(row[0], row[1]) for row in index.match("p.id, p.text", replace(view, kinds=("claim",)), rarest, _COMPARED)]
+    return [(row[0], row[1]) for row in index.match("p.id, p.text", view._replace(kinds=("claim",)), rarest, _COMPARED)]
 
 
-def _shares_enough(words: set[str], other: str) -> bool:
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(content_terms(text[:2000]))
+
+
+def _shares_enough(words: frozenset[str], other: str) -> bool:
     """Most neighbours share one rare word and little else, and parsing them would be most of a write's cost."""
-    theirs = set(content_terms(other[:2000]))
-    return len(words & theirs) >= min(_ALWAYS_ENOUGH, min(len(words), len(theirs)) // 2)
+    theirs = _words(other)
+    shared = len(words & theirs)
+    return shared >= _ALWAYS_ENOUGH or shared >= len(words) // 2 or shared >= len(theirs) // 2
+
+
+def any_rival(text: str, others: Iterable[str]) -> bool:
+    """Whether one of these may repeat or contradict the text."""
+    words = _words(text)
+    near = [other for other in others if _shares_enough(words, other)]
+    if not near or len(near) > _COMPARED:
+        return bool(near)
+    from goncho_md.trust.compare import contradiction, same_statement
+
+    repeats = same_text_key(text) in map(same_text_key, near)
+    return repeats or any(same_statement(text, other) or contradiction(text, other) for other in near)
 
 
 def rivals(index: Index, view: View, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
     """Claims that say the same, and claims that contradict it, each with the reason."""
-    words = set(content_terms(text[:2000]))
+    words = _words(text)
     near = [(number, other) for number, other in neighbours(index, view, text) if _shares_enough(words, other)]
     if not near:
         return [], []
@@ -63,7 +78,7 @@ def questions(index: Index, view: View, open_only: bool = True) -> list[Record]:
 
 def open_conflicts(indexes: Sequence[Index], view: View) -> Iterator[tuple[Record, Record, Record]]:
     """Each question with its newer and older claim. One ends by itself when either claim is retired or rewritten."""
-    believed = replace(view.unfiltered(), any_status=False)
+    believed = view.unfiltered()._replace(any_status=False)
     for index in indexes:
         for question in questions(index, view):
             if question.fields.get("kind") != "conflict":

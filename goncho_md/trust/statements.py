@@ -17,6 +17,7 @@ _NONE: frozenset[str] = frozenset()
 _DATES = words.DAYS | words.MONTHS
 _LEADS_TO_A_NOUN = words.ARTICLES | words.LINKS
 _SKIPPED = words.NEGATIONS | words.CHANGE_MARKS | words.FILLER | words.AUXILIARIES
+_LIGHT = _SKIPPED | _LEADS_TO_A_NOUN
 
 Kind = Literal["word", "name", "literal", "number", "date"]
 
@@ -81,10 +82,15 @@ class Statement:
 
 
 @lru_cache(maxsize=4096)
-def statements(text: str) -> tuple[Statement, ...]:
-    sentences = _SENTENCE_END.split(text[:MAX_COMPARED].partition("```")[0])[:_MAX_SENTENCES]
-    short = (" ".join(sentence.split()) for sentence in sentences if len(sentence) <= _MAX_SENTENCE)
-    return tuple(found for sentence in short if not sentence.endswith("?") and (found := _statement(sentence)))
+def sentences(text: str) -> dict[str, frozenset[str]]:
+    """Those that may state something, each with its words. Finding them costs a tenth of reading them."""
+    found = _SENTENCE_END.split(text[:MAX_COMPARED].partition("```")[0])[:_MAX_SENTENCES]
+    short = (" ".join(sentence.split()) for sentence in found if len(sentence) <= _MAX_SENTENCE)
+    return {
+        sentence: frozenset(map(words.stem, _TOKEN.findall(sentence.lower().replace("`", "")))) - _LIGHT
+        for sentence in short
+        if not sentence.endswith("?")
+    }
 
 
 def amount(word: Word) -> tuple[str, float] | None:
@@ -96,7 +102,8 @@ def amount(word: Word) -> tuple[str, float] | None:
     return "" if measure in ("am", "pm") else measure, float(found[2]) * size
 
 
-def _statement(sentence: str) -> Statement | None:
+@lru_cache(maxsize=4096)
+def statement(sentence: str) -> Statement | None:
     for pattern, plain in _REWORDED:
         sentence = pattern.sub(plain, sentence)
     former = _DISPLACED.search(sentence)

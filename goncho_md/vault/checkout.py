@@ -117,7 +117,7 @@ def _put(top: Path, path: str, blob: Blob | None, data: dict[str, bytes]) -> Non
         target.parent.mkdir(parents=True, exist_ok=True)
         os.symlink(os.fsdecode(data[blob.id]), target)
     else:
-        staged = files.stage(target, data[blob.id], durable=False)
+        staged = files.stage(target, data[blob.id], unflushed=set())  # git has it
         if blob.mode == "100755":
             staged.chmod(staged.stat().st_mode | 0o111)
         os.replace(staged, target)

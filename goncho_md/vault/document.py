@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED, Problem, Record
@@ -13,6 +14,7 @@ from goncho_md.screen.patterns import lazy
 from goncho_md.screen.secrets import find_secrets, redact
 from goncho_md.screen.steering import steering
 from goncho_md.vault import frontmatter
+from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.go_blocks import Block, read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import FRONT_PAGE, within_shelf
@@ -21,9 +23,6 @@ from goncho_md.vault.passages import is_comment, split_passages
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import Turn, read_turns
 
-MAX_FILE = 8 * 1024 * 1024
-
-WITHHELD = "[quarantined]"
 FOLDERS = {
     "claim": "claims",
     "slot": "slots",
@@ -57,8 +56,7 @@ _NEED_AN_ID = ("review", "summary", "action", "image", "session", "card")
 _DATED_NAME = lazy(r"(\d{4})-(\d\d)-(\d\d)")
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(NamedTuple):
     """What one hit can be. A turn has its own id, time and status; a passage shares its file's."""
 
     line: int
@@ -75,8 +73,7 @@ class Part:
     held: str | None = None  # if it tries to steer: the hash that a release must name
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(NamedTuple):
     record: Record
     parts: tuple[Part, ...] = ()
     problems: tuple[Problem, ...] = ()
@@ -87,19 +84,22 @@ class Document:
     has_id: bool = False
 
 
-def skipped(path: str, reason: str) -> Document:
+def _skipped(path: str, reason: str) -> Document:
     """A file that is not read, kept so that it is reported."""
     record = Record(id=derived_id(path), kind="skipped", path=path, line=1, text="", readable=False)
     return Document(record, problems=(Problem(path, 1, reason),))
 
 
-def parse(path: str, data: bytes) -> Document:
+def parse(path: str, data: bytes | str) -> Document:
+    """`data` is the file's bytes, or the reason why they cannot be read."""
+    if isinstance(data, str):
+        return _skipped(path, data)
     if len(data) > MAX_FILE:
-        return skipped(path, f"The file is over the limit of {MAX_FILE >> 20} MiB and is not read. Split it.")
+        return _skipped(path, f"The file is over the limit of {MAX_FILE >> 20} MiB and is not read. Split it.")
     try:
         text = TextFile.decode(data).text
     except InputError as error:
-        return skipped(path, str(error))
+        return _skipped(path, str(error))
     secrets = secret_lines(text)
     split = frontmatter.split(_masked(text) if secrets else text)
     header = Header(split.keys)
@@ -207,7 +207,7 @@ def _screened(parts: list[Part], labels: str, whole: bool) -> Iterator[Part]:
     for part in parts:
         shown = "\n".join(filter(None, [part.heading, part.speaker, part.text]))
         if everywhere or steering(shown):
-            yield replace(part, held=content_hash(f"{labels if everywhere else ''}\n{shown}".encode()))
+            yield part._replace(held=content_hash(f"{labels if everywhere else ''}\n{shown}".encode()))
         elif whole or part.id or not is_comment(part.text):
             yield part
 

@@ -6,15 +6,17 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goncho_md.errors import StorageError
 from goncho_md.screen.patterns import lazy
-from goncho_md.vault.document import MAX_FILE, Document, parse, skipped
+
+MAX_FILE = 8 * 1024 * 1024
 
 _EDITOR_LITTER = lazy(r"^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$", re.IGNORECASE)
+_FLUSHED_AT_ONCE = 16
 _MARKDOWN = (".md", ".markdown")
 
 
@@ -34,11 +36,12 @@ def signature(info: os.stat_result) -> str:
     return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
 
 
-def settled(stamp: str) -> bool:
+def settled(stamp: str, at: int | None = None) -> bool:
     """Whether the file's clock has ticked since this signature, so that another edit would change it."""
     newest = max(map(int, stamp.split()[:2]))
     tick = 30_000_000 if newest % 1_000_000_000 else 2_100_000_000
-    return abs(time.time_ns() - newest) > tick
+    now = time.time_ns()
+    return newest < (at or now) - tick or newest > now + tick
 
 
 class Folder:
@@ -133,10 +136,6 @@ class Folder:
         except StorageError as error:
             return str(error)
 
-    def load(self, path: str) -> Document:
-        data = self.read(path)
-        return skipped(path, data) if isinstance(data, str) else parse(path, data)
-
 
 def _is_junction(path: str | Path) -> bool:
     return os.name == "nt" and getattr(os.lstat(path), "st_reparse_tag", 0) == 0xA0000003
@@ -172,16 +171,19 @@ def read_bytes(vault: Path, path: str) -> bytes | None:
             os.close(handle)
 
 
-def stage(target: Path, data: bytes, durable: bool = True) -> Path:
-    """Write the next version of a file beside it, under a name that scans and git ignore."""
+def stage(target: Path, data: bytes, unflushed: set[Path] | None = None) -> Path:
+    """Write the next version of a file beside it, under a name that scans and git ignore.
+
+    With `unflushed`, nothing is pushed to the disk yet: that is left to the caller, and new folders are added to it.
+    """
     staged = target.with_name(f".goncho-{os.urandom(6).hex()}.tmp")
     try:
         if not target.parent.is_dir():
-            _make_folder(target.parent)
+            _make_folder(target.parent, flush if unflushed is None else unflushed.add)
         with open(staged, "xb") as file:
             file.write(data)
             file.flush()
-            if durable:
+            if unflushed is None:
                 os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             os.chmod(staged, stat.S_IMODE(os.stat(target).st_mode))
@@ -191,16 +193,28 @@ def stage(target: Path, data: bytes, durable: bool = True) -> Path:
     return staged
 
 
-def _make_folder(folder: Path) -> None:
+def _make_folder(folder: Path, changed: Callable[[Path], None]) -> None:
     if not folder.parent.is_dir():
-        _make_folder(folder.parent)
+        _make_folder(folder.parent, changed)
     folder.mkdir(exist_ok=True)
-    flush(folder.parent)
+    changed(folder.parent)
 
 
 def replace(target: Path, data: bytes) -> None:
     os.replace(stage(target, data), target)
     flush(target.parent)
+
+
+def flush_all(paths: Collection[Path]) -> None:
+    """A file system serves flushes that wait together with one write of its journal."""
+    if len(paths) <= _FLUSHED_AT_ONCE:
+        for path in paths:
+            flush(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_FLUSHED_AT_ONCE) as threads:
+        list(threads.map(flush, paths))
 
 
 def flush(path: Path) -> None:

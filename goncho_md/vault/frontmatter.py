@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from goncho_md.errors import InputError, LimitError
 from goncho_md.screen.patterns import lazy
@@ -34,8 +34,7 @@ _TIME = lazy(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?")
 _YAML_UNSAFE = lazy("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
+class Key(NamedTuple):
     """A top-level key, with the offsets of the key and of its value in the header."""
 
     value: Any
@@ -45,12 +44,11 @@ class Key:
     end: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Split:
+class Split(NamedTuple):
     """A file cut into header and body. With an `error`, `keys` holds what could still be made out."""
 
     text: str
-    keys: Mapping[str, Key] = field(default_factory=dict)
+    keys: Mapping[str, Key] = MappingProxyType({})
     header_span: tuple[int, int] | None = None
     body_start: int = 0
     error: tuple[int, str] | None = None
@@ -140,7 +138,7 @@ def _read(header: str, first_line: int) -> dict[str, Key]:
     if tags := keys.get("tags"):
         end = header.find("\n", tags.end - 1)
         if hashtags := _HASHTAGS.findall(header[tags.start : end]):
-            keys["tags"] = replace(tags, value=[tags.value, hashtags], end=end)
+            keys["tags"] = tags._replace(value=[tags.value, hashtags], end=end)
     return keys
 
 

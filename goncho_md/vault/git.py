@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.model import Actor
@@ -38,8 +36,7 @@ class GitKilledError(GitError):
     """Git was ended by a signal, so it could not remove its locks."""
 
 
-@dataclass(frozen=True, slots=True)
-class Repo:
+class Repo(NamedTuple):
     top: Path
     git_dir: Path
     common_dir: Path
@@ -151,6 +148,8 @@ class Repo:
 
 def _in_a_file(data: bytes) -> BinaryIO:
     """From a file, git gets all of its input even if we are killed."""
+    import tempfile
+
     try:
         with ExitStack() as stack:
             file = stack.enter_context(tempfile.TemporaryFile())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from goncho_md.screen.patterns import lazy
 from goncho_md.vault import frontmatter
@@ -14,8 +14,7 @@ _HEADER_END = lazy(r"\n[ \t]*-->[ \t]*\n")
 _CLOSING = "<!-- /goncho-memory -->"
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(NamedTuple):
     header: Header
     text: str
     line: int

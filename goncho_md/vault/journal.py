@@ -10,12 +10,11 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """A file's bytes before and after. None means no file."""
 
     path: str
@@ -23,8 +22,7 @@ class Change:
     after: bytes | None
 
 
-@dataclass(frozen=True, slots=True)
-class Intent:
+class Intent(NamedTuple):
     """One operation. Those of one `group` share a commit."""
 
     actor: str
@@ -108,5 +106,5 @@ def _entries(data: bytes) -> Iterator[tuple[Intent, int]]:
             changes.append(Change(path, before, None if after_size is None else last))
         intent = Intent(actor, operation, summary, tuple(ids), tuple(changes), group, when)
         if data.startswith(b"+\n", at):
-            intent, at = replace(intent, done=True), at + 2
+            intent, at = intent._replace(done=True), at + 2
         yield intent, at

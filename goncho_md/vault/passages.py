@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.screen.patterns import lazy
 
@@ -18,8 +17,7 @@ _CUT_AT = 2000
 _COMMENT = lazy(r"\s*<!--(?:(?!-->).)*-->\s*", re.DOTALL)
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     """`heading` is the headings above it, and for a list item the line that introduces the list."""
 
     line: int

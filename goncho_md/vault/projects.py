@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from goncho_md.errors import GonchoError, InputError
 from goncho_md.screen.patterns import lazy
-from goncho_md.vault import files, frontmatter
+from goncho_md.vault import files
 from goncho_md.vault.git import Repo
-from goncho_md.vault.header import Header
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import PROJECTS
 from goncho_md.vault.names import decode_name, derived_id, encode_name
@@ -21,8 +19,7 @@ from goncho_md.vault.textfile import TextFile
 _URL = lazy(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+([^?#]+?)(?:\.git)?/*(?:[?#].*)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Identity:
+class Identity(NamedTuple):
     """A folder that is no repository, or has no commit or remote yet, is known by its name alone."""
 
     name: str
@@ -40,7 +37,7 @@ def resolve_root(root: str | os.PathLike[str]) -> Path:
     return path
 
 
-def identify(root: Path, follow: bool = True) -> Identity:
+def identify(root: Path) -> Identity:
     repo = Repo.around(root)
     if repo is None:
         return Identity(root.name or "project")
@@ -57,7 +54,7 @@ def identify(root: Path, follow: bool = True) -> Identity:
         if not os.path.isdir(local):
             if found := _URL.fullmatch(url):  # the address without its user and password
                 remotes.insert(0 if key == "remote.origin.url" else len(remotes), f"{found[1]}/{found[2]}".lower())
-        elif follow and repo.shallow():
+        elif repo.shallow():
             # A shallow clone has no root commit, but its source on this disk does.
             source = Repo.around(local) if (local / ".git").exists() else Repo(local, local, local)
             roots |= set(
@@ -88,6 +85,8 @@ class Projects:
 
     def registration(self, root: Path) -> list[Change]:
         """The change, if any, that records what is new about this project's identity."""
+        from goncho_md.vault import frontmatter
+
         identity, name = self._identify(root), self.names(root)[0]
         path, old = next(
             ((path, entry) for path, entry in self._known().items() if entry.name == name),
@@ -136,6 +135,9 @@ class Projects:
         self._memo()[key] = [identity.name, sorted(identity.remotes), sorted(identity.roots)]
 
     def _read(self, path: str) -> Identity:
+        from goncho_md.vault import frontmatter
+        from goncho_md.vault.header import Header
+
         name = decode_name(Path(path).stem)
         try:
             text = TextFile.decode(files.read_bytes(self._vault, path) or b"").text

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from goncho_md.errors import InputError
 from goncho_md.vault.layout import SETTINGS_FILE
@@ -27,8 +26,7 @@ _CHOICES = {
 _T = TypeVar("_T", "Settings", "LocalSettings")
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(NamedTuple):
     """A key in a table, such as `index.engine`, is the field `index_engine`."""
 
     format: int = FORMAT
@@ -44,8 +42,7 @@ class Settings:
     unknown: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class LocalSettings:
+class LocalSettings(NamedTuple):
     vault: str = ""
     verify_allow_urls: tuple[str, ...] = ()
     verify_timeout_ms: int = 2000
@@ -120,7 +117,7 @@ def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _build(kind: type[_T], values: Mapping[str, Any], file: Path) -> _T:
-    defaults = {item.name: item.default for item in fields(kind) if item.name != "unknown"}
+    defaults = {name: default for name, default in kind._field_defaults.items() if name != "unknown"}
     known: dict[str, Any] = {}
     for key, value in values.items():
         name = key.replace(".", "_")

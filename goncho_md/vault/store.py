@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from goncho_md.errors import ConflictError, GitError, LimitError, PermissionDeniedError, StorageError
 from goncho_md.model import Actor
 from goncho_md.vault import files
-from goncho_md.vault.document import MAX_FILE
+from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.git import Repo, login_name
 from goncho_md.vault.journal import Change, Intent, Journal
 from goncho_md.vault.layout import CACHE
@@ -87,9 +87,12 @@ class Store:
             finally:
                 self._current = None
                 with files.storage_errors("flush the vault to disk"):
-                    for path in sorted(current.unflushed, reverse=True):
-                        files.flush(path)
+                    files.flush_all(current.unflushed)
                 current.committed = self.commit_pending()
+
+    @property
+    def in_batch(self) -> bool:
+        return bool(self._current and self._current.batch)
 
     def read(self, path: str) -> bytes | None:
         return files.read_bytes(self.vault, path)
@@ -111,7 +114,8 @@ class Store:
                     if change.after is not None:
                         # A new file in a batch can be flushed at its end. A replacement cannot: it risks the old text.
                         durable = not current.batch or change.before is not None
-                        staged[change.path] = files.stage(self.vault / change.path, change.after, durable)
+                        target = self.vault / change.path
+                        staged[change.path] = files.stage(target, change.after, None if durable else current.unflushed)
                 self.journal.append(intent, durable=not current.batch)
                 self._expect(changes)  # editors ignore our lock
             except BaseException:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import hashlib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.screen.patterns import lazy
@@ -25,8 +25,7 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-@dataclass(frozen=True, slots=True)
-class TextFile:
+class TextFile(NamedTuple):
     """`text` has LF line ends, whatever the file has."""
 
     text: str

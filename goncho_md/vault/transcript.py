@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from goncho_md.errors import InputError
@@ -18,8 +18,7 @@ _UNSAFE_SPEAKER = lazy(r"[%<>·\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
 _UNSAFE_VALUE = lazy(r"[%<>\s\x00-\x1f\x7f-\x9f]")
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     """`marks` holds id, role, ref and the like. `start` and `end` are offsets in the body."""
 
     speaker: str

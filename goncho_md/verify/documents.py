@@ -10,15 +10,17 @@ from pathlib import Path
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.vault import files
-from goncho_md.vault.document import MAX_FILE, parse
+from goncho_md.vault.document import parse
+from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.git import Repo
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
-from goncho_md.verify.trees import Clock, WorkTree
+from goncho_md.verify.trees import Clock
 from goncho_md.verify.verifier import Verifier
+from goncho_md.verify.work_tree import WorkTree
 
 Place = str | os.PathLike[str]
 
@@ -61,7 +63,7 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
     from pathspec import GitIgnoreSpec
 
     top, wanted = folder.resolve(), GitIgnoreSpec.from_lines([f"/{pattern}"])
-    listed = WorkTree(top, Repo.around(top), Clock(), {}).files() if top.is_dir() else ()
+    listed = WorkTree(top, Repo.around(top), Clock(), {}, {}).files() if top.is_dir() else ()
     return [folder / name for name in listed if wanted.match_file(name) and (folder / name).is_file()]
 
 

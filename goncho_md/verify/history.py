@@ -6,14 +6,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from goncho_md.model import Citation, Record
 from goncho_md.vault.git import Repo
 from goncho_md.verify.checker import Finding, Memo, Tree, UndecidableError
-from goncho_md.verify.trees import CommitTree, WorkTree
+from goncho_md.verify.commit_tree import CommitTree
+from goncho_md.verify.work_tree import WorkTree
 
 _COMMITS_TRIED = 12
 _RENAMES_FOLLOWED = 10
@@ -26,8 +26,7 @@ Change = tuple[str, str]
 """A commit and its parent."""
 
 
-@dataclass(frozen=True, slots=True)
-class Past:
+class Past(NamedTuple):
     """The last commit where a citation held, the file that it held in, and the commit that ended it, if committed."""
 
     held: str
@@ -79,7 +78,7 @@ class History:
                 past = self._last_present(failure, check, searched) or (Past(*known) if known else None)
             else:
                 past = self._last_present(failure, check)
-            known = astuple(past) if past else ()
+            known = past or ()
             self._memo[key] = self.head, known
         return Past(*known) if known else None
 

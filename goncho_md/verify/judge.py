@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Check, Citation
@@ -14,14 +15,13 @@ from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
 from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
-from goncho_md.verify.trees import WorkTree
+from goncho_md.verify.work_tree import WorkTree
 
 OUT_OF_TIME = "the time for checks ran out"
 PATH_KINDS = ("file", "folder")
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A mention, the reading that decided it, and the check. `once_held` is None where history was not asked."""
 
     mention: Mention
@@ -31,8 +31,7 @@ class Outcome:
     once_held: bool | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     """`readings` maps each reading as written to the same with its path made relative to the root.
 
     A `meant` citation was declared, or held when it was recorded. `bar` is the confidence at which any other failure

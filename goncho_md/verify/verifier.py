@@ -19,7 +19,8 @@ from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.extract import THE_REST, Mention, mentions
 from goncho_md.verify.history import History
 from goncho_md.verify.judge import PATH_KINDS, Case, Judge, Outcome, unchecked
-from goncho_md.verify.trees import Clock, WorkTree
+from goncho_md.verify.trees import Clock
+from goncho_md.verify.work_tree import WorkTree
 
 MAX_CITATIONS = 200
 _SECONDS_TO_GROUND = 20.0
@@ -44,7 +45,7 @@ class Verifier:
         self.root, self.repo = root, Repo.around(root)
         self._clock, self._lock = Clock(), threading.RLock()
         parses: dict[Any, Any] = {}
-        self._tree = WorkTree(root, self.repo, self._clock, parses)
+        self._tree = WorkTree(root, self.repo, self._clock, parses, memo)
         self._history = self.repo and History(self.repo, self._tree, parses, memo)
         self._checkers = Checkers(extra, self.repo, local, self._clock)
         self._judge = Judge(self._checkers, self._tree, None)

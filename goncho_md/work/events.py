@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -39,7 +38,7 @@ def capture(gate: Gate, event: Mapping[str, Any], root: Path | None) -> Written:
     said = [as_text(event[key]) for key in ("content", "summary", "output", "error") if event.get(key)]
     text = "\n".join([name.replace("_", " ")] * (kind == "event") + said)
     call = as_text(event["input"]) if event.get("input") else None
-    fenced, at = Gate(replace(gate.access, peer=peer)), when(event.get("observed_at"))
+    fenced, at = Gate(gate.access._replace(peer=peer)), when(event.get("observed_at"))
     return observe(fenced, str(session), kind, text, event.get("tool_name"), call, event.get("id"), at, root)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Sequence
-from dataclasses import replace
 
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.model import Note, Written
@@ -81,7 +80,7 @@ class Notes:
         )
         every, shown = (
             {row[0]: row[1] for row in index.select("f.path, count(*)", v, condition, values, "GROUP BY f.path")}
-            for v in (replace(view, with_held=True), view)
+            for v in (view._replace(with_held=True), view)
         )
         notes = []
         for (path,) in rows:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Sequence
-from dataclasses import replace
 
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
 from goncho_md.index.access import Access
@@ -46,7 +45,7 @@ class Peers:
         encode_name(about, "peer")
         if self._access.peer not in (None, observer or about):
             raise PermissionDeniedError("That card is another peer's. Pass this peer as `observer` for its own view.")
-        return replace(self._access, peer=observer or about)
+        return self._access._replace(peer=observer or about)
 
 
 class Sessions:

@@ -73,7 +73,15 @@ class Claims:
                 changes += access.projects.registration(claim.root) if claim.root else []
             if changes:
                 summary = f"{'Reinforce' if twin else 'Remember'}: {text}"
-                gate.save("remember", summary, [identity, *old_ids], [*changes, *stamps], waits=False)
+                about = None if twin or stamps or changes[1:] else text
+                gate.save(
+                    "remember",
+                    summary,
+                    [identity, *old_ids],
+                    [*changes, *stamps],
+                    waits=False,
+                    about=about,
+                )
         return Written(identity, path, status, transaction.committed, checks, conflicts, _masked(claim.text, text))
 
     def update(

@@ -18,8 +18,8 @@ from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, folder_of, passages_of
 from goncho_md.verify.extract.sentences import Token
-from goncho_md.verify.records import inspecting
 from goncho_md.verify.judge import Outcome
+from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifier, Verifiers
 from goncho_md.write.gate import Gate
 

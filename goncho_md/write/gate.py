@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError, StorageError
 from goncho_md.index.access import Access
@@ -30,8 +29,7 @@ _STAMPS = re.compile(r"(?m)^(?:created|updated|retired): .*")
 _REVIEWS = View(kinds=("review",), any_status=True, with_held=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     """An existing file, as it is on disk now."""
 
     data: bytes
@@ -136,11 +134,18 @@ class Gate:
         return self.store.settings.policy == "propose" and self.access.actor.kind == "agent"
 
     def save(
-        self, operation: str, summary: str, ids: Sequence[str], changes: Sequence[Change], waits: bool = True
+        self,
+        operation: str,
+        summary: str,
+        ids: Sequence[str],
+        changes: Sequence[Change],
+        waits: bool = True,
+        about: str | None = None,
     ) -> str:
         """Returns "active", or "proposed" if the policy makes it wait for a person.
 
         `waits` is false for evidence, which is no belief, and for a file that says `status: proposed` itself.
+        `about` lets a batch index the files later. It is what `fresh` shows the next writer, to decide by.
         """
         for change in changes if operation not in ("messages", "revert", "rollback") else ():
             if change.before and (lines := holds_secret(change.after)):
@@ -154,9 +159,10 @@ class Gate:
             if not changes:
                 return status
         self.store.write(self.access.actor, operation, summary, ids, changes)
+        about = about if self.store.in_batch else None
         for shelf in {shelf for change in changes if (shelf := shelf_of(change.path))}:
             try:
-                self.access.shelves.index(shelf).update([c.path for c in changes if shelf_of(c.path) == shelf])
+                self.access.shelves.index(shelf).take_in([c.path for c in changes if shelf_of(c.path) == shelf], about)
             except StorageError:
                 continue  # the write stands, and the next read indexes it
         return status

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from goncho_md.errors import InputError
@@ -40,7 +39,9 @@ def add_turns(
     shelf = access.writable(scope)
     results: list[tuple[str, str, str]] = []
     with gate.open() as transaction:
-        index = access.shelves.fresh(shelf)
+        about = f"{access.peer} {session}"
+        retried = any("ref" in turn.marks for turn in turns)
+        index = access.shelves.fresh(shelf, lambda unindexed: retried and about in unindexed)
         segments = _Segments(gate, index, session, folder)
         seen: dict[tuple[str, str | None], tuple[str, str]] = {}
         for turn in turns:
@@ -52,7 +53,7 @@ def add_turns(
                 results.append((*seen[key], "quarantined" if steering(turn.text) else "active"))
         if ids := [identity for identity, _, status in results if status != "duplicate"]:
             count = "a message" if len(ids) == 1 else f"{len(ids)} messages"
-            gate.save("messages", f"Add {count} to {session}", ids, segments.changes(), waits=False)
+            gate.save("messages", f"Add {count} to {session}", ids, segments.changes(), waits=False, about=about)
     return [Written(*result, transaction.committed) for result in results]
 
 
@@ -62,7 +63,7 @@ def forget_turn(target: Target, key: str) -> Change:
     body = parts.body
     for turn in reversed(read_turns(body, 1)):
         if turn_id(path, turn) == key:
-            heading = render_heading(replace(turn, marks={"id": key, **turn.marks, "status": "forgotten"}))
+            heading = render_heading(turn._replace(marks={"id": key, **turn.marks, "status": "forgotten"}))
             body = body[: turn.start] + heading + body[(body + "\n").index("\n", turn.start) :]
     return Change(path, target.data, saved.encode(saved.text[: parts.body_start] + body))
 

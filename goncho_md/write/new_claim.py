@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from goncho_md.errors import InputError, PermissionDeniedError
 from goncho_md.model import Citation
@@ -18,8 +17,7 @@ ORIGINS = ("person", "agent", "tool", "import")
 _TIMES = ("valid_from", "valid_until", "expires")
 
 
-@dataclass(frozen=True, slots=True)
-class NewClaim:
+class NewClaim(NamedTuple):
     text: str
     root: Path | None = None
     scope: str | None = None

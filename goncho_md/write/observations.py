@@ -67,7 +67,7 @@ def _bounded(gate: Gate, text: str) -> str:
 
 def _propose_anchor(gate: Gate, tool: str, call: str, error: str, root: Path | None) -> None:
     access = gate.access
-    index, identity = access.shelves.index(access.shelf), derived_id("failure", tool, call, access.peer or "")
+    index, identity = access.shelves.fresh(access.shelf), derived_id("failure", tool, call, access.peer or "")
     view, opening = access.view(any_session=True), f"$ {call}".split("\n")[0]
     same = "p.failure = ? AND f.peer IS ?"
     failures = index.select("p.uid", view, same, (digest(f"{tool} {opening}"), access.peer))

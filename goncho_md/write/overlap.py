@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from goncho_md.index.schema import digest
 from goncho_md.model import Conflict, Record
-from goncho_md.trust.rivals import questions, rivals
+from goncho_md.trust.rivals import any_rival, questions, rivals
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import shelf_of
@@ -24,9 +24,9 @@ _ASKED_AT_ONCE = 3
 def compare(gate: Gate, shelf: str, text: str, claim: NewClaim) -> tuple[Record | None, Opposed]:
     """A claim that already tells this to every reader who would see the new one, and those that contradict it."""
     access, ends = gate.access, claim.ends
-    index = access.shelves.fresh(shelf)
+    index = access.shelves.fresh(shelf, partial(any_rival, text))
     view = access.view(claim.root, session=claim.session if claim.scope == "session" else None)
-    view = view if claim.root else replace(view, projects=())
+    view = view if claim.root else view._replace(projects=())
 
     def covers(old: Record) -> bool:
         since = old.valid_from or (old.created if claim.valid_from else None)
@@ -36,7 +36,7 @@ def compare(gate: Gate, shelf: str, text: str, claim: NewClaim) -> tuple[Record 
         cites = all((cite.kind, cite.target, cite.value) in cited for cite in claim.cites)
         return started and lasts and cites and old.peer in (None, access.peer) and old.readable
 
-    everything = replace(view, any_status=True, with_held=True)
+    everything = view._replace(any_status=True, with_held=True)
     exact = index.records(everything, "p.digest = ? AND +f.kind = 'claim'", (digest(text),))
     counted = ("active", "proposed") if gate.proposing else ("active",)
     twins = [old for old in exact if old.status in counted and covers(old)]
@@ -57,7 +57,7 @@ def compare(gate: Gate, shelf: str, text: str, claim: NewClaim) -> tuple[Record 
 def newly_opposed(gate: Gate, record: Record, text: str) -> Opposed:
     """The claims that a rewording contradicts. A pair that was asked about once is not asked about again."""
     index = gate.access.shelves.fresh(shelf_of(record.path) or gate.access.shelf)
-    view = replace(gate.access.view(session=record.session), projects=(record.project,) if record.project else ())
+    view = gate.access.view(session=record.session)._replace(projects=(record.project,) if record.project else ())
     opposed = [(old, why) for old, why in rivals(index, view, text)[1] if old.peer in (None, record.peer)]
     asked = questions(index, view, open_only=False) if opposed else []
     pairs = [{record.id}, *({item.fields.get("subject", ""), item.fields.get("related", "")} for item in asked)]

@@ -1,6 +1,7 @@
 """Speed as counts of work, so that a regression fails on any machine."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ from goncho_md.vault.files import Folder
 from goncho_md.vault.git import Repo
 
 HEAVY = {"git", "watchdog", "numpy", "onnxruntime", "mcp", "yaml", "markdown_it", "whoosh", "filelock", "fastapi"}
+HEAVY |= {"goncho_md.vault.document", "tempfile"}
 LOADED = """
 import atexit, sys
 atexit.register(lambda: print(*sys.modules, file=sys.stderr))
@@ -108,3 +110,37 @@ def test_beside_a_daemon_a_reader_scans_nothing_and_misses_nothing(mem, monkeypa
         stop.set()
         daemon.join()
     assert not list(mem.path.glob("profiles/.goncho-*"))
+
+
+def test_a_hook_that_must_list_the_project_asks_git_only_after_a_change(mem, project):
+    project.commit({"kit/tools.txt": "x"})
+    put(mem.path, "profiles/default/claims/a.md", "---\ncreated: 2026-01-01\n---\nThe hammers are in `tools.txt`.\n")
+    time.sleep(0.1)
+    assert [item.verdict for item in mem.context("hammers", root=project).items] == ["verified"]
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(project), "prompt": "hammers"}
+    assert "git" not in modules("--vault", mem.path, "hook", stdin=json.dumps(event))
+    os.remove(f"{os.fspath(project)}/kit/tools.txt")
+    with Memory.open(mem.path) as later:
+        assert [warning.kind for warning in later.context("hammers", root=project).warnings] == ["stale"]
+
+
+def test_a_batch_indexes_its_writes_together_and_still_sees_each(mem, monkeypatch):
+    mem.remember("Warm.")
+    monkeypatch.setattr(shelves, "_POLL_EVERY", 600)
+    applied = calls(monkeypatch, update, "apply")
+    with mem.batch():
+        port = mem.remember("The API listens on port 8080.")
+        said = mem.add_messages("talk", [Message("Ana", "Otters hold hands.", ref="1")])
+        applied.clear()
+        for letter in "abcdefghijklmnop":
+            mem.remember(f"Zq{letter} wv{letter}.")
+            mem.add_messages(f"other-{letter}", [Message("Bo", "Hello.", ref="1")])
+        assert not applied
+        assert mem.add_messages("talk", [Message("Ana", "Otters hold hands.", ref="1")])[0].id == said[0].id
+        cache = mem.remember("The cache holds 50 entries.")
+        assert mem.remember("The cache holds 50 entries.").id == cache.id
+        queue = mem.remember("The queue has 3 workers.")
+        assert [conflict.id for conflict in mem.remember("The queue has 4 workers.").conflicts] == [queue.id]
+        heron = mem.remember("Herons wade.")
+        assert [hit.id for hit in mem.search("herons")] == [heron.id]
+        assert mem.get(port.id).text == "The API listens on port 8080."

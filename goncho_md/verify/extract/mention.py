@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from goncho_md.model import Citation
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract.sentences import Token
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     """`readings` are in order of preference. A `quiet` mention that never resolved was no citation at all.
 
     `place` is the token that names its file, which `--fix` rewrites. `limit` caps the confidence of a failure.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
@@ -35,8 +36,7 @@ USES = lazy(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(NamedTuple):
     """A file that the sentence names. `at` is its token there, or None if it is carried over from the last."""
 
     path: str
@@ -44,8 +44,7 @@ class File:
     at: int | None
 
 
-@dataclass(frozen=True, slots=True)
-class _Name:
+class _Name(NamedTuple):
     at: int
     text: str
     symbol: Citation | None
@@ -98,7 +97,7 @@ class Names:
     def _add_parameter(self, name: _Name, parameter: str) -> None:
         if name.symbol:
             symbol = replace(name.symbol, params=(*(name.symbol.params or ()), f"{parameter}="))
-            self._names[name.at] = replace(name, symbol=symbol, is_symbol=True, value=None)
+            self._names[name.at] = name._replace(symbol=symbol, is_symbol=True, value=None)
 
     def nearest(self, at: int, ending: re.Pattern[str]) -> File | None:
         """The file that the token goes with: the one that follows it by "in", else the closest."""

@@ -37,7 +37,7 @@ class Reader:
             if citation.kind == "file" and self._is_there(at)
         }
         earlier = list(previous._files.values()) if previous and not self._files else []
-        carried = replace(earlier[-1], at=None) if earlier and _REFERS_BACK.search(self._prose) else None
+        carried = earlier[-1]._replace(at=None) if earlier and _REFERS_BACK.search(self._prose) else None
         self._names = Names(sentence, self._files, carried)
 
     def _path(self, at: int, token: Token) -> tuple[Citation, str | None] | None:
@@ -65,13 +65,13 @@ class Reader:
                 found += () if unlisted else map(_denied, self._read(at, token))
             elif not wording.is_past(self._sentence, at, at in self._paths):
                 limit = Confidence.PLAUSIBLE if wording.is_example(self._sentence, at) else Confidence.SURE
-                found += (replace(mention, limit=min(mention.limit, limit)) for mention in self._read(at, token))
+                found += (mention._replace(limit=min(mention.limit, limit)) for mention in self._read(at, token))
         # Where a sentence names a symbol too, the line number is only a pointer to it.
         placed = {mention.place for mention in found if mention.readings[0].kind == "symbol" and not mention.quiet}
         for mention in found:
             first = mention.readings[0]
             pointer = first.kind == "file" and first.value and mention.place in placed
-            yield replace(mention, readings=(replace(first, value=None),)) if pointer else mention
+            yield mention._replace(readings=(replace(first, value=None),)) if pointer else mention
         yield from self._prose_dependencies()
 
     def _read(self, at: int, token: Token) -> Iterator[Mention]:
@@ -182,4 +182,4 @@ def _denied(mention: Mention) -> Mention:
     narrow = [r for r in mention.readings if r.value is None and (r.file or (r.kind == "symbol" and "." in r.target))]
     reading = (narrow or stated or mention.readings)[0]
     reading = replace(reading, kind="symbol") if reading.kind == "name" else reading
-    return replace(mention, readings=(replace(reading, absent=True, params=None),), tentative=frozenset())
+    return mention._replace(readings=(replace(reading, absent=True, params=None),), tentative=frozenset())

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from goncho_md.screen.patterns import lazy
@@ -70,8 +70,7 @@ _SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session")
 _LONGEST_SENTENCE = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Token:
+class Token(NamedTuple):
     """`form` is "code", "link", "quote", "shell" (a line of a shell block), "word" (prose that looks like code) or
     "guess" (a plain word that may be a name). `start` is an offset.
     """
@@ -81,8 +80,7 @@ class Token:
     start: int
 
 
-@dataclass(frozen=True, slots=True)
-class Sentence:
+class Sentence(NamedTuple):
     """`gaps[i]` is the prose before `tokens[i]`; the last gap ends the sentence."""
 
     tokens: tuple[Token, ...]

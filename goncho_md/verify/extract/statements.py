@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence
@@ -47,8 +47,7 @@ _VERSION = lazy(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(NamedTuple):
     """`token` is the token that holds it, if one does. `limit` is lower where a unit or a condition goes with it."""
 
     text: str

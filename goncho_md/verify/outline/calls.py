@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.outline import syntax
@@ -20,8 +20,7 @@ _QUOTED = lazy(r"""[rRuUbB]?#*(["'`])((?:(?!\1|\$\{).)*)\1#*""", re.DOTALL)
 _LONGEST = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(NamedTuple):
     """Arguments are source text. `target` is the name that the result is assigned to, or that it decorates."""
 
     receiver: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.verify.checker import fingerprint
 
@@ -11,16 +11,14 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-@dataclass(frozen=True, slots=True)
-class Param:
+class Param(NamedTuple):
     name: str
     optional: bool = False
     rest: str = ""  # "*" takes any further positions, "**" any further names
     by_name: bool = False  # it has no position
 
 
-@dataclass(frozen=True, slots=True)
-class Definition:
+class Definition(NamedTuple):
     """`owner` is the enclosing names, outermost first. `bases` is None for what cannot have members."""
 
     name: str
@@ -33,8 +31,7 @@ class Definition:
     local: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Import:
+class Import(NamedTuple):
     """`name` is "*" for all of a module's names. `original` is None where the module itself is bound."""
 
     name: str

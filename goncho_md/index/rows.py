@@ -1,0 +1,162 @@
+"""How a document becomes rows."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from goncho_md.index.links import link_rows
+from goncho_md.index.schema import UNSEARCHED, digest, embedded_text
+from goncho_md.model import Record, to_json
+from goncho_md.screen.words import terms
+from goncho_md.vault.document import Document, Part
+from goncho_md.vault.layout import within_shelf
+
+_LEAD = 100
+_DEFAULTS: dict[str, Any] = {item.name: item.default for item in fields(Record) if item.name != "text"} | {"fields": {}}
+_VALUES = attrgetter(*_DEFAULTS)
+_ENCODER = json.JSONEncoder(default=to_json, separators=(",", ":"))
+
+
+class FileRow(NamedTuple):
+    path: str
+    stamp: str
+    hash: str
+    uid: str
+    kind: str
+    name: str | None
+    peer: str | None
+    project: str | None
+    session: str | None
+    confined: bool
+    pinned: bool
+    tags: str
+    valid_from: float | None
+    valid_until: float | None
+    content: str | None
+    approves: str | None
+    problems: str | None
+    record: str
+
+
+class PassageRow(NamedTuple):
+    seq: int
+    uid: str | None
+    line: int
+    status: str
+    peer: str | None
+    held: str | None
+    failure: int | None
+    digest: int
+    time: float | None
+    at: str | None
+    speaker: str | None
+    voice: str | None
+    role: str | None
+    ref: str | None
+    length: int
+    vector: int
+    labels: str
+    terms: str
+    lead: str
+    heading: str
+    text: str
+
+
+class Rows(NamedTuple):
+    file: FileRow
+    passages: list[PassageRow]
+    links: list[tuple[str, str]]
+
+
+def to_rows(document: Document, stamp: str) -> Rows:
+    record = document.record
+    stored = {
+        name: value
+        for (name, default), value in zip(_DEFAULTS.items(), _VALUES(record), strict=True)
+        if value != default
+    }
+    # Only a person's decision counts. No adapter or import can write one, as none can write in `review/`.
+    by_person = (
+        record.kind == "review" and record.readable and record.fields.get("resolved_by", "").startswith("person:")
+    )
+    decided = record.fields.get("content") if by_person and record.fields.get("resolution") else None
+    file = FileRow(
+        record.path,
+        stamp,
+        record.hash,
+        record.id,
+        record.kind,
+        record.name or record.fields.get("resolution") or record.fields.get("layer") or record.fields.get("about"),
+        record.peer,
+        record.project and record.project.casefold(),
+        record.session,
+        document.confined,
+        record.pinned,
+        "".join(f"\n{tag.casefold()}/" for tag in record.tags),
+        _seconds(record.valid_from),
+        _seconds(record.valid_until),
+        decided,
+        decided if record.fields.get("resolution") in ("accepted", "verified") else None,
+        json.dumps([[problem.line, problem.message] for problem in document.problems]) if document.problems else None,
+        _ENCODER.encode(stored),
+    )
+    # A claim's file name only repeats its text, and a transcript's is not about its content.
+    name = (
+        "/".join(within_shelf(record.path).split("/")[-3:]).rpartition(".")[0]
+        if record.kind == "note"
+        else record.name or ""
+    )
+    labels = terms(" ".join([name, record.title, *document.aliases, *record.tags]))
+    title = record.title or name.rpartition("/")[2]
+    passages = [
+        _passage(seq, part, record, labels, _lead(part, document.parts[seq - 1] if seq else None, title))
+        for seq, part in enumerate(document.parts)
+    ]
+    return Rows(file, passages, link_rows(document))
+
+
+def _lead(part: Part, before: Part | None, title: str) -> str:
+    """What a model needs to read first. "Yes, on Friday" means nothing without the end of the turn before it."""
+    if part.speaker is None:
+        return "".join(f"{label}: " for label in (title, part.heading) if label)
+    if before is None or before.status or before.held or (len(before.text) > 6 * _LEAD and len(part.text) > _LEAD):
+        return f"{part.speaker}: "
+    tail = before.text[-_LEAD:].partition(" ")[2] if len(before.text) > _LEAD else before.text
+    return f"{tail} {part.speaker}: "
+
+
+def _passage(seq: int, part: Part, record: Record, labels: list[str], lead: str) -> PassageRow:
+    words, voice = terms(part.text), terms(part.speaker or "")
+    if record.kind in UNSEARCHED:
+        words, voice, labels = [], [], []
+    return PassageRow(
+        seq,
+        part.id,
+        part.line,
+        part.status or record.status,
+        part.peer,
+        part.held,
+        digest(f"{part.speaker} {part.text.partition(chr(10))[0]}") if part.kind == "error" else None,
+        digest(part.text),
+        _seconds(part.at or record.created or record.updated),
+        part.at.isoformat() if part.at else None,
+        part.speaker,
+        voice[0] if voice else None,
+        part.role,
+        part.ref,
+        len(words),
+        digest(embedded_text(lead, part.text)),
+        " ".join(labels + terms(part.heading) + voice),
+        " ".join(words),
+        lead,
+        part.heading,
+        part.text,
+    )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None
