@@ -27,6 +27,8 @@ def differences(db: sqlite3.Connection, folder: Folder, paths: Iterable[str] | N
             under = "SELECT path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
             known.update(db.execute(under, (key_of(path),)).fetchall())
             seen.update(folder.scan(path))
+    if seen == known:
+        return []
     jobs: list[Job] = []
     for path, stamp in seen.items():
         before = known.pop(path if path.isascii() else key_of(path), None)

@@ -94,23 +94,22 @@ class Folder:
         while waiting:
             folder = waiting.pop()
             try:
-                entries = list(os.scandir(self.locate(folder)))
+                with _entries(self.locate(folder)) as entries:
+                    for entry in entries:
+                        name = entry.name
+                        if (name[0] in ".~" or not name.endswith(".md")) and _EDITOR_LITTER.search(name):
+                            continue
+                        try:
+                            if entry.is_dir(follow_symlinks=False) and not _is_junction(entry.path):
+                                waiting.append(f"{folder}/{name}")
+                            elif name.lower().endswith(_MARKDOWN) or entry.is_dir():
+                                found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
+                        except OSError:
+                            continue  # gone since it was listed
             except PermissionError:
                 found[folder] = "0 0"
-                continue
             except OSError:
                 continue
-            for entry in entries:
-                name = entry.name
-                if (name[0] in ".~" or not name.endswith(".md")) and _EDITOR_LITTER.search(name):
-                    continue
-                try:
-                    if entry.is_dir(follow_symlinks=False) and not _is_junction(entry.path):
-                        waiting.append(f"{folder}/{name}")
-                    elif name.lower().endswith(_MARKDOWN) or entry.is_dir():
-                        found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
-                except OSError:
-                    continue  # gone since it was listed
 
     def locate(self, path: str) -> str:
         return path if os.path.isabs(path) else f"{self.vault}/{path}"
@@ -135,6 +134,19 @@ class Folder:
             return read_bytes(*self._split(path)) or b""
         except StorageError as error:
             return str(error)
+
+
+@contextmanager
+def _entries(folder: str) -> Iterator[list[os.DirEntry[str]]]:
+    """Through an open folder, the system need not look up the whole path again for each file."""
+    if os.scandir not in os.supports_fd:
+        yield list(os.scandir(folder))
+        return
+    handle = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+    try:
+        yield list(os.scandir(handle))
+    finally:
+        os.close(handle)
 
 
 def _is_junction(path: str | Path) -> bool:

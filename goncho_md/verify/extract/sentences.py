@@ -137,8 +137,11 @@ def _pieces(text: str) -> Iterator[tuple[int, str, Token | None]]:
 
 def _spaced(text: str) -> str:
     """What would stick to a word, such as the marks in `**src/app.py**`, made into spaces so that offsets stay."""
-    text = _EMPHASIS.sub(lambda found: found[2].center(len(found[0])) if found[1] else found[0], text)
-    return _UNSPACED.sub(lambda found: " " if found[1] else found[0], text)
+    if "*" in text or "_" in text:
+        text = _EMPHASIS.sub(lambda found: found[2].center(len(found[0])) if found[1] else found[0], text)
+    if max(text, default="") >= "\u3040":
+        text = _UNSPACED.sub(lambda found: " " if found[1] else found[0], text)
+    return text
 
 
 def _plain(prose: str) -> str:

@@ -6,7 +6,6 @@ Patterns run on a sentence's outline, in which `MARK` stands for each token.
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence
@@ -128,15 +127,13 @@ def is_example(sentence: Sentence, at: int) -> bool:
 
 def called(sentence: Sentence, at: int, nouns: str) -> bool:
     """Whether one of these nouns stands next to the token, as in "the branch `x`" and "the `x` branch"."""
-    before, after = _beside(nouns)
-    return bool(before.search(sentence.before(at)) or after.match(sentence.after(at)))
-
-
-@cache
-def _beside(nouns: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    return (
-        re.compile(rf"(?i)\b(?:{nouns})(?:e?s)?(?: is| are| called| named|:)? {_LISTED}$"),
-        re.compile(rf"(?i){_MORE}(?:(?: is|,) (?:an?|the|our)(?: \w+)?|:)? (?:{nouns})(?:e?s)?\b"),
+    before, after = sentence.before(at), sentence.after(at)
+    return bool(
+        re.search(nouns, before + after, re.IGNORECASE)  # far quicker to compile than the two below
+        and (
+            re.search(rf"(?i)\b(?:{nouns})(?:e?s)?(?: is| are| called| named|:)? {_LISTED}$", before)
+            or re.match(rf"(?i){_MORE}(?:(?: is|,) (?:an?|the|our)(?: \w+)?|:)? (?:{nouns})(?:e?s)?\b", after)
+        )
     )
 
 
