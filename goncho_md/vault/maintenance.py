@@ -26,8 +26,13 @@ def maintain(store: Store) -> None:
 
 
 def needs_packing(repo: Repo) -> bool:
-    """Git spreads loose objects over 256 folders, so one of them is a fair sample."""
-    return len(list((repo.common_dir / "objects" / "17").glob("*"))) > 8
+    """Git spreads loose objects over 256 folders, so one of them is a fair sample.
+
+    A fresh clone is packed, but lacks the graph of changed paths that makes `log ID` quick.
+    """
+    objects = repo.common_dir / "objects"
+    cloned = any(objects.glob("pack/*.pack")) and not (objects / "info/commit-graphs").exists() and not repo.shallow()
+    return cloned or len(list(objects.glob("17/*"))) > 8
 
 
 def packing_lock(store: Store) -> BaseFileLock:

@@ -40,8 +40,10 @@ def add_turns(
     results: list[tuple[str, str, str]] = []
     with gate.open() as transaction:
         about = f"{access.peer} {session}"
-        retried = any("ref" in turn.marks for turn in turns)
-        index = access.shelves.fresh(shelf, lambda unindexed: retried and about in unindexed)
+        # Only the search for a retry needs a current index. Segments are read from the disk.
+        if any("ref" in turn.marks for turn in turns):
+            access.shelves.fresh(shelf, lambda unindexed: about in unindexed)
+        index = access.shelves.index(shelf)
         segments = _Segments(gate, index, session, folder)
         seen: dict[tuple[str, str | None], tuple[str, str]] = {}
         for turn in turns:

@@ -16,6 +16,7 @@ from goncho_md.index.semantic.hub import Embedder, ModelError
 from goncho_md.index.shelf import Index
 from goncho_md.vault.names import derived_id
 
+_LOADED_AT_ONCE = 5000
 _TABLES = ("CREATE TABLE vectors (key INTEGER PRIMARY KEY, vector BLOB)",)
 
 
@@ -98,9 +99,14 @@ class Vectors:
             )
 
     def _load(self, numbers: Sequence[int]) -> None:
+        """A few at a time, or the rows would take as much memory as the matrix."""
+        for start in range(0, len(numbers), _LOADED_AT_ONCE):
+            self._load_some(numbers[start : start + _LOADED_AT_ONCE], len(numbers) - start)
+
+    def _load_some(self, numbers: Sequence[int], expected: int) -> None:
         query = "SELECT j.key, v.vector FROM json_each(?) j CROSS JOIN vectors v ON v.key = j.value"
         keys = json.dumps([self._missing[number] for number in numbers])
-        found = self.database.run(lambda db: db.execute(query, (keys,)).fetchall()) if numbers else []
+        found = self.database.run(lambda db: db.execute(query, (keys,)).fetchall())
         if not found:
             return
         size, width = len(self._ids), len(found[0][1]) // 2
@@ -109,12 +115,11 @@ class Vectors:
         ):
             raise ModelError(f"The embedder {self._embedder.name} changed its size. Give it a new name.")
         if self._matrix is None or size + len(found) > len(self._matrix):
-            grown = np.empty(((size + len(found)) * 5 // 4 + 16, width), np.float32)
+            grown = np.empty(((size + expected) * 5 // 4 + 16, width), np.float32)
             grown[:size] = self._matrix[:size] if size else 0
             self._matrix = grown
-        self._matrix[size : size + len(found)] = np.frombuffer(b"".join(row[1] for row in found), np.float16).reshape(
-            -1, width
-        )
+        loaded = np.frombuffer(b"".join(row[1] for row in found), np.float16)
+        self._matrix[size : size + len(found)] = loaded.reshape(-1, width)
         for position, _ in found:
             self._rows[numbers[position]] = len(self._ids)
             self._ids.append(numbers[position])
