@@ -310,15 +310,19 @@ class Memory:
         ) as inspection:
             return build_pack(access, indexes, request, trace, inspection)
 
-    def verify(self, root: Root = None, *, scope: str | None = None, since: str | None = None) -> list[Report]:
-        """A report for each of the project's claims, and for each other passage that cites something."""
+    def verify(
+        self, root: Root = None, *, scope: str | None = None, since: str | None = None, id: str | None = None
+    ) -> list[Report]:
+        """A report for each of the project's claims, and for each other passage that cites something.
+
+        With `id`, only for that memory.
+        """
         from goncho_md.context.audit import audit
         from goncho_md.trust.waivers import waived
 
         indexes = self._access.indexes(scope)
-        return [
-            waived(indexes, report) for report in audit(self._access, self._shared.verifiers, _root(root), scope, since)
-        ]
+        reports = audit(self._access, self._shared.verifiers, _root(root), scope, since, id)
+        return [waived(indexes, report) for report in reports]
 
     def fix(self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None) -> list[Written]:
         """Rewrite citations of files and symbols that moved, as one commit."""

@@ -1,4 +1,4 @@
-"""`verify` over a whole profile."""
+"""`verify` over a whole profile, or one memory."""
 
 from __future__ import annotations
 
@@ -13,10 +13,16 @@ from goncho_md.verify.verifier import Verifiers
 
 
 def audit(
-    access: Access, verifiers: Verifiers, root: Path | None, scope: str | None, since: str | None = None
+    access: Access,
+    verifiers: Verifiers,
+    root: Path | None,
+    scope: str | None,
+    since: str | None = None,
+    key: str | None = None,
 ) -> list[Report]:
     view = access.view(root, any_session=True)
-    records = [record for index in access.indexes(scope) for record in index.records(view, "f.kind != 'transcript'")]
+    chosen = ("f.kind != 'transcript'", ()) if key is None else ("f.path = ?", (access.get(key, scope).path,))
+    records = [record for index in access.indexes(scope) for record in index.records(view, *chosen)]
     reports, progress = [], access.shelves.progress
     with inspecting(verifiers, root) as inspection:
         for done, record in enumerate(records, 1):

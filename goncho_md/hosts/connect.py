@@ -17,8 +17,6 @@ from goncho_md.hosts.hook import EVENTS
 from goncho_md.vault import files
 from goncho_md.vault.textfile import TextFile
 
-HOSTS = ("claude-code", "cursor", "codex")
-
 _SERVER = "goncho-md"
 _ALWAYS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "SessionEnd")
 _OUR_HOOK = re.compile(r"(?:-m goncho_md|goncho-md) (?:--\S+ (?:'[^']*'|\"'\"|[^ '])+ )*hook(?: |$)")

@@ -65,7 +65,7 @@ def _findings(access: Access) -> Iterator[Finding]:
     if index.sql("PRAGMA quick_check")[0][0] != "ok":
         yield "The index is damaged.", index.database.discard
     if repo.top == store.vault and needs_packing(repo):
-        yield "Git has many loose objects, which slows it.", lambda: pack(store)
+        yield "The repository needs packing, and is slow until then.", lambda: pack(store)
 
 
 def _litter(folder: Path) -> list[Path]:

@@ -163,7 +163,9 @@ def clone_vault(vault: Path, url: str) -> None:
                 repo.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
             repo.run("config", f"branch.{repo.branch()}.remote", "origin")
             repo.run("config", f"branch.{repo.branch()}.merge", f"refs/heads/{repo.branch()}")
-            Remote(Store(vault, Settings()), Actor("person")).pull()
+            store = Store(vault, Settings())
+            Remote(store, Actor("person")).pull()
+            maintain(store)
             if branch and not (vault / SETTINGS_FILE).is_file():
                 raise InputError(
                     f"That repository has no {SETTINGS_FILE} at its top. Clone it with git, and use the vault in it."

@@ -99,10 +99,17 @@ def test_loose_objects_are_packed_even_after_a_killed_attempt(mem):
     subprocess.run(command, cwd=mem.path, input=blobs.encode(), check=True)
     put(mem.path, ".git/goncho/vault/packing", "")
     put(mem.path, ".git/objects/info/commit-graphs/commit-graph-chain.lock", "")
-    assert "loose objects" in mem.doctor()[0].message
+    assert "needs packing" in mem.doctor()[0].message
     mem.sync()
     assert mem.doctor() == [] and (mem.path / ".git/objects/info/commit-graphs/commit-graph-chain").exists()
     assert_sound(mem)
+
+
+def test_a_history_that_came_packed_gets_its_graph(mem):
+    git(mem.path, "repack", "-adq")
+    assert "needs packing" in mem.doctor()[0].message
+    mem.sync()
+    assert mem.doctor() == [] and (mem.path / ".git/objects/info/commit-graphs/commit-graph-chain").exists()
 
 
 def test_sync_tells_git_the_times_of_the_files_that_we_committed(mem):

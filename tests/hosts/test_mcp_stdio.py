@@ -6,9 +6,11 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 from support import CHECKOUT, COMMAND, eventually, git, put
 
+from goncho_md import Memory
 
-def server(vault, project):
-    args = [*COMMAND[1:], "--vault", str(vault), "mcp"]
+
+def server(vault, project, *options):
+    args = [*COMMAND[1:], "--vault", str(vault), "mcp", *options]
     environment = {**os.environ, "PYTHONPATH": str(CHECKOUT)}
     return Client(StdioServerParameters(command=COMMAND[0], args=args, cwd=project.path, env=environment))
 
@@ -62,3 +64,21 @@ def test_a_real_client_across_a_restart_with_a_bad_note(mem, vault, project, cap
     asyncio.run(second())
     # The client logs any line of standard output that is no protocol message.
     assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_with_sync_a_session_pulls_as_it_starts_and_pushes_as_it_ends(mem, vault, project, tmp_path):
+    remote = tmp_path / "remote.git"
+    git(tmp_path, "init", "-q", "--bare", str(remote))
+    git(vault, "remote", "add", "origin", str(remote))
+    mem.push()
+    with Memory.open(tmp_path / "laptop", clone_from=str(remote)) as laptop:
+        theirs = laptop.remember("Otters hold hands.")
+        laptop.push()
+
+    async def session():
+        async with server(vault, project, "--sync") as client:
+            await asyncio.to_thread(eventually, (vault / theirs.path).exists)
+            await call(client, "remember", content="Herons wade.")
+
+    asyncio.run(session())
+    eventually(lambda: "herons-wade" in git(remote, "ls-tree", "-r", "main"))

@@ -114,3 +114,10 @@ def test_fix_works_only_from_the_default_branch(mem, project):
     with pytest.raises(GonchoError, match="--any-branch"):
         mem.fix(project)
     assert len(mem.fix(project, any_branch=True)) == 1
+
+
+def test_one_memory_can_be_verified_alone(mem, project):
+    project.commit({"a.txt": "a", "b.txt": "b"})
+    _, second = (mem.remember(f"See `{name}.txt`.", root=project) for name in "ab")
+    (project.path / "b.txt").unlink()
+    assert [(report.id, report.verdict) for report in mem.verify(project, id=second.id)] == [(second.id, "stale")]
