@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
 from datetime import datetime
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from goncho_md.memory import Memory
 
@@ -20,21 +20,12 @@ _R = TypeVar("_R")
 _Work = Callable[[], Any]
 
 # The calls of a group that write, and may join a batch.
-_GROUP_WRITES = {
-    "set",
-    "create",
-    "replace",
-    "append",
-    "delete",
-    "save",
-    "set_card",
-    "register",
-    "put",
-    "add",
-    "complete",
-    "signal",
-}
+_GROUP_WRITES = {"set", "create", "replace", "append", "delete", "save", "set_card", "register", "put", "add"}
+_GROUP_WRITES |= {"complete", "signal"}
+# Those that take the vault's lock for a commit of their own.
+_GROUP_DECISIONS = {"resolve", "revert", "rollback", "snapshot", "purge"}
 _LARGEST_BATCH = 500
+_Kind = Literal["read", "batched", "alone"]
 
 
 class _Writer:
@@ -44,6 +35,8 @@ class _Writer:
         self._memory = memory
         self._waiting: list[tuple[_Work, asyncio.Future[Any]]] = []
         self.task: asyncio.Task[None] | None = None
+        # Calls that wait for the lock must not use up the threads that reads and the host need.
+        self.threads = ThreadPoolExecutor(4)
         # Inside `batch()`, the one thread that holds the vault's lock. The list is emptied when the block ends.
         self.holder: ContextVar[list[ThreadPoolExecutor]] = ContextVar("holder")
 
@@ -87,17 +80,12 @@ def _with_committed(result: Any, committed: bool) -> Any:
     )
 
 
-def _own(options: dict[str, Any]) -> bool:
-    """The workspace may be in a team's vault, which is no part of this one's commit."""
-    return options.get("scope") != "workspace"
-
-
 def _wrap(
-    method: Callable[Concatenate[Memory, _P], _R], batched: bool = False
+    method: Callable[Concatenate[Memory, _P], _R], kind: _Kind = "read"
 ) -> Callable[Concatenate[AsyncMemory, _P], Coroutine[Any, Any, _R]]:
     @wraps(method)
     async def call(self: AsyncMemory, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        result: _R = await self._run(partial(method, self.memory, *args, **kwargs), batched and _own(kwargs))
+        result: _R = await self._run(partial(method, self.memory, *args, **kwargs), kind, kwargs.get("scope"))
         return result
 
     return call
@@ -114,7 +102,8 @@ class _Group:
             def work() -> Any:
                 return getattr(getattr(self._owner.memory, self._name), method)(*args, **kwargs)
 
-            return await self._owner._run(work, method in _GROUP_WRITES and _own(kwargs))
+            kind: _Kind = "batched" if method in _GROUP_WRITES else "alone" if method in _GROUP_DECISIONS else "read"
+            return await self._owner._run(work, kind, kwargs.get("scope"))
 
         return call
 
@@ -154,6 +143,9 @@ class AsyncMemory:
             await self._writer.task
         await asyncio.to_thread(self.memory.close)
 
+    def as_agent(self) -> AsyncMemory:
+        return self._over(self.memory.as_agent(), self._writer)
+
     def for_peer(self, peer: str) -> AsyncMemory:
         return self._over(self.memory.for_peer(peer), self._writer)
 
@@ -188,38 +180,44 @@ class AsyncMemory:
         handle.memory, handle._writer = memory, writer
         return handle
 
-    async def _run(self, work: _Work, batched: bool) -> Any:
-        if self._writer and (holder := self._writer.holder.get([])):
-            return await asyncio.get_running_loop().run_in_executor(holder[0], work)
-        return await (self._writer.submit(work) if batched and self._writer else asyncio.to_thread(work))
+    async def _run(self, work: _Work, kind: _Kind, scope: object) -> Any:
+        writer, loop = self._writer, asyncio.get_running_loop()
+        if writer and (holder := writer.holder.get([])):
+            return await loop.run_in_executor(holder[0], work)
+        if writer is None or kind == "read":
+            return await asyncio.to_thread(work)
+        # The workspace may be in a team's vault, which is no part of this one's commit.
+        if kind == "alone" or scope == "workspace":
+            return await loop.run_in_executor(writer.threads, work)
+        return await writer.submit(work)
 
-    remember = _wrap(Memory.remember, batched=True)
-    update = _wrap(Memory.update, batched=True)
-    forget = _wrap(Memory.forget, batched=True)
-    add_messages = _wrap(Memory.add_messages, batched=True)
-    observe = _wrap(Memory.observe, batched=True)
-    capture = _wrap(Memory.capture, batched=True)
-    add_anchor = _wrap(Memory.add_anchor, batched=True)
-    add_image = _wrap(Memory.add_image, batched=True)
-    feedback = _wrap(Memory.feedback, batched=True)
+    remember = _wrap(Memory.remember, "batched")
+    update = _wrap(Memory.update, "batched")
+    forget = _wrap(Memory.forget, "batched")
+    add_messages = _wrap(Memory.add_messages, "batched")
+    observe = _wrap(Memory.observe, "batched")
+    capture = _wrap(Memory.capture, "batched")
+    add_anchor = _wrap(Memory.add_anchor, "batched")
+    add_image = _wrap(Memory.add_image, "batched")
+    feedback = _wrap(Memory.feedback, "batched")
     get = _wrap(Memory.get)
     search = _wrap(Memory.search)
     recall = _wrap(Memory.recall)
     context = _wrap(Memory.context)
     links = _wrap(Memory.links)
     link_counts = _wrap(Memory.link_counts)
-    new = _wrap(Memory.new)
+    new = _wrap(Memory.new, "alone")
     mount = _wrap(Memory.mount)
     unmount = _wrap(Memory.unmount)
     verify = _wrap(Memory.verify)
-    fix = _wrap(Memory.fix)
+    fix = _wrap(Memory.fix, "alone")
     check_drift = _wrap(Memory.check_drift)
-    consolidate = _wrap(Memory.consolidate)
-    import_from = _wrap(Memory.import_from)
+    consolidate = _wrap(Memory.consolidate, "alone")
+    import_from = _wrap(Memory.import_from, "alone")
     export = _wrap(Memory.export)
-    sync = _wrap(Memory.sync)
+    sync = _wrap(Memory.sync, "alone")
     reindex = _wrap(Memory.reindex)
     status = _wrap(Memory.status)
-    doctor = _wrap(Memory.doctor)
-    pull = _wrap(Memory.pull)
-    push = _wrap(Memory.push)
+    doctor = _wrap(Memory.doctor, "alone")
+    pull = _wrap(Memory.pull, "alone")
+    push = _wrap(Memory.push, "alone")

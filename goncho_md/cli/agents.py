@@ -94,9 +94,9 @@ def connect(
     if imports is None and asking and sources:
         imports = click.confirm(f"Import {', '.join(str(path) for path, _ in sources)}?", default=True)
     for path, about in sources:
-        lines += _import(memory, path, about) if memory and imports else [style(f"--write --import imports {path}.")]
+        lines += _import(memory, path, about) if memory and imports else [style(f"Add --import to import {path}.")]
     if sync is None and not remove:
-        lines.append("--write --sync also pulls and pushes the vault as sessions start and end.")
+        lines.append("Add --sync to pull and push the vault as sessions start and end.")
     if not (write or remove):
         lines.append("Nothing was changed. Run it again with --write.")
     if not (remove or find_spec("mcp")):

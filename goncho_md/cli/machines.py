@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import click
 
 from goncho_md.cli.shell import command, count, emit, open_memory, style
+from goncho_md.memory import Memory
 from goncho_md.model import Exchange
 
 
@@ -14,19 +15,21 @@ from goncho_md.model import Exchange
 @click.argument("remote", required=False)
 def pull(remote: str | None) -> None:
     """Merge what other machines wrote."""
-    result = open_memory().pull(remote)
-    emit(result, _exchanged(result))
+    memory = open_memory()
+    result = memory.pull(remote)
+    emit(result, _exchanged(result, memory))
 
 
 @command()
 @click.argument("remote", required=False)
 def push(remote: str | None) -> None:
     """Pull, then send what was written here. Never forced."""
-    result = open_memory().push(remote)
-    emit(result, _exchanged(result))
+    memory = open_memory()
+    result = memory.push(remote)
+    emit(result, _exchanged(result, memory))
 
 
-def _exchanged(result: Exchange) -> Iterator[str]:
+def _exchanged(result: Exchange, memory: Memory) -> Iterator[str]:
     if result.received:
         yield (
             f"Received {count(result.received, 'commit')}: {result.added} added, {result.changed} changed, "
@@ -36,7 +39,9 @@ def _exchanged(result: Exchange) -> Iterator[str]:
         yield f"Sent {count(result.sent, 'commit')} to {style(result.remote)}."
     if not (result.received or result.sent):
         yield f"Nothing new on {style(result.remote)}."
-    yield from (style(f"Clash in {path}: both versions are kept. See `review`.", "yellow") for path in result.clashes)
+    waiting = [item.subject for item in memory.review.list(kind="clash", scope="all")] if result.received else []
+    for path in dict.fromkeys([*result.clashes, *waiting]):
+        yield style(f"Clash in {path}: both versions are kept. See `review`.", "yellow")
 
 
 @command()

@@ -63,7 +63,7 @@ def serve(port: int, root: str | None, allow: tuple[str, ...], agents: tuple[str
 
     def ready(bound: int) -> None:
         url = f"http://127.0.0.1:{bound}"
-        entrance = f"{url}/sign-in?token={made['GONCHO_TOKEN']}" if "GONCHO_TOKEN" in made else url
+        entrance = f"{url}/sign-in" + (f"?token={made['GONCHO_TOKEN']}" if "GONCHO_TOKEN" in made else "")
         emit(
             {"url": url, "tokens": made},
             [f"Open {style(entrance, 'cyan')}", *(f"{name}={token}" for name, token in made.items())],

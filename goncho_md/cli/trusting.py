@@ -138,7 +138,10 @@ def resolve(id: str, resolution: str, root: str | None, **options: Any) -> None:
     """
     memory = open_memory()
     item = memory.review.resolve(id, resolution, root=project_root(root, memory), **options)
-    emit(item, [f"{style(resolution.capitalize(), 'green')} {item.kind} {style(item.id, bold=True)}"])
+    lines = [f"{style(resolution.capitalize(), 'green')} {item.kind} {style(item.id, bold=True)}"]
+    if item.kind == "conflict" and resolution != "verified":
+        lines.append(f"Retired {style(item.subject if resolution == 'rejected' else item.related)}")
+    emit(item, lines)
 
 
 @click.group()

@@ -35,6 +35,8 @@ def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
     for check in result.checks:
         if check.verdict in BROKEN:
             yield f"{style('Already false:', 'yellow')} {style(check.detail)}"
+        elif check.unconfirmed:
+            yield f"{style('Not confirmed:', 'yellow')} {style(check.detail)}"
     for conflict in result.conflicts:
         yield f"{style('Seems to contradict', 'yellow')} {style(conflict.id)}: {one_line(conflict.text)} See `review`."
     if result.redacted:

@@ -94,6 +94,7 @@ def _checked(report: Report) -> str:
             label(f"make {check.target}" if check.kind == "make" else check.target, 80)
             + " absent" * check.detail.startswith("absent")
             + " (edited since)" * check.detail.endswith("edited since")
+            + " (not found as stated)" * check.unconfirmed
             for check in checks
             if check.target not in files
         ]

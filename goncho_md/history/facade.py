@@ -155,6 +155,7 @@ class History:
             raise PermissionDeniedError("This vault is committed with your code. Name its state with `git tag`.")
         with self._saved(dry_run=False):
             taken = points.take_snapshot(self._gate, name)
+            self._access.store.commit_pending()  # or a batch's later writes would share its commit
         return next((snapshot for snapshot in self.snapshots() if snapshot.name == taken.name), taken)
 
     def snapshots(self) -> builtins.list[Snapshot]:

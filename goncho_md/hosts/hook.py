@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -144,19 +145,28 @@ class Hook:
         given, instructions = set(self._told.read("given")), self._instructions()
         lines, written = {gist(line) for line in instructions.splitlines()}, f" {gist(instructions)} "
         offered: list[str] = []
+        doubts = Counter(self._told.read("stale")) - Counter(self._told.read("sound"))
+
+        def doubts_about(text: str) -> list[str]:
+            return [message for message in doubts if message.endswith(f"It said: {one_line(text, 240)}")]
 
         def known(text: str) -> bool:
-            words = gist(text)
             offered.append(text)
+            if text in doubts or doubts_about(text):  # what was called stale is said again once it holds
+                return text in doubts
+            words = gist(text)
             in_instructions = f" {words} " in written if words.count(" ") >= 2 else bool(words) and words in lines
             return _mark(text) in given or in_instructions
 
         pack = self._memory.context(query, tokens, root=self._root, known=known)
-        said = [item.text for item in pack.items] + [warning.message for warning in pack.warnings]
+        stale = [warning.message for warning in pack.warnings if warning.kind == "stale"]
+        self._told.add("stale", *stale)
+        self._told.add("sound", *(message for item in pack.items for message in doubts_about(item.text)))
+        said = [item.text for item in pack.items] + [w.message for w in pack.warnings if w.kind != "stale"]
         # An item that was cut to fit is known by its whole text, or its start would come with every prompt.
         cut = tuple(text[: len(text) // 2] for text in said if text not in offered)
         self._told.add("given", *map(_mark, said + [text for text in offered if text.startswith(cut)]))
-        return pack.text if said else ""
+        return pack.text if said or stale else ""
 
     def _instructions(self) -> str:
         """What Claude Code has loaded by itself, with the files that those name as `@path`."""

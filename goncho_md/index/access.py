@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.index.cache import Memo
 from goncho_md.index.changes import Progress
 from goncho_md.index.shelf import Index
@@ -106,6 +106,8 @@ class Access(NamedTuple):
 
     def locate(self, key: str, scope: str | None = None, kinds: tuple[str, ...] = ()) -> str:
         """The path of the memory with this id or path, retired or not."""
+        if not isinstance(key, str):
+            raise InputError(f"The id is of type {type(key).__name__}. Pass a memory's id or path as a string.")
         view = self.view(any_status=True, any_session=True, with_held=True, kinds=kinds)
         indexes = [self.shelves.fresh(shelf) for shelf in self.readable(scope)]
         paths = [path for index in indexes for path in index.paths_of(view, printable(key))]

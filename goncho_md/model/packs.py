@@ -19,6 +19,11 @@ class Check:
     commit: str | None = None
     line: int | None = None
 
+    @property
+    def unconfirmed(self) -> bool:
+        """It does not hold now, but may never have been meant as a citation, so it is no alarm."""
+        return self.verdict == "unchecked" and self.detail.endswith("it ever held")
+
 
 @dataclass(frozen=True, slots=True)
 class Report:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from contextlib import suppress
 
 from goncho_md.errors import ConflictError, NotFoundError
 from goncho_md.index.access import Root
@@ -46,6 +47,8 @@ class Review:
         choice("The resolution", resolution, RESOLUTIONS)
         with self._gate.open():
             found = queue.pick(self.list(scope=scope), id) or queue.pick(self.list(root=root, scope=scope), id)
+            with suppress(NotFoundError):  # a clash or a proposed change is about a path
+                found = found or queue.pick(self.list(scope=scope), self._access.locate(id, scope))
             if not found:
                 raise NotFoundError(
                     f"No open review item {one_line(id)!r}. `review list` shows them; a stale one needs its --root."

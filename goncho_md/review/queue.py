@@ -127,6 +127,7 @@ def _proposed(access: Access, index: Index) -> Iterator[ReviewItem]:
 
 def _filed(question: Record) -> ReviewItem:
     fields, text = question.fields, enclosed(question.text) or question.text
+    clash = fields.get("kind") == "clash" and f"another clone had this version of {fields.get('subject')}"
     item = ReviewItem(
         question.id,
         fields.get("kind", ""),
@@ -134,7 +135,7 @@ def _filed(question: Record) -> ReviewItem:
         question.path,
         question.line,
         text,
-        fields.get("reason", ""),
+        clash or fields.get("reason", ""),
         fields.get("related"),
     )
     return replace(

@@ -13,7 +13,7 @@ from goncho_md.vault import objects
 from goncho_md.vault.commits import Committer, Draft, message
 from goncho_md.vault.document import parse
 from goncho_md.vault.git import Repo, literal
-from goncho_md.vault.layout import SETTINGS_FILE, WORKSPACE, shelf_of
+from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, WORKSPACE, shelf_of, template, within_shelf
 from goncho_md.vault.merge import ClashError, merge
 from goncho_md.vault.names import decode_name, derived_id
 from goncho_md.vault.objects import Blob
@@ -81,6 +81,9 @@ def _sort_out(repo: Repo, base: str | None, ours: str, theirs: str) -> tuple[dic
 
 def _merged(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, appends: bool) -> bytes | None:
     """Some merges are clean line by line, and still wrong."""
+    # Vaults that were made apart have no common commit, but began from the same templates.
+    if base is None and ours and theirs and (path == SETTINGS_FILE or within_shelf(path) == FRONT_PAGE):
+        base = template(PurePosixPath(path).name).replace("{commit}", "auto").encode()
     data = merge(base, ours, theirs, appends)
     if path == SETTINGS_FILE:
         try:

@@ -150,6 +150,10 @@ def _erased(store: Store, commit: str) -> set[str]:
 
 
 def clone_vault(vault: Path, url: str) -> None:
+    if (vault / SETTINGS_FILE).is_file():
+        raise InputError(
+            f"{vault} is a vault already. To merge the two, run `git -C {vault} remote add origin URL`, then `pull`."
+        )
     if vault.exists() and (not vault.is_dir() or any(vault.iterdir())):
         raise InputError(f"{vault} is not empty. Choose a new folder.")
     url = str(Path(url).resolve()) if os.path.exists(url) else url

@@ -44,7 +44,8 @@ def message(subject: str, actor: Actor, operation: str, ids: Iterable[str] = (),
 
 def hand_edit(files: dict[str, bytes | None], person: Actor, at: int) -> Draft:
     names = list(files)
-    subject = f"Edit {names[0].rpartition('/')[2]}" if len(names) == 1 else f"Edit {len(names)} files"
+    verb = "Remove" if all(data is None for data in files.values()) else "Edit"
+    subject = f"{verb} {names[0].rpartition('/')[2]}" if len(names) == 1 else f"{verb} {len(names)} files"
     return Draft(person, message(subject, person, "edit", details=names), at, files)
 
 

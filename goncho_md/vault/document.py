@@ -161,9 +161,9 @@ def parse(path: str, data: bytes | str) -> Document:
     trouble = [split.error] if split.error else header.problems
     if not split.error and (marker := frontmatter.conflict_line(text)):
         trouble.append((marker, "The file has conflict markers. Keep one side."))
-    trouble += [
-        (at, f"This looks like a secret ({kind}), so the file is not committed. Remove it.") for at, kind in secrets
-    ]
+    for at, secret in secrets:
+        what = "a secret" if secret == "secret" else f"a secret ({secret})"
+        trouble.append((at, f"This looks like {what}, so the file is not committed. Remove it."))
     # A pack shows these beside the text, so they could steer as well as it could.
     labels = " ".join(
         filter(

@@ -164,7 +164,12 @@ def _in_a_file(data: bytes) -> BinaryIO:
 
 
 def login_name() -> str:
-    return os.environ.get("USER") or os.environ.get("USERNAME") or "unknown"
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):  # a container's user may have no name
+        return "unknown"
 
 
 def address(actor: Actor) -> str:

@@ -76,10 +76,14 @@ class Judge:
         mention, failures, doubts = case.mention, list[Failure](), list[Failure]()
         for citation, placed in case.readings.items():
             finding = self._now(placed)
+            # `requires-python` has a version, as a package has, and is a key.
+            is_key = citation.kind == "key" and citation.value and finding.verdict in ("ok", "changed")
+            packages = [(c, f) for c, f in failures if is_key and (c.kind, f.verdict) == ("dependency", "missing")]
+            failures = [failure for failure in failures if failure not in packages]
             if finding.verdict == "ok":
                 return self._held(case, citation, finding, failures)
             if finding.verdict != "unchecked":
-                failures.append((citation, finding))
+                failures += [(citation, finding), *packages]
                 continue
             doubts.append((citation, finding))
             if citation not in mention.tentative:
@@ -116,7 +120,7 @@ class Judge:
     def _never_held(self, mention: Mention, citation: Citation, finding: Finding) -> Outcome:
         shallow = self._history is not None and self._history.repo.shallow()
         reason = "a shallow clone cannot show whether it ever held" if shallow else "nothing shows that it ever held"
-        return unchecked(mention, citation, f"{finding.detail.replace(' now ', ' ', 1)}, and {reason}")
+        return unchecked(mention, citation, f"{without_now(finding.detail)}, and {reason}")
 
     def _alarm(self, case: Case, failures: Sequence[Failure]) -> Outcome | None:
         for citation, finding in failures:
@@ -174,6 +178,11 @@ class Judge:
         if not place:
             return finding
         return replace(finding, verdict="moved", detail=f"{citation.target} is now {place}", moved_to=place)
+
+
+def without_now(detail: str) -> str:
+    """For what may never have been otherwise."""
+    return detail.replace(" now ", " ", 1)
 
 
 def unchecked(mention: Mention, citation: Citation, reason: str) -> Outcome:

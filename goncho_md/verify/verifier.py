@@ -18,7 +18,7 @@ from goncho_md.verify.checker import Checker, Confidence, Memo
 from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.extract import THE_REST, Mention, mentions
 from goncho_md.verify.history import History
-from goncho_md.verify.judge import PATH_KINDS, Case, Judge, Outcome, unchecked
+from goncho_md.verify.judge import PATH_KINDS, Case, Judge, Outcome, unchecked, without_now
 from goncho_md.verify.trees import Clock
 from goncho_md.verify.work_tree import WorkTree
 
@@ -73,7 +73,11 @@ class Verifier:
             for outcome in outcomes
             if outcome.finding and outcome.check.verdict == "ok" and outcome.citation not in cites
         ]
-        return [*cites, *dict.fromkeys(held)], tuple(dict.fromkeys(outcome.check for outcome in outcomes))
+        checks = (
+            outcome.check if outcome.once_held else replace(outcome.check, detail=without_now(outcome.check.detail))
+            for outcome in outcomes
+        )
+        return [*cites, *dict.fromkeys(held)], tuple(dict.fromkeys(checks))
 
     def report(self, record: Record, folder: str = "") -> Report:
         """`folder` is where a document is under the root; its relative paths are tried from there too."""

@@ -290,3 +290,32 @@ def test_a_pulled_path_cannot_leave_the_working_tree(laptop, remote, name):
     with pytest.raises(GitError, match="unsafe path"):
         laptop.pull()
     assert list(laptop.path.parent.rglob("planted")) == []
+
+
+@pytest.mark.parametrize("own", ["", "- Be brief.\n"])
+def test_a_vault_made_apart_joins_without_losing_the_front_page(laptop, tmp_path, own):
+    front, url = laptop.front_page, git(laptop.path, "remote", "get-url", "origin").strip()
+    put(laptop.path, front, read(laptop, front) + "- Never force a push.\n")
+    put(laptop.path, "goncho.toml", read(laptop, "goncho.toml") + "\n[profiles.ops]\npolicy = 'propose'\n")
+    laptop.push()
+    with Memory.open(tmp_path / "apart", create=True) as apart:
+        put(apart.path, front, read(apart, front) + own)
+        with pytest.raises(InputError, match="remote add origin"):
+            Memory.open(apart.path, clone_from=url)
+        git(apart.path, "remote", "add", "origin", url)
+        assert exchange(laptop, apart) == ()
+    assert "Never force a push." in laptop.context().text and own.strip("- \n") in laptop.context().text
+    assert "[profiles.ops]" in read(laptop, "goncho.toml")
+
+
+def test_a_clash_is_named_on_both_machines_and_resolved_by_its_memory(laptop, desktop):
+    laptop.slots.set("editor", "vim")
+    laptop.push()
+    desktop.pull()
+    for memory, value in ((laptop, "nano"), (desktop, "helix")):
+        slot = memory.slots.set("editor", value)
+        memory.push()
+    assert "Clash in profiles/default/slots/editor.md" in cli("--vault", laptop.path, "pull").stdout
+    assert "slots/editor.md" in laptop.review.list()[0].reason
+    assert laptop.review.resolve(slot.id, "accepted").kind == "clash"
+    assert laptop.slots.get("editor").value == "nano"

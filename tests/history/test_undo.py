@@ -137,3 +137,13 @@ def test_a_mistake_is_one_line(mem, args):
     done = cli(*args, "--vault", mem.path)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "GONCHO_DEBUG" not in done.stderr
+
+
+def test_a_snapshot_inside_a_batch_names_the_state_at_that_point(mem):
+    with mem.batch():
+        mem.remember("Otters swim.")
+        taken = mem.history.snapshot("half")
+        mem.remember("Herons wade.")
+    assert mem.history.snapshots() == [taken]
+    mem.history.rollback("half")
+    assert [hit.text for hit in mem.search("otters herons")] == ["Otters swim."]

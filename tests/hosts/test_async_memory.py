@@ -21,7 +21,7 @@ def using(vault, work):
 
 def test_it_has_the_calls_of_memory():
     calls = {name for name, value in vars(Memory).items() if inspect.isfunction(value) and name[0] != "_"}
-    assert calls - set(dir(AsyncMemory)) == {"as_agent", "watch"}
+    assert calls - set(dir(AsyncMemory)) == {"watch"}
 
 
 def test_concurrent_peers_share_commits_and_nothing_else(vault):
@@ -75,3 +75,24 @@ def test_a_cancelled_caller_fails_nobody_and_the_past_is_readable(vault):
                 await past.remember("No.")
 
     using(vault, work)
+
+
+def test_writers_waiting_behind_a_batch_hold_up_no_read(vault):
+    async def main():
+        async with AsyncMemory.open(vault, create=True) as mem:
+            opened = asyncio.Event()
+
+            async def once_open(call):
+                await opened.wait()
+                return await call()
+
+            calls = [lambda n=n: mem.remember(f"Zq{n}.", scope="workspace") for n in range(40)]
+            writers = [asyncio.create_task(once_open(call)) for call in calls]
+            reader = asyncio.create_task(once_open(lambda: mem.search("otters")))
+            async with mem.batch():
+                await mem.remember("Otters swim.")
+                opened.set()
+                assert len(await asyncio.wait_for(reader, 60)) == 1
+            assert len(await asyncio.gather(*writers)) == 40
+
+    asyncio.run(main())

@@ -79,7 +79,7 @@ def test_each_projects_memory_files_are_imported_for_that_project(run, home, tmp
         folder = re.sub(r"[^A-Za-z0-9]", "-", str(project))
         put(home, f".claude/projects/{folder}/memory/MEMORY.md", f"The database is {engine}.\n")
         monkeypatch.chdir(project)
-        assert "imports" in run("connect", "claude-code", "--write")
+        assert "Add --import" in run("connect", "claude-code", "--write")
         run("connect", "claude-code", "--write", "--import")
     with Memory.open(default_vault()) as mem:
         for engine, project in projects.items():

@@ -289,3 +289,21 @@ PIECES = '` ` ` ( ) [ ] " * / \\ . : :: = , - -- \n a B_C src/app.py a.json GET 
 @given(st.lists(st.sampled_from([*PIECES.split(" "), " ", " ", " ", " "]), max_size=40).map("".join))
 def test_any_text_is_read(text):
     assert all(mention.readings and 0 <= mention.start <= len(text) for mention in mentions(text))
+
+
+def test_a_key_with_a_version_is_not_taken_for_a_missing_package(mem, project):
+    project.commit({"pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.10"\ndependencies = ["rich"]\n'})
+    right, wrong = (
+        mem.remember(f"`requires-python` in `pyproject.toml` is `{value}`.", root=project)
+        for value in (">=3.10", ">=3.4")
+    )
+    assert {check.verdict for check in right.checks} == {"ok"}
+    assert [check.detail for check in wrong.checks if check.verdict != "ok"] == ['`requires-python` is `">=3.10"`']
+
+
+def test_what_never_held_is_no_alarm_but_says_that_it_was_not_found(mem, project):
+    project.commit({"src/a.py": "X = 1\n"})
+    mem.remember("Config is in `src/nothere.py`.", root=project)
+    pack = mem.context("config", root=project)
+    assert "unchecked: src/nothere.py (not found as stated)" in pack.text and not pack.warnings
+    assert [check.unconfirmed for check in mem.remember("Run `make test`.", root=project).checks] == [True]
