@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# The tests start hundreds of commands, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs bench-recall bench-speed bench-trust bench-verify stress
 
 demo: .venv/installed
@@ -40,5 +43,5 @@ stress: .venv/installed-dev
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	@$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	@touch $@
