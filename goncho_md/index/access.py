@@ -28,6 +28,7 @@ Root = str | os.PathLike[str] | None
 class Indexes(Protocol):
     progress: Progress | None
     revision: str | None
+    batches: int
 
     @property
     def cache(self) -> Path: ...

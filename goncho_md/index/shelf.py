@@ -30,7 +30,6 @@ class Index:
         self.database = Database(cache / f"{name}.db", tables, schema.VERSION, self.update)
         self._engine: Engine = Fts5Engine() if engine == "fts5" else _whoosh(cache / name)
         self._frequencies: dict[str, tuple[object, int, int]] = {}
-        self._full: dict[tuple[str, int], bool] = {}
         self.postponed: dict[str, str] = {}
         """Files that a batch wrote and that are not indexed yet, each with what it is about."""
 
@@ -64,7 +63,7 @@ class Index:
                 return outcomes
 
             outcomes = self.database.run(work)
-            self.postponed, self._full = {}, {}
+            self.postponed = {}
             return outcomes
 
     def sql(self, query: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
@@ -151,10 +150,7 @@ class Index:
 
     def holds_at_least(self, folder: str, count: int) -> bool:
         under = "SELECT 1 FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' LIMIT 1 OFFSET ?2"
-        with self.database.lock:
-            if (folder, count) not in self._full:
-                self._full[folder, count] = bool(self.sql(under, (folder, count - 1)))
-            return self._full[folder, count]
+        return bool(self.sql(under, (folder, count - 1)))
 
     def voices(self, terms: Sequence[str]) -> set[str]:
         """Those of the terms that are a speaker's first name."""

@@ -137,7 +137,7 @@ def _stepped(word: str, unit: str, today: date) -> Period | None:
 
 def _calendar(year: int, month: int, day: str | None) -> Period:
     first = date(year, month, int(day or 1))
-    return Period(first, first if day else (first + timedelta(days=31)).replace(day=1) - timedelta(days=1))
+    return Period(first, first) if day else _months(year, month, 1)
 
 
 def _months(year: int, month: int, count: int) -> Period:

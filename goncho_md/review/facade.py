@@ -46,9 +46,10 @@ class Review:
         """`id` is an item's, or that of the memory that it is about."""
         choice("The resolution", resolution, RESOLUTIONS)
         with self._gate.open():
-            found = queue.pick(self.list(scope=scope), id) or queue.pick(self.list(root=root, scope=scope), id)
+            items = self.list(scope=scope)
+            found = queue.pick(items, id) or queue.pick(self.list(root=root, scope=scope), id)
             with suppress(NotFoundError):  # a clash or a proposed change is about a path
-                found = found or queue.pick(self.list(scope=scope), self._access.locate(id, scope))
+                found = found or queue.pick(items, self._access.locate(id, scope))
             if not found:
                 raise NotFoundError(
                     f"No open review item {one_line(id)!r}. `review list` shows them; a stale one needs its --root."

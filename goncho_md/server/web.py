@@ -13,9 +13,9 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from goncho_md.errors import GitError, NotFoundError, PermissionDeniedError
+from goncho_md.errors import GitError, PermissionDeniedError
 from goncho_md.memory import Memory
-from goncho_md.model import Commit, Report
+from goncho_md.model import Commit
 from goncho_md.screen.text import printable
 from goncho_md.server import showing
 from goncho_md.server.guard import cookie_name
@@ -149,9 +149,7 @@ def resolve(request: Request, memory: Handle, form: Form, scope: Scope = None) -
 @router.get("/memory")
 def memory_page(request: Request, memory: Handle, id: str, scope: Scope = None) -> Response:
     why = memory.history.why(id, scope=scope)
-    record, reports = why.record, list[Report]()
-    with suppress(NotFoundError):  # one that is gone still has a history
-        reports = memory.verify(request.app.state.keeper.root, scope=scope, id=record.path)
+    record, reports = why.record, memory.verify(request.app.state.keeper.root, scope=scope, id=id)
     return render(
         request,
         "memory",

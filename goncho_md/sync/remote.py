@@ -169,11 +169,11 @@ def clone_vault(vault: Path, url: str) -> None:
             repo.run("config", f"branch.{repo.branch()}.merge", f"refs/heads/{repo.branch()}")
             store = Store(vault, Settings())
             Remote(store, Actor("person")).pull()
-            maintain(store)
             if branch and not (vault / SETTINGS_FILE).is_file():
                 raise InputError(
                     f"That repository has no {SETTINGS_FILE} at its top. Clone it with git, and use the vault in it."
                 )
+            maintain(store)
         except BaseException:
             for made in list(vault.iterdir()) if existed else [vault]:
                 shutil.rmtree(made, ignore_errors=True) if made.is_dir() and not made.is_symlink() else made.unlink()

@@ -33,17 +33,15 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(content_terms(text[:2000]))
 
 
-def _shares_enough(words: frozenset[str], other: str) -> bool:
+def _shares_enough(text: str, other: str) -> bool:
     """Most neighbours share one rare word and little else, and parsing them would be most of a write's cost."""
-    theirs = _words(other)
-    shared = len(words & theirs)
-    return shared >= _ALWAYS_ENOUGH or shared >= len(words) // 2 or shared >= len(theirs) // 2
+    mine, theirs = _words(text), _words(other)
+    return len(mine & theirs) >= min(_ALWAYS_ENOUGH, len(mine) // 2, len(theirs) // 2)
 
 
 def any_rival(text: str, others: Iterable[str]) -> bool:
     """Whether one of these may repeat or contradict the text."""
-    words = _words(text)
-    near = [other for other in others if _shares_enough(words, other)]
+    near = [other for other in others if _shares_enough(text, other)]
     if not near or len(near) > _COMPARED:
         return bool(near)
     from goncho_md.trust.compare import contradiction, same_statement
@@ -54,8 +52,7 @@ def any_rival(text: str, others: Iterable[str]) -> bool:
 
 def rivals(index: Index, view: View, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
     """Claims that say the same, and claims that contradict it, each with the reason."""
-    words = _words(text)
-    near = [(number, other) for number, other in neighbours(index, view, text) if _shares_enough(words, other)]
+    near = [(number, other) for number, other in neighbours(index, view, text) if _shares_enough(text, other)]
     if not near:
         return [], []
     from goncho_md.trust.compare import contradiction, same_statement

@@ -94,22 +94,25 @@ class Folder:
         while waiting:
             folder = waiting.pop()
             try:
-                with _entries(self.locate(folder)) as entries:
-                    for entry in entries:
-                        name = entry.name
-                        if (name[0] in ".~" or not name.endswith(".md")) and _EDITOR_LITTER.search(name):
-                            continue
-                        try:
-                            if entry.is_dir(follow_symlinks=False) and not _is_junction(entry.path):
-                                waiting.append(f"{folder}/{name}")
-                            elif name.lower().endswith(_MARKDOWN) or entry.is_dir():
-                                found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
-                        except OSError:
-                            continue  # gone since it was listed
+                self._list(folder, found, waiting)
             except PermissionError:
                 found[folder] = "0 0"
             except OSError:
                 continue
+
+    def _list(self, folder: str, found: dict[str, str], below: list[str]) -> None:
+        with _entries(self.locate(folder)) as entries:
+            for entry in entries:
+                name = entry.name
+                if (name[0] in ".~" or not name.endswith(".md")) and _EDITOR_LITTER.search(name):
+                    continue
+                try:
+                    if entry.is_dir(follow_symlinks=False) and not _is_junction(entry.path):
+                        below.append(f"{folder}/{name}")
+                    elif name.lower().endswith(_MARKDOWN) or entry.is_dir():
+                        found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
+                except OSError:
+                    continue  # gone since it was listed
 
     def locate(self, path: str) -> str:
         return path if os.path.isabs(path) else f"{self.vault}/{path}"

@@ -90,10 +90,6 @@ class Store:
                     files.flush_all(current.unflushed)
                 current.committed = self.commit_pending()
 
-    @property
-    def in_batch(self) -> bool:
-        return bool(self._current and self._current.batch)
-
     def read(self, path: str) -> bytes | None:
         return files.read_bytes(self.vault, path)
 

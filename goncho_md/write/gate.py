@@ -159,7 +159,7 @@ class Gate:
             if not changes:
                 return status
         self.store.write(self.access.actor, operation, summary, ids, changes)
-        about = about if self.store.in_batch else None
+        about = about if self.access.shelves.batches else None
         for shelf in {shelf for change in changes if (shelf := shelf_of(change.path))}:
             try:
                 self.access.shelves.index(shelf).take_in([c.path for c in changes if shelf_of(c.path) == shelf], about)
