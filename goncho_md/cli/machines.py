@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
 from goncho_md.cli.shell import command, count, emit, open_memory, style
+from goncho_md.errors import PermissionDeniedError
 from goncho_md.memory import Memory
 from goncho_md.model import Exchange
 
@@ -39,7 +41,9 @@ def _exchanged(result: Exchange, memory: Memory) -> Iterator[str]:
         yield f"Sent {count(result.sent, 'commit')} to {style(result.remote)}."
     if not (result.received or result.sent):
         yield f"Nothing new on {style(result.remote)}."
-    waiting = [item.subject for item in memory.review.list(kind="clash", scope="all")] if result.received else []
+    waiting: list[str] = []
+    with suppress(PermissionDeniedError):  # an agent may pull a vault that it may not read without a peer
+        waiting = [item.subject for item in memory.review.list(kind="clash", scope="all")] if result.received else []
     for path in dict.fromkeys([*result.clashes, *waiting]):
         yield style(f"Clash in {path}: both versions are kept. See `review`.", "yellow")
 

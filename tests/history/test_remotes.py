@@ -319,3 +319,12 @@ def test_a_clash_is_named_on_both_machines_and_resolved_by_its_memory(laptop, de
     assert "slots/editor.md" in laptop.review.list()[0].reason
     assert laptop.review.resolve(slot.id, "accepted").kind == "clash"
     assert laptop.slots.get("editor").value == "nano"
+
+
+def test_an_agent_can_pull_a_vault_that_requires_a_peer(laptop, desktop):
+    put(laptop.path, "goncho.toml", "require_peer = true\n" + read(laptop, "goncho.toml"))
+    exchange(laptop, desktop)
+    put(laptop.path, NOTE, "Otters swim.\n")
+    laptop.push()
+    done = cli("--vault", desktop.path, "--actor", "agent:bot", "pull")
+    assert (done.returncode, done.stderr, read(desktop, NOTE)) == (0, "", "Otters swim.\n")
