@@ -32,7 +32,7 @@ bench-trust: .venv/installed-dev
 	$(BIN)/python -m benchmarks.trust --data "$(DATA)" $(ARGS)
 
 bench-verify: .venv/installed-dev
-	$(BIN)/python -m benchmarks.verify $(ARGS)
+	$(BIN)/python -m benchmarks.verify $(if $(CLONES),--clones "$(CLONES)") $(ARGS)
 
 stress: .venv/installed-dev
 	$(BIN)/python -m benchmarks.stress $(ARGS)

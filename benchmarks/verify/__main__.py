@@ -1,96 +1,85 @@
-"""The verification benchmark: `python -m benchmarks.verify`. It needs npm, a JDK and micromamba."""
+"""The verification benchmark: `python -m benchmarks.verify --clones FOLDER`."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import platform
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from benchmarks.verify import accuracy, speed
-from benchmarks.verify.accuracy import Cited, Result
-from benchmarks.verify.packages import OUT, PACKAGES
-from goncho_md.model import BROKEN
+from benchmarks.verify import documents, generated, replay, speed
+from benchmarks.verify.labelled import SPLITS, snapshots
+from benchmarks.verify.packages import OUT
 
-_METHODS = ("remembered", "hand-written", "path exists")
-
-
-def _share(part: int, whole: int) -> str:
-    return f"{part / whole:.1%}" if whole else "-"
+_REAL = ("files", "corrections", "notes")
+_PARTS = (*_REAL, "generated", "speed")
+Verdicts = dict[str, str]
 
 
-def _scores(results: Sequence[Result], method: str) -> str:
-    alarms = [bool(result.claim.stale) for result in results if result.verdicts[method] == "stale"]
-    stale = sum(bool(result.claim.stale) for result in results)
-    return f"{_share(sum(alarms), len(alarms))} / {_share(sum(alarms), stale)}"
+def _documents(sort: str, splits: Sequence[str], clones: Path, verdicts: Verdicts) -> Iterator[str]:
+    rows = {split: [documents.ours(snapshot, clones) for snapshot in snapshots(sort, split)] for split in splits}
+    verdicts.update(pair for reading in rows["tuning"] for pair in documents.verdicts(reading))
+    timed = [reading for readings in rows.values() for reading in readings]
+    for split in splits:
+        # Only places, with no message and no grade, so that whoever judges them is not led.
+        places = [f"{one.snapshot.name}:{line}\n" for one in rows[split] for line in sorted(documents.unlabelled(one))]
+        (OUT / f"unjudged-{sort}-{split}.txt").write_text("".join(places), "utf-8")
+    if sort == "files" and "aside" in splits:  # ctxlint reads no README, which is what most corrections are to
+        for split in splits:
+            rows[f"{split}, ctxlint"] = [documents.ctxlint(snapshot, clones) for snapshot in snapshots(sort, split)]
+    yield from documents.table(rows)
+    yield f"\n{documents.times(timed)}"
 
 
-def _claims_table(everything: Sequence[Result]) -> Iterator[str]:
-    results = [result for result in everything if result.claim.stale is not None]
-    groups = {"All": results}
-    for result in sorted(results, key=lambda result: (result.package.held_out, result.claim.held_out)):
-        packages, wordings = ("held-out" if x.held_out else "development" for x in (result.package, result.claim))
-        groups.setdefault(f"{packages} packages, {wordings} wordings", []).append(result)
-    for result in results:
-        groups.setdefault(result.package.language, []).append(result)
-    for result in results:
-        groups.setdefault(result.claim.fact.sort, []).append(result)
-    yield "Precision / recall for stale. An unchecked stale claim is a miss.\n"
-    yield f"| Claims | Count | Stale | {' | '.join(_METHODS)} |\n|---|--:|--:|--:|--:|--:|"
-    for name, group in groups.items():
-        stale = sum(bool(result.claim.stale) for result in group)
-        yield f"| {name} | {len(group)} | {stale} | {' | '.join(_scores(group, method) for method in _METHODS)} |"
-    yield f"\nLeft out, since the oracle cannot judge them: {len(everything) - len(results)}."
-    for method in _METHODS[:2]:
-        true, false = ([r.verdicts[method] for r in results if r.claim.stale == stale] for stale in (False, True))
-        shares = (_share(verdicts.count("verified"), len(verdicts)) for verdicts in (true, false))
-        yield "Shown as verified, {}: {} of true claims, {} of stale ones.".format(method, *shares)
+def _notes(splits: Sequence[str], clones: Path, verdicts: Verdicts) -> Iterator[str]:
+    rows = {split: list(replay.replay(split, clones)) for split in splits}
+    verdicts.update((note.id, f"{note.said}/{note.label} {note.message}".strip()) for note in rows["tuning"])
+    yield from replay.table(rows)
 
 
-def _docs_table(cited: Sequence[Cited]) -> Iterator[str]:
-    groups: dict[str, list[str]] = {}
-    for one in cited:
-        name = f"{'held-out' if one.package.held_out else 'development'} packages, {one.baseline}"
-        groups.setdefault(name, []).append(one.check.verdict)
-    yield "\nEach release's own docs. Every alarm counts as false.\n"
-    yield "| Docs | Citations | Ok | Alarms | Of all | Of those decided |\n|---|--:|--:|--:|--:|--:|"
-    for name, verdicts in groups.items():
-        alarms, ok, total = sum(verdict in BROKEN for verdict in verdicts), verdicts.count("ok"), len(verdicts)
-        yield f"| {name} | {total} | {ok} | {alarms} | {_share(alarms, total)} | {_share(alarms, alarms + ok)} |"
+def _altered(before: Verdicts, after: Verdicts) -> Iterator[str]:
+    for key in sorted(before.keys() | after.keys()):
+        old, new = before.get(key, "quiet"), after.get(key, "quiet")
+        if old.partition("/")[0] != new.partition("/")[0]:
+            yield f"{key}\n  - {old}\n  + {new}"
 
 
-def _mistakes(results: Sequence[Result], cited: Sequence[Cited]) -> Iterator[str]:
-    """Of the development half only, so that the rest stays unseen."""
-    for r in results:
-        for method, detail in r.details.items():
-            wrong = r.claim.stale is not None and r.claim.stale != (r.verdicts[method] == "stale")
-            if wrong and not (r.package.held_out or r.claim.held_out):
-                yield f"{'miss' if r.claim.stale else 'alarm'} {method} {r.package.name}: {r.claim.text} => {detail}\n"
-    for one in cited:
-        if one.check.verdict in BROKEN and not one.package.held_out:
-            yield f"docs {one.baseline} {one.package.name}/{one.path}:{one.check.line}: {one.check.detail}\n"
+def _part(name: str, options: argparse.Namespace) -> Iterator[str]:
+    yield f"\n## {name}\n"
+    if name not in _REAL:
+        yield from generated.report(options.tuning) if name == "generated" else speed.measure()
+        return
+    splits, verdicts = ("tuning",) if options.tuning else SPLITS, Verdicts()
+    if name == "notes":
+        yield from _notes(splits, options.clones, verdicts)
+    else:
+        yield from _documents(name, splits, options.clones, verdicts)
+    kept = OUT / f"verdicts-{name}.json"
+    if options.changes and kept.exists():
+        yield "\nVerdicts on the tuning set that differ from the last run's:\n"
+        yield from _altered(json.loads(kept.read_text("utf-8")), verdicts)
+    kept.write_text(json.dumps(verdicts, indent=0), "utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("accuracy", "development", "speed"))
-    only = parser.parse_args().only
+    parser.add_argument("--clones", type=Path, help="a folder of whole clones, each named OWNER+NAME")
+    parser.add_argument("--only", choices=_PARTS, nargs="+", default=_PARTS)
+    parser.add_argument("--tuning", action="store_true", help="leave out all that is set aside")
+    parser.add_argument("--changes", action="store_true", help="list the verdicts that differ from the last run's")
+    options = parser.parse_args()
+    if options.clones is None and set(options.only) & set(_REAL):
+        parser.error("Pass --clones, or choose generated and speed with --only.")
     OUT.mkdir(parents=True, exist_ok=True)
-    lines = [f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n"]
-    if only != "speed":
-        results, cited = list[Result](), list[Cited]()
-        for package in PACKAGES:
-            if not (package.held_out and only == "development"):
-                print(f"{package.name} {package.old} to {package.new}", flush=True)
-                claims, docs = accuracy.measure(package)
-                results += [result for result in claims if not (result.claim.held_out and only == "development")]
-                cited += docs
-        lines += [*_claims_table(results), *_docs_table(cited), ""]
-        (OUT / "mistakes.txt").write_text("".join(_mistakes(results, cited)), "utf-8")
-    if only in (None, "speed"):
-        lines += speed.measure()
-    (OUT / f"{only or 'report'}.md").write_text("\n".join(lines) + "\n", "utf-8")
-    print("\n".join(lines))
+    lines = [f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores"]
+    print(lines[0])
+    for name in options.only:
+        for line in _part(name, options):
+            print(line, flush=True)
+            lines.append(line)
+    (OUT / "report.md").write_text("\n".join(lines) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
