@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from goncho_md.index.semantic.hub import Embedder
     from goncho_md.index.semantic.remote import OpenAIEmbedder
     from goncho_md.memory import Memory
-    from goncho_md.model import Check, Citation, Hit, Message, Pack, Record, Report, Slot, Trace, Written
+    from goncho_md.model import Check, Citation, Hit, Message, Pack, Recheck, Record, Report, Slot, Trace, Written
     from goncho_md.recall.signals import SIGNALS
     from goncho_md.trust.extract import Extract, OpenAIExtractor
     from goncho_md.verify.checker import Checker, Finding, Tree
@@ -47,6 +47,7 @@ __all__ = [
     "OpenAIExtractor",
     "Pack",
     "PermissionDeniedError",
+    "Recheck",
     "Record",
     "Report",
     "Slot",
@@ -60,7 +61,7 @@ __all__ = [
 
 # Loaded on first use, so that each command pays only for what it needs.
 _LAZY = {
-    **dict.fromkeys(("Check", "Message", "Pack", "Report", "Slot", "Written"), "model"),
+    **dict.fromkeys(("Check", "Message", "Pack", "Recheck", "Report", "Slot", "Written"), "model"),
     **dict.fromkeys(("Citation", "Hit", "Record", "Trace"), "model"),
     "Memory": "memory",
     "Embedder": "index.semantic.hub",

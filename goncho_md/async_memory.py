@@ -210,6 +210,7 @@ class AsyncMemory:
     mount = _wrap(Memory.mount)
     unmount = _wrap(Memory.unmount)
     verify = _wrap(Memory.verify)
+    confirm = _wrap(Memory.confirm)
     fix = _wrap(Memory.fix, "alone")
     check_drift = _wrap(Memory.check_drift)
     consolidate = _wrap(Memory.consolidate, "alone")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -289,6 +289,7 @@ class Memory:
 
         `known` says of a text that the prompt has it already, so that it is not repeated.
         """
+        from goncho_md.context.ages import written_at
         from goncho_md.context.pack import CANDIDATES, Request, build_pack
         from goncho_md.verify.records import inspecting
 
@@ -305,9 +306,8 @@ class Memory:
                 _query(query), view, limit, request.now, for_pack=True, outcomes=access.store.settings.recall_outcomes
             ),
         )
-        with inspecting(
-            self._shared.verifiers, _root(root), access.store.settings.verify_budget_ms / 1000
-        ) as inspection:
+        budget = access.store.settings.verify_budget_ms / 1000
+        with inspecting(self._shared.verifiers, _root(root), budget, partial(written_at, access)) as inspection:
             return build_pack(access, indexes, request, trace, inspection)
 
     def verify(
@@ -325,10 +325,16 @@ class Memory:
         return [waived(indexes, report) for report in reports]
 
     def fix(self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None) -> list[Written]:
-        """Rewrite citations of files and symbols that moved, as one commit."""
+        """Follow moved files, symbols and lines, and renamed functions, as one commit."""
         from goncho_md.write.fix import fix_memories
 
         return fix_memories(self._on(scope)._gate, self._shared.verifiers, resolve_root(root), scope, any_branch)
+
+    def confirm(self, id: str, root: str | os.PathLike[str], *, scope: str | None = None) -> Written:
+        """Record that you looked and the memory holds, which ends its recheck. If it is stale, only a person may."""
+        from goncho_md.review.confirm import confirm
+
+        return confirm(self._on(scope)._gate, self._shared.verifiers, id, resolve_root(root), scope)
 
     # Trust
 

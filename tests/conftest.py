@@ -23,6 +23,7 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GONCHO_CONFIG_DIR", str(folder / "config"))
+    monkeypatch.setenv("GONCHO_CACHE_DIR", str(folder / "cache"))
     monkeypatch.setenv("GONCHO_RETRIEVAL", "lexical")
     (folder / "config").mkdir()
     (folder / ".gitconfig").write_text("[user]\nname = Pat\nemail = pat@example.com\n[init]\ndefaultBranch = main\n")

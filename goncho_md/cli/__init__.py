@@ -19,7 +19,7 @@ from goncho_md.screen.text import one_line
 # The everyday commands come first, with a line each. The rest are listed by name, to keep the help on one screen.
 _EVERY_DAY = ("init", "connect", "remember", "search", "context", "verify", "review", "serve")
 _GROUPS = {
-    "Memories": "get update forget slot message anchor handoff action",
+    "Memories": "get update confirm forget slot message anchor handoff action",
     "By hand": "new edit sync watch status check doctor",
     "History": "log diff why revert rollback snapshot purge",
     "Sharing": "pull push trust mount import export",
@@ -33,7 +33,7 @@ _MODULES = {
         "writing": "remember update forget message",
         "reading": "search context get",
         "serving": "serve",
-        "verifying": "verify",
+        "verifying": "verify confirm",
         "slots": "slot",
         "editing": "new edit",
         "start": "init trust",

@@ -1,18 +1,33 @@
-"""`verify`."""
+"""`verify` and `confirm`."""
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
-from goncho_md.cli.shell import command, emit, open_memory, project_root, read_scope, root_option, style
+from goncho_md.cli.shell import (
+    command,
+    emit,
+    open_memory,
+    project_root,
+    read_scope,
+    root_option,
+    setting,
+    style,
+    write_scope,
+)
 from goncho_md.errors import InputError
-from goncho_md.model import BROKEN, Report
+from goncho_md.model import BROKEN, Check, Report
+from goncho_md.screen.text import printable
+from goncho_md.vault.git import Repo
+from goncho_md.verify import formats
 from goncho_md.verify.documents import verify_files
-from goncho_md.write.fix import fix_files
+
+_NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
 
 
 @command()
@@ -20,55 +35,113 @@ from goncho_md.write.fix import fix_files
 @root_option
 @read_scope
 @click.option("--since", metavar="REV", help="Only what went stale, or was written, after this commit.")
-@click.option("--fix", is_flag=True, help="Rewrite citations of what moved.")
+@click.option("--fix", is_flag=True, help="Follow what moved or was renamed.")
 @click.option("--any-branch", is_flag=True, help="Let --fix work from a branch other than the default one.")
+@click.option("--strict", is_flag=True, help="Exit with 1 for a doubt too.")
+@click.option("--format", "form", type=click.Choice(["text", "sarif", "github"]), default="text", help="Default: text.")
 @click.option("--verbose", "-v", is_flag=True, help="List what is ok or unchecked too.")
 def verify(
+    *,
     files: tuple[str, ...],
     root: str | None,
     scope: str | None,
     since: str | None,
     fix: bool,
     any_branch: bool,
+    strict: bool,
+    form: str,
     verbose: bool,
 ) -> int:
     """Check memories, or any Markdown file, against the code.
 
     With FILE, no vault is needed. Exits with 1 if something is stale.
     """
+    if form != "text" and setting("json"):
+        raise click.UsageError("--json and --format contradict each other. Drop one.")
+    fixed: list[str] = []
     if files:
-        top = project_root(root) or Path.cwd()
-        fixed = fix_files(files, top, any_branch) if fix else []
-        reports = verify_files(files, top, since=since)
+        folder = Path.cwd()
+        project = project_root(root) or folder
+        if fix:
+            from goncho_md.write.fix import fix_files
+
+            fixed = fix_files(files, project, any_branch)
+        reports = verify_files(files, project, since=since)
     else:
         memory = open_memory()
-        project = project_root(root, memory)
-        if project is None and (fix or since):
-            raise InputError("There is no project here to check against. Run this in one, or pass --root.")
-        fixed = (
-            [result.path for result in memory.fix(project, any_branch=any_branch, scope=scope)]
-            if fix and project
-            else []
-        )
-        reports = memory.verify(project, scope=scope, since=since)
-        if project is None:
-            click.echo("There is no project here to check against. Run this in one, or pass --root.", err=True)
-    emit(
-        {"claims": reports, "fixed": fixed},
-        [*(f"{style('Fixed', 'green')} {style(path)}" for path in fixed), *_lines(reports, verbose)],
-    )
-    return int(any(report.verdict == "stale" for report in reports))
+        folder, found = memory.path, project_root(root, memory)
+        if found is None and (fix or since):
+            raise InputError(_NO_PROJECT)
+        if found and fix:
+            fixed = [result.path for result in memory.fix(found, any_branch=any_branch, scope=scope)]
+        project, reports = found or folder, memory.verify(found, scope=scope, since=since)
+        if found is None:
+            click.echo(_NO_PROJECT, err=True)
+    if form == "text":
+        done = [f"{style('Fixed', 'green')} {style(path)}" for path in fixed]
+        emit({"claims": reports, "fixed": fixed}, [*done, *_lines(reports, verbose=verbose, has_ids=not files)])
+    else:
+        _for_ci(form, list(formats.results(reports, folder, strict=strict)), project.resolve())
+    has_doubts = any(check.doubtful for report in reports for check in report.checks)
+    return int(any(report.verdict == "stale" for report in reports) or (strict and has_doubts))
 
 
-def _lines(reports: Sequence[Report], verbose: bool) -> Iterator[str]:
+@command()
+@click.argument("id")
+@root_option
+@write_scope
+def confirm(id: str, root: str | None, scope: str | None) -> None:
+    """Record that you looked at a memory, and that it holds.
+
+    Later changes to the code are compared with the project as it is now. Only a person can confirm what is stale.
+    """
+    memory = open_memory()
+    project = project_root(root, memory)
+    if project is None:
+        raise InputError(_NO_PROJECT)
+    result = memory.confirm(id, project, scope=scope)
+    verb = "Proposed for review:" if result.status == "proposed" else "Confirmed"
+    lines = [f"{style(verb, 'green')} {style(result.id, bold=True)}  {style(result.path, 'dim')}"]
+    lines += [f"You vouched for it, although {style(one.detail)}" for one in result.checks if one.verdict in BROKEN]
+    emit(result, lines)
+
+
+def _for_ci(form: str, results: Sequence[formats.Result], project: Path) -> None:
+    repo = Repo.around(project)
+    top = repo.top if repo else project
+    if form == "sarif":
+        click.echo(json.dumps(formats.sarif(results, top), indent=2))
+        return
+    for result in results:
+        click.echo(printable(formats.annotation(result, top)))
+
+
+def _lines(reports: Sequence[Report], *, verbose: bool, has_ids: bool) -> Iterator[str]:
     for report in reports:
+        place = style(report.path, "cyan")
         for check in report.checks:
-            broken = check.verdict in BROKEN
-            if broken or verbose:
-                verdict = style(check.verdict, "red" if broken else "green" if check.verdict == "ok" else "yellow")
-                detail = (
-                    check.detail if broken else ": ".join(filter(None, [f"{check.kind} {check.target}", check.detail]))
-                )
-                yield f"{style(report.path, 'cyan')}:{check.line or report.line}: {verdict}: {style(detail)}"
+            if verbose or check.doubtful or check.verdict in BROKEN:
+                yield f"{place}:{check.line or report.line}: {_told(check)}"
+        if recheck := report.recheck:
+            remedy = f" If it holds: confirm {style(report.id)}" if has_ids else ""
+            changed = style(f"{recheck.path}:{recheck.line}")
+            yield f"{place}:{report.line}: {style('recheck', 'yellow')}: {changed} has changed since.{remedy}"
+            yield from (style(f"    {line}", "dim") for line in recheck.excerpt.split("\n"))
     counts = Counter(report.verdict for report in reports)
-    yield style(f"{counts['stale']} stale, {counts['verified']} verified, {counts['unchecked']} unchecked", "dim")
+    summary = f"{counts['stale']} stale, {counts['verified']} verified, {counts['unchecked']} unchecked"
+    others = {
+        "doubtful": sum(any(check.doubtful for check in report.checks) for report in reports),
+        "to recheck": sum(report.recheck is not None for report in reports),
+    }
+    if among := ", ".join(f"{number} {what}" for what, number in others.items() if number):
+        summary += f"; of these, {among}"
+    yield style(summary, "dim")
+
+
+def _told(check: Check) -> str:
+    if check.verdict in BROKEN:
+        return f"{style(check.verdict, 'red')}: {style(check.detail)}"
+    if check.doubtful:
+        return f"{style('doubtful', 'yellow')}: {style(check.detail)}"
+    detail = ": ".join(filter(None, [f"{check.kind} {check.target}", check.detail]))
+    return f"{style(check.verdict, 'green' if check.verdict == 'ok' else 'yellow')}: {style(detail)}"

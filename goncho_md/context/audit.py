@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
+from goncho_md.context.ages import written_at
 from goncho_md.index.access import Access
 from goncho_md.model import Report
 from goncho_md.vault.git import Repo
@@ -24,10 +26,10 @@ def audit(
     chosen = ("f.kind != 'transcript'", ()) if key is None else ("f.path = ?", (access.get(key, scope).path,))
     records = [record for index in access.indexes(scope) for record in index.records(view, *chosen)]
     reports, progress = [], access.shelves.progress
-    with inspecting(verifiers, root) as inspection:
+    with inspecting(verifiers, root, dated=partial(written_at, access)) as inspection:
         for done, record in enumerate(records, 1):
             report = inspection.report(record)
-            if report.checks or record.kind == "claim":
+            if report.checks or report.recheck or record.kind == "claim":
                 reports.append(report)
             if progress:
                 progress("Verifying", done, len(records))

@@ -23,7 +23,7 @@ class Caution(NamedTuple):
     path: str = ""
 
     def warning(self) -> PackWarning:
-        return PackWarning(self.kind, self.id, f"{self.message} {' '.join(self.said.split())}".strip())
+        return PackWarning(self.kind, self.id, f"{self.message} {' '.join(self.said.split())}".strip(), self.said)
 
 
 def dead_ends(indexes: Sequence[Index], view: View, plan: str) -> list[Caution]:

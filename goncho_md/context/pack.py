@@ -149,7 +149,9 @@ class _Packer:
             self._broken_off |= unbroken
             return
         self._items[section].append(
-            PackItem(record.id, record.kind, record.path, record.line, text, report.verdict, report.checks)
+            PackItem(
+                record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
+            )
         )
         self._settled.add(key)
         self._texts.add(wording)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from goncho_md.model import BROKEN, Record, Report
+from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.screen.patterns import lazy
 from goncho_md.screen.text import one_line, printable
 
@@ -21,6 +21,7 @@ SECTIONS = {
 }
 
 _LISTED_CHECKS = 4
+_COMMANDS = ("make", "just", "task", "rake")
 # The middle dot, and what looks like it.
 _SEPARATORS = lazy("[<·\u0387\u1427\u16eb\u2022\u2027\u2219\u22c5\u2981\u2e31\u2e33\u30fb\u318d\ua78f\uff65]")
 
@@ -55,7 +56,7 @@ def item(record: Record, report: Report, text: str, age: str, notes: Sequence[st
         )
     if record.kind in ("note", "front"):
         text = re.sub(r"\A\s*[-*+] ", "", text)
-    return f"- {' · '.join(filter(None, [label(source, 200), *facts]))}\n{quote(lead + text)}"
+    return f"- {' · '.join(filter(None, [label(source, 200), *facts]))}\n{quote(lead + text)}{_recheck(report)}"
 
 
 def warning(kind: str, path: str, message: str, said: str = "") -> str:
@@ -86,19 +87,31 @@ def _author(author: str | None) -> str:
 
 
 def _checked(report: Report) -> str:
+    """What was checked, and how far: most checks show only that a name is there."""
+    files = {check.target.partition("::")[0] for check in report.checks if "::" in check.target}
+    groups: dict[tuple[str, str], list[str]] = {}
+    for check in report.checks:
+        if check.verdict not in BROKEN and (check.target not in files or check.doubtful):
+            name = f"{check.kind} {check.target}" if check.kind in _COMMANDS else check.target
+            groups.setdefault(_how_far(check), []).append(label(name, 80))
     parts = []
-    for verdict, word in (("ok", "checked"), ("unchecked", "unchecked")):
-        checks = [check for check in report.checks if check.verdict == verdict]
-        files = {check.target.partition("::")[0] for check in checks if "::" in check.target}
-        names = [
-            label(f"make {check.target}" if check.kind == "make" else check.target, 80)
-            + " absent" * check.detail.startswith("absent")
-            + " (edited since)" * check.detail.endswith("edited since")
-            + " (not found as stated)" * check.unconfirmed
-            for check in checks
-            if check.target not in files
-        ]
-        names = list(dict.fromkeys(names))
+    for (word, note), listed in sorted(groups.items()):
+        names = list(dict.fromkeys(listed))
         more = f" and {len(names) - _LISTED_CHECKS} more" if len(names) > _LISTED_CHECKS else ""
-        parts += [f"{word}: {', '.join(names[:_LISTED_CHECKS])}{more}"] if names else []
+        parts.append(f"{word}: {', '.join(names[:_LISTED_CHECKS])}{more}{note}")
     return " · ".join(parts)
+
+
+def _how_far(check: Check) -> tuple[str, str]:
+    if check.verdict == "ok":
+        return "checked", {"as-stated": "", "absent": " absent"}.get(check.reason or "", " (existence only)")
+    if check.reason == "lines-moved":
+        return "unchecked", f" (now at line {check.now})" if check.now else " (no longer at those lines)"
+    return "unchecked", " (not found as stated)" * check.unconfirmed
+
+
+def _recheck(report: Report) -> str:
+    if report.recheck is None:
+        return ""
+    place = label(f"{report.recheck.path}:{report.recheck.line}", 200)
+    return f"  RECHECK before you rely on it: {place} has changed since.\n{quote(report.recheck.excerpt)}"

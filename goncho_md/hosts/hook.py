@@ -146,9 +146,10 @@ class Hook:
         lines, written = {gist(line) for line in instructions.splitlines()}, f" {gist(instructions)} "
         offered: list[str] = []
         doubts = Counter(self._told.read("stale")) - Counter(self._told.read("sound"))
+        quoted = dict(self._told.read("quoted"))
 
         def doubts_about(text: str) -> list[str]:
-            return [message for message in doubts if message.endswith(f"It said: {one_line(text, 240)}")]
+            return [message for message in doubts if quoted.get(message) == one_line(text, 240)]
 
         def known(text: str) -> bool:
             offered.append(text)
@@ -161,6 +162,7 @@ class Hook:
         pack = self._memory.context(query, tokens, root=self._root, known=known)
         stale = [warning.message for warning in pack.warnings if warning.kind == "stale"]
         self._told.add("stale", *stale)
+        self._told.add("quoted", *([w.message, w.said] for w in pack.warnings if w.kind == "stale"))
         self._told.add("sound", *(message for item in pack.items for message in doubts_about(item.text)))
         said = [item.text for item in pack.items] + [w.message for w in pack.warnings if w.kind != "stale"]
         # An item that was cut to fit is known by its whole text, or its start would come with every prompt.

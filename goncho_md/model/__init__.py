@@ -17,6 +17,7 @@ from goncho_md.model.core import (
     Hit,
     PackWarning,
     Problem,
+    Reason,
     Record,
     Scope,
     Trace,
@@ -31,12 +32,12 @@ _LAZY = {
     "trust": "ReviewItem Suggestion Consolidation",
     "work": "Session Action Note Link",
     "writes": "Message Conflict Written Slot",
-    "packs": "Check Report PackItem Omission Pack",
+    "packs": "Check Recheck Report PackItem Omission Pack",
 }
 
 if TYPE_CHECKING:
     from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Undo, Why
-    from goncho_md.model.packs import Check, Omission, Pack, PackItem, Report
+    from goncho_md.model.packs import Check, Omission, Pack, PackItem, Recheck, Report
     from goncho_md.model.trust import Consolidation, ReviewItem, Suggestion
     from goncho_md.model.upkeep import Imported, Remedy, Skipped, Status, SyncResult
     from goncho_md.model.work import Action, Link, Note, Session
@@ -77,6 +78,8 @@ __all__ = [
     "PackWarning",
     "Problem",
     "Purge",
+    "Reason",
+    "Recheck",
     "Record",
     "Remedy",
     "Report",

@@ -13,6 +13,30 @@ from goncho_md.errors import InputError
 Scope = Literal["profile", "workspace", "all"]
 CheckVerdict = Literal["ok", "changed", "moved", "missing", "unchecked"]
 Verdict = Literal["verified", "stale", "unchecked"]
+Reason = Literal[
+    # ok
+    "exists",
+    "mentioned",
+    "as-stated",
+    "absent",
+    # changed, moved or missing
+    "differs",
+    "back",
+    "moved",
+    "gone",
+    "renamed",
+    # unchecked
+    "never-held",
+    "gone-before",
+    "shallow",
+    "lines-moved",
+    "undecidable",
+    "out-of-time",
+    "limit",
+    "other-branch",
+    "no-root",
+    "vouched",
+]
 WarningKind = Literal["stale", "conflict", "quarantined", "anchor", "review", "degraded"]
 
 RETIRED = ("forgotten", "rejected", "superseded")
@@ -106,6 +130,7 @@ class Record:
     commit: str | None = None
     branch: str | None = None
     folder: str | None = None
+    uncommitted: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     superseded_by: str | None = None
@@ -127,9 +152,12 @@ class Hit(Record):
 
 @dataclass(frozen=True, slots=True)
 class PackWarning:
+    """`said` is the remembered text that the message ends with, if any."""
+
     kind: WarningKind
     id: str
     message: str
+    said: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from goncho_md.model.core import CheckVerdict, PackWarning, Verdict
+from goncho_md.model.core import CheckVerdict, PackWarning, Reason, Verdict
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """What live state says about one citation."""
+    """What live state says about one citation. `reason` is for programs, and `detail` for people.
+
+    A `doubtful` check is unchecked, but worth a look: the thing seems to be the project's own and is not there, or
+    the cited lines have moved. `now` is what to write in its place: a new name, or new line numbers.
+    """
 
     kind: str
     target: str
@@ -18,11 +22,27 @@ class Check:
     moved_to: str | None = None
     commit: str | None = None
     line: int | None = None
+    reason: Reason | None = None
+    doubtful: bool = False
+    now: str | None = None
 
     @property
     def unconfirmed(self) -> bool:
         """It does not hold now, but may never have been meant as a citation, so it is no alarm."""
-        return self.verdict == "unchecked" and self.detail.endswith("it ever held")
+        return self.reason in ("never-held", "gone-before", "shallow")
+
+
+@dataclass(frozen=True, slots=True)
+class Recheck:
+    """A change to the code that a claim rests on, in lines that bear on what it says.
+
+    `excerpt` is a few lines of a diff. `since` is the commit at which the claim was written or last confirmed.
+    """
+
+    path: str
+    line: int
+    excerpt: str
+    since: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +61,7 @@ class Report:
     checks: tuple[Check, ...]
     elsewhere: bool = False
     was_stale: bool = False
+    recheck: Recheck | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +73,7 @@ class PackItem:
     text: str
     verdict: Verdict
     checks: tuple[Check, ...] = ()
+    recheck: Recheck | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,8 +33,8 @@ class Conflict:
 class Written:
     """The result of a write. It is on disk; `committed` says whether it is in git yet.
 
-    `status` is "active", "duplicate", "reinforced", "proposed", "quarantined" or "forgotten". `redacted` lists the
-    kinds of secret that were masked.
+    `status` is "active", "duplicate", "reinforced", "proposed", "quarantined", "confirmed" or "forgotten".
+    `redacted` lists the kinds of secret that were masked.
     """
 
     id: str

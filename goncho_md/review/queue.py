@@ -13,7 +13,7 @@ from goncho_md.index import schema
 from goncho_md.index.access import Access
 from goncho_md.index.shelf import Index
 from goncho_md.index.view import UNDECIDED
-from goncho_md.model import WITHHELD, Record, ReviewItem
+from goncho_md.model import WITHHELD, Record, Report, ReviewItem
 from goncho_md.screen.steering import steering
 from goncho_md.trust import rivals
 from goncho_md.trust.waivers import failure_hash, waived
@@ -40,22 +40,8 @@ def open_items(access: Access, verifiers: Verifiers, root: Path | None, scope: s
         )
         for question, new, old in rivals.open_conflicts(indexes, view)
     ]
-    for report in audit(access, verifiers, root, scope) if root else ():
-        if waived(indexes, report).verdict == "stale":
-            content = failure_hash(report)
-            identity = derived_id("stale", report.id, content)
-            items.append(
-                ReviewItem(
-                    identity,
-                    "stale",
-                    report.id,
-                    report.path,
-                    report.line,
-                    report.text,
-                    now_true(report),
-                    content=content,
-                )
-            )
+    reports = audit(access, verifiers, root, scope) if root else ()
+    items += [stale_item(report) for report in reports if waived(indexes, report).verdict == "stale"]
     for index in indexes:
         items += _quarantined(access, index)
         items += _proposed(access, index)
@@ -65,6 +51,14 @@ def open_items(access: Access, verifiers: Verifiers, root: Path | None, scope: s
             if question.fields.get("kind") in ("proposal", "clash")
         ]
     return [_shown(access, item) for item in {item.id: item for item in items}.values()]
+
+
+def stale_item(report: Report) -> ReviewItem:
+    content = failure_hash(report)
+    identity = derived_id("stale", report.id, content)
+    return ReviewItem(
+        identity, "stale", report.id, report.path, report.line, report.text, now_true(report), content=content
+    )
 
 
 def _shown(access: Access, item: ReviewItem) -> ReviewItem:

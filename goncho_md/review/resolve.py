@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -43,20 +44,18 @@ def resolve(gate: Gate, item: ReviewItem, resolution: str, reason: str | None, s
         if target and item.kind != "quarantined":
             gate.own(item.path, scope)  # one peer may not retire what all share
         effects = _derived(gate, item, target, resolution, reason)
-        keys: dict[str, Any] = {"content": item.content, "peer": target and target.record.peer, **decision}
-        record = review_file(
-            shelf_of(item.path) or access.shelf,
-            item.id,
-            item.kind,
-            item.subject,
-            f"About {item.path}, line {item.line}.",
-            **keys,
-        )
-        record = record._replace(before=gate.store.read(record.path))
+        record = decision_file(gate, item, target and target.record.peer, decision)
     gate.save(
         "resolve", f"Resolve the {item.kind} item {item.id}: {resolution}", [item.id, item.subject], [*effects, record]
     )
     return replace(item, resolution=resolution, resolved_by=decision["resolved_by"])
+
+
+def decision_file(gate: Gate, item: ReviewItem, peer: str | None, decision: Mapping[str, Any]) -> Change:
+    """The record of a decision on an item that had no file of its own."""
+    shelf, body = shelf_of(item.path) or gate.access.shelf, f"About {item.path}, line {item.line}."
+    record = review_file(shelf, item.id, item.kind, item.subject, body, content=item.content, peer=peer, **decision)
+    return record._replace(before=gate.store.read(record.path))
 
 
 def _conflict(gate: Gate, item: ReviewItem, resolution: str, scope: str | None) -> list[Change]:

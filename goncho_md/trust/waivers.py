@@ -23,7 +23,9 @@ def waived(indexes: Sequence[Index], report: Report) -> Report:
     ):
         return report
     checks = tuple(
-        replace(check, verdict="unchecked", detail=f"a person vouched for it, although {check.detail}")
+        replace(
+            check, verdict="unchecked", detail=f"a person vouched for it, although {check.detail}", reason="vouched"
+        )
         if check.verdict in BROKEN
         else check
         for check in report.checks

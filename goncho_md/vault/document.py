@@ -39,7 +39,7 @@ FOLDERS = {
 }
 _KINDS = {folder: kind for kind, folder in FOLDERS.items()}
 _OWN_KEYS = {
-    "claim": ("layer", "reinforced"),
+    "claim": ("layer", "reinforced", "confirmed", "confirmed_by"),
     "anchor": ("instead",),
     "review": ("kind", "subject", "related", "reason", "content", "base", "resolution", "resolved_by"),
     "summary": ("layer", "extracted_through", "parked"),
@@ -135,6 +135,7 @@ def parse(path: str, data: bytes | str) -> Document:
         commit=header.text("commit"),
         branch=header.text("branch"),
         folder=header.text("folder"),
+        uncommitted=header.items("uncommitted", "\n"),
         evidence=header.items("evidence"),
         supersedes=header.items("supersedes"),
         superseded_by=header.text("superseded_by"),

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from goncho_md.model import CheckVerdict, Citation
+from goncho_md.model import CheckVerdict, Citation, Reason
 from goncho_md.screen.patterns import lazy
+
+if TYPE_CHECKING:
+    from goncho_md.verify.source import NamePatterns
 
 T = TypeVar("T")
 
+EVERYWHERE = ("**/*",)
+"""The `paths` of a failure that any file may bear on."""
+
 _ASIDE = lazy(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^(?:examples?|samples?)/"
-    r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$"
+    r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$|Tests?/|(?:^|/)\w*(?:test-\w+|_tests|[aA]ndroidTest)/"
 )
 
 
@@ -30,9 +37,12 @@ class Confidence(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`needle` and `paths` say where in git history to look for a time when a failed citation held.
+    """What a checker found. Only `verdict` is needed.
 
-    A match that may be only a namesake sets `stricter` to the `seen` that would rule it out.
+    On a failure, `paths` (git patterns) says which files' history may show a time when it held, and `needle` is a word
+    that they held then. `timeless` is the detail to give if it never did, where `detail` speaks of a change.
+    On a success, `also_in` is the files beside `file` that it rests on. A match that may be only a namesake sets
+    `stricter` to the `seen` that would rule it out.
     """
 
     verdict: CheckVerdict
@@ -44,6 +54,10 @@ class Finding:
     needle: str | None = None
     paths: Sequence[str] = ()
     stricter: str | None = None
+    reason: Reason | None = None
+    timeless: str = ""
+    also_in: Sequence[str] = ()
+    now: str | None = None
 
 
 class UndecidableError(Exception):
@@ -52,6 +66,10 @@ class UndecidableError(Exception):
 
 class Tree(Protocol):
     """A project's files, now or at a commit. Paths are relative to the root and cannot leave it."""
+
+    @property
+    def live(self) -> bool:
+        """False for a commit, of which it matters only whether a citation holds, and not why."""
 
     def kind(self, path: str) -> str | None:
         """Either "file" or "folder", or None."""
@@ -66,6 +84,15 @@ class Tree(Protocol):
 
     def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
         """The files with one of these endings that hold this text."""
+
+    def holding(self, word: str) -> Sequence[str]:
+        """The files of code and settings that may hold this word. None that does is left out."""
+
+    def chosen(self, names: NamePatterns[Any]) -> Sequence[str]:
+        """The files that a table of names has a record for, those nearest to the root first."""
+
+    def folders(self) -> AbstractSet[str]:
+        """Every folder that holds one of `files`."""
 
     def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
         """`parse(path, content)`, cached by content, or None if there is no such file."""

@@ -3,62 +3,84 @@
 from __future__ import annotations
 
 import io
-import posixpath
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 
 from goncho_md.vault.git import Repo
-from goncho_md.verify.trees import MAX_SOURCE, NEVER_SOURCE, BaseTree, Clock, relative
+from goncho_md.verify.trees import MAX_SOURCE, BaseTree, Holders, by_blob, relative, with_endings
+from goncho_md.verify.work_tree import WorkTree
+
+_AT_ONCE = 500
+
+
+class Blobs:
+    """Contents by id. Git is asked only for those that the working folder does not have."""
+
+    def __init__(self, repo: Repo, work: WorkTree) -> None:
+        self.work, self.size, self._repo = work, 0, repo
+        self._fetched: dict[str, bytes | None] = {}
+
+    def get(self, blob: str) -> bytes | None:
+        return next(self.each([blob]))[1]
+
+    def each(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+        listed = list(blobs)
+        for start in range(0, len(listed), _AT_ONCE):
+            some = listed[start : start + _AT_ONCE]
+            self._fetch([blob for blob in some if blob not in self._fetched and self.work.content(blob) is None])
+            for blob in some:
+                yield blob, self._fetched[blob] if blob in self._fetched else self.work.content(blob)
+
+    def _fetch(self, wanted: Sequence[str]) -> None:
+        if not wanted:
+            return
+        asked = "\n".join(wanted).encode() + b"\n"
+        output = io.BytesIO(self._repo.call("cat-file", "--batch", stdin=asked, timeout=self.work.clock.left())[1])
+        for blob in wanted:
+            header = output.readline().split()
+            data = output.read(int(header[2]) + 1)[:-1] if len(header) == 3 else None
+            self._fetched[blob] = data if data is None or len(data) <= MAX_SOURCE else None
+            self.size += len(self._fetched[blob] or b"")
 
 
 class CommitTree(BaseTree):
-    """`blobs` is shared between commits, which have most of their files in common."""
+    """`ids` is each file's blob."""
 
-    def __init__(
-        self, repo: Repo, top: str, clock: Clock, parses: dict[Any, Any], blobs: dict[str, bytes | None]
-    ) -> None:
-        super().__init__(clock, parses)
-        self._repo, self._blobs, self._ids = repo, blobs, dict[str, str]()
-        for entry in (repo.ask("ls-tree", "-r", "-z", top) or "").split("\0")[:-1]:
-            about, _, path = entry.partition("\t")
-            if NEVER_SOURCE.isdisjoint(path.split("/")):
-                self._ids[path] = about.split()[2]
-        self._listing = list(self._ids)
+    live = False
+
+    def __init__(self, ids: Mapping[str, str], store: Blobs) -> None:
+        super().__init__(store.work.common)
+        self.ids, self._store = ids, store
+        self._listing = list(ids)
+        self._holders: dict[tuple[str, ...] | None, Holders] = {}
+
+    def replacing(self, versions: Mapping[str, str | None]) -> CommitTree:
+        """This tree with other versions of some files. None removes one."""
+        return CommitTree({path: blob for path, blob in {**self.ids, **versions}.items() if blob}, self._store)
 
     def files(self) -> Sequence[str]:
         return self._listing
 
     def kind(self, path: str) -> str | None:
         path = relative(path)
-        if path in self._ids:
-            return "file"
-        return "folder" if any(file.startswith(path + "/") for file in self._listing) else None
+        return "file" if path in self.ids else "folder" if path in self.folders() else None
 
     def read(self, path: str) -> bytes | None:
-        path = relative(path)
-        if path not in self._ids:
-            return None
-        if self._ids[path] not in self._blobs:
-            # Its neighbours are likely to be next, and a process costs more than they do.
-            folder, ending = posixpath.dirname(path), posixpath.splitext(path)[1] or path
-            self._fetch([path, *[f for f in self._listing if f.endswith(ending) and f.startswith(folder)][:100]])
-        return self._blobs[self._ids[path]]
+        blob = self.ids.get(relative(path))
+        return self._store.get(blob) if blob else None
 
-    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
-        paths, needle = [path for path in self._listing if path.endswith(suffixes)], text.encode()
-        self._fetch(paths)
-        return [path for path in paths if needle in (self._blobs[self._ids[path]] or b"")]
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """One process costs more than many files do."""
+        list(self._store.each(self.ids[path] for path in paths if path in self.ids))
 
-    def _fetch(self, paths: Sequence[str]) -> None:
-        wanted = list({self._ids[path] for path in paths} - self._blobs.keys())
-        if not wanted:
-            return
-        asked = "\n".join(wanted).encode() + b"\n"
-        output = io.BytesIO(self._repo.call("cat-file", "--batch", stdin=asked, timeout=self.clock.left())[1])
-        for blob in wanted:
-            header = output.readline().split()
-            data = output.read(int(header[2]) + 1)[:-1] if len(header) == 3 else None
-            self._blobs[blob] = data if data is None or len(data) <= MAX_SOURCE else None
+    def blobs(self, suffixes: tuple[str, ...] | None = None) -> Holders:
+        if suffixes not in self._holders:
+            self._store.work.blobs(suffixes)  # most of them are there, and far quicker to read
+            self._holders[suffixes] = by_blob((path, self.ids[path]) for path in with_endings(self._listing, suffixes))
+        return self._holders[suffixes]
+
+    def _contents_of(self, holders: Holders, blobs: AbstractSet[str]) -> Iterable[tuple[str, bytes]]:
+        return ((blob, data or b"") for blob, data in self._store.each(blobs))
 
     def ignored(self, path: str) -> bool:
         return False

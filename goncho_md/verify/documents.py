@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.model import BROKEN, Check, Record, Report
+from goncho_md.model import BROKEN, Check, Report
 from goncho_md.vault import files
 from goncho_md.vault.document import parse
 from goncho_md.vault.files import MAX_FILE
@@ -16,10 +17,12 @@ from goncho_md.vault.git import Repo
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
+from goncho_md.verify.baselines import Blamed, Recorded
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
-from goncho_md.verify.trees import Clock
-from goncho_md.verify.verifier import Verifier
+from goncho_md.verify.memo import memo_of
+from goncho_md.verify.trees import Common
+from goncho_md.verify.verifier import Passage, Verifier
 from goncho_md.verify.work_tree import WorkTree
 
 Place = str | os.PathLike[str]
@@ -29,20 +32,23 @@ def verify_files(
     paths: Iterable[Place], root: Place = ".", *, since: str | None = None, checkers: Sequence[Checker] = ()
 ) -> list[Report]:
     """A report for each passage that cites something. With `since`, only what broke or was written after it."""
-    top = resolve_root(root)
-    verifier, reports = Verifier(top, load_local(), {}, checkers), []
-    with verifier.run():
+    reports = []
+    with verifying(root, checkers) as verifier:
         for file in expand(paths):
-            folder = folder_of(file, top)
-            found = [verifier.report(record, folder) for record in passages_of(file)]
-            found = [report for report in found if report.checks]
+            found = [verifier.report(passage) for passage in passages_of(file, verifier)]
+            found = [report for report in found if report.checks or report.recheck]
             reports += new_since(found, verifier.repo, since, file) if since else found
     return reports
 
 
-def folder_of(file: Path, root: Path) -> str:
-    inside = file.resolve().parent
-    return inside.relative_to(root).as_posix() if inside != root and inside.is_relative_to(root) else ""
+@contextmanager
+def verifying(root: Place, checkers: Sequence[Checker] = ()) -> Iterator[Verifier]:
+    top = resolve_root(root)
+    with memo_of(top) as kept:
+        # What one host's checker said of the past may not be what another's would say.
+        verifier = Verifier(top, load_local(), {} if checkers else kept, checkers)
+        with verifier.run():
+            yield verifier
 
 
 def expand(paths: Iterable[Place]) -> list[Path]:
@@ -63,11 +69,11 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
     from pathspec import GitIgnoreSpec
 
     top, wanted = folder.resolve(), GitIgnoreSpec.from_lines([f"/{pattern}"])
-    listed = WorkTree(top, Repo.around(top), Clock(), {}, {}).files() if top.is_dir() else ()
+    listed = WorkTree(top, Repo.around(top), Common(), {}).files() if top.is_dir() else ()
     return [folder / name for name in listed if wanted.match_file(name) and (folder / name).is_file()]
 
 
-def passages_of(file: Path) -> list[Record]:
+def passages_of(file: Path, verifier: Verifier) -> list[Passage]:
     if not file.is_file():
         raise NotFoundError(f"{file} is not a file. Name a Markdown file, or a folder of them.")
     with files.storage_errors(f"read {file}"), file.open("rb") as opened:
@@ -77,11 +83,15 @@ def passages_of(file: Path) -> list[Record]:
     whole = replace(document.record, path=file.as_posix())
     passages = split_passages(without_ignored(whole.text), whole.line, join=False, whole_blocks=True)
     cited = [replace(whole, text="", line=1)] if whole.cites else []
-    return cited + [replace(whole, text=part.text, line=part.line, cites=()) for part in passages]
+    records = cited + [replace(whole, text=p.text, line=p.line, heading=p.heading, cites=()) for p in passages]
+    place, history = file.resolve(), verifier.history
+    inside = place.relative_to(verifier.root).as_posix() if place.is_relative_to(verifier.root) else ""
+    baselines = None if not history else Blamed(history, inside) if inside else Recorded(history, whole, lambda: None)
+    return [Passage(record, baselines, inside) for record in records]
 
 
 def new_since(reports: Sequence[Report], repo: Repo | None, since: str, file: Path | None = None) -> list[Report]:
-    """Without the stale passages that were already stale at a commit, and have not been edited since."""
+    """Without the passages that were already stale or doubtful at a commit, and have not been edited since."""
     base = repo and repo.commit(since)
     if not (repo and base):
         raise NotFoundError(f"--since {since!r} is no commit of the project. Name a branch, a tag or a commit.")
@@ -94,6 +104,7 @@ def new_since(reports: Sequence[Report], repo: Repo | None, since: str, file: Pa
 
     def is_new(report: Report) -> bool:
         edited = old is not None and " ".join(report.text.split()) not in " ".join(old)
-        return report.verdict != "stale" or edited or not all(map(is_old, report.checks))
+        is_trouble = report.verdict == "stale" or any(check.doubtful for check in report.checks)
+        return not is_trouble or edited or not all(map(is_old, report.checks))
 
     return [report for report in reports if is_new(report)]

@@ -1,225 +1,209 @@
-"""Asking git whether a citation ever held, which commit broke it, and where a file went."""
+"""Asking the past whether a citation held, and which commit broke it.
+
+A citation is tried at its *baseline*, the commit at which its line was written. If it did not hold there, or there is
+none, it is tried on a *ladder*: a few commits that touch what it is about, ever further apart as they go back.
+"""
 
 from __future__ import annotations
 
-import posixpath
+import os
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from goncho_md.model import Citation, Record
 from goncho_md.vault.git import Repo
-from goncho_md.verify.checker import Finding, Memo, Tree, UndecidableError
-from goncho_md.verify.commit_tree import CommitTree
+from goncho_md.verify.checker import EVERYWHERE, Finding, Memo, T, Tree, UndecidableError
+from goncho_md.verify.commit_tree import Blobs, CommitTree
+from goncho_md.verify.memo import recall
+from goncho_md.verify.timeline import Timeline, is_listed
 from goncho_md.verify.work_tree import WorkTree
 
-_COMMITS_TRIED = 12
-_RENAMES_FOLLOWED = 10
-_TREES_KEPT = 64
-_SEARCHES_BEFORE_INDEX = 5
-_COMMITS_INDEXED = 5000
-_LOG = ("log", "--no-renames", "--no-textconv", "--no-ext-diff", "--full-history", "--no-merges")
+_EACH_TRIED = 4
+_NEAR = 13
+_TREES_KEPT = 200
+_BYTES_KEPT = 64 << 20
 
-Change = tuple[str, str]
-"""A commit and its parent."""
+Try = Callable[[Tree], Finding]
 
 
 class Past(NamedTuple):
-    """The last commit where a citation held, the file that it held in, and the commit that ended it, if committed."""
+    """A commit where a citation held, and the files that it held in."""
 
     held: str
-    file: str | None
-    ended: str | None
+    files: Sequence[str]
+    when_written: bool
 
 
 class History:
-    """Call `refresh` before each run of checks. Slow answers are kept in the memo."""
+    """Call `refresh` before each run of checks. Slow answers are kept in the memo, by commit."""
 
-    def __init__(self, repo: Repo, work: WorkTree, parses: dict[Any, Any], memo: Memo) -> None:
-        self.repo, self.head, self._work, self._parses, self._memo = repo, "", work, parses, memo
-        self._uncommitted: str | None = None
+    def __init__(self, repo: Repo, work: WorkTree, memo: Memo) -> None:
+        self.repo, self.head, self.work, self._memo = repo, "", work, memo
+        self.store = Blobs(repo, work)
         self._trees: dict[str, CommitTree] = {}
-        self._blobs: dict[str, bytes | None] = {}
-        self._searches: Counter[tuple[str, ...]] = Counter()
-        self._contains = lru_cache(maxsize=1024)(repo.contains)
-        self._renames = lru_cache(maxsize=64)(self._read_renames)
-        self._removals = lru_cache(maxsize=8)(self._read_removals)
+        self._timeline: Timeline | None = None
+        self._shallow = False
+        self.contains = lru_cache(maxsize=1024)(repo.contains)
 
     def refresh(self) -> None:
-        self.head, self._uncommitted = self.repo.head() or "", None
+        head, shallow = self.repo.head() or "", self.repo.shallow()
+        if head != self.head or shallow or self._shallow:  # a shallow clone may have been deepened
+            self._timeline = None
+        self.head, self._shallow = head, shallow
+
+    def release(self) -> None:
+        """A long-lived handle must not keep all that one large run has read."""
+        if self.store.size > _BYTES_KEPT or len(self._trees) > _TREES_KEPT:
+            self.store, self._trees = Blobs(self.repo, self.work), {}
+
+    def remembered(self, key: tuple[object, ...], work_out: Callable[[], T], *, valid_for: str = "") -> T:
+        """An answer that depends only on the key, and on `valid_for`, such as HEAD."""
+        return recall(self._memo, (self.work.prefix, self._shallow, *key), valid_for, work_out)
+
+    @property
+    def timeline(self) -> Timeline:
+        if self._timeline is None:
+            self._timeline = Timeline(self.repo, self.head, self.work.prefix, self.work.clock.left())
+        return self._timeline
 
     def tree(self, commit: str) -> CommitTree:
+        """It is empty if this clone lacks the commit."""
         if commit not in self._trees:
-            if len(self._trees) >= _TREES_KEPT:
-                self._trees, self._blobs = {}, {}
-            top = f"{commit}:{self._work.prefix}"
-            self._trees[commit] = CommitTree(self.repo, top, self._work.clock, self._parses, self._blobs)
+            if self._timeline and (at := self._timeline.position(commit)):
+                self._trees[commit] = self.tree(self.head).replacing(self._timeline.versions(at))
+            else:
+                self._trees[commit] = CommitTree(self._listed(commit), self.store)
         return self._trees[commit]
 
-    def file_at(self, commit: str, citation: Citation, check: Callable[[Tree], Finding]) -> str | None:
-        """The file that defined the cited thing at a commit."""
-        key = repr(("defined", commit, self._work.prefix, citation))
-        if (known := self._memo.get(key)) is None:
-            finding = self._holds(commit, check)
-            self._memo[key] = known = finding.paths[0] if finding and finding.paths else ""
-        return known or None
+    def _listed(self, commit: str) -> dict[str, str]:
+        listed = self.repo.call("ls-tree", "-r", "-z", "--end-of-options", f"{commit}:{self.work.prefix}")[1]
+        entries = (entry.partition("\t") for entry in os.fsdecode(listed).split("\0")[:-1])
+        return {path: about.split()[2] for about, _, path in entries if is_listed(path)}
 
-    def last_held(self, citation: Citation, failure: Finding, check: Callable[[Tree], Finding]) -> Past | None:
-        if not failure.paths:
+    def held_at(self, commit: str, citation: Citation, check: Try) -> Sequence[str] | None:
+        """The files that it held in at that commit, or None if it did not hold."""
+
+        def look() -> Sequence[str] | None:
+            tree = self.tree(commit)
+            finding = _holds(tree, check) if tree.ids else None
+            return list(dict.fromkeys(filter(None, [finding.file, *finding.also_in]))) if finding else None
+
+        return self.remembered(("held", commit, citation), look)
+
+    def last_held(self, citation: Citation, failure: Finding, check: Try, baselines: Sequence[str]) -> Past | None:
+        def search() -> Past | None:
+            for commit in self._candidates(failure, baselines):
+                if (files := self.held_at(commit, citation, check)) is not None:
+                    return Past(commit, files, commit in baselines)
             return None
-        key = repr(("held", self._work.prefix, self.repo.shallow(), citation, failure.needle, failure.paths))
-        searched, known = self._memo.get(key) or ("", ())
-        if searched != self.head:
-            if citation.absent:
-                past = self._last_removed(failure, check)
-            elif searched and self._contains(searched, self.head):  # only the new commits can change the answer
-                past = self._last_present(failure, check, searched) or (Past(*known) if known else None)
-            else:
-                past = self._last_present(failure, check)
-            known = past or ()
-            self._memo[key] = self.head, known
-        return Past(*known) if known else None
 
-    def _holds(self, commit: str, check: Callable[[Tree], Finding]) -> Finding | None:
-        try:
-            finding = check(self.tree(commit))
-        except UndecidableError:
-            return None
-        return finding if finding.verdict == "ok" else None
+        known = self.remembered(("last", citation, failure.paths, baselines), search, valid_for=self.head)
+        return known and Past(*known)
 
-    def _last_present(self, failure: Finding, check: Callable[[Tree], Finding], since: str = "") -> Past | None:
-        if self._maybe_uncommitted(failure) and (finding := self._holds(self.head, check)):
-            return Past(self.head, finding.file, None)
-        indexed = None if since else self._removing(failure)
-        for commit, parent in self._changes(failure.paths, failure.needle, since) if indexed is None else indexed:
-            if finding := self._holds(parent, check):
-                return Past(parent, finding.file, commit)
-        return None
+    def _candidates(self, failure: Finding, baselines: Sequence[str]) -> Iterator[str]:
+        timeline, patterns = self.timeline, failure.paths
+        yield from baselines
+        if patterns:
+            yield self.head  # the change may not be committed yet
+        if tuple(patterns) == EVERYWHERE:
+            # All who search widely share one ladder. Its far rungs differ in most files, and so are slow to read.
+            yield from _ladder(timeline.commits[1 : _NEAR if baselines else None], step=3)
+            changes = timeline.changes(timeline.named_like(failure.needle or ""))
+            yield from [timeline.commits[at + 1] for at in changes[:2] if at + 1 < len(timeline.commits)]
+        elif patterns:
+            changes = timeline.changes(timeline.matching(patterns))
+            yield from _ladder([timeline.commits[at + 1] for at in changes if at + 1 < len(timeline.commits)], step=2)
 
-    def _maybe_uncommitted(self, failure: Finding) -> bool:
-        """Spares a search of the whole last commit, where no uncommitted edit names the thing."""
-        if not (failure.needle and "*" in failure.paths[0]):
-            return True
-        if self._uncommitted is None:
-            options = "--patch", "--unified=0", "--no-textconv", "--no-ext-diff", self.head
-            self._uncommitted = (self.repo.ask("diff-index", *options, timeout=self._work.clock.left()) or "").lower()
-        return re.search(_pattern(failure.needle.lower()), self._uncommitted) is not None
+    def ended(self, citation: Citation, failure: Finding, past: Past, check: Try) -> str | None:
+        """The commit that broke it, or None if that change is not committed."""
 
-    def _last_removed(self, failure: Finding, check: Callable[[Tree], Finding]) -> Past | None:
-        """When the thing was last absent. A project that has had it from the start never said so truly."""
-        if self._holds(self.head, check):
-            return Past(self.head, None, None)
-        changes = self._changes(failure.paths, failure.needle)
-        return next((Past(parent, None, commit) for commit, parent in changes if self._holds(parent, check)), None)
+        def search() -> str | None:
+            if self.held_at(self.head, citation, check) is not None:
+                return None
+            timeline = self.timeline
+            start = timeline.position(past.held) or len(timeline.commits)
+            files = timeline.matching(past.files or failure.paths)
+            changes = [at for at in timeline.changes(files) if at < start]
+            then, word = self.tree(past.held), (failure.needle or "").encode()
+            at_head = {file: self.tree(self.head).ids.get(file) for file in files}
 
-    def _changes(self, paths: Sequence[str], needle: str | None = None, since: str = "") -> list[Change]:
-        """The newest commits that touch the thing."""
-        search = ["-i", f"-G{_pattern(needle)}"] if needle else []
-        commits = [self.head, f"^{since}"] if since else [self.head]
-        left = self._work.clock.left()
-        options = "--format=%H %P", f"-{_COMMITS_TRIED}", *search, *commits, "--", *self._pathspecs(paths)
-        # A long history may not use up the time that other checks need.
-        listed = self.repo.ask(*_LOG, *options, timeout=left and left / 2) or ""
-        return [(line[0], line[1]) for line in map(str.split, listed.split("\n")) if len(line) > 1]
+            def with_files_of(at: int) -> CommitTree:
+                """Changing only its own files spares reading the rest of each commit."""
+                return then.replacing(at_head | timeline.versions(at, files))
 
-    def _removing(self, failure: Finding) -> list[Change] | None:
-        """Like `_changes`, but from one reading of the log, which pays once a document has asked often enough."""
-        paths = tuple(failure.paths)
-        if not failure.needle or "*" not in paths[0] or self._work.clock.deadline is not None:
-            return None
-        self._searches[paths] += 1
-        if self._searches[paths] <= _SEARCHES_BEFORE_INDEX or (log := self._removals(self.head, paths)) is None:
-            return None
-        search = re.compile(_pattern(failure.needle.lower())).search
-        return [change for change, words in log if search(words)][:_COMMITS_TRIED]
+            def is_named(at: int) -> bool:
+                blobs = (at_head | timeline.versions(at, files)).values()
+                return any(word in (data or b"") for _, data in self.store.each(filter(None, blobs)))
 
-    def _read_removals(self, head: str, paths: tuple[str, ...]) -> list[tuple[Change, str]] | None:
-        """The words on the lines that each commit removed. None if there are too many commits to hold."""
-        if int(self.repo.ask("rev-list", "--count", "--no-merges", head) or 0) > _COMMITS_INDEXED:
-            return None
-        options = "--format=%x00%H %P", "--min-parents=1", "--patch", "--unified=0", head, "--"
-        log = []
-        for entry in (self.repo.ask(*_LOG, *options, *self._pathspecs(paths)) or "").split("\0")[1:]:
-            if change := re.match(r"([0-9a-f]{40,}) ([0-9a-f]{40,})", entry):
-                removed = " ".join(re.findall(r"\n-(.*)", entry)).lower()
-                log.append(((change[1], change[2]), " ".join(set(removed.split()))))
-        return log
+            if changes and word and not citation.absent and is_named(changes[-1] + 1) and not is_named(0):
+                return timeline.commits[_first_failing(changes, is_named)]
+            if changes and not _holds(with_files_of(0), check):
+                return timeline.commits[_first_failing(changes, lambda at: bool(_holds(with_files_of(at), check)))]
+            at = _first_failing(range(start), lambda at: bool(_holds(self.tree(timeline.commits[at]), check)))
+            return timeline.commits[at]
 
-    def _pathspecs(self, paths: Sequence[str]) -> list[str]:
-        return [f":({'glob' if '*' in path else 'literal'}){self._work.prefix}{path}" for path in paths]
+        return self.remembered(("ended", citation, past.held), search, valid_for=self.head)
+
+    def landed(self, commit: str) -> str | None:
+        """The commit itself if HEAD contains it, else the one that brought its changes in a squash or a rebase."""
+
+        def search() -> str | None:
+            if self.contains(commit, self.head):
+                return commit
+            base = self.repo.ask("merge-base", "--end-of-options", commit, self.head)
+            timeline, before = self.timeline, self.tree(base).ids if base else None
+            brought = [pair for pair in self.tree(commit).ids.items() if before and before.get(pair[0]) != pair[1]]
+            now = self.tree(self.head).ids
+            arrivals = [
+                at
+                for path, blob in brought
+                for at in timeline.changes([path])
+                if timeline.versions(at, [path]).get(path, now.get(path)) == blob
+            ]
+            return timeline.commits[min(arrivals)] if arrivals else None
+
+        return (
+            commit if self.head.startswith(commit) else self.remembered(("landed", commit), search, valid_for=self.head)
+        )
 
     def lacks(self, record: Record) -> bool:
         """Whether the record was written on a branch that this one does not contain."""
         repo, branch, commit = self.repo, record.branch, record.commit or ""
-        if not re.fullmatch(r"[0-9a-f]{7,64}", commit) or branch == repo.branch():
+        if not is_commit_id(commit) or branch == repo.branch():
             return False
         if repo.shallow() and not repo.commit(commit):
             return branch not in ("main", "master")
-        if not self._contains(commit, self.head):
+        if not self.contains(commit, self.head):
             return True
         tip = branch and repo.commit(f"refs/heads/{branch}")
-        return bool(tip and not self._contains(tip, self.head))
+        return bool(tip and not self.contains(tip, self.head))
 
-    def destination(self, past: Past) -> str | None:
-        """Where the file or folder went, through any number of renames."""
-        key = repr(("renamed", self.head, self._work.prefix, past))
-        if (last := self._memo.get(key)) is None:
-            self._memo[key] = last = self._committed_name(past) or ""
-        if not last:
-            return None
-        return last if self._work.kind(last) else self._moved_uncommitted(last)
 
-    def _committed_name(self, past: Past) -> str | None:
-        path, ended = past.file, past.ended
-        for _ in range(_RENAMES_FOLLOWED):
-            path = _follow(path, self._renames(ended)) if path and ended else path
-            if not path or self.tree(self.head).kind(path):
-                return path
-            ended = next((commit for commit, _ in self._changes([path])), None)
+def is_commit_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{7,64}", text) is not None
+
+
+def _holds(tree: Tree, check: Try) -> Finding | None:
+    try:
+        finding = check(tree)
+    except UndecidableError:
         return None
-
-    def _read_renames(self, commit: str) -> dict[str, str]:
-        scope = [f"--relative={self._work.prefix}"] if self._work.prefix else []
-        listed = self.repo.ask(
-            "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", *scope, commit
-        )
-        fields = (listed or "").split("\0")
-        return dict(zip(fields[1::3], fields[2::3], strict=False))
-
-    def _moved_uncommitted(self, path: str) -> str | None:
-        """Git sees no rename until both sides are staged, so compare the lost file with the new ones."""
-        old = self.tree(self.head)
-        new = sorted(set(self._work.files()) - set(old.files()))[:2000]
-        lost = [path] if old.kind(path) == "file" else [file for file in old.files() if file.startswith(path + "/")][:5]
-        renames = {}
-        for file in lost:
-            lines = set((old.read(file) or b"").splitlines()) - {b""}
-            ending = posixpath.splitext(file)[1]
-            scores = [(self._likeness(lines, other), other) for other in new if other.endswith(ending)]
-            if scores and max(scores)[0] >= 0.5:
-                renames[file] = max(scores)[1]
-        return _follow(path, renames)
-
-    def _likeness(self, lines: set[bytes], path: str) -> float:
-        try:
-            other = set((self._work.read(path) or b"").splitlines()) - {b""}
-        except UndecidableError:
-            return 0.0
-        return len(lines & other) / max(len(lines), len(other), 1)
+    return finding if finding.verdict == "ok" else None
 
 
-def _follow(path: str, renames: dict[str, str]) -> str | None:
-    if path in renames:
-        return renames[path]
-    inside = ((old[len(path) :], new) for old, new in renames.items() if old.startswith(path + "/"))
-    folders = Counter(new.removesuffix(rest) for rest, new in inside if new.endswith(rest))
-    return folders.most_common(1)[0][0] if folders else None
+def _first_failing(positions: Sequence[int], holds: Callable[[int], bool]) -> int:
+    """It fails at the first of these positions, which is the newest, and held before the last."""
+    return positions[max(bisect_left(positions, True, lo=1, key=holds) - 1, 0)] if positions else 0
 
 
-def _pattern(needle: str) -> str:
-    """A needle between slashes is a pattern already. The result means the same to git and to `re`."""
-    if needle.startswith("/"):
-        return needle[1:-1].replace("\\-", "-")
-    return re.sub(r"[^\w-]", ".", needle)
+def _ladder(commits: Sequence[str], *, step: int) -> Iterator[str]:
+    """Of each stretch, the commit with the lowest id: it stays the same as commits are added, so answers are reused."""
+    yield from commits[:_EACH_TRIED]
+    start = _EACH_TRIED
+    while start < len(commits):
+        yield min(commits[start : start * step])
+        start *= step
+    yield from commits[_EACH_TRIED:][-1:]

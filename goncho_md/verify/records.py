@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from goncho_md.model import Check, Record, Report
 from goncho_md.vault.git import Repo
 from goncho_md.verify.extract import mentions
-from goncho_md.verify.judge import OUT_OF_TIME
 from goncho_md.verify.verifier import Verifier, Verifiers
+
+Dated = Callable[[Record], datetime | None]
+"""When a memory was written."""
 
 
 class Inspection:
     """One pass over any number of records, against one root."""
 
-    def __init__(self, verifiers: Verifiers, root: Path | None, budget: float | None, stack: ExitStack) -> None:
+    def __init__(
+        self, verifiers: Verifiers, root: Path | None, budget: float | None, dated: Dated, stack: ExitStack
+    ) -> None:
+        self._dated = dated
         self._verifiers, self._root, self._stack = verifiers, root, stack
         self._deadline = None if budget is None else time.monotonic() + budget
         self._running: dict[Path, Verifier] = {}
@@ -45,11 +52,13 @@ class Inspection:
             return Report(record.id, record.path, record.line, record.text, "unchecked", ())
         verifier = self.verifier(record)
         if verifier is None:
-            reason = "it was recorded for a folder outside this root" if self._root else "no root was given"
+            why = "it was recorded for a folder outside this root" if self._root else "no root was given"
             cited = record.cites or [mention.readings[0] for mention in mentions(record.text) if not mention.quiet]
-            checks = tuple(Check(citation.kind, citation.target, "unchecked", reason) for citation in cited)
+            checks = tuple(
+                Check(citation.kind, citation.target, "unchecked", why, reason="no-root") for citation in cited
+            )
             return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
-        report = verifier.report(record)
+        report = verifier.report(verifier.memory(record, partial(self._dated, record)))
         memo, key = self._verifiers.memo, f"stale {verifier.root} {record.hash} {record.line}"
         doubtful = report.verdict == "stale" or report.elsewhere
         if not doubtful and ran_out(report):
@@ -60,10 +69,12 @@ class Inspection:
 
 
 def ran_out(report: Report) -> bool:
-    return any(check.detail == OUT_OF_TIME for check in report.checks)
+    return any(check.reason == "out-of-time" for check in report.checks)
 
 
 @contextmanager
-def inspecting(verifiers: Verifiers, root: Path | None, budget: float | None = None) -> Iterator[Inspection]:
+def inspecting(
+    verifiers: Verifiers, root: Path | None, budget: float | None = None, dated: Dated = lambda _: None
+) -> Iterator[Inspection]:
     with ExitStack() as stack:
-        yield Inspection(verifiers, root, budget, stack)
+        yield Inspection(verifiers, root, budget, dated, stack)

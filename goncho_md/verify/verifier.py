@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import posixpath
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Check, Citation, Record, Report, Verdict
 from goncho_md.vault.git import Repo
 from goncho_md.vault.settings import LocalSettings
-from goncho_md.verify.checker import Checker, Confidence, Memo
+from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
+from goncho_md.verify.checker import Checker, Confidence, Memo, UndecidableError
 from goncho_md.verify.checkers import Checkers
+from goncho_md.verify.drift import Drift
 from goncho_md.verify.extract import THE_REST, Mention, mentions
+from goncho_md.verify.extract.disowned import is_disowning
+from goncho_md.verify.extract.mention import THIS_FILE
+from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.history import History
-from goncho_md.verify.judge import PATH_KINDS, Case, Judge, Outcome, unchecked, without_now
-from goncho_md.verify.trees import Clock
+from goncho_md.verify.judge import PATH_KINDS, Case, Judge
+from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, files_of, unchecked
+from goncho_md.verify.rechecks import recheck
+from goncho_md.verify.trees import Common
 from goncho_md.verify.work_tree import WorkTree
 
 MAX_CITATIONS = 200
@@ -38,17 +47,30 @@ def still_cited(text: str, cites: Sequence[Citation]) -> tuple[Citation, ...]:
     return tuple(cite for cite in cites if cite.seen is None or replace(cite, seen=None) in said)
 
 
+class Passage(NamedTuple):
+    """A text to check. `document` is its file's path, if that is in the project; relative paths start there too."""
+
+    record: Record
+    baselines: Baselines | None = None
+    document: str = ""
+
+    def line_at(self, offset: int) -> int:
+        return self.record.line + self.record.text.count("\n", 0, max(offset, 0))
+
+    def baselines_of(self, mention: Mention, target: str) -> list[str]:
+        return self.baselines.written(self.line_at(mention.start), target) if self.baselines else []
+
+
 class Verifier:
     """Checks against one root. Use it inside `run`."""
 
     def __init__(self, root: Path, local: LocalSettings, memo: Memo, extra: Sequence[Checker] = ()) -> None:
         self.root, self.repo = root, Repo.around(root)
-        self._clock, self._lock = Clock(), threading.RLock()
-        parses: dict[Any, Any] = {}
-        self._tree = WorkTree(root, self.repo, self._clock, parses, memo)
-        self._history = self.repo and History(self.repo, self._tree, parses, memo)
-        self._checkers = Checkers(extra, self.repo, local, self._clock)
-        self._judge = Judge(self._checkers, self._tree, None)
+        self._common, self._memo, self._lock = Common(), memo, threading.RLock()
+        self._tree = WorkTree(root, self.repo, self._common, memo)
+        self._history = self.repo and History(self.repo, self._tree, memo)
+        self._checkers = Checkers(extra, self.repo, local, self._common.clock)
+        self._judge = Judge(self._checkers, self._tree, None, memo)
 
     @contextmanager
     def run(self, budget: float | None = None) -> Iterator[Verifier]:
@@ -57,74 +79,144 @@ class Verifier:
             self._tree.refresh()
             if self._history:
                 self._history.refresh()
-            self._judge = Judge(self._checkers, self._tree, self._committed())
-            self._clock.deadline = None if budget is None else time.monotonic() + budget
-            yield self
+            self._judge = Judge(self._checkers, self._tree, self.history, self._memo)
+            self._common.start(budget)
+            try:
+                yield self
+            finally:
+                if self._history:
+                    self._history.release()
 
-    def _committed(self) -> History | None:
+    @property
+    def history(self) -> History | None:
         return self._history if self._history and self._history.head else None
+
+    def memory(self, record: Record, written: Callable[[], datetime | None] = lambda: None) -> Passage:
+        return Passage(record, Recorded(self.history, record, written) if self.history else None)
 
     def ground(self, text: str, cites: Sequence[Citation]) -> tuple[list[Citation], tuple[Check, ...]]:
         """For a new claim: the citations to record, and what to tell its writer."""
+        record = Record(id="", kind="claim", path="", line=1, text=text, cites=tuple(cites))
         with self.run(_SECONDS_TO_GROUND):
-            outcomes = self.outcomes(text, cites, Confidence.PLAUSIBLE)
+            outcomes = self.outcomes(Passage(record), Confidence.PLAUSIBLE)
         held = [
             replace(outcome.citation, seen=f"{outcome.finding.file or ''}@{outcome.finding.fingerprint}")
             for outcome in outcomes
             if outcome.finding and outcome.check.verdict == "ok" and outcome.citation not in cites
         ]
         checks = (
-            outcome.check if outcome.once_held else replace(outcome.check, detail=without_now(outcome.check.detail))
-            for outcome in outcomes
+            replace(check, detail=finding.timeless) if finding and finding.timeless and not once_held else check
+            for _, _, check, finding, once_held in outcomes
         )
         return [*cites, *dict.fromkeys(held)], tuple(dict.fromkeys(checks))
 
-    def report(self, record: Record, folder: str = "") -> Report:
-        """`folder` is where a document is under the root; its relative paths are tried from there too."""
-        outcomes, history = self.outcomes(record.text, record.cites, folder=folder), self._committed()
+    def baseline(self, text: str) -> dict[str, object]:
+        """The header keys that say what the project is like as this text is written or confirmed."""
+        with self.run():
+            history = self.history
+            return {
+                "commit": history and history.head[:12],
+                "branch": self.repo and self.repo.branch(),
+                "uncommitted": uncommitted(history, text) if history else [],
+            }
+
+    def report(self, passage: Passage) -> Report:
+        record, history = passage.record, self.history
+        outcomes = self.outcomes(passage)
         broken = [outcome for outcome in outcomes if outcome.check.verdict in BROKEN]
         never_here = bool(broken) and all(outcome.once_held is False for outcome in broken)
         elsewhere = bool(never_here and history and history.lacks(record))
         checks: dict[Check, Check] = {}
         for outcome in outcomes:
-            check = replace(outcome.check, line=record.line + record.text.count("\n", 0, max(outcome.mention.start, 0)))
+            check = replace(outcome.check, line=passage.line_at(outcome.mention.start))
             if elsewhere and check.verdict in BROKEN:
                 detail = f"not on this branch: recorded on {record.branch or record.commit}"
-                check = replace(check, verdict="unchecked", detail=detail, moved_to=None)
+                check = replace(check, verdict="unchecked", detail=detail, moved_to=None, reason="other-branch")
             checks.setdefault(replace(check, line=None) if record.kind == "claim" else check, check)
         unique = tuple(checks.values())
-        return Report(record.id, record.path, record.line, record.text, verdict_of(unique), unique, elsewhere)
+        report = Report(record.id, record.path, record.line, record.text, verdict_of(unique), unique, elsewhere)
+        return report if broken else self._with_recheck(report, passage, outcomes)
 
-    def outcomes(
-        self, text: str, cites: Sequence[Citation], bar: Confidence | None = None, folder: str = ""
-    ) -> list[Outcome]:
+    def _with_recheck(self, report: Report, passage: Passage, outcomes: Sequence[Outcome]) -> Report:
+        record, history = passage.record, self.history
+        commit = passage.baselines and passage.baselines.commit(record.line)
+        if not (history and passage.baselines and commit) or is_disowning(record.heading):
+            return report
+        # A claim is short, and alone. Searching all the code for each passage of a document would take too long.
+        only_cited = record.kind != "claim"
+        cited = sorted({cite.seen_in for cite in record.cites if cite.seen_in} or files_of(outcomes))
+        try:
+            found = recheck(
+                history, passage.baselines, commit, without_ignored(record.text), cited, only_cited=only_cited
+            )
+        except TimeoutError:
+            late = Check("recheck", "the code that it rests on", "unchecked", OUT_OF_TIME, reason="out-of-time")
+            return replace(report, checks=(*report.checks, late))
+        except (GitError, UndecidableError):
+            return report
+        return replace(report, recheck=found)
+
+    def outcomes(self, passage: Passage, bar: Confidence | None = None) -> list[Outcome]:
         """`bar` is the confidence at which a failure with no past is an alarm."""
-        bar = bar or (Confidence.SURE if self._committed() else Confidence.LIKELY)
+        text, cites = passage.record.text, passage.record.cites
+        bar = bar or (Confidence.SURE if self.history else Confidence.LIKELY)
         known = {replace(cite, seen=None): cite for cite in cites}
-        every = [*(Mention((cite,), -1) for cite in cites if cite.seen is None), *mentions(text)]
-        found: list[Outcome | None] = []
-        for count, mention in enumerate(every):
-            if count == MAX_CITATIONS or THE_REST in mention.readings:
-                found.append(unchecked(mention, THE_REST, f"a passage is limited to about {MAX_CITATIONS} citations"))
+        said = () if is_disowning(passage.record.heading) else mentions(text)
+        found: list[Outcome] = []
+        for mention in (*(Mention((cite,), -1) for cite in cites if cite.seen is None), *said):
+            if len(found) == MAX_CITATIONS or THE_REST in mention.readings:
+                limit = f"a passage is limited to about {MAX_CITATIONS} citations"
+                found.append(unchecked(mention, THE_REST, "limit", limit))
                 break
             meant = [known[reading] for reading in mention.readings if reading in known][:1]
-            readings = {reading: self._placed(reading, mention, folder) for reading in meant or mention.readings}
-            found.append(self._judge.decide(Case(mention, readings, bool(meant), bar)))
-        return [outcome for outcome in found if outcome]
+            readings = {reading: self._placed(reading, mention, passage) for reading in meant or mention.readings}
+            case = Case(mention, readings, bool(meant), bar, partial(passage.baselines_of, mention))
+            if mention.loose:
+                found = self._with_loose(found, case, text)
+            elif outcome := self._judge.decide(case):
+                found.append(outcome)
+        return self._with_drift(passage, found) if said else found
 
-    def _placed(self, citation: Citation, mention: Mention, folder: str) -> Citation:
+    def _with_loose(self, found: list[Outcome], case: Case, text: str) -> list[Outcome]:
+        """A loose mention adds only trouble: that a word is still somewhere in the code verifies nothing."""
+        sharper = [outcome for outcome in found if _is_about(outcome, case.mention, text)]
+        if not self.history or any(outcome.check.verdict != "unchecked" for outcome in sharper):
+            return found
+        outcome = self._judge.decide(case)
+        if outcome and outcome.check.verdict in BROKEN:
+            return [*(other for other in found if other not in sharper), outcome]
+        is_news = outcome and (outcome.check.doubtful or outcome.check.reason == "out-of-time")
+        return [*found, outcome] if outcome and is_news and not sharper else found
+
+    def _with_drift(self, passage: Passage, outcomes: list[Outcome]) -> list[Outcome]:
+        if not (self.history and passage.baselines):
+            return outcomes
+        drift = Drift(self.history, passage.baselines, passage.record.text, passage.record.line)
+        try:
+            outcomes = list(map(drift.with_lines, outcomes))
+            return [*outcomes, *drift.values(outcomes)]
+        except TimeoutError:
+            values = Citation("value", "its numbers")
+            return [*outcomes, unchecked(Mention((values,), 0), values, "out-of-time", OUT_OF_TIME)]
+
+    def _placed(self, citation: Citation, mention: Mention, passage: Passage) -> Citation:
         """The citation with its path made relative to the root."""
         is_path = citation.kind in (*PATH_KINDS, "glob")
         written = (citation.target if is_path else citation.file or "").replace("\\", "/")
         if not written:
             return citation
-        path = written
-        if written.startswith("/") or written[1:2] == ":":
+        path, folder = written, posixpath.dirname(passage.document)
+        if written == THIS_FILE and citation.kind == "heading":
+            path = passage.document
+        elif written.startswith("/") or written[1:2] == ":":
             path = self._under_root(written)
-        elif folder:
+        elif passage.document:
             beside = posixpath.normpath(posixpath.join(folder, written))
-            link = mention.place is not None and mention.place.form == "link"
-            if link or written.startswith("../") or beside in self._tree.named(posixpath.basename(beside)):
+            if citation.kind == "heading" or written.startswith("../"):
+                path = beside
+            elif mention.place and mention.place.form == "link":
+                path = f"./{beside}"
+            elif folder and beside in self._tree.named(posixpath.basename(beside)):
                 path = beside
         return replace(citation, target=path) if is_path else replace(citation, file=path)
 
@@ -134,6 +226,13 @@ class Verifier:
             if parent == self.root or (parent.name == self.root.name and parent.resolve() == self.root):
                 return Path(path).relative_to(parent).as_posix()
         return path
+
+
+def _is_about(outcome: Outcome, word: Mention, text: str) -> bool:
+    """Whether a sharper reading on the same line has covered the word."""
+    first, last = sorted((max(outcome.mention.start, 0), word.start))
+    cited = f"{outcome.citation.target} {outcome.citation.file or ''} {outcome.citation.params or ''}"
+    return word.readings[0].target in cited and "\n" not in text[first:last]
 
 
 class Verifiers:

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+import hashlib
+import marshal
 import os
 import posixpath
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from goncho_md.vault.files import settled
 from goncho_md.vault.git import Repo, literal
 from goncho_md.verify.checker import Memo, UndecidableError
 from goncho_md.verify.edits import Edits
-from goncho_md.verify.trees import MAX_SOURCE, NEVER_SOURCE, BaseTree, Clock, relative
+from goncho_md.verify.trees import (
+    MAX_SOURCE,
+    NEVER_SOURCE,
+    BaseTree,
+    Common,
+    Holders,
+    by_blob,
+    relative,
+    upward,
+    with_endings,
+)
+from goncho_md.verify.words import blob_id
 
 _MAX_FILES = 200_000
 _MAX_KEPT = 20_000
-_MAX_SEARCHES = 2000
 _WORTH_WATCHING = 1000
 _USUALLY_BUILT = {*NEVER_SOURCE, "dist", "build", "target", "out", "coverage", ".env"}
 
@@ -29,8 +41,10 @@ Stamp = tuple[int, ...]
 class WorkTree(BaseTree):
     """Call `refresh` before each run of checks. Within a run, each file is looked at once."""
 
-    def __init__(self, root: Path, repo: Repo | None, clock: Clock, parses: dict[Any, Any], memo: Memo) -> None:
-        super().__init__(clock, parses)
+    live = True
+
+    def __init__(self, root: Path, repo: Repo | None, common: Common, memo: Memo) -> None:
+        super().__init__(common)
         self._root, self._repo, self._memo = str(root), repo, memo
         self.prefix = f"{root.relative_to(repo.top).as_posix()}/".removeprefix("./") if repo else ""
         self._contents: dict[str, bytes | None] = {}
@@ -38,11 +52,13 @@ class WorkTree(BaseTree):
         self._listing: list[str] = []
         self._listed_by: dict[str, Stamp | None] = {}
         self._ignored: dict[str, bool] = {}
-        self._by_ending: dict[str, list[str]] = {}
-        self._searches: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        self._ids: dict[str, str | None] = {}
+        self._by_id: dict[str, bytes] = {}
+        self._holders: dict[tuple[str, ...] | None, Holders] = {}
+        self._state: str | None = None
         self._current: set[str] = set()
         self._safe: set[str] = set()
-        self._swept: set[str] = set()
+        self._swept: set[tuple[str, ...] | None] = set()
         self._listed = False
         self._folders: set[str] = set()
         self._edits: Edits | None = None
@@ -51,15 +67,16 @@ class WorkTree(BaseTree):
         self._current, self._safe, self._listed = set(), set(), False
         edited = self._edits.take() if self._edits else None
         if edited is not None:
+            self._state = None if edited else self._state or None
             for path in edited & self._contents.keys():
                 self._reload(path)
             return
         self._edits = None
         # A handle that has searched a large project once is likely to do it again.
-        if self._swept and len(self._listing) >= _WORTH_WATCHING:
+        if (self._swept or self._state) and len(self._listing) >= _WORTH_WATCHING:
             with suppress(OSError):
                 self._edits = Edits(self._root, self._folders)
-        self._swept = set()
+        self._swept, self._state = set(), None
 
     def _inside(self, path: str) -> str:
         full = os.path.realpath(os.path.join(self._root, relative(path)))
@@ -110,12 +127,40 @@ class WorkTree(BaseTree):
             self._load(path)
 
     def _keep(self, path: str, data: bytes | None) -> None:
-        """One edit mends the searches made so far, so that they need not be made again."""
-        if data != self._contents.setdefault(path, data):
-            self._contents[path] = data
-            for (text, suffixes), found in self._searches.items():
-                if path.endswith(suffixes) and (path in found) != (text.encode() in (data or b"")):
-                    self._searches[text, suffixes] = sorted(set(found) ^ {path}.intersection(self._listing))
+        if path in self._contents and data == self._contents[path]:
+            return
+        if path in self._contents:
+            self._holders = {}
+        self._by_id.pop(self._ids.get(path) or "", None)
+        self._contents[path], self._ids[path] = data, None
+        if data is not None:
+            self._ids[path] = blob = blob_id(data)
+            self._by_id[blob] = data
+
+    def blob(self, path: str) -> str | None:
+        """The id of the file's content, if it can be read."""
+        with suppress(UndecidableError):
+            self.read(path)
+        return self._ids.get(path)
+
+    def content(self, blob: str) -> bytes | None:
+        """Of a file that has been read."""
+        return self._by_id.get(blob)
+
+    @property
+    def has_state(self) -> bool:
+        return self._state is not None
+
+    def state(self) -> str:
+        """It changes whenever a listed file does. It is empty just after an edit, as another might not show."""
+        if self._state is None:
+            root, files = f"{self._root}/", self.files()
+            began = time.time_ns()
+            stamps = [_stamp(root + path) for path in files]
+            newest = max(filter(None, stamps), key=lambda stamp: max(stamp[:2]), default=())
+            digest = hashlib.blake2b(marshal.dumps((root, list(files), stamps), 2), digest_size=12).hexdigest()
+            self._state = "" if _lasting(newest, began) is None else digest
+        return self._state
 
     def files(self) -> Sequence[str]:
         if not self._listed:
@@ -132,7 +177,7 @@ class WorkTree(BaseTree):
         listing, folders = self._from_git()
         if not listing:
             listing, folders = self._walk("")
-        folders |= {"", *(parent for folder in set(map(posixpath.dirname, listing)) for parent in _upward(folder))}
+        folders |= {"", *(parent for folder in set(map(posixpath.dirname, listing)) for parent in upward(folder))}
         if folders != self._folders:
             self._folders, self._edits, self._swept = folders, None, set()
         # A folder's time changes when a name comes or goes in it.
@@ -141,7 +186,7 @@ class WorkTree(BaseTree):
             signs += [f"{repo.common_dir}/info/exclude", f"{repo.top}/.gitignore", f"{repo.git_dir}/index"]
         self._listed_by, self._ignored = {path: _lasting(_stamp(path), began) for path in signs}, {}
         if listing != self._listing:
-            self._listing, self._by_ending, self._searches, self._swept = listing, {}, {}, set()
+            self._listing, self._holders, self._swept, self._state = listing, {}, set(), None
         # Starting git would be a third of a hook's time.
         if len(listing) <= _MAX_KEPT and None not in self._listed_by.values():
             self._memo[f"listing {self._root}"] = listing, list(folders), self._listed_by
@@ -172,30 +217,24 @@ class WorkTree(BaseTree):
                 raise UndecidableError(f"the root has over {_MAX_FILES:,} files")
         return sorted(files), folders
 
-    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
+    def blobs(self, suffixes: tuple[str, ...] | None = None) -> Holders:
         self.files()
-        for ending in suffixes:
-            if ending not in self._swept:
-                self._sweep(ending)
-        if (text, suffixes) not in self._searches:
-            self.clock.left()
-            if len(self._searches) >= _MAX_SEARCHES:
-                self._searches.clear()
-            needle, contents = text.encode(), self._contents
-            paths = (path for ending in suffixes for path in self._by_ending[ending])
-            self._searches[text, suffixes] = sorted({path for path in paths if needle in (contents[path] or b"")})
-        return self._searches[text, suffixes]
+        if suffixes not in self._swept:
+            for path in with_endings(self._listing, suffixes):
+                if path not in self._current and self._stamps.get(path) != _stamp(f"{self._root}/{path}"):
+                    self.clock.left()
+                    self._reload(path)
+                if self._ids.get(path):
+                    self._current.add(path)
+            self._swept.add(suffixes)
+        if suffixes not in self._holders:
+            self._holders[suffixes] = by_blob(
+                (path, self._ids.get(path)) for path in with_endings(self._listing, suffixes)
+            )
+        return self._holders[suffixes]
 
-    def _sweep(self, ending: str) -> None:
-        """Bring every file with this ending up to date."""
-        if ending not in self._by_ending:
-            self._by_ending[ending] = [path for path in self._listing if path.endswith(ending)]
-        stamps, root = self._stamps, f"{self._root}/"
-        for path in self._by_ending[ending]:
-            if stamps.get(path) != _stamp(root + path):
-                self.clock.left()
-                self._reload(path)
-        self._swept.add(ending)
+    def _contents_of(self, holders: Holders, blobs: AbstractSet[str]) -> Iterable[tuple[str, bytes]]:
+        return ((blob, self._contents[holders[blob][0]] or b"") for blob in blobs)
 
     def ignored(self, path: str) -> bool:
         if self._repo is None:
@@ -207,12 +246,6 @@ class WorkTree(BaseTree):
             shapes = [inside] if "." in path.rpartition("/")[2][1:] else [inside, inside + "/"]
             self._ignored[path] = self._repo.ask("check-ignore", "--", *shapes) is not None
         return self._ignored[path]
-
-
-def _upward(folder: str) -> Iterator[str]:
-    while folder:
-        yield folder
-        folder = posixpath.dirname(folder)
 
 
 def _stamp(path: str) -> Stamp:

@@ -13,7 +13,6 @@ from goncho_md.screen.secrets import find_secrets
 from goncho_md.screen.steering import steering
 from goncho_md.screen.text import one_line
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.git import Repo
 from goncho_md.vault.header import cite_entry
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import shelf_of
@@ -148,11 +147,10 @@ class Claims:
         """The header keys that tie a claim to the project as it is now, and what its checks say."""
         if root is None:
             return {"cites": [cite_entry(cite) for cite in cites]}, ()
-        held, checks = self._verifiers().at(root).ground(text, cites)
-        repo = Repo.around(root)
-        keys = {
-            "commit": (repo and (repo.head() or "")[:12]) or None,
-            "branch": repo and repo.branch(),
+        verifier = self._verifiers().at(root)
+        held, checks = verifier.ground(text, cites)
+        repo = verifier.repo
+        keys = verifier.baseline(text) | {
             "folder": root.relative_to(repo.top).as_posix() if repo and repo.top != root else None,
             "cites": [cite_entry(cite) for cite in held],
         }

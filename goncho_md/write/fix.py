@@ -1,25 +1,24 @@
-"""`verify --fix`: rewriting citations whose subject moved, in the header and in the text."""
+"""`verify --fix`: saving repaired citations, in memories and in other files."""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from goncho_md.context.ages import written_at
 from goncho_md.context.audit import audit
 from goncho_md.errors import PermissionDeniedError
-from goncho_md.model import Citation, Written
+from goncho_md.model import Written
 from goncho_md.vault import files, frontmatter
 from goncho_md.vault.git import Repo
 from goncho_md.vault.header import cite_entry
-from goncho_md.vault.projects import resolve_root
-from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import TextFile
-from goncho_md.verify.documents import Place, expand, folder_of, passages_of
-from goncho_md.verify.extract.sentences import Token
-from goncho_md.verify.judge import Outcome
+from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.records import inspecting
+from goncho_md.verify.repairs import repaired
 from goncho_md.verify.verifier import Verifier, Verifiers
 from goncho_md.write.gate import Gate
 
@@ -41,9 +40,10 @@ def fix_memories(gate: Gate, verifiers: Verifiers, root: Path, scope: str | None
     if not any_branch:
         _require_default_branch(Repo.around(root))
     reports = audit(gate.access, verifiers, root, scope)
-    fixed = []
+    paths = dict.fromkeys(report.path for report in reports for check in report.checks if check.moved_to or check.now)
+    dated, fixed = partial(written_at, gate.access), []
     with gate.open(batch=True) as transaction, inspecting(verifiers, root) as inspection:
-        for path in dict.fromkeys(report.path for report in reports if any(check.moved_to for check in report.checks)):
+        for path in paths:
             target = gate.target(path)
             verifier = target and inspection.verifier(target.record)
             if not (target and verifier and target.record.readable):
@@ -51,7 +51,9 @@ def fix_memories(gate: Gate, verifiers: Verifiers, root: Path, scope: str | None
             record = target.record
             text, cites = record.text, record.cites
             for part in target.document.parts:
-                new, cites = _rewrite(part.text, cites, verifier.outcomes(part.text, cites))
+                passage = replace(record, text=part.text, heading=part.heading, cites=cites)
+                outcomes = verifier.outcomes(verifier.memory(passage, partial(dated, record)))
+                new, cites = repaired(part.text, cites, outcomes, records_lines=True)
                 text = text.replace(part.text, new, 1)
             if (text, cites) != (record.text, record.cites):
                 keys = {"cites": [cite_entry(cite) for cite in cites]} if cites != record.cites else {}
@@ -62,21 +64,23 @@ def fix_memories(gate: Gate, verifiers: Verifiers, root: Path, scope: str | None
 
 def fix_files(paths: Iterable[Place], root: Place, any_branch: bool = False) -> list[str]:
     """For files outside any vault. They are saved, and committing them is left to their owner."""
-    verifier = Verifier(resolve_root(root), load_local(), {})
-    if not any_branch:
-        _require_default_branch(verifier.repo)
-    with verifier.run():
+    with verifying(root) as verifier:
+        if not any_branch:
+            _require_default_branch(verifier.repo)
         return [file.as_posix() for file in expand(paths) if _fix_file(file, verifier)]
 
 
 def _fix_file(file: Path, verifier: Verifier) -> bool:
-    records, folder = passages_of(file), folder_of(file, verifier.root)
+    passages = passages_of(file, verifier)
     saved = TextFile.decode(file.read_bytes())
     lines = saved.text.split("\n")
     keys: dict[str, object] = {}
-    for record in records:
-        outcomes = verifier.outcomes(record.text, record.cites, folder=folder)
-        text, cites = _rewrite(record.text, record.cites, outcomes, folder)
+    for passage in passages:
+        record, folder = passage.record, posixpath.dirname(passage.document)
+        outcomes = verifier.outcomes(passage)
+        if not passage.document:  # with no blame, nothing would show that the numbers have been brought up to date
+            outcomes = [outcome for outcome in outcomes if outcome.check.reason != "lines-moved"]
+        text, cites = repaired(record.text, record.cites, outcomes, folder=folder)
         for at, (old, new) in enumerate(zip(record.text.split("\n"), text.split("\n"), strict=True), record.line - 1):
             lines[at] = lines[at].replace(old, new, 1)
         keys |= {"cites": [cite_entry(cite) for cite in cites]} if cites != record.cites else {}
@@ -85,37 +89,3 @@ def _fix_file(file: Path, verifier: Verifier) -> bool:
         with files.storage_errors(f"write {file}"):
             files.replace(file.resolve(), saved.encode(text))
     return text != saved.text
-
-
-def _rewrite(
-    text: str, cites: Sequence[Citation], outcomes: Sequence[Outcome], folder: str = ""
-) -> tuple[str, tuple[Citation, ...]]:
-    """A path is rewritten only where all that the sentence places in it went to the same file."""
-    by_place: dict[Token, list[Outcome]] = {}
-    moves = {outcome.citation: outcome.check.moved_to for outcome in outcomes if outcome.mention.start < 0}
-    for outcome in outcomes:
-        if outcome.mention.place and (outcome.citation.file or outcome.citation.kind in ("file", "folder")):
-            by_place.setdefault(outcome.mention.place, []).append(outcome)
-    for place, group in sorted(by_place.items(), key=lambda item: -item[0].start):
-        within = {outcome.check.moved_to for outcome in group if outcome.citation.file}
-        itself = {outcome.check.moved_to for outcome in group if not outcome.citation.file} - {None}
-        homes = (within - {None} or itself) if itself else within
-        old = group[0].citation.file or group[0].citation.target
-        if len(homes) != 1 or not (home := homes.pop()):
-            continue
-        new = posixpath.relpath(home, folder or ".").replace(" ", "%20") if place.form == "link" else home
-        written = text[place.start : place.start + len(place.text) * 3]
-        at = written.replace("\\", "/").find(old.rstrip("/"))
-        if at >= 0:
-            text = text[: place.start + at] + new + text[place.start + at + len(old.rstrip("/")) :]
-            moves |= {outcome.citation: home for outcome in group}
-    return text, tuple(_moved(cite, moves.get(cite)) for cite in cites)
-
-
-def _moved(cite: Citation, home: str | None) -> Citation:
-    if home is None:
-        return cite
-    seen = cite.seen and f"{home}@{cite.seen.rpartition('@')[2] if cite.file else ''}"
-    if cite.file:
-        return replace(cite, file=home, seen=seen)
-    return replace(cite, target=home + "/" * cite.target.endswith("/"), seen=seen)

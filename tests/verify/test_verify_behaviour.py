@@ -33,12 +33,13 @@ def clone(project, folder, *options):
     return folder
 
 
-def test_an_edited_body_is_a_quiet_note(mem, project):
+def test_an_edit_that_does_not_bear_on_a_claim_is_not_mentioned(mem, project):
     mem.remember(CLAIM, root=project)
     project.commit({"src/app.py": "# moved down\n" + APP.replace("return host", "return port")})
     pack = mem.context("socket", root=project)
     assert ([item.verdict for item in pack.items], pack.warnings) == (["verified"], ())
-    assert "edited since" in pack.text
+    assert pack.items[0].recheck is None
+    assert "checked: src/app.py::connect (existence only)\n" in pack.text
 
 
 def test_a_stale_claim_is_a_warning_with_what_is_true_now(mem, project):
@@ -280,7 +281,7 @@ def test_a_huge_odd_passage_is_bounded(check, unit):
 
 def test_compiled_typescript_is_read(project, check):
     project.commit({"lib.js": "".join(f"exports.n_{n} = " for n in range(300)) + "void 0;\nexports.n_1 = 1;\n"})
-    assert verdicts(check("`n_1` and `n_2`")) == ["ok", "unchecked"]
+    assert [found.reason for found in check("`n_1` and `n_2`")] == ["exists", "mentioned"]
 
 
 PIECES = '` ` ` ( ) [ ] " * / \\ . : :: = , - -- \n a B_C src/app.py a.json GET make is in no takes the method 3 \ue000'

@@ -25,6 +25,7 @@ def seen(tmp_path_factory):
         settings = "[user]\nname = Pat\nemail = pat@example.com\n[init]\ndefaultBranch = main\n"
         patch.setenv("GIT_CONFIG_GLOBAL", str(put(folder, "gitconfig", settings)))
         patch.setenv("GONCHO_CONFIG_DIR", str(folder))
+        patch.setenv("GONCHO_CACHE_DIR", str(folder))
         project = Project(folder / "shop")
         project.commit(BEFORE)
         git(project, "tag", "v1.0.0")

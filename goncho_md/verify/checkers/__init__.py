@@ -8,6 +8,7 @@ from importlib import import_module
 from goncho_md.vault.git import Repo
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.checker import Checker, UndecidableError
+from goncho_md.verify.runners import RUNNERS
 from goncho_md.verify.trees import Clock
 
 _BUILT_IN = {
@@ -15,13 +16,14 @@ _BUILT_IN = {
     **dict.fromkeys(("symbol", "name"), ("symbols", "SymbolChecker")),
     **dict.fromkeys(("branch", "tag", "commit"), ("refs", "RefChecker")),
     **dict.fromkeys(("command", "subcommand", "flag"), ("commands", "CommandChecker")),
+    **dict.fromkeys(RUNNERS, ("tasks", "TaskChecker")),
     "glob": ("paths", "GlobChecker"),
     "snippet": ("paths", "SnippetChecker"),
     "key": ("config", "KeyChecker"),
     "dependency": ("dependencies", "DependencyChecker"),
-    "make": ("scripts", "MakeChecker"),
-    "script": ("scripts", "ScriptChecker"),
-    "env": ("commands", "EnvChecker"),
+    "word": ("words", "WordChecker"),
+    "heading": ("headings", "HeadingChecker"),
+    "env": ("env", "EnvChecker"),
     "route": ("routes", "RouteChecker"),
     "url": ("endpoint", "EndpointChecker"),
 }
@@ -32,10 +34,15 @@ class Checkers:
 
     def __init__(self, own: Sequence[Checker], repo: Repo | None, local: LocalSettings, clock: Clock) -> None:
         self._by_kind = {kind: checker for checker in own for kind in checker.kinds}
+        self._own = set(self._by_kind)
         self._arguments = {
             "refs": (repo,),
             "endpoint": (local.verify_allow_urls, local.verify_timeout_ms / 1000, clock),
         }
+
+    def reads_only_files(self, kind: str) -> bool:
+        """Whether its answer lasts for as long as the project's files stay the same."""
+        return kind not in self._own and kind in _BUILT_IN and _BUILT_IN[kind][0] not in self._arguments
 
     def of(self, kind: str) -> Checker:
         if kind not in self._by_kind:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, fingerprint, is_aside
+from goncho_md.verify.source import decoded
 
 _PLACEHOLDER = lazy(
     r"(?i)(?:^|/)(?:path|foo|bar|baz|qux|xxx+|some|name|file(?:name)?|(?:my|your|some)[-_]?\w*|example)(?:[/.]|$)"
@@ -17,18 +19,20 @@ _PLACEHOLDER = lazy(
 
 
 def resolve(tree: Tree, path: str, seen_in: str = "") -> list[str]:
-    """What a path means: the one at the root, else those that end with it. One seen at the root must stay there."""
-    path = posixpath.normpath(path)
+    """What a path means: the one at the root, else those that end with it. One seen at the root must stay there.
+
+    So must one that starts with `./`, as a link does once it is placed.
+    """
+    is_exact, path = path.startswith("./"), posixpath.normpath(path)
     if tree.kind(path):
         return [path]
-    if seen_in == path and "/" in path:
+    if is_exact or (seen_in == path and "/" in path):
         return []
     if seen_in.endswith(f"/{path}") and tree.kind(seen_in):
         return [seen_in]
     found = [file for file in tree.named(posixpath.basename(path)) if file.endswith(f"/{path}")]
-    if not found and "." not in posixpath.basename(path)[1:]:
-        inside = f"/{path}/"
-        found = sorted({file[: file.index(inside) + len(inside) - 1] for file in tree.files() if inside in file})
+    if not found:
+        found = sorted(folder for folder in tree.folders() if folder.endswith(f"/{path}"))
     if seen_in and not is_aside(seen_in):
         found = [file for file in found if not is_aside(file)]
     return sorted(found, key=lambda file: (is_aside(file), file.count("/")))
@@ -38,6 +42,9 @@ def missing_file(tree: Tree, path: str) -> Finding:
     path = posixpath.normpath(path)
     if tree.ignored(path):
         raise UndecidableError("git ignores it, so it may come and go")
+    modules = re.findall(r"(?m)^\s*path *= *(\S+)", decoded(tree.read(".gitmodules")))
+    if path.startswith(tuple(f"{module}/" for module in modules)) and not tree.kind(posixpath.dirname(path)):
+        raise UndecidableError("it is in a submodule that is not checked out")
     confidence = Confidence.PLAUSIBLE
     if _PLACEHOLDER.search(path):
         confidence = Confidence.GUESS
@@ -86,20 +93,27 @@ class PathChecker:
 
 
 def _lines(citation: Citation, path: str, data: bytes) -> Finding:
-    """Lines that moved are still there. Only lines that are gone from a file that got too short are stale."""
+    """Lines that moved are a doubt. Only lines that are gone from a file that got too short are stale."""
     numbers = [int(number[:9]) for number in re.findall(r"\d+", citation.value or "")] or [1]
     first, last, lines = max(numbers[0], 1), max(numbers), data.splitlines()
     seen, size = (citation.seen or "").rpartition("@")[2], last - first + 1
     here = fingerprint(b"".join(lines[first - 1 : last]))
     if seen and here != seen and size * len(lines) < 2_000_000:
-        for at in range(len(lines) - size + 1):
-            if fingerprint(b"".join(lines[at : at + size])) == seen:
-                return Finding("ok", f"now at line {at + 1}", file=path, fingerprint=seen)
+        places = [at for at in range(len(lines) - size + 1) if fingerprint(b"".join(lines[at : at + size])) == seen]
+        if len(places) == 1:
+            return moved_lines(path, citation.value or "", places[0] + 1, lines[places[0] : places[0] + size])
     if last > len(lines):
         return Finding(
             "changed", f"{path} has only {len(lines)} lines", Confidence.LIKELY, path, paths=history_paths(path)
         )
-    return Finding("ok", file=path, fingerprint=here)
+    return Finding("ok", file=path, fingerprint=here, reason="as-stated" if here == seen else "exists")
+
+
+def moved_lines(path: str, written: str, first: int, lines: Sequence[bytes]) -> Finding:
+    """`lines` are the cited ones, which now start at line `first`."""
+    now = f"{first}-{first + len(lines) - 1}" if "-" in written else str(first)
+    detail, mark = f"what was at {path}:{written} is now at {now}", fingerprint(b"".join(lines))
+    return Finding("unchecked", detail, file=path, fingerprint=mark, reason="lines-moved", now=now)
 
 
 class GlobChecker:
@@ -116,7 +130,7 @@ class GlobChecker:
         for path in tree.files():
             if ending in path and any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
                 return Finding("ok", f"such as {path}", file=path)
-        return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}",))
+        return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}", f"**/{pattern}/**"))
 
 
 class SnippetChecker:
@@ -130,7 +144,7 @@ class SnippetChecker:
             return missing_file(tree, citation.file)
         wanted = _unformatted(citation.target)
         for path in found:
-            if wanted in _unformatted((tree.read(path) or b"").decode("utf-8", "replace")):
+            if wanted in _unformatted(decoded(tree.read(path))):
                 return Finding("ok", file=path)
         return Finding("changed", f"{found[0]} does not contain it", Confidence.PLAUSIBLE, found[0], paths=found[:1])
 

@@ -8,17 +8,21 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from goncho_md.verify.checker import Tree, is_aside
-from goncho_md.verify.checkers.config import CONFIG, read_data
 from goncho_md.verify.outline import outline
-from goncho_md.verify.outline.calls import Call, Calls, read_calls, string_value
+from goncho_md.verify.outline.calls import Call, read_calls, string_value
 from goncho_md.verify.outline.lookup import Lookup, imported_files
 from goncho_md.verify.outline.model import Outline
+from goncho_md.verify.settings_files import CONFIG, read_data
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 UNKNOWN = "\0"
 WEB_SOURCE = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts")
 
-_SIGNS = ("fastapi", "flask", "express", "Router", "router", "Blueprint", ".route(", "app.")
+_SIGNS = ("fastapi", "flask", "express", "Router", "APIRouter", "router", "Blueprint", "route", "app")
+_ROUTING = re.compile(
+    rb"""\.(?:get|post|put|patch|delete|head|options|all|use|mount)\(\s*\[?\s*["'`]/|@\w+\.(?:get|post|put|patch|delete)\("""
+    rb"|route\(|Router\(|Blueprint\(|include_router|register_blueprint|add_url_rule|express\b"
+)
 _MOUNTS = ("include_router", "register_blueprint", "use", "mount")
 _MAKERS = ("FastAPI", "APIRouter", "Flask", "Blueprint", "express", "Router")
 
@@ -36,8 +40,8 @@ class Route:
 
 
 def specified(tree: Tree) -> Iterator[Route]:
-    for file in dict.fromkeys([*tree.mentioning("openapi", CONFIG), *tree.mentioning("swagger", CONFIG)]):
-        spec = tree.parsed(file, read_data)
+    for file in dict.fromkeys([*tree.holding("openapi"), *tree.holding("swagger")]):
+        spec = tree.parsed(file, read_data) if file.endswith(CONFIG) else None
         if not (
             isinstance(spec, dict) and spec.keys() & {"openapi", "swagger"} and isinstance(spec.get("paths"), dict)
         ):
@@ -55,13 +59,18 @@ def specified(tree: Tree) -> Iterator[Route]:
 
 
 def declared(tree: Tree) -> Iterator[Route]:
-    files = dict.fromkeys(file for sign in _SIGNS for file in tree.mentioning(sign, WEB_SOURCE) if not is_aside(file))
+    holders = dict.fromkeys(file for sign in _SIGNS for file in tree.holding(sign) if file.endswith(WEB_SOURCE))
+    files = [file for file in holders if not is_aside(file) and tree.parsed(file, _may_route)]
     graph = _Graph(tree)
     for file in files:
-        for call in (tree.parsed(file, read_calls) or Calls()).calls:
+        for call in tree.parsed(file, read_calls) or ():
             graph.take(file, call)
     for router, method, path, file in graph.routes:
         yield from (Route(method, f"{prefix}/{path}", file) for prefix in graph.prefixes(router))
+
+
+def _may_route(path: str, data: bytes) -> bool:
+    return _ROUTING.search(data) is not None
 
 
 class _Graph:

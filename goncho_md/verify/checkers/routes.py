@@ -6,8 +6,7 @@ import re
 
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
-from goncho_md.verify.checkers.config import CONFIG
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError
 from goncho_md.verify.checkers.route_sources import UNKNOWN, WEB_SOURCE, Route, declared, specified
 
 _PARAMETER = lazy(r"\{[^}]*\}|<[^>]*>|:\w+.*|\[\w+\]")
@@ -20,6 +19,11 @@ class RouteChecker:
     def check(self, citation: Citation, tree: Tree) -> Finding:
         method, _, path = citation.target.rpartition(" ")
         wanted = _segments(re.split(r"[?#]", path)[0])
+        words = [segment for segment in wanted if not (_PARAMETER.fullmatch(segment) or re.search(r"\d", segment))]
+        if words and not tree.holding(words[-1]):  # reading all the routes is slow
+            return Finding(
+                "missing", f"the project declares no route {citation.target}", Confidence.PLAUSIBLE, paths=EVERYWHERE
+            )
         routes = [*declared(tree), *specified(tree)]
         if citation.seen_in.endswith(WEB_SOURCE):  # a specification that lags behind the code must not vouch for it
             routes = [route for route in routes if route.file.endswith(WEB_SOURCE)]
@@ -35,18 +39,11 @@ class RouteChecker:
                 and _matches(wanted[max(len(wanted) - len(tail), 0) :], tail)
             ):
                 raise UndecidableError(f"a prefix of the routes in {route.file} is computed")
-        words = [re.escape(segment) for segment in wanted if not _PARAMETER.fullmatch(segment)]
-        needle, patterns = (
-            f"/{'|'.join(words)}/" if words else None,
-            [f"**/*{ending}" for ending in WEB_SOURCE + CONFIG],
-        )
         if at_path:
             detail = f"{path} answers only {', '.join(sorted({route.method for route in at_path}))}"
             return Finding("changed", detail, Confidence.LIKELY, paths=sorted({route.file for route in at_path}))
         confidence = Confidence.PLAUSIBLE if routes else Confidence.GUESS
-        return Finding(
-            "missing", f"the project declares no route {citation.target}", confidence, needle=needle, paths=patterns
-        )
+        return Finding("missing", f"the project declares no route {citation.target}", confidence, paths=EVERYWHERE)
 
 
 def _answers(route: Route, method: str) -> bool:

@@ -8,17 +8,21 @@ from dataclasses import replace
 
 from goncho_md.model import Citation
 from goncho_md.screen.text import one_line
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.paths import missing_file, resolve
 from goncho_md.verify.checkers.values import same_value, shown
-from goncho_md.verify.outline import SOURCE
+from goncho_md.verify.checkers.words import is_only_in_text, is_used, used_in
+from goncho_md.verify.languages import SOURCE, language_of
 from goncho_md.verify.outline.lookup import Lookup, Name, Place
 from goncho_md.verify.outline.model import Definition, Param
 
-SOURCE_PATTERNS = tuple(f"**/*{ending}" for ending in SOURCE)
 _RECEIVERS = ("self", "cls", "this", "&self", "&mut self", "mut self")
+_CLOSED_TYPES = (".py", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java")
 _LOCAL = "-local"
-_CONSTRUCTORS = ("__init__", "__new__", "constructor")
+_CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
+
+Trouble = tuple[str, str]
+"""What differs, and what it is now."""
 
 
 class SymbolChecker:
@@ -27,7 +31,7 @@ class SymbolChecker:
     kinds = ("symbol", "name")
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
-        parts = re.split(r"::|[.#]", citation.target)
+        parts = re.split(r"::|->|[.#\\]", citation.target)
         name = tuple(part for part in parts if part not in ("", "prototype", "self", "this"))
         if not name:
             raise UndecidableError("it is not a name")
@@ -49,21 +53,42 @@ def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
         if finding.verdict == "ok" or len(name) == 1:  # a member may have an overload in another file
             return finding
     lookup = Lookup(tree)
-    if places := _counted(citation, lookup.anywhere(name)):
+    only_named = citation.params is None and citation.value is None and citation.kind == "symbol"
+    if places := _counted(citation, lookup.anywhere(name, first=only_named)):
         return _as_stated(citation, places, tree)
     if len(name) > 1 and citation.params is None and (modules := lookup.modules(name)):
         return Finding("ok", f"the module {modules[0]}", file=modules[0])
     if lookup.doubt:
         raise UndecidableError(lookup.doubt)
+    holders = Lookup(tree).anywhere(name[:-1], first=True) if name[1:] else []
+    owners = [(path, entry) for path, entry in holders if entry.bases is not None]
+    # Where the project has the type, only that type's members count, unless its language can add them from outside.
+    closed = any(path.endswith(_CLOSED_TYPES) for path, _ in owners)
+    if not (closed or citation.absent) and (user := _user(name, tree)):
+        language = language_of(user)
+        if language and not language.grammar:
+            return _in_unparsed(citation, user)
+        detail = f"{user} has `{name[-1]}`, but it is not defined in the project"
+        history = EVERYWHERE if len(name) == 1 and is_only_in_text(name[0], tree) else ()
+        return Finding("missing", detail, file=user, needle=name[-1], paths=history, reason="mentioned")
+    confidence = Confidence.PLAUSIBLE if owners else Confidence.GUESS
     detail = f"`{citation.target}` is not defined in the project"
-    ours = name[1:] and any(entry.bases is not None for _, entry in Lookup(tree).anywhere(name[:-1]))
-    confidence = Confidence.PLAUSIBLE if ours else Confidence.GUESS
-    return Finding("missing", detail, confidence, needle=_needle(name), paths=SOURCE_PATTERNS)
+    return Finding("missing", detail, confidence, needle=name[-1], paths=EVERYWHERE)
 
 
-def _needle(name: Name) -> str:
-    """A member goes when its own line does, or its type's."""
-    return "/{}/".format("|".join(part.replace("$", ".") for part in name[-2:]))
+def _user(name: Name, tree: Tree) -> str | None:
+    """A name that is still a parameter, an attribute, a column or a string is not gone."""
+    if len(name) == 1:
+        return used_in(name[0], tree, main_only=True)
+    owners = set(tree.holding(name[-2]))
+    users = (path for path in tree.holding(name[-1]) if path in owners and not is_aside(path))
+    return next((path for path in users if is_used(name[-1], path, tree)), None)
+
+
+def _in_unparsed(citation: Citation, path: str) -> Finding:
+    if citation.params is None and citation.value is None:
+        return Finding("ok", f"in {path}", file=path, reason="mentioned")
+    raise UndecidableError(f"{path} has the name, but there is no grammar to read more")
 
 
 def _in_file(citation: Citation, name: Name, tree: Tree) -> Finding:
@@ -71,11 +96,12 @@ def _in_file(citation: Citation, name: Name, tree: Tree) -> Finding:
     files = [path for path in resolve(tree, written, citation.seen_in) if tree.kind(path) == "file"]
     if not files:
         return _or_moved(missing_file(tree, written), citation, name, tree)
-    named_there = name[-1].encode() in (tree.read(files[0]) or b"")
+    named_there = is_used(name[-1], files[0], tree)
     if not files[0].endswith(SOURCE):
         if named_there:
-            raise UndecidableError(f"there is no grammar for {files[0]}")
-        return Finding("missing", f"`{citation.target}` is not in {files[0]}", Confidence.LIKELY)
+            return _in_unparsed(citation, files[0])
+        detail = f"`{citation.target}` is not in {files[0]}"
+        return Finding("missing", detail, Confidence.LIKELY, needle=name[-1], paths=files)
     lookup = Lookup(tree)
     for path in (path for path in files if not lookup.only_imports(path, name[0])):
         # The name may begin with the file's own module, as in `tokens.refresh` in `tokens.py`.
@@ -88,10 +114,12 @@ def _in_file(citation: Citation, name: Name, tree: Tree) -> Finding:
         raise UndecidableError(lookup.doubt or f"it comes from {lookup.external}, which is not in the project")
     confidence = Confidence.PLAUSIBLE if named_there or is_aside(files[0]) or files[1:] else Confidence.LIKELY
     detail = f"`{citation.target}` is not defined in {files[0]}"
-    return _or_moved(Finding("missing", detail, confidence, needle=_needle(name), paths=files), citation, name, tree)
+    return _or_moved(Finding("missing", detail, confidence, needle=name[-1], paths=files), citation, name, tree)
 
 
 def _or_moved(missing: Finding, citation: Citation, name: Name, tree: Tree) -> Finding:
+    if not tree.live:
+        return missing
     try:
         homes = {path for path, entry in Lookup(tree).anywhere(name) if not entry.local}
     except TimeoutError:
@@ -99,7 +127,9 @@ def _or_moved(missing: Finding, citation: Citation, name: Name, tree: Tree) -> F
     homes = {path for path in homes if not (is_aside(path) or path.endswith((".d.ts", ".pyi")))} or homes
     if len(homes) != 1 or citation.absent:
         return missing
-    return replace(missing, verdict="moved", detail=f"`{citation.target}` is now in {min(homes)}", moved_to=min(homes))
+    home, shown_name = homes.pop(), f"`{citation.target}`"
+    detail, timeless = f"{shown_name} is now in {home}", f"{shown_name} is in {home}"
+    return replace(missing, verdict="moved", detail=detail, moved_to=home, timeless=timeless)
 
 
 def _as_stated(citation: Citation, places: Sequence[Place], tree: Tree) -> Finding:
@@ -125,10 +155,13 @@ def _as_stated(citation: Citation, places: Sequence[Place], tree: Tree) -> Findi
     constant = citation.value is not None and len(places) == 1 and (entry.name.isupper() or bool(citation.file))
     confidence = Confidence.SURE if constant else Confidence.LIKELY if citation.file else Confidence.PLAUSIBLE
     paths = sorted({path, citation.seen_in or citation.file or path})  # the change may have come with a move
-    return Finding("changed", troubles[0], confidence, path, needle=entry.name if constant else None, paths=paths)
+    subject, state = troubles[0]
+    return Finding(
+        "changed", f"{subject} is now {state}", confidence, path, paths=paths, timeless=f"{subject} is {state}"
+    )
 
 
-def _wrong_params(citation: Citation, path: str, entry: Definition, tree: Tree) -> str | None:
+def _wrong_params(citation: Citation, path: str, entry: Definition, tree: Tree) -> Trouble | None:
     if citation.params is None:
         return None
     signature = _signature(path, entry, tree)
@@ -136,16 +169,16 @@ def _wrong_params(citation: Citation, path: str, entry: Definition, tree: Tree) 
         raise UndecidableError("its parameters are not declared in the project")
     if _fits(citation.params, signature):
         return None
-    return f"it is now `{entry.name}({one_line(', '.join(param.rest + param.name for param in _own(signature)), 200)})`"
+    return "it", f"`{entry.name}({one_line(', '.join(param.rest + param.name for param in _own(signature)), 200)})`"
 
 
-def _wrong_value(citation: Citation, entry: Definition) -> str | None:
+def _wrong_value(citation: Citation, entry: Definition) -> Trouble | None:
     if citation.value is None:
         return None
     same = None if entry.value is None else same_value(citation.value, entry.value)
     if same is None:
         raise UndecidableError("its value is computed")
-    return None if same else f"`{entry.name}` is now {shown(entry.name, entry.value or '')}"
+    return None if same else (f"`{entry.name}`", shown(entry.name, entry.value or ""))
 
 
 def _signature(path: str, entry: Definition, tree: Tree) -> tuple[Param, ...] | None:

@@ -8,12 +8,18 @@ from goncho_md.model import Citation
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract.sentences import Token
 
+THIS_FILE = "."
+"""Stands for the document that holds the mention."""
+
 
 class Mention(NamedTuple):
     """`readings` are in order of preference. A `quiet` mention that never resolved was no citation at all.
 
     `place` is the token that names its file, which `--fix` rewrites. `limit` caps the confidence of a failure.
-    A `tentative` reading is one that the words suggest but do not state: it counts only if it holds, or once held.
+    A `tentative` reading is one that the words suggest but do not state: it counts only if it holds, or held when it
+    was written. A `loose` mention is outside any sentence's citations, and is not checked unless that time is known.
+    `lines` is the line numbers that go with its file, as written. They are only a pointer where the sentence also
+    names what is there.
     """
 
     readings: tuple[Citation, ...]
@@ -22,3 +28,7 @@ class Mention(NamedTuple):
     place: Token | None = None
     limit: Confidence = Confidence.SURE
     tentative: frozenset[Citation] = frozenset()
+    lines: str | None = None
+    loose: bool = False
+    is_example: bool = False
+    is_pointer: bool = False

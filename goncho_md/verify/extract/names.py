@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -11,16 +11,14 @@ from typing import NamedTuple
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence
-from goncho_md.verify.checkers.config import CONFIG
-from goncho_md.verify.checkers.dependencies import MANIFESTS
 from goncho_md.verify.extract import shapes, statements, wording
 from goncho_md.verify.extract.mention import Mention
 from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence, Token
 from goncho_md.verify.extract.statements import Value
+from goncho_md.verify.languages import CODE
+from goncho_md.verify.manifests import FILES as MANIFESTS
+from goncho_md.verify.settings_files import CONFIG
 
-_CODE = lazy(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|h|cc|cpp|hpp|cs|swift|exs?|lua|dart|zig)$")
-_SETTINGS = lazy("(?:{})$".format("|".join(map(re.escape, (*CONFIG, "go.mod", "requirements.txt")))))
-ANY_FILE = lazy("")
 _NOT_NAMES = lazy(r"(?i)true|false|none|null|nil|self|this|undefined|async|await|string|int|str|bool|any|dict|list")
 _TOO_COMMON = lazy(r"main|master|test|tests|default|object|number|boolean|function|error|\w{1,2}")
 _KEY = lazy(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
@@ -99,26 +97,26 @@ class Names:
             symbol = replace(name.symbol, params=(*(name.symbol.params or ()), f"{parameter}="))
             self._names[name.at] = name._replace(symbol=symbol, is_symbol=True, value=None)
 
-    def nearest(self, at: int, ending: re.Pattern[str]) -> File | None:
+    def nearest(self, at: int, fits: Callable[[str], bool]) -> File | None:
         """The file that the token goes with: the one that follows it by "in", else the closest."""
-        near = [index for index, file in self._files.items() if ending.search(file.path) and index not in self.used]
+        near = [index for index, file in self._files.items() if fits(file.path) and index not in self.used]
         later = next((index for index in near if index > at), None)
         leads_there = r"(?:\b(?:in|from|at|of|inside|see|to)|\() ?(?:the )?(?:file |module )?$"
         if later is None or not re.search(leads_there, self._sentence.gaps[later]):
             later = next((index for index in reversed(near) if index < at), later)
         if later is not None:
             return self._files[later]
-        return self._carried if self._carried and ending.search(self._carried.path) else None
+        return self._carried if self._carried and fits(self._carried.path) else None
 
     def mention(self, at: int) -> Mention | None:
         name = self._names.get(at)
         if name is None:
             return None
-        source, settings = self.nearest(at, _CODE), self.nearest(at, _SETTINGS)
+        source, settings = self.nearest(at, _is_code), self.nearest(at, _is_settings)
         if source and source.at is not None and wording.only_uses(self._sentence, at, source.at):
             source = None
         readings = self._readings(name, source, settings)
-        other = None if source or settings or not name.in_code else self.nearest(at, ANY_FILE)
+        other = None if source or settings or not name.in_code else self.nearest(at, bool)
         if other and re.search(r"\b(?:contains?|has|says|sets|includes|lists|uses|in)\b", self._prose):
             readings[Citation("snippet", self._sentence.tokens[at].text, other.path)] = False
         if not readings:
@@ -192,7 +190,7 @@ class Names:
             yield from ((Citation("dependency", name.text, value=version), False) for version in islice(versions, 2))
         if dependency:
             yield dependency, bool(dependency.value or _NEEDS_PACKAGE.search(self._prose))
-        elif settings and settings.path.endswith(MANIFESTS) and name.in_code and not name.value:
+        elif settings and MANIFESTS.lookup(settings.path) and name.in_code and not name.value:
             yield Citation("dependency", name.text, settings.path), False
         if settings and settings.path.endswith(CONFIG) and (name.in_code or name.value or "_" in name.text):
             yield from ((Citation("key", name.text, settings.path, value), False) for value in self._loose_values(name))
@@ -218,7 +216,7 @@ class Names:
     def _not_symbols(self, name: _Name, distinct: bool) -> Iterator[Citation]:
         if re.fullmatch(r"[A-Z][A-Z0-9]*_\w+", name.text) or (name.text.isupper() and "env" in self._prose):
             yield Citation("env", name.text)
-        if not name.in_code or name.is_symbol or self.nearest(name.at, _SETTINGS):
+        if not name.in_code or name.is_symbol or self.nearest(name.at, _is_settings):
             return
         if name.value or "." in name.text:
             yield Citation("key", name.text, value=name.stated_value)
@@ -228,7 +226,7 @@ class Names:
     def _dependency(self, name: _Name, settings: File | None) -> Citation | None:
         if not re.fullmatch(r"@?[A-Za-z][\w./-]*", name.text):
             return None
-        manifest = settings.path if settings and settings.path.endswith(MANIFESTS) else None
+        manifest = settings.path if settings and MANIFESTS.lookup(settings.path) else None
         stated = name.value if name.value and statements.is_version(name.value.text) else None
         stated = stated or statements.version(self._sentence, name.at)
         if name.in_code:
@@ -239,3 +237,11 @@ class Names:
             return None
         self.used.add(-1 if stated is None or stated.token is None else stated.token)
         return Citation("dependency", name.text, manifest, stated.text if stated else None)
+
+
+def _is_code(path: str) -> bool:
+    return path.endswith(CODE) and not path.endswith((".sh", ".sql"))
+
+
+def _is_settings(path: str) -> bool:
+    return path.endswith(CONFIG) or (MANIFESTS.lookup(path) is not None and not path.endswith((".py", "Dockerfile")))

@@ -10,18 +10,19 @@ from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract import shapes, statements, wording
-from goncho_md.verify.extract.mention import Mention
-from goncho_md.verify.extract.names import ANY_FILE, USES, File, Names
+from goncho_md.verify.extract.mention import THIS_FILE, Mention
+from goncho_md.verify.extract.names import USES, File, Names
 from goncho_md.verify.extract.sentences import MARK, METHOD, Sentence, Token
+from goncho_md.verify.runners import RUNNERS
 
 _REFERS_BACK = lazy(r"(?i)\b(?:it|its|there|where|th(?:at|is|e same) (?:file|module))\b")
 _COMMAND_LINE = lazy(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")
 _QUOTES = lazy(r"\b(?:contains?|has|says|sets|includes|line|reads|starts|calls|does|uses|in)\b")
-_NOT_NOW = lazy(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least)\b")
+_NOT_NOW = lazy(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least|dropped)\b")
 _VERSIONED = lazy(
     r"(?<![\w'-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by"
     r"|requires?|needs?|using) )"
-    rf"([A-Za-z][\w-]{{1,40}}|{MARK}(?= {MARK})) (?:(?:is )?(?:pinned )?(?:to|at) |version )?"
+    rf"([A-Za-z][\w-]{{1,40}}|{MARK}(?= {MARK}| \d)):? \(?(?:(?:is )?(?:pinned )?(?:to|at) |version )?"
     rf"(?:v?(\d{{1,4}})(?![\w%])|{MARK})"
 )
 
@@ -55,6 +56,12 @@ class Reader:
     def _is_there(self, at: int) -> bool:
         return not (wording.is_absent(self._sentence, at) or wording.is_past(self._sentence, at, True))
 
+    def not_asserted(self) -> Iterator[Token]:
+        """The tokens that the sentence denies, or speaks of as former or planned."""
+        for at, token in enumerate(self._tokens):
+            if wording.is_absent(self._sentence, at) or wording.is_past(self._sentence, at, at in self._paths):
+                yield token
+
     def mentions(self) -> Iterator[Mention]:
         found: list[Mention] = []
         for at, token in enumerate(self._tokens):
@@ -64,18 +71,24 @@ class Reader:
                 unlisted = at in self._paths and wording.leaves_a_file(self._sentence, at)
                 found += () if unlisted else map(_denied, self._read(at, token))
             elif not wording.is_past(self._sentence, at, at in self._paths):
-                limit = Confidence.PLAUSIBLE if wording.is_example(self._sentence, at) else Confidence.SURE
-                found += (mention._replace(limit=min(mention.limit, limit)) for mention in self._read(at, token))
-        # Where a sentence names a symbol too, the line number is only a pointer to it.
+                is_example = wording.is_example(self._sentence, at)
+                limit = Confidence.PLAUSIBLE if is_example else Confidence.SURE
+                read = self._read(at, token)
+                found += (one._replace(limit=min(one.limit, limit), is_example=is_example) for one in read)
+        # Where a sentence names a symbol too, the line number is only a pointer to it, and may not make it stale.
         placed = {mention.place for mention in found if mention.readings[0].kind == "symbol" and not mention.quiet}
         for mention in found:
             first = mention.readings[0]
-            pointer = first.kind == "file" and first.value and mention.place in placed
-            yield mention._replace(readings=(replace(first, value=None),)) if pointer else mention
+            if first.kind == "file" and first.value:
+                yield mention._replace(lines=first.value, is_pointer=mention.place in placed)
+            else:
+                yield mention
         yield from self._prose_dependencies()
 
     def _read(self, at: int, token: Token) -> Iterator[Mention]:
         text, quiet = token.text, token.form != "code"
+        if token.form == "link" and (section := re.fullmatch(r"((?:[^:#]*\.md)?)#([\w-]+)", text)):
+            yield Mention((Citation("heading", section[2], section[1] or THIS_FILE),), token.start, True)
         if at in self._paths:
             yield from self._at_path(at, token)
         elif re.fullmatch(rf"(?:{METHOD} )?https?://\S+", text):
@@ -93,7 +106,8 @@ class Reader:
             unsure = " " in text and not USES.search(self._prose)  # `x < 0`
             yield Mention((wanted,), token.start, unsure, limit=Confidence.GUESS if unsure else Confidence.SURE)
         elif mention := self._names.mention(at):
-            yield mention
+            lines = re.match(r" \(~?lines? ~?(\d+(?:-\d+)?)\)", self._sentence.after(at))
+            yield mention._replace(lines=lines[1]) if lines else mention
         elif token.form in ("code", "shell") or re.match(r"make |npm ", text):
             yield from self._phrase(at, token)
 
@@ -152,28 +166,33 @@ class Reader:
         """Several words: a command line, or a quote from a file."""
         text, code = token.text, token.form == "code"
         found = list(shapes.commands(text)) if token.form == "shell" or _COMMAND_LINE.fullmatch(text) else []
-        runs = any(citation.kind in ("make", "script") for citation in found)
+        runs = any(citation.kind in RUNNERS for citation in found)
         quotes = code and not runs and re.search(r"[ =]", text) and not text.startswith("(")
-        if quotes and _QUOTES.search(self._prose) and (file := self._names.nearest(at, ANY_FILE)):
+        if quotes and _QUOTES.search(self._prose) and (file := self._names.nearest(at, bool)):
             limit = Confidence.SURE if re.search(r"\b(?:contains|line)\b", self._prose) else Confidence.GUESS
             yield Mention((Citation("snippet", text, file.path),), token.start, not limit, file.token, limit)
         for citation in found:
             inside = Token(citation.target, token.form, token.start + max(text.find(citation.target), 0))
-            quiet = not (code and citation.kind in ("make", "script"))
-            limit = Confidence.SURE if code and citation.kind not in ("file", "folder", "glob") else Confidence.GUESS
+            quiet = not (code and citation.kind in RUNNERS)
+            is_path = citation.kind in ("file", "folder", "glob")
+            limit = Confidence.SURE if code and not is_path else Confidence.GUESS
             yield Mention((citation,), token.start, quiet, inside, limit)
 
     def _prose_dependencies(self) -> Iterator[Mention]:
         """A name and a version with no code span, as in "we use React 18"."""
-        if not USES.search(self._prose) or _NOT_NOW.search(self._prose):
+        if _NOT_NOW.search(self._prose) and not re.search(
+            r"(?i)\bor (?:later|newer|higher|above)|at least", self._prose
+        ):
             return
         for found in _VERSIONED.finditer(self._prose):
             version = found[2] or self._tokens[self._prose[: found.end()].count(MARK) - 1].text
             name = self._tokens[self._prose[: found.start()].count(MARK)] if found[1] == MARK else None
-            is_module = name is None or (name.form == "word" and "/" in name.text)
+            is_module = name is None or name.form == "word"
             if is_module and re.fullmatch(r"[~^v]?\d+(?:\.[\dx]+)*", version):
-                citation = Citation("dependency", name.text if name else found[1], value=version)
-                yield Mention((citation,), self._sentence.start, True, limit=Confidence.PLAUSIBLE)
+                at_least = "+" * bool(re.match(r"\+| or (?:later|newer|higher|above)", self._prose[found.end() :]))
+                citation = Citation("dependency", name.text if name else found[1], value=version + at_least)
+                start = self._tokens[self._prose[: found.end()].count(MARK) - 1].start if not found[2] else None
+                yield Mention((citation,), start or self._sentence.start, True, limit=Confidence.PLAUSIBLE)
 
 
 def _denied(mention: Mention) -> Mention:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -80,6 +81,14 @@ class Token(NamedTuple):
     start: int
 
 
+class Block(NamedTuple):
+    """A code block's lines, counted from 0, with its fences."""
+
+    first: int
+    end: int
+    language: str
+
+
 class Sentence(NamedTuple):
     """`gaps[i]` is the prose before `tokens[i]`; the last gap ends the sentence."""
 
@@ -98,7 +107,7 @@ class Sentence(NamedTuple):
 
 
 def sentences(text: str) -> Iterator[Sentence]:
-    text, shell_lines = _without_code_blocks(without_ignored(text))
+    text, shell_lines = _without_code_blocks(text)
     for command in shell_lines:
         yield Sentence((command,), ("", ""), command.start)
     tokens: list[Token] = []
@@ -165,20 +174,26 @@ def without_ignored(text: str) -> str:
     return "\n".join(lines)
 
 
-def _without_code_blocks(text: str) -> tuple[str, list[Token]]:
-    """Code blocks are examples and output, not assertions. Only the commands in a shell block count."""
+@lru_cache(maxsize=16)
+def code_blocks(text: str) -> tuple[Block, ...]:
     if not any(sign in text for sign in ("```", "~~~", "    ", "\t")):
+        return ()
+    blocks = (block for block in block_parser().parse(text) if block.type in ("fence", "code_block"))
+    return tuple(Block(block.map[0], block.map[1], block.info.strip().lower()) for block in blocks if block.map)
+
+
+def _without_code_blocks(text: str) -> tuple[str, list[Token]]:
+    """A code block has no sentences. The commands in a shell block are read as tokens."""
+    if not (blocks := code_blocks(text)):
         return text, []
     lines, offsets, commands = text.split("\n"), [0], []
     for line in lines:
         offsets.append(offsets[-1] + len(line) + 1)
-    for block in block_parser().parse(text):
-        if block.type not in ("fence", "code_block") or not block.map:
-            continue
-        prompted = re.search(r"(?m)^\s*\$ ", block.content)
-        for number in range(*block.map):
+    for block in blocks:
+        prompted = any(line.lstrip().startswith("$ ") for line in lines[block.first : block.end])
+        for number in range(block.first, block.end):
             line = lines[number].strip()
-            runs = line.startswith("$ ") if prompted else block.info.strip() in _SHELLS and number > block.map[0]
+            runs = line.startswith("$ ") if prompted else block.language in _SHELLS and number > block.first
             if runs and line and not line.startswith(("#", "```", "~~~")) and len(line) <= 400:
                 command = line.removeprefix("$ ").partition(" #")[0].strip()
                 commands.append(Token(command, "shell", offsets[number] + lines[number].index(command)))

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
+from goncho_md.verify.runners import called_in
 
-NAME = r"[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*"
+NAME = r"[A-Za-z_$][\w$]*(?:(?:\.|::|#|\\)[A-Za-z_$][\w$]*)*"
 
-_ENDINGS = frozenset(
+ENDINGS = frozenset(
     """py pyi js jsx mjs cjs ts tsx mts cts go rs java kt kts scala rb php c h cc cpp hpp cs swift sh bash zsh ps1 bat
     md mdx rst txt json jsonc jsonl yaml yml toml ini cfg conf env xml html htm css scss less vue svelte sql proto
     graphql tf lock mod sum gradle properties csv tsv ipynb png jpg jpeg svg gif pdf mk cmake in j2 tmpl ex exs lua
-    dart zig nix prisma example db sqlite service plist typed""".split()  # noqa: SIM905
+    csproj sln gemspec rake erb dart zig nix prisma example db sqlite service plist typed""".split()  # noqa: SIM905
 )
 _BARE_FILES = lazy(r"(?:Makefile|Dockerfile|Justfile|Gemfile|Procfile|LICENSE|CODEOWNERS|\.[a-z][\w.-]{2,})")
 _PATH = lazy(
@@ -39,13 +41,11 @@ _REQUIREMENT = lazy(
     r"| (?=v?\d))(?P<version>[<>=~!^]* ?v?\d[\w.*+, <>=!-]*)"
 )
 _RUNNERS = lazy(
-    r"^(?:\$ |sudo |time |(?:uv|poetry|pipx|pdm|hatch) run |npx |uvx |python[\d.]* (?:-m )?|node |(?:ba)?sh "
+    r"^(?:\$ |sudo |time |bundle exec |(?:uv|poetry|pipx|pdm|hatch) run |npx |uvx |python[\d.]* (?:-m )?|node |(?:ba)?sh "
     r"|[A-Z_]+=\S* )+"
 )
-_PACKAGE_MANAGER_VERB = lazy(
-    "install|i|ci|add|remove|exec|dlx|x|init|create|publish|update|up|upgrade|link|audit|why|pack|version|info|list"
-    "|outdated|config|cache|store|workspaces?|dedupe|prune|global"
-)
+_FETCHED_AND_RUN = lazy(r"(?:npx|bunx|pnpm exec) (?:-\S+ )*(@?[A-Za-z][\w./-]*)(?!\S)")
+_EXTRAS = lazy(r"""(?:\s["']?\.\[|--extra[ =])([\w,-]+)""")
 
 
 def path(text: str, in_prose: bool) -> tuple[Citation, str | None] | None:
@@ -58,8 +58,8 @@ def path(text: str, in_prose: bool) -> tuple[Citation, str | None] | None:
     written = re.sub(r"^@(?=[\w./-]+\.\w+$)", "", written)  # as `CLAUDE.md` imports a file
     name = written.rstrip("/").rpartition("/")[2]
     stem, _, ending = name.rpartition(".")
-    is_file = bool(stem and ending.lower() in _ENDINGS) or (
-        bool(_BARE_FILES.fullmatch(name)) and name[1:] not in _ENDINGS - {"env"}
+    is_file = bool(stem and ending.lower() in ENDINGS) or (
+        bool(_BARE_FILES.fullmatch(name)) and name[1:] not in ENDINGS - {"env"}
     )
     if (
         not re.search(r"[A-Za-z]", written)
@@ -67,6 +67,8 @@ def path(text: str, in_prose: bool) -> tuple[Citation, str | None] | None:
         or written.startswith(("@", "~"))
     ):
         return None
+    if re.fullmatch(r"\.[a-z]{2,8}\.[a-z]{2,4}", written) and is_file and not written.startswith(".env"):
+        return Citation("glob", f"*{written}"), None  # a kind of file, as `.blade.php` is, or one hidden file
     if re.search(r"[*?]", written):
         return (Citation("glob", written), None) if "/" in written or is_file else None
     if is_file and not written.endswith("/"):
@@ -97,20 +99,14 @@ def requirement(text: str) -> Citation | None:
 
 
 def commands(line: str) -> Iterator[Citation]:
-    """The targets, scripts, subcommands, flags and paths in a command line."""
+    """The tasks, packages, extras, subcommands, flags and paths in a command line."""
+    yield from (Citation("dependency", f"[{name}]") for names in _EXTRAS.findall(line) for name in names.split(","))
     for command in re.split(r"&&|\|\|?|;", re.sub(r"""(["']).*?\1""", "''", line)):
-        tool, *words = _RUNNERS.sub("", command.strip()).split() or [""]
-        plain = [word for word in words if re.fullmatch(r"[A-Za-z][\w:.-]*", word)]
-        if tool == "make":
-            if not any(word.startswith(("-C", "-f")) for word in words):
-                yield from (Citation("make", word) for word in plain)
-        elif tool in ("npm", "pnpm", "yarn", "bun"):
-            if plain[1:] and plain[0] in ("run", "run-script"):
-                yield Citation("script", plain[1])
-            elif plain and (
-                plain[0] in ("test", "start") if tool == "npm" else not _PACKAGE_MANAGER_VERB.fullmatch(plain[0])
-            ):
-                yield Citation("script", plain[0])
+        yield from (Citation("dependency", name) for name in _FETCHED_AND_RUN.findall(command))
+        bare = _RUNNERS.sub("", command.strip())
+        tool, *words = bare.split() or [""]
+        if tasks := called_in(bare):
+            yield from (Citation(runner, name) for runner, name in tasks)
         elif re.fullmatch(r"[\w./-]+", tool):
             for count, word in enumerate(words[:3], 1):
                 if not re.fullmatch(r"[a-z][a-z0-9:_-]*", word):
@@ -118,15 +114,17 @@ def commands(line: str) -> Iterator[Citation]:
                 yield Citation("command", " ".join([tool, *words[:count]]))
             yield from (
                 Citation("flag", f"{tool} {flag}")
-                for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", command)
+                for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", command.partition(" -- ")[0])
                 if flag not in ("--help", "--version")
             )
         if local := tool == "curl" and re.search(r"(?:localhost|127\.0\.0\.1)(?::\d+)?(/[\w/{}:-]+)", command):
             method = re.search(r"-X ?([A-Z]+ )", command)
             yield Citation("route", (method[1] if method else "") + local[1])
         for word in [tool, *words]:
-            if "/" in word and not word.startswith(("/", "-")) and (shape := path(word, in_prose=True)):
-                yield shape[0]
+            if not word.startswith(("/", "-")) and (shape := path(word, in_prose=True)):
+                yield replace(shape[0], value=None)  # a line number here only shows the syntax
+                if shape[1]:
+                    yield Citation("symbol", shape[1].rpartition("::")[2], shape[0].target)
 
 
 def _balanced(text: str) -> bool:
@@ -140,6 +138,8 @@ def _balanced(text: str) -> bool:
 
 def _params(args: str) -> tuple[str, ...] | None:
     """The names in a signature. A call with values in it states only its keywords."""
+    if re.fullmatch(r"(?:\w+:)+", args):  # Swift's labels are not the parameters' names
+        return None
     flat = re.sub(r"""(["']).*?\1""", "0", args.replace("=>", "").replace("->", ""))
     for _ in range(5):
         flat = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>", "0", flat)
@@ -160,5 +160,6 @@ def _params(args: str) -> tuple[str, ...] | None:
             values = True
         else:
             words = " ".join(re.findall(r"[A-Za-z_$][\w$]*", re.sub(r"(?<=\w)0(?= )", "", head)))
+            words = words.replace("$", "")
             names.append("self" if words.endswith(" self") else words + "=" * ("=" in arg))
     return tuple(name for name in names if not values or name.endswith("=")) or None

@@ -1,4 +1,4 @@
-"""Source files read through tree-sitter, so that a name in a comment or a string is not taken for code."""
+"""Source files read through tree-sitter, so that a name in a comment or a string is not taken for a definition."""
 
 from __future__ import annotations
 
@@ -6,49 +6,44 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from goncho_md.errors import InputError
-from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.checker import UndecidableError
-from goncho_md.verify.outline import go, java, python, rust, script
+from goncho_md.verify.languages import Language, language_of
 from goncho_md.verify.outline.model import Outline, text
+from goncho_md.verify.source import decoded
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
-
-_GRAMMARS = {
-    **dict.fromkeys((".py", ".pyi"), ("python", "language", python.read)),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), ("javascript", "language", script.read)),
-    **dict.fromkeys((".ts", ".mts", ".cts"), ("typescript", "language_typescript", script.read)),
-    ".tsx": ("typescript", "language_tsx", script.read),
-    ".go": ("go", "language", go.read),
-    ".rs": ("rust", "language", rust.read),
-    ".java": ("java", "language", java.read),
-}
-SOURCE = tuple(_GRAMMARS)
+    import tree_sitter
 
 
 @cache
-def _language(package: str, entry: str) -> Language:
-    from tree_sitter import Language
+def _grammar(name: str) -> tree_sitter.Language:
+    import tree_sitter
 
-    return Language(getattr(import_module(f"tree_sitter_{package}"), entry)())
+    package, _, entry = name.partition(".")
+    return tree_sitter.Language(getattr(import_module(f"tree_sitter_{package}"), entry)())
 
 
-def syntax(path: str, data: bytes) -> Node:
+def _language(path: str) -> Language:
+    language = language_of(path)
+    if language is None or not language.grammar:
+        raise UndecidableError(f"there is no grammar for {path}")
+    return language
+
+
+def syntax(path: str, data: bytes) -> tree_sitter.Node:
     from tree_sitter import Parser
 
-    try:
-        source = TextFile.decode(data).text.encode()
-    except InputError:
-        source = data
-    package, entry, _ = _GRAMMARS[path[path.rindex(".") :]]
-    return Parser(_language(package, entry)).parse(source).root_node
+    return Parser(_grammar(_language(path).grammar)).parse(decoded(data).encode()).root_node
 
 
 def outline(path: str, data: bytes) -> Outline:
-    root, found = syntax(path, data), Outline()
+    language, root, found = _language(path), syntax(path, data), Outline()
+    read = import_module(f"{__name__}.{language.reader}").read
     try:
-        _GRAMMARS[path[path.rindex(".") :]][2](root, found)
+        if language.types:
+            read(root, found, language)
+        else:
+            read(root, found)
     except RecursionError as error:
         raise UndecidableError(f"{path} is nested too deeply") from error
     waiting = [root] if root.has_error else []

@@ -1,10 +1,9 @@
-"""The calls and string literals of a source file, which is where routes, commands and flags are declared."""
+"""The calls of a source file, which is where routes and commands are declared."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.screen.patterns import lazy
@@ -14,7 +13,10 @@ from goncho_md.verify.outline.model import inner, part, text
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal", "string_literal")
+_WANTED = re.compile(
+    rb"[Cc]ommand|[Pp]arser|[gG]roup|[Tt]yper|alias|[Rr]oute|[Bb]lueprint|add_url_rule|FastAPI|Flask|express"
+    rb"|\.(?:get|post|put|patch|delete|head|options|all|use|mount)\("
+)
 _CALLS = ("call", "call_expression", "new_expression", "method_invocation", "annotation")
 _QUOTED = lazy(r"""[rRuUbB]?#*(["'`])((?:(?!\1|\$\{).)*)\1#*""", re.DOTALL)
 _LONGEST = 300
@@ -28,16 +30,6 @@ class Call(NamedTuple):
     args: tuple[str, ...]
     keywords: Mapping[str, str]
     target: str = ""
-    params: tuple[str, ...] = ()
-
-
-@dataclass(slots=True)
-class Calls:
-    """`code` is the source without its comments and docstrings."""
-
-    calls: list[Call] = field(default_factory=list)
-    strings: set[str] = field(default_factory=set)
-    code: str = ""
 
 
 def string_value(source: str) -> str | None:
@@ -45,26 +37,17 @@ def string_value(source: str) -> str | None:
     return found[2] if found else None
 
 
-def read_calls(path: str, data: bytes) -> Calls:
-    root, found = syntax(path, data), Calls()
-    code = bytearray(root.text or b"")
-    waiting = [root]
+def read_calls(path: str, data: bytes) -> list[Call]:
+    calls, waiting = [], [syntax(path, data)]
     while waiting:
         node = waiting.pop()
-        if node.type.endswith("comment") or (
-            node.type == "string" and node.parent and node.parent.type == "expression_statement"
-        ):
-            code[node.start_byte - root.start_byte : node.end_byte - root.start_byte] = b" " * (
-                node.end_byte - node.start_byte
-            )
-            continue
-        if node.type in _STRINGS and (value := string_value(_short(node))):
-            found.strings.add(value)
-        elif node.type in _CALLS or (node.type == "decorator" and inner(node) and inner(node)[0].type not in _CALLS):
-            found.calls.append(_call(node))
-        waiting += reversed(node.named_children)
-    found.code = code.decode("utf-8", "replace")
-    return found
+        kind = node.type
+        if kind in _CALLS or (kind == "decorator" and inner(node) and inner(node)[0].type not in _CALLS):
+            if _WANTED.search(node.text or b"", 0, _LONGEST):
+                calls.append(_call(node))
+        if _WANTED.search(node.text or b""):  # walking all of a tree from Python is slow
+            waiting += reversed(node.named_children)
+    return calls
 
 
 def _call(node: Node) -> Call:
@@ -91,7 +74,7 @@ def _call(node: Node) -> Call:
         else:
             args.append(_short(arg))
     holder = node if node.type == "decorator" else node.parent
-    target, params = "", tuple[str, ...]()
+    target = ""
     if (
         holder
         and holder.type == "decorator"
@@ -99,10 +82,9 @@ def _call(node: Node) -> Call:
         and (function := holder.parent.child_by_field_name("definition"))
     ):
         target = part(function, "name")
-        params = tuple(re.split(r"[:=]", text(param))[0].strip() for param in inner(function, "parameters"))
     elif holder and holder.type in ("assignment", "variable_declarator", "assignment_expression"):
         target = part(holder, "left") or part(holder, "name")
-    return Call(_short(receiver), name, tuple(args), keywords, target, params)
+    return Call(_short(receiver), name, tuple(args), keywords, target)
 
 
 def _short(node: Node | None) -> str:

@@ -5,20 +5,33 @@ from __future__ import annotations
 import builtins
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from goncho_md.screen.patterns import lazy
-from goncho_md.verify.checker import Tree, UndecidableError
-from goncho_md.verify.outline import SOURCE, outline
+from goncho_md.verify.checker import Tree, is_aside
+from goncho_md.verify.languages import SOURCE
+from goncho_md.verify.outline import outline
 from goncho_md.verify.outline.model import Definition, Import, Outline
+from goncho_md.verify.source import as_text, whole_word
 
 Name = tuple[str, ...]
 Place = tuple[str, Definition]
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".mts", ".cts")
-_MINIFIED = lazy(r"[.-]min\.\w+$")
+_DEFINING = lazy(
+    r"\b(?:def|class|func|fn|fun|function|type|struct|interface|enum|trait|module|record|object|protocol|extension"
+    r"|impl|const|let|var|val|define|as)[ *]+(?:\([^()]*\) |\w+(?:\.|::))?$"
+)
+# A field or a method in a language that has no keyword for one, or a name in a list of exports.
+_MAYBE_DEFINING = lazy(
+    r"^(?![^=]*\b(?:return|new|await|throw)\b)[\w\s<>\[\]*&?:,]*(?:(?:self|this|exports|prototype)\.)?[$#]?$"
+)
+_MAX_PARSED = 12
+_FEW_HOLDERS = 3
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
+_PACKAGE_NAMES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", *(f"index{ending}" for ending in _SCRIPT_ENDINGS))
 # Bases that bring no members that anyone would cite as the project's own.
 _PLAIN_BASES = frozenset(
     """ABC Generic Protocol Enum IntEnum StrEnum Flag IntFlag NamedTuple TypedDict Error Object Serializable Cloneable
@@ -35,17 +48,24 @@ class Lookup:
     external: str | None = None
     _visited: set[tuple[str, Name]] = field(default_factory=set)
 
-    def anywhere(self, name: Name) -> list[Place]:
+    def anywhere(self, name: Name, *, first: bool = False) -> list[Place]:
+        """With `first`, one definition in the project's own code is enough."""
         for cut in range(len(name) - 1, 0, -1):
             if modules := self.modules(name[:cut]):
-                # A Java file is named for its class, so that part is both the module and the owner.
-                rests = [(path, name[cut - path.endswith(".java") :]) for path in modules]
+                # A file may be named for its class, so that part is both the module and the owner.
+                rests = [(path, name[at:]) for path in modules for at in (cut, cut - 1)]
                 found = [place for path, rest in rests for place in self.in_file(path, rest, top=True)]
-                if found or cut > 1:
+                if found or (cut > 1 and name[cut - 1].islower()):
                     return found
                 break
-        holders = [path for path in self.tree.mentioning(name[0], SOURCE) if not _MINIFIED.search(path)]
-        found = [place for path in holders if self._may_define(path, name[0]) for place in self.in_file(path, name)]
+        found = []
+        for count, path in enumerate(self._likeliest(name)):
+            if count == _MAX_PARSED:
+                self.doubt = self.doubt if found else f"`{name[0]}` is in too many files to look in all"
+                break
+            found += self.in_file(path, name)
+            if first and any(not entry.local and not is_aside(home) for home, entry in found):
+                break
         self.external = None  # a file that imports a library's name does not make it the project's
         return found
 
@@ -76,29 +96,34 @@ class Lookup:
     def modules(self, dotted: Name) -> list[str]:
         """The source files that `pkg.mod`, `crate::mod` or a Go package's name could mean."""
         tail = "/" + "/".join(part for part in dotted if part != "crate")
-        paths = [
-            path
-            for ending in SOURCE
-            for stem in (dotted[-1], *_PACKAGE_FILES)
-            for path in self.tree.named(stem + ending)
-        ]
+        paths = [path for ending in SOURCE for path in self.tree.named(dotted[-1] + ending)]
+        paths += [path for name in _PACKAGE_NAMES for path in self.tree.named(name)]
         found = [path for path in paths if _module_of(path).endswith(tail)]
         if not found and len(dotted) == 1 and dotted[0].islower():
-            found = list(self.tree.mentioning(f"package {dotted[0]}\n", (".go",)))
+            holders = (path for path in self.tree.holding(dotted[0]) if path.endswith(".go"))
+            found = [path for path in holders if f"package {dotted[0]}\n" in (self.tree.parsed(path, as_text) or "")]
         return found
 
     def _outline(self, path: str) -> Outline | None:
         return self.tree.parsed(path, outline) if path.endswith(SOURCE) else None
 
-    def _may_define(self, path: str, word: str) -> bool:
-        """A cheap test that spares parsing files which hold the name only inside longer ones."""
-        try:
-            return (
-                re.search(rb"%s(?<![\w$]%s)(?![\w$])" % ((re.escape(word.encode()),) * 2), self.tree.read(path) or b"")
-                is not None
-            )
-        except UndecidableError:
-            return False
+    def _likeliest(self, name: Name) -> Iterator[str]:
+        """The files where the name looks to be defined, the likeliest first. Parsing all that hold it is slow."""
+        word, letters = whole_word(name[0]), name[0].lower().replace("_", "")
+        holders = [path for path in self.tree.holding(name[0]) if path.endswith(SOURCE)]
+        holders.sort(
+            key=lambda path: (is_aside(path), letters not in posixpath.basename(path).lower().replace("_", ""))
+        )
+        later = []
+        for path in holders:
+            code = self.tree.parsed(path, as_text) or ""
+            starts = [found.start() for found in islice(word.finditer(code), 30)]
+            leads = {code[max(code.rfind("\n", 0, at) + 1, at - 80) : at] for at in starts}
+            if any(map(_DEFINING.search, leads)):
+                yield path
+            elif leads and (len(holders) <= _FEW_HOLDERS or any(map(_MAYBE_DEFINING.match, leads))):
+                later.append(path)
+        yield from later
 
     def _inherited(self, path: str, shape: Outline, name: Name) -> list[Place]:
         *owner, member = name
@@ -123,11 +148,17 @@ class Lookup:
         probe = Lookup(self.tree)
         homes = [] if same else probe.in_file(path, (base,))
         if not homes and not probe.external:
-            homes = [place for place in Lookup(self.tree).anywhere((base,)) if not same or place[0] != path]
+            homes = [
+                place for place in Lookup(self.tree).anywhere((base,), first=not same) if not same or place[0] != path
+            ]
         if homes:
             folders = {posixpath.dirname(home) for home, _ in homes if home.endswith(".go")}
             beside = (
-                [file for file in self.tree.mentioning(member, (".go",)) if posixpath.dirname(file) in folders]
+                [
+                    file
+                    for file in self.tree.holding(member)
+                    if file.endswith(".go") and posixpath.dirname(file) in folders
+                ]
                 if folders
                 else []
             )
@@ -141,7 +172,7 @@ class Lookup:
     def _imported(self, path: str, shape: Outline, name: Name) -> list[Place]:
         found: list[Place] = []
         for entry in shape.imports:
-            if entry.name in (name[0], "*"):
+            if entry.name == name[0] or (entry.name == "*" and ("*" in shape.exported or not path.endswith(".rs"))):
                 found += self._follow(path, entry, name)
         lazy = len(name) == 1 and any(not entry.owner for entry in shape.definitions.get("__getattr__", ()))
         if not found and lazy and name[0].encode() in (self.tree.read(path) or b""):
@@ -151,7 +182,9 @@ class Lookup:
     def _follow(self, path: str, entry: Import, name: Name) -> list[Place]:
         sources = imported_files(self.tree, path, entry.module)
         wanted = name if entry.name == "*" else (entry.original, *name[1:]) if entry.original else name[1:]
-        found = [place for source in sources for place in self.in_file(source, wanted, top=True)] if wanted else []
+        holders = self.tree.holding(name[0]) if entry.name == "*" and len(sources) > 1 else sources
+        likely = [source for source in sources if source in holders or _is_package(source)]
+        found = [place for source in likely for place in self.in_file(source, wanted, top=True)] if wanted else []
         if not found and entry.name != "*" and entry.original and path.endswith((".py", ".pyi")):
             submodule = entry.module + ("" if entry.module.endswith(".") else ".") + entry.original
             if imported_files(self.tree, path, submodule):
@@ -204,6 +237,10 @@ def imported_files(tree: Tree, path: str, module: str) -> Sequence[str]:
         return []
     normal = (posixpath.normpath(option) for option in options)
     return [option for option in normal if option in tree.named(posixpath.basename(option))]
+
+
+def _is_package(path: str) -> bool:
+    return posixpath.basename(path).partition(".")[0] in _PACKAGE_FILES
 
 
 def _module_of(path: str) -> str:

@@ -29,6 +29,7 @@ class Definition(NamedTuple):
     value: str | None = None
     bases: tuple[str, ...] | None = None
     local: bool = False
+    end: int = 0
 
 
 class Import(NamedTuple):
@@ -58,9 +59,8 @@ class Outline:
         local: bool = False,
     ) -> None:
         stated = text(value) if value and value.end_byte - value.start_byte <= 2000 else None
-        entry = Definition(
-            name, owner, node.start_point[0] + 1, fingerprint(node.text or b""), params, stated, bases, local
-        )
+        first, last = node.start_point[0] + 1, node.end_point[0] + 1
+        entry = Definition(name, owner, first, fingerprint(node.text or b""), params, stated, bases, local, last)
         self.definitions.setdefault(name, []).append(entry)
 
 

@@ -1,0 +1,34 @@
+"""The part of a Markdown link after `#`."""
+
+from __future__ import annotations
+
+import re
+
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.source import decoded
+
+
+class HeadingChecker:
+    kinds = ("heading",)
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        path = citation.file or ""
+        anchors = tree.parsed(path, _anchors) if tree.kind(path) == "file" else None
+        if anchors is None or re.fullmatch(r"L\d+(?:-L\d+)?|top|readme", citation.target):
+            raise UndecidableError("it names no heading of a file")
+        if not anchors.isdisjoint(map(_letters, (citation.target, re.sub(r"-\d+$", "", citation.target)))):
+            return Finding("ok", file=path)
+        return Finding("missing", f"{path} has no heading #{citation.target}", Confidence.PLAUSIBLE, paths=(path,))
+
+
+def _anchors(path: str, data: bytes) -> set[str]:
+    text = re.sub(r"\]\([^)]*\)", "", decoded(data))
+    headings = re.findall(r"(?m)^ *#+ (.*)|^(.+)\n[=-]{3,}$|<h\d[^>]*>(.*)", text)
+    named = re.findall(r"""\b(?:id|name)=["']([^"']+)|\{ *#([\w-]+)|^\(([\w-]+)\)=""", text, re.MULTILINE)
+    return {_letters(re.sub(r"<[^>]*>", "", "".join(groups))) for groups in (*headings, *named)}
+
+
+def _letters(text: str) -> str:
+    """Each site has its own way with spaces and punctuation, so only letters and digits are compared."""
+    return "".join(filter(str.isalnum, text.lower()))

@@ -1,0 +1,78 @@
+"""Why a text may be right although what it names held once and does not now."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, get_args
+
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Finding, Tree, is_aside
+from goncho_md.verify.checkers.words import used_in
+from goncho_md.verify.extract import Mention
+from goncho_md.verify.history import History, Past
+from goncho_md.verify.languages import SOURCE, language_of
+from goncho_md.verify.manifests import FILES as MANIFESTS
+from goncho_md.verify.outline import outline
+from goncho_md.verify.source import uncommented
+from goncho_md.verify.words import MAX_SEARCHED
+
+Role = Literal["function or type", "value", "name"]
+_FILES_READ = 6
+
+
+def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, history: History) -> str | None:
+    if citation.absent or not past.files:
+        return None
+    if citation.kind in ("file", "folder"):
+        return _for_a_file(citation, past.files[0], history)
+    if citation.kind not in ("word", "symbol", "name", "env") or citation.file:
+        return None
+    for path in past.files[:3]:
+        if len(history.work.read(path) or b"") > MAX_SEARCHED:
+            return f"{path} has grown too large to search"
+    if citation.kind != "word" and failure.reason != "mentioned":
+        return None
+    role = history.remembered(("role", past.held, citation.target), lambda: _role(citation.target, past, history))
+    if failure.reason == "mentioned":  # a column outlives the field of its name, but a message keeps no function alive
+        return None if role == "function or type" else failure.detail
+    is_marked = mention.place is None or mention.place.form in ("code", "bold") or citation.target.isupper()
+    if role in ("function or type", "value") or (role == "name" and (is_marked or citation.target.isdigit())):
+        return None
+    return f"{failure.detail}, but it may not have been the project's own"
+
+
+def _for_a_file(citation: Citation, was: str, history: History) -> str | None:
+    work, name = history.work, citation.target.rstrip("/")
+    if work.kind(was):
+        return None
+    if work.ignored(was):
+        return "git ignores it, so it may come and go"
+    if "/" not in name and "." in name and used_in(name, work, main_only=True):
+        return "the code names it, so it may be made at run time, or be a file of the project's users"
+    return None
+
+
+def _role(word: str, past: Past, history: History) -> Role | None:
+    """What the word was when it held. None if the project only used it, as it does a library's names."""
+    then, found = history.tree(past.held), set[Role]()
+    for path in past.files[:_FILES_READ]:
+        shape = then.parsed(path, outline) if path.endswith(SOURCE) else None
+        entries = [entry for entry in (shape.definitions.get(word, ()) if shape else ()) if not entry.local]
+        if is_aside(path):
+            found |= {"function or type"} if entries and word.lower().startswith("test") else set()
+        elif entries:
+            is_callable = any(entry.params is not None or entry.bases is not None for entry in entries)
+            found.add("function or type" if is_callable else "value")
+        elif shape is None and language_of(path):
+            found.add("value")  # with no grammar, a use cannot be told from a definition
+        elif _is_named_in(word, path, then):
+            found.add("name")
+    return min(found, key=get_args(Role).index, default=None)
+
+
+def _is_named_in(word: str, path: str, then: Tree) -> bool:
+    """In a string of the source, as columns, keys and file names are, or in a file of settings."""
+    if not language_of(path):
+        return "workflows/" not in path and (MANIFESTS.lookup(path) is not None or not path.endswith(".json"))
+    quoted = rf"""(?<!require\()(?<!from )["'`](?:[^"'`\s]*[/=-])?{re.escape(word)}["'`=]|env\.{re.escape(word)}"""
+    return re.search(quoted, then.parsed(path, uncommented) or "") is not None

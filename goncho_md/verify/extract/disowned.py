@@ -1,0 +1,36 @@
+"""The parts of a text that list what is gone or must not be used, in the style of notes rather than sentences."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from goncho_md.screen.patterns import lazy
+
+_GONE = r"(?:deleted|removed|deprecated|obsolete|dropped|retired|gone|no longer \w+|do not use|don't use|never use)"
+_LEAD = lazy(rf"(?i)(?<!be )(?<!is )(?<!are )\b{_GONE}\b|anti-?patterns?|\bavoid\W*$")
+_WHOLE_LINE = lazy(
+    rf"(?i)[❌🚫⛔✗✘]|^[\W\d]*(?:{_GONE}|avoid|bad|wrong|old|before|formerly|was)\b[\w ]{{0,12}}\W{{0,3}}:"
+    rf"|(?:\(|\s[-–—]\s|#|//|:\s|\|)\W{{0,3}}(?:now |since |was )?(?:{_GONE}|legacy)\b(?! (?:when|after|if|items|entries|files))"
+)
+_BAD_SAMPLE = lazy(
+    r"(?i)\s*(?:#|//|--|<!--|/\*)\W*(?:[❌🚫⛔✗✘]|(?:bad|wrong|don't|never|avoid|old|before|incorrect)\b)"
+)
+_STRUCK = lazy(r"~~[^~\n]+~~")
+
+
+def is_disowning(lead: str) -> bool:
+    """Whether a heading, or the line that introduces a list, says this of all that follows."""
+    last = lead.rpartition(" > ")[2]
+    return len(last) < 60 and _LEAD.search(last) is not None
+
+
+def disowned_spans(text: str) -> Iterator[tuple[int, int]]:
+    yield from (found.span() for found in _STRUCK.finditer(text))
+    start, in_bad_sample = 0, False
+    for line in text.split("\n"):
+        in_bad_sample = bool(line.strip()) and (in_bad_sample or _BAD_SAMPLE.match(line) is not None)
+        in_bad_sample = in_bad_sample and not re.search(r"(?i)✅|\b(?:good|correct|after|new)\b", line)
+        if in_bad_sample or _WHOLE_LINE.search(line[:400]):
+            yield start, start + len(line)
+        start += len(line) + 1

@@ -1,0 +1,120 @@
+"""Where a file went, and what a function is called now."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from functools import partial
+
+from goncho_md.verify.checker import Tree, UndecidableError
+from goncho_md.verify.history import History
+from goncho_md.verify.languages import SOURCE
+from goncho_md.verify.outline import outline
+from goncho_md.verify.source import as_text, uncommented, whole_word
+
+_RENAMES_FOLLOWED = 10
+_SAME_BODY = 0.9
+_SHORTEST_BODY = 8
+
+
+def destination(history: History, path: str, ended: str | None) -> str | None:
+    """Where the file or folder is, through any number of renames since the commit that `ended` it."""
+    key = "renamed", path, ended
+    last = history.remembered(key, lambda: _committed_name(history, path, ended), valid_for=history.head)
+    if not last:
+        return None
+    return last if history.work.kind(last) else _moved_uncommitted(history, last)
+
+
+def _committed_name(history: History, path: str | None, ended: str | None) -> str | None:
+    for _ in range(_RENAMES_FOLLOWED):
+        path = _follow(path, _renames(history, ended)) if path and ended else path
+        if not path or history.tree(history.head).kind(path):
+            return path
+        timeline = history.timeline
+        ended = next((timeline.commits[at] for at in timeline.changes(timeline.matching([path]))), None)
+    return None
+
+
+def _renames(history: History, commit: str) -> dict[str, str]:
+    def read() -> dict[str, str]:
+        scope = [f"--relative={history.work.prefix}"] if history.work.prefix else []
+        options = "-r", "-z", "-M", "--diff-filter=R", "--name-status", *scope, f"{commit}^", commit
+        fields = (history.repo.ask("diff-tree", *options, timeout=history.work.clock.left()) or "").split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+    return history.remembered(("renames", commit), read)
+
+
+def _moved_uncommitted(history: History, path: str) -> str | None:
+    """Git sees no rename until both sides are staged, so compare the lost file with the new ones."""
+    old, work = history.tree(history.head), history.work
+    new = sorted(set(work.files()) - set(old.files()))[:2000]
+    lost = [path] if old.kind(path) == "file" else [file for file in old.files() if file.startswith(path + "/")][:5]
+    renames = {}
+    for file in lost:
+        lines, ending = _lines(old, file), posixpath.splitext(file)[1]
+        others = ((_lines(work, other), other) for other in new if other.endswith(ending))
+        scores = [(len(lines & found) / max(len(lines), len(found), 1), other) for found, other in others]
+        if scores and max(scores)[0] >= 0.5:
+            renames[file] = max(scores)[1]
+    return _follow(path, renames)
+
+
+def _lines(tree: Tree, path: str) -> set[str]:
+    with suppress(UndecidableError):
+        return set((tree.parsed(path, as_text) or "").splitlines()) - {""}
+    return set()
+
+
+def _follow(path: str, renames: dict[str, str]) -> str | None:
+    if path in renames:
+        return renames[path]
+    inside = ((old[len(path) :], new) for old, new in renames.items() if old.startswith(path + "/"))
+    folders = Counter(new.removesuffix(rest) for rest, new in inside if new.endswith(rest))
+    return folders.most_common(1)[0][0] if folders else None
+
+
+def new_name(history: History, target: str, files: Sequence[str], ended: str | None) -> str | None:
+    """What a function that was in one of these files is called now, with the owner that `target` gives it."""
+    name = re.split(r"[^\w$]", target)[-1]
+    for path in files[:3]:
+        if path.endswith(SOURCE) and (blob := history.work.blob(path)):
+            key = "new name", name, path, ended or history.head
+            if new := history.remembered(key, partial(_new_name, history, name, path, ended), valid_for=blob):
+                return target.removesuffix(name) + new
+    return None
+
+
+def _new_name(history: History, name: str, path: str, ended: str | None) -> str | None:
+    """The one function that came to the file, with the same body, as `name` left it. It must still be there."""
+    timeline = history.timeline
+    at = timeline.position(ended) if ended else -1
+    if at is None or at + 1 >= len(timeline.commits):
+        return None
+    before, after = history.tree(timeline.commits[at + 1]), history.tree(ended) if ended else history.work
+    old = dict(_bodies(before, path))
+    if not any(other == name for other, _ in old):
+        return None
+    found = set()
+    for (other, owner), body in _bodies(after, path):
+        if (was := old.get((name, owner))) is not None and (other, owner) not in old:
+            only_hidden = other.strip("_#").lower() == name.strip("_#").lower()
+            alike = SequenceMatcher(None, was, body, autojunk=False).ratio() >= _SAME_BODY
+            found |= {other} if alike and (only_hidden or len(was) >= _SHORTEST_BODY) else set()
+    found &= {other for (other, _), _ in _bodies(history.work, path)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _bodies(tree: Tree, path: str) -> Iterator[tuple[tuple[str, tuple[str, ...]], list[str]]]:
+    """Each function's name and owner, and the words of its code without its own name."""
+    shape, lines = tree.parsed(path, outline), (tree.parsed(path, uncommented) or "").split("\n")
+    for entries in shape.definitions.values() if shape else ():
+        for entry in entries:
+            if entry.params is not None and not entry.local:
+                code = whole_word(entry.name).sub("", "\n".join(lines[entry.line - 1 : entry.end]))
+                yield (entry.name, entry.owner), re.findall(r"\w+|[^\w\s(){},:;]", code)[:2000]

@@ -1,0 +1,102 @@
+"""Which files are a project's code, and which parts of them are not comments. No grammar is needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import translate
+from functools import cached_property, lru_cache
+from typing import Generic
+
+from goncho_md.errors import InputError
+from goncho_md.screen.patterns import lazy
+from goncho_md.vault.textfile import TextFile
+from goncho_md.verify.checker import T
+from goncho_md.verify.languages import language_of
+
+_PROSE = lazy(
+    r"(?i)\.(?:md[cx]?|markdown|rst|adoc)$|(?:^|/)(?:change|history|news|licen[cs]e|llms|\.\w+rules$)[^/]*$|/ISSUE_TEMPLATE/"
+)
+_NOT_WRITTEN = lazy(
+    r"(?i)\.(?:png|jpe?g|gif|ico|icns|webp|svg|bmp|pdf|woff2?|[to]tf|eot|zip|gz|jar|wasm|bin|mp[34]|wav|ogg|webm|db"
+    r"|sqlite|lock|sum|map|snap|csv|tsv|jsonl|log|patch|diff|po|ipynb|meta)$"
+    r"|[.-](?:min|bundle)\.\w+$|[.-]lock\.\w+$|(?:^|/)(?:vendor|third[_-]?party|Pods)/"
+)
+_DOUBLE = r'"(?:[^"\\\n]|\\.)*+"'
+_STRING = rf"{_DOUBLE}|'(?:[^'\\\n]|\\.)*+'"
+_TRIPLE = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\''''
+# A string is matched too, so that a comment's mark inside one is passed over.
+_COMMENTS = {
+    "slashes": lazy(rf"{_STRING}|`[^`]*+`|(?P<comment>//(?<!://).*|/\*(?s:.*?)\*/)"),
+    "hash": lazy(rf"{_STRING}|(?P<comment>#(?<!\S#)(?!\{{).*)"),
+    "python": lazy(rf"(?:\A|:\n)\s*(?P<doc>r?(?:{_TRIPLE}))|{_TRIPLE}|{_STRING}|(?P<comment>#.*)"),
+    "dashes": lazy(rf"{_STRING}|(?P<comment>--\[\[(?s:.*?)\]\]|--.*)"),
+    "semicolon": lazy(rf"{_DOUBLE}|(?P<comment>;.*)"),
+}
+_NAME_PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+_HASH_COMMENTS = lazy(r"(?i)\.(?:ya?ml|toml|cfg|ini|conf|mk|txt)$|file$")
+
+
+class NamePatterns(Generic[T]):
+    """A table whose keys are file names, with wildcards, separated by spaces."""
+
+    def __init__(self, records: Mapping[str, T]) -> None:
+        self._records = records
+        self.lookup = lru_cache(maxsize=1 << 17)(self._lookup)
+        self.in_history = tuple(f"**/{name}" for names in records for name in names.split())
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        groups = ("|".join(translate(name).replace(".*", "[^/]*") for name in names.split()) for names in self._records)
+        return re.compile("|".join(f"({group})" for group in groups))
+
+    def _lookup(self, path: str) -> T | None:
+        parts = path.rsplit("/", 2)
+        found = self._pattern.match(parts[-1]) or self._pattern.match("/".join(parts[-2:]))
+        return list(self._records.values())[found.lastindex - 1] if found and found.lastindex else None
+
+    def among(self, paths: Iterable[str]) -> list[str]:
+        """Those nearest to the root come first."""
+        return sorted(filter(self.lookup, paths), key=lambda path: path.count("/"))
+
+
+@lru_cache(maxsize=1 << 17)
+def is_code(path: str) -> bool:
+    """Source, settings and scripts. A name that only documents, data or others' code still hold is gone."""
+    return bool(language_of(path) or not _PROSE.search(path)) and not _NOT_WRITTEN.search(path)
+
+
+def decoded(data: bytes | None) -> str:
+    try:
+        return TextFile.decode(data or b"").text
+    except InputError:  # it is not text, so it says nothing
+        return ""
+
+
+def as_text(path: str, data: bytes) -> str:
+    return decoded(data)
+
+
+def uncommented(path: str, data: bytes) -> str:
+    """The text without its comments and docstrings. Each line keeps its number."""
+    language, text = language_of(path), decoded(data)
+    style = language.comments if language else "hash" if _HASH_COMMENTS.search(path) else None
+    return _COMMENTS[style].sub(_blanked, text) if style else text
+
+
+def _blanked(found: re.Match[str]) -> str:
+    if found.lastgroup is None:
+        return found[0]
+    return found[0][: found.start(found.lastgroup) - found.start()] + "\n" * found[found.lastgroup].count("\n")
+
+
+@lru_cache(maxsize=4096)
+def whole_word(word: str) -> re.Pattern[str]:
+    """The word comes first in the pattern, which makes the search many times quicker."""
+    escaped = re.escape(word)
+    return re.compile(rf"{escaped}(?<!\w{escaped})(?!\w)")
+
+
+def split_name(name: str) -> list[str]:
+    """`maxHTTPRetries`, `MAX_RETRIES` and `max-retries` into their words."""
+    return _NAME_PART.findall(name)

@@ -1,0 +1,96 @@
+"""Which contents hold which words. Answers are kept by content, since a project's commits share most of their files."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Set as AbstractSet
+
+from goncho_md.screen.words import terms
+from goncho_md.verify.source import decoded
+
+Load = Callable[[AbstractSet[str]], Iterable[tuple[str, bytes]]]
+"""Gives the content of each blob that is asked for."""
+
+_WORD_BYTES = frozenset(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") | set(range(128, 256))
+_SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
+MAX_SEARCHED = 512 * 1024
+_LONGEST_LINE = 5000
+_SCANS_KEPT = 300
+_LONGEST_WORD = 80
+
+
+def blob_id(data: bytes) -> str:
+    """The id that git gives this content, with the line ends that it usually stores."""
+    data = data.replace(b"\r\n", b"\n")
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _searchable(blobs: AbstractSet[str], load: Load) -> Iterator[tuple[str, bytes]]:
+    for blob, data in load(blobs):
+        if (
+            len(data) > MAX_SEARCHED
+            or data.find(b"\n", len(data) // 2) % (len(data) + 1) > len(data) // 2 + _LONGEST_LINE
+        ):
+            data = b""  # a bundle or a table, which nobody wrote and which would take most of the time
+        elif b"\0" in data[:1000]:
+            data = decoded(data).encode() if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else b""
+        yield blob, data
+
+
+class Scans:
+    """Searches for any text. Each reads only the blobs that it has not seen."""
+
+    def __init__(self) -> None:
+        self._done: dict[str, tuple[set[str], set[str]]] = {}
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._done
+
+    def holders(self, text: str, blobs: AbstractSet[str], load: Load) -> set[str]:
+        if text not in self._done and len(self._done) >= _SCANS_KEPT:
+            del self._done[next(iter(self._done))]
+        seen, found = self._done.setdefault(text, (set(), set()))
+        wanted = text.encode()
+        for blob, data in _searchable(blobs - seen, load):
+            seen.add(blob)
+            if wanted in data:
+                found.add(blob)
+        return found
+
+
+class WordIndex:
+    """Searches for whole words. Making it costs about as much as twenty scans."""
+
+    def __init__(self) -> None:
+        self.blobs: set[str] = set()
+        self._holders: defaultdict[bytes, list[str]] = defaultdict(list)
+        self._listed = self._lowered = b" "
+        self._count = 0
+
+    def add(self, blobs: AbstractSet[str], load: Load) -> None:
+        holders = self._holders
+        for blob, data in _searchable(blobs - self.blobs, load):
+            for word in set(data.translate(_SPACED).split()):
+                holders[word].append(blob)
+            self.blobs.add(blob)
+
+    def holders(self, word: str) -> list[str]:
+        return self._holders.get(word.encode(), [])
+
+    def with_term(self, term: str) -> Iterator[str]:
+        """The words that have this search term as one of their parts, as `maxRetries` has that of "retry"."""
+        if self._count != len(self._holders):
+            self._count = len(self._holders)
+            self._listed = b" %b " % b" ".join(word for word in self._holders if len(word) <= _LONGEST_WORD)
+            self._lowered = self._listed.lower()
+        lowered, start = self._lowered, (term[:-1] if len(term) > 4 else term).encode()
+        at = -1 if term.isdigit() else lowered.find(start)
+        while at >= 0:
+            end = lowered.index(b" ", at)
+            word = self._listed[lowered.rindex(b" ", 0, at) + 1 : end].decode("utf-8", "replace")
+            if term in terms(word):
+                yield word
+            at = lowered.find(start, end)
