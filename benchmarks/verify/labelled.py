@@ -79,9 +79,12 @@ def clone(clones: Path, repo: str, folder: Path) -> None:
 
 
 def switch(folder: Path, commit: str) -> None:
-    """Put the current branch at the commit. A file whose content the clone lacks is passed over."""
+    """Put the current branch at the commit. A file whose content the clone lacks is left empty."""
     if (folder / ".git/index").exists():
         run("git", "rm", "-rqf", "--ignore-unmatch", ".", cwd=folder)
     run("git", "update-ref", "HEAD", commit, cwd=folder)
     run("git", "read-tree", commit, cwd=folder)
     subprocess.run(["git", "checkout-index", "--all", "--force", "--index"], cwd=folder, capture_output=True)
+    for path in run("git", "ls-files", "--deleted", "-z", cwd=folder).split("\0")[:-1]:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).touch()

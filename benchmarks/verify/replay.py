@@ -39,9 +39,8 @@ def replay(split: str, clones: Path) -> Iterator[Replayed]:
             broken = "; ".join(check.detail for check in report.checks if check.verdict in BROKEN)
             said = "stale" if broken else "recheck" if report.recheck else "quiet"
             if note["label"] != "unclear":
-                yield Replayed(
-                    note["id"], note["label"], said, broken or (report.recheck and report.recheck.path) or ""
-                )
+                message = broken or (report.recheck.path if report.recheck else "")
+                yield Replayed(f"{entry['repo']} {note['id']}", note["label"], said, message)
 
 
 def table(rows: dict[str, Sequence[Replayed]]) -> Iterator[str]:

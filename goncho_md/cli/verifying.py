@@ -39,7 +39,7 @@ _NO_PROJECT = "There is no project here to check against. Run this in one, or pa
 @click.option("--any-branch", is_flag=True, help="Let --fix work from a branch other than the default one.")
 @click.option("--strict", is_flag=True, help="Exit with 1 for a doubt too.")
 @click.option("--format", "form", type=click.Choice(["text", "sarif", "github"]), default="text", help="Default: text.")
-@click.option("--verbose", "-v", is_flag=True, help="List what is ok or unchecked too.")
+@click.option("--verbose", "-v", is_flag=True, help="List what is ok or unchecked too, and the rechecks in a FILE.")
 def verify(
     *,
     files: tuple[str, ...],
@@ -81,7 +81,8 @@ def verify(
         done = [f"{style('Fixed', 'green')} {style(path)}" for path in fixed]
         emit({"claims": reports, "fixed": fixed}, [*done, *_lines(reports, verbose=verbose, has_ids=not files)])
     else:
-        _for_ci(form, list(formats.results(reports, folder, strict=strict)), project.resolve())
+        results = formats.results(reports, folder, strict=strict)
+        _for_ci(form, [one for one in results if verbose or not files or one.rule != "recheck"], project.resolve())
     has_doubts = any(check.doubtful for report in reports for check in report.checks)
     return int(any(report.verdict == "stale" for report in reports) or (strict and has_doubts))
 
@@ -119,10 +120,9 @@ def _for_ci(form: str, results: Sequence[formats.Result], project: Path) -> None
 def _lines(reports: Sequence[Report], *, verbose: bool, has_ids: bool) -> Iterator[str]:
     for report in reports:
         place = style(report.path, "cyan")
-        for check in report.checks:
-            if verbose or check.doubtful or check.verdict in BROKEN:
-                yield f"{place}:{check.line or report.line}: {_told(check)}"
-        if recheck := report.recheck:
+        shown = (check for check in report.checks if verbose or check.doubtful or check.verdict in BROKEN)
+        yield from dict.fromkeys(f"{place}:{check.line or report.line}: {_told(check)}" for check in shown)
+        if (recheck := report.recheck) and (has_ids or verbose):
             remedy = f" If it holds: confirm {style(report.id)}" if has_ids else ""
             changed = style(f"{recheck.path}:{recheck.line}")
             yield f"{place}:{report.line}: {style('recheck', 'yellow')}: {changed} has changed since.{remedy}"

@@ -98,9 +98,8 @@ class Blamed:
         blobs = [history.tree(history.head).ids.get(self._path)]
         blobs += [timeline.versions(at + 1, [self._path])[self._path] for at in changes]
         texts = {blob: decoded(data) for blob, data in history.store.each(filter(None, blobs))}
-        return [(timeline.commits[at], texts.get(blob or "", "")) for at, blob in zip(changes, blobs, strict=False)][
-            ::-1
-        ]
+        versions = zip(changes, blobs, strict=False)
+        return [(timeline.commits[at], texts.get(blob or "", "")) for at, blob in sorted(versions, reverse=True)]
 
     def tree(self, commit: str) -> CommitTree:
         return self._history.tree(commit)
@@ -122,9 +121,8 @@ class Blamed:
         }
         old, new = (decoded(tree.read(self._path)).split("\n") for tree in (history.tree(history.head), history.work))
         commits: list[str | None] = [None] * len(new)
-        for was, now, size in (
-            [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new).get_matching_blocks()
-        ):
+        unchanged = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new).get_matching_blocks()
+        for was, now, size in unchanged:
             commits[now : now + size] = [at_head.get(was + offset) for offset in range(size)]
         return commits
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from goncho_md.model import CheckVerdict, Citation, Reason
@@ -117,6 +118,7 @@ class Memo(Protocol):
     def __setitem__(self, key: str, value: Any, /) -> None: ...
 
 
+@lru_cache(maxsize=1 << 17)
 def is_aside(path: str) -> bool:
     """Tests, samples and others' code: a namesake there does not vouch for the project's own."""
     return _ASIDE.search(path) is not None

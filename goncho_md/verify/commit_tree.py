@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
+from functools import lru_cache, partial
 
 from goncho_md.vault.git import Repo
+from goncho_md.verify.checker import is_aside
+from goncho_md.verify.languages import CODE
+from goncho_md.verify.source import is_code
 from goncho_md.verify.trees import MAX_SOURCE, BaseTree, Holders, by_blob, relative, with_endings
+from goncho_md.verify.words import Base, lines_of
 from goncho_md.verify.work_tree import WorkTree
 
 _AT_ONCE = 500
@@ -74,13 +80,37 @@ class CommitTree(BaseTree):
         list(self._store.each(self.ids[path] for path in paths if path in self.ids))
 
     def blobs(self, suffixes: tuple[str, ...] | None = None) -> Holders:
+        """Old tests are half of what a commit has, and only their own names are ever asked for."""
         if suffixes not in self._holders:
             self._store.work.blobs(suffixes)  # most of them are there, and far quicker to read
-            self._holders[suffixes] = by_blob((path, self.ids[path]) for path in with_endings(self._listing, suffixes))
+            paths = (path for path in with_endings(self._listing, suffixes) if suffixes or not _is_test(path))
+            self._holders[suffixes] = by_blob((path, self.ids[path]) for path in paths)
         return self._holders[suffixes]
+
+    def holding(self, word: str) -> Sequence[str]:
+        if "test" not in word.lower():
+            return super().holding(word)
+        return sorted({*super().holding(word), *filter(is_code, self.mentioning(word, CODE))})
 
     def _contents_of(self, holders: Holders, blobs: AbstractSet[str]) -> Iterable[tuple[str, bytes]]:
         return ((blob, data or b"") for blob, data in self._store.each(blobs))
 
+    def _add_to_index(self, code: Holders) -> None:
+        work = self._store.work
+
+        def base_of(blob: str) -> Base | None:
+            path = code[blob][0]
+            base = work.blob(path) if path in work.named(path.rpartition("/")[2]) else None
+            return Base(base, work.parsed(path, lines_of) or frozenset()) if base else None
+
+        work.index().add_roughly(code.keys(), partial(self._timed, code), base_of)
+
     def ignored(self, path: str) -> bool:
         return False
+
+
+@lru_cache(maxsize=1 << 17)
+def _is_test(path: str) -> bool:
+    """Not a helper of tests, such as `conftest.py`, whose names a text may well cite."""
+    is_helper = re.search(r"(?i)conftest|helper|util|common|support|fixture|mod\.rs", path.rpartition("/")[2])
+    return is_aside(path) and not (is_helper and path.endswith(CODE))

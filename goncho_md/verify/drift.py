@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from functools import partial
 
-from goncho_md.model import Citation
+from goncho_md.model import Check, Citation
 from goncho_md.verify import counts, lines, literals
 from goncho_md.verify.baselines import Baselines
 from goncho_md.verify.checker import Finding
 from goncho_md.verify.checkers.paths import SnippetChecker
 from goncho_md.verify.extract import Mention, asserted
 from goncho_md.verify.history import History, Past
+from goncho_md.verify.literals import Stated
 from goncho_md.verify.outcomes import Outcome, check_of, files_of
+
+Verdict = tuple[Citation, Check]
 
 
 class Drift:
@@ -52,55 +55,56 @@ class Drift:
             if stated and (commit := self._baselines.commit(self._line_at(start))):
                 cited = files_of(mine) or files_of(outcomes if self._text.count("\n") < 4 else ())
                 for one in stated:
-                    yield from self._value(one, line, start, cited, commit)
-                    yield from self._count(one, line, start, mine, commit)
+                    at = start + one.start
+                    beside = _by_distance(mine, at)
+                    if found := self._value(one, line, cited, commit) or self._count(one, line, beside, commit):
+                        yield Outcome(Mention((found[0],), at), *found, once_held=True)
             start += len(line) + 1
 
-    def _value(
-        self, stated: literals.Stated, line: str, start: int, cited: list[str], commit: str
-    ) -> Iterator[Outcome]:
-        history, work = self._history, self._history.work
-        if not (cited or stated.value[0].isdigit()) or line[stated.start - 1 : stated.start] in ("~", "≈"):
-            return
-
-        def find() -> list[literals.Setting]:
-            return literals.settings(stated, line, cited, self._baselines.tree(commit))
-
-        key = "settings", commit, stated, line, cited
-        settings = [
-            literals.Setting(*setting) for setting in history.remembered(key, find, valid_for=self._baselines.valid_for)
-        ]
-        if change := literals.changed(stated.value, settings, work):
-            setting, detail = change
-            was, finding = (
-                Citation("snippet", setting.line, setting.path),
-                Finding("changed", detail, needle=setting.line),
-            )
-            ended = history.ended(
-                was, finding, Past(commit, [setting.path], True), partial(SnippetChecker().check, was)
-            )
-            citation = Citation("value", stated.value, setting.path)
-            check = check_of(citation, replace(finding, file=setting.path), commit=ended)
-            yield Outcome(Mention((citation,), start + stated.start), citation, check, finding, True)
-
-    def _count(
-        self, stated: literals.Stated, line: str, start: int, mine: Sequence[Outcome], commit: str
-    ) -> Iterator[Outcome]:
-        places = [one for one in mine if one.citation.kind in ("file", "folder", "glob") and one.check.verdict == "ok"]
-        if not (places and stated.value.isdigit() and counts.may_be_a_count(line, stated.start)):
-            return
-        nearest = min(places, key=lambda one: abs(one.mention.start - start - stated.start))
-        path = nearest.citation.target if nearest.citation.kind == "glob" else nearest.finding and nearest.finding.file
-        if not path:
-            return
-        then = self._history.remembered(
-            ("sizes", commit, path), lambda: counts.sizes(path, self._baselines.tree(commit))
+    def _value(self, stated: Stated, line: str, cited: list[str], commit: str) -> Verdict | None:
+        history = self._history
+        if not (cited or stated.value[0].isdigit()) or line[: stated.start].endswith(("~", "≈")):
+            return None
+        kept = history.remembered(
+            ("settings", commit, stated, line, cited),
+            lambda: literals.settings(stated, line, cited, self._baselines.tree(commit)),
+            valid_for=self._baselines.valid_for,
         )
-        if detail := counts.outgrown(int(stated.value[:9]), path, then, self._history.work):
-            citation, finding = Citation("count", stated.value, path), Finding("changed", detail)
-            yield Outcome(
-                Mention((citation,), start + stated.start), citation, check_of(citation, finding), finding, True
-            )
+        change = literals.changed(stated.value, [literals.Setting(*setting) for setting in kept], history.work)
+        if change is None:
+            return None
+        setting, detail = change
+        citation = Citation("value", stated.value, setting.path)
+        if not setting.is_sure:
+            return citation, check_of(citation, Finding("unchecked", detail, reason="differs"), doubtful=True)
+        was = Citation("snippet", setting.line, setting.path)
+        finding = Finding("changed", detail, needle=setting.line)
+        ended = history.ended(was, finding, Past(commit, [setting.path], True), partial(SnippetChecker().check, was))
+        return citation, check_of(citation, finding, commit=ended)
+
+    def _count(self, stated: Stated, line: str, beside: Sequence[Outcome], commit: str) -> Verdict | None:
+        """`beside` is the outcomes on its line, the nearest first."""
+        path = next(filter(None, map(_measured, beside)), None)
+        if not (path and stated.value.isdigit() and counts.may_be_a_count(line, stated.start)):
+            return None
+        key = "sizes", commit, path
+        then = self._history.remembered(key, lambda: counts.sizes(path, self._baselines.tree(commit)))
+        detail = counts.outgrown(int(stated.value[:9]), path, then, self._history.work)
+        citation = Citation("count", stated.value, path)
+        return (citation, check_of(citation, Finding("changed", detail))) if detail else None
 
     def _line_at(self, offset: int) -> int:
         return self._first_line + self._text.count("\n", 0, max(offset, 0))
+
+
+def _by_distance(outcomes: Sequence[Outcome], offset: int) -> list[Outcome]:
+    return sorted(outcomes, key=lambda outcome: abs(outcome.mention.start - offset))
+
+
+def _measured(outcome: Outcome) -> str | None:
+    """The file, folder or pattern that a number beside this mention may be the size of."""
+    if outcome.check.verdict != "ok" or outcome.finding is None:
+        return None
+    return {"glob": outcome.citation.target, "file": outcome.finding.file, "folder": outcome.finding.file}.get(
+        outcome.citation.kind
+    )

@@ -7,14 +7,14 @@ from typing import Literal, get_args
 
 from goncho_md.model import Citation
 from goncho_md.verify.checker import Finding, Tree, is_aside
-from goncho_md.verify.checkers.words import used_in
+from goncho_md.verify.checkers.words import is_used, used_in
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.languages import SOURCE, language_of
 from goncho_md.verify.manifests import FILES as MANIFESTS
 from goncho_md.verify.outline import outline
 from goncho_md.verify.source import uncommented
-from goncho_md.verify.words import MAX_SEARCHED
+from goncho_md.verify.words import is_searched
 
 Role = Literal["function or type", "value", "name"]
 _FILES_READ = 6
@@ -28,15 +28,18 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
     if citation.kind not in ("word", "symbol", "name", "env") or citation.file:
         return None
     for path in past.files[:3]:
-        if len(history.work.read(path) or b"") > MAX_SEARCHED:
-            return f"{path} has grown too large to search"
+        if not is_searched(history.work.read(path) or b"") and is_used(citation.target, path, history.work):
+            return f"{path} still has it"
     if citation.kind != "word" and failure.reason != "mentioned":
         return None
     role = history.remembered(("role", past.held, citation.target), lambda: _role(citation.target, past, history))
     if failure.reason == "mentioned":  # a column outlives the field of its name, but a message keeps no function alive
         return None if role == "function or type" else failure.detail
-    is_marked = mention.place is None or mention.place.form in ("code", "bold") or citation.target.isupper()
-    if role in ("function or type", "value") or (role == "name" and (is_marked or citation.target.isdigit())):
+    word = citation.target
+    is_marked = mention.form in (None, "code", "bold") or word.isupper() or word.isdigit()
+    # What was gone before the text was written needs a stronger sign that the text means it.
+    is_recent = past.when_written or word.isupper() or "-" in word or "." in word
+    if role == "function or type" or (role and is_recent and (role == "value" or is_marked)):
         return None
     return f"{failure.detail}, but it may not have been the project's own"
 
@@ -47,6 +50,8 @@ def _for_a_file(citation: Citation, was: str, history: History) -> str | None:
         return None
     if work.ignored(was):
         return "git ignores it, so it may come and go"
+    if is_aside(was) and not is_aside(citation.target) and was != name:
+        return f"only a test or a sample had {name}"
     if "/" not in name and "." in name and used_in(name, work, main_only=True):
         return "the code names it, so it may be made at run time, or be a file of the project's users"
     return None
@@ -74,5 +79,5 @@ def _is_named_in(word: str, path: str, then: Tree) -> bool:
     """In a string of the source, as columns, keys and file names are, or in a file of settings."""
     if not language_of(path):
         return "workflows/" not in path and (MANIFESTS.lookup(path) is not None or not path.endswith(".json"))
-    quoted = rf"""(?<!require\()(?<!from )["'`](?:[^"'`\s]*[/=-])?{re.escape(word)}["'`=]|env\.{re.escape(word)}"""
+    quoted = rf"""["'`](?:[^"'`\s]*[/=-])?{re.escape(word)}["'`=]|env\.{re.escape(word)}"""
     return re.search(quoted, then.parsed(path, uncommented) or "") is not None

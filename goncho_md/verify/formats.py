@@ -30,7 +30,7 @@ def results(reports: Sequence[Report], folder: Path, *, strict: bool) -> Iterato
     """`folder` is where the reports' paths start."""
     for report in reports:
         file = (folder / report.path).resolve()
-        for check in report.checks:
+        for check in {(check.line, check.detail): check for check in report.checks}.values():
             if check.verdict in BROKEN:
                 yield Result("stale", "error", file, check.line or report.line, check.detail)
             elif check.doubtful:

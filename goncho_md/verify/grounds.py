@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from goncho_md.screen.words import content_terms
+from goncho_md.screen.words import content_terms, terms
 from goncho_md.verify.checker import is_aside
 from goncho_md.verify.commit_tree import CommitTree
 from goncho_md.verify.source import decoded, is_code
-from goncho_md.verify.words import MAX_SEARCHED
 
 _WINDOW = 4  # lines
 _FILES_READ = 10
+_LARGEST_FILE = 200_000
 _MAX_TERMS = 40
 _LEAST_SHARE = 0.25
 _AS_GOOD = 0.93
@@ -24,22 +24,22 @@ _CITED, _ASIDE, _IN_PATH = 1.25, 0.6, 0.7
 
 
 class Ground(NamedTuple):
-    """Lines `first` up to `end`, counted from 0, and the weight of each of the text's terms that they have."""
+    """Lines of a file, from `first`, counted from 0, and the weight of each of the text's terms that they have."""
 
     path: str
     blob: str
     first: int
-    end: int
+    lines: Sequence[str]
     weights: Mapping[str, float]
 
 
 def grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited: bool) -> list[Ground]:
     """`cited` is the files that the text points to. Unless `only_cited`, all the code is searched too."""
-    terms = [term for term in dict.fromkeys(content_terms(text)) if len(term) > 2 or term.isdigit()][:_MAX_TERMS]
+    wanted = [term for term in dict.fromkeys(content_terms(text)) if len(term) > 2 or term.isdigit()][:_MAX_TERMS]
     paths = [path for path in cited if path in then.ids and is_code(path)]
-    weights = dict.fromkeys(terms, 1.0)
+    weights = dict.fromkeys(wanted, 1.0)
     if not only_cited:
-        weights, likeliest = _search(terms, text, then)
+        weights, likeliest = _search(wanted, text, then)
         paths = list(dict.fromkeys([*paths, *likeliest]))
     then.prefetch(paths)
     found = [
@@ -52,18 +52,18 @@ def grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited:
     for score, ground in found:
         if score < max(_AS_GOOD * found[0][0], _LEAST_SHARE * sum(weights.values())) or len(chosen) == _MAX_GROUNDS:
             break
-        is_apart = all(one.path != ground.path or one.end <= ground.first or ground.end <= one.first for one in chosen)
+        is_apart = all(one.path != ground.path or abs(one.first - ground.first) >= _WINDOW for one in chosen)
         if is_apart and (len(ground.weights) > 1 or ground.path in cited):
             chosen.append(ground)
     return chosen
 
 
-def _search(terms: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str, float], list[str]]:
+def _search(wanted: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str, float], list[str]]:
     """How rare each term is, and the files that have the most of the rare ones."""
     index, code = then.index(), then.blobs()
     whole_names = {content_terms(word)[0]: word for word in re.findall(r"\w+", text) if content_terms(word)}
     weights, scores = {}, Counter[str]()
-    for term in terms:
+    for term in wanted:
         then.clock.left()
         words = {whole_names.get(term, term), *index.with_term(term)}
         holders = {blob for word in words for blob in index.holders(word)} & code.keys()
@@ -76,28 +76,32 @@ def _search(terms: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str
 
 
 def _windows(path: str, weights: Mapping[str, float], then: CommitTree) -> Iterator[tuple[float, Ground]]:
-    lines = then.parsed(path, _lowered_lines) or []
-    starts = re.compile("|".join(re.escape(term[:4]) for term in weights) or "$^")
-    shared = {
-        at: terms & weights.keys()
-        for at, (line, lowered) in enumerate(lines)
-        if starts.search(lowered) and (terms := terms_of(line))
-    }
-    shared = {at: terms for at, terms in shared.items() if terms}
+    lines, with_term = then.parsed(path, _by_term) or ([], {})
+    shared: dict[int, set[str]] = {}
+    for term in weights:
+        for at in with_term.get(term, ()):
+            shared.setdefault(at, set()).add(term)
     in_path = terms_of(path) & weights.keys()
-    for first in shared:
+    for first in sorted(shared):
         near = [at for at in range(first, first + _WINDOW) if at in shared]
-        has = set[str]().union(*(shared[at] for at in near))
-        score = sum(weights[term] for term in sorted(has)) + _IN_PATH * sum(
-            weights[term] for term in sorted(in_path - has)
-        )
-        yield score, Ground(path, then.ids[path], first, near[-1] + 1, {term: weights[term] for term in sorted(has)})
+        has = {term: weights[term] for term in sorted(term for at in near for term in shared[at])}
+        score = sum(has.values()) + _IN_PATH * sum(weights[term] for term in sorted(in_path - has.keys()))
+        yield score, Ground(path, then.ids[path], first, lines[first : near[-1] + 1], has)
 
 
-def _lowered_lines(path: str, data: bytes) -> list[tuple[str, str]]:
-    lines = decoded(data).split("\n") if len(data) <= MAX_SEARCHED else []
-    return [(line[:300], line[:300].lower()) for line in lines]
+def _by_term(path: str, data: bytes) -> tuple[list[str], dict[str, list[int]]]:
+    """A file's lines, and which of them have each term."""
+    lines = lines_in(decoded(data)) if len(data) <= _LARGEST_FILE else []
+    with_term: dict[str, list[int]] = {}
+    for at, line in enumerate(lines):
+        for term in terms(line):
+            with_term.setdefault(term, []).append(at)
+    return lines, with_term
+
+
+def lines_in(text: str) -> list[str]:
+    return [line.strip()[:300] for line in text.split("\n")]
 
 
 def terms_of(line: str) -> set[str]:
-    return set(content_terms(line[:300]))
+    return set(terms(line))

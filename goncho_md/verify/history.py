@@ -22,7 +22,6 @@ from goncho_md.verify.timeline import Timeline, is_listed
 from goncho_md.verify.work_tree import WorkTree
 
 _EACH_TRIED = 4
-_NEAR = 13
 _TREES_KEPT = 200
 _BYTES_KEPT = 64 << 20
 
@@ -61,7 +60,7 @@ class History:
 
     def remembered(self, key: tuple[object, ...], work_out: Callable[[], T], *, valid_for: str = "") -> T:
         """An answer that depends only on the key, and on `valid_for`, such as HEAD."""
-        return recall(self._memo, (self.work.prefix, self._shallow, *key), valid_for, work_out)
+        return recall(self._memo, (self.work.root, self._shallow, *key), valid_for, work_out)
 
     @property
     def timeline(self) -> Timeline:
@@ -109,8 +108,8 @@ class History:
         if patterns:
             yield self.head  # the change may not be committed yet
         if tuple(patterns) == EVERYWHERE:
-            # All who search widely share one ladder. Its far rungs differ in most files, and so are slow to read.
-            yield from _ladder(timeline.commits[1 : _NEAR if baselines else None], step=3)
+            # All who search widely share one ladder, and so its blobs.
+            yield from _ladder(timeline.commits[1:], step=3)
             changes = timeline.changes(timeline.named_like(failure.needle or ""))
             yield from [timeline.commits[at + 1] for at in changes[:2] if at + 1 < len(timeline.commits)]
         elif patterns:

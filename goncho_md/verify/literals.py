@@ -35,7 +35,7 @@ _NUMBER = r"\d(?:[\d_.]*\d)?"
 _STRING = r"[\w./:-]+"
 _MAX_STATED = 12
 _MAX_LINE = 240
-_MAX_FILES = 300
+_MAX_FILES = 80
 _MAX_SETTINGS = 20
 
 
@@ -45,12 +45,16 @@ class Stated(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """`others` is the file's other lines with the same key, which are no new versions of this one."""
+    """`others` is the file's other lines with the same key, which are no new versions of this one.
+
+    It `is_sure` to be what the text means if its file is cited, or if it shares more than one word with the text.
+    """
 
     path: str
     line: str
     key: str
     others: Sequence[str]
+    is_sure: bool
 
 
 def stated_in(line: str) -> list[Stated]:
@@ -65,10 +69,14 @@ def settings(stated: Stated, line: str, cited: Sequence[str], then: CommitTree) 
     words = {term for term in content_terms(near) if not term.isdigit()} - set(content_terms(stated.value))
     found = list(_bearing(stated.value, words, cited, then))
     best = max((shared for shared, _, _ in found), default=0)
-    chosen = [(path, code, _keys(stated.value, code)[0]) for shared, path, code in found if shared == best]
+    chosen = [(path, code) for shared, path, code in found if shared == best]
     if len(chosen) > _MAX_SETTINGS:
         return []
-    return [Setting(path, code, key, _lines_of(key, path, then)[:50]) for path, code, key in chosen]
+    keyed = ((path, code, _keys(stated.value, code)[0]) for path, code in chosen)
+    return [
+        Setting(path, code, key, _lines_of(key, path, then)[:50], path in cited or best > 1)
+        for path, code, key in keyed
+    ]
 
 
 def changed(value: str, settings: Sequence[Setting], now: Tree) -> tuple[Setting, str] | None:
@@ -91,7 +99,9 @@ def _bearing(value: str, words: set[str], cited: Sequence[str], then: CommitTree
     is_number = value[0].isdigit()
     is_rare = is_number and len(value.rstrip("0")) > 2
     holders = [path for path in then.holding(value) if not is_aside(path)] if is_number and len(value) > 1 else []
-    paths = list(dict.fromkeys([*(path for path in cited if path in then.ids), *holders[:_MAX_FILES]]))
+    paths = list(
+        dict.fromkeys([*(path for path in cited if path in then.ids), *(holders if len(holders) <= _MAX_FILES else ())])
+    )
     then.prefetch(paths)
     for path in paths:
         lines = _lines_with(value, then.parsed(path, as_text) or "")
@@ -99,8 +109,8 @@ def _bearing(value: str, words: set[str], cited: Sequence[str], then: CommitTree
         for line in lines:
             lowered = line.lower()
             if (is_only_one or any(word[:4] in lowered for word in words)) and _keys(value, line):
-                shared = len(words.intersection(content_terms(line))) + (path in cited) + is_rare
-                if (shared >= 2 or is_only_one) and line in (then.parsed(path, uncommented) or ""):
+                shared = len(words.intersection(content_terms(line))) + (path in cited)
+                if (shared + is_rare >= 2 or is_only_one) and line in (then.parsed(path, uncommented) or ""):
                     yield shared, path, line
 
 

@@ -7,13 +7,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import partial
 
-from goncho_md.verify.checker import Tree, UndecidableError
-from goncho_md.verify.history import History
+from goncho_md.model import Citation
+from goncho_md.verify.checker import Finding, Tree, UndecidableError
+from goncho_md.verify.history import History, Past
 from goncho_md.verify.languages import SOURCE
 from goncho_md.verify.outline import outline
+from goncho_md.verify.present import PATH_KINDS, Present
 from goncho_md.verify.source import as_text, uncommented, whole_word
 
 _RENAMES_FOLLOWED = 10
@@ -21,7 +24,45 @@ _SAME_BODY = 0.9
 _SHORTEST_BODY = 8
 
 
-def destination(history: History, path: str, ended: str | None) -> str | None:
+def followed(
+    citation: Citation, failure: Finding, past: Past | None, ended: str | None, now: Present, history: History | None
+) -> Finding:
+    """The failure, with where the thing went or what it is called, if git or a unique name can tell."""
+    if citation.absent or failure.verdict == "changed":
+        return failure
+    if citation.kind in PATH_KINDS:
+        if history:
+            place = _destination(history, past.files[0], ended) if past else None
+        else:
+            namesakes = now.tree.named(posixpath.basename(citation.target)) if citation.seen else ()
+            place = namesakes[0] if len(namesakes) == 1 else None
+        moved = replace(failure, verdict="moved", detail=f"{citation.target} is now {place}", moved_to=place)
+        return moved if place else failure
+    if failure.reason == "mentioned":
+        failure = replace(failure, detail=f"`{citation.target}` is not defined in the project", reason=None)
+    if citation.kind not in ("symbol", "name", "word") or not (past and history):
+        return failure
+    if failure.moved_to:
+        there = replace(citation, file=failure.moved_to, params=None, value=None, seen=None)
+        if not history.remembered(("defined", past.held, there), lambda: _defines(now, history.tree(past.held), there)):
+            return failure
+        detail = f"`{citation.target}` is not defined in {citation.file}"  # the other is only a namesake
+        failure = replace(failure, verdict="missing", detail=detail, moved_to=None)
+    if new := _renamed(history, citation.target, past.files, ended):
+        return replace(failure, detail=f"`{citation.target}` is now called `{new}`", reason="renamed", now=new)
+    return failure
+
+
+def _defines(now: Present, tree: Tree, citation: Citation) -> bool:
+    """Whether the cited file has the definition itself, and does not import it."""
+    try:
+        finding = now.apply(citation, tree)
+    except UndecidableError:
+        return False
+    return finding.verdict == "ok" and citation.file in finding.paths
+
+
+def _destination(history: History, path: str, ended: str | None) -> str | None:
     """Where the file or folder is, through any number of renames since the commit that `ended` it."""
     key = "renamed", path, ended
     last = history.remembered(key, lambda: _committed_name(history, path, ended), valid_for=history.head)
@@ -79,7 +120,7 @@ def _follow(path: str, renames: dict[str, str]) -> str | None:
     return folders.most_common(1)[0][0] if folders else None
 
 
-def new_name(history: History, target: str, files: Sequence[str], ended: str | None) -> str | None:
+def _renamed(history: History, target: str, files: Sequence[str], ended: str | None) -> str | None:
     """What a function that was in one of these files is called now, with the owner that `target` gives it."""
     name = re.split(r"[^\w$]", target)[-1]
     for path in files[:3]:

@@ -28,7 +28,7 @@ def repaired(
     new = {cite: cite for cite in cites}
     for outcome in outcomes:
         citation, check = outcome.citation, outcome.check
-        if outcome.mention.start < 0:
+        if outcome.mention.is_declared:
             new[citation] = _renamed(outcome) or _moved(citation, check.moved_to)
         elif (renamed := _renamed(outcome)) and (edit := _name_edit(text, outcome)):
             edits.add(edit)

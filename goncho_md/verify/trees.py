@@ -8,6 +8,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
+from functools import partial
 from typing import Any, cast
 
 from goncho_md.verify.checker import T, UndecidableError
@@ -17,7 +18,7 @@ from goncho_md.verify.words import Scans, WordIndex
 MAX_SOURCE = 4 * 1024 * 1024
 NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
 _MAX_PARSES = 5000
-_SCANS_BEFORE_INDEX = 12
+_SCANS_BEFORE_INDEX = 6
 
 Holders = Mapping[str, Sequence[str]]
 """The paths of each blob."""
@@ -56,7 +57,7 @@ class BaseTree(ABC):
         self._names: tuple[object, dict[str, list[str]]] = (None, {})
         self._folder_names: tuple[object, set[str]] = (None, set())
         self._chosen: dict[object, tuple[object, list[str]]] = {}
-        self._indexed: tuple[object, object] = (None, None)
+        self._indexed: object = None
 
     @abstractmethod
     def read(self, path: str) -> bytes | None: ...
@@ -104,22 +105,25 @@ class BaseTree(ABC):
         common, code = self.common, self.blobs()
         parts = re.findall(r"\w+", word)
         common.new_words += word not in common.scans
-        if not parts or (common.new_words <= _SCANS_BEFORE_INDEX and self._indexed[0] is not code):
+        if not parts or (common.new_words <= _SCANS_BEFORE_INDEX and self._indexed is not code):
             return self._scanned(word, code)
-        index = self.index()
-        found = set(index.holders(parts[0])).intersection(*map(index.holders, parts[1:]))
-        return sorted(path for blob in found for path in code.get(blob, ()))
+        if self._indexed is not code:
+            self._add_to_index(code)
+            self._indexed = code
+        found = set.intersection(*map(common.index.possible_holders, parts))
+        return sorted(path for blob in found & code.keys() for path in code[blob])
 
     def index(self) -> WordIndex:
-        """It holds all the code of this tree, and perhaps of others."""
-        code, index = self.blobs(), self.common.index
-        if self._indexed[0] is not code or self._indexed[1] is not index:
-            index.add(code.keys(), lambda blobs: self._timed(code, blobs))
-            self._indexed = code, index
-        return index
+        """It holds all the code of this tree, each file whole, and perhaps that of others."""
+        code = self.blobs()
+        self.common.index.add(code.keys(), partial(self._timed, code))
+        return self.common.index
+
+    def _add_to_index(self, code: Holders) -> None:
+        self.index()
 
     def _scanned(self, text: str, holders: Holders) -> list[str]:
-        found = self.common.scans.holders(text, holders.keys(), lambda blobs: self._timed(holders, blobs))
+        found = self.common.scans.holders(text, holders.keys(), partial(self._timed, holders))
         return sorted(path for blob in found for path in holders.get(blob, ()))
 
     def _timed(self, holders: Holders, blobs: AbstractSet[str]) -> Iterator[tuple[str, bytes]]:

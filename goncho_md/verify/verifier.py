@@ -25,8 +25,9 @@ from goncho_md.verify.extract.disowned import is_disowning
 from goncho_md.verify.extract.mention import THIS_FILE
 from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.history import History
-from goncho_md.verify.judge import PATH_KINDS, Case, Judge
+from goncho_md.verify.judge import Case, Judge
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, files_of, unchecked
+from goncho_md.verify.present import PATH_KINDS, Present
 from goncho_md.verify.rechecks import recheck
 from goncho_md.verify.trees import Common
 from goncho_md.verify.work_tree import WorkTree
@@ -70,7 +71,7 @@ class Verifier:
         self._tree = WorkTree(root, self.repo, self._common, memo)
         self._history = self.repo and History(self.repo, self._tree, memo)
         self._checkers = Checkers(extra, self.repo, local, self._common.clock)
-        self._judge = Judge(self._checkers, self._tree, None, memo)
+        self._judge = Judge(Present(self._checkers, self._tree, memo), None)
 
     @contextmanager
     def run(self, budget: float | None = None) -> Iterator[Verifier]:
@@ -79,7 +80,7 @@ class Verifier:
             self._tree.refresh()
             if self._history:
                 self._history.refresh()
-            self._judge = Judge(self._checkers, self._tree, self.history, self._memo)
+            self._judge = Judge(Present(self._checkers, self._tree, self._memo), self.history)
             self._common.start(budget)
             try:
                 yield self
@@ -183,7 +184,7 @@ class Verifier:
         if not self.history or any(outcome.check.verdict != "unchecked" for outcome in sharper):
             return found
         outcome = self._judge.decide(case)
-        if outcome and outcome.check.verdict in BROKEN:
+        if outcome and (outcome.check.verdict in BROKEN or (outcome.check.doubtful and not outcome.check.unconfirmed)):
             return [*(other for other in found if other not in sharper), outcome]
         is_news = outcome and (outcome.check.doubtful or outcome.check.reason == "out-of-time")
         return [*found, outcome] if outcome and is_news and not sharper else found

@@ -7,6 +7,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from collections.abc import Set as AbstractSet
+from typing import NamedTuple
 
 from goncho_md.screen.words import terms
 from goncho_md.verify.source import decoded
@@ -16,10 +17,20 @@ Load = Callable[[AbstractSet[str]], Iterable[tuple[str, bytes]]]
 
 _WORD_BYTES = frozenset(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") | set(range(128, 256))
 _SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
-MAX_SEARCHED = 512 * 1024
-_LONGEST_LINE = 5000
+_MAX_SEARCHED = 512 * 1024
+_ALWAYS_SEARCHED = 32 * 1024
+_SAMPLE = 8000
 _SCANS_KEPT = 300
 _LONGEST_WORD = 80
+
+
+class Base(NamedTuple):
+    blob: str
+    lines: frozenset[bytes]
+
+
+def lines_of(path: str, data: bytes) -> frozenset[bytes]:
+    return frozenset(data.split(b"\n") if is_searched(data) else ())
 
 
 def blob_id(data: bytes) -> str:
@@ -30,14 +41,18 @@ def blob_id(data: bytes) -> str:
 
 def _searchable(blobs: AbstractSet[str], load: Load) -> Iterator[tuple[str, bytes]]:
     for blob, data in load(blobs):
-        if (
-            len(data) > MAX_SEARCHED
-            or data.find(b"\n", len(data) // 2) % (len(data) + 1) > len(data) // 2 + _LONGEST_LINE
-        ):
-            data = b""  # a bundle or a table, which nobody wrote and which would take most of the time
-        elif b"\0" in data[:1000]:
-            data = decoded(data).encode() if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else b""
-        yield blob, data
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            data = decoded(data).encode()
+        yield blob, data if is_searched(data) else b""
+
+
+def is_searched(data: bytes) -> bool:
+    """Not a binary, a bundle or a table of numbers, which nobody wrote and which would take most of the time."""
+    if len(data) < _ALWAYS_SEARCHED:
+        return b"\0" not in data[:1000]
+    middle = data[len(data) // 2 : len(data) // 2 + _SAMPLE]
+    has_words = middle.count(b",") < _SAMPLE // 8
+    return len(data) <= _MAX_SEARCHED and b"\n" in middle and b"\0" not in middle and has_words
 
 
 class Scans:
@@ -62,23 +77,45 @@ class Scans:
 
 
 class WordIndex:
-    """Searches for whole words. Making it costs about as much as twenty scans."""
+    """Searches for whole words. Making it costs about as much as twenty scans.
+
+    Most lines of a file's old version are in its new one. So a blob can be added as only the lines that its *base*
+    lacks, and then counts as one that may hold whatever its base does.
+    """
 
     def __init__(self) -> None:
-        self.blobs: set[str] = set()
+        self.whole: set[str] = set()
+        self._partial: set[str] = set()
+        self._derived: defaultdict[str, list[str]] = defaultdict(list)
         self._holders: defaultdict[bytes, list[str]] = defaultdict(list)
         self._listed = self._lowered = b" "
         self._count = 0
 
     def add(self, blobs: AbstractSet[str], load: Load) -> None:
+        for blob, data in _searchable(blobs - self.whole, load):
+            self._take(blob, data)
+            self.whole.add(blob)
+
+    def add_roughly(self, blobs: AbstractSet[str], load: Load, base_of: Callable[[str], Base | None]) -> None:
+        for blob, data in _searchable(blobs - self.whole - self._partial, load):
+            if data and (base := base_of(blob)) and base.blob in self.whole:
+                data = b"\n".join(set(data.split(b"\n")) - base.lines)
+                self._derived[base.blob].append(blob)
+            self._take(blob, data)
+            self._partial.add(blob)
+
+    def _take(self, blob: str, data: bytes) -> None:
         holders = self._holders
-        for blob, data in _searchable(blobs - self.blobs, load):
-            for word in set(data.translate(_SPACED).split()):
-                holders[word].append(blob)
-            self.blobs.add(blob)
+        for word in set(data.translate(_SPACED).split()):
+            holders[word].append(blob)
 
     def holders(self, word: str) -> list[str]:
+        """Of the blobs that were added whole, exactly those that hold it."""
         return self._holders.get(word.encode(), [])
+
+    def possible_holders(self, word: str) -> set[str]:
+        found = set(self.holders(word))
+        return found.union(*(self._derived[base] for base in found & self._derived.keys()))
 
     def with_term(self, term: str) -> Iterator[str]:
         """The words that have this search term as one of their parts, as `maxRetries` has that of "retry"."""

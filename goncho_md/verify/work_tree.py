@@ -11,12 +11,14 @@ import time
 from collections.abc import Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from goncho_md.vault.files import settled
 from goncho_md.vault.git import Repo, literal
 from goncho_md.verify.checker import Memo, UndecidableError
 from goncho_md.verify.edits import Edits
+from goncho_md.verify.memo import recall
 from goncho_md.verify.trees import (
     MAX_SOURCE,
     NEVER_SOURCE,
@@ -45,7 +47,7 @@ class WorkTree(BaseTree):
 
     def __init__(self, root: Path, repo: Repo | None, common: Common, memo: Memo) -> None:
         super().__init__(common)
-        self._root, self._repo, self._memo = str(root), repo, memo
+        self.root, self._repo, self._memo = str(root), repo, memo
         self.prefix = f"{root.relative_to(repo.top).as_posix()}/".removeprefix("./") if repo else ""
         self._contents: dict[str, bytes | None] = {}
         self._stamps: dict[str, Stamp | None] = {}
@@ -75,14 +77,14 @@ class WorkTree(BaseTree):
         # A handle that has searched a large project once is likely to do it again.
         if (self._swept or self._state) and len(self._listing) >= _WORTH_WATCHING:
             with suppress(OSError):
-                self._edits = Edits(self._root, self._folders)
+                self._edits = Edits(self.root, self._folders)
         self._swept, self._state = set(), None
 
     def _inside(self, path: str) -> str:
-        full = os.path.realpath(os.path.join(self._root, relative(path)))
-        if full != self._root and not full.startswith(self._root.rstrip(os.sep) + os.sep):
+        full = os.path.realpath(os.path.join(self.root, relative(path)))
+        if full != self.root and not full.startswith(self.root.rstrip(os.sep) + os.sep):
             raise UndecidableError("it leads outside the root")
-        if ".git" in full[len(self._root) :].lower().split(os.sep):
+        if ".git" in full[len(self.root) :].lower().split(os.sep):
             raise UndecidableError("it is inside .git")
         return full
 
@@ -95,13 +97,13 @@ class WorkTree(BaseTree):
 
     def read(self, path: str) -> bytes | None:
         if (path := relative(path)) not in self._current:
-            if self._stamps.get(path) != _stamp(f"{self._root}/{path}"):
+            if self._stamps.get(path) != _stamp(f"{self.root}/{path}"):
                 self._load(path)
             self._current.add(path)
         return self._contents[path]
 
     def _load(self, path: str) -> None:
-        full, data = f"{self._root}/{path}", None
+        full, data = f"{self.root}/{path}", None
         stamp, self._stamps[path] = _stamp(full), None
         try:
             # Resolving each folder once, and only links after that, halves the time of a first search.
@@ -154,17 +156,22 @@ class WorkTree(BaseTree):
     def state(self) -> str:
         """It changes whenever a listed file does. It is empty just after an edit, as another might not show."""
         if self._state is None:
-            root, files = f"{self._root}/", self.files()
+            root, files = f"{self.root}/", self.files()
             began = time.time_ns()
             stamps = [_stamp(root + path) for path in files]
             newest = max(filter(None, stamps), key=lambda stamp: max(stamp[:2]), default=())
-            digest = hashlib.blake2b(marshal.dumps((root, list(files), stamps), 2), digest_size=12).hexdigest()
+            rules = (
+                [_stamp(f"{self._repo.common_dir}/info/exclude"), _stamp(f"{self._repo.top}/.gitignore")]
+                if self._repo
+                else []
+            )
+            digest = hashlib.blake2b(marshal.dumps((list(files), stamps, rules), 2), digest_size=12).hexdigest()
             self._state = "" if _lasting(newest, began) is None else digest
         return self._state
 
     def files(self) -> Sequence[str]:
         if not self._listed:
-            if not self._listed_by and (kept := self._memo.get(f"listing {self._root}")):
+            if not self._listed_by and (kept := self._memo.get(f"listing {self.root}")):
                 self._listing, self._folders = kept[0], set(kept[1])
                 self._listed_by = {path: tuple(stamp) for path, stamp in kept[2].items()}
             if not self._listed_by or any(_stamp(path) != stamp for path, stamp in self._listed_by.items()):
@@ -181,7 +188,7 @@ class WorkTree(BaseTree):
         if folders != self._folders:
             self._folders, self._edits, self._swept = folders, None, set()
         # A folder's time changes when a name comes or goes in it.
-        signs = [f"{self._root}/{path}" for path in (*folders, *(p for p in listing if p.endswith(".gitignore")))]
+        signs = [f"{self.root}/{path}" for path in (*folders, *(p for p in listing if p.endswith(".gitignore")))]
         if repo := self._repo:
             signs += [f"{repo.common_dir}/info/exclude", f"{repo.top}/.gitignore", f"{repo.git_dir}/index"]
         self._listed_by, self._ignored = {path: _lasting(_stamp(path), began) for path in signs}, {}
@@ -189,7 +196,7 @@ class WorkTree(BaseTree):
             self._listing, self._holders, self._swept, self._state = listing, {}, set(), None
         # Starting git would be a third of a hook's time.
         if len(listing) <= _MAX_KEPT and None not in self._listed_by.values():
-            self._memo[f"listing {self._root}"] = listing, list(folders), self._listed_by
+            self._memo[f"listing {self.root}"] = listing, list(folders), self._listed_by
 
     def _from_git(self) -> tuple[list[str], set[str]]:
         """The files, and the untracked folders, where a file may yet appear."""
@@ -208,9 +215,9 @@ class WorkTree(BaseTree):
 
     def _walk(self, top: str) -> tuple[list[str], set[str]]:
         files, folders = list[str](), set[str]()
-        for folder, below, names in os.walk(os.path.join(self._root, top)):
+        for folder, below, names in os.walk(os.path.join(self.root, top)):
             below[:] = [name for name in below if name not in NEVER_SOURCE]
-            base = folder[len(self._root) :].replace(os.sep, "/").strip("/")
+            base = folder[len(self.root) :].replace(os.sep, "/").strip("/")
             folders.add(base)
             files += [posixpath.join(base, name) for name in names]
             if len(files) > _MAX_FILES:
@@ -221,7 +228,7 @@ class WorkTree(BaseTree):
         self.files()
         if suffixes not in self._swept:
             for path in with_endings(self._listing, suffixes):
-                if path not in self._current and self._stamps.get(path) != _stamp(f"{self._root}/{path}"):
+                if path not in self._current and self._stamps.get(path) != _stamp(f"{self.root}/{path}"):
                     self.clock.left()
                     self._reload(path)
                 if self._ids.get(path):
@@ -244,7 +251,10 @@ class WorkTree(BaseTree):
             # A pattern such as `dist/` matches only what git knows to be a folder.
             inside = f"./{self.prefix}{path}"
             shapes = [inside] if "." in path.rpartition("/")[2][1:] else [inside, inside + "/"]
-            self._ignored[path] = self._repo.ask("check-ignore", "--", *shapes) is not None
+            ask = partial(self._repo.ask, "check-ignore", "--", *shapes)
+            valid_for = self.state() if self.has_state else ""
+            answer = recall(self._memo, ("ignored", self.root, path), valid_for, ask) if valid_for else ask()
+            self._ignored[path] = answer is not None
         return self._ignored[path]
 
 

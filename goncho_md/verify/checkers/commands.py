@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from posixpath import splitext
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree
-from goncho_md.verify.checkers.command_sources import declarations, flag_declared_in
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checkers.command_sources import declarations
+from goncho_md.verify.checkers.flag_sources import flag_declared_in
 from goncho_md.verify.checkers.words import used_in
 from goncho_md.verify.settings_files import entries, read_data
 from goncho_md.verify.source import decoded
@@ -23,12 +25,15 @@ class CommandChecker:
     def check(self, citation: Citation, tree: Tree) -> Finding:
         *before, word = citation.target.split() or [""]
         tool = before[0] if before else word if citation.kind == "command" else None
-        if tool and not (home := _tool(tree, tool)):
+        home = _tool(tree, tool) if tool else None
+        if tool and not home:
             patterns = [f"**/{name}" for name in _TOOL_FILES]
             return Finding("missing", f"`{tool}` is not one of the project's commands", paths=patterns)
         if tool and not before:
             return Finding("ok", file=home)
         finding = _flag(word, tree) if citation.kind == "flag" else _subcommand(before, word, tree)
+        if home and "/" in (tool or "") and splitext(finding.file or home)[1] != splitext(home)[1]:
+            raise UndecidableError(f"{home} does not declare it, and may pass it on")
         # A script such as `bin/rails` or `./gradlew` passes its arguments on to a tool that is not the project's.
         return finding if tool and "/" not in tool else replace(finding, confidence=Confidence.GUESS)
 

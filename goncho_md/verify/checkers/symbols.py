@@ -54,6 +54,7 @@ def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
             return finding
     lookup = Lookup(tree)
     only_named = citation.params is None and citation.value is None and citation.kind == "symbol"
+    only_named = only_named and not citation.absent
     if places := _counted(citation, lookup.anywhere(name, first=only_named)):
         return _as_stated(citation, places, tree)
     if len(name) > 1 and citation.params is None and (modules := lookup.modules(name)):

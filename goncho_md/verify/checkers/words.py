@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError, is_aside
-from goncho_md.verify.source import split_name, uncommented, whole_word
+from goncho_md.verify.languages import language_of
+from goncho_md.verify.source import as_text, split_name, uncommented, whole_word
 
 MAIN_ONLY = "@-main"
 """As the `seen` of a word, it leaves tests and samples out."""
@@ -47,8 +48,8 @@ def used_in(word: str, tree: Tree, *, main_only: bool = False) -> str | None:
 
 
 def is_only_in_text(word: str, tree: Tree) -> bool:
-    """Whether the project's own code has it only inside longer strings, such as messages."""
-    paths = (path for path in tree.holding(word) if not is_aside(path))
+    """Whether the project's own source has it only inside longer strings, such as messages, if at all."""
+    paths = (path for path in tree.holding(word) if language_of(path) and not is_aside(path))
     return not any(whole_word(word).search(tree.parsed(path, _without_text) or "") for path in paths)
 
 
@@ -57,7 +58,8 @@ def _without_text(path: str, data: bytes) -> str:
 
 
 def is_used(word: str, path: str, tree: Tree) -> bool:
-    return whole_word(word).search(tree.parsed(path, uncommented) or "") is not None
+    # Removing comments is slow, so the whole text is tried first.
+    return all(whole_word(word).search(tree.parsed(path, read) or "") for read in (as_text, uncommented))
 
 
 def _spellings(word: str) -> Iterator[str]:

@@ -7,14 +7,18 @@ from collections.abc import Iterator
 
 from goncho_md.screen.patterns import lazy
 
-_GONE = r"(?:deleted|removed|deprecated|obsolete|dropped|retired|gone|no longer \w+|do not use|don't use|never use)"
+_GONE = r"(?:deleted|removed|deprecated|obsolete|dropped|retired|gone|no\slonger\s\w+|(?:do\snot|don't|never)\suse)"
 _LEAD = lazy(rf"(?i)(?<!be )(?<!is )(?<!are )\b{_GONE}\b|anti-?patterns?|\bavoid\W*$")
+_CROSS = "[❌🚫⛔✗✘]"
 _WHOLE_LINE = lazy(
-    rf"(?i)[❌🚫⛔✗✘]|^[\W\d]*(?:{_GONE}|avoid|bad|wrong|old|before|formerly|was)\b[\w ]{{0,12}}\W{{0,3}}:"
-    rf"|(?:\(|\s[-–—]\s|#|//|:\s|\|)\W{{0,3}}(?:now |since |was )?(?:{_GONE}|legacy)\b(?! (?:when|after|if|items|entries|files))"
+    rf"""(?ix){_CROSS}
+    | ^[\W\d]*(?:{_GONE}|avoid|bad|wrong|old|before|formerly|was)\b[\w ]{{0,12}}\W{{0,3}}:  # as its label
+    | (?:\(|\s[-–—]\s|\#|//|:\s|\|)\W{{0,3}}(?:now\s|since\s|was\s)?(?:{_GONE}|legacy)\b  # as a remark
+      (?!\s(?:when|after|if|items|entries|files))
+    """
 )
 _BAD_SAMPLE = lazy(
-    r"(?i)\s*(?:#|//|--|<!--|/\*)\W*(?:[❌🚫⛔✗✘]|(?:bad|wrong|don't|never|avoid|old|before|incorrect)\b)"
+    rf"(?i)\s*(?:#|//|--|<!--|/\*)\W*(?:{_CROSS}|(?:bad|wrong|don't|never|avoid|old|before|incorrect)\b)"
 )
 _STRUCK = lazy(r"~~[^~\n]+~~")
 

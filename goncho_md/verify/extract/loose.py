@@ -14,7 +14,11 @@ from goncho_md.verify.extract.sentences import Token, code_blocks
 from goncho_md.verify.extract.shapes import ENDINGS
 
 _NOT_READ = lazy(
-    r"https?://(?!localhost)\S+|<!--.*?-->|\]\([^)\n]*\)|(?<=\.\w\w):\d[\d-]*|(?<=\.\w\w\w):\d[\d-]*|(?i:lines? ~?[\d-]+)|\S*(?:<\w[\w-]*>|\{\w+\}|\.\.\.)\S*"
+    r"""https?://(?!localhost)\S+ | <!--.*?--> | \]\([^)\n]*\)
+    | (?<=\.\w\w):\d[\d-]* | (?<=\.\w\w\w):\d[\d-]* | (?i:lines?\ ~?[\d-]+)  # line numbers
+    | (?<!\S)\S*(?:<\w[\w-]*>|\{\w+\}|\.\.\.)\S*  # a placeholder
+    """,
+    re.VERBOSE,
 )
 _MARKED = lazy(r"`[^`\n]+`|\*\*[^*\s]+\*\*")
 _COMMENT = lazy(r"(?:^|\s)(?:#|//|--)\s")

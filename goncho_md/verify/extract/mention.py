@@ -32,3 +32,12 @@ class Mention(NamedTuple):
     loose: bool = False
     is_example: bool = False
     is_pointer: bool = False
+
+    @property
+    def is_declared(self) -> bool:
+        """Under `cites:`, and so nowhere in the text."""
+        return self.start < 0
+
+    @property
+    def form(self) -> str | None:
+        return self.place.form if self.place else None

@@ -13,10 +13,10 @@ from goncho_md.verify.runners import called_in
 NAME = r"[A-Za-z_$][\w$]*(?:(?:\.|::|#|\\)[A-Za-z_$][\w$]*)*"
 
 ENDINGS = frozenset(
-    """py pyi js jsx mjs cjs ts tsx mts cts go rs java kt kts scala rb php c h cc cpp hpp cs swift sh bash zsh ps1 bat
-    md mdx rst txt json jsonc jsonl yaml yml toml ini cfg conf env xml html htm css scss less vue svelte sql proto
-    graphql tf lock mod sum gradle properties csv tsv ipynb png jpg jpeg svg gif pdf mk cmake in j2 tmpl ex exs lua
-    csproj sln gemspec rake erb dart zig nix prisma example db sqlite service plist typed""".split()  # noqa: SIM905
+    """py pyi js jsx mjs cjs ts tsx mts cts go rs java kt kts scala rb php c h cc cpp hpp cs swift sh bash zsh ps1
+    bat md mdx rst txt json jsonc jsonl yaml yml toml ini cfg conf env xml html htm css scss less vue svelte sql
+    proto graphql tf lock mod sum gradle properties csv tsv ipynb png jpg jpeg svg gif pdf mk cmake in j2 tmpl ex
+    exs lua csproj sln gemspec rake erb dart zig nix prisma example db sqlite service plist typed""".split()  # noqa: SIM905
 )
 _BARE_FILES = lazy(r"(?:Makefile|Dockerfile|Justfile|Gemfile|Procfile|LICENSE|CODEOWNERS|\.[a-z][\w.-]{2,})")
 _PATH = lazy(

@@ -42,11 +42,11 @@ def read_calls(path: str, data: bytes) -> list[Call]:
     while waiting:
         node = waiting.pop()
         kind = node.type
+        if not _WANTED.search(node.text or b""):  # walking all of a tree from Python is slow
+            continue
         if kind in _CALLS or (kind == "decorator" and inner(node) and inner(node)[0].type not in _CALLS):
-            if _WANTED.search(node.text or b"", 0, _LONGEST):
-                calls.append(_call(node))
-        if _WANTED.search(node.text or b""):  # walking all of a tree from Python is slow
-            waiting += reversed(node.named_children)
+            calls.append(_call(node))
+        waiting += reversed(node.named_children)
     return calls
 
 

@@ -28,6 +28,10 @@ _DEFINING = lazy(
 _MAYBE_DEFINING = lazy(
     r"^(?![^=]*\b(?:return|new|await|throw)\b)[\w\s<>\[\]*&?:,]*(?:(?:self|this|exports|prototype)\.)?[$#]?$"
 )
+_AFTER_A_TYPE = lazy(r"\s*(?:[\w<>\[\]?:,]+[ *&]+)+(?:\w+::)?")
+_LOCAL = lazy(r"\s+(?:let|var|const) |\s*(?:#|//|\*)(?!define)")
+_MODIFIERS = "export|default|pub|public|abstract|final|sealed|async"
+_KEYWORDS = "def|fn|fun|func|function|class|struct|enum|interface|trait"
 _MAX_PARSED = 12
 _FEW_HOLDERS = 3
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
@@ -60,10 +64,12 @@ class Lookup:
                 break
         found = []
         for count, path in enumerate(self._likeliest(name)):
+            if first and self.tree.live and count == _FEW_HOLDERS and len(name) == 1:
+                break  # the name is in use, which is all that more parsing could show
             if count == _MAX_PARSED:
                 self.doubt = self.doubt if found else f"`{name[0]}` is in too many files to look in all"
                 break
-            found += self.in_file(path, name)
+            found += (first and len(name) == 1 and self._plainly_in(path, name[0])) or self.in_file(path, name)
             if first and any(not entry.local and not is_aside(home) for home, entry in found):
                 break
         self.external = None  # a file that imports a library's name does not make it the project's
@@ -107,6 +113,18 @@ class Lookup:
     def _outline(self, path: str) -> Outline | None:
         return self.tree.parsed(path, outline) if path.endswith(SOURCE) else None
 
+    def _plainly_in(self, path: str, name: str) -> list[Place]:
+        """A keyword and the name at the very start of a line need no parser, unless a string or comment is open."""
+        code = self.tree.parsed(path, as_text) or ""
+        found = re.search(rf"\n(?:(?:{_MODIFIERS}) )*({_KEYWORDS}) {re.escape(name)}(?![\w$])", code)
+        before = code[: found.start()] if found else ""
+        if not found or before.count('"""') % 2 or before.count("`") % 2 or before.rfind("/*") > before.rfind("*/"):
+            return []
+        line = before.count("\n") + 2
+        if found[1] in ("def", "fn", "fun", "func", "function"):
+            return [(path, Definition(name, (), line, "", params=()))]
+        return [(path, Definition(name, (), line, "", bases=()))]
+
     def _likeliest(self, name: Name) -> Iterator[str]:
         """The files where the name looks to be defined, the likeliest first. Parsing all that hold it is slow."""
         word, letters = whole_word(name[0]), name[0].lower().replace("_", "")
@@ -114,16 +132,18 @@ class Lookup:
         holders.sort(
             key=lambda path: (is_aside(path), letters not in posixpath.basename(path).lower().replace("_", ""))
         )
-        later = []
+        later: list[tuple[bool, int, str]] = []
         for path in holders:
             code = self.tree.parsed(path, as_text) or ""
             starts = [found.start() for found in islice(word.finditer(code), 30)]
             leads = {code[max(code.rfind("\n", 0, at) + 1, at - 80) : at] for at in starts}
-            if any(map(_DEFINING.search, leads)):
+            if any(_DEFINING.search(lead) for lead in leads if not _LOCAL.match(lead)):
                 yield path
-            elif leads and (len(holders) <= _FEW_HOLDERS or any(map(_MAYBE_DEFINING.match, leads))):
-                later.append(path)
-        yield from later
+            elif any(map(_MAYBE_DEFINING.match, leads)) or any(map(_DEFINING.search, leads)):
+                later.append((not any(map(_AFTER_A_TYPE.fullmatch, leads)), len(later), path))
+            elif leads and len(holders) <= _FEW_HOLDERS:
+                later.append((True, len(later), path))
+        yield from (path for _, _, path in sorted(later))
 
     def _inherited(self, path: str, shape: Outline, name: Name) -> list[Place]:
         *owner, member = name
