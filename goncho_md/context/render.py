@@ -104,7 +104,8 @@ def _checked(report: Report) -> str:
 
 def _how_far(check: Check) -> tuple[str, str]:
     if check.verdict == "ok":
-        return "checked", {"as-stated": "", "absent": " absent"}.get(check.reason or "", " (existence only)")
+        is_full = check.reason in ("as-stated", "absent")
+        return "checked" if is_full else "only existence checked", " absent" * (check.reason == "absent")
     if check.reason == "lines-moved":
         return "unchecked", f" (now at line {check.now})" if check.now else " (no longer at those lines)"
     return "unchecked", " (not found as stated)" * check.unconfirmed

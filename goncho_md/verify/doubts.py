@@ -27,7 +27,8 @@ def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Lo
     if citation.absent or mention.is_example or _MADE_UP.search(" ".join(split_name(citation.target))):
         return False
     if citation.kind in ("file", "folder"):
-        return _looks_like_a_path(mention, citation, finding) and _is_nowhere(posixpath.normpath(citation.target), look)
+        is_missed = _looks_like_a_path(mention, citation, finding)
+        return is_missed and (mention.form == "link" or _is_nowhere(posixpath.normpath(citation.target), look))
     if citation.kind in ("symbol", "word", "env") and finding.verdict == "missing":
         in_a_code_span = mention.form == "code" if mention.loose else not mention.quiet
         is_a_test = mention.form == "sample" and _TEST.match(citation.target) is not None
@@ -50,7 +51,7 @@ def _looks_like_a_path(mention: Mention, citation: Citation, finding: Finding) -
     is_a_product = mention.form == "word" and name[:1].isupper() and name.endswith(".js")
     if finding.confidence < Confidence.PLAUSIBLE or mention.loose or is_a_product or re.search(r"[\[{<]", name):
         return False
-    is_marked = mention.limit > Confidence.GUESS or not mention.quiet
+    is_marked = mention.limit > Confidence.GUESS or not mention.quiet or (mention.form == "link" and "." in name)
     if not folder:
         return "." in name[1:] and (is_marked or name.count(".") > 1)
     in_a_real_folder = finding.confidence >= Confidence.LIKELY

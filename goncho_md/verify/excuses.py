@@ -36,7 +36,7 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
     if failure.reason == "mentioned":  # a column outlives the field of its name, but a message keeps no function alive
         return None if role == "function or type" else failure.detail
     word = citation.target
-    is_marked = mention.form in (None, "code", "bold") or word.isupper() or word.isdigit()
+    is_marked = mention.form in (None, "code", "bold") or word.isupper() or word.isdigit() or "." in word
     # What was gone before the text was written needs a stronger sign that the text means it.
     is_recent = past.when_written or word.isupper() or "-" in word or "." in word
     if role == "function or type" or (role and is_recent and (role == "value" or is_marked)):

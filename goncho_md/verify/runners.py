@@ -99,7 +99,7 @@ RUNNERS = {
     "task": Runner(
         rf"task +({_NAME})",
         "Task task",
-        NamePatterns({"[Tt]askfile*.yml [Tt]askfile*.yaml": _under("tasks")}),
+        NamePatterns({"Taskfile*.yml Taskfile*.yaml taskfile.yml taskfile.yaml": _under("tasks")}),
     ),
     "tox": Runner(
         r"tox\b.* -e *([\w,.-]+)", "tox environment", NamePatterns({"tox.ini tox.toml pyproject.toml": _tox})

@@ -19,7 +19,7 @@ _PROSE = lazy(
 )
 _NOT_WRITTEN = lazy(
     r"(?i)\.(?:png|jpe?g|gif|ico|icns|webp|svg|bmp|pdf|woff2?|[to]tf|eot|zip|gz|jar|wasm|bin|mp[34]|wav|ogg|webm|db"
-    r"|sqlite|lock|sum|map|snap|csv|tsv|jsonl|log|patch|diff|po|ipynb|meta)$"
+    r"|sqlite|lock|sum|map|snap|csv|tsv|jsonl|log|patch|diff|po|ipynb|meta|sarif)$"
     r"|[.-](?:min|bundle)\.\w+$|[.-]lock\.\w+$|(?:^|/)(?:vendor|third[_-]?party|Pods)/"
 )
 _DOUBLE = r'"(?:[^"\\\n]|\\.)*+"'

@@ -162,7 +162,8 @@ class Verifier:
         text, cites = passage.record.text, passage.record.cites
         bar = bar or (Confidence.SURE if self.history else Confidence.LIKELY)
         known = {replace(cite, seen=None): cite for cite in cites}
-        said = () if is_disowning(passage.record.heading) else mentions(text)
+        is_disowned = is_disowning(passage.record.heading)
+        said = () if is_disowned else mentions(text)
         found: list[Outcome] = []
         for mention in (*(Mention((cite,), -1) for cite in cites if cite.seen is None), *said):
             if len(found) == MAX_CITATIONS or THE_REST in mention.readings:
@@ -176,7 +177,7 @@ class Verifier:
                 found = self._with_loose(found, case, text)
             elif outcome := self._judge.decide(case):
                 found.append(outcome)
-        return self._with_drift(passage, found) if said else found
+        return found if is_disowned else self._with_drift(passage, found)
 
     def _with_loose(self, found: list[Outcome], case: Case, text: str) -> list[Outcome]:
         """A loose mention adds only trouble: that a word is still somewhere in the code verifies nothing."""

@@ -39,7 +39,7 @@ def test_an_edit_that_does_not_bear_on_a_claim_is_not_mentioned(mem, project):
     pack = mem.context("socket", root=project)
     assert ([item.verdict for item in pack.items], pack.warnings) == (["verified"], ())
     assert pack.items[0].recheck is None
-    assert "checked: src/app.py::connect (existence only)\n" in pack.text
+    assert "only existence checked: src/app.py::connect\n" in pack.text
 
 
 def test_a_stale_claim_is_a_warning_with_what_is_true_now(mem, project):

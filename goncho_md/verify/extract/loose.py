@@ -24,6 +24,7 @@ _MARKED = lazy(r"`[^`\n]+`|\*\*[^*\s]+\*\*")
 _COMMENT = lazy(r"(?:^|\s)(?:#|//|--)\s")
 _CHAIN = lazy(r"(?<![\w*])/?\w+(?:(?:[-.]|/\.?)\w+)*(?![\w*])", re.ASCII)
 _DISTINCT = lazy(r"[A-Za-z]\d*_[A-Za-z\d]|[a-z]{2}[A-Z]|[A-Z]{2}[a-z]{2}|^(?!19|20|\d000)\d{4,5}$")
+_LAST_NAME = lazy(r"\w+$")
 _BRANCH = lazy(r"([│|\s]*)(?:[├└][─━-]+|[|`+\\]--+) ?(\S+)")
 _ENTRY = lazy(r"[\w.@\[\]()+-]+(?:/[\w.@\[\]()+-]+)*/?")
 _LONGEST = 80
@@ -51,7 +52,14 @@ def _words(line: str, start: int, *, in_block: bool) -> Iterator[Mention]:
         unmarked = "sample" if in_sample else "word"
         form = next((form for first, end, form in marked if first <= found.start() < end and not in_block), unmarked)
         is_code = form in ("code", "sample") or (form == "bold" and found[0].islower())
-        for citation in _distinctive(found[0], is_code=is_code, in_block=in_block):
+        cited = list(_distinctive(found[0], is_code=is_code, in_block=in_block))
+        if (
+            form == "sample"
+            and line.startswith("(", found.end())
+            and len(called := _LAST_NAME.findall(found[0])[0]) > 3
+        ):
+            cited.append(Citation("word", called))  # even a plain word is a name where it is called
+        for citation in cited:
             if citation not in seen and len(citation.target) <= _LONGEST:
                 seen.add(citation)
                 place = Token(citation.target, form, start + found.start() + found[0].find(citation.target))

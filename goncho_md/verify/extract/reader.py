@@ -123,8 +123,12 @@ class Reader:
             weak = not (has_ending and "/" in citation.target)
         if token.text.startswith("/") and not has_ending:
             readings.append(Citation("route", token.text))
-        limit = Confidence.GUESS if weak else Confidence.SURE
-        yield Mention(tuple(readings), token.start, weak, token, limit, frozenset(readings[:-1]))
+        limit, tentative = Confidence.GUESS if weak else Confidence.SURE, readings[:-1]
+        if weak and re.fullmatch(r"[\w.-]+/[\w.-]+", token.text):  # as Composer and Go name a package
+            version = statements.version(self._sentence, at)
+            tentative = [Citation("dependency", token.text, value=version.text if version else None)]
+            readings += tentative
+        yield Mention(tuple(readings), token.start, weak, token, limit, frozenset(tentative))
         if name:
             symbol = replace(shapes.symbol(name) or Citation("symbol", name), file=citation.target)
             value = statements.value(self._sentence, at)

@@ -41,8 +41,8 @@ _REQUIREMENT = lazy(
     r"| (?=v?\d))(?P<version>[<>=~!^]* ?v?\d[\w.*+, <>=!-]*)"
 )
 _RUNNERS = lazy(
-    r"^(?:\$ |sudo |time |bundle exec |(?:uv|poetry|pipx|pdm|hatch) run |npx |uvx |python[\d.]* (?:-m )?|node |(?:ba)?sh "
-    r"|[A-Z_]+=\S* )+"
+    r"^(?:\$ |sudo |time |bundle exec |(?:uv|poetry|pipx|pdm|hatch) run |npx |uvx |python[\d.]* (?:-m )?|node "
+    r"|(?:ba)?sh |[A-Z_]+=\S* )+"
 )
 _FETCHED_AND_RUN = lazy(r"(?:npx|bunx|pnpm exec) (?:-\S+ )*(@?[A-Za-z][\w./-]*)(?!\S)")
 _EXTRAS = lazy(r"""(?:\s["']?\.\[|--extra[ =])([\w,-]+)""")
