@@ -25,7 +25,7 @@ from goncho_md.model import BROKEN, Check, Report
 from goncho_md.screen.text import printable
 from goncho_md.vault.git import Repo
 from goncho_md.verify import formats
-from goncho_md.verify.documents import verify_files
+from goncho_md.verify.documents import expand, verify_files
 
 _NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
 
@@ -66,6 +66,8 @@ def verify(
             from goncho_md.write.fix import fix_files
 
             fixed = fix_files(files, project, any_branch)
+        if not expand(files):
+            click.echo("No Markdown file matches, so nothing was checked.", err=True)
         reports = verify_files(files, project, since=since)
     else:
         memory = open_memory()

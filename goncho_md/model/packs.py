@@ -12,7 +12,7 @@ class Check:
     """What live state says about one citation. `reason` is for programs, and `detail` for people.
 
     A `doubtful` check is unchecked, but worth a look: the thing seems to be the project's own and is not there, or
-    the cited lines have moved. `now` is what to write in its place: a new name, or new line numbers.
+    the cited lines have moved. `now` is what it has become: a new name, value or line number.
     """
 
     kind: str

@@ -10,17 +10,20 @@ from goncho_md.model import BROKEN, Report
 from goncho_md.vault.textfile import content_hash
 
 
-def failure_hash(report: Report) -> str:
+def failure_hash(report: Report, *, with_values: bool = True) -> str:
     failed = sorted(
-        f"{check.kind} {check.target} {check.verdict}" for check in report.checks if check.verdict in BROKEN
+        f"{check.kind} {check.target} {check.verdict}" + (f" {check.now}" if with_values and check.now else "")
+        for check in report.checks
+        if check.verdict in BROKEN
     )
     return content_hash("\0".join([report.text, *failed]).encode())
 
 
 def waived(indexes: Sequence[Index], report: Report) -> Report:
-    if report.verdict != "stale" or not any(
-        index.sql("SELECT 1 FROM files WHERE approves = ?", (failure_hash(report),)) for index in indexes
-    ):
+    if report.verdict != "stale":
+        return report
+    hashes = failure_hash(report), failure_hash(report, with_values=False)  # release 0.1 wrote the second
+    if not any(index.sql("SELECT 1 FROM files WHERE approves IN (?, ?)", hashes) for index in indexes):
         return report
     checks = tuple(
         replace(

@@ -21,6 +21,7 @@ from goncho_md.verify.baselines import Blamed, Recorded
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.memo import memo_of
+from goncho_md.verify.source import decoded
 from goncho_md.verify.trees import Common
 from goncho_md.verify.verifier import Passage, Verifier
 from goncho_md.verify.work_tree import WorkTree
@@ -97,7 +98,8 @@ def new_since(reports: Sequence[Report], repo: Repo | None, since: str, file: Pa
         raise NotFoundError(f"--since {since!r} is no commit of the project. Name a branch, a tag or a commit.")
     old = None
     if file and file.resolve().is_relative_to(repo.top):
-        old = (repo.ask("cat-file", "blob", f"{base}:{file.resolve().relative_to(repo.top).as_posix()}") or "").split()
+        name = f"{base}:{file.resolve().relative_to(repo.top).as_posix()}"
+        old = decoded(repo.call("cat-file", "blob", name)[1]).split()
 
     def is_old(check: Check) -> bool:
         return check.verdict not in BROKEN or bool(check.commit and repo and repo.contains(check.commit, base))

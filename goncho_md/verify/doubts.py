@@ -10,16 +10,17 @@ from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.extract import Mention
+from goncho_md.verify.languages import CODE
 from goncho_md.verify.manifests import normal
 from goncho_md.verify.runners import RUNNERS
-from goncho_md.verify.source import split_name
+from goncho_md.verify.source import is_code, split_name
 
 Look = Callable[[Citation], Finding]
 
 _TOOLCHAINS = ("python", "node", "go", "ruby", "php", "dotnet", "java", "rust")
 _SPELLED_OUT = ("command", "flag", "route", "key", *RUNNERS)
 _TEST = lazy(r"Test[A-Z]|test_")
-_MADE_UP = lazy(r"(?i)\b(?:foo|bar|baz|my|your|some|new|example|sample|xx+|name|specific|other|case)\b")
+_MADE_UP = lazy(r"(?i)\b(?:foo|bar|baz|my|your|some|new|example|sample|x+|name|specific|other|case)\b")
 
 
 def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Look) -> bool:
@@ -27,45 +28,66 @@ def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Lo
     if citation.absent or mention.is_example or _MADE_UP.search(" ".join(split_name(citation.target))):
         return False
     if citation.kind in ("file", "folder"):
-        is_missed = _looks_like_a_path(mention, citation, finding)
-        return is_missed and (mention.form == "link" or _is_nowhere(posixpath.normpath(citation.target), look))
-    if citation.kind in ("symbol", "word", "env") and finding.verdict == "missing":
+        return _is_own_path(mention, citation, finding, look)
+    if citation.kind in ("symbol", "word") and finding.verdict == "missing":
         in_a_code_span = mention.form == "code" if mention.loose else not mention.quiet
         is_a_test = mention.form == "sample" and _TEST.match(citation.target) is not None
-        return (in_a_code_span or is_a_test) and _is_own_name(citation.target, look)
+        in_no_file = citation.file is not None and look(Citation("file", citation.file)).verdict != "ok"
+        return (in_a_code_span or is_a_test) and not in_no_file and _is_own_name(citation.target, look)
     if finding.confidence < Confidence.PLAUSIBLE or citation in mention.tentative:
         return False
     if citation.kind == "dependency":
         is_toolchain = finding.verdict == "changed" and normal(citation.target) in _TOOLCHAINS
-        return is_toolchain or citation.target.startswith("[") or not mention.quiet
+        is_a_package = len(citation.target) > 2 and not citation.target.isupper()  # unlike `x>=1` and `HEAD~3`
+        return is_toolchain or citation.target[0] == "[" or bool(is_a_package and citation.value and not mention.quiet)
     if citation.kind == "symbol":
-        is_a_call = citation.params is not None and len(citation.params) == 1
-        return finding.verdict == "changed" and not (mention.quiet or is_a_call)
+        # One name between the brackets is more likely an argument, and a variable's value is only its first.
+        is_firm = len(citation.params) > 1 if citation.params else citation.target.isupper()
+        is_firm = is_firm and not mention.quiet and mention.limit > Confidence.GUESS
+        return finding.verdict == "changed" and is_firm and len(split_name(citation.target)) > 1
+    if (
+        citation.kind == "command"
+        and finding.verdict == "missing"
+        and not _is_nowhere(citation.target.split()[-1], look)
+    ):
+        return False  # it may be declared in a way that we cannot read
     if citation.kind in _SPELLED_OUT:
         return mention.form in ("code", "shell") or not mention.quiet
     return citation.kind == "heading"
 
 
-def _looks_like_a_path(mention: Mention, citation: Citation, finding: Finding) -> bool:
-    folder, _, name = posixpath.normpath(citation.target).rpartition("/")
-    is_a_product = mention.form == "word" and name[:1].isupper() and name.endswith(".js")
-    if finding.confidence < Confidence.PLAUSIBLE or mention.loose or is_a_product or re.search(r"[\[{<]", name):
+def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: Look) -> bool:
+    path = posixpath.normpath(citation.target)
+    folder, _, name = path.rpartition("/")
+    if finding.confidence < Confidence.PLAUSIBLE or mention.loose or re.search(r"[\[{<]", name):
         return False
-    is_marked = mention.limit > Confidence.GUESS or not mention.quiet or (mention.form == "link" and "." in name)
-    if not folder:
-        return "." in name[1:] and (is_marked or name.count(".") > 1)
-    in_a_real_folder = finding.confidence >= Confidence.LIKELY
-    has_an_ending = "." in name and name.rpartition(".")[2].isalpha()
-    return is_marked or (in_a_real_folder and (has_an_ending or mention.form == "code"))
+    if mention.form == "link":
+        return "." in name and not path.startswith("/")
+    stem, ending = posixpath.splitext(name)
+    is_marked = mention.limit > Confidence.GUESS or not mention.quiet
+    is_our_language = name.endswith(CODE) and look(Citation("glob", f"*{ending}")).verdict == "ok"
+    if not folder:  # most bare names of settings and documents are of other programs' files
+        is_own = (is_marked and is_our_language) or (mention.form == "shell" and "." in stem)
+    elif citation.kind == "folder":
+        is_own = finding.confidence >= Confidence.LIKELY or (is_marked and not path.startswith("."))
+    elif ending[1:].isalpha() and (is_code(name) or ending == ".md"):
+        starts_in_a_folder = look(Citation("folder", path.partition("/")[0])).verdict == "ok"
+        is_own = finding.confidence >= Confidence.LIKELY or (is_marked and (is_our_language or starts_in_a_folder))
+    else:
+        is_own = finding.confidence >= Confidence.LIKELY and mention.form == "code" and not ending
+    return is_own and _is_nowhere(path, look)
 
 
 def _is_own_name(target: str, look: Look) -> bool:
-    """A name of several words that is nowhere in the code, or that a type of the project lacks."""
+    """A name of several words that is nowhere in the code, or that a type of the project lacks.
+
+    A name in capitals may be a variable that a library reads, or that is made from a prefix and a field.
+    """
     *owners, name = re.split(r"[^\w$-]+", target)
-    if "-" in name or len(split_name(name)) < 2:
+    if "-" in name or name.isupper() or not name[:1].isalpha() or len(split_name(name)) < 2:
         return False
     if owners and owners[-1][:1].isupper():
-        return not _is_nowhere(owners[-1], look)
+        return look(Citation("symbol", owners[-1])).verdict == "ok"
     return _is_nowhere(name, look)
 
 

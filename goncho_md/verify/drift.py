@@ -1,4 +1,4 @@
-"""What only a comparison with the baseline shows: lines that moved, and values that changed in place."""
+"""What only a comparison with the baseline shows: moved lines, changed values and sizes, dropped packages."""
 
 from __future__ import annotations
 
@@ -6,24 +6,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
 
-from goncho_md.model import Check, Citation
+from goncho_md.model import Check, Citation, Record
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify import counts, lines, literals
 from goncho_md.verify.baselines import Baselines
 from goncho_md.verify.checker import Finding
 from goncho_md.verify.checkers.paths import SnippetChecker
+from goncho_md.verify.checkers.values import shown
 from goncho_md.verify.extract import Mention, asserted
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.literals import Stated
+from goncho_md.verify.manifests import names_in
 from goncho_md.verify.outcomes import Outcome, check_of, files_of
+from goncho_md.verify.present import Present
+
+_NAME = lazy(r"(?<![\w./-])(?:[A-Z][a-z]{2,}|(?<=[`*])[a-z]{3,}(?=[`*]))(?![\w/-]|\.\w)")
 
 Verdict = tuple[Citation, Check]
 
 
 class Drift:
-    """For one passage, which starts at `first_line` of its file."""
+    """For one passage."""
 
-    def __init__(self, history: History, baselines: Baselines, text: str, first_line: int) -> None:
-        self._history, self._baselines, self._text, self._first_line = history, baselines, text, first_line
+    def __init__(self, present: Present, history: History, baselines: Baselines, record: Record) -> None:
+        self._present, self._history, self._baselines = present, history, baselines
+        self._text, self._first_line = record.text, record.line
 
     def with_lines(self, outcome: Outcome) -> Outcome:
         """The outcome of a file's mention, as a doubt if its line numbers no longer lead to the same lines."""
@@ -50,7 +57,7 @@ class Drift:
         start = 0
         for line in asserted(self._text).split("\n"):
             mine = [one for one in outcomes if start <= one.mention.start <= start + len(line)]
-            decided = {one.citation.value for one in mine if one.check.verdict != "unchecked"}
+            decided = {one.citation.value for one in mine if one.check.reason in ("as-stated", "differs")}
             stated = [one for one in literals.stated_in(line) if not any(one.value in (v or "") for v in decided)]
             if stated and (commit := self._baselines.commit(self._line_at(start))):
                 cited = files_of(mine) or files_of(outcomes if self._text.count("\n") < 4 else ())
@@ -59,7 +66,25 @@ class Drift:
                     beside = _by_distance(mine, at)
                     if found := self._value(one, line, cited, commit) or self._count(one, line, beside, commit):
                         yield Outcome(Mention((found[0],), at), *found, once_held=True)
+            if _NAME.search(line) and (commit := self._baselines.commit(self._line_at(start))):
+                yield from self._dropped_packages(line, start, mine, commit)
             start += len(line) + 1
+
+    def _dropped_packages(self, line: str, start: int, mine: Sequence[Outcome], commit: str) -> Iterator[Outcome]:
+        """A plain word, as in "Pundit for authorization", that named a dependency and is now nowhere in the code."""
+        history = self._history
+        then = history.remembered(("packages", commit), lambda: sorted(names_in(history.tree(commit))))
+        for found in _NAME.finditer(line):
+            citation = Citation("dependency", found[0])
+            if found[0].lower() not in then or any(found[0] in one.citation.target for one in mine):
+                continue
+            signs = citation, Citation("word", found[0]), Citation("word", found[0].lower())
+            if all(self._present.look(sign).verdict == "missing" for sign in signs):
+                finding, check = self._present.look(citation), partial(self._present.apply, citation)
+                past = history.last_held(citation, finding, check, [commit])
+                ended = past and history.ended(citation, finding, past, check)
+                mention = Mention((citation,), start + found.start())
+                yield Outcome(mention, citation, check_of(citation, finding, commit=ended), once_held=True)
 
     def _value(self, stated: Stated, line: str, cited: list[str], commit: str) -> Verdict | None:
         history = self._history
@@ -73,12 +98,13 @@ class Drift:
         change = literals.changed(stated.value, [literals.Setting(*setting) for setting in kept], history.work)
         if change is None:
             return None
-        setting, detail = change
+        setting, old, new = change
+        detail = f"`{setting.key}` in {setting.path} was {shown(setting.key, old)} and is now {shown(setting.key, new)}"
         citation = Citation("value", stated.value, setting.path)
         if not setting.is_sure:
             return citation, check_of(citation, Finding("unchecked", detail, reason="differs"), doubtful=True)
         was = Citation("snippet", setting.line, setting.path)
-        finding = Finding("changed", detail, needle=setting.line)
+        finding = Finding("changed", detail, needle=setting.line, now=shown(setting.key, new))
         ended = history.ended(was, finding, Past(commit, [setting.path], True), partial(SnippetChecker().check, was))
         return citation, check_of(citation, finding, commit=ended)
 

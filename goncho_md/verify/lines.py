@@ -26,6 +26,9 @@ def followed(path: str, written: str, then: Tree, now: Tree) -> Finding | None:
     else:
         blocks = SequenceMatcher(None, old, new).get_matching_blocks()
         kept = {was + step: at + step for was, at, size in blocks for step in range(size)}
+        shifts = [kept[at] - at for at in range(first, last) if at in kept and old[at]]
+        if len(set(shifts)) == 1 and 2 * len(shifts) >= sum(map(bool, cited)):  # some were edited as they moved
+            kept |= {first: first + shifts[0], last - 1: last - 1 + shifts[0]}
         if first not in kept or last - 1 not in kept:
             if SequenceMatcher(None, "".join(cited)[:500], "".join(new[first:last])[:500]).ratio() > 0.6:
                 return None  # edited where they are

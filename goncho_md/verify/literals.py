@@ -18,7 +18,7 @@ from typing import NamedTuple
 from goncho_md.screen.patterns import lazy
 from goncho_md.screen.words import content_terms
 from goncho_md.verify.checker import Tree, UndecidableError, is_aside
-from goncho_md.verify.checkers.values import shown
+from goncho_md.verify.checkers.values import same_value
 from goncho_md.verify.commit_tree import CommitTree
 from goncho_md.verify.source import as_text, uncommented
 
@@ -29,8 +29,10 @@ _STATED = lazy(
 _NOT_READ = lazy(
     r"(?m)^[\s>*#-]*\d+[.)]\s|https?://(?!localhost|127\.)\S+|\]\([^)\n]*\)|\.\w{1,6}:\d[\d-]*"
     r"|(?i:\b(?:e\.g\.|for example|such as|like|since|starting|as of|until|before|prior to|added in)\W[^)\n]{0,60})"
+    r"|\b(?:was|were|used to be) \S+"
 )
 _KEY = lazy(r"""([A-Za-z_][\w-]*)["'\]]?(?:\s*:\s*[\w\[\]<>|&? ]+?(?=\s*=))?[\s=:(,<>~^!@"']{1,8}v?$""")
+_SUM = lazy(r"([^=]*=) *(\(*\d[\d_ *+<()]*?)[;,]?")
 _NUMBER = r"\d(?:[\d_.]*\d)?"
 _STRING = r"[\w./:-]+"
 _MAX_STATED = 12
@@ -79,19 +81,27 @@ def settings(stated: Stated, line: str, cited: Sequence[str], then: CommitTree) 
     ]
 
 
-def changed(value: str, settings: Sequence[Setting], now: Tree) -> tuple[Setting, str] | None:
-    """The setting that has changed, and what to say of it."""
-    news = []
+def changed(value: str, settings: Sequence[Setting], now: Tree) -> tuple[Setting, str, str] | None:
+    """The setting that has changed, what it was, and what it is now."""
+    changes = []
     for setting in settings:
         lines = _lines_of(setting.key, setting.path, now)
-        if any(setting.key in _keys(value, line) and _alike(setting.line, line, setting.key) for line in lines):
+        if (sums := _as_arithmetic(setting, lines)) is not None:
+            if same_value(*sums):
+                return None
+            changes.append((setting, *sums))
+        elif any(setting.key in _keys(value, line) and _alike(setting.line, line, setting.key) for line in lines):
             return None
-        news += [(setting, new) for new in _new_values(setting, value, lines)]
-    if not news:
-        return None
-    setting, new = news[0]
-    key = setting.key
-    return setting, f"`{key}` in {setting.path} was {shown(key, value)} and is now {shown(key, new)}"
+        else:
+            changes += [(setting, value, new) for new in _new_values(setting, value, lines)]
+    return changes[0] if changes else None
+
+
+def _as_arithmetic(setting: Setting, lines: Sequence[str]) -> tuple[str, str] | None:
+    """The two sides, where either is a sum: `10 * 1024` is `10240`, and is not `10 * 1024 * 1024`."""
+    old = _SUM.fullmatch(setting.line)
+    news = [new for new in map(_SUM.fullmatch, lines) if old and new and new[1] == old[1]]
+    return (old[2], news[0][2]) if old and len(news) == 1 and re.search(r"[*<+]", old[2] + news[0][2]) else None
 
 
 def _bearing(value: str, words: set[str], cited: Sequence[str], then: CommitTree) -> Iterator[tuple[int, str, str]]:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from goncho_md.screen.patterns import lazy
+from goncho_md.verify.checker import Tree, is_aside
 from goncho_md.verify.settings_files import entries, read_data
-from goncho_md.verify.source import NamePatterns, uncommented
+from goncho_md.verify.source import NamePatterns, as_text, uncommented
 
 Declared = list[tuple[str, str]]
 """Each name with the version that is asked for, if any. An extra is named like `[dev]`."""
@@ -32,11 +33,11 @@ _SAME_TOOL = {"golang": "go", "nodejs": "node", "node-js": "node", "net": "dotne
 _SAME_TOOL |= {"jdk": "java", "openjdk": "java"}
 
 
-def _by_pattern(*patterns: str) -> Callable[[str, bytes], Declared]:
+def _by_pattern(*patterns: str, read: Callable[[str, bytes], str] = uncommented) -> Callable[[str, bytes], Declared]:
     """Each pattern has a group `name`, and perhaps `version`. One that starts with `NAME=` is for that tool."""
 
-    def read(path: str, data: bytes) -> Declared:
-        text, declared = uncommented(path, data), []
+    def find(path: str, data: bytes) -> Declared:
+        text, declared = read(path, data), []
         for pattern in patterns:
             tool, _, rest = pattern.partition("=") if re.match(r"\w+=", pattern) else ("", "", pattern)
             for found in re.finditer(rest, text, re.MULTILINE):
@@ -44,7 +45,7 @@ def _by_pattern(*patterns: str) -> Callable[[str, bytes], Declared]:
                 declared.append((tool or found["name"], versions))
         return declared
 
-    return read
+    return find
 
 
 def _structured(path: str, data: bytes) -> Declared | None:
@@ -145,7 +146,11 @@ MANIFESTS = (
     ),
     Manifest(
         "Package.swift",
-        _by_pattern(r'url: *"[^"]*/(?P<name>[\w-]+)(?:\.git)?"(?:, *\.?\w+[:(] *(?:from: *)?"(?P<version>\d[^"]*))?'),
+        _by_pattern(
+            r'url: *"[^"]*/(?P<name>[\w-]+)(?:\.git)?"(?:, *\.?\w+[:(] *(?:from: *)?"(?P<version>\d[^"]*))?',
+            r"swift=swift-tools-version: *(?P<version>[\d.]+)",
+            read=as_text,
+        ),
     ),
     Manifest("mix.exs", _by_pattern(r'\{:(?P<name>\w+), *"(?P<version>[^"]*)')),
     Manifest(".pre-commit-config.yaml", _by_pattern(r"- id: *(?P<name>[\w-]+)")),
@@ -165,6 +170,17 @@ def declared(path: str, data: bytes) -> Declared | None:
     manifest = FILES.lookup(path)
     found = manifest.read(path, data) if manifest else None
     return found and [(normal(name), spec.strip()) for name, spec in found]
+
+
+def names_in(tree: Tree) -> set[str]:
+    """What the project itself needs, without its samples and the tools that it runs on."""
+    paths = (path for path in tree.chosen(FILES) if not is_aside(path) and not pins(path))
+    return {name for path in paths for name, _ in tree.parsed(path, declared) or ()}
+
+
+def pins(path: str) -> bool:
+    manifest = FILES.lookup(path)
+    return manifest is not None and manifest.pins
 
 
 def normal(name: str) -> str:

@@ -31,7 +31,7 @@ _SAYS_THAT_IS_ALL = lazy(
 _VALUE = lazy(r"""(?<!\w)\d[\d._]*|(?<=")[^" ][^"]*(?=")|(?<=')[^' ][^']*(?=')|\b(?:[Tt]rue|[Ff]alse)\b""")
 _WORDS = lazy(r"\w+|[<>!+*-]")
 _NEAR = 5  # lines
-_LOST_SHARE = 0.2
+_LOST_SHARE = 0.15
 _SHOWN = 3  # lines of each side
 _FILES_TRIED = 20
 _SHORTEST_MOVE = 20  # characters
@@ -131,7 +131,8 @@ def _change(ground: Ground, text: str, old: _Version, new: _Version, path: str) 
     likeliest = sorted(
         added, key=lambda at: ([added[at]] not in became.values(), -len(weights.keys() & terms_of(added[at])))
     )
-    shown = sorted(likeliest[:_SHOWN])
+    bearing = [at for at in likeliest if [added[at]] in became.values() or weights.keys() & terms_of(added[at])]
+    shown = sorted((bearing or likeliest)[:_SHOWN])
     return path, (shown[0] if shown else start) + 1, _excerpt(removed[:_SHOWN], [added[at] for at in shown])
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+from urllib.parse import quote
 
 from goncho_md.model import Citation
 from goncho_md.verify.extract.sentences import Token
@@ -44,6 +45,13 @@ def repaired(
     return text, tuple(dict.fromkeys(new.values()))
 
 
+def needs_its_baseline(text: str, outcome: Outcome) -> bool:
+    """Whether this is trouble that cannot be repaired, and that only a comparison with the baseline shows."""
+    if outcome.check.reason == "lines-moved":
+        return not (outcome.check.now and _lines_edit(text, outcome))
+    return outcome.check.kind in ("value", "count")
+
+
 def _path_edits(text: str, outcomes: Sequence[Outcome], folder: str) -> Iterator[tuple[_Edit, list[Outcome], str]]:
     """A path is rewritten only where all that the sentence places in it went to the same file."""
     by_place: dict[Token, list[Outcome]] = {}
@@ -58,9 +66,13 @@ def _path_edits(text: str, outcomes: Sequence[Outcome], folder: str) -> Iterator
             continue
         old = (group[0].citation.file or group[0].citation.target).rstrip("/")
         new = posixpath.relpath(home, folder or ".").replace(" ", "%20") if place.form == "link" else home
-        at = text[place.start : place.start + len(place.text) * 3].replace("\\", "/").find(old)
-        if at >= 0:
-            yield _Edit(place.start + at, place.start + at + len(old), new), group, home
+        if place.form == "link" and old.startswith("/"):
+            new = f"/{home}"
+        written = text[place.start : place.start + len(place.text) * 3].replace("\\", "/")
+        for spelling in (old, quote(old)):
+            if (at := written.find(spelling)) >= 0:
+                yield _Edit(place.start + at, place.start + at + len(spelling), new), group, home
+                break
 
 
 def _is_stated(outcome: Outcome) -> bool:
@@ -78,15 +90,16 @@ def _lines_edit(text: str, outcome: Outcome) -> _Edit | None:
     place, numbers = outcome.mention.place, (outcome.mention.lines or "").split("-")
     if place is None or outcome.citation.kind != "file":
         return None
-    written = re.compile(rf"(?:(?<=:)|(?<=#L)|(?<=line )|(?<=lines )){'([-–]L?)'.join(numbers)}(?![\d])")
-    near = written.finditer(text, max(place.start - 30, 0), place.start + len(place.text) + 30)
-    found = min(near, key=lambda one: abs(one.start() - place.start - len(place.text)), default=None)
+    written = re.compile(rf"(?:(?<=:)|(?<=#L)|(?<=line )|(?<=lines )){'([-–]L?)'.join(numbers)}(?!,?\d)")
+    end = place.start + len(place.text)
+    found = written.search(text, place.start, end + 30) or written.search(text, max(place.start - 30, 0), end)
     return found and _Edit(*found.span(), (outcome.check.now or "").replace("-", "".join(found.groups())))
 
 
 def _renamed(outcome: Outcome) -> Citation | None:
     now = outcome.check.now
-    return replace(outcome.citation, target=now) if now and outcome.check.reason == "renamed" else None
+    is_sure = outcome.check.reason == "renamed" and not outcome.mention.is_plain
+    return replace(outcome.citation, target=now) if now and is_sure else None
 
 
 def _renumbered(outcome: Outcome) -> Citation | None:

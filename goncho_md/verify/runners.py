@@ -77,6 +77,8 @@ _NOT_A_SCRIPT = (
     "|outdated|config|cache|store|workspaces?|dedupe|prune|global|run"
 )
 
+_OF_COMPOSER = "install|update|require|remove|dump-?autoload|validate|show|global|create-project|outdated|audit|exec"
+
 RUNNERS = {
     "make": Runner(
         r"make(?!.* -[Cf])((?: +\S+)+)",
@@ -111,7 +113,9 @@ RUNNERS = {
     ),
     "rake": Runner(rf"(?:bin/)?rake +({_NAME})", "rake task", NamePatterns({"Rakefile *.rake": _rakefile})),
     "composer": Runner(
-        rf"composer run(?:-script)? +({_NAME})", "Composer script", NamePatterns({"composer.json": _under("scripts")})
+        rf"composer (?:run(?:-script)? +|(?!(?:{_OF_COMPOSER})(?!\S)))({_NAME})",
+        "Composer script",
+        NamePatterns({"composer.json": _under("scripts")}),
     ),
 }
 

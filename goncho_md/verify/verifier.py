@@ -71,7 +71,7 @@ class Verifier:
         self._tree = WorkTree(root, self.repo, self._common, memo)
         self._history = self.repo and History(self.repo, self._tree, memo)
         self._checkers = Checkers(extra, self.repo, local, self._common.clock)
-        self._judge = Judge(Present(self._checkers, self._tree, memo), None)
+        self._present = Present(self._checkers, self._tree, memo)
 
     @contextmanager
     def run(self, budget: float | None = None) -> Iterator[Verifier]:
@@ -80,7 +80,7 @@ class Verifier:
             self._tree.refresh()
             if self._history:
                 self._history.refresh()
-            self._judge = Judge(Present(self._checkers, self._tree, self._memo), self.history)
+            self._present = Present(self._checkers, self._tree, self._memo)
             self._common.start(budget)
             try:
                 yield self
@@ -175,7 +175,7 @@ class Verifier:
             case = Case(mention, readings, bool(meant), bar, partial(passage.baselines_of, mention))
             if mention.loose:
                 found = self._with_loose(found, case, text)
-            elif outcome := self._judge.decide(case):
+            elif outcome := Judge(self._present, self.history).decide(case):
                 found.append(outcome)
         return found if is_disowned else self._with_drift(passage, found)
 
@@ -184,7 +184,7 @@ class Verifier:
         sharper = [outcome for outcome in found if _is_about(outcome, case.mention, text)]
         if not self.history or any(outcome.check.verdict != "unchecked" for outcome in sharper):
             return found
-        outcome = self._judge.decide(case)
+        outcome = Judge(self._present, self.history).decide(case)
         if outcome and (outcome.check.verdict in BROKEN or (outcome.check.doubtful and not outcome.check.unconfirmed)):
             return [*(other for other in found if other not in sharper), outcome]
         is_news = outcome and (outcome.check.doubtful or outcome.check.reason == "out-of-time")
@@ -193,10 +193,12 @@ class Verifier:
     def _with_drift(self, passage: Passage, outcomes: list[Outcome]) -> list[Outcome]:
         if not (self.history and passage.baselines):
             return outcomes
-        drift = Drift(self.history, passage.baselines, passage.record.text, passage.record.line)
+        drift = Drift(self._present, self.history, passage.baselines, passage.record)
         try:
             outcomes = list(map(drift.with_lines, outcomes))
             return [*outcomes, *drift.values(outcomes)]
+        except (GitError, UndecidableError):
+            return outcomes
         except TimeoutError:
             values = Citation("value", "its numbers")
             return [*outcomes, unchecked(Mention((values,), 0), values, "out-of-time", OUT_OF_TIME)]
@@ -210,13 +212,20 @@ class Verifier:
         path, folder = written, posixpath.dirname(passage.document)
         if written == THIS_FILE and citation.kind == "heading":
             path = passage.document
+        elif (
+            written.startswith("/")
+            and mention.form == "link"
+            and passage.document
+            and self._under_root(written) == written
+        ):
+            path = f".{written}"  # as a forge reads it
         elif written.startswith("/") or written[1:2] == ":":
             path = self._under_root(written)
         elif passage.document:
             beside = posixpath.normpath(posixpath.join(folder, written))
             if citation.kind == "heading" or written.startswith("../"):
                 path = beside
-            elif mention.place and mention.place.form == "link":
+            elif mention.form == "link":
                 path = f"./{beside}"
             elif folder and beside in self._tree.named(posixpath.basename(beside)):
                 path = beside

@@ -18,7 +18,7 @@ from goncho_md.vault.header import cite_entry
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.records import inspecting
-from goncho_md.verify.repairs import repaired
+from goncho_md.verify.repairs import needs_its_baseline, repaired
 from goncho_md.verify.verifier import Verifier, Verifiers
 from goncho_md.write.gate import Gate
 
@@ -40,7 +40,12 @@ def fix_memories(gate: Gate, verifiers: Verifiers, root: Path, scope: str | None
     if not any_branch:
         _require_default_branch(Repo.around(root))
     reports = audit(gate.access, verifiers, root, scope)
-    paths = dict.fromkeys(report.path for report in reports for check in report.checks if check.moved_to or check.now)
+    paths = dict.fromkeys(
+        report.path
+        for report in reports
+        for check in report.checks
+        if check.moved_to or check.reason in ("renamed", "lines-moved")
+    )
     dated, fixed = partial(written_at, gate.access), []
     with gate.open(batch=True) as transaction, inspecting(verifiers, root) as inspection:
         for path in paths:
@@ -81,8 +86,11 @@ def _fix_file(file: Path, verifier: Verifier) -> bool:
         if not passage.document:  # with no blame, nothing would show that the numbers have been brought up to date
             outcomes = [outcome for outcome in outcomes if outcome.check.reason != "lines-moved"]
         text, cites = repaired(record.text, record.cites, outcomes, folder=folder)
-        for at, (old, new) in enumerate(zip(record.text.split("\n"), text.split("\n"), strict=True), record.line - 1):
-            lines[at] = lines[at].replace(old, new, 1)
+        # An edit gives its line a new baseline, which would hide what only the old one shows.
+        kept = {passage.line_at(one.mention.start) for one in outcomes if needs_its_baseline(record.text, one)}
+        for number, (old, new) in enumerate(zip(record.text.split("\n"), text.split("\n"), strict=True), record.line):
+            if number not in kept:
+                lines[number - 1] = lines[number - 1].replace(old, new, 1)
         keys |= {"cites": [cite_entry(cite) for cite in cites]} if cites != record.cites else {}
     text = frontmatter.edit("\n".join(lines), keys) if keys else "\n".join(lines)
     if text != saved.text:

@@ -180,3 +180,21 @@ def test_the_commands(mem, project):
     assert cli_json("--vault", mem.path, "confirm", claim.id, cwd=project)["status"] == "confirmed"
     assert mem.get(claim.id).fields["confirmed_by"] == "person:Pat"
     assert "recheck" not in cli("--vault", mem.path, "verify", cwd=project).stdout
+
+
+def test_vouching_for_one_value_is_not_vouching_for_the_next(mem, person, project):
+    project.commit({"limits.py": "MAX_ITEMS = 5\n"})
+    claim = mem.remember("`MAX_ITEMS` is 5.", root=project)
+    project.commit({"limits.py": "MAX_ITEMS = 8\n"})
+    person.confirm(claim.id, project)
+    assert [check.reason for check in mem.verify(project)[0].checks] == ["vouched"]
+    project.commit({"limits.py": "MAX_ITEMS = 900\n"})
+    assert mem.verify(project)[0].verdict == "stale"
+
+
+def test_a_named_function_that_no_longer_does_what_the_note_says(mem, project):
+    code = "def purge_sessions(rows):\n    for row in rows:\n        row.delete()\n"
+    project.commit({"sessions.py": code})
+    mem.remember("`purge_sessions` in sessions.py hard-deletes rows.", root=project)
+    project.commit({"sessions.py": code.replace("delete()", "archived = True")})
+    assert recheck(mem, project).excerpt == "- row.delete()\n+ row.archived = True"

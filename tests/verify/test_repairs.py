@@ -97,3 +97,38 @@ def test_lines_that_are_gone_and_other_doubts_are_left_alone(project):
     reports = verify_files([project.path / "NOTES.md"], project)
     assert [check.doubtful for report in reports for check in report.checks] == [True] * 3
     assert fix_files([project.path / "NOTES.md"], project) == []
+
+
+def fixed(project, text, change):
+    project.commit({"NOTES.md": text})
+    project.commit(change)
+    fix_files([project.path / "NOTES.md"], project)
+    return (project.path / "NOTES.md").read_text()
+
+
+def test_a_plain_word_in_a_sample_is_not_rewritten(project):
+    project.commit({"pay.py": PAY.replace("charge_card", "load")})
+    text = "```python\nfrom pay import load\nload(card, json.load(file))\n```\n"
+    assert fixed(project, text, {"pay.py": PAY}) == text
+
+
+def test_a_name_and_its_lines_are_repaired_together(project):
+    change = {"pay.py": "# more\n" * 5 + PAY.replace("charge_card", "bill_card")}
+    assert fixed(project, "`charge_card` is at `pay.py:4-6`.\n", change) == "`bill_card` is at `pay.py:9-11`.\n"
+
+
+def test_a_repair_does_not_hide_other_trouble_on_its_line(project):
+    project.commit({"limits.py": "MAX_FEES = 40\n"})
+    text = "`charge_card` takes at most 40 fees, see `limits.py`.\n"
+    change = {"pay.py": PAY.replace("charge_card", "bill_card"), "limits.py": "MAX_FEES = 50\n"}
+    assert fixed(project, text, change) == text
+
+
+def test_each_way_of_writing_a_link_or_a_line_is_followed(project):
+    project.commit({"docs/my guide.md": "# Guide\nfor all\n", "lib/util.py": "x = 1\ny = 2\n"})
+    text = "[a](docs/my%20guide.md) [b](/lib/util.py)\n\n`pay.py:4-5` and `pay.py#L4-L5`\n"
+    change = {"docs/my guide.md": None, "help/my guide.md": "# Guide\nfor all\n", "pay.py": f"# more\n{PAY}"}
+    change |= {"lib/util.py": None, "src/util.py": "x = 1\ny = 2\n"}
+    assert fixed(project, text, change) == (
+        "[a](help/my%20guide.md) [b](/src/util.py)\n\n`pay.py:5-6` and `pay.py#L5-L6`\n"
+    )

@@ -133,3 +133,13 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(project, home, damage):
     else:
         file.write_text(damage)
     assert verify_files([project.path / NOTES], project) == expected
+
+
+def test_since_reads_a_file_in_any_encoding(project):
+    project.commit({"OLD.md": "See `src/old.py`.\n".encode("utf-16")})
+    assert [cli("verify", "OLD.md", *since, cwd=project).returncode for since in ([], ["--since", "HEAD"])] == [1, 0]
+
+
+def test_a_pattern_that_matches_nothing_is_said(project):
+    done = cli("verify", "nowhere/*.md", cwd=project)
+    assert (done.returncode, done.stderr) == (0, "No Markdown file matches, so nothing was checked.\n")

@@ -35,7 +35,8 @@ class CommandChecker:
         if home and "/" in (tool or "") and splitext(finding.file or home)[1] != splitext(home)[1]:
             raise UndecidableError(f"{home} does not declare it, and may pass it on")
         # A script such as `bin/rails` or `./gradlew` passes its arguments on to a tool that is not the project's.
-        return finding if tool and "/" not in tool else replace(finding, confidence=Confidence.GUESS)
+        is_ours = tool and home and "/" not in tool and home != f"bin/{tool}"
+        return finding if is_ours else replace(finding, confidence=Confidence.GUESS)
 
 
 def _flag(flag: str, tree: Tree) -> Finding:

@@ -54,7 +54,7 @@ class KeyChecker:
         sure = citation.file and len(found) == 1 and not isinstance(value, dict | list)
         confidence = Confidence.SURE if sure else Confidence.GUESS
         return Finding(
-            "changed", f"`{key}` is now {now}", confidence, path, paths=(path,), timeless=f"`{key}` is {now}"
+            "changed", f"`{key}` is now {now}", confidence, path, paths=(path,), timeless=f"`{key}` is {now}", now=now
         )
 
 

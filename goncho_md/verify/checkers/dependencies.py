@@ -7,7 +7,7 @@ import re
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
-from goncho_md.verify.manifests import FILES, declared, is_named, normal
+from goncho_md.verify.manifests import FILES, declared, is_named, normal, pins
 
 _VERSION = lazy(r"\d+(?:\.\d+)*")
 
@@ -25,7 +25,7 @@ class DependencyChecker:
         if citation.value is None:
             return Finding("ok", file=found[0][0], needle=citation.target, paths=FILES.in_history)
         # What a project needs counts before what it happens to run on, which says nothing about "or newer".
-        needed = [(path, spec) for path, spec in found if not _pins(path)]
+        needed = [(path, spec) for path, spec in found if not pins(path)]
         found = needed if citation.value.endswith("+") else [*needed, *found]
         found = [(path, spec) for path, spec in found if _clauses(spec)] or found
         verdicts = [_agrees(citation.value, spec) for _, spec in found]
@@ -42,6 +42,7 @@ class DependencyChecker:
             Confidence.LIKELY if needed else Confidence.GUESS,
             path,
             paths=FILES.in_history,
+            now=spec,
             timeless=f"{path} asks for {citation.target} {spec}",
         )
 
@@ -51,11 +52,6 @@ def _manifests(citation: Citation, tree: Tree) -> list[str]:
     named = [path for path in files if citation.file and f"/{path}".endswith(f"/{citation.file}")]
     exact = [path for path in named if path == citation.file]
     return exact or [path for path in named or files if path == citation.seen_in or not is_aside(path)]
-
-
-def _pins(path: str) -> bool:
-    manifest = FILES.lookup(path)
-    return manifest is not None and manifest.pins
 
 
 def _missing(citation: Citation, files: list[str], tree: Tree) -> Finding:

@@ -87,9 +87,9 @@ def _user(name: Name, tree: Tree) -> str | None:
 
 
 def _in_unparsed(citation: Citation, path: str) -> Finding:
-    if citation.params is None and citation.value is None:
-        return Finding("ok", f"in {path}", file=path, reason="mentioned")
-    raise UndecidableError(f"{path} has the name, but there is no grammar to read more")
+    if citation.params is not None:
+        raise UndecidableError(f"{path} has the name, but there is no grammar to read more")
+    return Finding("ok", f"in {path}", file=path, reason="mentioned")
 
 
 def _in_file(citation: Citation, name: Name, tree: Tree) -> Finding:
@@ -158,7 +158,13 @@ def _as_stated(citation: Citation, places: Sequence[Place], tree: Tree) -> Findi
     paths = sorted({path, citation.seen_in or citation.file or path})  # the change may have come with a move
     subject, state = troubles[0]
     return Finding(
-        "changed", f"{subject} is now {state}", confidence, path, paths=paths, timeless=f"{subject} is {state}"
+        "changed",
+        f"{subject} is now {state}",
+        confidence,
+        path,
+        paths=paths,
+        timeless=f"{subject} is {state}",
+        now=state,
     )
 
 

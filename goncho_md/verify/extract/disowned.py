@@ -9,11 +9,12 @@ from goncho_md.screen.patterns import lazy
 
 _GONE = r"(?:deleted|removed|deprecated|obsolete|dropped|retired|gone|no\slonger\s\w+|(?:do\snot|don't|never)\suse)"
 _LEAD = lazy(rf"(?i)(?<!be )(?<!is )(?<!are )\b{_GONE}\b|anti-?patterns?|\bavoid\W*$")
+_DIARY = lazy(r"(?i)(?:^|> )\W*(?:change ?log|release notes|version history)\W*(?:$|>)")
 _CROSS = "[❌🚫⛔✗✘]"
 _WHOLE_LINE = lazy(
     rf"""(?ix){_CROSS}
     | ^[\W\d]*(?:{_GONE}|avoid|bad|wrong|old|before|formerly|was)\b[\w ]{{0,12}}\W{{0,3}}:  # as its label
-    | (?:\(|\s[-–—]\s|\#|//|:\s|\|)\W{{0,3}}(?:now\s|since\s|was\s)?(?:{_GONE}|legacy)\b  # as a remark
+    | (?:\(|\s(?:[-–—→]|->)\s|\#|//|:\s|\|)\W{{0,3}}(?:now\s|since\s|was\s)?(?:{_GONE}|legacy)\b  # as a remark
       (?!\s(?:when|after|if|items|entries|files))
     """
 )
@@ -26,7 +27,7 @@ _STRUCK = lazy(r"~~[^~\n]+~~")
 def is_disowning(lead: str) -> bool:
     """Whether a heading, or the line that introduces a list, says this of all that follows."""
     last = lead.rpartition(" > ")[2]
-    return len(last) < 60 and _LEAD.search(last) is not None
+    return (len(last) < 60 and _LEAD.search(last) is not None) or _DIARY.search(lead) is not None
 
 
 def disowned_spans(text: str) -> Iterator[tuple[int, int]]:

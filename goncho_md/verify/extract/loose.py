@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from goncho_md.model import Citation
@@ -14,7 +14,7 @@ from goncho_md.verify.extract.sentences import Token, code_blocks
 from goncho_md.verify.extract.shapes import ENDINGS
 
 _NOT_READ = lazy(
-    r"""https?://(?!localhost)\S+ | <!--.*?--> | \]\([^)\n]*\)
+    r"""https?://(?!localhost)\S+ | \]\([^)\n]*\)
     | (?<=\.\w\w):\d[\d-]* | (?<=\.\w\w\w):\d[\d-]* | (?i:lines?\ ~?[\d-]+)  # line numbers
     | (?<!\S)\S*(?:<\w[\w-]*>|\{\w+\}|\.\.\.)\S*  # a placeholder
     """,
@@ -24,19 +24,24 @@ _MARKED = lazy(r"`[^`\n]+`|\*\*[^*\s]+\*\*")
 _COMMENT = lazy(r"(?:^|\s)(?:#|//|--)\s")
 _CHAIN = lazy(r"(?<![\w*])/?\w+(?:(?:[-.]|/\.?)\w+)*(?![\w*])", re.ASCII)
 _DISTINCT = lazy(r"[A-Za-z]\d*_[A-Za-z\d]|[a-z]{2}[A-Z]|[A-Z]{2}[a-z]{2}|^(?!19|20|\d000)\d{4,5}$")
-_LAST_NAME = lazy(r"\w+$")
+_PLAIN_CALL = lazy(r"(?<![\w.])(?:(?P<receiver>\w+)(?:\.|->|::))?(?P<name>[a-z]{4,30})\(")
+_TYPE = lazy(r"\b[A-Z][a-z]\w+(?=\(|\.new\b|::new\b)")
+_HTML_COMMENT = lazy(r"<!--(?:(?!<!--).){0,2000}?-->", re.DOTALL)
 _BRANCH = lazy(r"([│|\s]*)(?:[├└][─━-]+|[|`+\\]--+) ?(\S+)")
 _ENTRY = lazy(r"[\w.@\[\]()+-]+(?:/[\w.@\[\]()+-]+)*/?")
 _LONGEST = 80
 
 
 def loose_mentions(text: str) -> Iterator[Mention]:
-    lines = text.split("\n")
+    lines = _HTML_COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text).split("\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
     in_block = set[int]()
     for block in code_blocks(text):
         in_block.update(range(block.first, block.end))
         yield from _diagram(lines[block.first : block.end], starts[block.first : block.end])
+        types = list(dict.fromkeys(_TYPE.findall("\n".join(lines[block.first : block.end]))))[:3]
+        for number in range(block.first, block.end):
+            yield from _calls(lines[number][:2000], starts[number], types)
     for number, line in enumerate(lines):
         if not line.lstrip().startswith(("```", "~~~")):
             yield from _words(line[:2000], starts[number], in_block=number in in_block)
@@ -52,18 +57,25 @@ def _words(line: str, start: int, *, in_block: bool) -> Iterator[Mention]:
         unmarked = "sample" if in_sample else "word"
         form = next((form for first, end, form in marked if first <= found.start() < end and not in_block), unmarked)
         is_code = form in ("code", "sample") or (form == "bold" and found[0].islower())
-        cited = list(_distinctive(found[0], is_code=is_code, in_block=in_block))
-        if (
-            form == "sample"
-            and line.startswith("(", found.end())
-            and len(called := _LAST_NAME.findall(found[0])[0]) > 3
-        ):
-            cited.append(Citation("word", called))  # even a plain word is a name where it is called
-        for citation in cited:
+        for citation in _distinctive(found[0], is_code=is_code, in_block=in_block):
             if citation not in seen and len(citation.target) <= _LONGEST:
                 seen.add(citation)
-                place = Token(citation.target, form, start + found.start() + found[0].find(citation.target))
-                yield Mention((citation,), place.start, True, place, tentative=frozenset([citation]), loose=True)
+                yield _loose([citation], form, start + found.start() + found[0].find(citation.target))
+
+
+def _calls(line: str, start: int, types: Sequence[str]) -> Iterator[Mention]:
+    """A plain word is a name where a sample calls it. After a dot, it counts only as a method of the sample's types."""
+    for found in _PLAIN_CALL.finditer(line):
+        receiver, name = found["receiver"], found["name"]
+        owners = [receiver] if receiver and receiver[0].isupper() else types
+        readings = [Citation("symbol", f"{owner}.{name}") for owner in owners] if receiver else [Citation("word", name)]
+        if readings:
+            yield _loose(readings, "sample", start + found.start("name"))._replace(is_plain=True)
+
+
+def _loose(readings: Sequence[Citation], form: str, start: int) -> Mention:
+    place = Token(readings[0].target, form, start)
+    return Mention(tuple(readings), start, True, place, tentative=frozenset(readings), loose=True)
 
 
 def _distinctive(chain: str, *, is_code: bool, in_block: bool) -> Iterator[Citation]:

@@ -20,7 +20,6 @@ from goncho_md.verify.manifests import FILES as MANIFESTS
 from goncho_md.verify.settings_files import CONFIG
 
 _NOT_NAMES = lazy(r"(?i)true|false|none|null|nil|self|this|undefined|async|await|string|int|str|bool|any|dict|list")
-_TOO_COMMON = lazy(r"main|master|test|tests|default|object|number|boolean|function|error|\w{1,2}")
 _KEY = lazy(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
 _DISTINCT = lazy(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
 _ADVICE = lazy(r"(?i)\b(?:set|pass|use|with|if|when|add|try|e\.g)\b")
@@ -208,7 +207,7 @@ class Names:
             yield from ((Citation("file", name.text + ending), False) for ending in (".py", ".ts", ".js", ".rs"))
         if name.is_symbol or distinct or name.value or (name.symbol and name.symbol.params):
             yield from self._symbols(name)
-        elif name.symbol and not _TOO_COMMON.fullmatch(name.text):
+        elif name.symbol:
             yield from ((symbol, False) for symbol, stated in self._symbols(name) if not stated)
             yield Citation("name", name.text), False
         yield from ((citation, False) for citation in self._not_symbols(name, distinct))

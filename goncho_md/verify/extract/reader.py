@@ -46,7 +46,7 @@ class Reader:
         if token.form == "shell" or self._route(at, text) or wording.called(self._sentence, at, "branch"):
             return None
         if token.form == "link":
-            local = not re.match(r"[a-z]+:|[#?/]", text)
+            local = not re.match(r"[a-z]+:|[#?]|//|/[^.]*$", text)
             return (Citation("file", re.split(r"[#?]", text)[0].removeprefix("./")), None) if local else None
         shape = shapes.path(text, token.form != "code")
         if not shape and re.fullmatch(r"[\w.-]+", text) and wording.called(self._sentence, at, "folder|directory"):
@@ -124,6 +124,8 @@ class Reader:
         if token.text.startswith("/") and not has_ending:
             readings.append(Citation("route", token.text))
         limit, tentative = Confidence.GUESS if weak else Confidence.SURE, readings[:-1]
+        if token.form == "link" and token.text.startswith("/"):  # it may be a page of a web site, not a file
+            limit, tentative, weak = Confidence.GUESS, list(readings), True
         if weak and re.fullmatch(r"[\w.-]+/[\w.-]+", token.text):  # as Composer and Go name a package
             version = statements.version(self._sentence, at)
             tentative = [Citation("dependency", token.text, value=version.text if version else None)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from goncho_md.model import Citation
 from goncho_md.screen.patterns import lazy
@@ -24,13 +25,13 @@ _PATH = lazy(
     r"|::?(?P<name>[A-Za-z_][\w.:]*(?:\([^()]*\))?)|#[\w-]+)?"
 )
 _CALL = lazy(
-    rf"(?:(?:export|pub|async|static|public|def|fn|func|function|class|new|await) )*(?P<name>{NAME})!?"
+    rf"(?:(?:export|pub|async|static|public|def|fn|func|function|class|new|await) )*(?P<name>{NAME})[!?]?"
     r"(?:<[^()]*>)?\((?P<args>.*)\)(?: ?(?:->|:) ?.+| [\w*\[(].*|;)?"
 )
 _GO_METHOD = lazy(r"^(?:func )?\((?:\w+ )?\*?([A-Za-z]\w*)\)[ .]")
 _DECLARATION = lazy(
     rf"(?:class|struct|enum|interface|trait|type|def|fn|func|function|const) (?P<name>{NAME})|@?(?P<bare>{NAME})"
-    r"(?:<[\w, ]+>|!)?"
+    r"(?:<[\w, ]+>|[!?])?"
 )
 _ASSIGNMENT = lazy(
     r"(?:(?:export|const|let|var|static|final) )*"
@@ -120,7 +121,9 @@ def commands(line: str) -> Iterator[Citation]:
         if local := tool == "curl" and re.search(r"(?:localhost|127\.0\.0\.1)(?::\d+)?(/[\w/{}:-]+)", command):
             method = re.search(r"-X ?([A-Z]+ )", command)
             yield Citation("route", (method[1] if method else "") + local[1])
-        for word in [tool, *words]:
+        made = list(words) if tool in ("touch", "mkdir") else words[-1:] if tool in ("cp", "mv", "tee") else []
+        made += [word for before, word in pairwise(words) if before in (">", ">>", "-o", "--output")]
+        for word in (word for word in (tool, *words) if word not in made):
             if not word.startswith(("/", "-")) and (shape := path(word, in_prose=True)):
                 yield replace(shape[0], value=None)  # a line number here only shows the syntax
                 if shape[1]:

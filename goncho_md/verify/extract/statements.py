@@ -23,14 +23,11 @@ _IS = (
 _NUMBER = r"-?(?:0x[\da-fA-F]+|\d(?:[\d_]|,(?=\d{3}))*)(?!\w)"
 _LITERAL = rf"(?:(?P<token>{MARK})|(?P<plain>{_NUMBER}|(?:true|false|True|False)\b))"
 _VALUE = lazy(rf"^{_SUBJECT}(?P<verb>{_IS}) ?{_LITERAL}(?P<rest>.*)")
-_SET_TO = lazy(
-    rf"^{_SUBJECT}(?P<verb> (?:was|has been) \w+ed)?(?: from (?:{MARK}|\S+))? (?:to|as|at) {_LITERAL}(?P<rest>.*)"
-)
+_SET_TO = lazy(rf"^{_SUBJECT}(?P<verb>)(?: from (?:{MARK}|\S+))? (?:to|as|at) {_LITERAL}(?P<rest>.*)")
 _SETS = lazy(
     r"(?i)(?:\b(?:sets|defines|declares|pins|fixes|keeps|has|\w+-codes|raised|lowered|bumped|changed|increased|reduced)"
     rf"|\b(?:we|i) (?:set|pin|keep)) (?:the )?(?:{THING} )?$"
 )
-_WAS_SET = lazy(r"raised|lowered|bumped|changed|increased|reduced")
 _CONDITION = lazy(r"(?i)\b(?:if|when|unless|whether|while|once|until)\b")
 _SCALED = lazy(r"(?i) ?(?:%|[kmg]i?b\b|ms\b|(?:milli)?sec|min|hour|day|week|percent|[kmg]\w+bytes)")
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -61,7 +58,7 @@ def value(sentence: Sentence, at: int) -> Value | None:
     after = sentence.after(at)
     found = _VALUE.match(after)
     if not found and (found := _SET_TO.match(after)):
-        found = found if _SETS.search(sentence.before(at)) or _WAS_SET.search(found["verb"] or "") else None
+        found = found if _SETS.search(sentence.before(at)) else None
     if not found:
         return None
     holder = at + after[: found.end("token")].count(MARK) if found["token"] else None
@@ -83,7 +80,7 @@ def loose_values(sentence: Sentence, at: int) -> list[str]:
     found = []
     for index in sorted(range(len(sentence.tokens) + 1), key=lambda index: abs(index - at - 0.5))[:4]:
         gap = sentence.gaps[index][:300]
-        found += re.findall(rf"(?<![\w#-])(?<!line ){_NUMBER}", gap)
+        found += re.findall(rf"(?<![\w#-])(?<!line )(?<!was )(?<!were ){_NUMBER}", gap)
         found += [str(_NUMBERS.index(word) + 2) for word in re.findall(r"\w+", gap.lower()) if word in _NUMBERS]
         found += [token.text for token in sentence.tokens[index : index + 1] if _is_literal(sentence, index)]
     after = sentence.after(at)

@@ -38,8 +38,6 @@ _GONE_AFTER = lazy(
 _WITHIN = lazy(r"(?i)\b(?:in|from|inside|under) (?:the )?$")
 _ABOUT = lazy(r"(?i)\b(?:for|of|to|on) (?:the )?$")
 _FROM_ELSEWHERE = lazy(rf"(?: {THING})? from (?!{MARK}|(?:the|this|our) (?:repo|project|code|tree|dependenc))")
-_IT_IS_NOT = lazy(rf"(?i)[:,]? (?:[-–—] |but |as |since )?(?:it|which|that file) {_NOT} exists?")
-_NO_EXISTS = lazy(rf"(?i)\bno {_LISTED}{MARK}{_MORE}(?: {THING})? exists?")
 # Looser denials. They count only where the token is all that the sentence names, and there is no condition.
 _NEVER = rf"(?:{_NOT}|never|won't|will not|can't|cannot|didn't|did not)"
 _DENIED_BEFORE = lazy(
@@ -60,16 +58,17 @@ _PAST_BEFORE = lazy(
     r"|replaces|replaced|supersedes|was (?:called|named)|old|former|legacy name|no"
     rf"|(?:moved|renamed|migrated|switched|extracted|split)(?: \w+| {MARK}){{0,3}} (?:from|out of)"
     r"|(?:renamed|moved)(?= (?:the )?$)"
-    r"|(?:never|don't|not(?: to)?|no longer) (?:create|add|use|uses|call|commit|need|needs|run)"
+    r"|(?:never|don't|not(?: to)?|no longer) (?:create|add|use|uses|call|commit|need|needs|run|import)"
     r"|your(?: own)?|(?:create|add|make|write|generate|initiali[sz]e) an?(?: new| empty)?"
     r"|(?:not|no longer|isn't)(?:(?: \w+)? in)?"
-    r"|(?:will|todo:?|plan to|going to|should|could) (?:add|create|write|introduce|be (?:in|called|named))"
+    r"|(?:will|todo:?|plan to|going to|should|could) "
+    r"(?:add|create|write|introduce|delete|remove|be (?:in|called|named))"
     rf")(?: the| an?)?(?: {THING})? {_LISTED}$"
 )
 _PAST_AFTER = lazy(
     rf"(?i)^{_MORE}(?: {THING})?(?: in {MARK})? (?:(?:was|were|has been|have been|got) "
     r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated"
-    r"|will be (?:added|created|written))"
+    r"|no longer \w+|will be (?:added|created|written))"
 )
 _WAS_IN = lazy(r"(?i)\b(?:was|were|lived) (?:in|at) (?:the )?$")
 _SINCE_THEN = lazy(rf"(?i){MARK} (?:was|were|lived)\b|\b(?:now|moved|until|before|originally|once|then|since)\b")
@@ -91,13 +90,10 @@ def is_absent(sentence: Sentence, at: int) -> bool:
         return not _FROM_ELSEWHERE.match(after)
     if gone := _GONE_AFTER.match(after):  # in "the cache in `a.py` was removed", the file stays
         return not (_WITHIN.search(before) or _ABOUT.search(before) or _FROM_ELSEWHERE.match(after, gone.end()))
-    if _IT_IS_NOT.match(after):
-        return True
     alone = len(sentence.tokens) == 1 and re.search(r"/|\.\w{1,4}$", sentence.tokens[0].text)
     if alone and (_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(after)):
         return not (_CONDITION.search(before + after) or _WITHIN.search(before) or re.match(r" in (?!th)", after))
-    denied = re.search(rf"(?i)\bno {_LISTED}$", before)
-    return bool(denied and _NO_EXISTS.match(denied[0] + MARK + after))
+    return False
 
 
 def is_past(sentence: Sentence, at: int, is_path: bool) -> bool:
