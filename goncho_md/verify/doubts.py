@@ -61,6 +61,8 @@ def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: L
     folder, _, name = path.rpartition("/")
     if finding.confidence < Confidence.PLAUSIBLE or mention.loose or re.search(r"[\[{<]", name):
         return False
+    if mention.form == "word" and name[:1].isupper() and name.endswith(".js"):  # as Node.js is
+        return False
     if mention.form == "link":
         return "." in name and not path.startswith("/")
     stem, ending = posixpath.splitext(name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import Literal, get_args
 
@@ -36,12 +37,25 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
     if failure.reason == "mentioned":  # a column outlives the field of its name, but a message keeps no function alive
         return None if role == "function or type" else failure.detail
     word = citation.target
+    if "." in word and not _has_a_successor(word, past, history):
+        return f"{failure.detail}, but it may be another program's file"
     is_marked = mention.form in (None, "code", "bold") or word.isupper() or word.isdigit() or "." in word
     # What was gone before the text was written needs a stronger sign that the text means it.
     is_recent = past.when_written or word.isupper() or "-" in word or "." in word
     if role == "function or type" or (role and is_recent and (role == "value" or is_marked)):
         return None
     return f"{failure.detail}, but it may not have been the project's own"
+
+
+def _has_a_successor(name: str, past: Past, history: History) -> bool:
+    """Whether the source that built this file name now builds another of its kind."""
+    quoted = re.compile(rf"""[\w-]+{re.escape(posixpath.splitext(name)[1])}(?=["'`])""")
+
+    def names(tree: Tree, path: str) -> set[str]:
+        return set(quoted.findall(tree.parsed(path, uncommented) or ""))
+
+    sources = filter(language_of, past.files[:_FILES_READ])
+    return any(names(history.work, path) - names(history.tree(past.held), path) for path in sources)
 
 
 def _for_a_file(citation: Citation, was: str, history: History) -> str | None:

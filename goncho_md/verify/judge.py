@@ -32,6 +32,7 @@ class Case(NamedTuple):
     meant: bool
     bar: Confidence
     baselines: Callable[[str], list[str]]
+    is_about_tests: bool = False
 
     def confidence(self, citation: Citation, finding: Finding) -> Confidence:
         return Confidence.GUESS if citation in self.mention.tentative else min(finding.confidence, self.mention.limit)
@@ -109,6 +110,8 @@ class Judge:
     def _displaced(self, case: Case, citation: Citation, finding: Finding) -> Outcome | None:
         """`src/a.py` may be short for `pkg/src/a.py`, but not if it was at the root when the text was written."""
         if finding.stricter is None or citation.seen or citation.absent:
+            return None
+        if citation.kind == "word" and case.is_about_tests:
             return None
         exact = replace(case.readings[citation], seen=finding.stricter)
         failure = self._present.look(exact)

@@ -17,7 +17,7 @@ from goncho_md.model import BROKEN, Check, Citation, Record, Report, Verdict
 from goncho_md.vault.git import Repo
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
-from goncho_md.verify.checker import Checker, Confidence, Memo, UndecidableError
+from goncho_md.verify.checker import Checker, Confidence, Memo, UndecidableError, is_aside
 from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.drift import Drift
 from goncho_md.verify.extract import THE_REST, Mention, mentions
@@ -172,7 +172,9 @@ class Verifier:
                 break
             meant = [known[reading] for reading in mention.readings if reading in known][:1]
             readings = {reading: self._placed(reading, mention, passage) for reading in meant or mention.readings}
-            case = Case(mention, readings, bool(meant), bar, partial(passage.baselines_of, mention))
+            case = Case(
+                mention, readings, bool(meant), bar, partial(passage.baselines_of, mention), is_aside(passage.document)
+            )
             if mention.loose:
                 found = self._with_loose(found, case, text)
             elif outcome := Judge(self._present, self.history).decide(case):
