@@ -1,4 +1,4 @@
-"""A number that was the size of a cited file or folder at the baseline, and is far from it now."""
+"""A number that stands for the size of a cited file or folder, and is far from it now."""
 
 from __future__ import annotations
 
@@ -31,6 +31,15 @@ def sizes(path: str, tree: Tree) -> dict[str, int]:
     own = [name for name in inside if not is_aside(name)]
     folders = {name.partition("/")[0] for name in own if "/" in name}
     return {"files": sum("/" not in name for name in own), "folders": len(folders), "files in all": len(own)}
+
+
+def miscounted(number: int, after: str, path: str, tree: Tree) -> str | None:
+    """What to say, if the word `after` the number says what is counted, and no such count is near it."""
+    now = {what: size for what, size in sizes(path, tree).items() if re.match(rf" ?{what.split()[0]}\b", after)}
+    if not now or any(abs(size - number) <= _IS_FAR * number + 1 for size in now.values()):
+        return None
+    what = next(iter(now))
+    return f"{path} has {now[what]} {what}"
 
 
 def outgrown(number: int, path: str, then: dict[str, int], tree: Tree) -> str | None:

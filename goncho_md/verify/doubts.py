@@ -33,7 +33,8 @@ def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Lo
         in_a_code_span = mention.form == "code" if mention.loose else not mention.quiet
         is_a_test = mention.form == "sample" and _TEST.match(citation.target) is not None
         in_no_file = citation.file is not None and look(Citation("file", citation.file)).verdict != "ok"
-        return (in_a_code_span or is_a_test) and not in_no_file and _is_own_name(citation.target, look)
+        written = mention.readings[-1].target if citation in mention.tentative else citation.target  # no guessed owner
+        return (in_a_code_span or is_a_test) and not in_no_file and _is_own_name(written, look)
     if finding.confidence < Confidence.PLAUSIBLE or citation in mention.tentative:
         return False
     if citation.kind == "dependency":
@@ -66,10 +67,11 @@ def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: L
     if mention.form == "link":
         return "." in name and not path.startswith("/")
     stem, ending = posixpath.splitext(name)
-    is_marked = mention.limit > Confidence.GUESS or not mention.quiet
+    is_marked = mention.limit > Confidence.GUESS or not mention.quiet or mention.form == "shell"
     is_our_language = name.endswith(CODE) and look(Citation("glob", f"*{ending}")).verdict == "ok"
     if not folder:  # most bare names of settings and documents are of other programs' files
-        is_own = (is_marked and is_our_language) or (mention.form == "shell" and "." in stem)
+        is_a_title = ending == ".md" and len(split_name(stem)) > 1
+        is_own = (is_marked and (is_our_language or is_a_title)) or (mention.form == "shell" and "." in stem)
     elif citation.kind == "folder":
         is_own = finding.confidence >= Confidence.LIKELY or (is_marked and not path.startswith("."))
     elif ending[1:].isalpha() and (is_code(name) or ending == ".md"):

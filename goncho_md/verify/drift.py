@@ -115,9 +115,12 @@ class Drift:
             return None
         key = "sizes", commit, path
         then = self._history.remembered(key, lambda: counts.sizes(path, self._baselines.tree(commit)))
-        detail = counts.outgrown(int(stated.value[:9]), path, then, self._history.work)
-        citation = Citation("count", stated.value, path)
-        return (citation, check_of(citation, Finding("changed", detail))) if detail else None
+        number, citation = int(stated.value[:9]), Citation("count", stated.value, path)
+        if detail := counts.outgrown(number, path, then, self._history.work):
+            return citation, check_of(citation, Finding("changed", detail))
+        if detail := counts.miscounted(number, line[stated.start :].lstrip("0123456789,"), path, self._history.work):
+            return citation, check_of(citation, Finding("unchecked", detail, reason="differs"), doubtful=True)
+        return None
 
     def _line_at(self, offset: int) -> int:
         return self._first_line + self._text.count("\n", 0, max(offset, 0))

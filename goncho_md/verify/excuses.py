@@ -28,9 +28,8 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
         return _for_a_file(citation, past.files[0], history)
     if citation.kind not in ("word", "symbol", "name", "env") or citation.file:
         return None
-    for path in past.files[:3]:
-        if not is_searched(history.work.read(path) or b"") and is_used(citation.target, path, history.work):
-            return f"{path} still has it"
+    if path := unsearched_home(citation.target, past, history):
+        return f"{path} still has it"
     if citation.kind != "word" and failure.reason != "mentioned":
         return None
     role = history.remembered(("role", past.held, citation.target), lambda: _role(citation.target, past, history))
@@ -45,6 +44,13 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
     if role == "function or type" or (role and is_recent and (role == "value" or is_marked)):
         return None
     return f"{failure.detail}, but it may not have been the project's own"
+
+
+def unsearched_home(word: str, past: Past, history: History) -> str | None:
+    """A file that had the word and still does, but has become one that searches leave out."""
+    work = history.work
+    unsearched = (path for path in past.files[:3] if not is_searched(work.read(path) or b""))
+    return next((path for path in unsearched if is_used(word, path, work)), None)
 
 
 def _has_a_successor(name: str, past: Past, history: History) -> bool:

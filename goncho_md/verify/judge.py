@@ -12,7 +12,7 @@ from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Citation, Reason
 from goncho_md.verify.checker import Confidence, Finding, UndecidableError
 from goncho_md.verify.doubts import is_doubtful
-from goncho_md.verify.excuses import excuse
+from goncho_md.verify.excuses import excuse, unsearched_home
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, check_of, unchecked
@@ -154,7 +154,8 @@ class Judge:
         history = self._history
         assert history
         if why := excuse(case.mention, placed, finding, past, history):
-            return self._unsure(case, citation, finding, "undecidable", why, may_doubt=citation.kind == "word")
+            may_doubt = citation.kind == "word" and not unsearched_home(placed.target, past, history)
+            return self._unsure(case, citation, finding, "undecidable", why, may_doubt=may_doubt)
         is_short_path = placed.kind in PATH_KINDS and posixpath.normpath(placed.target) not in past.files[:1]
         is_faint = is_short_path and not (placed.absent or past.when_written or case.believes(citation, finding))
         if is_faint and case.baselines(citation.target):

@@ -41,6 +41,10 @@ def _under(key: str) -> Callable[[str, bytes], Tasks]:
     return read
 
 
+def _services(path: str, data: bytes) -> Tasks:
+    return dict.fromkeys(_under("services")(path, data), "")  # their settings are no command, and may hold passwords
+
+
 def _makefile(path: str, data: bytes) -> Tasks:
     text = uncommented(path, data).replace("\\\n", " ")
     targets = [name for line in re.findall(r"(?m)^(?!\t)([^:=#\n]+)::?(?![:=])", text) for name in line.split()]
@@ -116,6 +120,11 @@ RUNNERS = {
         rf"composer (?:run(?:-script)? +|(?!(?:{_OF_COMPOSER})(?!\S)))({_NAME})",
         "Composer script",
         NamePatterns({"composer.json": _under("scripts")}),
+    ),
+    "compose": Runner(
+        rf"docker[ -]compose (?:logs|exec|run|up|start|stop|restart|build)(?: +(?:-[dfT]|--rm|--build))* +({_NAME})",
+        "Compose service",
+        NamePatterns({"*compose*.yml *compose*.yaml": _services}),
     ),
 }
 

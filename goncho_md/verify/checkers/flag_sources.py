@@ -13,7 +13,7 @@ SHELL = (".sh", ".bash", "Makefile", ".mk")
 _NEAR = 300  # characters
 _BEFORE_NAME = lazy(
     r"""(?:String|Bool|Int|Uint|Float|Duration|Count|Var|Func|Text)\w*\((?:&[\w.]+,\ *)?"$  # Go's flag and pflag
-    | \b(?:option|long|longOpt|boolean|string|flag)\(\s*["':]$
+    | \b(?:(?:method_|class_)?option|long|longOpt|boolean|string|flag)\(\s*["':]$
     | (?:\blong\ *[=:]|\bName:)\ *"$
     | \#\[(?:arg|clap|structopt)\([^\#]*\blong\b(?!\ *=)[^\#]*\]\s*(?:pub(?:\(\w+\))?\ +)?$
     | @(?:Option|Flag)\b[^@]*\bvar\ $  # Swift's ArgumentParser

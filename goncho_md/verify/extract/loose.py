@@ -17,6 +17,7 @@ _NOT_READ = lazy(
     r"""https?://(?!localhost)\S+ | \]\([^)\n]*\)
     | (?<=\.\w\w):\d[\d-]* | (?<=\.\w\w\w):\d[\d-]* | (?i:lines?\ ~?[\d-]+)  # line numbers
     | (?<!\S)\S*(?:<\w[\w-]*>|\{\w+\}|\.\.\.)\S*  # a placeholder
+    | \b(?:func|def|fn)\ (?:\([^)]*\)\ )?[Tt]est\w+  # a test that a sample defines
     """,
     re.VERBOSE,
 )
