@@ -19,11 +19,11 @@ from goncho_md.screen.text import one_line
 # The everyday commands come first, with a line each. The rest are listed by name, to keep the help on one screen.
 _EVERY_DAY = ("init", "connect", "remember", "search", "context", "verify", "review", "serve")
 _GROUPS = {
-    "Memories": "get update confirm forget slot message anchor handoff action",
+    "Memories": "get update forget slot message anchor handoff action",
     "By hand": "new edit sync watch status check doctor",
     "History": "log diff why revert rollback snapshot purge",
     "Sharing": "pull push trust mount import export",
-    "Upkeep": "tidy consolidate feedback",
+    "Upkeep": "confirm tidy consolidate feedback",
     "Hosts": "mcp hook",
 }
 # A command's module is loaded only when it runs.
