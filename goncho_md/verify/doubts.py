@@ -20,7 +20,8 @@ Look = Callable[[Citation], Finding]
 _TOOLCHAINS = ("python", "node", "go", "ruby", "php", "dotnet", "java", "rust")
 _SPELLED_OUT = ("command", "flag", "route", "key", *RUNNERS)
 _TEST = lazy(r"Test[A-Z]|test_")
-_MADE_UP = lazy(r"(?i)\b(?:foo|bar|baz|my|your|some|new|example|sample|x+|name|specific|other|case)\b")
+_MADE_UP = lazy(r"(?i)\b(?:foo|bar|baz|my|your|some|new|example|sample|x+|name|specific|other|case|file ?\d)\b")
+_PLACEHOLDER = lazy(r"(?:^|/)[A-Z_]{3,}/")
 
 
 def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Look) -> bool:
@@ -30,7 +31,8 @@ def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Lo
     if citation.kind in ("file", "folder"):
         return _is_own_path(mention, citation, finding, look)
     if citation.kind in ("symbol", "word") and finding.verdict == "missing":
-        in_a_code_span = mention.form == "code" if mention.loose else not mention.quiet
+        # In camel case, a word that no sentence calls a symbol is most often a library's.
+        in_a_code_span = mention.form == "code" and "_" in citation.target if mention.loose else not mention.quiet
         is_a_test = mention.form == "sample" and _TEST.match(citation.target) is not None
         in_no_file = citation.file is not None and look(Citation("file", citation.file)).verdict != "ok"
         written = mention.readings[-1].target if citation in mention.tentative else citation.target  # no guessed owner
@@ -61,6 +63,8 @@ def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: L
     path = posixpath.normpath(citation.target)
     folder, _, name = path.rpartition("/")
     if finding.confidence < Confidence.PLAUSIBLE or mention.loose or re.search(r"[\[{<]", name):
+        return False
+    if _PLACEHOLDER.search(path) and finding.confidence < Confidence.LIKELY:
         return False
     if mention.form == "word" and name[:1].isupper() and name.endswith(".js"):  # as Node.js is
         return False

@@ -11,8 +11,9 @@ from goncho_md.verify.checker import Finding, Tree, is_aside
 from goncho_md.verify.checkers.words import is_used, used_in
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
-from goncho_md.verify.languages import SOURCE, language_of
+from goncho_md.verify.languages import LANGUAGES, SOURCE, language_of
 from goncho_md.verify.manifests import FILES as MANIFESTS
+from goncho_md.verify.manifests import pins
 from goncho_md.verify.outline import outline
 from goncho_md.verify.source import uncommented
 from goncho_md.verify.words import is_searched
@@ -26,12 +27,16 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
         return None
     if citation.kind in ("file", "folder"):
         return _for_a_file(citation, past.files[0], history)
+    if citation.kind == "dependency" and failure.verdict == "missing":
+        return _for_a_package(citation.target, past, history)
     if citation.kind not in ("word", "symbol", "name", "env") or citation.file:
         return None
     if path := unsearched_home(citation.target, past, history):
         return f"{path} still has it"
     if citation.kind != "word" and failure.reason != "mentioned":
-        return None
+        is_a_plain_word = mention.form != "code" and citation.target.istitle() and citation.target.isalpha()
+        is_unparsed = not past.files[0].endswith(SOURCE)
+        return f"{failure.detail}, but it may be an ordinary word" if is_a_plain_word and is_unparsed else None
     role = history.remembered(("role", past.held, citation.target), lambda: _role(citation.target, past, history))
     if failure.reason == "mentioned":  # a column outlives the field of its name, but a message keeps no function alive
         return None if role == "function or type" else failure.detail
@@ -41,7 +46,8 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
     is_marked = mention.form in (None, "code", "bold") or word.isupper() or word.isdigit() or "." in word
     # What was gone before the text was written needs a stronger sign that the text means it.
     is_recent = past.when_written or word.isupper() or "-" in word or "." in word
-    if role == "function or type" or (role and is_recent and (role == "value" or is_marked)):
+    is_a_value = role == "value" and (word[0].islower() or "_" in word)  # unlike a brand, such as TypeScript
+    if role == "function or type" or (role and is_recent and (is_a_value or is_marked)):
         return None
     return f"{failure.detail}, but it may not have been the project's own"
 
@@ -62,6 +68,14 @@ def _has_a_successor(name: str, past: Past, history: History) -> bool:
 
     sources = filter(language_of, past.files[:_FILES_READ])
     return any(names(history.work, path) - names(history.tree(past.held), path) for path in sources)
+
+
+def _for_a_package(name: str, past: Past, history: History) -> str | None:
+    if all(map(pins, past.files)):
+        return f"{past.files[0]} no longer installs {name}, but it may be installed in another way"
+    if name in LANGUAGES and any(language_of(path) is LANGUAGES[name] for path in history.work.files()):
+        return f"{name} is no longer a dependency, but the project is still written in it"
+    return None
 
 
 def _for_a_file(citation: Citation, was: str, history: History) -> str | None:

@@ -134,5 +134,7 @@ def _clap_parents(tree: Tree, before: str) -> Iterator[str]:
     for name in re.findall(r"\benum (\w+)", before)[-1:]:
         holds = rf"(?m)^ +([A-Z]\w*) *(?:\({name}\)|\{{[^{{}}]*: *(?:Option<)?{name}\b)"
         for path in tree.holding(name):
-            for variant in re.findall(holds, tree.parsed(path, uncommented) or ""):
+            code = tree.parsed(path, uncommented) or ""
+            has_a_namesake = re.search(rf"\benum {name}\b", code) and not code.startswith(before)
+            for variant in () if has_a_namesake or is_aside(path) else re.findall(holds, code):
                 yield "-".join(split_name(variant)).lower()

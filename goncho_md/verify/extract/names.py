@@ -78,7 +78,8 @@ class Names:
         if imported := re.fullmatch(r"from (\w[\w.]*) import (\w+)", text):
             text = ".".join(imported.groups())
         if token.form == "code" and (pair := shapes.assignment(text)):
-            advice = _ADVICE.search(self._prose)
+            # `DEBUG=1`, as a shell spells it, is something to set.
+            advice = _ADVICE.search(self._prose) or re.match(r"[A-Z\d_]+=", text)
             text, value = pair[0], Value(pair[1], None, Confidence.PLAUSIBLE if advice else Confidence.SURE)
         symbol = shapes.symbol(text)
         is_symbol = symbol is not None and (symbol.target != text or wording.called(self._sentence, at, SYMBOL_NOUNS))
