@@ -5,15 +5,14 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
+from goncho_md.screen.patterns import lazy
 from goncho_md.verify.checker import Tree, is_aside
 
 _SMALLEST = 5
 _WAS_CLOSE = 0.08
 _IS_FAR = 0.15
-_UNIT = re.compile(r"(?i)\d+(?:\+|%| ?(?:[kmg]i?b|ms|s|sec\w*|min\w*|hours?|days?|px|char\w*|bytes|tokens)\b)")
-_LIMIT = re.compile(
-    r"(?i)(?:\b(?:max\w*|under|over|below|above|than|least|most|up to|limit\w*|port|default)\W*|[<>=≤≥:] ?)$"
-)
+_UNIT = lazy(r"(?i)\d+(?:\+|%| ?(?:[kmg]i?b|ms|s|sec\w*|min\w*|hours?|days?|px|char\w*|bytes|tokens)\b)")
+_LIMIT = lazy(r"(?i)(?:\b(?:max\w*|under|over|below|above|than|least|most|up to|limit\w*|port|default)\W*|[<>=≤≥:] ?)$")
 
 
 def may_be_a_count(line: str, at: int) -> bool:
@@ -33,19 +32,17 @@ def sizes(path: str, tree: Tree) -> dict[str, int]:
     return {"files": sum("/" not in name for name in own), "folders": len(folders), "files in all": len(own)}
 
 
-def miscounted(number: int, after: str, path: str, tree: Tree) -> str | None:
+def miscounted(number: int, after: str, path: str, now: dict[str, int]) -> str | None:
     """What to say, if the word `after` the number says what is counted, and no such count is near it."""
-    now = {what: size for what, size in sizes(path, tree).items() if re.match(rf" ?{what.split()[0]}\b", after)}
-    if not now or any(abs(size - number) <= _IS_FAR * number + 1 for size in now.values()):
+    meant = [what for what in now if re.match(rf" ?{what.split()[0]}\b", after)]
+    if not meant or any(abs(now[what] - number) <= _IS_FAR * number + 1 for what in meant):
         return None
-    what = next(iter(now))
-    return f"{path} has {now[what]} {what}"
+    return f"{path} has {now[meant[0]]} {meant[0]}"
 
 
-def outgrown(number: int, path: str, then: dict[str, int], tree: Tree) -> str | None:
+def outgrown(number: int, path: str, then: dict[str, int], now: dict[str, int]) -> str | None:
     """What to say, if each way of counting that gave about this number now gives another."""
     meant = [what for what, size in then.items() if number >= _SMALLEST and abs(size - number) <= _WAS_CLOSE * number]
-    now = sizes(path, tree) if meant else {}
     if not meant or any(abs(now.get(what, number) - number) <= _IS_FAR * number for what in meant):
         return None
     return f"{path} had {then[meant[0]]} {meant[0]} and now has {now[meant[0]]}"

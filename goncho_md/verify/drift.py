@@ -115,10 +115,12 @@ class Drift:
             return None
         key = "sizes", commit, path
         then = self._history.remembered(key, lambda: counts.sizes(path, self._baselines.tree(commit)))
-        number, citation = int(stated.value[:9]), Citation("count", stated.value, path)
-        if detail := counts.outgrown(number, path, then, self._history.work):
+        now = counts.sizes(path, self._history.work)
+        number = int(stated.value[:9])
+        citation = Citation("count", stated.value, path)
+        if detail := counts.outgrown(number, path, then, now):
             return citation, check_of(citation, Finding("changed", detail))
-        if detail := counts.miscounted(number, line[stated.start :].lstrip("0123456789,"), path, self._history.work):
+        if detail := counts.miscounted(number, line[stated.start :].lstrip("0123456789,"), path, now):
             return citation, check_of(citation, Finding("unchecked", detail, reason="differs"), doubtful=True)
         return None
 

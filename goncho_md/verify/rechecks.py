@@ -78,7 +78,7 @@ def recheck(
     key = "grounds", commit, text, cited
     for ground in (Ground(*one) for one in history.remembered(key, find, valid_for=baselines.valid_for)):
         if work.blob(ground.path) != ground.blob and (found := _recheck(history, ground, text)):
-            return Recheck(found[0], found[1], found[2], commit[:12])
+            return Recheck(*found, commit[:12])
     return None
 
 

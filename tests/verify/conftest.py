@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from goncho_md import verify_files
@@ -13,3 +15,18 @@ def check(project, tmp_path):
         return [check for report in verify_files([notes], root, **options) for check in report.checks]
 
     return run
+
+
+@pytest.fixture
+def around_a_change(project, check):
+    """A claim's verdicts before and after each «marked» part of the files becomes `number`, or another name."""
+
+    def verdicts(claim, files, number):
+        project.commit({path: re.sub("[«»]", "", text) for path, text in files.items()})
+        before = {found.verdict for found in check(claim)}
+        project.commit(
+            {path: re.sub(r"«(\d)?.*?»", lambda m: number if m[1] else "Zed", text) for path, text in files.items()}
+        )
+        return before, {found.verdict for found in check(claim)}
+
+    return verdicts

@@ -23,13 +23,10 @@ DOCUMENTS = load("documents")
 
 
 @pytest.mark.parametrize(("claim", "files"), CLAIMS, ids=[f"{next(iter(files))} {claim}" for claim, files in CLAIMS])
-def test_it_holds_until_it_is_changed(project, check, claim, files):
-    project.commit({path: re.sub("[«»]", "", text) for path, text in files.items()})
-    assert {found.verdict for found in check(claim)} == {"ok"}
-    project.commit(
-        {path: re.sub(r"«(\d)?.*?»", lambda m: "9.8" if m[1] else "Zed", text) for path, text in files.items()}
-    )
-    assert {found.verdict for found in check(claim)} & {"changed", "missing"}
+def test_it_holds_until_it_is_changed(around_a_change, claim, files):
+    before, after = around_a_change(claim, files, number="9.8")
+    assert before == {"ok"}
+    assert after & {"changed", "missing"}
 
 
 def test_each_record_has_a_case():

@@ -1,7 +1,5 @@
 """The many ways that projects declare one thing. In each case the claim holds until the marked text is replaced."""
 
-import re
-
 import pytest
 
 PY_TOOL = {"pyproject.toml": '[project.scripts]\nshop = "cli:main"\n'}
@@ -100,10 +98,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("claim", "files"), CASES, ids=[claim for claim, _ in CASES])
-def test_it_holds_until_it_is_changed(project, check, claim, files):
-    project.commit({path: re.sub("[«»]", "", text) for path, text in files.items()})
-    assert {found.verdict for found in check(claim)} == {"ok"}
-    project.commit(
-        {path: re.sub(r"«(\d)?.*?»", lambda m: "7" if m[1] else "Zed", text) for path, text in files.items()}
-    )
-    assert {found.verdict for found in check(claim)} & {"changed", "missing"}
+def test_it_holds_until_it_is_changed(around_a_change, claim, files):
+    before, after = around_a_change(claim, files, number="7")
+    assert before == {"ok"}
+    assert after & {"changed", "missing"}
