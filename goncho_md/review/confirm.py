@@ -66,8 +66,7 @@ def _baseline(verifiers: Verifiers, root: Path, record: Record) -> dict[str, Any
         verifier = inspection.verifier(record)
     if not (verifier and verifier.repo and (record.project or record.commit)):
         return {}
-    folder = verifier.root.relative_to(verifier.repo.top).as_posix()
-    return verifier.baseline(record.text) | {"folder": None if folder == "." else folder}
+    return verifier.baseline(record.text)
 
 
 def _as_read(value: Any) -> Any:

@@ -145,4 +145,5 @@ def uncommitted(history: History, text: str) -> list[str]:
         code = f"{path} {decoded(work.content(work.blob(path) or ''))}".lower()
         return sum(start in code for start in starts) if work.blob(path) else len(starts)
 
-    return sorted(sorted(filter(shared, paths), key=shared, reverse=True)[:_EDITS_KEPT])
+    scores = {path: score for path in paths if (score := shared(path))}
+    return sorted(sorted(scores, key=scores.__getitem__, reverse=True)[:_EDITS_KEPT])

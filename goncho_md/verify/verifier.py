@@ -119,6 +119,7 @@ class Verifier:
                 "commit": history and history.head[:12],
                 "branch": self.repo and self.repo.branch(),
                 "uncommitted": uncommitted(history, text) if history else [],
+                "folder": self._tree.prefix.removesuffix("/") or None,
             }
 
     def report(self, passage: Passage) -> Report:

@@ -149,11 +149,7 @@ class Claims:
             return {"cites": [cite_entry(cite) for cite in cites]}, ()
         verifier = self._verifiers().at(root)
         held, checks = verifier.ground(text, cites)
-        repo = verifier.repo
-        keys = verifier.baseline(text) | {
-            "folder": root.relative_to(repo.top).as_posix() if repo and repo.top != root else None,
-            "cites": [cite_entry(cite) for cite in held],
-        }
+        keys = verifier.baseline(text) | {"cites": [cite_entry(cite) for cite in held]}
         return keys, checks
 
     def _refer(self, keys: Sequence[str], scope: str | None, taken: set[str]) -> tuple[list[str], list[Change]]:
