@@ -317,3 +317,4 @@ class AsyncMemory(_Awaitable[Memory]):
     doctor = _wrap(Memory.doctor, "alone")
     pull = _wrap(Memory.pull, "alone")
     push = _wrap(Memory.push, "alone")
+    list = _wrap(Memory.list)

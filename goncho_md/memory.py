@@ -43,6 +43,7 @@ if TYPE_CHECKING:
         Hit,
         Imported,
         Link,
+        Listing,
         Message,
         Pack,
         PackWarning,
@@ -628,6 +629,49 @@ class Memory:
         Daemon(
             self._reader.store, self._shared.indexes, self._shared.models, quiet=quiet, poll=poll, report=report
         ).run(stop)
+
+    # Below this method, `list` in an annotation would mean the method.
+
+    def list(
+        self,
+        *,
+        kind: Sequence[str] | str | None = None,
+        tags: Sequence[str] | str = (),
+        author: str | None = None,
+        project: str | None = None,
+        peer: str | None = None,
+        path: str | None = None,
+        after: datetime | None = None,
+        before: datetime | None = None,
+        status: str = "current",
+        verdict: str | None = None,
+        root: Root = None,
+        scope: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> Listing:
+        """A page of memories, the newest first. Messages are listed only when `kind` names them.
+
+        `status` is a state, or "current", "retired" or "all". `root` leaves nothing out: its project's memories, and
+        those of no project, are checked against it. `path` is a file or a folder, as results name it.
+        """
+        from goncho_md.context.listing import USUAL_KINDS, Wanted, list_memories
+
+        spaces = [
+            visible.narrowed(
+                kind=kind or USUAL_KINDS,
+                tags=tags,
+                author=author,
+                project=project,
+                peer=peer,
+                path=path,
+                after=after,
+                before=before,
+            )
+            for visible in self._reader.visible(scope)
+        ]
+        wanted = Wanted(status, verdict, optional_root(root), _positive(limit, "limit"), offset)
+        return list_memories(self._reader, self._shared.verifiers, spaces, wanted)
 
     def close(self) -> None:
         """Release files and threads. A peer's handle borrows them, so closing one does nothing."""

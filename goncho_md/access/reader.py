@@ -96,11 +96,7 @@ class Reader(NamedTuple):
         self.require_peer()
         if unknown := filters.keys() - Filters.__annotations__.keys():
             raise InputError(f"There is no filter {min(unknown)!r}. Use: {', '.join(Filters.__annotations__)}.")
-        projects = None
-        if root is not None:
-            projects = tuple(
-                name for own in (self, self.team) if own for name in own.projects.names(resolve_root(root))
-            )
+        projects = None if root is None else self.project_names(root)
         sessions = self._chat(session, filters.get("other_chats", False)) if session else None
         if asked := filters.get("sessions"):
             sessions = tuple(name for name in asked if sessions is None or name in sessions)
@@ -116,6 +112,10 @@ class Reader(NamedTuple):
             name: filters.get(name) for name in ("kind", "tags", "peer", "speaker", "after", "before")
         }
         return view.narrowed(**narrowing) if filters else view
+
+    def project_names(self, root: str | os.PathLike[str]) -> tuple[str, ...]:
+        """What this vault and the team's call the project."""
+        return tuple(name for own in (self, self.team) if own for name in own.projects.names(resolve_root(root)))
 
     def _chat(self, session: str, other_chats: bool) -> tuple[str, ...] | None:
         """The sessions of this one's chat, or of all its user's chats. None if it is in no chat."""

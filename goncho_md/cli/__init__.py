@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import keyword
 import logging
 import os
 import sys
@@ -19,7 +18,7 @@ from goncho_md.handover import VALUE_OPTIONS
 from goncho_md.text.text import one_line
 
 # The everyday commands come first, with a line each. The rest are listed by name, to keep the help on one screen.
-_EVERY_DAY = ("init", "connect", "remember", "search", "context", "verify", "review", "serve")
+_EVERY_DAY = ("init", "connect", "remember", "search", "list", "context", "verify", "review", "serve")
 _GROUPS = {
     "Memories": "get update forget slot message anchor handoff action",
     "By hand": "new edit sync watch status check doctor",
@@ -34,6 +33,7 @@ _MODULES = {
     for module, names in {
         "remember": "remember update forget message",
         "search": "search context get",
+        "listing": "list",
         "serve": "serve",
         "verify": "verify confirm",
         "slot": "slot",
@@ -60,7 +60,8 @@ class _Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         module = import_module(f"goncho_md.cli.{_MODULES[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
+        # A name that Python has taken, such as `import`, ends in an underscore.
+        command: click.Command = getattr(module, f"{cmd_name}_", None) or getattr(module, cmd_name)
         return command
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from goncho_md.index.schema import marks
-from goncho_md.model import Actor
+from goncho_md.model import RETIRED, Actor
 from goncho_md.vault import dates
 from goncho_md.vault.kinds import KINDS, kind_named
 
@@ -24,6 +24,17 @@ _RELEASED = "(p.held IS NULL OR p.held IN (SELECT approves FROM files WHERE appr
 _NOT_SHUT_OUT = """(f.peer IS NOT NULL OR f.session IS NULL OR NOT EXISTS (
     SELECT 1 FROM files s INDEXED BY files_members WHERE s.session = f.session AND s.members IS NOT NULL
     AND s.peer IS NULL AND ? NOT IN (SELECT value FROM json_each(s.members))))"""
+_STATE = f"""CASE WHEN p.status IN {RETIRED} THEN p.status
+    WHEN NOT {_RELEASED} THEN
+        CASE WHEN p.held IN (SELECT content FROM files WHERE content IS NOT NULL) THEN 'rejected' ELSE 'quarantined' END
+    WHEN p.status != 'active' THEN p.status
+    WHEN f.valid_until <= ? THEN 'expired'
+    WHEN f.valid_from > ? THEN 'future'
+    ELSE 'active' END"""
+# "agent:bot" is found by that, by "agent" and by "bot". A turn's author is its speaker.
+_BY_AUTHOR = (
+    "instr(':' || lower(coalesce(p.speaker, json_extract(f.record, '$.author'))) || ':', ':' || lower(?) || ':')"
+)
 
 
 class Rights(NamedTuple):
@@ -81,6 +92,9 @@ class View(NamedTuple):
         tags: Iterable[str] | str | None = None,
         peer: str | None = None,
         speaker: str | None = None,
+        author: str | None = None,
+        project: str | None = None,
+        path: str | None = None,
         after: datetime | None = None,
         before: datetime | None = None,
     ) -> View:
@@ -89,6 +103,9 @@ class View(NamedTuple):
         given = {
             "f.peer = ?": peer,
             "p.speaker = ?": speaker,
+            _BY_AUTHOR: author,
+            "f.project = ?": project and project.casefold(),
+            "instr(f.path || '/', ?) = 1": path and path.rstrip("/") + "/",
             "p.time >= ?": after and dates.aware(after).timestamp(),
             "p.time < ?": before and dates.aware(before).timestamp(),
         }
@@ -109,6 +126,13 @@ class View(NamedTuple):
         rules = [("f.kind != 'skipped'",), *self._of_rights(), *self._of_state(), kinds, *self.narrowing]
         return " AND ".join(rule[0] for rule in rules), [value for rule in rules for value in rule[1:]]
 
+    def state(self) -> tuple[str, list[Any]]:
+        """An expression for the state of a passage at this view's time, and its parameters."""
+        return _STATE, [self._moment()] * 2
+
+    def _moment(self) -> float:
+        return dates.aware(self.valid_at or self.now or dates.now()).timestamp()
+
     def _of_rights(self) -> Iterable[_Rule]:
         if (peer := self.rights.peer) is not None:
             yield f"coalesce(f.peer = ?, 1) AND coalesce(p.peer = ?, 1) AND {_NOT_SHUT_OUT}", peer, peer, peer
@@ -125,7 +149,7 @@ class View(NamedTuple):
         if self.states == "retired":
             yield ("p.status IS NOT 'proposed'",)
         elif self.states != "any":
-            moment = dates.aware(self.valid_at or self.now or dates.now()).timestamp()
+            moment = self._moment()
             former = self.states == "former"
             # A superseded claim says until when it held. A forgotten or rejected one is out at any time.
             yield (

@@ -96,6 +96,14 @@ class Visible:
         states: States = "any" if self.view.rights.is_person else "retired"
         return self.surveyed()._with(states=states, kinds=(*KINDS,), with_held=with_held)
 
+    def in_every_state(self) -> Visible:
+        """What a list may show. What is confined, proposed or quarantined is for a person alone."""
+        is_person = self.view.rights.is_person
+        return self.surveyed()._with(states="any" if is_person else "retired", with_held=is_person)
+
+    def narrowed(self, **filters: Any) -> Visible:
+        return Visible(self.index, self.view.narrowed(**filters))
+
     def regardless(self, with_held: bool = True) -> Visible:
         """All of this peer's memory, in whatever state. It is for finding a file by name, not for listing."""
         return self._with(states="any", with_confined=True, with_held=with_held)

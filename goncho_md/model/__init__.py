@@ -33,11 +33,13 @@ _LAZY = {
     "trust": "ReviewItem Suggestion Consolidation",
     "work": "Session Action Note Link",
     "writes": "Message Conflict Similar Written Slot",
+    "lists": "Listed Listing",
     "packs": "Check Recheck Report PackItem Omission Pack",
 }
 
 if TYPE_CHECKING:
     from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Undo, Why
+    from goncho_md.model.lists import Listed, Listing
     from goncho_md.model.packs import Check, Omission, Pack, PackItem, Recheck, Report
     from goncho_md.model.trust import Consolidation, ReviewItem, Suggestion
     from goncho_md.model.upkeep import Imported, Remedy, Skipped, Status, SyncResult
@@ -72,6 +74,8 @@ __all__ = [
     "Hit",
     "Imported",
     "Link",
+    "Listed",
+    "Listing",
     "Message",
     "Note",
     "Omission",

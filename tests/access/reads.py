@@ -28,6 +28,11 @@ READS = {
         mem.context(query, session=name) for query in QUERIES for name in (None, *known.sessions)
     ],
     "context_for": lambda mem, known: mem.context_for(["otters"], "otters swim", 2000, root=known.root),
+    "list": lambda mem, known: [
+        mem.list(kind=kind, status=status, scope="all", root=known.root)
+        for kind in (None, KINDS)
+        for status in ("current", "proposed", "quarantined")
+    ],
     "topics": lambda mem, _: mem.topics(999),
     "links": lambda mem, known: mem.links(known.claim),
     "link_counts": lambda mem, _: mem.link_counts(),

@@ -1,0 +1,80 @@
+"""The `list` command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from goncho_md.cli.shell import Date, command, emit, open_memory, project_root, read_scope, style
+from goncho_md.context.listing import STATUSES, VERDICTS
+from goncho_md.model import Listed, Listing
+from goncho_md.text.text import one_line
+
+
+@command("list")
+@click.option("--kind", multiple=True, metavar="KIND", help="claim, note, slot and so on. Default: all but message.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="With this tag. Repeat it to ask for several.")
+@click.option("--author", metavar="WHO", help="agent, person, a name, or both, as in agent:NAME.")
+@click.option("--project", metavar="NAME", help="About this project.")
+@click.option("--peer", metavar="ID", help="This peer's own memories.")
+@click.option("--path", metavar="PATH", help="In this file or folder, written as the list writes it.")
+@click.option("--after", type=Date(), help="Created at this time or later.")
+@click.option("--before", type=Date(), help="Created before this time.")
+@click.option(
+    "--status",
+    type=click.Choice(STATUSES),
+    default="current",
+    metavar="STATE",
+    help=f"{', '.join(STATUSES)}. Default: current, which is active or stale.",
+)
+@click.option("--verdict", type=click.Choice(VERDICTS), help="What a check against the project finds.")
+@click.option("--root", metavar="DIR", help="The project to check against. Default: the repository around this folder.")
+@read_scope
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="Rows on a page.")
+@click.option("--page", type=click.IntRange(1), default=1, show_default=True, metavar="N", help="Which page to show.")
+def list_(root: str | None, limit: int, page: int, **filters: Any) -> None:
+    """List memories, the newest first."""
+    memory = open_memory()
+    listing = memory.list(root=project_root(root, memory), limit=limit, offset=(page - 1) * limit, **filters)
+    lines = [line for row in listing.rows for line in _row(row)]
+    lines.append(_position(listing, limit))
+    if filters["status"] == "current":
+        lines += _others(listing)
+    emit(listing, lines)
+
+
+def _row(row: Listed) -> Iterator[str]:
+    state = style(row.state, "green" if row.state == "active" else "yellow")
+    facts = [
+        row.id,
+        row.kind,
+        "verified" if row.verdict == "verified" else None,
+        row.author,
+        f"{row.created:%Y-%m-%d}" if row.created else None,
+        row.project and f"project {row.project}",
+        row.peer and f"peer {row.peer}",
+        *(f"#{tag}" for tag in row.tags),
+    ]
+    place = style(one_line(f"{row.path}:{row.line}", 1000), "cyan")
+    yield f"{place}  {state}  {style('  '.join(one_line(fact) for fact in facts if fact), 'dim')}"
+    lead = row.speaker or row.name or row.title or row.heading
+    yield f"  {style(one_line(lead) + ': ', bold=True) if lead else ''}{style(one_line(row.text, 160))}"
+    if row.stale:
+        yield f"  {style(f'Stale: {one_line(row.stale, 600)}', 'yellow')}"
+
+
+def _position(listing: Listing, limit: int) -> str:
+    if not listing.total:
+        return "No memories match."
+    if not listing.rows:
+        return f"The list ends on page {(listing.total - 1) // limit + 1:,}."
+    last = listing.offset + len(listing.rows)
+    more = f" Next: --page {last // limit + 1}" if last < listing.total else ""
+    return f"{listing.offset + 1:,} to {last:,} of {listing.total:,}.{more}"
+
+
+def _others(listing: Listing) -> list[str]:
+    others = [f"{number:,} {state}" for state, number in sorted(listing.counts.items()) if state != "current"]
+    return [f"Not shown: {', '.join(others)}. Add --status all to see them."] if others else []

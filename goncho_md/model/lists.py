@@ -1,0 +1,38 @@
+"""Lists of memories."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from goncho_md.model.core import Record, State, Verdict
+
+TrueState = Literal[State, "stale", "expired", "future"]
+"""A header's status, corrected by the dates, the quarantine and the code."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listed(Record):
+    """One memory of a list. Of a note, `text` and `line` are those of the first passage that is in this `state`.
+
+    `status` is what the header says. `stale` says what has changed, if the project contradicts the memory.
+    """
+
+    state: TrueState
+    verdict: Verdict = "unchecked"
+    stale: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One page of a list, and the `total` of all its pages.
+
+    `counts` is the number of memories with each status, under the other filters. It takes no check of the code, so
+    the active and the stale are counted together as "current".
+    """
+
+    rows: tuple[Listed, ...]
+    total: int
+    offset: int = 0
+    counts: Mapping[str, int] = field(default_factory=dict, hash=False)
