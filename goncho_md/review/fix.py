@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -19,18 +18,19 @@ from goncho_md.vault.header import cite_entry
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.records import inspecting
-from goncho_md.verify.repairs import needs_its_baseline, repaired
+from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
 from goncho_md.verify.verifier import Verifier, Verifiers
+
+
+def default_branch(repo: Repo) -> str | None:
+    remote = repo.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+    usual = (name for name in ("main", "master", "trunk") if repo.commit(f"refs/heads/{name}"))
+    return remote.removeprefix("origin/") if remote else next(usual, repo.branch())
 
 
 def _require_default_branch(repo: Repo | None) -> None:
     """A move on a side branch may never be merged, and the memory is shared by all branches."""
-    if repo is None:
-        return
-    remote = repo.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    usual = (name for name in ("main", "master", "trunk") if repo.commit(f"refs/heads/{name}"))
-    default = remote.removeprefix("origin/") if remote else next(usual, repo.branch())
-    if repo.branch() != default:
+    if repo and repo.branch() != (default := default_branch(repo)):
         raise PermissionDeniedError(
             f"The project is not on its default branch, {default}. Switch, or pass --any-branch."
         )
@@ -42,12 +42,7 @@ def fix_memories(
     if not any_branch:
         _require_default_branch(Repo.around(root))
     reports = audit(writer.reader, verifiers, root, scope)
-    paths = dict.fromkeys(
-        report.path
-        for report in reports
-        for check in report.checks
-        if check.moved_to or check.reason in ("renamed", "lines-moved")
-    )
+    paths = dict.fromkeys(report.path for report in reports for check in report.checks if is_repairable(check))
     dated = partial(written_at, writer.reader)
     fixed = []
     with writer.open(batch=True), inspecting(verifiers, root) as inspection:
@@ -85,16 +80,9 @@ def _fix_file(file: Path, verifier: Verifier) -> bool:
     keys: dict[str, object] = {}
     for passage in passages:
         record = passage.record
-        folder = posixpath.dirname(passage.document)
-        outcomes = verifier.outcomes(passage)
-        if not passage.document:  # with no blame, nothing would show that the numbers have been brought up to date
-            outcomes = [outcome for outcome in outcomes if outcome.check.reason != "lines-moved"]
-        text, cites = repaired(record.text, record.cites, outcomes, folder=folder)
-        # An edit gives its line a new baseline, which would hide what only the old one shows.
-        kept = {passage.line_at(one.mention.start) for one in outcomes if needs_its_baseline(record.text, one)}
+        text, cites = repaired_in_file(passage, verifier.outcomes(passage))
         for number, (old, new) in enumerate(zip(record.text.split("\n"), text.split("\n"), strict=True), record.line):
-            if number not in kept:
-                lines[number - 1] = lines[number - 1].replace(old, new, 1)
+            lines[number - 1] = lines[number - 1].replace(old, new, 1)
         if cites != record.cites:
             keys["cites"] = [cite_entry(cite) for cite in cites]
     text = frontmatter.edit("\n".join(lines), keys) if keys else "\n".join(lines)

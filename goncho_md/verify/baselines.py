@@ -74,13 +74,14 @@ class Recorded:
 
 
 class Blamed:
-    """For a file of the project. `path` is relative to the root."""
+    """For a file of the project. `path` is relative to the root. `unsaved` is its text, if an editor has another."""
 
     valid_for = ""
 
-    def __init__(self, history: History, path: str) -> None:
+    def __init__(self, history: History, path: str, unsaved: str | None = None) -> None:
         self._history = history
         self._path = path
+        self._unsaved = unsaved
 
     def commit(self, line: int) -> str | None:
         return self._commits[line - 1] if 0 < line <= len(self._commits) else None
@@ -113,25 +114,38 @@ class Blamed:
 
     @cached_property
     def _commits(self) -> list[str | None]:
-        key = "blame", self._path, self._history.work.blob(self._path)
-        return self._history.remembered(key, self._blame, valid_for=self._history.head)
+        history = self._history
+        if self._unsaved is not None:
+            return self._carried_to(self._unsaved)
+        key = "blame", self._path, history.work.blob(self._path)
+        return history.remembered(
+            key, lambda: self._carried_to(text_of(history.work.read(self._path))), valid_for=history.head
+        )
 
-    def _blame(self) -> list[str | None]:
+    def _carried_to(self, text: str) -> list[str | None]:
+        """The commit of each line of `text` that HEAD has too."""
+        history = self._history
+        at_head = history.remembered(("blame at head", self._path), self._blame, valid_for=history.head)
+        old = text_of(history.tree(history.head).read(self._path)).split("\n")
+        new = text.split("\n")
+        known = dict(at_head)
+        commits: list[str | None] = [None] * len(new)
+        unchanged = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new).get_matching_blocks()
+        for was, now, size in unchanged:
+            commits[now : now + size] = [known.get(was + offset) for offset in range(size)]
+        return commits
+
+    def _blame(self) -> list[tuple[int, str]]:
+        """Each line of HEAD's version, counted from 0, with its commit."""
         history = self._history
         # Reformatting a line, or moving it here from another file, is not writing it.
         options = "--incremental", "-w", "-C", "--no-textconv", "--ignore-revs-file=", history.head
         blamed = history.repo.ask("blame", *options, "--", history.work.prefix + self._path) or ""
-        at_head = {
-            int(first) - 1 + offset: commit
+        return [
+            (int(first) - 1 + offset, commit)
             for commit, first, count in re.findall(r"(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", blamed)
             for offset in range(int(count))
-        }
-        old, new = (text_of(tree.read(self._path)).split("\n") for tree in (history.tree(history.head), history.work))
-        commits: list[str | None] = [None] * len(new)
-        unchanged = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new).get_matching_blocks()
-        for was, now, size in unchanged:
-            commits[now : now + size] = [at_head.get(was + offset) for offset in range(size)]
-        return commits
+        ]
 
 
 def uncommitted(history: History, text: str) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.model import BROKEN, Check, Report
+from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.vault import files
 from goncho_md.vault.document import parse
 from goncho_md.vault.files import MAX_FILE
@@ -18,7 +18,7 @@ from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.baselines import Blamed, Recorded
+from goncho_md.verify.baselines import Baselines, Blamed, Recorded
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.memo import memo_of
@@ -82,14 +82,21 @@ def passages_of(file: Path, verifier: Verifier) -> list[Passage]:
         document = parse("document.md", opened.read(MAX_FILE + 1))
     if document.record.kind == "skipped":
         raise InputError(f"{file}: {document.problems[0].message}")
-    whole = replace(document.record, path=file.as_posix())
+    return passages_in(document.record, file, verifier)
+
+
+def passages_in(parsed: Record, file: Path, verifier: Verifier, unsaved: str | None = None) -> list[Passage]:
+    """`parsed` is the record of the whole file. `unsaved` is the text that it came from, if that is not on disk."""
+    whole = replace(parsed, path=file.as_posix())
     passages = split_passages(without_ignored(whole.text), whole.line, join=False, whole_blocks=True)
     cited = [replace(whole, text="", line=1)] if whole.cites else []
     records = cited + [replace(whole, text=p.text, line=p.line, heading=p.heading, cites=()) for p in passages]
     place = file.resolve()
     history = verifier.history
     inside = place.relative_to(verifier.root).as_posix() if place.is_relative_to(verifier.root) else ""
-    baselines = None if not history else Blamed(history, inside) if inside else Recorded(history, whole, lambda: None)
+    baselines: Baselines | None = None
+    if history:
+        baselines = Blamed(history, inside, unsaved) if inside else Recorded(history, whole, lambda: None)
     return [Passage(record, baselines, inside) for record in records]
 
 

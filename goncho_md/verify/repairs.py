@@ -9,10 +9,11 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
-from goncho_md.model import Citation
+from goncho_md.model import Check, Citation
 from goncho_md.verify.extract.sentences import Token
 from goncho_md.verify.outcomes import Outcome
 from goncho_md.verify.source import whole_word
+from goncho_md.verify.verifier import Passage
 
 
 class _Edit(NamedTuple):
@@ -48,7 +49,23 @@ def repaired(
     return text, tuple(dict.fromkeys(new.values()))
 
 
-def needs_its_baseline(text: str, outcome: Outcome) -> bool:
+def repaired_in_file(passage: Passage, outcomes: Sequence[Outcome]) -> tuple[str, tuple[Citation, ...]]:
+    """For a passage of a file that is no memory. The text keeps its number of lines."""
+    record = passage.record
+    if not passage.document:  # with no blame, nothing would show that the numbers have been brought up to date
+        outcomes = [outcome for outcome in outcomes if outcome.check.reason != "lines-moved"]
+    text, cites = repaired(record.text, record.cites, outcomes, folder=posixpath.dirname(passage.document))
+    # An edit gives its line a new baseline, which would hide what only the old one shows.
+    kept = {passage.line_at(one.mention.start) for one in outcomes if _needs_its_baseline(record.text, one)}
+    pairs = enumerate(zip(record.text.split("\n"), text.split("\n"), strict=True), record.line)
+    return "\n".join(old if number in kept else new for number, (old, new) in pairs), cites
+
+
+def is_repairable(check: Check) -> bool:
+    return bool(check.moved_to) or check.reason in ("renamed", "lines-moved")
+
+
+def _needs_its_baseline(text: str, outcome: Outcome) -> bool:
     """Whether this is trouble that cannot be repaired, and that only a comparison with the baseline shows."""
     if outcome.check.reason == "lines-moved":
         return not (outcome.check.now and _lines_edit(text, outcome))

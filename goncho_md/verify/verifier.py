@@ -94,6 +94,10 @@ class Verifier:
                     self._history.release()
 
     @property
+    def tree(self) -> WorkTree:
+        return self._tree
+
+    @property
     def history(self) -> History | None:
         return self._history if self._history and self._history.head else None
 
@@ -128,22 +132,25 @@ class Verifier:
             }
 
     def report(self, passage: Passage) -> Report:
+        return self.examine(passage)[0]
+
+    def examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
+        """The report, and the outcome of each mention, with the check that the report gives it."""
         record = passage.record
         history = self.history
         outcomes = self.outcomes(passage)
         broken = [outcome for outcome in outcomes if outcome.check.verdict in BROKEN]
         never_here = bool(broken) and all(outcome.once_held is False for outcome in broken)
         elsewhere = bool(never_here and history and history.lacks(record))
+        if elsewhere:
+            outcomes = [_on_another_branch(outcome, record) for outcome in outcomes]
         checks: dict[Check, Check] = {}
         for outcome in outcomes:
             check = replace(outcome.check, line=passage.line_at(outcome.mention.start))
-            if elsewhere and check.verdict in BROKEN:
-                detail = f"not on this branch: recorded on {record.branch or record.commit}"
-                check = replace(check, verdict="unchecked", detail=detail, moved_to=None, reason="other-branch")
             checks.setdefault(replace(check, line=None) if record.kind == "claim" else check, check)
         unique = tuple(checks.values())
         report = Report(record.id, record.path, record.line, record.text, verdict_of(unique), unique, elsewhere)
-        return report if broken else self._with_recheck(report, passage, outcomes)
+        return (report if broken else self._with_recheck(report, passage, outcomes)), outcomes
 
     def _with_recheck(self, report: Report, passage: Passage, outcomes: Sequence[Outcome]) -> Report:
         record = passage.record
@@ -249,6 +256,14 @@ class Verifier:
             if parent == self.root or (parent.name == self.root.name and parent.resolve() == self.root):
                 return Path(path).relative_to(parent).as_posix()
         return path
+
+
+def _on_another_branch(outcome: Outcome, record: Record) -> Outcome:
+    if outcome.check.verdict not in BROKEN:
+        return outcome
+    detail = f"not on this branch: recorded on {record.branch or record.commit}"
+    check = replace(outcome.check, verdict="unchecked", detail=detail, moved_to=None, reason="other-branch")
+    return outcome._replace(check=check)
 
 
 def _is_about(outcome: Outcome, word: Mention, text: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from goncho_md.model import Citation
 from goncho_md.vault.textfile import text_of
@@ -22,8 +23,19 @@ class HeadingChecker:
         return Finding("missing", f"{path} has no heading #{citation.target}", Confidence.PLAUSIBLE, paths=(path,))
 
 
+def line_of_heading(text: str, anchor: str) -> int | None:
+    """Counted from 1. Each line is read with the next, which may be its underline."""
+    pairs = enumerate(pairwise([*text.split("\n"), ""]), 1)
+    wanted = _letters(anchor)
+    return next((at for at, (line, below) in pairs if wanted in _named(f"{line}\n{below}") - _named(below)), None)
+
+
 def _anchors(path: str, data: bytes) -> set[str]:
-    text = re.sub(r"\]\([^)]*\)", "", text_of(data))
+    return _named(text_of(data))
+
+
+def _named(text: str) -> set[str]:
+    text = re.sub(r"\]\([^)]*\)", "", text)
     headings = re.findall(r"(?m)^ *#+ (.*)|^(.+)\n[=-]{3,}$|<h\d[^>]*>(.*)", text)
     named = re.findall(r"""\b(?:id|name)=["']([^"']+)|\{ *#([\w-]+)|^\(([\w-]+)\)=""", text, re.MULTILINE)
     return {_letters(re.sub(r"<[^>]*>", "", "".join(groups))) for groups in (*headings, *named)}

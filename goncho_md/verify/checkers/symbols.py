@@ -31,11 +31,15 @@ class SymbolChecker:
     kinds = ("symbol", "name")
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
-        parts = re.split(r"::|->|[.#\\]", citation.target)
-        name = tuple(part for part in parts if part not in ("", "prototype", "self", "this"))
+        name = name_of(citation.target)
         if not name:
             raise UndecidableError("it is not a name")
         return _in_file(citation, name, tree) if citation.file else _anywhere(citation, name, tree)
+
+
+def name_of(target: str) -> Name:
+    parts = re.split(r"::|->|[.#\\]", target)
+    return tuple(part for part in parts if part not in ("", "prototype", "self", "this"))
 
 
 def _counted(citation: Citation, places: Sequence[Place]) -> list[Place]:

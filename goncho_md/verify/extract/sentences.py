@@ -73,12 +73,14 @@ _LONGEST_SENTENCE = 60
 
 class Token(NamedTuple):
     """`form` is "code", "link", "quote", "shell" (a line of a shell block), "word" (prose that looks like code) or
-    "guess" (a plain word that may be a name). `start` is an offset.
+    "guess" (a plain word that may be a name). `start` is an offset. So is `end`, which is given where the text is
+    not as it was written.
     """
 
     text: str
     form: str
     start: int
+    end: int | None = None
 
 
 class Block(NamedTuple):
@@ -144,7 +146,7 @@ def _pieces(text: str) -> Iterator[tuple[int, str, Token | None]]:
         token = None
         if found and (form := found.lastgroup or "skip") != "skip":
             written = unquote(found[form].strip("<>")) if form == "link" else found[form]
-            token = Token(" ".join(written.split()), form, found.start(form))
+            token = Token(" ".join(written.split()), form, *found.span(form))
         yield at, text[at:end], token
         at = found.end() if found else at
 

@@ -1,0 +1,107 @@
+"""Where a mention is in its text, and where in the project the thing is that it cites."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from goncho_md.text.patterns import lazy
+from goncho_md.verify.checker import Tree, UndecidableError
+from goncho_md.verify.checkers.headings import line_of_heading
+from goncho_md.verify.checkers.symbols import name_of
+from goncho_md.verify.extract.sentences import sentences, without_ignored
+from goncho_md.verify.languages import SOURCE
+from goncho_md.verify.outcomes import Outcome
+from goncho_md.verify.outline.lookup import Lookup
+from goncho_md.verify.source import as_text, whole_word
+
+_WORD = lazy(r"\w+", re.ASCII)
+_VALUE = lazy(r"""v?\d+(?:[.,]\d+)*|(["'`]).*?\1""")
+_ENTRY = lazy(r"\S+")
+
+
+class CodePlace(NamedTuple):
+    """`line` counts from 1. `before` is the text of that line up to the cited name."""
+
+    path: str
+    line: int = 1
+    before: str = ""
+
+
+def spans_of(text: str, outcomes: Sequence[Outcome]) -> list[tuple[int, int] | None]:
+    """The offsets at which each mention starts and ends. One that is declared under `cites:` has none."""
+    tokens = (token for sentence in sentences(without_ignored(text)) for token in sentence.tokens) if outcomes else ()
+    ends = {token.start: token.end or token.start + len(token.text) for token in tokens}
+    return [None if outcome.mention.is_declared else _span(text, outcome, ends) for outcome in outcomes]
+
+
+def _span(text: str, outcome: Outcome, ends: dict[int, int]) -> tuple[int, int]:
+    mention = outcome.mention
+    citation = outcome.citation
+    start = mention.start
+    if citation.kind in ("value", "count"):
+        return _matched(_VALUE, text, start)
+    if mention.loose:
+        is_as_written = text.startswith(citation.target, start)
+        return (start, start + len(citation.target)) if is_as_written else _matched(_WORD, text, start)
+    if citation.kind == "dependency" and citation.value and mention.quiet:
+        # In "we use React 18" the mention starts at the sentence, or at the version.
+        named = re.compile(rf"{re.escape(citation.target)}\b.{{0,30}}?{re.escape(citation.value.rstrip('+'))}[\w.]*\b")
+        with suppress(StopIteration):
+            return next(found.span() for found in named.finditer(text, max(start - 80, 0)) if found.end() > start)
+    if start not in ends:  # an entry of a tree diagram, or a package that is named by a plain word
+        return _matched(_WORD if citation.kind == "dependency" else _ENTRY, text, start)
+    written = text[start : ends[start]]
+    # Each word of a command line can be a mention of its own.
+    is_part = mention.place and mention.place.text == citation.target and " " in written
+    if is_part and (found := whole_word(citation.target).search(written)):
+        return start + found.start(), start + found.end()
+    return start + len(written) - len(written.lstrip()), start + len(written.rstrip())
+
+
+def _matched(pattern: re.Pattern[str], text: str, start: int) -> tuple[int, int]:
+    found = pattern.search(text, start)
+    return found.span() if found else (start, start)
+
+
+def code_place(outcome: Outcome, tree: Tree) -> CodePlace | None:
+    """Where the cited thing is now, also if it has moved. None if it is in no file of the project."""
+    citation = outcome.citation
+    check = outcome.check
+    finding = outcome.finding
+    path = check.moved_to or (finding and finding.file) or citation.file
+    try:
+        if path and tree.kind(path) is None and finding and finding.paths:
+            path = finding.paths[0]  # the text had a short form of the path
+        if not path or tree.kind(path) != "file":
+            return None
+        text = tree.parsed(path, as_text) or ""
+        if citation.kind == "file":
+            lines = check.now if check.reason == "lines-moved" and check.now else outcome.mention.lines
+            number = re.match(r"\d{1,9}", lines or citation.value or "")
+            return CodePlace(path, min(max(int(number[0]), 1), text.count("\n") + 1) if number else 1)
+        if citation.kind == "heading":
+            return CodePlace(path, line_of_heading(text, citation.target) or 1)
+        target = check.now if check.reason == "renamed" and check.now else citation.target
+        if citation.kind in ("symbol", "name") and (name := name_of(target)):
+            places = Lookup(tree).in_file(path, name) or Lookup(tree).in_file(path, name[-1:])
+            if path.endswith(SOURCE) and places:
+                home, definition = min(places, key=lambda place: place[1].local)
+                return _first_use(home, tree.parsed(home, as_text) or "", [name[-1]], definition.line)
+            target = name[-1]
+        needle = finding.needle if finding and finding.needle and check.reason != "renamed" else target
+        return _first_use(path, text, [needle, *target.split()[::-1]])
+    except UndecidableError:
+        return None
+
+
+def _first_use(path: str, text: str, words: Sequence[str], from_line: int = 1) -> CodePlace:
+    """The first of the words that the file has, at or below a line."""
+    start = sum(len(line) + 1 for line in text.split("\n")[: from_line - 1])
+    for word in words:
+        if found := whole_word(word).search(text, start):
+            above = text[: found.start()]
+            return CodePlace(path, above.count("\n") + 1, above.rpartition("\n")[2])
+    return CodePlace(path, from_line)
