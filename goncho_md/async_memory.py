@@ -297,6 +297,7 @@ class AsyncMemory(_Awaitable[Memory]):
     search = _wrap(Memory.search)
     recall = _wrap(Memory.recall)
     context = _wrap(Memory.context)
+    explain = _wrap(Memory.explain)
     context_for = _wrap(Memory.context_for)
     topics = _wrap(Memory.topics)
     links = _wrap(Memory.links)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import threading
 
     from goncho_md.access.writer import Writer
+    from goncho_md.context.facade import Packs
     from goncho_md.history.facade import History
     from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from goncho_md.model import (
         Consolidation,
         Exchange,
+        Explanation,
         Hit,
         Imported,
         Link,
@@ -69,6 +71,16 @@ class SearchOptions(Filters, total=False):
     now: datetime | None
     weights: Mapping[str, float] | None
     verify: bool
+
+
+class PackOptions(Filters, total=False):
+    root: Root
+    session: str | None
+    scope: str | None
+    now: datetime | None
+    count_tokens: TokenCounter
+    known: Callable[[str], bool] | None
+    repair: str
 
 
 class Memory:
@@ -339,18 +351,30 @@ class Memory:
         `known` says of a text that the prompt has it already, so that it is not repeated. `repair` is a line that
         tells the reader how to mend a memory, for a pack that has a stale one or a recheck.
         """
-        from goncho_md.context.audit import checking
-        from goncho_md.context.pack import CANDIDATES, build_pack
-        from goncho_md.context.packer import Request
+        from goncho_md.context.facade import Ask
 
-        spaces = self._reader.visible(scope, root, session=session, now=now, filters=filters, hurried=True)
-        limit = max(CANDIDATES, min(_positive(max_tokens, "max_tokens"), 100_000) // 35)
-        search = self._search(query, limit, now)._replace(for_pack=True)
-        trace = recall(spaces, self._shared.models, search)
-        spaces = [visible.unfiltered() for visible in spaces]
-        request = Request(spaces, max_tokens, count_tokens, search.now, self._shared.models, known, repair)
-        with checking(self._reader, self._shared.verifiers, optional_root(root)) as inspection:
-            return build_pack(self._reader, request, trace, inspection)
+        ask = Ask.of(
+            _positive(max_tokens, "max_tokens"),
+            root=root,
+            session=session,
+            scope=scope,
+            now=now,
+            count_tokens=count_tokens,
+            known=known,
+            repair=repair,
+            **filters,
+        )
+        return self._packs.for_task(self._search(query, 1, now), ask)
+
+    def explain(self, query: str = "", max_tokens: int = 2000, **options: Unpack[PackOptions]) -> Explanation:
+        """The pack that `context` gives for the same arguments, and why each match is in it or is not.
+
+        Only a person is told of a match that is quarantined, proposed or confined to another session.
+        """
+        from goncho_md.context.facade import Ask
+
+        ask = Ask.of(_positive(max_tokens, "max_tokens"), **options)
+        return self._packs.explain(self._search(query, 1, ask.now), ask)
 
     def context_for(
         self,
@@ -364,23 +388,10 @@ class Memory:
         repair: str = "",
     ) -> Pack:
         """A pack of only the memories that name these files of `root`, their symbols, or this shell command."""
-        from goncho_md.recall.actions import bearing_on
+        from goncho_md.context.facade import Ask
 
-        spaces = self._reader.visible(scope, root)
-        if not (records := bearing_on(spaces, optional_root(root), files, _query(command))):
-            from goncho_md.model import Pack
-
-            return Pack("", 0, (), (), 0, True)
-        from goncho_md.context.audit import checking
-        from goncho_md.context.pack import pack_of
-        from goncho_md.context.packer import Request
-
-        now = self._reader.now or dates.now()
-        request = Request(
-            spaces, _positive(max_tokens, "max_tokens"), count_tokens, now, self._shared.models, known, repair
-        )
-        with checking(self._reader, self._shared.verifiers, optional_root(root)) as inspection:
-            return pack_of(self._reader, request, records, inspection)
+        ask = Ask(_positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair)
+        return self._packs.for_action(files, _query(command), ask)
 
     def topics(self, limit: int = 30, *, root: Root = None, scope: str | None = None) -> dict[str, int]:
         """What the newest memories are about, each topic with its number of memories."""
@@ -703,6 +714,12 @@ class Memory:
         from goncho_md.access.writer import Writer
 
         return Writer(self._reader)
+
+    @cached_property
+    def _packs(self) -> Packs:
+        from goncho_md.context.facade import Packs
+
+        return Packs(self._reader, self._shared.models, lambda: self._shared.verifiers)
 
     @cached_property
     def _claims(self) -> Claims:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,6 +23,11 @@ from goncho_md.hosts import caller
 from goncho_md.memory import Memory
 from goncho_md.model import Hit, Trace
 from goncho_md.text.text import one_line
+
+if TYPE_CHECKING:
+    from goncho_md.model import Explained
+
+_SHOWN_FOR_A_REASON = 5
 
 _now = click.option("--now", type=Date(), help='What "last week" is counted from.')
 _valid_at = click.option("--valid-at", type=Date(), help="What was believed to be true at that time.")
@@ -94,11 +100,35 @@ def _explained(trace: Trace) -> Iterator[str]:
 @_now
 @_valid_at
 @_as_of
-def context(query: str, root: str | None, as_of: str | None, **options: Any) -> None:
+@click.option("--explain", is_flag=True, help="After the pack, say why each match is in it or is not.")
+def context(query: str, root: str | None, as_of: str | None, explain: bool, **options: Any) -> None:
     """Print a verified pack of memories for a prompt."""
     memory = _open(as_of)
-    pack = memory.context(text_argument(query), root=project_root(root, memory), **options)
-    emit(pack, map(_coloured, pack.text.splitlines()))
+    options["root"] = project_root(root, memory)
+    if explain:
+        explanation = memory.explain(text_argument(query), **options)
+        emit(explanation, [*map(_coloured, explanation.pack.text.splitlines()), *_fates(explanation.rows)])
+    else:
+        pack = memory.context(text_argument(query), **options)
+        emit(pack, map(_coloured, pack.text.splitlines()))
+
+
+def _fates(rows: Sequence[Explained]) -> Iterator[str]:
+    """Of the many that are out for one reason, the best few are enough to see."""
+    yield style("\n# Why each is in or out", bold=True) if rows else "\nNo memory matches."
+    seen: Counter[str] = Counter()
+    for row in rows:
+        seen[row.reason] += row.fate == "out"
+        if seen[row.reason] > _SHOWN_FOR_A_REASON:
+            continue
+        fate = style(f"{row.fate:7}", {"in": "green", "warning": "yellow", "out": "dim"}[row.fate])
+        score = "" if row.score is None else style(f"  score {row.score:.2f}", "dim")
+        yield f"{fate}  {style(one_line(f'{row.path}:{row.line}', 1000), 'cyan')}{score}"
+        yield f"         {style(one_line(row.text, 100))}"
+        yield f"         {style(one_line(row.why, 600), 'dim')}"
+    rest = {reason: number - _SHOWN_FOR_A_REASON for reason, number in seen.items()}
+    if more := [f"{number:,} {reason}" for reason, number in rest.items() if number > 0]:
+        yield f"More are out: {', '.join(more)}. Add --json to see them all."
 
 
 def _coloured(line: str) -> str:

@@ -48,10 +48,11 @@ def stale(record: Record, report: Report, said: str) -> Caution:
 
 
 def dead_ends(spaces: Sequence[Visible], plan: str) -> list[Caution]:
-    return [
-        Caution("anchor", anchor.id, "This resembles a known dead end.", _with_advice(anchor))
-        for anchor in resembled(spaces, plan)
-    ]
+    return [dead_end(anchor) for anchor in resembled(spaces, plan)]
+
+
+def dead_end(anchor: Record) -> Caution:
+    return Caution("anchor", anchor.id, "This resembles a known dead end.", _with_advice(anchor))
 
 
 def _with_advice(anchor: Record) -> str:

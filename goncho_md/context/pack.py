@@ -9,6 +9,7 @@ from goncho_md.context import cautions, render
 from goncho_md.context.packer import Packer, Request
 from goncho_md.index.visible import Visible
 from goncho_md.model import Pack, Record, Trace
+from goncho_md.trust.anchors import resembled
 from goncho_md.verify.records import Inspection
 
 CANDIDATES = 50
@@ -35,8 +36,14 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
     says_nothing_bears = bool(trace.query.strip()) and not (relevant or trace.standing)
     if says_nothing_bears:
         packer.budget.reserve(render.NOTHING_RELEVANT)
-    for caution in [*map(cautions.degraded, trace.warnings), *cautions.dead_ends(spaces, trace.query)]:
-        packer.warn(caution)
+    for warning in trace.warnings:
+        packer.warn(cautions.degraded(warning))
+    # A dead end is never an item. It is a warning if the task resembles it, whether the search found it or not.
+    for hit in trace.hits:
+        if hit.kind == "anchor":
+            packer.leave_out(hit, "unlike-task")
+    for anchor in resembled(spaces, trace.query):
+        packer.leave_out(anchor, "dead-end", cautions.dead_end(anchor))
 
     def offer_standing(keep: int) -> None:
         for fact in trace.standing:

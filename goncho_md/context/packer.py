@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.context import cautions, excerpts, render
@@ -24,17 +24,30 @@ from goncho_md.vault.kinds import kind_at
 from goncho_md.verify.records import Inspection, ran_out
 from goncho_md.verify.verifier import still_cited
 
+if TYPE_CHECKING:
+    from goncho_md.context.ledger import Ledger
+    from goncho_md.model.explanations import PackReason
+
 _LEAST_LABEL = 8
 _NEWER_SHOWN = 2
 # Each is a scan of all vectors. Further claims are compared by their words.
 _FOLLOWED_BY_MEANING = 8
-_NO_ROOM = "no room in the budget"
+_OMISSIONS: dict[PackReason, str] = {
+    "no-room": "no room in the budget",
+    "unreadable": "its header cannot be read",
+    "stale": "stale",
+    "was-stale": "stale when last checked",
+    "other-branch": "not on this branch",
+}
 
 _Key = tuple[str, int, str]
 
 
 class Request(NamedTuple):
-    """`known` says of a text that the reader has it already. It is then left out, unless it has gone stale."""
+    """`known` says of a text that the reader has it already. It is then left out, unless it has gone stale.
+
+    Each decision is noted in the `ledger`, if there is one.
+    """
 
     spaces: Sequence[Visible]
     max_tokens: int
@@ -43,6 +56,7 @@ class Request(NamedTuple):
     models: Models
     known: Callable[[str], bool] | None = None
     repair: str = ""
+    ledger: Ledger | None = None
 
 
 class Packer:
@@ -85,17 +99,20 @@ class Packer:
         may_cut: bool = False,
         quiet: bool = False,
         alone: bool = False,
+        as_newer: bool = False,
     ) -> bool:
         """Returns False if there was no room for it, with `keep` tokens left free.
 
-        One that is `quiet` is not warned of if it is stale. One that is offered `alone` brings no newer claim along.
+        One that is `quiet` is not warned of if it is stale. One that is offered `alone` brings no newer claim along,
+        nor does one that is itself brought along `as_newer`.
         """
         key = _key(record)
-        if key in self._settled or (
-            same_text_key(record.text) in self._texts and record.kind not in ("message", "slot")
-        ):
+        if key in self._settled:
             return True
-        self._omitted[key] = Omission(record.id, record.path, record.line, _NO_ROOM)
+        if same_text_key(record.text) in self._texts and record.kind not in ("message", "slot"):
+            self.leave_out(record, "repeat")
+            return True
+        self._omit(record, "no-room")  # until more is known
         # Checking and rendering what cannot fit would be most of a pack's cost.
         if key not in self._sizes:
             self._sizes[key] = self._request.count_tokens(record.text[:20_000]) + _LEAST_LABEL
@@ -105,14 +122,29 @@ class Packer:
         if sound is None:
             self._settled.add(key)
             return True
-        if not (alone or self._offer_newer(section, record, keep)):
+        if not (alone or as_newer or self._offer_newer(section, record, keep)):
+            self.leave_out(record, "no-room-for-newer")
             return False
-        is_known = self._request.known and self._request.known(sound.text)
-        if not (is_known or self._add(section, sound, keep, may_cut)):
+        if self._request.known and self._request.known(sound.text):
+            self.leave_out(record, "known")
+        elif (item := self._add(section, sound, keep, may_cut)) is None:
             return False
+        elif ledger := self._request.ledger:
+            is_cut = not item.text.endswith(sound.text)
+            ledger.put_in(record, section, item, whole=self._report(record), is_cut=is_cut, is_newer=as_newer)
         self._settled.add(key)
         self._omitted.pop(key, None)
         return True
+
+    def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
+        warned = caution is not None and self.warn(caution)
+        if ledger := self._request.ledger:
+            ledger.left_out(record, reason, self._reports.get(_key(record)), warned)
+
+    def _omit(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
+        """Leave it out, and count it among the pack's omissions."""
+        self._omitted[_key(record)] = Omission(record.id, record.path, record.line, _OMISSIONS[reason])
+        self.leave_out(record, reason, caution)
 
     def _report(self, record: Record) -> Report:
         key = _key(record)
@@ -130,30 +162,27 @@ class Packer:
         """What may be served of it. The rest is warned of, or listed as omitted."""
         report = self._report(record)
         if not record.readable:
-            reason = "its header cannot be read"
             message = "Its header cannot be read, so it is left out."
-            self.warn(Caution("review", record.id, message, path=record.path, remedy="`status` says where."))
+            caution = Caution("review", record.id, message, path=record.path, remedy="`status` says where.")
+            self._omit(record, "unreadable", caution)
         elif report.verdict == "stale" and quiet:
-            reason = "stale"
+            self._omit(record, "stale")
         elif report.verdict == "stale":
             parted = excerpts.without_stale(report)
             # With no hash of its own, its verdict is not remembered as that of the whole.
             rest = parted and replace(record, text=parted.sound, cites=still_cited(parted.sound, record.cites), hash="")
             if not (parted and rest) or self._report(rest).verdict == "stale" or ran_out(self._report(rest)):
-                self.warn(cautions.stale(record, report, record.text))
+                self.leave_out(record, "stale", cautions.stale(record, report, record.text))
                 del self._omitted[_key(record)]
                 return None
             self.warn(cautions.stale(record, report, parted.stale))
             return rest
         elif report.was_stale:
-            reason = "stale when last checked"
-            if not quiet:
-                self.warn(cautions.stale(record, report, record.text))
+            self._omit(record, "was-stale", None if quiet else cautions.stale(record, report, record.text))
         elif report.elsewhere:
-            reason = "not on this branch"
+            self._omit(record, "other-branch")
         else:
             return record
-        self._omitted[_key(record)] = Omission(record.id, record.path, record.line, reason)
         return None
 
     def _offer_newer(self, section: str, record: Record, keep: int) -> bool:
@@ -166,10 +195,10 @@ class Packer:
         if not (newer := self._newer[record.id]):
             return True
         self._labels.dated.update(claim.id for claim in (record, *newer))
-        found_room = [self.offer(section, claim, keep=keep, alone=True) for claim in newer]
+        found_room = [self.offer(section, claim, keep=keep, as_newer=True) for claim in newer]
         return found_room[0]
 
-    def _add(self, section: str, record: Record, keep: int, may_cut: bool) -> bool:
+    def _add(self, section: str, record: Record, keep: int, may_cut: bool) -> PackItem | None:
         report = self._report(record)
         for caution in filter(None, [*self._conflicts.get(record.id, ()), self._clashes.get(record.path)]):
             self.warn(caution)
@@ -182,7 +211,7 @@ class Packer:
         if text and not fits(text):
             text = excerpts.cut_to_fit(text, self._terms, fits) if may_cut else None
         if text is None or not self.budget.add(section, render.item(record, report, text, facts), keep):
-            return False
+            return None
         item = PackItem(
             record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
         )
@@ -190,7 +219,7 @@ class Packer:
         self._texts.add(same_text_key(record.text))
         if report.recheck:
             self._advise()
-        return True
+        return item
 
     def _table_header(self, record: Record) -> str:
         """A long table is several passages, and only the first has its header."""
@@ -208,11 +237,13 @@ class Packer:
             self._advice = advice
             self.budget.reserve(advice)
 
-    def warn(self, caution: Caution) -> None:
+    def warn(self, caution: Caution) -> bool:
+        """Returns whether the pack's `warnings` have it. Its text does too, if there is room."""
         warning = caution.warning()
-        known = self._request.known
-        if warning in self._warnings or (known and known(warning.message)):
-            return
+        if warning in self._warnings:
+            return True
+        if self._request.known and self._request.known(warning.message):
+            return False
         self._warnings.append(warning)
         # Whoever reads a pack that is for no project, such as a chat bot, has no command line.
         message = f"{caution.message} {caution.remedy}" if self._has_project else caution.message
@@ -225,6 +256,7 @@ class Packer:
             self.budget.add("warning", line)
         if caution.kind == "stale":
             self._advise()
+        return True
 
     def finish(self, *, abstained: bool, says_so: bool, unlisted: int) -> Pack:
         if any(map(ran_out, self._reports.values())):
@@ -242,6 +274,8 @@ class Packer:
         if count(text) > self._request.max_tokens:
             text = ""
             items = ()
+            if ledger := self._request.ledger:
+                ledger.emptied()
         return Pack(text, count(text), items, tuple(self._warnings), omitted, abstained, tuple(self._omitted.values()))
 
 

@@ -1,12 +1,14 @@
-"""The questions that a list puts to the index."""
+"""The questions about what state memories are in, for a list and for the explanation of a pack."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from goncho_md.index.view import View
 from goncho_md.index.visible import Visible
+from goncho_md.model.explanations import PackReason
 from goncho_md.model.lists import TrueState
 
 
@@ -27,3 +29,11 @@ def lines(visible: Visible) -> list[Line]:
     columns = f"{state} AS state, p.time, f.path, min(p.seq), json_group_array(p.id)"
     rows = visible.select(columns, values=values, tail="GROUP BY f.id, p.uid, state")
     return [Line(visible, row[0], row[1], row[2], row[3], sorted(json.loads(row[4]))) for row in rows]
+
+
+def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple[str, str, int], PackReason]:
+    """Why the view hides each passage of these files that `wide` shows, by the passage's id, path and line."""
+    reason, values = view.hides()
+    among = "f.path IN (SELECT value FROM json_each(?))"
+    rows = wide.select(f"coalesce(p.uid, f.uid), f.path, p.line, {reason}", among, [*values, json.dumps(list(paths))])
+    return {(row[0], row[1], row[2]): row[3] for row in rows if row[3]}

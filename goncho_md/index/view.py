@@ -130,6 +130,26 @@ class View(NamedTuple):
         """An expression for the state of a passage at this view's time, and its parameters."""
         return _STATE, [self._moment()] * 2
 
+    def hides(self) -> tuple[str, list[Any]]:
+        """An expression for why this view hides a passage of its reader's, or NULL if it does not."""
+        state, moments = self.state()
+        in_any_state = self._replace(states="any")
+        # Each view lifts one more rule. The first that shows the passage has lifted the one that hid it.
+        steps = [
+            (self, "NULL", []),
+            # One that is active, and yet hidden, was written after `valid_at`.
+            (in_any_state, f"replace({state}, 'active', 'future')", moments),
+            (in_any_state._replace(projects=None), "'other-project'", []),
+            (in_any_state._replace(projects=None, with_confined=True), "'other-session'", []),
+        ]
+        cases = []
+        values = []
+        for view, reason, parameters in steps:
+            condition, bound = view.where()
+            cases.append(f"WHEN {condition} THEN {reason}")
+            values += [*bound, *parameters]
+        return f"CASE {' '.join(cases)} ELSE {state} END", [*values, *moments]
+
     def _moment(self) -> float:
         return dates.aware(self.valid_at or self.now or dates.now()).timestamp()
 

@@ -87,6 +87,9 @@ class Visible:
     def in_project(self, project: str | None) -> Visible:
         return self._with(projects=(project,) if project else ())
 
+    def in_any_project(self) -> Visible:
+        return self._with(projects=None)
+
     def surveyed(self) -> Visible:
         """For looking after a whole profile. A person also sees what is confined to any session."""
         return self._with(with_confined=self.view.rights.is_person)

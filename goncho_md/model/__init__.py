@@ -33,11 +33,13 @@ _LAZY = {
     "trust": "ReviewItem Suggestion Consolidation",
     "work": "Session Action Note Link",
     "writes": "Message Conflict Similar Written Slot",
+    "explanations": "Explained Explanation",
     "lists": "Listed Listing",
     "packs": "Check Recheck Report PackItem Omission Pack",
 }
 
 if TYPE_CHECKING:
+    from goncho_md.model.explanations import Explained, Explanation
     from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Undo, Why
     from goncho_md.model.lists import Listed, Listing
     from goncho_md.model.packs import Check, Omission, Pack, PackItem, Recheck, Report
@@ -71,6 +73,8 @@ __all__ = [
     "Delta",
     "Diff",
     "Exchange",
+    "Explained",
+    "Explanation",
     "Hit",
     "Imported",
     "Link",

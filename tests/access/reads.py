@@ -27,6 +27,7 @@ READS = {
     "context": lambda mem, known: [
         mem.context(query, session=name) for query in QUERIES for name in (None, *known.sessions)
     ],
+    "explain": lambda mem, known: [mem.explain(query, root=known.root, scope="all") for query in QUERIES[:2]],
     "context_for": lambda mem, known: mem.context_for(["otters"], "otters swim", 2000, root=known.root),
     "list": lambda mem, known: [
         mem.list(kind=kind, status=status, scope="all", root=known.root)

@@ -92,7 +92,7 @@ def retired(mem, known):
 
 HIDDEN = [of_another_peer, of_a_closed_session, of_another_profile, confined, held, proposed, retired]
 FROM_PEERS_ONLY = (of_another_peer, of_a_closed_session)
-SHOW_THE_PAST = ("history", "export")
+SHOW_THE_PAST = ("history", "export", "explain")
 
 
 @pytest.fixture(params=HIDDEN)
