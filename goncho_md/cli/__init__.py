@@ -21,7 +21,7 @@ from goncho_md.text.text import one_line
 _EVERY_DAY = ("init", "connect", "remember", "search", "list", "context", "verify", "review", "serve")
 _GROUPS = {
     "Memories": "get update forget slot message anchor handoff action",
-    "By hand": "new edit sync watch status check doctor",
+    "By hand": "new edit lsp sync watch status check doctor",
     "History": "log diff why revert rollback snapshot purge",
     "Sharing": "pull push trust mount import export",
     "Upkeep": "confirm tidy consolidate feedback",
@@ -38,6 +38,7 @@ _MODULES = {
         "verify": "verify confirm",
         "slot": "slot",
         "edit": "new edit",
+        "lsp": "lsp",
         "init": "init trust",
         "sync": "sync watch status check doctor",
         "history": "log diff why revert rollback snapshot purge",

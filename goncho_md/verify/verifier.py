@@ -98,6 +98,10 @@ class Verifier:
         return self._tree
 
     @property
+    def head(self) -> str | None:
+        return self.history.head if self.history else None
+
+    @property
     def history(self) -> History | None:
         return self._history if self._history and self._history.head else None
 

@@ -1,0 +1,134 @@
+"""An editor's text, and positions in it. All other modules count in Python characters, and lines from 0."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+from pygls.workspace import PositionCodec
+
+_BOM = "\ufeff"
+
+
+class Point(NamedTuple):
+    line: int
+    column: int
+
+
+class Span(NamedTuple):
+    start: Point
+    end: Point
+
+    @classmethod
+    def on(cls, line: int, start: int, end: int) -> Span:
+        return cls(Point(line, start), Point(line, end))
+
+    def holds(self, point: Point) -> bool:
+        return self.start <= point <= self.end
+
+
+class Buffer:
+    """One version of an open document. `text` is as the parser would read it from a file: with LF, and no BOM."""
+
+    def __init__(self, uri: str, source: str, version: int, codec: PositionCodec) -> None:
+        self.uri = uri
+        self.version = version
+        self.codec = codec
+        self._source = source
+
+    @cached_property
+    def file(self) -> Path | None:
+        """None for a buffer that has no place on disk."""
+        path = to_fs_path(self.uri)
+        return Path(path).resolve() if path else None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        # Not `splitlines`, which also ends a line at a form feed or U+2028. The protocol does not.
+        return re.split(r"\r\n|\r|\n", self._source.removeprefix(_BOM))
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def point_at(self, offset: int) -> Point:
+        return Point(self.text.count("\n", 0, offset), offset - self.text.rfind("\n", 0, offset) - 1)
+
+    def line_span(self, first: int, last: int | None = None) -> Span:
+        """Whole lines, without the spaces around them."""
+        first, last = (min(max(line, 0), len(self.lines) - 1) for line in (first, first if last is None else last))
+        indent = len(self.lines[first]) - len(self.lines[first].lstrip()) if self.lines[first].strip() else 0
+        return Span(Point(first, indent), Point(last, len(self.lines[last].rstrip())))
+
+    def span_in(self, passage: str, first_line: int, start: int, end: int) -> Span:
+        """The place of some offsets in a passage that the parser cut from this text."""
+        return Span(self._placed(passage, first_line, start), self._placed(passage, first_line, end, is_end=True))
+
+    def _placed(self, passage: str, first_line: int, offset: int, *, is_end: bool = False) -> Point:
+        """A passage's line may be only a part of the buffer's, or have a mask in place of a secret."""
+        line = min(first_line + passage.count("\n", 0, offset), len(self.lines) - 1)
+        begins = passage.rfind("\n", 0, offset) + 1
+        parsed = passage[begins:].partition("\n")[0]
+        column = offset - begins
+        written = self.lines[line]
+        if (shift := written.find(parsed)) >= 0:
+            return Point(line, shift + column)
+        for was, now, size in SequenceMatcher(None, parsed, written, autojunk=False).get_matching_blocks():
+            if column - is_end < was + size:
+                return Point(line, now + max(column - was, 0))
+        return Point(line, len(written))
+
+    def point(self, position: types.Position) -> Point:
+        line = min(position.line, len(self.lines) - 1)
+        left = position.character - self._lead(line)
+        column = 0
+        for char in self.lines[line]:
+            if (left := left - self.codec.client_num_units(char)) < 0:
+                break
+            column += 1
+        return Point(line, column)
+
+    def range(self, span: Span) -> types.Range:
+        start, end = (
+            types.Position(line, self._lead(line) + self.codec.client_num_units(self.lines[line][:column]))
+            for line, column in span
+        )
+        return types.Range(start, end)
+
+    def _lead(self, line: int) -> int:
+        return self.codec.client_num_units(_BOM) if line == 0 and self._source.startswith(_BOM) else 0
+
+    def edits_to(self, text: str) -> Iterator[types.TextEdit]:
+        """Small edits that turn this text into another, so that the cursor, marks and line ends stay."""
+        new = text.split("\n")
+        line_end = "\r\n" if "\r\n" in self._source else "\n"
+        for kind, first, end, new_first, new_end in SequenceMatcher(None, self.lines, new).get_opcodes():
+            if kind == "equal":
+                continue
+            if end - first == new_end - new_first:
+                changed = zip(range(first, end), new[new_first:new_end], strict=True)
+                yield from (self._line_edit(line, now) for line, now in changed if now != self.lines[line])
+            elif end < len(self.lines):
+                lines = "".join(line + line_end for line in new[new_first:new_end])
+                yield types.TextEdit(self.range(Span(Point(first, 0), Point(end, 0))), lines)
+            else:  # the last line has no line end, so these lines take the one before them
+                start = Point(first - 1, len(self.lines[first - 1])) if first else Point(0, 0)
+                lines = line_end.join([""] * bool(first) + new[new_first:new_end])
+                yield types.TextEdit(self.range(Span(start, self.point_at(len(self.text)))), lines)
+
+    def _line_edit(self, line: int, new: str) -> types.TextEdit:
+        old = self.lines[line]
+        head = _shared_start(old, new)
+        tail = _shared_start(old[head:][::-1], new[head:][::-1])
+        return types.TextEdit(self.range(Span.on(line, head, len(old) - tail)), new[head : len(new) - tail])
+
+
+def _shared_start(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))

@@ -1,0 +1,148 @@
+"""What is known of each open document. All of it runs on the one thread that checks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from goncho_md.lsp import cited, screening
+from goncho_md.lsp.buffer import Buffer, Point, Span
+from goncho_md.lsp.checks import Checks, checked_parts
+from goncho_md.lsp.cited import Cited
+from goncho_md.lsp.fixes import Fix, Fixer
+from goncho_md.lsp.homes import Home, Homes
+from goncho_md.lsp.keys import header_lines, lines_of
+from goncho_md.lsp.marks import Mark, Target
+from goncho_md.lsp.projects import Project
+from goncho_md.review.fix import default_branch
+from goncho_md.vault.document import Part
+from goncho_md.verify.extract import mentions
+from goncho_md.verify.places import code_place
+from goncho_md.verify.verifier import Verifier
+
+
+class OpenDocument:
+    """One version of a buffer, parsed. `checks` is None where there is no project to check it against."""
+
+    def __init__(self, buffer: Buffer, home: Home | None) -> None:
+        self.buffer = buffer
+        self.home = home
+        self.document = screening.parsed(buffer.text, home)
+        self.checks: Checks | None = None
+        self._screened = [
+            *screening.problems(buffer, home, self.document),
+            *screening.secrets(buffer, home, self.document),
+        ]
+        self._held: tuple[tuple[Part, ...], list[Mark]] = (), []
+
+    @contextmanager
+    def _running(self) -> Iterator[tuple[Checks, Verifier] | None]:
+        if self.checks is None:
+            yield None
+            return
+        with self.checks.running(self.buffer, self.document) as verifier:
+            yield (self.checks, verifier) if verifier else None
+
+    def marks(self, must_pause: Callable[[], bool]) -> tuple[list[Mark], bool]:
+        """All that is known after checking until `must_pause`, and whether that is all."""
+        if (parts := screening.still_held(self.home, self.document)) != self._held[0]:
+            self._held = parts, list(screening.held(self.buffer, self.home, parts))
+        marks = [*self._screened, *self._held[1]]
+        with self._running() as running:
+            if running is None:
+                return [*marks, *self._without_project()], True
+            checks, verifier = running
+            is_done = checks.advance(verifier, must_pause)
+        for passage, result in cited.vouched_for(self.home, checks.known()):
+            marks += cited.marks(self.buffer, verifier.root, passage, result)
+        return sorted(dict.fromkeys(marks), key=lambda mark: mark.span), is_done
+
+    def _without_project(self) -> Iterator[Mark]:
+        """A memory of a project says so, as no underline would look like no trouble."""
+        project = self.document.record.project
+        parts = checked_parts(self.document) if self.home and project else []
+        if any(part.cites or not all(one.quiet for one in mentions(part.text)) for part in parts):
+            message = "Not checked, as this project is not open. Start the editor there, or pass --root to the server."
+            yield Mark(self.buffer.line_span(lines_of(self.buffer, "project").start), "unchecked", message)
+
+    def _cited(self, checks: Checks, verifier: Verifier, first: int, last: int) -> list[Cited]:
+        in_header = first < header_lines(self.buffer.text).stop
+        results = cited.vouched_for(self.home, checks.between(verifier, first, last, in_header=in_header))
+        return [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
+
+    def _under(self, checks: Checks, verifier: Verifier, point: Point) -> list[Cited]:
+        return [one for one in self._cited(checks, verifier, point.line, point.line) if one.span.holds(point)]
+
+    def checked_at(self, point: Point) -> tuple[Span, str] | None:
+        """What was checked of the citation under the cursor, and how it came out."""
+        with self._running() as running:
+            if not (running and (found := self._under(*running, point))):
+                return None
+            verifier = running[1]
+            against = f"Checked against the files in {verifier.root}."
+        return found[0].span, "\n".join([*dict.fromkeys(cited.told(one.outcome) for one in found), "", against])
+
+    def code_at(self, point: Point) -> list[Target]:
+        with self._running() as running:
+            if running is None:
+                return []
+            verifier = running[1]
+            places = filter(None, (code_place(one.outcome, verifier.tree) for one in self._under(*running, point)))
+            # `app.py::main` cites the file too, but only the more exact place is worth a jump.
+            exact = {place.path: place for place in sorted(places)}
+        return [Target(verifier.root / path, line, before) for path, line, before in exact.values()]
+
+    def fixes(self, first: int, last: int) -> list[Fix]:
+        with self._running() as running:
+            if running is None or not self._cited(*running, first, last):
+                return []
+            checks, verifier = running
+        results = cited.vouched_for(self.home, checks.known())
+        known = [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
+        fixes = list(Fixer(self.buffer, self.document, self.home is not None, known).between(first, last))
+        repo = verifier.repo
+        # A memory is shared by all branches, and a move on a side branch may never be merged.
+        if fixes and self.home and repo and repo.branch() != (default := default_branch(repo)):
+            return [fix._replace(title=f"{fix.title} (the project is not on {default})") for fix in fixes]
+        return fixes
+
+
+class Documents:
+    def __init__(self, homes: Homes) -> None:
+        self._homes = homes
+        self._open: dict[str, OpenDocument] = {}
+        self._projects: dict[tuple[Path, Path | None], Project] = {}
+
+    def of(self, buffer: Buffer, folders: Sequence[Path]) -> OpenDocument:
+        """`folders` are those that the editor is at work in, where a memory's project may be."""
+        before = self._open.get(buffer.uri)
+        opened = before if before and before.buffer is buffer else OpenDocument(buffer, self._homes.of(buffer.file))
+        project = self._project(opened, folders)
+        if before and before.checks and (before.checks.project, before.home) == (project, opened.home):
+            opened.checks = before.checks
+        else:
+            opened.checks = Checks(project, opened.home) if project else None
+        self._open[buffer.uri] = opened
+        return opened
+
+    def _project(self, opened: OpenDocument, folders: Sequence[Path]) -> Project | None:
+        home = opened.home
+        if home:
+            root = self._homes.root_of_memory(home, opened.document.record.project, folders)
+        else:
+            root = self._homes.root_of_document(opened.buffer.file)
+        if root is None:
+            return None
+        key = root, home.reader.store.vault if home else None
+        if key not in self._projects:
+            self._projects[key] = Project(*key)
+        return self._projects[key]
+
+    def look(self, uris: Sequence[str]) -> None:
+        """Forget all but these documents, and see whether their projects have changed."""
+        self._open = {uri: opened for uri, opened in self._open.items() if uri in uris}
+        used = [opened.checks.project for opened in self._open.values() if opened.checks]
+        self._projects = {key: project for key, project in self._projects.items() if project in used}
+        for project in self._projects.values():
+            project.look()
