@@ -132,5 +132,7 @@ def _import(memory: Memory, title: str, paths: Sequence[Path], root: Path | None
         skipped=tuple(item for result in results for item in result.skipped),
         profiles=(),
         dry_run=False,
+        masked=tuple(item for result in results for item in result.masked),
+        left_out=sum((Counter(result.left_out) for result in results), Counter[str]()),
     )
     return [f"{style(title)}:", *(f"  {line}" for line in import_report(total))]

@@ -20,6 +20,8 @@ from goncho_md.cli.shell import (
 from goncho_md.model import Imported
 from goncho_md.vault import files
 
+_MASKS_SHOWN = 20
+
 
 @command("import")
 @click.argument("source", metavar="FILE")
@@ -29,15 +31,20 @@ from goncho_md.vault import files
 def import_(source: str, **options: Any) -> None:
     """Bring in notes, chat logs, an export or Go Goncho's files.
 
-    FILE is a Markdown or text file, a folder of them, JSON Lines, or a goncho.db. A second run adds nothing.
+    FILE is a Markdown or text file, a folder of them, ChatGPT's or claude.ai's export, a log, or a goncho.db. A second
+    run adds nothing. Exits with 1 if nothing in it can be imported.
     """
     result = open_memory().import_from(source, **options)
     emit(result, import_report(result))
+    if not (result.counts or result.duplicates):
+        click.get_current_context().exit(1)
 
 
 def import_report(result: Imported) -> Iterator[str]:
     counts = ", ".join(f"{kind} {number:,}" for kind, number in sorted(result.counts.items())) or "nothing"
-    if result.dry_run:
+    if not (result.counts or result.duplicates):
+        yield style("Nothing can be imported." if result.dry_run else "Nothing was imported.", "yellow")
+    elif result.dry_run:
         yield f"Found: {counts}. Nothing was written."
     else:
         yield f"Imported: {counts}. Already here: {result.duplicates:,}."
@@ -45,6 +52,14 @@ def import_report(result: Imported) -> Iterator[str]:
         yield f"Profiles: {style(', '.join(result.profiles))}."
     if result.counts.keys() & {"quarantined", "proposed"}:
         yield style("What is quarantined or proposed waits for `goncho-md review`.", "yellow")
+    for what, number in result.left_out.items():
+        yield f"Left out {what}: {number:,}."
+    verb = "Would mask" if result.dry_run else "Masked"
+    for mask in result.masked[:_MASKS_SHOWN]:
+        amount = count(mask.characters, "character")
+        yield style(f"{verb} {amount} of {mask.where}: {', '.join(mask.kinds)}", "yellow")
+    if len(result.masked) > _MASKS_SHOWN:
+        yield style(f"{verb} parts of {len(result.masked) - _MASKS_SHOWN:,} more (--json lists them).", "yellow")
     places: dict[str, list[str]] = {}
     for item in result.skipped:
         places.setdefault(item.reason, []).append(item.where)

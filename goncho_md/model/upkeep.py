@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from goncho_md.model.core import Problem
@@ -50,11 +50,25 @@ class Skipped:
 
 
 @dataclass(frozen=True, slots=True)
+class Masked:
+    """An imported item with secrets or private text: their kinds, and how many characters they had in all."""
+
+    where: str
+    kinds: tuple[str, ...]
+    characters: int
+
+
+@dataclass(frozen=True, slots=True)
 class Imported:
-    """`counts` is by kind: what was written, or on a dry run what the source holds."""
+    """`counts` is by kind: what was written, or on a dry run what the source holds.
+
+    `left_out` counts the parts of chats that are never imported, such as tool use, by what they are.
+    """
 
     counts: Mapping[str, int]
     duplicates: int
     skipped: tuple[Skipped, ...]
     profiles: tuple[str, ...]
     dry_run: bool
+    masked: tuple[Masked, ...] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from goncho_md.text.patterns import lazy
 
 MAX_TEXT = 1_000_000
 
-_UNSTORABLE = lazy("[\x00\ud800-\udfff]")
+UNSTORABLE = lazy("[\x00\ud800-\udfff]")
 _CONTROL = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -17,7 +17,7 @@ def storable(text: object, what: str, limit: int = MAX_TEXT) -> str:
         raise InputError(f"The {what} is of type {type(text).__name__}. Pass a string.")
     if len(text) > limit:
         raise LimitError(f"The {what} has {len(text):,} characters; the limit is {limit:,}. Split or shorten it.")
-    if found := _UNSTORABLE.search(text):
+    if found := UNSTORABLE.search(text):
         raise InputError(
             f"The {what} holds U+{ord(found[0]):04X}, which is not text. Remove it, or decode it as UTF-8."
         )

@@ -22,6 +22,10 @@ _KEYS = {
     "peer": ("peer", "peerid"),
     "at": ("at", "timestamp", "ts", "createdat", "time", "date"),
 }
+_SPOKEN = ("text", "Text", "input_text", "output_text", "audio_transcription", "voice_note")
+
+HOSTS_OWN = "the host's own lines, reasoning and tool use"
+OTHER_BRANCH = "messages on a branch that was not kept"
 
 
 class ChatLog:
@@ -38,6 +42,8 @@ class ChatLog:
             return
         session = fields.get("session") or fields.get("ref") or f"{self._name} {where.split()[-1]}"
         shared = {"session": session, "peer": fields.get("peer"), "at": fields.get("at")}
+        if not entry["messages"]:
+            yield skip(where, "the conversation has no messages")
         for number, said in enumerate(entry["messages"], 1):
             yield self._message(shared | (_fields(said) if isinstance(said, dict) else {}), f"{where} message {number}")
 
@@ -45,8 +51,10 @@ class ChatLog:
         text = spoken_text(fields.get("text"))
         speaker = fields.get("speaker")
         speaker = _fields(speaker).get("speaker") if isinstance(speaker, dict) else speaker
-        if not text.strip() or not speaker:
-            return skip(where, "it has no text, or no speaker or role")
+        if not text.strip():
+            return skip(where, _why_no_text(fields.get("text")))
+        if not speaker:
+            return skip(where, f"it has no speaker under any of the keys {', '.join(_KEYS['speaker'])}")
         try:
             at = when(fields.get("at"))
         except InputError as error:
@@ -70,10 +78,25 @@ def _fields(entry: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _why_no_text(content: object) -> str:
+    if content is None:
+        return f"it has no text under any of the keys {', '.join(_KEYS['text'])}"
+    if isinstance(content, str):
+        return "its text is blank"
+    return "its content is not a string, and has no block of text"
+
+
 def spoken_text(content: object) -> str:
-    """A chat message's content is a string, or a list of typed blocks."""
+    """A chat message's content is a string, or a list of strings and blocks."""
     if isinstance(content, list):
-        return "\n".join(
-            str(block.get("text", "")) for block in content if isinstance(block, dict) and block.get("type") == "text"
-        )
+        said = [block for block in content if is_spoken(block)]
+        return "\n".join(block if isinstance(block, str) else str(block["text"]) for block in said)
     return str(content) if type(content) in (str, int, float) else ""
+
+
+def is_spoken(block: object) -> bool:
+    """Not reasoning, a tool's call or result, or a picture. Gemini's blocks have no type."""
+    if not isinstance(block, dict):
+        return isinstance(block, str)
+    kind = block.get("type") or block.get("content_type") or "text"
+    return kind in _SPOKEN and block.get("text") is not None and not block.get("thought")

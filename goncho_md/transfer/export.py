@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from goncho_md.access.reader import Reader
-from goncho_md.transfer.readers import EXPORT_FORMAT
+from goncho_md.transfer.json_files import EXPORT_FORMAT
 from goncho_md.vault.document import parse
 from goncho_md.vault.files import Folder
 from goncho_md.vault.layout import PROJECTS, WORKSPACE, within_space

@@ -19,7 +19,8 @@ from goncho_md.memories.observations import observe
 from goncho_md.memories.slots import Slots
 from goncho_md.model import Imported, Message, Skipped
 from goncho_md.transfer.go_goncho import keep_views_apart
-from goncho_md.transfer.items import Item
+from goncho_md.transfer.items import Item, mended
+from goncho_md.transfer.masks import masks
 from goncho_md.transfer.readers import read_source
 from goncho_md.transfer.whole_files import import_file, import_note
 from goncho_md.vault.layout import profile_space
@@ -31,11 +32,14 @@ _REFUSALS = (InputError, ConflictError, PermissionDeniedError, NotFoundError)
 def import_source(
     writer: Writer, claims: Claims, source: Path, *, dry_run: bool, workspace: str | None, root: Path | None
 ) -> Imported:
-    items, skipped = _choose(source, workspace)
+    items, skipped, left_out = _choose(source, workspace)
     profiles = tuple(sorted({item.profile or writer.rights.profile for item in items}))
     if dry_run:
-        return Imported(Counter(item.kind for item in items), 0, tuple(skipped), profiles, dry_run=True)
+        found = Counter(item.kind for item in items)
+        return Imported(found, 0, tuple(skipped), profiles, dry_run=True, masked=masks(items), left_out=left_out)
     counts: Counter[str] = Counter()
+    stored = []
+    duplicates = 0
     done = 0
     progress = writer.reader.indexes.progress
     with writer.open(batch=True):
@@ -44,16 +48,20 @@ def import_source(
             for item, outcome in zip(run, _attempt(writer, claims, run, root), strict=True):
                 if isinstance(outcome, Skipped):
                     skipped.append(outcome)
+                elif outcome not in ("duplicate", "reinforced"):
+                    counts[item.kind if outcome == "active" else outcome] += 1
+                    stored.append(item)
                 else:
-                    counts[{"active": item.kind, "reinforced": "duplicate"}.get(outcome, outcome)] += 1
+                    duplicates += 1
             done += len(run)
             if progress:
                 progress("Importing", done, len(items))
-    duplicates = counts.pop("duplicate", 0)
-    return Imported(dict(counts), duplicates, tuple(skipped), profiles, dry_run=False)
+    return Imported(
+        dict(counts), duplicates, tuple(skipped), profiles, dry_run=False, masked=masks(stored), left_out=left_out
+    )
 
 
-def _choose(source: Path, workspace: str | None) -> tuple[list[Item], list[Skipped]]:
+def _choose(source: Path, workspace: str | None) -> tuple[list[Item], list[Skipped], dict[str, int]]:
     found = list(keep_views_apart(list(read_source(source))))
     workspaces = sorted({item.workspace for item in found if item.workspace})
     if workspace is None and len(workspaces) > 1:
@@ -62,14 +70,20 @@ def _choose(source: Path, workspace: str | None) -> tuple[list[Item], list[Skipp
         )
     items = []
     skipped = []
+    left_out: Counter[str] = Counter()
+    if not found:
+        reason = "it is empty, or has only hidden or ignored files" if source.is_dir() else "it has no entries"
+        skipped.append(Skipped(source.resolve().name, reason))
     for item in found:
-        if item.kind == "skip":
+        if item.kind == "left_out":
+            left_out[item.text] += 1
+        elif item.kind == "skip":
             skipped.append(Skipped(item.where, item.text))
         elif workspace and item.workspace not in (None, workspace):
             skipped.append(Skipped(item.where, f"it is of the workspace {item.workspace}"))
         else:
-            items.append(item)
-    return items, skipped
+            items.append(mended(item))
+    return items, skipped, dict(left_out)
 
 
 def _index_hand_edits(writer: Writer, items: Sequence[Item]) -> None:

@@ -87,7 +87,7 @@ def test_chat_logs_in_their_usual_shapes(mem, tmp_path, content):
 def test_a_log_that_grew_adds_only_its_new_lines_and_bad_ones_are_named(run, mem, vault, tmp_path):
     yes, no = {"role": "user", "content": "yes"}, {"role": "user", "content": "no"}
     mem.import_from(lines(tmp_path, [yes, yes]))
-    bad = [7, yes | {"at": "03/04/2026"}, yes | {"content": "\0"}, *[{"type": "summary"}] * 7]
+    bad = [7, yes | {"at": "03/04/2026"}, yes | {"content": "x" * 1_000_001}, *[{"type": "summary"}] * 7]
     report = run("--vault", vault, "import", lines(tmp_path, [no, yes, yes, *bad]))
     assert "Imported: message 1. Already here: 2." in report
     assert all(part in report for part in ("line 4: it is not", "line 5: The date", "line 6: The", "and 2 more"))

@@ -69,6 +69,49 @@ def test_two_agents_private_items_do_not_mix(mem, vault, tmp_path):
         assert (texts(own.search("otters")), texts(vet.search("otters"))) == (["Otters swim."], ["Otters bite."])
 
 
+def database(folder, tables):
+    with closing(sqlite3.connect(folder / "goncho.db")) as db, db:
+        for table, rows in tables.items():
+            db.execute(f"CREATE TABLE {table} ({', '.join(rows[0])})")
+            for row in rows:
+                db.execute(f"INSERT INTO {table} VALUES ({', '.join(':' + name for name in row)})", row)
+    return folder / "goncho.db"
+
+
+def test_every_table_of_a_database_is_imported_or_reported(mem, tmp_path):
+    def turn(number, role, content, session="s1", workspace=None, status="ready"):
+        meta = workspace and json.dumps({"goncho": {"workspace_id": workspace}})
+        row = {"id": number, "session_id": session, "role": role, "content": content, "ts_unix": 1780000000 + number}
+        return row | {"chat_id": "ana", "meta_json": meta, "memory_sync_status": status}
+
+    item = {"agent_id": "agent:gormes", "workspace_id": "w", "peer_id": "ana", "session_key": "s1", "active": 1}
+    item |= {"content": "Otters swim.", "tags_json": '["zoo"]', "created_at": 1780000000}
+    failure = {"id": "o", "kind": "tool_result", "peer_id": "ana", "session_key": "s3", "output": "no", "success": 0}
+    tables = {
+        "turns": [
+            turn(1, "user", "Hello", workspace="w"),
+            turn(2, "assistant", "Hi"),
+            turn(3, "user", "Held back", status="skipped"),
+            turn(4, "user", "Elsewhere", "s2", workspace="x"),
+            turn(5, "assistant", "Also elsewhere", "s2"),
+        ],
+        "goncho_memory_items": [item, item | {"tags_json": '["handoff"]'}, item | {"active": 0}],
+        "goncho_observations": [failure],
+        "goncho_actions": [{"title": "Feed"}],
+        "turns_fts_data": [{"block": 1}],
+    }
+    result = imported(mem, database(tmp_path, tables), workspace="w")
+    assert result.counts == {"message": 2, "claim": 1, "handoff": 1, "observation": 1}
+    assert [item.where for item in result.skipped] == [
+        "turns row 3", "turns row 4", "turns row 5", "goncho_memory_items row 3", "goncho_actions (1 row)",
+    ]  # fmt: skip
+    said = mem.for_peer("ana").sessions.messages("s1")
+    assert [(one.speaker, one.text) for one in said] == [("ana", "Hello"), ("assistant", "Hi")]
+    assert mem.for_peer("bo").search("hello otters") == []
+    data = {"id": 1, "peer_id": "ana", "session_key": "s1", "role": "user", "content": "Hello"}
+    assert mem.import_from(put(tmp_path, "go.jsonl", json.dumps({"type": "message", "data": data}))).duplicates == 1
+
+
 def test_database(mem, tmp_path):
     shared = {"workspace_id": "w", "profile_id": "", "peer_id": "ana", "updated_at": 1780000000}
     said = {"observer_peer_id": "gormes", "session_key": "s1", "status": "processed", "scope": "workspace"}
@@ -88,11 +131,7 @@ def test_database(mem, tmp_path):
             {"observer_peer_id": "bo", "card_json": '["Owes me lunch"]'},
         ],
     }
-    with closing(sqlite3.connect(tmp_path / "goncho.db")) as db, db:
-        for table, rows in tables.items():
-            db.execute(f"CREATE TABLE {table} ({', '.join(shared | rows[0])})")
-            for row in (shared | row for row in rows):
-                db.execute(f"INSERT INTO {table} VALUES ({', '.join(':' + name for name in row)})", row)
+    database(tmp_path, {table: [shared | row for row in rows] for table, rows in tables.items()})
     with pytest.raises(InputError, match="--workspace"):
         mem.import_from(tmp_path / "goncho.db")
     result, ana = imported(mem, tmp_path / "goncho.db", workspace="w"), mem.for_peer("ana")

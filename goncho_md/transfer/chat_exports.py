@@ -1,0 +1,175 @@
+"""The conversations in ChatGPT's and claude.ai's exports, and what claude.ai remembers.
+
+A conversation is a tree: editing a question or asking for another answer starts a branch. Only the kept one is read.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from goncho_md.errors import InputError
+from goncho_md.memories.events import when
+from goncho_md.text.secrets import redact
+from goncho_md.text.text import one_line
+from goncho_md.transfer.chats import HOSTS_OWN, OTHER_BRANCH, is_spoken, spoken_text
+from goncho_md.transfer.items import Item, leave_out, skip, table, tables, words
+from goncho_md.vault.names import derived_id
+
+_ATTACHED = "attached files and pictures"
+_CHATGPTS_OWN = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context", "system_error")
+_CLAUDE_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
+# ChatGPT's page turns these into links and cards. An entity's mark holds words of the sentence.
+_ENTITY = re.compile('\ue200(?:entity|product)\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+_CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]|【[\\d:]+†[^【】]*】")
+_NOT_CLAUDES_ANSWER = re.compile(
+    r"```\nThis block is not supported on your current device yet\.\n```|<antThinking>[^<]*</antThinking>"
+)
+
+
+class _Node(NamedTuple):
+    """`role` is None for the host's own. `left_out` says what else it holds. `unread` is a type that we do not know."""
+
+    parent: str | None
+    at: datetime | None
+    role: str | None = None
+    text: str = ""
+    left_out: tuple[str, ...] = ()
+    unread: str | None = None
+
+
+def is_conversation(entry: Mapping[str, Any]) -> bool:
+    return isinstance(entry.get("mapping"), dict) or isinstance(entry.get("chat_messages"), list)
+
+
+def read_conversation(entry: Mapping[str, Any], where: str) -> Iterator[Item]:
+    title = words(entry.get("title") or entry.get("name"))
+    where = f'{where} "{one_line(redact(title), 40)}"' if title else where
+    if isinstance(entry.get("mapping"), dict):
+        nodes = {key: _chatgpt_node(table(entry["mapping"], key)) for key in entry["mapping"]}
+    else:
+        nodes = _claude_nodes(tables(entry["chat_messages"]))
+    if not any(node.role for node in nodes.values()):
+        yield skip(where, "the conversation has no message from the user or the assistant")
+        return
+    at = _time(entry.get("create_time") or entry.get("created_at"))
+    # Never the title alone, which can be changed between two exports.
+    session = words(entry.get("conversation_id") or entry.get("id") or entry.get("uuid"))
+    session = session or derived_id(str(at or title), min(nodes))
+    kept = _branch(nodes, words(entry.get("current_node") or entry.get("current_leaf_message_uuid")))
+    yield from (leave_out(OTHER_BRANCH) for key in nodes.keys() - kept if nodes[key].role)
+    number = 0
+    for key in kept:
+        node = nodes[key]
+        yield from map(leave_out, node.left_out)
+        if node.role is None:
+            continue
+        # Messages are listed by time, and an answer can be stamped earlier than its question.
+        at = max(at, node.at) if at and node.at and number else node.at or at
+        number += 1
+        place = f"{where} message {number}"
+        if node.text.strip():
+            more = {"role": node.role, "ref": key}
+            yield Item("message", place, node.text.strip(), node.role, session=session, at=at, more=more)
+        elif node.unread:
+            yield skip(place, f"content of the type {node.unread} is not read")
+        elif not node.left_out:
+            yield leave_out("empty messages")
+
+
+def _branch(nodes: Mapping[str, _Node], leaf: str | None) -> list[str]:
+    """From the first message to `leaf`. If the export names none, to the one that was written last."""
+    if leaf not in nodes:
+        parents = {node.parent for node in nodes.values()}
+        leaves = [key for key in reversed(list(nodes)) if key not in parents] or list(nodes)
+        leaf = max(leaves, key=lambda key: at.timestamp() if (at := nodes[key].at) else 0)
+    path: dict[str, None] = {}
+    while leaf is not None and leaf in nodes and leaf not in path:
+        path[leaf] = None
+        leaf = nodes[leaf].parent
+    return list(reversed(path))
+
+
+def _chatgpt_node(node: Mapping[str, Any]) -> _Node:
+    message = table(node, "message")
+    parent = words(node.get("parent"))
+    at = _time(message.get("create_time"))
+    if not message:
+        return _Node(parent, at)
+    role = table(message, "author").get("role")
+    content = table(message, "content")
+    metadata = table(message, "metadata")
+    kind = content.get("content_type") or "text"
+    if (
+        role not in ("user", "assistant")
+        or kind in _CHATGPTS_OWN
+        or message.get("recipient") not in (None, "all")
+        or message.get("channel") == "analysis"
+        or metadata.get("is_visually_hidden_from_conversation")
+        or metadata.get("is_user_system_message")
+    ):
+        return _Node(parent, at, left_out=(HOSTS_OWN,))
+    if kind not in ("text", "multimodal_text"):
+        return _Node(parent, at, role, unread=one_line(str(kind), 40))
+    text = spoken_text(content.get("parts") or content.get("text"))
+    if role == "assistant":
+        text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
+    media = [part for part in tables(content.get("parts")) if not is_spoken(part)]
+    # A picture is listed in both places.
+    return _Node(parent, at, role, text, (_ATTACHED,) * max(len(media), len(tables(metadata.get("attachments")))))
+
+
+def _claude_nodes(messages: list[dict[str, Any]]) -> dict[str, _Node]:
+    """Older exports name no parents, so each message follows the one before it."""
+    keys = [words(message.get("uuid")) or f"message-{number}" for number, message in enumerate(messages, 1)]
+    known = set(keys)
+    is_tree = any(words(message.get("parent_message_uuid")) in known for message in messages)
+    nodes = {}
+    previous = None
+    for key, message in zip(keys, messages, strict=True):
+        parent = words(message.get("parent_message_uuid"))
+        is_first = parent is not None and parent.startswith("00000000-0000-")
+        nodes[key] = _claude_node(message, parent if is_tree and (is_first or parent in known) else previous)
+        previous = key
+    return nodes
+
+
+def _claude_node(message: Mapping[str, Any], parent: str | None) -> _Node:
+    at = _time(message.get("created_at"))
+    role = _CLAUDE_ROLES.get(str(message.get("sender")))
+    if role is None:
+        return _Node(parent, at, left_out=(HOSTS_OWN,))
+    blocks = tables(message.get("content"))
+    others = [block for block in blocks if not is_spoken(block)]
+    # `text` has the reasoning too, so it only stands in for blocks that are missing.
+    text = spoken_text(blocks) or ("" if others else spoken_text(message.get("text")))
+    if role == "assistant":
+        text = _NOT_CLAUDES_ANSWER.sub("", text)
+    files = max(len(tables(message.get(key))) for key in ("attachments", "files"))
+    return _Node(parent, at, role, text, (HOSTS_OWN,) * len(others) + (_ATTACHED,) * files)
+
+
+def _time(value: object) -> datetime | None:
+    """A message with no time that can be read takes that of the one before it."""
+    with suppress(InputError):
+        return when(value)
+    return None
+
+
+def is_memory(entry: Mapping[str, Any]) -> bool:
+    return "conversations_memory" in entry or "project_memories" in entry
+
+
+def read_memory(entry: Mapping[str, Any], where: str) -> Iterator[Item]:
+    """claude.ai's summary of its user, and one for each project."""
+    summaries = {"memory": entry.get("conversations_memory")}
+    summaries |= {f"project {key}": text for key, text in table(entry, "project_memories").items()}
+    more = {"project": None, "source": derived_id("claude.ai", str(entry.get("account_uuid")))}
+    for name, summary in summaries.items():
+        if text := spoken_text(summary).strip():
+            yield Item("note", f"{where} {name}", f"{text}\n", f"claude.ai/{name}.md", more=more)
+        else:
+            yield skip(f"{where} {name}", "it has no summary as text")
