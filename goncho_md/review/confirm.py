@@ -31,10 +31,10 @@ def confirm(writer: Writer, verifiers: Verifiers, key: str, *, root: Path, scope
             raise PermissionDeniedError(
                 f"{record.path} is stale, and only a person can vouch for it. Correct it, or ask one to confirm it."
             )
-        identity, keys = target.stamped()
+        # A file with no id gets none here, as the one that a pack showed must go on working.
         baseline = _baseline(verifiers, root, record)
-        keys |= baseline | {"confirmed": dates.stamp(dates.now()), "confirmed_by": writer.author()}
-        moved = replace(record, id=identity, **{name: _as_read(value) for name, value in baseline.items()})
+        keys = baseline | {"confirmed": dates.stamp(dates.now()), "confirmed_by": writer.author()}
+        moved = replace(record, **{name: _as_read(value) for name, value in baseline.items()})
         after = _reports(writer, verifiers, root, target, moved)
         decision = {"resolution": "verified", "resolved": keys["confirmed"], "resolved_by": writer.author()}
         stale = [stale_item(report) for report in after if report.verdict == "stale"]

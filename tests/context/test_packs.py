@@ -113,3 +113,12 @@ def test_a_fresh_clone_has_the_same_ages_and_order(mem, tmp_path):
         pack = clone.context("otters", now=now)
     assert pack == mem.context("otters", now=now)
     assert "40 years ago" in pack.text
+
+
+def test_confirming_keeps_the_id_that_a_pack_showed(mem, person, project):
+    project.commit({"pay.py": ""})
+    put(mem.path, "profiles/default/notes/pay.md", "Payments are in `pay.py`.\n")
+    [item] = mem.context("payments", root=project).items
+    for _ in range(2):
+        assert person.confirm(item.id, project).id == item.id
+    assert [again.id for again in mem.context("payments", root=project).items] == [item.id]
