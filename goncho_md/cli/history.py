@@ -8,12 +8,14 @@ from typing import Any
 
 import click
 
-from goncho_md.cli.shell import command, count, emit, open_memory, read_scope, style, write_scope
+from goncho_md.cli.shell import command, count, emit, open_memory, place, read_scope, state, style, write_scope
 from goncho_md.errors import InputError
-from goncho_md.model import Commit, Diff, Purge, Undo, to_json
+from goncho_md.history.changes import hunks
+from goncho_md.model import WITHHELD, Commit, Delta, Diff, Purge, Undo, to_json
 from goncho_md.text.text import one_line
 
 _MENTIONS_SHOWN = 50
+_SIGNS = {"-": "red", "+": "green", " ": "dim"}
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 _since = click.option("--since", metavar="WHEN", help="A date, or an age such as 2h or 3d.")
 _by = click.option("--actor", metavar="NAME", help="Such as agent:coder.")
@@ -49,7 +51,7 @@ def _commits(commits: Sequence[Commit]) -> Iterator[str]:
     help="Where to look.",
 )
 def diff(start: str, end: str, scope: str) -> None:
-    """Show the memories added, changed and retired.
+    """Show the memories added and retired, and the lines that changed.
 
     START and END are commits, snapshots or dates. `main...HEAD` sums up a pull request.
     """
@@ -66,14 +68,31 @@ def _deltas(found: Diff) -> Iterator[str]:
     )
     for word, colour, deltas in groups:
         for delta in deltas:
-            yield (
-                f"{style(word.ljust(7), colour)} {style(f'{delta.kind} {delta.id}', 'dim')}  "
-                f"{one_line(delta.text, 100)}"
-            )
-            if delta.before and delta.before != delta.text:
-                yield style(f"    was {one_line(delta.before, 100)}", "dim")
+            name = style(one_line(f"{delta.kind} {delta.id}", 200), "dim")
+            yield f"{style(word.ljust(7), colour)} {name}  {place(delta.path, delta.line)}"
+            yield from _changes(delta) if word == "changed" else [f"        {one_line(_opening(delta.text), 160)}"]
     if not found.count:
         yield "No memory differs."
+
+
+def _opening(text: str) -> str:
+    """A template's comment says nothing of the memory under it."""
+    return text.partition("-->")[2].strip() or text if text.startswith("<!--") else text
+
+
+def _changes(delta: Delta) -> Iterator[str]:
+    for key, old, new in delta.header:
+        yield f"        {style(key, bold=True)}: {one_line(old, 300) or '(none)'} → {one_line(new, 300) or '(none)'}"
+    if WITHHELD in (delta.before, delta.text):
+        yield style("        One of its versions has quarantined text, so its lines are not shown.", "dim")
+    elif delta.before != delta.text:
+        for number, hunk in enumerate(hunks(delta)):
+            if number:
+                yield style("        …", "dim")
+            for line in hunk:
+                yield style(f"{line.number or '':>5} {line.sign} {line.text}".rstrip(), _SIGNS[line.sign])
+    elif not delta.header:
+        yield style("        Its text is the same. Another part of its file changed.", "dim")
 
 
 @command()
@@ -89,7 +108,7 @@ def why(id: str, scope: str | None) -> None:
         "",
         f"Written by {style(found.author or 'someone')}"
         + (f" on {found.at:%Y-%m-%d}" if found.at else "")
-        + f". It is {found.record.status}.",
+        + f". It is {state(found.record)}.",
     ]
     groups = {
         "Evidence": found.evidence,

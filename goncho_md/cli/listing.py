@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from goncho_md.cli.shell import Date, command, emit, open_memory, project_root, read_scope, style
+from goncho_md.cli.shell import Date, command, emit, open_memory, place, project_root, read_scope, style
 from goncho_md.context.listing import STATUSES, VERDICTS
 from goncho_md.model import Listed, Listing
 from goncho_md.text.text import one_line
@@ -57,8 +57,8 @@ def _row(row: Listed) -> Iterator[str]:
         row.peer and f"peer {row.peer}",
         *(f"#{tag}" for tag in row.tags),
     ]
-    place = style(one_line(f"{row.path}:{row.line}", 1000), "cyan")
-    yield f"{place}  {state}  {style('  '.join(one_line(fact) for fact in facts if fact), 'dim')}"
+    told = style("  ".join(one_line(fact) for fact in facts if fact), "dim")
+    yield f"{place(row.path, row.line)}  {state}  {told}"
     lead = row.speaker or row.name or row.title or row.heading
     yield f"  {style(one_line(lead) + ': ', bold=True) if lead else ''}{style(one_line(row.text, 160))}"
     if row.stale:

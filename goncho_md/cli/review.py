@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import unicodedata
 from collections.abc import Container, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from goncho_md.cli.shell import (
     count,
     emit,
     open_memory,
+    place,
     project_root,
     read_scope,
     root_option,
@@ -28,17 +30,27 @@ from goncho_md.cli.shell import (
 from goncho_md.errors import GonchoError
 from goncho_md.memory import Memory
 from goncho_md.model import ReviewItem
+from goncho_md.review.decisions import DECISIONS, label_of
 from goncho_md.review.queue import KINDS
+from goncho_md.text.text import one_line
 from goncho_md.vault.reviews import RESOLUTIONS
 
-_CHOICES = {
-    "conflict": {"a": "the newer is right", "r": "the older is right", "v": "both are true"},
-    "stale": {"r": "retire it", "v": "it is still true"},
-    "quarantined": {"a": "release it", "r": "keep it out"},
-    "proposal": {"a": "accept it", "r": "reject it"},
-    "secret": {"v": "it is harmless", "r": "mask it in the file"},
-    "clash": {"a": "take this other version", "r": "keep the file as it is"},
-}
+_WORDS = {kind: [decision.word for decision in decisions] for kind, decisions in DECISIONS.items()}
+_BY_KIND = " ".join(f"{kind.title()}: {' or '.join(words)}." for kind, words in _WORDS.items())
+_RESOLVE_HELP = f"""Decide one item.
+
+DECISION depends on the item's kind. {_BY_KIND}
+
+The words on the page's buttons work too, in quotes, and so do the names that the vault records:
+{", ".join(RESOLUTIONS)}.
+"""
+
+
+class _Decision(click.Choice):  # type: ignore[type-arg]
+    """The choices are for a shell's completion. Which words are valid depends on the item, so the library judges."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value
 
 
 class _Review(click.Group, Command):
@@ -65,7 +77,8 @@ def review(context: click.Context, root: str | None, scope: str | None) -> None:
 def _walk(memory: Memory, root: Path | None, scope: str | None) -> None:
     items = memory.review.list(root=root, scope=scope)
     for number, item in enumerate(items, 1):
-        keys = _CHOICES[item.kind] | {"n": "next", "q": "quit"}
+        decisions = {decision.resolution[0]: decision for decision in DECISIONS[item.kind]}
+        keys = {key: decision.label for key, decision in decisions.items()} | {"n": "next", "q": "quit"}
         click.echo(
             "\n".join(
                 [
@@ -78,9 +91,9 @@ def _walk(memory: Memory, root: Path | None, scope: str | None) -> None:
         if (key := _key(keys)) == "q":
             return
         try:
-            if resolution := next((word for word in RESOLUTIONS if word[0] == key), None):
-                memory.review.resolve(item.id, resolution, root=root, scope=scope)
-                click.echo(style(resolution.capitalize() + ".", "green"))
+            if decision := decisions.get(key):
+                memory.review.resolve(item.id, decision.resolution, root=root, scope=scope)
+                click.echo(style(f"Decided: {decision.label}.", "green"))
         except GonchoError as error:
             click.echo(style(error, "yellow"))
     click.echo("That is all." if items else "Nothing to review.")
@@ -104,11 +117,11 @@ def _visible(text: str) -> str:
 
 
 def _shown(item: ReviewItem) -> Iterator[str]:
-    yield (
-        f"{style(item.kind, 'yellow', bold=True)} {style(item.id, bold=True)}  "
-        f"{style(f'{item.path}:{item.line}', 'cyan')}"
-    )
-    yield from [f"  {style(item.reason or item.resolution, 'dim')}"] if item.reason or item.resolution else []
+    yield f"{style(item.kind, 'yellow', bold=True)} {style(item.id, bold=True)}  {place(item.path, item.line)}"
+    if item.reason:
+        yield f"  {style(item.reason, 'dim')}"
+    if item.resolution:
+        yield f"  Decided: {style(label_of(item.kind, item.resolution))}."
     newer = _visible(item.text) if item.kind == "quarantined" else item.text
     for label, text in (("newer: " if item.related_text else "", newer), ("older: ", item.related_text)):
         yield from (f"  > {style(line)}" for line in (label + text).split("\n")) if text else ()
@@ -123,25 +136,29 @@ def list_(root: str | None, **options: Any) -> None:
     """List what waits for a decision."""
     memory = open_memory()
     items = memory.review.list(root=project_root(root, memory), **options)
-    emit({"items": items}, [line for item in items for line in _shown(item)] or ["Nothing to review."])
+    lines = [line for item in items for line in (*_shown(item), *_how_to_decide(item))]
+    emit({"items": items}, lines or ["Nothing to review."])
 
 
-@review.command(cls=Command)
+def _how_to_decide(item: ReviewItem) -> Iterator[str]:
+    if not item.resolution and item.kind in _WORDS:
+        words = " | ".join(_WORDS[item.kind])
+        yield style(f"  To decide: review resolve {one_line(item.id)} {words}", "dim")
+
+
+@review.command(cls=Command, help=_RESOLVE_HELP)
 @click.argument("id")
-@click.argument("resolution", type=click.Choice(RESOLUTIONS))
+@click.argument("resolution", type=_Decision([*chain(*_WORDS.values()), *RESOLUTIONS]), metavar="DECISION")
 @click.option("--reason", metavar="TEXT", help="Kept with the decision.")
 @root_option
 @read_scope
 def resolve(id: str, resolution: str, root: str | None, **options: Any) -> None:
-    """Decide one item.
-
-    For a conflict, accepted and superseded retire the older claim, rejected retires the newer, and verified keeps both.
-    """
     memory = open_memory()
     item = memory.review.resolve(id, resolution, root=project_root(root, memory), **options)
-    lines = [f"{style(resolution.capitalize(), 'green')} {item.kind} {style(item.id, bold=True)}"]
-    if item.kind == "conflict" and resolution != "verified":
-        lines.append(f"Retired {style(item.subject if resolution == 'rejected' else item.related)}")
+    label = style(label_of(item.kind, item.resolution or ""), "green")
+    lines = [f"Decided {item.kind} {style(item.id, bold=True)}: {label}."]
+    if item.kind == "conflict" and item.resolution != "verified":
+        lines.append(f"Retired {style(item.subject if item.resolution == 'rejected' else item.related)}")
     emit(item, lines)
 
 

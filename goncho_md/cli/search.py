@@ -13,21 +13,26 @@ from goncho_md.cli.shell import (
     command,
     emit,
     open_memory,
+    place,
     project_root,
     read_scope,
     root_option,
+    state,
     style,
     text_argument,
 )
 from goncho_md.hosts import caller
 from goncho_md.memory import Memory
-from goncho_md.model import Hit, Trace
+from goncho_md.model import Trace
+from goncho_md.text.snippets import snippet
 from goncho_md.text.text import one_line
 
 if TYPE_CHECKING:
     from goncho_md.model import Explained
 
 _SHOWN_FOR_A_REASON = 5
+_LEAD_WIDTH = 72
+_TEXT_WIDTH = 300
 
 _now = click.option("--now", type=Date(), help='What "last week" is counted from.')
 _valid_at = click.option("--valid-at", type=Date(), help="What was believed to be true at that time.")
@@ -64,19 +69,25 @@ def search(query: str, explain: bool, as_of: str | None, root: str | None, **opt
     if explain:
         emit(trace, [*_explained(trace), *notes])
     else:
-        emit({"hits": trace.hits, "warnings": trace.warnings}, [*_listed(trace.hits), *notes])
+        emit({"hits": trace.hits, "warnings": trace.warnings}, [*_listed(trace), *notes])
 
 
-def _listed(hits: Sequence[Hit]) -> Iterator[str]:
-    for hit in hits:
-        facts = "  ".join(filter(None, [hit.id, hit.project, hit.status != "active" and hit.status]))  # type: ignore[list-item]
-        yield f"{style(f'{hit.path}:{hit.line}', 'cyan')}  {style(facts, 'dim')}"
+def _listed(trace: Trace) -> Iterator[str]:
+    for hit in trace.hits:
+        facts = [hit.id, hit.project, None if state(hit) == "active" else state(hit)]
+        yield f"{place(hit.path, hit.line)}  {style('  '.join(one_line(fact) for fact in facts if fact), 'dim')}"
         lead = hit.speaker or hit.name or hit.heading
-        yield f"  {style(one_line(lead) + ': ', bold=True) if lead else ''}{style(one_line(hit.text, 300))}"
+        label = f"{_in_context(lead, trace, _LEAD_WIDTH, bold=True)}: " if lead else ""
+        yield f"  {label}{_in_context(hit.text, trace, _TEXT_WIDTH)}"
         if hit.stale:
             yield f"  {style(f'Stale: {hit.stale}', 'yellow')}"
-    if not hits:
+    if not trace.hits:
         yield "No hits."
+
+
+def _in_context(text: str, trace: Trace, width: int, bold: bool = False) -> str:
+    pieces = snippet(text, trace.terms, width)
+    return "".join(style(part, "red", bold=True) if is_match else style(part, bold=bold) for part, is_match in pieces)
 
 
 def _explained(trace: Trace) -> Iterator[str]:
@@ -84,9 +95,9 @@ def _explained(trace: Trace) -> Iterator[str]:
     yield from (f"  {style(name)}: {style(', '.join(found))}" for name, found in trace.expansions.items())
     for candidate in trace.candidates:
         shares = "  ".join(f"{name} {share:+.2f}" for name, share in candidate.signals.items())
-        place = style(f"{candidate.path}:{candidate.line}", "cyan")
-        yield f"{candidate.score:5.2f}  {place}  {style(candidate.reason, 'green' if candidate.kept else 'dim')}"
-        yield f"       {style(one_line(candidate.text, 100))}\n       {style(shares, 'dim')}"
+        reason = style(candidate.reason, "green" if candidate.kept else "dim")
+        yield f"{candidate.score:5.2f}  {place(candidate.path, candidate.line)}  {reason}"
+        yield f"       {_in_context(candidate.text, trace, 100)}\n       {style(shares, 'dim')}"
 
 
 @command()
@@ -123,7 +134,7 @@ def _fates(rows: Sequence[Explained]) -> Iterator[str]:
             continue
         fate = style(f"{row.fate:7}", {"in": "green", "warning": "yellow", "out": "dim"}[row.fate])
         score = "" if row.score is None else style(f"  score {row.score:.2f}", "dim")
-        yield f"{fate}  {style(one_line(f'{row.path}:{row.line}', 1000), 'cyan')}{score}"
+        yield f"{fate}  {place(row.path, row.line)}{score}"
         yield f"         {style(one_line(row.text, 100))}"
         yield f"         {style(one_line(row.why, 600), 'dim')}"
     rest = {reason: number - _SHOWN_FOR_A_REASON for reason, number in seen.items()}
@@ -146,7 +157,7 @@ def get(id: str, scope: str | None) -> None:
     facts = [
         record.id,
         record.kind,
-        record.status,
+        state(record),
         record.author,
         record.created.date().isoformat() if record.created else None,
     ]

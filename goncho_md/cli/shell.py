@@ -17,9 +17,9 @@ import click
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.hosts import caller
 from goncho_md.memory import Memory
-from goncho_md.model import to_json
+from goncho_md.model import Record, to_json
 from goncho_md.text.text import MAX_TEXT, printable
-from goncho_md.vault.dates import parse_date
+from goncho_md.vault.dates import now, parse_date
 from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.layout import SETTINGS_FILE, find_vault
 from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
@@ -154,6 +154,20 @@ def style(text: object, colour: str | None = None, bold: bool = False) -> str:
     if caller.getenv("NO_COLOR") or not (colour or bold):
         return plain
     return click.style(plain, fg=None if colour == "dim" else colour, dim=colour == "dim" or None, bold=bold or None)
+
+
+def place(path: str, line: int) -> str:
+    """A file's name can hold a line break too."""
+    return style(f"{path}:{line}".replace("\n", "\ufffd"), "cyan")
+
+
+def state(record: Record) -> str:
+    """Its status, unless its dates say that it is not in force."""
+    if record.status == "active" and record.valid_until and record.valid_until <= now():
+        return "expired"
+    if record.status == "active" and record.valid_from and record.valid_from > now():
+        return "future"
+    return record.status
 
 
 def emit(result: object, lines: Iterable[str]) -> None:

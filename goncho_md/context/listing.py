@@ -89,12 +89,12 @@ def _is_of(row: Listed, projects: Collection[str]) -> bool:
 
 
 def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequence[Listed]) -> Listed:
-    """One stale passage makes a note stale, and is the one that is shown."""
-    row = passages[0]
+    """One stale passage makes a note stale, and is the one that is shown. Prose that cites nothing does not count."""
+    verdicts = set()
     for passage in passages:
         report = waived(spaces, inspection.report(passage))
         if report.verdict == "stale":
             return replace(passage, state="stale", verdict="stale", stale=now_true(report))
-        if report.verdict == "verified":
-            row = replace(row, verdict="verified")
-    return row
+        if report.checks:
+            verdicts.add(report.verdict)
+    return replace(passages[0], verdict="verified" if verdicts == {"verified"} else "unchecked")

@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
+from goncho_md.history.changes import header_changes
 from goncho_md.model import RETIRED, WITHHELD, Commit, Delta, Diff, Record
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
@@ -110,44 +112,52 @@ def diff(reader: Reader, old: str | None, new: str, spaces: Sequence[str]) -> Di
     return told(reader, {path.removeprefix(committer.prefix): pair for path, pair in data.items()})
 
 
+class _Version(NamedTuple):
+    """`state` is what must differ for the memory to count as changed. A turn or a held file shows no `header`."""
+
+    delta: Delta
+    state: str
+    header: Record | None = None
+
+
 def told(reader: Reader, data: dict[str, tuple[bytes | None, bytes | None]]) -> Diff:
     """Files before and after, told in memories. A renamed one keeps its id, and so is no change."""
-    before: dict[str, tuple[Delta, object]] = {}
-    after: dict[str, tuple[Delta, object]] = {}
+    before: dict[str, _Version] = {}
+    after: dict[str, _Version] = {}
     for path, pair in sorted(data.items()):
         for side, content in zip((before, after), pair, strict=True):
             if content is not None and reader.indexes.folder(space_of(path) or "").holds(path):
                 document = reader.shown(parse(path, content))
                 side.update(_memories(reader, document) if document else ())
-    by_path = {delta.path: key for key, (delta, _) in before.items() if key not in after and delta.kind != "message"}
+    by_path = {old.delta.path: key for key, old in before.items() if key not in after and old.delta.kind != "message"}
     added = []
     changed = []
     retired = []
-    for key, (delta, state) in after.items():
-        was, old_state = before.pop(key if key in before else by_path.get(delta.path, ""), (None, None))
-        if delta.status in RETIRED:
-            if was and was.status not in RETIRED:
-                retired.append(delta)
-        elif was is None or was.status in RETIRED:
-            added.append(delta)
-        elif state != old_state:
-            changed.append(replace(delta, before=was.text))
-    removed = [delta for delta, _ in before.values() if delta.status not in RETIRED]
+    for key, new in after.items():
+        old = before.pop(key if key in before else by_path.get(new.delta.path, ""), None)
+        if new.delta.status in RETIRED:
+            if old and old.delta.status not in RETIRED:
+                retired.append(new.delta)
+        elif old is None or old.delta.status in RETIRED:
+            added.append(new.delta)
+        elif new.state != old.state:
+            header = header_changes(old.header, new.header) if old.header and new.header else ()
+            changed.append(replace(new.delta, before=old.delta.text, header=header))
+    removed = [old.delta for old in before.values() if old.delta.status not in RETIRED]
     return Diff(tuple(added), tuple(changed), tuple(retired), tuple(removed))
 
 
-def _memories(reader: Reader, document: Document) -> Iterator[tuple[str, tuple[Delta, object]]]:
-    """Each memory in a file, with what must differ for it to count as changed."""
+def _memories(reader: Reader, document: Document) -> Iterator[tuple[str, _Version]]:
+    """Each memory in a file, by its id."""
     record = document.record
     is_held = any(part.held for part in document.parts)
     path = reader.defused(record.path) if is_held else record.path
     if record.kind != "transcript":
         key = reader.defused(record.id) if is_held else record.id
-        yield (
-            record.id,
-            (Delta(key, record.kind, path, WITHHELD if is_held else record.text, record.status), record.hash),
-        )
+        delta = Delta(key, record.kind, path, WITHHELD if is_held else record.text, record.status, line=record.line)
+        yield record.id, _Version(delta, record.hash, None if is_held else record)
     for part in document.parts:
         if part.id:
             text = WITHHELD if part.held else f"{part.speaker}: {part.text}"
-            yield part.id, (Delta(part.id, "message", path, text, part.status or record.status), part.text)
+            delta = Delta(part.id, "message", path, text, part.status or record.status, line=part.line)
+            yield part.id, _Version(delta, part.text)

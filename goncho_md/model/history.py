@@ -35,7 +35,10 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Delta:
-    """A memory in a diff. `before` is the earlier text of a changed one."""
+    """A memory in a diff. `before` is the earlier text of a changed one, and `line` is where its text begins.
+
+    `header` has each key of its header that changed, with the old value and the new.
+    """
 
     id: str
     kind: str
@@ -43,6 +46,8 @@ class Delta:
     text: str
     status: str
     before: str | None = None
+    line: int = 1
+    header: tuple[tuple[str, str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

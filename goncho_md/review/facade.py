@@ -15,6 +15,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.memories.claims import Claims
 from goncho_md.model import ReviewItem, Suggestion, Written
 from goncho_md.review import queue, repair
+from goncho_md.review.decisions import resolution_of
 from goncho_md.review.resolve import resolve
 from goncho_md.text.text import one_line
 from goncho_md.trust.rivals import rivals
@@ -23,7 +24,6 @@ from goncho_md.vault import dates
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
-from goncho_md.vault.reviews import RESOLUTIONS
 from goncho_md.vault.settings import choice
 from goncho_md.verify.verifier import Verifiers
 
@@ -75,7 +75,6 @@ class Review:
         self, id: str, resolution: str, *, reason: str | None = None, root: Root = None, scope: str | None = None
     ) -> ReviewItem:
         """`id` is an item's, or that of the memory that it is about."""
-        choice("The resolution", resolution, RESOLUTIONS)
         top = optional_root(root)
         with self._writer.open():
             spaces = [visible.regardless(with_held=False) for visible in self._reader.visible(scope)]
@@ -95,6 +94,7 @@ class Review:
                 raise ConflictError(
                     f"{id} has {len(found)} open items. Name one: {', '.join(item.id for item in found)}."
                 )
+            resolution = resolution_of(found[0].kind, resolution)
             team = self._reader.on("workspace")
             is_teams = space_of(found[0].path) == WORKSPACE and team.store.read(found[0].path)
             # A decision about one's own claim is no business of the team's.

@@ -91,7 +91,7 @@ def test_diff_is_told_in_memories(mem):
     ]
     assert diff.changed[0].before == "Otters swim."
     assert mem.history.diff(f"{start}..HEAD") == diff
-    assert "was Otters swim." in cli("diff", start, "--vault", mem.path).stdout
+    assert "- Otters swim." in cli("diff", start, "--vault", mem.path).stdout
 
 
 def test_why(mem):
