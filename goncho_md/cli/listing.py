@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
 
-from goncho_md.cli.shell import Date, command, emit, open_memory, place, project_root, read_scope, style
+from goncho_md.cli.shell import Date, command, count, emit, open_memory, place, project_root, read_scope, style
 from goncho_md.context.listing import STATUSES, VERDICTS
+from goncho_md.hosts import caller
 from goncho_md.model import Listed, Listing
 from goncho_md.text.text import one_line
 
@@ -19,7 +22,7 @@ from goncho_md.text.text import one_line
 @click.option("--author", metavar="WHO", help="agent, person, a name, or both, as in agent:NAME.")
 @click.option("--project", metavar="NAME", help="About this project.")
 @click.option("--peer", metavar="ID", help="This peer's own memories.")
-@click.option("--path", metavar="PATH", help="In this file or folder, written as the list writes it.")
+@click.option("--path", metavar="PATH", help="In this file or folder, of the vault or a mounted one.")
 @click.option("--after", type=Date(), help="Created at this time or later.")
 @click.option("--before", type=Date(), help="Created before this time.")
 @click.option(
@@ -34,15 +37,29 @@ from goncho_md.text.text import one_line
 @read_scope
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="Rows on a page.")
 @click.option("--page", type=click.IntRange(1), default=1, show_default=True, metavar="N", help="Which page to show.")
-def list_(root: str | None, limit: int, page: int, **filters: Any) -> None:
+def list_(root: str | None, path: str | None, limit: int, page: int, **filters: Any) -> None:
     """List memories, the newest first."""
     memory = open_memory()
+    filters["path"] = path and _as_listed(path, memory.path)
     listing = memory.list(root=project_root(root, memory), limit=limit, offset=(page - 1) * limit, **filters)
     lines = [line for row in listing.rows for line in _row(row)]
-    lines.append(_position(listing, limit))
+    if listing.counts or memory.list(status="all", scope=filters["scope"], limit=1).total:
+        lines.append(_position(listing, limit))
+    else:
+        lines.append("No memories here yet. Store one with `remember`, or read a folder of notes with `mount`.")
     if filters["status"] == "current":
         lines += _others(listing)
+    if late := sum(row.out_of_time for row in listing.rows):
+        lines.append(f"Some checks ran out of time, in {count(late, 'row')}. --status stale checks everything.")
     emit(listing, lines)
+
+
+def _as_listed(path: str, vault: Path) -> str:
+    """A list writes a path from the top of the vault, or in full for a mounted file."""
+    file = (caller.path(path) if os.path.exists(caller.path(path)) else vault / path).resolve()
+    if file == vault:
+        return ""
+    return (file.relative_to(vault) if file.is_relative_to(vault) else file).as_posix()
 
 
 def _row(row: Listed) -> Iterator[str]:

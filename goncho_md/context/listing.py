@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import NamedTuple, get_args
 
 from goncho_md.access.reader import Reader
 from goncho_md.context.ages import written_at
+from goncho_md.context.audit import checking
 from goncho_md.context.render import now_true
 from goncho_md.errors import InputError
 from goncho_md.index import candidates, listing
@@ -21,7 +22,7 @@ from goncho_md.model.lists import TrueState
 from goncho_md.trust.waivers import waived
 from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.settings import choice
-from goncho_md.verify.records import Inspection, inspecting
+from goncho_md.verify.records import Inspection, inspecting, ran_out
 from goncho_md.verify.verifier import Verifiers
 
 _STATES: tuple[str, ...] = get_args(TrueState)
@@ -30,6 +31,8 @@ STATUSES = (*_GROUPS, *_STATES)
 VERDICTS: tuple[str, ...] = get_args(Verdict)
 # The turns of conversations would bury everything else, so they are listed only when their kind is asked for.
 USUAL_KINDS = tuple(kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns")
+_OPENING = 5  # passages
+_TELLING = 40  # characters
 
 
 class Wanted(NamedTuple):
@@ -51,11 +54,15 @@ def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible
     lines = [line for line in found if line.state in states or (line.state == "active" and "stale" in states)]
     lines.sort(key=lambda line: (line.time is None, -(line.time or 0), line.path, -line.seq))
     page = slice(wanted.offset, wanted.offset + wanted.limit)
-    rows_of = partial(_rows, reader, verifiers, wanted.root)
     if wanted.verdict or (wanted.root and wanted.status in ("active", "stale")):
-        rows = [row for row in rows_of(lines) if row.state in states and wanted.verdict in (None, row.verdict)]
+        # The total depends on every verdict, so this takes the time that it needs.
+        with inspecting(verifiers, wanted.root, dated=partial(written_at, reader)) as inspection:
+            checked = _rows(reader, inspection, wanted.root, lines)
+            rows = [row for row in checked if row.state in states and wanted.verdict in (None, row.verdict)]
         return Listing(tuple(rows[page]), len(rows), wanted.offset, dict(counts))
-    return Listing(tuple(rows_of(lines[page])), len(lines), wanted.offset, dict(counts))
+    with checking(reader, verifiers, wanted.root) as inspection:
+        rows = list(_rows(reader, inspection, wanted.root, lines[page]))
+    return Listing(tuple(rows), len(lines), wanted.offset, dict(counts))
 
 
 def _require_valid(wanted: Wanted) -> None:
@@ -67,34 +74,39 @@ def _require_valid(wanted: Wanted) -> None:
         raise InputError("Only a project's code can say what is stale or verified. Name its folder as the root.")
 
 
-def _rows(reader: Reader, verifiers: Verifiers, root: Path | None, lines: Sequence[Line]) -> Iterator[Listed]:
-    projects = {name.casefold() for name in reader.project_names(root)} if root else None
-    with inspecting(verifiers, root, dated=partial(written_at, reader)) as inspection:
-        spaces = reader.visible("all") if root else []
-        for done, line in enumerate(lines, 1):
-            is_checked = projects is not None and line.state == "active"
-            fields = candidates.fields(line.visible, line.numbers if is_checked else line.numbers[:1])
-            # There are none if another process has just replaced the file.
-            passages = [Listed(**values, state=line.state) for values in fields.values()]
-            if passages and is_checked and _is_of(passages[0], projects or ()):
-                yield _checked(spaces, inspection, passages)
-            else:
-                yield from passages[:1]
-            if root and reader.indexes.progress:
-                reader.indexes.progress("Verifying", done, len(lines))
+def _rows(reader: Reader, inspection: Inspection, root: Path | None, lines: Sequence[Line]) -> Iterator[Listed]:
+    projects = {name.casefold() for name in reader.project_names(root)} if root else set()
+    spaces = reader.visible("all") if root else []
+    for done, line in enumerate(lines, 1):
+        is_checked = root is not None and line.state == "active"
+        fields = candidates.fields(line.visible, line.numbers if is_checked else line.numbers[:_OPENING])
+        passages = [Listed(**values, state=line.state) for values in fields.values()]
+        if not passages:  # another process has just replaced the file
+            continue
+        project = passages[0].project
+        if is_checked and (project is None or project.casefold() in projects):
+            yield _checked(spaces, inspection, passages)
+        else:
+            yield _opening(passages)
+        if root and reader.indexes.progress:
+            reader.indexes.progress("Verifying", done, len(lines))
 
 
-def _is_of(row: Listed, projects: Collection[str]) -> bool:
-    return row.project is None or row.project.casefold() in projects
+def _opening(passages: Sequence[Listed]) -> Listed:
+    """Many notes begin with a label or a date, which says little."""
+    return next((passage for passage in passages[:_OPENING] if len(passage.text) >= _TELLING), passages[0])
 
 
 def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequence[Listed]) -> Listed:
     """One stale passage makes a note stale, and is the one that is shown. Prose that cites nothing does not count."""
-    verdicts = set()
+    reports = []
     for passage in passages:
         report = waived(spaces, inspection.report(passage))
         if report.verdict == "stale":
             return replace(passage, state="stale", verdict="stale", stale=now_true(report))
-        if report.checks:
-            verdicts.add(report.verdict)
-    return replace(passages[0], verdict="verified" if verdicts == {"verified"} else "unchecked")
+        if report.was_stale:
+            return replace(passage, state="stale", stale="it was stale when last checked", out_of_time=True)
+        reports.append(report)
+    is_verified = {report.verdict for report in reports if report.checks} == {"verified"}
+    verdict: Verdict = "verified" if is_verified else "unchecked"
+    return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)))

@@ -13,6 +13,8 @@ from goncho_md.vault import dates
 
 # These are not in the header, or change with every edit.
 _UNTOLD = ("text", "line", "hash", "kind", "path", "name", "readable", "fields", "updated", "revision")
+# In a longer text, a common line between two changed ones may be shown as changed too. That is far faster.
+_EXACT_UP_TO = 1000
 
 
 class ChangedLine(NamedTuple):
@@ -27,7 +29,7 @@ def hunks(delta: Delta) -> Iterator[list[ChangedLine]]:
     """Each run of changed lines, with one line of context on either side."""
     old = delta.before.split("\n") if delta.before else []
     new = delta.text.split("\n") if delta.text else []
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+    for group in SequenceMatcher(None, old, new, autojunk=len(new) > _EXACT_UP_TO).get_grouped_opcodes(1):
         lines = []
         for tag, old_start, old_end, start, end in group:
             if tag != "equal":

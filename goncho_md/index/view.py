@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from goncho_md.index.schema import marks
 from goncho_md.model import RETIRED, Actor
+from goncho_md.text.text import storable
 from goncho_md.vault import dates
 from goncho_md.vault.kinds import KINDS, kind_named
 
@@ -110,6 +111,9 @@ class View(NamedTuple):
             "p.time < ?": before and dates.aware(before).timestamp(),
         }
         rules += [rule for rule in given.items() if rule[1] not in (None, "")]
+        for _, value in rules:
+            if isinstance(value, str):
+                storable(value, "filter")
         asked = [kind_named(name).name for name in _listed(kind)]
         kinds = tuple(name for name in asked if self.kinds is None or name in self.kinds) if asked else self.kinds
         return self._replace(kinds=kinds, narrowing=(*self.narrowing, *rules))

@@ -14,14 +14,16 @@ TrueState = Literal[State, "stale", "expired", "future"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Listed(Record):
-    """One memory of a list. Of a note, `text` and `line` are those of the first passage that is in this `state`.
+    """One memory of a list. Of a note, `text` and `line` are those of a passage that is in this `state`.
 
-    `status` is what the header says. `stale` says what has changed, if the project contradicts the memory.
+    `status` is what the header says. `stale` says what has changed, if the project contradicts the memory. With
+    `out_of_time`, some of its checks did not fit `verify.budget_ms`.
     """
 
     state: TrueState
     verdict: Verdict = "unchecked"
     stale: str = ""
+    out_of_time: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,8 +102,37 @@ def test_bad_filters_name_the_remedy(mem):
         ({"verdict": "fine"}, "verified"),
         ({"kind": "thing"}, "claim"),
         ({"status": "stale"}, "root"),
+        ({"author": "\udcff"}, "UTF-8"),
         ({"offset": -1}, "0 or more"),
         ({"limit": 0}, "1 or more"),
     ]:
         with pytest.raises(InputError, match=remedy):
             mem.list(**filters)
+
+
+def test_a_row_says_that_there_was_no_time_to_check_it(mem, under, project):
+    project.commit({"pay.py": "def charge_card(): ...\n"})
+    mem.remember("Call `charge_card()` in `pay.py`.", root=project)
+    project.commit({"pay.py": ""})
+    hurried = under("verify.budget_ms = 0")
+
+    def found(**filters):
+        return [(row.state, row.out_of_time) for row in hurried.list(root=project, **filters).rows]
+
+    assert found() == [("active", True)]
+    assert found(status="stale") == [("stale", False)]
+    assert found()[0][0] == "stale"
+
+
+def test_the_command_takes_a_path_as_the_shell_has_it(mem, run, home):
+    assert "No memories here yet" in run("list", "--vault", mem.path)
+    put(home, "docs/api/a.md", "(label)=\n\n# API\n\nThis is the first passage that says anything.\n")
+    put(home, "docs/b.md", "Another.\n")
+    mem.mount(home / "docs")
+    mem.remember("A claim.")
+    for path, shown in [
+        ("docs/api", ["This is the first passage that says anything."]),
+        ("profiles/default/claims/", ["A claim."]),
+        ("nowhere", []),
+    ]:
+        assert [row["text"] for row in run("list", "--vault", mem.path, "--path", path, "--json")["rows"]] == shown
