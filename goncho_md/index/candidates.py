@@ -22,6 +22,10 @@ _COLUMNS = (
 )
 _AT_PLACES = """p.id IN (SELECT n.id FROM json_each(?) j CROSS JOIN passages n
     ON n.file = json_extract(j.value, '$[0]') AND n.seq = json_extract(j.value, '$[1]'))"""
+# From each value to the next, where DISTINCT would read every passage's.
+_EACH_LANGUAGES = """WITH RECURSIVE seen(codes) AS (SELECT '' UNION ALL
+    SELECT (SELECT min(languages) FROM passages WHERE languages > codes) FROM seen WHERE codes IS NOT NULL)
+    SELECT codes FROM seen WHERE codes > ''"""
 _LEAST_ASKED = 100  # ranking costs the same, however few are wanted
 
 
@@ -86,6 +90,14 @@ def speakers(visible: Visible, terms: Sequence[str]) -> list[str]:
     known = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM passages WHERE voice = value)"
     names = [row[0] for row in visible.index.sql(known, (json.dumps(terms),))]
     return [name for name in names if visible.select("1", "p.voice = ?", (name,), "LIMIT 1")]
+
+
+def languages(visible: Visible) -> set[str]:
+    """Those that passages are stemmed in. Another peer's do not count."""
+    found = [row[0] for row in visible.index.sql(_EACH_LANGUAGES)]
+    if visible.view.rights.peer:
+        found = [codes for codes in found if visible.select("1", "p.languages = ?", (codes,), "LIMIT 1")]
+    return set(" ".join(found).split())
 
 
 def fields(visible: Visible, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:

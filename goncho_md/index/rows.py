@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from goncho_md.index.links import link_rows
 from goncho_md.index.schema import digest, embedded_text
 from goncho_md.model import Record, to_json
+from goncho_md.text.languages import of_passages, stems
 from goncho_md.text.words import terms
 from goncho_md.vault.document import Document, Part
 from goncho_md.vault.kinds import KINDS, members_of
@@ -64,6 +65,7 @@ class PassageRow(NamedTuple):
     vector: int
     labels: str
     terms: str
+    languages: str | None
     lead: str
     heading: str
     text: str
@@ -114,10 +116,18 @@ def to_rows(document: Document, stamp: str) -> Rows:
         if record.kind == "note"
         else record.name or ""
     )
-    labels = terms(" ".join([name, record.title, *document.aliases, *record.tags]))
+    labels = " ".join([name, record.title, *document.aliases, *record.tags])
     title = record.title or name.rpartition("/")[2]
+    languages = of_passages([part.text for part in document.parts], labels)
     passages = [
-        _passage(seq, part, record, labels, _lead(part, document.parts[seq - 1] if seq else None, title))
+        _passage(
+            seq,
+            part,
+            record,
+            labels,
+            _lead(part, document.parts[seq - 1] if seq else None, title),
+            spoken=languages[seq],
+        )
         for seq, part in enumerate(document.parts)
     ]
     return Rows(file, passages, link_rows(document))
@@ -133,13 +143,14 @@ def _lead(part: Part, before: Part | None, title: str) -> str:
     return f"{tail} {part.speaker}: "
 
 
-def _passage(seq: int, part: Part, record: Record, labels: list[str], lead: str) -> PassageRow:
+def _passage(seq: int, part: Part, record: Record, labels: str, lead: str, *, spoken: frozenset[str]) -> PassageRow:
     words = terms(part.text)
     voice = terms(part.speaker or "")
     if not KINDS[record.kind].searched:
         words = []
         voice = []
-        labels = []
+        labels = ""
+        spoken = frozenset()
     return PassageRow(
         seq,
         part.id,
@@ -157,8 +168,9 @@ def _passage(seq: int, part: Part, record: Record, labels: list[str], lead: str)
         part.ref,
         len(words),
         digest(embedded_text(lead, part.text)),
-        " ".join(labels + terms(part.heading) + voice),
-        " ".join(words),
+        " ".join(terms(f"{labels} {part.heading}") + voice + stems(f"{labels} {part.heading}", spoken)),
+        " ".join(words + stems(part.text, spoken)),
+        " ".join(sorted(spoken)) or None,
         lead,
         part.heading,
         part.text,

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from goncho_md.recall.pool import Entry, Pool
-from goncho_md.recall.query import Query
+from goncho_md.text import languages
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms
 
@@ -36,15 +36,18 @@ def small_talk() -> frozenset[str]:
     return frozenset(content_terms(_SMALL_TALK))
 
 
-def _subject_of(query: Query) -> set[str]:
+def _subject_of(pool: Pool) -> set[str]:
     """A question such as "where do I work?" has only the words of small talk, and yet a subject."""
-    words = set(content_terms(query.text)).intersection(query.terms)
-    return words - small_talk() or (words if _ABOUT_ONESELF.search(query.text) else set())
+    query = pool.query
+    words = set(content_terms(query.text)).intersection(query.terms) - languages.stop_terms(query.text[:4000])
+    return words - small_talk() - languages.small_talk(pool.spoken) or (
+        words if _ABOUT_ONESELF.search(query.text) else set()
+    )
 
 
 def beside_the_point(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, str]:
     query = pool.query
-    subject = _subject_of(query)
+    subject = _subject_of(pool)
     if not (subject or query.period or (query.filtered and not query.terms)):
         return dict.fromkeys(ranked, "the query names no subject")
     best = max(ranked[0].score, 1e-6) if ranked else 1.0

@@ -7,11 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goncho_md.index import candidates
 from goncho_md.index.audience import audience
 from goncho_md.index.visible import Visible
+from goncho_md.recall.forms import read_in
 from goncho_md.recall.query import Query
 from goncho_md.text.words import content_terms
 
@@ -32,7 +34,7 @@ _TOLD_WITHIN = timedelta(days=10)
 
 
 class Entry:
-    """A candidate. `terms` and `labels` have a space at each end, to count whole terms."""
+    """A candidate. `terms` and `labels` have a space at each end, to count whole terms. Stems follow the terms."""
 
     __slots__ = (
         "bm25",
@@ -82,7 +84,10 @@ class Entry:
 
 @dataclass(slots=True)
 class Pool:
-    """`weights` has each search term's rarity. `stands_for` maps a synonym to the query's own term."""
+    """`weights` has each search term's rarity. `stands_for` maps a synonym to the query's own term.
+
+    `stems` are those of each term that some passage has. A passage with one of them has the term.
+    """
 
     query: Query
     spaces: Sequence[Visible]
@@ -91,6 +96,8 @@ class Pool:
     weights: dict[str, float] = field(default_factory=dict)
     frequencies: dict[str, int] = field(default_factory=dict)
     stands_for: dict[str, str] = field(default_factory=dict)
+    stems: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    spoken: frozenset[str] = frozenset()
     speakers: list[str] = field(default_factory=list)
     expansions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     passages: int = 0
@@ -126,6 +133,9 @@ class Pool:
                 totals[term] += number
         return totals
 
+    def forms(self, term: str) -> tuple[str, ...]:
+        return term, *self.stems.get(term, ())
+
     def add_neighbours(self, turns: Iterable[Entry]) -> None:
         """An answer often has none of the question's words; the turn before it does."""
         wanted = {(turn.file, turn.seq + step) for turn in turns for step in (-1, 1, 2)} - self.entries.keys()
@@ -135,8 +145,8 @@ class Pool:
 
 def gather(query: Query, spaces: Sequence[Visible], likeness: Sequence[Likeness], limit: int) -> Pool:
     pool = Pool(query, [Visible(visible.index, query.view) for visible in spaces], likeness)
-    _weigh_terms(pool)
-    terms = [term for term in pool.weights if pool.frequencies[term]]
+    _weigh_terms(pool, _read_in_languages(pool))
+    terms = [form for term in pool.weights if pool.frequencies[term] for form in pool.forms(term)]
     for space, visible in enumerate(pool.spaces):
         pool.matching(space, terms, max(_BY_WORDS, 2 * limit))
         if pool.speakers and len(pool.entries) < limit:
@@ -153,7 +163,15 @@ def gather(query: Query, spaces: Sequence[Visible], likeness: Sequence[Likeness]
     return pool
 
 
-def _weigh_terms(pool: Pool) -> None:
+def _read_in_languages(pool: Pool) -> dict[str, tuple[str, ...]]:
+    """Returns the stems that each term may have."""
+    held = frozenset().union(*map(candidates.languages, pool.spaces))
+    terms, stems, pool.spoken = read_in(held, pool.query, pool.count)
+    pool.query = pool.query._replace(terms=terms)
+    return stems
+
+
+def _weigh_terms(pool: Pool, stems: Mapping[str, Sequence[str]]) -> None:
     query = pool.query
     sizes = [audience(visible).size() for visible in pool.spaces]
     pool.passages = sum(passages for passages, _ in sizes)
@@ -170,7 +188,8 @@ def _weigh_terms(pool: Pool) -> None:
         if synonym not in shares:
             shares[synonym] = _SYNONYM_WEIGHT
             pool.stands_for[synonym] = term
-    pool.frequencies = pool.count(shares)
+    counts = pool.count(chain(shares, *stems.values()))
+    pool.frequencies = {term: max(counts[form] for form in (term, *stems.get(term, ()))) for term in shares}
     rarity = {
         term: math.log(1 + (pool.passages - count + 0.5) / (count + 0.5)) for term, count in pool.frequencies.items()
     }
@@ -178,6 +197,9 @@ def _weigh_terms(pool: Pool) -> None:
         sorted(shares, key=lambda term: (not pool.frequencies[term], -rarity[term] * shares[term]))[:_QUERY_TERMS]
     )
     pool.weights = {term: rarity[term] * share for term, share in shares.items() if term in kept}
+    pool.stems = {term: tuple(dict.fromkeys(filter(counts.get, stems.get(term, ())))) for term in pool.weights}
+    if found := tuple(chain(*pool.stems.values())):
+        pool.expansions["stems"] = found
     if pool.speakers:
         pool.expansions["speakers"] = tuple(pool.speakers)
     if pool.stands_for:

@@ -169,7 +169,7 @@ def _distinct(ranked: Sequence[Entry], limit: int) -> tuple[list[Entry], list[En
     for entry in ranked:
         if len(kept) == limit:
             break
-        words = set(entry.terms.split())
+        words = set(entry.terms.split()[: entry.length])
         slack = 0.2 * entry.length
         similar = [
             other for known, other in best if abs(known.length - entry.length) <= slack and known.voice == entry.voice

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, tzinfo
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from types import MappingProxyType
 
 from goncho_md.recall.periods import Period, spoken_of
@@ -47,6 +47,7 @@ SIGNALS: Mapping[str, float] = MappingProxyType(
 K1 = 0.9
 B = 0.35
 _FIRST_PERSON = lazy(" (?:i|my|we|our|me) ")
+_INFLECTED = 0.7  # of a word in the very form that was asked for
 _FULL_TURN = 40
 _REPLYING = ("assistant", "tool")
 _EXACT = 0.8
@@ -58,7 +59,13 @@ def bm25(pool: Pool) -> dict[Entry, float]:
     """With milder length normalisation than the engines' own. Also fills in each entry's `counts` and `mask`."""
     bits = {term: 1 << at for at, term in enumerate(pool.weights)}
     wanted = [
-        (term, f" {term} ", weight, bits.get(pool.stands_for.get(term, term), 0))
+        (
+            term,
+            f" {term} ",
+            [f" {stem} " for stem in pool.stems[term]],
+            weight,
+            bits.get(pool.stands_for.get(term, term), 0),
+        )
         for term, weight in pool.weights.items()
         if pool.frequencies[term]
     ]
@@ -69,8 +76,12 @@ def bm25(pool: Pool) -> dict[Entry, float]:
         score = 0.0
         terms = entry.terms
         labels = entry.labels
-        for term, padded, weight, bit in wanted:
-            if count := terms.count(padded) + (padded in labels):
+        for term, padded, stems, weight, bit in wanted:
+            count: float = terms.count(padded) + (padded in labels)
+            if stems:
+                inflected = max([terms.count(stem) + (stem in labels) for stem in stems])
+                count += _INFLECTED * max(inflected - count, 0)
+            if count:
                 entry.counts[term] = count
                 entry.mask |= bit
                 score += weight * count / (count + damping)
@@ -87,9 +98,8 @@ def measure(pool: Pool) -> None:
         sum(weight for term, weight in pool.weights.items() if pool.frequencies[term] and term not in pool.stands_for)
         or 1.0
     )
-    pairs = [
-        f" {one} {other} " for one, other in pairwise(query.terms[:32]) if one in pool.weights and other in pool.weights
-    ]
+    pairs = [_side_by_side(pool, *pair) for pair in pairwise(query.terms[:32]) if pool.weights.keys() >= set(pair)]
+    forms = [(f" {form} ", 1 << at) for at, term in enumerate(pool.weights) for form in pool.forms(term)]
     files = _file_scores(pool)
     speakers = pool.speakers
 
@@ -102,9 +112,8 @@ def measure(pool: Pool) -> None:
         covered = share(entry.mask)
         signals = entry.signals = {"words": own, "coverage": covered, "file": files[entry.file]}
         if pairs and len(entry.counts) > 1:
-            signals["pairs"] = min(
-                sum([pair in entry.terms or pair in entry.labels for pair in pairs]) / min(len(pairs), 2), 1.0
-            )
+            found = {at for at, ways in enumerate(pairs) for way in ways if way in entry.terms or way in entry.labels}
+            signals["pairs"] = min(len(found) / min(len(pairs), 2), 1.0)
         if entry.turn:
             _turn_signals(pool, entry, scores, share)
         else:
@@ -112,9 +121,7 @@ def measure(pool: Pool) -> None:
             signals["previous"] = own
             signals["following"] = own
             if len(entry.labels) > 2:
-                signals["title"] = share(
-                    sum([1 << at for at, term in enumerate(pool.weights) if f" {term} " in entry.labels])
-                )
+                signals["title"] = share(sum({bit for form, bit in forms if form in entry.labels}))
         if speakers:
             named = [
                 entry.voice == name if entry.turn else f" {name} " in entry.terms + entry.labels for name in speakers
@@ -127,6 +134,12 @@ def measure(pool: Pool) -> None:
         _order_signal(pool, list(pool.entries.values()))
     if pool.likeness:
         _meaning_signals(pool, list(pool.entries.values()))
+
+
+def _side_by_side(pool: Pool, one: str, other: str) -> list[str]:
+    """The two terms, and their stems in each language."""
+    stems = product(pool.stems[one], pool.stems[other])
+    return [f" {one} {other} ", *(f" {first} {second} " for first, second in stems if first[:2] == second[:2])]
 
 
 def _turn_signals(pool: Pool, entry: Entry, scores: Mapping[Entry, float], share: Callable[[int], float]) -> None:

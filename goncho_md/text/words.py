@@ -7,6 +7,7 @@ from itertools import chain
 
 import Stemmer
 
+from goncho_md.text.letters import folded
 from goncho_md.text.patterns import lazy
 
 STOP_WORDS = frozenset(
@@ -41,15 +42,16 @@ _IRREGULAR = {
 
 # Scripts written without spaces are indexed as single characters and pairs.
 _UNSPACED = lazy("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+)")
-_ACCENTS = lazy("[\u0300-\u036f]")
-_WORD = lazy(r"[\w\u0900-\u0dff]+(?:\+\+|#(?!\w))?")
+LETTER = r"[\w\u0900-\u0963\u0966-\u0dff]"
+"""With the vowel signs of India's scripts, and without their full stops."""
+_WORD = lazy(LETTER + r"+(?:\+\+|#(?!\w))?")
 _PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _NEGATION = lazy(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
 _MAX_WORD = 80
 
 
 def terms(text: str) -> list[str]:
-    """Folded, stemmed terms in order. An identifier gives itself and its parts."""
+    """Folded terms in order, stemmed as English. An identifier gives itself and its parts."""
     return list(chain.from_iterable(map(_terms_of, text.split())))
 
 
@@ -77,9 +79,8 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
     chunk = _NEGATION.sub(r"\1 not", chunk)
     if chunk.isascii():
         return tuple(_spaced(chunk))
-    chunk = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk)))
     found: list[str] = []
-    for position, piece in enumerate(_UNSPACED.split(chunk)):
+    for position, piece in enumerate(_UNSPACED.split(folded(chunk))):
         if position % 2:
             found += [piece[i : i + n] for i in range(len(piece)) for n in (1, 2) if i + n <= len(piece)]
         else:

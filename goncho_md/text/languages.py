@@ -1,0 +1,214 @@
+"""Telling a text's languages, and stemming its words in them.
+
+Every word has a *term*, which is the same in any language (see `words`). In a passage that is not English it also has a
+*stem* for each of the passage's languages, marked with that language: "Häusern" has the term `hausern` and the stem
+`de·haus`. A query is stemmed in each language that the index holds, so it meets a passage in the passage's language,
+and its own need not be known. A wrong guess costs a stem, and never a term.
+
+A *clue* to a language is one of its stop words, or a word with letters beyond ASCII that it can spell. In each script,
+the languages with the most clues win. A short passage takes those of its file. Where that tells nothing either, the
+language is `UNKNOWN`, and its stems are those of every language that can spell the word.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import chain
+
+import Stemmer
+
+from goncho_md.text.language_table import LANGUAGES
+from goncho_md.text.letters import folded, spelled
+from goncho_md.text.patterns import lazy
+from goncho_md.text.words import LETTER, STOP_WORDS, terms
+
+ENGLISH = "en"
+UNKNOWN = "xx"
+MARK = "·"  # no term has it, and both engines take it for a letter
+
+_LATIN = "LATIN"
+_WORD = lazy(LETTER + "+")
+_NO_WORD = lazy(r"[\d_]|[a-z][A-Z]")
+_CODE = lazy(r"`[^`\n]*`|://\S+")
+_LONGEST = 60
+_SURE = 2  # clues
+_CLOSE = 0.8
+_SECOND_LANGUAGE = 3  # clues that the first does not explain
+_MOST_GUESSES = 4
+# Among the stems of all languages, a shorter one says too little.
+_SHORTEST_UNKNOWN = 4
+
+
+def spellings(text: str) -> list[str]:
+    """The words that a stemmer can take, in order. Numbers and identifiers are in no language."""
+    return list(chain.from_iterable(map(_spellings_of, text.split())))
+
+
+def clues(text: str) -> frozenset[str]:
+    """The words that speak for some language."""
+    prose = _CODE.sub(" ", text) if "`" in text or "://" in text else text
+    return frozenset(chain.from_iterable(map(_clues_in, prose.split())))
+
+
+def guess(found: Collection[str], likely: Collection[str] = ()) -> frozenset[str]:
+    """The languages of a text with these clues. Of those that fit about equally, the `likely` ones are taken."""
+    by_script: dict[str, list[str]] = {}
+    for word in found:
+        by_script.setdefault(_script(word), []).append(word)
+    return frozenset(language for words in by_script.values() for language in _winners(words, likely))
+
+
+def _winners(words: list[str], likely: Collection[str]) -> Iterator[str]:
+    """Those with the most clues, then those with the most of the clues that are left, while there are enough."""
+    # "How do I" is all Polish too, and a single letter is often a variable.
+    telling = (word for word in words if word not in STOP_WORDS and (word[1:] or not word.isascii()))
+    running = {ENGLISH, *likely}.union(*map(_speaks_for, telling))
+    needed = 1.0
+    while len(words) >= needed:
+        counts = Counter(chain.from_iterable(_speaks_for(word) & running for word in words))
+        best = max(counts.values(), default=0)
+        if best < needed:
+            return
+        leaders = {language for language, count in counts.items() if count >= _CLOSE * best}
+        leaders = leaders.intersection(likely) or leaders
+        yield from leaders
+        words = [word for word in words if _speaks_for(word).isdisjoint(leaders)]
+        needed = max(needed, _SECOND_LANGUAGE, best / 4)
+
+
+def is_sure(language: str, found: Collection[str]) -> bool:
+    """English needs a clue that is its alone."""
+    if language == ENGLISH:
+        return any(len(_speaks_for(word)) == 1 for word in STOP_WORDS.intersection(found))
+    return sum(language in _speaks_for(word) for word in found) >= _SURE
+
+
+def of_passages(texts: Sequence[str], title: str = "") -> list[frozenset[str]]:
+    """The languages to stem each of a file's passages in. Nothing outside the file counts."""
+    each = list(map(clues, texts))
+    found = clues(title).union(*each)
+    guessed = guess(found)
+    whole = _credible(guessed, found)
+    if not any(_is_settled(language, found) for language in guessed):
+        whole |= {UNKNOWN}
+    if len(each) == 1:
+        return [whole]
+    return [whole | _credible(guess(own, guessed) - whole, own) for own in each]
+
+
+def _credible(guessed: frozenset[str], found: Collection[str]) -> frozenset[str]:
+    """Without English, which needs no stems. One clue that many languages share is no reason for any of them."""
+    is_narrow = len(guessed) <= _MOST_GUESSES and ENGLISH not in guessed
+    return frozenset(language for language in guessed - {ENGLISH} if is_narrow or _is_settled(language, found))
+
+
+def _is_settled(language: str, found: Collection[str]) -> bool:
+    return (language != ENGLISH and LANGUAGES[language].script != _LATIN) or is_sure(language, found)
+
+
+def stems(text: str, languages: frozenset[str]) -> list[str]:
+    """The marked stems of a passage, in order for each language."""
+    words = spellings(text) if languages else []
+    return [stem for language in sorted(languages) for word in words for stem in _marked(word, language)]
+
+
+def asked_stems(word: str, held: Collection[str], spoken: Collection[str]) -> list[str]:
+    """What a query's word may be in an index that has the languages `held`, if the query is in one of `spoken`."""
+    found = [stem for language in sorted(held) if language != UNKNOWN for stem in _marked(word, language)]
+    return found + (_unknown_stems(word, sorted(spoken)) if UNKNOWN in held else [])
+
+
+def is_stop_word(word: str, language: str) -> bool:
+    return word in _stop_words()[language]
+
+
+def small_talk(languages: Iterable[str]) -> frozenset[str]:
+    """As terms."""
+    return frozenset(terms(" ".join(LANGUAGES[code].small_talk for code in languages if code in LANGUAGES)))
+
+
+@lru_cache(maxsize=4096)
+def stop_terms(text: str) -> frozenset[str]:
+    """The terms of the text's stop words, where it is surely not English."""
+    found = clues(text)
+    languages = [language for language in guess(found, {ENGLISH}) - {ENGLISH} if is_sure(language, found)]
+    return frozenset(terms(" ".join(word for word in found if any(is_stop_word(word, one) for one in languages))))
+
+
+@lru_cache(maxsize=100_000)
+def _spellings_of(chunk: str) -> tuple[str, ...]:
+    return tuple(_lower(word) for word in _words_in(chunk) if _script(word) in _scripts())
+
+
+@lru_cache(maxsize=100_000)
+def _clues_in(chunk: str) -> tuple[str, ...]:
+    """ "MIT" is not the German "mit"."""
+    words = (_lower(word) for word in _words_in(chunk) if not (word[1:] and word.isupper() and word.isascii()))
+    return tuple(filter(_speaks_for, words))
+
+
+def _words_in(chunk: str) -> list[str]:
+    words = _WORD.findall(chunk if chunk.isascii() else spelled(chunk))
+    return [word for word in words if len(word) <= _LONGEST and not _NO_WORD.search(word)]
+
+
+def _lower(word: str) -> str:
+    return word.replace("İ", "i").lower()
+
+
+def _script(word: str) -> str:
+    return _LATIN if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+
+
+@cache
+def _scripts() -> frozenset[str]:
+    return frozenset(language.script for language in LANGUAGES.values())
+
+
+@cache
+def _stop_words() -> dict[str, frozenset[str]]:
+    return {ENGLISH: STOP_WORDS} | {code: frozenset(one.stop_words.split()) for code, one in LANGUAGES.items()}
+
+
+@lru_cache(maxsize=100_000)
+def _speaks_for(word: str) -> frozenset[str]:
+    listing = frozenset(code for code, words in _stop_words().items() if word in words)
+    return listing if listing or word.isascii() else frozenset(_spellers(word))
+
+
+def _spellers(word: str) -> tuple[str, ...]:
+    return _having(_script(word), frozenset(char for char in word if not char.isascii()))
+
+
+@lru_cache(maxsize=4096)
+def _having(script: str, letters: frozenset[str]) -> tuple[str, ...]:
+    return tuple(
+        code
+        for code, language in LANGUAGES.items()
+        if language.script == script
+        and (letters.issubset(language.letters) or not (language.letters or script == _LATIN))
+    )
+
+
+@lru_cache(maxsize=200_000)
+def _marked(word: str, language: str) -> tuple[str, ...]:
+    if language == UNKNOWN:
+        return tuple(_unknown_stems(word, _spellers(word)))
+    if _script(word) != LANGUAGES[language].script:
+        return ()
+    # Serbian's stemmer gives the same stem for both of its scripts.
+    return (f"{language[:2]}{MARK}{_stem(word, language)}",)
+
+
+def _unknown_stems(word: str, languages: Iterable[str]) -> list[str]:
+    script = _script(word)
+    found = {_stem(word, code) for code in languages if code in LANGUAGES and LANGUAGES[code].script == script}
+    return [f"{UNKNOWN}{MARK}{stem}" for stem in sorted(found) if len(stem) >= _SHORTEST_UNKNOWN]
+
+
+def _stem(word: str, language: str) -> str:
+    stem: str = Stemmer.Stemmer(LANGUAGES[language].stemmer, 0).stemWord(word) or word
+    return stem.lower() if stem.isascii() else folded(stem).casefold()
