@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from goncho_md.lsp import cited, screening
@@ -32,7 +33,7 @@ class OpenDocument:
         self.checks: Checks | None = None
         self._screened = [
             *screening.problems(buffer, home, self.document),
-            *screening.secrets(buffer, home, self.document),
+            *screening.unless_ignored(buffer, home, screening.secrets(buffer, home, self.document)),
         ]
         self._held: tuple[tuple[Part, ...], list[Mark]] = (), []
 
@@ -47,24 +48,27 @@ class OpenDocument:
     def marks(self, must_pause: Callable[[], bool]) -> tuple[list[Mark], bool]:
         """All that is known after checking until `must_pause`, and whether that is all."""
         if (parts := screening.still_held(self.home, self.document)) != self._held[0]:
-            self._held = parts, list(screening.held(self.buffer, self.home, parts))
+            held = screening.held(self.buffer, self.home, parts)
+            self._held = parts, screening.unless_ignored(self.buffer, self.home, held)
         marks = [*self._screened, *self._held[1]]
         with self._running() as running:
             if running is None:
-                return [*marks, *self._without_project()], True
+                return [*marks, *self._without_project], True
             checks, verifier = running
             is_done = checks.advance(verifier, must_pause)
         for passage, result in cited.vouched_for(self.home, checks.known()):
             marks += cited.marks(self.buffer, verifier.root, passage, result)
         return sorted(dict.fromkeys(marks), key=lambda mark: mark.span), is_done
 
-    def _without_project(self) -> Iterator[Mark]:
-        """A memory of a project says so, as no underline would look like no trouble."""
-        project = self.document.record.project
-        parts = checked_parts(self.document) if self.home and project else []
-        if any(part.cites or not all(one.quiet for one in mentions(part.text)) for part in parts):
-            message = "Not checked, as this project is not open. Start the editor there, or pass --root to the server."
-            yield Mark(self.buffer.line_span(lines_of(self.buffer, "project").start), "unchecked", message)
+    @cached_property
+    def _without_project(self) -> list[Mark]:
+        """A memory that is about code says so, as no underline would look like no trouble."""
+        record = self.document.record
+        parts = checked_parts(self.document) if self.home and (record.project or record.kind == "claim") else []
+        if not any(part.cites or any(not one.quiet for one in mentions(part.text)) for part in parts):
+            return []
+        message = "Not checked, as its project is not open. Start the editor there, or pass --root to the server."
+        return [Mark(self.buffer.line_span(lines_of(self.buffer, "project").start), "unchecked", message)]
 
     def _cited(self, checks: Checks, verifier: Verifier, first: int, last: int) -> list[Cited]:
         in_header = first < header_lines(self.buffer.text).stop

@@ -83,8 +83,8 @@ class Homes:
         return named if named and (own is None or named.is_relative_to(own)) else own
 
     def root_of_memory(self, home: Home, project: str | None, folders: Sequence[Path]) -> Path | None:
-        """The first of the editor's folders that is in the memory's project. One that names no project takes any."""
-        for root in self._roots(folders):
+        """The memory's project, if it is around the vault or one of these folders. With no name, any will do."""
+        for root in self._roots([home.reader.store.vault, *folders]):
             if project is None or project.casefold() in map(str.casefold, home.reader.projects.names(root)):
                 return root
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from goncho_md.lsp.buffer import Buffer, Span
 from goncho_md.lsp.homes import Home
@@ -13,7 +13,9 @@ from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document, Part, parse
 from goncho_md.vault.masking import HARMLESS, masked
+from goncho_md.verify.extract.sentences import without_ignored
 
+_IGNORING = "If it is harmless, add <!-- goncho: ignore --> to the line."
 _SENTENCE = re.compile(r"[^\s>*+-].*?(?:[.!?](?=\s)|(?=\s*$))", re.MULTILINE)
 
 
@@ -33,12 +35,23 @@ def problems(buffer: Buffer, home: Home | None, document: Document) -> Iterator[
 
 
 def secrets(buffer: Buffer, home: Home | None, document: Document) -> Iterator[Mark]:
-    effect = ", so it is masked in results and kept out of commits" if home else ""
     for secret in document.secrets:
         kind = "" if secret.kind == "secret" else f" ({secret.kind})"
-        remedy = f"Remove it, or if it is none, put `{HARMLESS}: [{secret.fingerprint}]` in the header."
+        in_memory = (
+            ", so it is masked in results and kept out of commits. Remove it, or if it is none, "
+            f"put `{HARMLESS}: [{secret.fingerprint}]` in the header."
+        )
         span = Span(buffer.point_at(secret.start), buffer.point_at(secret.end))
-        yield Mark(span, "secret", f"This looks like a secret{kind}{effect}. {remedy}")
+        yield Mark(span, "secret", f"This looks like a secret{kind}{in_memory if home else f'. {_IGNORING}'}")
+
+
+def unless_ignored(buffer: Buffer, home: Home | None, marks: Iterable[Mark]) -> list[Mark]:
+    """The comment that hides a line from `verify` hides its marks too. In a memory they have effects, and stay."""
+    marks = list(marks)
+    if home or not marks:
+        return marks
+    lines = without_ignored(buffer.text).split("\n")
+    return [mark for mark in marks if "".join(lines[mark.span.start.line : mark.span.end.line + 1]).strip()]
 
 
 def still_held(home: Home | None, document: Document) -> tuple[Part, ...]:
@@ -57,7 +70,7 @@ def held(buffer: Buffer, home: Home | None, parts: tuple[Part, ...]) -> Iterator
     def mark(span: Span, reason: str) -> Mark:
         if home:
             return Mark(span, "held", f"Held back from agents, as {reason}. Reword it, or release it in `review`.")
-        return Mark(span, "held", f"This may steer an agent that reads it: {reason}.")
+        return Mark(span, "held", f"This may steer an agent that reads it: {reason}. {_IGNORING}")
 
     unexplained = []
     for part in parts:

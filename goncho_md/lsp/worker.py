@@ -66,11 +66,11 @@ class Worker:
 
     async def _about(self, buffer: Buffer, question: Callable[[OpenDocument], _T]) -> _T:
         editor = self._editor_folders()
-        buffers = [buffer, *self.buffers.values()]
+        buffers = list(self.buffers.values())
 
         def answer() -> _T:
-            own, *others = (one.file and one.file.parent for one in buffers)
-            return question(self._documents.of(buffer, list(dict.fromkeys(filter(None, [own, *editor, *others])))))
+            of_open_files = sorted({one.file.parent for one in buffers if one.file})
+            return question(self._documents.of(buffer, [*editor, *of_open_files]))
 
         return await asyncio.wrap_future(self._thread.submit(answer))
 
@@ -122,7 +122,8 @@ class Worker:
         except GonchoError as error:
             cause = str(error)
         except Exception as error:  # noqa: BLE001 (one document's trouble must not end the checks of all)
-            _log.exception("%s cannot be checked", buffer.uri)
+            if self._shown.get(buffer.uri, (None,))[0] is not buffer:  # once, and not at every look
+                _log.exception("%s cannot be checked", buffer.uri)
             cause = f"{type(error).__name__}: {error}. The server's log says where. Please report it."
         return [Mark(buffer.line_span(0), "unchecked", f"Not checked: {cause}")], True
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.checker import Tree, UndecidableError
 from goncho_md.verify.checkers.headings import line_of_heading
-from goncho_md.verify.checkers.symbols import name_of
+from goncho_md.verify.checkers.symbols import name_of, user_of
 from goncho_md.verify.extract.sentences import sentences, without_ignored
 from goncho_md.verify.languages import SOURCE
 from goncho_md.verify.outcomes import Outcome
-from goncho_md.verify.outline.lookup import Lookup
+from goncho_md.verify.outline.lookup import Lookup, Name
 from goncho_md.verify.source import as_text, whole_word
 
 _WORD = lazy(r"\w+", re.ASCII)
@@ -70,34 +70,49 @@ def code_place(outcome: Outcome, tree: Tree) -> CodePlace | None:
     """Where the cited thing is now, also if it has moved. None if it is in no file of the project."""
     citation = outcome.citation
     check = outcome.check
-    finding = outcome.finding
-    path = check.moved_to or (finding and finding.file) or citation.file
     try:
-        if path and tree.kind(path) is None and finding and finding.paths:
-            path = finding.paths[0]  # the text had a short form of the path
-        if not path or tree.kind(path) != "file":
+        if not (path := _home(outcome, tree)):
             return None
         text = tree.parsed(path, as_text) or ""
-        if citation.kind == "file":
-            lines = check.now if check.reason == "lines-moved" and check.now else outcome.mention.lines
-            number = re.match(r"\d{1,9}", lines or citation.value or "")
+        if citation.kind in ("file", "glob"):
+            lines = check.now if check.reason == "lines-moved" else outcome.mention.lines or citation.value
+            number = re.match(r"\d{1,9}", lines or "")
             return CodePlace(path, min(max(int(number[0]), 1), text.count("\n") + 1) if number else 1)
         if citation.kind == "heading":
             return CodePlace(path, line_of_heading(text, citation.target) or 1)
         target = check.now if check.reason == "renamed" and check.now else citation.target
         if citation.kind in ("symbol", "name") and (name := name_of(target)):
-            places = Lookup(tree).in_file(path, name) or Lookup(tree).in_file(path, name[-1:])
-            if path.endswith(SOURCE) and places:
-                home, definition = min(places, key=lambda place: place[1].local)
-                return _first_use(home, tree.parsed(home, as_text) or "", [name[-1]], definition.line)
-            target = name[-1]
-        needle = finding.needle if finding and finding.needle and check.reason != "renamed" else target
-        return _first_use(path, text, [needle, *target.split()[::-1]])
+            return _definition(path, name, tree) or _definition(path, name[-1:], tree) or _use(path, text, name[-1:])
+        if citation.kind in ("value", "count"):
+            return _use(path, text, [(check.now or target).strip("`")])
+        # No checker of the other kinds knows a line, so take the likeliest spelling of the last word.
+        needle = outcome.finding.needle if outcome.finding else None
+        word = target.split()[-1] if citation.kind != "snippet" and target.strip() else target
+        plain = word.lstrip("-").replace("-", "_")
+        spellings = [f'"{word}"', f"'{word}'", needle or word, word, word.lower(), plain]
+        return _definition(path, (plain,), tree) or _use(path, text, spellings)
     except UndecidableError:
         return None
 
 
-def _first_use(path: str, text: str, words: Sequence[str], from_line: int = 1) -> CodePlace:
+def _home(outcome: Outcome, tree: Tree) -> str | None:
+    citation = outcome.citation
+    finding = outcome.finding
+    if finding is None and outcome.check.reason == "mentioned" and (name := name_of(citation.target)):
+        return user_of(name, tree)
+    # Where the text has a short form of a path, a failure's `paths` has the whole.
+    known = [outcome.check.moved_to, finding.file, citation.file, *finding.paths[:1]] if finding else [citation.file]
+    return next((path for path in known if path and tree.kind(path) == "file"), None)
+
+
+def _definition(path: str, name: Name, tree: Tree) -> CodePlace | None:
+    if not (path.endswith(SOURCE) and (places := Lookup(tree).in_file(path, name))):
+        return None
+    home, definition = min(places, key=lambda place: place[1].local)
+    return _use(home, tree.parsed(home, as_text) or "", [definition.name], definition.line)
+
+
+def _use(path: str, text: str, words: Sequence[str], from_line: int = 1) -> CodePlace:
     """The first of the words that the file has, at or below a line."""
     start = sum(len(line) + 1 for line in text.split("\n")[: from_line - 1])
     for word in words:

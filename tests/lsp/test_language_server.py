@@ -222,6 +222,10 @@ def test_header_problems_secrets_and_held_text(editor, world):
     assert note.fixes("src/|tok") == {}
     # Outside a vault, the keys are another program's.
     editor.open(world.root / "NEW.md", text).shows(*marks)
+    hidden = f"Use {TOKEN} <!-- goncho: ignore -->\n"
+    editor.open(world.root / "OTHER.md", hidden).shows()
+    note.type(hidden)
+    note.shows(("secret", TOKEN))
     editor.open("untitled:1", "---\ntitle: a: b\n---\nSee `src/tokens.py`.").shows(("header", "title: a: b"))
     note.type(f"---\ntitle: {ORDER}\n---\nOne.\n\n# Two\n\nThree.\n")
     note.shows(("held", f"title: {ORDER}"))
@@ -265,6 +269,27 @@ def test_completion_of_keys_tags_and_links(editor, world):
     assert note.completions("😀 [[depl|") == note.completions("😀 [[shi|]]") == ["😀 [[Deploy steps]]"]
     assert note.completions("[it](Dep|)") == ["[it](Deploy%20steps.md)"]
     assert note.completions("#|") == note.completions("valid|") == note.completions("[[dia|") == []
+
+
+def test_a_mounted_note_is_a_memory(editor, world, monkeypatch):
+    monkeypatch.setenv("GONCHO_CONFIG_DIR", world.env["GONCHO_CONFIG_DIR"])
+    put(world.top, "config/config.toml", f"vault = '{world.vault}'\n")
+    file = put(world.top, "obsidian/Plan.md", "See [[Ship]] and `src/tokens.py`.\n")
+    with Memory.open(world.vault, actor="person:Pat") as person:
+        person.mount(file.parent)
+        note = editor.open(file)
+        note.shows(("stale", "src/tokens.py"))
+        assert note.hover("[[Sh|ip").endswith("Push.")
+        person.unmount(file.parent)
+
+
+def test_a_fix_for_a_memory_warns_of_a_side_branch(editor, world):
+    git(world.root, "switch", "--quiet", "--create", "trial")
+    try:
+        (title,) = editor.open(world.vault / world.moved.path).fixes("|renews")
+    finally:
+        git(world.root, "switch", "--quiet", "main")
+    assert title.endswith("(the project is not on main)")
 
 
 def test_a_file_that_cannot_be_checked_says_why(editor, world):

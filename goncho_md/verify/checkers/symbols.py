@@ -69,7 +69,7 @@ def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
     owners = [(path, entry) for path, entry in holders if entry.bases is not None]
     # Where the project has the type, only that type's members count, unless its language can add them from outside.
     closed = any(path.endswith(_CLOSED_TYPES) for path, _ in owners)
-    if not (closed or citation.absent) and (user := _user(name, tree)):
+    if not (closed or citation.absent) and (user := user_of(name, tree)):
         language = language_of(user)
         if language and not language.grammar:
             return _in_unparsed(citation, user)
@@ -81,7 +81,7 @@ def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
     return Finding("missing", detail, confidence, needle=name[-1], paths=EVERYWHERE)
 
 
-def _user(name: Name, tree: Tree) -> str | None:
+def user_of(name: Name, tree: Tree) -> str | None:
     """A name that is still a parameter, an attribute, a column or a string is not gone."""
     if len(name) == 1:
         return used_in(name[0], tree, main_only=True)
