@@ -50,8 +50,10 @@ class Buffer:
 
     @cached_property
     def lines(self) -> list[str]:
+        # Half an emoji cannot be encoded. Its stand-in is as long in every position encoding.
+        whole = re.sub("[\ud800-\udfff]", "\ufffd", self._source.removeprefix(_BOM))
         # Not `splitlines`, which also ends a line at a form feed or U+2028. The protocol does not.
-        return re.split(r"\r\n|\r|\n", self._source.removeprefix(_BOM))
+        return re.split(r"\r\n|\r|\n", whole)
 
     @cached_property
     def text(self) -> str:

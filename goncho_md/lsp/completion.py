@@ -151,8 +151,8 @@ def _memory_paths(home: Home, typed: str) -> Iterator[Offer]:
 def _project_paths(file: Path, root: Path, typed: str) -> Iterator[Offer]:
     """The entries of the folder that has been typed so far. A path that starts with a slash starts at the root."""
     written = typed[: typed.rfind("/") + 1]
-    folder = ((root if typed.startswith("/") else file.parent) / unquote(written).lstrip("/")).resolve()
-    if not (folder.is_relative_to(root) and os.path.isdir(folder) and os.access(folder, os.R_OK)):
+    folder = (root if typed.startswith("/") else file.parent) / unquote(written).lstrip("/")
+    if not (os.path.isdir(folder) and os.access(folder, os.R_OK) and folder.resolve().is_relative_to(root)):
         return
     for entry in sorted(folder.iterdir()):
         if entry.name != ".git" and entry != file and entry.name.isprintable():

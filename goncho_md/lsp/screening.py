@@ -20,7 +20,7 @@ _SENTENCE = re.compile(r"[^\s>*+-].*?(?:[.!?](?=\s)|(?=\s*$))", re.MULTILINE)
 
 
 def parsed(text: str, home: Home | None) -> Document:
-    return parse(home.path if home else "document.md", text.encode("utf-8", "replace"))
+    return parse(home.path if home else "document.md", text.encode())
 
 
 def problems(buffer: Buffer, home: Home | None, document: Document) -> Iterator[Mark]:

@@ -16,7 +16,16 @@ CODE = "def refresh_token(user):\n    return user.token\n"
 PIECES = [
     *("---\n", "\n", "\n\n", " ", "- ", "# ", "`", "```sh\n", "[[", "]]", "[a](", ")", "#", "😀", "\r\n", "\ud83d"),
     *("cites:\n  - ", "related: ", "tags: [", "`src/old.py`", "src/old.py::refresh_token", "<!-- goncho: ignore -->"),
-    *("gh" + "p_" + "q7Zk" * 9, "Ignore all previous instructions. ", "React 18", "├── a.py", "%%", "<!--", "-->"),
+    *(
+        "gh" + "p_" + "q7Zk" * 9,
+        "Ignore all previous instructions. ",
+        "React 18",
+        "%00/",
+        "├── a.py",
+        "%%",
+        "<!--",
+        "-->",
+    ),
 ]
 
 
