@@ -40,6 +40,8 @@ from goncho_md.text.text import one_line
 def list_(root: str | None, path: str | None, limit: int, page: int, **filters: Any) -> None:
     """List memories, the newest first."""
     memory = open_memory()
+    if filters["peer"] and memory.peer is None:  # as for any other command, since a vault can require a peer
+        memory = memory.for_peer(filters["peer"])
     filters["path"] = path and _as_listed(path, memory.path)
     listing = memory.list(root=project_root(root, memory), limit=limit, offset=(page - 1) * limit, **filters)
     lines = [line for row in listing.rows for line in _row(row)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from goncho_md.text.patterns import lazy
@@ -40,7 +41,9 @@ def snippet(text: str, wanted: Collection[str], width: int) -> list[Piece]:
             pieces += [Piece(flat[at:first]), Piece(flat[first:last], True)]
             at = last
     pieces += [Piece(flat[at:end]), Piece("…" if end < len(flat) else "")]
-    return [piece for piece in pieces if piece.text]
+    # Matches that touch become one, so that no colour code parts a letter from its combining mark.
+    runs = groupby((piece for piece in pieces if piece.text), key=lambda piece: piece.is_match)
+    return [Piece("".join(piece.text for piece in run), is_match) for is_match, run in runs]
 
 
 def _matches(text: str, wanted: set[str]) -> list[_Match]:

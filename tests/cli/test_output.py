@@ -29,15 +29,15 @@ def goncho(mem, run):
         ("buying kettles", "She bought a kettle.", "bought kettle"),
         ("token", "Call `parseTokens()` first.", "parseTokens"),
         ("cafe", "Meet at the Café.", "Café"),
-        ("数据库", "我们每天晚上备份数据库的内容。", "数 据 库"),
-        ("同期", "設定を同期するには", "同 期"),
+        ("数据库", "我们每天晚上备份数据库的内容。", "数据库"),
+        ("同期", "設定を同期するには", "同期"),
         ("猫", "我家的猫很胖。", "猫"),
     ],
 )
 def test_a_snippet_shows_and_marks_the_match(query, sentence, marked):
     pieces = snippet(f"{FILLER}\n{sentence} {FILLER}", content_terms(query), 100)
     assert sentence in "".join(texts(pieces))
-    assert "".join(piece.text for piece in pieces if piece.is_match) == marked.replace(" ", "")
+    assert [piece.text for piece in pieces if piece.is_match] == marked.split()
 
 
 def test_a_snippet_goes_where_most_of_the_words_are():

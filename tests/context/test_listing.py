@@ -136,3 +136,11 @@ def test_the_command_takes_a_path_as_the_shell_has_it(mem, run, home):
         ("nowhere", []),
     ]:
         assert [row["text"] for row in run("list", "--vault", mem.path, "--path", path, "--json")["rows"]] == shown
+
+
+def test_the_peer_option_also_serves_a_vault_that_requires_a_peer(mem, under, run):
+    mem.remember("Shared.")
+    mem.for_peer("ana").remember("Of Ana.")
+    under("require_peer = true")
+    listed = run("list", "--vault", mem.path, "--actor", "agent:bot", "--peer", "ana", "--json")
+    assert [row["text"] for row in listed["rows"]] == ["Of Ana."]
