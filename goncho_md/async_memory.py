@@ -140,6 +140,7 @@ class AsyncHistory(_Awaitable[History]):
     log = _wrap(History.log)
     diff = _wrap(History.diff)
     why = _wrap(History.why)
+    story = _wrap(History.story)
     snapshots = _wrap(History.snapshots)
     revert = _wrap(History.revert, "alone")
     rollback = _wrap(History.rollback, "alone")
@@ -150,6 +151,9 @@ class AsyncHistory(_Awaitable[History]):
 class AsyncReview(_Awaitable[Review]):
     list = _wrap(Review.list)
     tidy = _wrap(Review.tidy)
+    source = _wrap(Review.source)
+    preview_fix = _wrap(Review.preview_fix)
+    edit = _wrap(Review.edit, "alone")
     resolve = _wrap(Review.resolve, "alone")
     correct = _wrap(Review.correct, "alone")
     retire = _wrap(Review.retire, "alone")

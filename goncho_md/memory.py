@@ -413,12 +413,19 @@ class Memory:
         reports = audit(self._reader, self._shared.verifiers, optional_root(root), scope, since=since, key=id)
         return [waived(spaces, report) for report in reports]
 
-    def fix(self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None) -> list[Written]:
-        """Follow moved files, symbols and lines, and renamed functions, as one commit."""
+    def fix(
+        self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None, id: str | None = None
+    ) -> list[Written]:
+        """Follow moved files, symbols and lines, and renamed functions, as one commit. With `id`, in that memory."""
         from goncho_md.review.fix import fix_memories
 
         return fix_memories(
-            self._on(scope)._writer, self._shared.verifiers, resolve_root(root), scope=scope, any_branch=any_branch
+            self._on(scope)._writer,
+            self._shared.verifiers,
+            resolve_root(root),
+            scope=scope,
+            any_branch=any_branch,
+            key=id,
         )
 
     def confirm(self, id: str, root: str | os.PathLike[str], *, scope: str | None = None) -> Written:
@@ -660,11 +667,13 @@ class Memory:
         scope: str | None = None,
         limit: int = 50,
         offset: int = 0,
+        check_notes: bool = True,
     ) -> Listing:
         """A page of memories, the newest first. Messages are listed only when `kind` names them.
 
         `status` is a state, or "current", "retired" or "all". `root` leaves nothing out: its project's memories, and
-        those of no project, are checked against it. `path` is a file or a folder, as results name it.
+        those of no project, are checked against it. `path` is a file or a folder, as results name it. Without
+        `check_notes`, notes stay unchecked, which is much faster where there are many.
         """
         from goncho_md.context.listing import USUAL_KINDS, Wanted, list_memories
 
@@ -681,7 +690,7 @@ class Memory:
             )
             for visible in self._reader.visible(scope)
         ]
-        wanted = Wanted(status, verdict, optional_root(root), _positive(limit, "limit"), offset)
+        wanted = Wanted(status, verdict, optional_root(root), _positive(limit, "limit"), offset, check_notes)
         return list_memories(self._reader, self._shared.verifiers, spaces, wanted)
 
     def close(self) -> None:

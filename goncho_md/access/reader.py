@@ -50,6 +50,10 @@ class Reader(NamedTuple):
         if self.peer is None and self.store.settings.require_peer and not self.rights.is_person:
             raise PermissionDeniedError("This vault sets `require_peer`. Name a peer with for_peer() or --peer.")
 
+    def require_person(self, to: str) -> None:
+        if not self.rights.is_person:
+            raise PermissionDeniedError(f"Only a person can {to}.")
+
     def on(self, scope: str | None) -> Reader:
         """Where the workspace is: in the team's vault, if there is one."""
         if self.team and scope == "workspace":

@@ -28,11 +28,13 @@ def audit(
     *,
     since: str | None = None,
     key: str | None = None,
+    check_notes: bool = True,
 ) -> list[Report]:
     from goncho_md.verify.documents import new_since  # a pack has no need of it
 
     if key is None:
         searched = [kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns"]
+        searched = [name for name in searched if check_notes or name != "note"]
         records = [
             record for space in reader.visible(scope, root) for record in space.surveyed().only(*searched).records()
         ]

@@ -20,7 +20,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import RETIRED, Listed, Listing, Verdict
 from goncho_md.model.lists import TrueState
 from goncho_md.trust.waivers import waived
-from goncho_md.vault.kinds import KINDS
+from goncho_md.vault.kinds import KINDS, kind_at
 from goncho_md.vault.settings import choice
 from goncho_md.verify.records import Inspection, inspecting, ran_out
 from goncho_md.verify.verifier import Verifiers
@@ -43,6 +43,7 @@ class Wanted(NamedTuple):
     root: Path | None
     limit: int
     offset: int
+    check_notes: bool
 
 
 def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible], wanted: Wanted) -> Listing:
@@ -53,16 +54,17 @@ def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible
     # The index knows nothing of the code, so to it a stale memory is active.
     lines = [line for line in found if line.state in states or (line.state == "active" and "stale" in states)]
     lines.sort(key=lambda line: (line.time is None, -(line.time or 0), line.path, -line.seq))
+    passages = sum(len(line.numbers) for line in lines)
     page = slice(wanted.offset, wanted.offset + wanted.limit)
     if wanted.verdict or (wanted.root and wanted.status in ("active", "stale")):
         # The total depends on every verdict, so this takes the time that it needs.
         with inspecting(verifiers, wanted.root, dated=partial(written_at, reader)) as inspection:
-            checked = _rows(reader, inspection, wanted.root, lines)
+            checked = _rows(reader, inspection, wanted, lines)
             rows = [row for row in checked if row.state in states and wanted.verdict in (None, row.verdict)]
-        return Listing(tuple(rows[page]), len(rows), wanted.offset, dict(counts))
+        return Listing(tuple(rows[page]), len(rows), wanted.offset, dict(counts), passages)
     with checking(reader, verifiers, wanted.root) as inspection:
-        rows = list(_rows(reader, inspection, wanted.root, lines[page]))
-    return Listing(tuple(rows), len(lines), wanted.offset, dict(counts))
+        rows = list(_rows(reader, inspection, wanted, lines[page]))
+    return Listing(tuple(rows), len(lines), wanted.offset, dict(counts), passages)
 
 
 def _require_valid(wanted: Wanted) -> None:
@@ -74,11 +76,13 @@ def _require_valid(wanted: Wanted) -> None:
         raise InputError("Only a project's code can say what is stale or verified. Name its folder as the root.")
 
 
-def _rows(reader: Reader, inspection: Inspection, root: Path | None, lines: Sequence[Line]) -> Iterator[Listed]:
+def _rows(reader: Reader, inspection: Inspection, wanted: Wanted, lines: Sequence[Line]) -> Iterator[Listed]:
+    root = wanted.root
     projects = {name.casefold() for name in reader.project_names(root)} if root else set()
     spaces = reader.visible("all") if root else []
     for done, line in enumerate(lines, 1):
-        is_checked = root is not None and line.state == "active"
+        is_spared = not wanted.check_notes and kind_at(line.path).name == "note"
+        is_checked = root is not None and line.state == "active" and not is_spared
         fields = candidates.fields(line.visible, line.numbers if is_checked else line.numbers[:_OPENING])
         passages = [Listed(**values, state=line.state) for values in fields.values()]
         if not passages:  # another process has just replaced the file

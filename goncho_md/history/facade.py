@@ -10,7 +10,8 @@ from goncho_md.access.writer import Writer
 from goncho_md.errors import GitError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.history import log, points, undo
 from goncho_md.history.points import Point
-from goncho_md.model import Commit, Diff, Purge, Record, Snapshot, Undo, Why
+from goncho_md.history.story import story
+from goncho_md.model import Commit, Diff, Purge, Record, Snapshot, Step, Undo, Why
 from goncho_md.sync.edits import commit_edits, uncommitted
 from goncho_md.vault.journal import Change
 
@@ -95,16 +96,27 @@ class History:
         at = record.created or (commits[-1].at if commits else None)
         return Why(record, author, at, tuple(others(record.evidence)), tuple(others(record.supersedes)), newer, commits)
 
+    def story(self, id: str, *, limit: int = 20, scope: str | None = None) -> builtins.list[Step]:
+        """For a person: each change to one memory and each decision about it, newest first."""
+        self._owner_only()
+        self._reader.require_person("read a memory's story, which has held text too")
+        record = self._reader.get(id, scope)
+        return story(self._reader, record, self._life(id, scope), limit) if self._reader.store.repo else []
+
     def revert(
         self,
         rev: str | None = None,
         *,
+        id: str | None = None,
         actor: str | None = None,
         since: Point | None = None,
         dry_run: bool = False,
         scope: str | None = None,
     ) -> Undo:
-        """Undo one commit, or all that an actor did since some time, and keep what came after."""
+        """Undo one commit, or all that an actor did since some time, and keep what came after.
+
+        With `id`, only what was done to that memory is undone.
+        """
         reader = self._reader
         spaces = self._reader.readable(scope)
         if (rev is None) == (actor is None):
@@ -119,7 +131,8 @@ class History:
         def plan() -> tuple[builtins.list[Change], builtins.list[str]]:
             found = self.log(actor=actor, since=since, limit=10**9, scope=scope) if actor else []
             chosen = [commit] if commit else [entry.sha for entry in found if entry.operation != "init"]
-            return undo.reverting(reader, chosen, spaces, strict=commit is not None)
+            only = None if id is None else undo.subject_of(reader, reader.get(id, scope), self._life(id, scope))
+            return undo.reverting(reader, chosen, spaces, strict=commit is not None, only=only)
 
         return self._undo("revert", f"Revert {commit[:10]}" if commit else f"Revert what {actor} wrote", plan, dry_run)
 

@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, PermissionDeniedError
+from goncho_md.model import Commit, Record
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import parse, turn_id
 from goncho_md.vault.git import objects
 from goncho_md.vault.git.renames import renames
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_space
 from goncho_md.vault.merge import ClashError, merge
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import TextFile, text_of
+from goncho_md.vault.transcript import read_turns
 
 _APPENDED_TO = ("slots/", "evidence/", "outcomes/")
+
+
+class Subject(NamedTuple):
+    """One memory: every name that its file has had, and its own id if it is only a part of that file."""
+
+    paths: frozenset[str]
+    part: str | None
+
+
+def subject_of(reader: Reader, record: Record, life: Sequence[Commit]) -> Subject:
+    parts = parse(record.path, reader.store.read(record.path) or b"").parts if life else ()
+    paths = frozenset({record.path, *(path for commit in life for path in commit.paths)})
+    return Subject(paths, record.id if any(part.id == record.id for part in parts) else None)
 
 
 def differences(reader: Reader, commit: str, spaces: Sequence[str]) -> list[objects.Difference]:
@@ -26,7 +42,7 @@ def differences(reader: Reader, commit: str, spaces: Sequence[str]) -> list[obje
 
 
 def reverting(
-    reader: Reader, commits: Sequence[str], spaces: Sequence[str], strict: bool
+    reader: Reader, commits: Sequence[str], spaces: Sequence[str], strict: bool, only: Subject | None = None
 ) -> tuple[list[Change], list[str]]:
     """The changes that undo these commits, newest first, and the files left alone as someone has changed them since."""
     store = reader.store
@@ -38,12 +54,16 @@ def reverting(
     kept: list[str] = []
     for commit in commits:
         changes = _memories_only(reader, differences(reader, commit, spaces))
+        if only:
+            changes = [change for change in changes if change.path.removeprefix(committer.prefix) in only.paths]
         gone = any(change.new and not (repo.top / change.path).exists() for change in changes)
         moved = renames(repo, commit, "HEAD", places) if gone else {}
         for inside, (before, after) in objects.versions(repo, changes).items():
             path = moved.get(inside, inside).removeprefix(committer.prefix)
             if path not in on_disk:
                 on_disk[path] = wanted[path] = store.read(path)
+            if only and only.part:
+                before = _with_turn_as_before(path, before, after, only.part)
             try:
                 wanted[path] = _undone(path, before, after, wanted[path])
             except ClashError:
@@ -54,6 +74,25 @@ def reverting(
                 kept.append(path)
     undoing = [Change(path, on_disk[path], data) for path, data in wanted.items() if data != on_disk[path]]
     return undoing, sorted(set(kept))
+
+
+def _with_turn_as_before(path: str, before: bytes | None, after: bytes | None, key: str) -> bytes | None:
+    """The transcript as it would be if the commit had left this one turn alone."""
+    if after is None:
+        return None
+    file = TextFile.decode(after)
+    old = text_of(before)
+    start, end = _span_of_turn(path, file.text, key)
+    return file.encode(file.text[:start] + old[slice(*_span_of_turn(path, old, key))] + file.text[end:])
+
+
+def _span_of_turn(path: str, text: str, key: str) -> tuple[int, int]:
+    """A turn that is not there has an empty span at the end."""
+    split = frontmatter.split(text)
+    for turn in read_turns(split.body, 1):
+        if turn_id(path, turn) == key:
+            return split.body_start + turn.start, split.body_start + turn.end
+    return len(text), len(text)
 
 
 def _undone(path: str, before: bytes | None, after: bytes | None, now: bytes | None) -> bytes | None:

@@ -28,7 +28,7 @@ from goncho_md.model.core import (
 )
 
 _LAZY = {
-    "history": "Commit Delta Diff Undo Why Snapshot Purge Exchange",
+    "history": "Commit Delta Diff Undo Step Why Snapshot Purge Exchange",
     "upkeep": "SyncResult Status Remedy Skipped Masked Imported",
     "trust": "ReviewItem Suggestion Consolidation",
     "work": "Session Action Note Link",
@@ -40,7 +40,7 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from goncho_md.model.explanations import Explained, Explanation
-    from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Undo, Why
+    from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Step, Undo, Why
     from goncho_md.model.lists import Listed, Listing
     from goncho_md.model.packs import Check, Omission, Pack, PackItem, Recheck, Report
     from goncho_md.model.trust import Consolidation, ReviewItem, Suggestion
@@ -102,6 +102,7 @@ __all__ = [
     "Slot",
     "Snapshot",
     "Status",
+    "Step",
     "Suggestion",
     "SyncResult",
     "Trace",

@@ -76,6 +76,25 @@ class Undo:
 
 
 @dataclass(frozen=True, slots=True)
+class Step:
+    """One commit in a memory's story.
+
+    `before` and `after` are its text, or None where it was not there or the commit left its file alone. `status` is set
+    if that changed. `decided` is the kind of review item that the commit answered, or whose answer it took back.
+    `others` counts the other memories in the commit.
+    """
+
+    commit: Commit
+    before: str | None = None
+    after: str | None = None
+    status: str = ""
+    decided: str = ""
+    resolution: str = ""
+    reason: str = ""
+    others: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Why:
     record: Record
     author: str | None

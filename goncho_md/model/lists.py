@@ -31,10 +31,11 @@ class Listing:
     """One page of a list, and the `total` of all its pages.
 
     `counts` is the number of memories with each status, under the other filters. It takes no check of the code, so
-    the active and the stale are counted together as "current".
+    the active and the stale are counted together as "current". `passages` is how many a check of all pages would read.
     """
 
     rows: tuple[Listed, ...]
     total: int
     offset: int = 0
     counts: Mapping[str, int] = field(default_factory=dict, hash=False)
+    passages: int = 0

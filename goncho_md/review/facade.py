@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,9 +14,10 @@ from goncho_md.context.audit import audit
 from goncho_md.errors import ConflictError, NotFoundError
 from goncho_md.index.visible import Visible
 from goncho_md.memories.claims import Claims
-from goncho_md.model import ReviewItem, Suggestion, Written
+from goncho_md.model import Record, ReviewItem, Suggestion, Written
 from goncho_md.review import queue, repair
 from goncho_md.review.decisions import resolution_of
+from goncho_md.review.fix import followed
 from goncho_md.review.resolve import resolve
 from goncho_md.text.text import one_line
 from goncho_md.trust.rivals import rivals
@@ -25,6 +27,7 @@ from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
 from goncho_md.vault.settings import choice
+from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifiers
 
 
@@ -44,8 +47,14 @@ class Review:
         resolved: bool = False,
         scope: str | None = None,
         other_projects: bool = True,
+        about: str | None = None,
+        with_rechecks: bool = False,
+        check_notes: bool = True,
     ) -> builtins.list[ReviewItem]:
-        """A recheck is no fault, so those are listed only if they are the `kind`."""
+        """A recheck is no fault, so those are listed only if asked for. `about` is one memory's id or path.
+
+        Without `check_notes`, notes are not checked against `root`, which is much faster where there are many.
+        """
         if kind is not None:
             choice("The kind", kind, queue.KINDS)
         top = resolve_root(root) if root is not None and kind in (None, "stale", "recheck") else None
@@ -54,34 +63,54 @@ class Review:
             items = queue.resolved_items(visibles)
         else:
             spaces = [visible.surveyed() for visible in visibles]
-            items = queue.open_items(spaces) + self._of_project(spaces, top, scope)
+            items = queue.open_items(spaces) + self._of_project(spaces, top, scope, about, check_notes)
             if kind in (None, "conflict"):
                 items += queue.unasked_items(self._reader, visibles)
+        if about is not None:
+            record = self._reader.get(about, scope)
+            items = [item for item in items if {record.id, record.path} & {item.subject, item.related}]
         items.sort(key=lambda item: item.kind not in ("conflict", "stale"))
         return [
             queue.shown(self._reader, item)
             for item in items
-            if item.kind == kind or (kind is None and item.kind != "recheck")
+            if item.kind == kind or (kind is None and (with_rechecks or item.kind != "recheck"))
         ]
 
-    def _of_project(self, spaces: Sequence[Visible], root: Path | None, scope: str | None) -> builtins.list[ReviewItem]:
-        reports = audit(self._reader, self._verifiers, root, scope) if root else []
+    def _of_project(
+        self,
+        spaces: Sequence[Visible],
+        root: Path | None,
+        scope: str | None,
+        about: str | None,
+        check_notes: bool = True,
+    ) -> builtins.list[ReviewItem]:
+        reports = audit(self._reader, self._verifiers, root, scope, key=about, check_notes=check_notes) if root else []
         reports = [report for report in reports if not kind_at(report.path).tells_of_past]
         items = [queue.stale_item(report) for report in reports if waived(spaces, report).verdict == "stale"]
         items += [queue.recheck_item(report, report.recheck) for report in reports if report.recheck]
         return list({item.id: item for item in items}.values())
 
     def resolve(
-        self, id: str, resolution: str, *, reason: str | None = None, root: Root = None, scope: str | None = None
+        self,
+        id: str,
+        resolution: str,
+        *,
+        reason: str | None = None,
+        root: Root = None,
+        scope: str | None = None,
+        about: str | None = None,
     ) -> ReviewItem:
-        """`id` is an item's, or that of the memory that it is about."""
+        """`id` is an item's, or that of the memory that it is about.
+
+        For a stale item, naming its memory as `about` spares checking all the others.
+        """
         top = optional_root(root)
         with self._writer.open():
             spaces = [visible.regardless(with_held=False) for visible in self._reader.visible(scope)]
             items = queue.open_items(spaces)
             found = queue.pick(items, id)
             found = found or queue.pick(
-                [one for one in self._of_project(spaces, top, scope) if one.kind == "stale"], id
+                [one for one in self._of_project(spaces, top, scope, about) if one.kind == "stale"], id
             )
             found = found or queue.pick(queue.unasked_items(self._reader, self._reader.visible(scope)), id)
             with suppress(NotFoundError):  # a clash or a proposed change is about a path
@@ -105,13 +134,42 @@ class Review:
         with writer.open():
             return queue.shown(team, resolve(writer, found[0], resolution, reason, "workspace"))
 
+    def source(self, id: str, *, scope: str | None = None) -> Record:
+        """For a person who is about to `edit`: the memory with its text as it was typed, and nothing masked."""
+        self._reader.require_person("read a memory with nothing masked")
+        writer, scope = self._holder(id, scope)
+        return repair.source(writer.own(id, scope))
+
+    def edit(self, id: str, text: str, *, if_hash: str, root: Root = None, scope: str | None = None) -> Written:
+        """Save what was made of a `source`, unless the file has changed since. A note's header stays as it is."""
+        writer, scope = self._holder(id, scope)
+        return repair.edit(
+            writer, self._claims(writer), id, text, if_hash=if_hash, root=optional_root(root), scope=scope
+        )
+
+    def preview_fix(self, id: str, root: str | os.PathLike[str], *, scope: str | None = None) -> str | None:
+        """For a person: the text that `fix` would give this memory, or None if it would change nothing."""
+        self._reader.require_person("preview a fix, which shows held text too")
+        writer, scope = self._holder(id, scope)
+        target = writer.own(id, scope)
+        with inspecting(self._verifiers, resolve_root(root)) as inspection:
+            text, cites = followed(writer, inspection, target)
+        return None if (text, cites) == (target.record.text, target.record.cites) else text
+
     def correct(
-        self, id: str, text: str, *, quote: str | None = None, root: Root = None, scope: str | None = None
+        self,
+        id: str,
+        text: str,
+        *,
+        quote: str | None = None,
+        root: Root = None,
+        scope: str | None = None,
+        if_hash: str | None = None,
     ) -> Written:
         """Put `text` in place of a memory's words: those of `quote`, or all of a claim's."""
         writer, scope = self._holder(id, scope)
         return repair.correct(
-            writer, self._claims(writer), id, text, quote=quote, root=optional_root(root), scope=scope
+            writer, self._claims(writer), id, text, quote=quote, root=optional_root(root), scope=scope, if_hash=if_hash
         )
 
     def retire(

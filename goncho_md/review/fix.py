@@ -7,18 +7,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
 from goncho_md.context.audit import audit
 from goncho_md.errors import PermissionDeniedError
-from goncho_md.model import Written
+from goncho_md.model import Citation, Written
 from goncho_md.vault import files, frontmatter
 from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.header import cite_entry
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
-from goncho_md.verify.records import inspecting
-from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
+from goncho_md.verify.records import Inspection, inspecting
+from goncho_md.verify.repairs import repaired, repaired_in_file
 from goncho_md.verify.verifier import Verifier, Verifiers
 
 
@@ -37,32 +38,41 @@ def _require_default_branch(repo: Repo | None) -> None:
 
 
 def fix_memories(
-    writer: Writer, verifiers: Verifiers, root: Path, *, scope: str | None, any_branch: bool
+    writer: Writer, verifiers: Verifiers, root: Path, *, scope: str | None, any_branch: bool, key: str | None = None
 ) -> list[Written]:
     if not any_branch:
         _require_default_branch(Repo.around(root))
-    reports = audit(writer.reader, verifiers, root, scope)
-    paths = dict.fromkeys(report.path for report in reports for check in report.checks if is_repairable(check))
-    dated = partial(written_at, writer.reader)
+    reports = audit(writer.reader, verifiers, root, scope, key=key)
+    paths = dict.fromkeys(
+        report.path
+        for report in reports
+        for check in report.checks
+        if check.moved_to or check.reason in ("renamed", "lines-moved")
+    )
     fixed = []
     with writer.open(batch=True), inspecting(verifiers, root) as inspection:
-        for path in paths:
-            target = writer.target(path)
-            verifier = target and inspection.verifier(target.record)
-            if not (target and verifier and target.record.readable) or target.document.secrets:
-                continue
+        for target in filter(None, map(writer.target, paths)):
             record = target.record
-            text = record.text
-            cites = record.cites
-            for part in target.document.parts:
-                passage = replace(record, text=part.text, heading=part.heading, cites=cites)
-                outcomes = verifier.outcomes(verifier.memory(passage, partial(dated, record)))
-                new, cites = repaired(part.text, cites, outcomes, records_lines=True)
-                text = text.replace(part.text, new, 1)
+            text, cites = followed(writer, inspection, target)
             if (text, cites) != (record.text, record.cites):
                 keys = {"cites": [cite_entry(cite) for cite in cites]} if cites != record.cites else {}
                 fixed.append(writer.save("fix", f"Follow a move in: {text}", [target.edit(keys, text)]))
     return [saved.written() for saved in fixed]
+
+
+def followed(writer: Writer, inspection: Inspection, target: Target) -> tuple[str, tuple[Citation, ...]]:
+    """A memory's text and citations, once they follow what has moved."""
+    record = target.record
+    text = record.text
+    cites = record.cites
+    verifier = inspection.verifier(record)
+    if verifier and record.readable and not target.document.secrets:
+        for part in target.document.parts:
+            passage = replace(record, text=part.text, heading=part.heading, cites=cites)
+            outcomes = verifier.outcomes(verifier.memory(passage, partial(written_at, writer.reader, record)))
+            new, cites = repaired(part.text, cites, outcomes, records_lines=True)
+            text = text.replace(part.text, new, 1)
+    return text, cites
 
 
 def fix_files(paths: Iterable[Place], root: Place, any_branch: bool = False) -> list[str]:

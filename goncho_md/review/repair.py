@@ -12,7 +12,7 @@ from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError
 from goncho_md.memories.claims import Claims
 from goncho_md.memories.retiring import retire_lines, supersede
-from goncho_md.model import RETIRED, Written
+from goncho_md.model import RETIRED, Record, Written
 from goncho_md.text.text import one_line, storable
 from goncho_md.text.units import ITEM_MARK, units_of
 from goncho_md.vault import frontmatter
@@ -24,13 +24,56 @@ from goncho_md.vault.textfile import TextFile
 
 
 def correct(
-    writer: Writer, claims: Claims, key: str, text: str, *, quote: str | None, root: Path | None, scope: str
+    writer: Writer,
+    claims: Claims,
+    key: str,
+    text: str,
+    *,
+    quote: str | None,
+    root: Path | None,
+    scope: str,
+    if_hash: str | None = None,
 ) -> Written:
     with writer.open() as transaction:
         target = _in_force(writer, key, root, scope)
+        target.expect(if_hash)
         whole = TextFile.decode(target.data).text
         start, end = _span(target, whole, quote)
         written = _rewrite(writer, claims, target, whole[:start] + writer.body(text, into=target) + whole[end:], root)
+    return replace(written, committed=transaction.committed)
+
+
+def source(target: Target) -> Record:
+    """The memory with its text as it was typed. Saving the masked text would lose what the masks cover."""
+    if KINDS[target.record.kind].body == "turns":
+        raise InputError("Messages are evidence and cannot be changed. Forget one, or add another.")
+    if not target.record.readable:
+        raise InputError(f"The header of {target.record.path} cannot be read. Mend it in your editor first.")
+    return replace(target.record, text=target.body)
+
+
+def edit(
+    writer: Writer, claims: Claims, key: str, text: str, *, if_hash: str, root: Path | None, scope: str
+) -> Written:
+    """Replace all that is below the header. The blank lines around it stay as they are."""
+    with writer.open() as transaction:
+        target = writer.own(key, scope)
+        target.expect(if_hash)
+        old = source(target).text
+        new = storable(text, "text").strip("\n")
+        if not new.strip():
+            raise InputError("The text is empty. To take the memory out of use, forget it.")
+        split = frontmatter.split(TextFile.decode(target.data).text)
+        head = split.text[: split.body_start]
+        if old:
+            whole = head + split.body.replace(old, new, 1)
+        else:
+            whole = "\n".join(filter(None, [head.removesuffix("\n"), new])) + "\n"
+        if new == old:
+            written = Written(target.record.id, target.record.path, "duplicate", False)
+        else:
+            is_here = root and target.record.project in (None, *writer.reader.projects.names(root))
+            written = _rewrite(writer, claims, target, whole, root if is_here else None)
     return replace(written, committed=transaction.committed)
 
 

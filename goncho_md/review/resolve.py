@@ -40,7 +40,7 @@ def resolve(writer: Writer, item: ReviewItem, resolution: str, reason: str | Non
     target = writer.target(item.path) if space_of(item.path) else None
     decided = replace(item, resolution=resolution, resolved_by=decision["resolved_by"])
     if item.kind == "secret":
-        _secret(writer, writer.own(item.path, scope), decided)
+        _secret(writer, writer.own(item.path, scope), decided, decision)
         return decided
     if item.kind == "conflict":
         effects = _conflict(writer, item, resolution)
@@ -55,12 +55,14 @@ def resolve(writer: Writer, item: ReviewItem, resolution: str, reason: str | Non
         effects = _derived(writer, item, target, resolution, reason)
         record = decision_file(writer, item, target and target.record.peer, decision)
     summary = f"Resolve the {item.kind} item {item.id}: {resolution}"
-    writer.save("resolve", summary, [record, *effects], ids=[item.id, item.subject])
+    writer.save(
+        "resolve", summary, [record, *effects], ids=[key for key in (item.id, item.subject, item.related) if key]
+    )
     return decided
 
 
-def _secret(writer: Writer, target: Target, item: ReviewItem) -> None:
-    """The decision is an edit of the file itself: the finding is marked harmless, or it is masked."""
+def _secret(writer: Writer, target: Target, item: ReviewItem, decision: Mapping[str, Any]) -> None:
+    """The effect is an edit of the file itself: the finding is marked harmless, or it is masked."""
     secrets = target.document.secrets
     if item.resolution in APPROVALS:
         change = target.edit({HARMLESS: [*target.document.harmless, item.content]})
@@ -68,12 +70,13 @@ def _secret(writer: Writer, target: Target, item: ReviewItem) -> None:
         file = TextFile.decode(target.data)
         text = mask(file.text, [secret for secret in secrets if secret.fingerprint == item.content])
         change = Change(item.path, target.data, file.encode(text))
+    changes = [decision_file(writer, replace(item, content=None), target.record.peer, decision)]
     if any(secret.fingerprint != item.content for secret in secrets):
         writer.save_uncommitted(change)
     else:
-        writer.save(
-            "resolve", f"Resolve the secret item {item.id}: {item.resolution}", [change], ids=[item.id, item.subject]
-        )
+        changes.insert(0, change)
+    summary = f"Resolve the secret item {item.id}: {item.resolution}"
+    writer.save("resolve", summary, changes, ids=[item.id, item.subject])
 
 
 def decision_file(writer: Writer, item: ReviewItem, peer: str | None, decision: Mapping[str, Any]) -> Change:

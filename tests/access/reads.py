@@ -62,6 +62,9 @@ READS = {
     "history.log": lambda mem, known: [mem.history.log(known.claim), mem.peer or mem.history.log(limit=999)],
     "history.diff": lambda mem, known: mem.history.diff(known.first, scope="all"),
     "history.why": lambda mem, known: mem.history.why(known.claim),
+    "history.story": lambda mem, known: mem.history.story(known.claim),
+    "review.source": lambda mem, known: mem.review.source(known.claim),
+    "review.preview_fix": lambda mem, known: mem.review.preview_fix(known.claim, known.root),
     "history.snapshots": lambda mem, _: mem.history.snapshots(),
     "goncho_context": tool("goncho_context", {"query": "otters"}, {"session_key": "talk"}, {"session_key": "closed"}),
     "goncho_search": tool("goncho_search", *({"query": query, "scope": "all"} for query in QUERIES[::2])),
@@ -78,6 +81,7 @@ RESULTS = {
     "history.rollback": lambda mem, known: mem.history.rollback(known.first, dry_run=True),
 }
 
+FOR_A_PERSON = {"history.story", "review.source", "review.preview_fix"}
 NEITHER = {"as_agent", "close"}
 
 # The body of each, if it has one.

@@ -4,7 +4,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
-from reads import OWNERS_ROUTES, READS, RESULTS, ROUTES
+from reads import FOR_A_PERSON, OWNERS_ROUTES, READS, RESULTS, ROUTES
 from support import git, put
 
 from goncho_md import GonchoError, Memory, Message
@@ -116,7 +116,8 @@ def test_no_call_or_tool_shows_it(hidden, vault):
                     shown = repr(read(mem, hidden)).lower()
                     answered.add(name)
                     assert "quokka" not in shown or (hidden.kind is retired and name.startswith(SHOW_THE_PAST)), name
-    assert answered >= READS.keys() - {"slots.get", "notes.get", "history.snapshots"}
+    assert answered >= READS.keys() - {"slots.get", "notes.get", "history.snapshots"} - FOR_A_PERSON
+    assert answered.isdisjoint(FOR_A_PERSON)
 
 
 def test_no_route_shows_it(hidden, client):

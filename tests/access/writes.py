@@ -98,6 +98,10 @@ WRITES = {
         mem.review.correct(claim(mem), f["text"]),
         mem.review.correct(mem.notes.put("list", "- Herons wade.\n").id, f["text"], quote="Herons wade."),
     ],
+    "review.edit": lambda mem, f: [
+        mem.review.edit(key, f["text"], if_hash=mem.get(key).hash)
+        for key in (claim(mem), mem.notes.put("list", "- Herons wade.\n").id)
+    ],
     "review.retire": lambda mem, f: [
         mem.review.retire(claim(mem), reason=f["reason"]),
         mem.review.retire(mem.notes.put("list", "- Herons wade.\n").id, quote="Herons", reason=f["reason"]),
@@ -129,7 +133,7 @@ WRITES = {
 
 # Parameters that name something that is there, or one of a few choices, and so bring in no new text.
 NOT_STORED = {"id", "if_hash", "scope", "root", "kind", "origin", "evidence", "supersedes", "depends_on", "subject"}
-NOT_STORED |= {"outcome", "resolution", "source", "workspace", "quote"}
+NOT_STORED |= {"outcome", "resolution", "source", "workspace", "quote", "about"}
 
 # Writes that take no text of the caller's. They move or repeat what the gate has seen already.
 WITHOUT_TEXT = {"batch", "fix", "confirm", "consolidate", "sync", "pull", "push", "watch", "doctor", "mount", "unmount"}
