@@ -17,6 +17,7 @@ COOKIE = "goncho_md"
 
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?")
 _PUBLIC = ("/sign-in", "/style.css")
+_WITH_TYPED_TEXT = ("/edit", "/correct")
 FOR_PROGRAMS = ("/v1/", "/v3/", "/mcp", "/openapi.json")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -88,12 +89,12 @@ class Guard:
                 return refusal(403, str(error))
         if caller or path in _PUBLIC:
             return None
-        if (
-            request.method == "GET"
-            and not path.startswith(FOR_PROGRAMS)
-            and "text/html" in request.headers.get("accept", "")
-        ):
-            return RedirectResponse("/sign-in", 303)
+        is_browser = "text/html" in request.headers.get("accept", "") or cookie_name(request) in request.cookies
+        if is_browser and not path.startswith(FOR_PROGRAMS):
+            if request.method != "POST":
+                return RedirectResponse("/sign-in", 303)
+            # A 307 takes the form along, so that the sign-in page can give back what was typed.
+            return RedirectResponse("/sign-in?ended=1", 307 if path in _WITH_TYPED_TEXT else 303)
         return refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, or open /sign-in.")
 
 

@@ -116,7 +116,9 @@ def test_memory_text_is_inert_on_every_page(server, browser):
     put(server.vault, "profiles/default/claims/x.md", f"---\nstatus: proposed\nevidence: [{turn['id']}]\n---\n{MARKUP}")
     claim = tool(server.person, "remember", content=f"{MARKUP} swims", evidence=[turn["id"]])
     eventually(lambda: "alert" in browser.get("/review").text)
-    for path in ("/", "/review", f"/memory?id={claim['id']}", f"/search?q={MARKUP}", f"/memory?id={MARKUP}"):
+    pages = ["/", "/review", "/history", "/browse", f"/browse?author={MARKUP}", f"/search?q={MARKUP}"]
+    pages += [f"/memory?id={claim['id']}", f"/edit?id={claim['id']}", f"/memory?id={MARKUP}", f"/undo?sha={MARKUP}"]
+    for path in pages:
         text = browser.get(path).text
         assert "&lt;script&gt;" in text, path
         assert not re.search(r"<script|<img|<a href='", text), path
@@ -124,7 +126,19 @@ def test_memory_text_is_inert_on_every_page(server, browser):
 
 @pytest.mark.parametrize(
     ("path", "status"),
-    [("/nowhere", 404), ("/memory", 422), ("/memory?id=none", 404), ("/search?tokens=0", 400), ("/?scope=x", 422)],
+    [
+        ("/nowhere", 404),
+        ("/memory", 422),
+        ("/memory?id=none", 404),
+        ("/search?tokens=0", 400),
+        ("/?scope=x", 422),
+        ("/browse?page=0", 422),
+        ("/browse?after=soon", 400),
+        ("/browse?kind=x", 400),
+        ("/review?kind=x", 400),
+        ("/undo?sha=--all", 404),
+        ("/edit?id=../goncho.toml", 404),
+    ],
 )
 def test_a_bad_address_gets_a_page_that_says_so(browser, path, status):
     answer = browser.get(path)

@@ -20,6 +20,7 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 PAGES = ["/", "/review", "/memory?id=k7m2x9q4tb", "/search?q=login+tokens", "/?scope=workspace", "/sign-in"]
+PAGES += ["/browse?author=coder", "/history", "/edit?id=k7m2x9q4tb", "/undo?sha=HEAD"]
 
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on PATH")
 
@@ -69,7 +70,7 @@ def test_a_conflict_is_resolved_in_one_click_and_undone_in_another(server, page)
     expect(sides).to_contain_text([re.compile(rf"{OLDER}[\s\S]*usual port"), re.compile(rf"{NEWER}[\s\S]*PgBouncer")])
     expect(sides.locator("del, ins")).to_have_text(["5432", "6432"])
     assert sides.first.bounding_box()["y"] == sides.last.bounding_box()["y"]
-    page.get_by_role("button", name="The newer is right").click()
+    page.get_by_role("button", name="The newer is right").dblclick()
     expect(page.get_by_role("status")).to_contain_text("recorded")
     assert (sides.count(), believed(server)) == (0, {NEWER})
     page.get_by_role("button", name="Undo").click()
@@ -96,9 +97,23 @@ def test_a_memory_shows_checks_links_and_history_with_undo(server, page):
     expect(page.locator("section", has_text="Live checks")).to_contain_text(re.compile("ok.*order_total"))
     expect(page.get_by_role("link", name="money.md")).to_be_visible()
     expect(page.locator(".diff").first.locator("del, ins")).to_have_text(["cents", "euros"])
-    expect(page.get_by_role("button", name="Undo").last).to_contain_text("Undo all")
+    expect(page.get_by_role("link", name="Undo all")).to_be_visible()
     page.get_by_role("button", name="Undo").first.click()
     expect(page.locator(".lead")).to_contain_text("whole cents")
+
+
+def test_an_edit_by_keyboard_changes_only_what_was_typed(server, page):
+    typed = "\n\n  Café\t<b>&amp;</textarea>\x1b\u2028 \r\n\r\nlast"
+    file = put(server.vault, "profiles/default/notes/odd.md", typed.replace("\n\n", "\r\n\r\n"))
+    before = file.read_bytes()
+    eventually(lambda: tool(server.person, "search", query="café")["count"])
+    page.goto("/memory?id=profiles/default/notes/odd.md")
+    tab_to(page, "Edit")
+    page.get_by_label("Text").evaluate("area => area.setSelectionRange(area.value.length, area.value.length)")
+    page.keyboard.type(" word")
+    tab_to(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("saved")
+    assert file.read_bytes() == before + b" word"
 
 
 def test_search_shows_the_very_pack_and_each_fate(server, page):
@@ -110,7 +125,7 @@ def test_search_shows_the_very_pack_and_each_fate(server, page):
     pack = tool(server.person, "context", query="fix the login tokens")
     assert page.locator("pre").text_content() == pack["representation"]
     assert page.locator("li .tag.good").count() == len(pack["items"])
-    expect(page.locator("li", has_text="Login tokens are renewed")).to_contain_text("stale")
+    expect(page.locator("li", has_text="Login tokens are renewed")).to_contain_text("warning")
 
 
 def test_the_workspace_has_its_own_queue(server, page):

@@ -1,0 +1,65 @@
+"""A list of memories, with the filters of `Memory.list`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+from pydantic import BaseModel, Field
+
+from goncho_md.context.listing import STATUSES, USUAL_KINDS, VERDICTS
+from goncho_md.server.web.visit import Visiting
+from goncho_md.vault.dates import parse_date
+
+router = APIRouter()
+
+_PAGE = 25
+
+
+class Filters(BaseModel):
+    kind: str = ""
+    status: str = ""
+    verdict: str = ""
+    author: str = ""
+    tag: str = ""
+    project: str = ""
+    peer: str = ""
+    path: str = ""
+    after: str = ""
+    before: str = ""
+    check_notes: bool = False
+    page: int = Field(1, ge=1)
+
+
+@router.get("/browse")
+def browse(visit: Visiting, filters: Annotated[Filters, Query()]) -> Response:
+    has_few_notes = visit.checks_notes()
+    listing = visit.memory.list(
+        kind=filters.kind or None,
+        status=filters.status or "current",
+        verdict=filters.verdict or None,
+        author=filters.author.strip() or None,
+        tags=[tag.strip() for tag in filters.tag.split(",") if tag.strip()],
+        project=filters.project.strip() or None,
+        peer=filters.peer.strip() or None,
+        path=filters.path.strip() or None,
+        after=parse_date(filters.after) if filters.after else None,
+        before=parse_date(filters.before) if filters.before else None,
+        root=visit.root,
+        scope=visit.own_scope,
+        check_notes=filters.check_notes or has_few_notes,
+        limit=_PAGE,
+        offset=(filters.page - 1) * _PAGE,
+    )
+    return visit.render(
+        "browse",
+        listing=listing,
+        filters=filters,
+        chosen=filters.model_dump(exclude_defaults=True, exclude={"page"}),
+        has_few_notes=has_few_notes,
+        size=_PAGE,
+        kinds=(*USUAL_KINDS, "message"),
+        statuses=STATUSES,
+        verdicts=VERDICTS,
+    )

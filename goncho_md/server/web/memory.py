@@ -1,0 +1,60 @@
+"""One memory: its text and state, its checks, what waits about it, and its history."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+
+from goncho_md.context.listing import USUAL_KINDS
+from goncho_md.model import Record, Report
+from goncho_md.server.web.cards import cards
+from goncho_md.server.web.history import story
+from goncho_md.server.web.visit import Visit, Visiting
+from goncho_md.vault.layout import space_of
+
+router = APIRouter()
+
+_CARDS_SHOWN = 25
+
+
+@router.get("/memory")
+def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 12) -> Response:
+    memory = visit.memory
+    why = visit.vault.history.why(id, scope=visit.scope)
+    record = why.record
+    # A file's path outlasts its id, which it may get or lose with a change. A message has only its id.
+    key = record.path if memory.get(record.path, scope=visit.scope).id == record.id else record.id
+    reports = memory.verify(visit.root, scope=visit.scope, id=key)
+    # Without a root, the queue does not check the text a second time.
+    root = visit.root if any(report.verdict == "stale" or report.recheck for report in reports) else None
+    items = memory.review.list(root=root, scope=visit.scope, about=key, with_rechecks=True)
+    checks = [check for report in reports for check in report.checks]
+    return visit.render(
+        "memory",
+        why=why,
+        record=record,
+        back=key,
+        state=_state(visit, record, reports),
+        is_writable=space_of(record.path) is not None,
+        is_editable=key == record.path and record.kind in USUAL_KINDS,
+        cards=cards(visit, items[:_CARDS_SHOWN]),
+        checks=sorted(checks, key=lambda check: {"ok": 1, "unchecked": 2}.get(check.verdict, 0)),
+        links=memory.links(key, scope=visit.scope),
+        entries=story(visit, key, steps),
+        steps=steps,
+        can_undo=visit.vault.commits,
+    )
+
+
+def _state(visit: Visit, record: Record, reports: Sequence[Report]) -> str:
+    """The header's status, corrected by the dates and the code."""
+    if record.status != "active":
+        return record.status
+    if any(report.verdict == "stale" for report in reports):
+        return "stale"
+    rows = visit.memory.list(path=record.path, status="all", scope=visit.scope, limit=sys.maxsize).rows
+    return next((row.state for row in rows if row.id == record.id), record.status)

@@ -1,0 +1,43 @@
+"""The first page. Each count is taken from the same call as the list that it leads to."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+
+from goncho_md.server.web.history import entries, uncommitted
+from goncho_md.server.web.visit import Visiting
+from goncho_md.vault.layout import WORKSPACE, space_of
+
+router = APIRouter()
+
+
+@router.get("/")
+def overview(visit: Visiting) -> Response:
+    memory = visit.memory
+    check_notes = visit.checks_notes()
+    listing = memory.list(root=visit.root, scope=visit.own_scope, check_notes=check_notes, limit=sys.maxsize)
+    kinds = Counter(row.kind for row in listing.rows)
+    kinds += Counter(message=memory.list(kind="message", scope=visit.own_scope, limit=1).total)
+    states = {state: count for state, count in listing.counts.items() if state != "current"}
+    items = memory.review.list(root=visit.root, scope=visit.scope, with_rechecks=True, check_notes=check_notes)
+    rechecks = sum(item.kind == "recheck" for item in items)
+    health = visit.vault.status()
+    return visit.render(
+        "overview",
+        is_empty=not (states or items) and kinds.keys() <= {"front"},
+        verdicts=Counter(row.verdict for row in listing.rows),
+        kinds=kinds,
+        states=states,
+        check_notes=check_notes,
+        waiting=len(items) - rechecks,
+        rechecks=rechecks,
+        front_page=None if visit.scope else visit.find(memory.front_page),
+        health=health,
+        problems=[one for one in health.problems if (space_of(one.path) == WORKSPACE) == bool(visit.scope)],
+        uncommitted=uncommitted(visit, health),
+        entries=entries(visit, 8),
+    )
