@@ -231,7 +231,8 @@ def edit(text: str, changes: Mapping[str, Any], body: str | None = None) -> str:
         head = text[: parts.body_start]
         text = head + ("\n" if head and not head.endswith("\n") else "") + lead + body + tail
     if parts.header_span is None:
-        return compose(changes, "") + text
+        needs_header = changes or split(text).header_span  # or the new body would be read as one
+        return compose(changes, "") + text if needs_header else text
     start, end = parts.header_span
     header = text[start:end]
     if header.lstrip().startswith("{"):

@@ -19,6 +19,8 @@ def test_an_edit_keeps_the_files_form_and_every_other_line(person, vault):
         chance.shuffle(body)
         text = (head + "\n".join(body) + chance.choice(["", "\n", "\n\n"])).replace("\n", chance.choice(["\n", "\r\n"]))
         file = put(vault, NOTE, text.encode(encoding))
+        git(vault, "add", "--all")
+        git(vault, "commit", "--quiet", "--message", "By hand")
         source = person.review.source(NOTE)
         person.review.edit(NOTE, source.text.replace("swim", "dive").replace("\n", "\r\n"), if_hash=source.hash)
         assert file.read_bytes() == text.replace("swim", "dive").encode(encoding)

@@ -20,7 +20,7 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 PAGES = ["/", "/review", "/memory?id=k7m2x9q4tb", "/search?q=login+tokens", "/?scope=workspace", "/sign-in"]
-PAGES += ["/browse?author=coder", "/history", "/edit?id=k7m2x9q4tb", "/undo?sha=HEAD"]
+PAGES += ["/browse?author=coder", "/history", "/edit?id=k7m2x9q4tb"]
 
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on PATH")
 
@@ -155,8 +155,9 @@ def test_a_proposed_change_stands_beside_the_file(server, page):
 
 def test_pages_fit_a_phone_and_follow_the_colour_scheme(page):
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in PAGES:
-        page.goto(path)
+    page.goto("/history")
+    for path in [*PAGES, page.get_by_role("link", name="Undo").first.get_attribute("href")]:
+        assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     for scheme, dark in (("dark", True), ("light", False)):
         page.emulate_media(color_scheme=scheme)

@@ -9,17 +9,9 @@ from typing import NamedTuple
 
 from goncho_md.errors import NotFoundError
 from goncho_md.model import Record, ReviewItem
+from goncho_md.review.decisions import DECISIONS, Decision
 from goncho_md.server.web.visit import Visit
 from goncho_md.vault.layout import space_of
-
-CHOICES = {
-    "conflict": {"accepted": "The newer is right", "rejected": "The older is right", "verified": "Both are true"},
-    "stale": {"rejected": "Retire it", "verified": "It is still true"},
-    "quarantined": {"rejected": "Keep it out", "accepted": "Release it"},
-    "proposal": {"accepted": "Accept", "rejected": "Reject"},
-    "secret": {"rejected": "Mask it in the file", "verified": "It is harmless"},
-    "clash": {"rejected": "Keep this one", "accepted": "Take the other"},
-}
 
 
 class Side(NamedTuple):
@@ -33,7 +25,7 @@ class Card(NamedTuple):
     item: ReviewItem
     subject: Side | None
     related: Side | None
-    choices: dict[str, str]
+    decisions: tuple[Decision, ...]
     is_writable: bool
     fix: str | None
 
@@ -60,7 +52,7 @@ def cards(visit: Visit, items: Sequence[ReviewItem]) -> list[Card]:
             item,
             subject=side(item.path if is_about_code else item.subject),
             related=side(item.related),
-            choices=CHOICES.get(item.kind, {}),
+            decisions=DECISIONS.get(item.kind, ()),
             is_writable=is_writable,
             fix=fix(item.path) if is_writable and item.kind == "stale" else None,
         )

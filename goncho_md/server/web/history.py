@@ -13,7 +13,7 @@ from fastapi.responses import Response
 
 from goncho_md.errors import GitError
 from goncho_md.model import Commit, Delta, Diff, Status, Step
-from goncho_md.server.web.cards import CHOICES
+from goncho_md.review.decisions import label_of
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import WORKSPACE, space_of
@@ -69,8 +69,8 @@ def _told(steps: Sequence[Step]) -> list[Entry]:
 
 
 def _subject(commit: Commit) -> str:
-    if (named := _RESOLVE.fullmatch(commit.summary)) and (words := CHOICES.get(named[1], {}).get(named[2])):
-        return f"Decide the {named[1]} item: “{words}”"
+    if named := _RESOLVE.fullmatch(commit.summary):
+        return f"Decide the {named[1]} item: “{label_of(named[1], named[2])}”"
     return commit.summary
 
 

@@ -19,7 +19,11 @@ router = APIRouter()
 def overview(visit: Visiting) -> Response:
     memory = visit.memory
     check_notes = visit.checks_notes()
-    listing = memory.list(root=visit.root, scope=visit.own_scope, check_notes=check_notes, limit=sys.maxsize)
+    listing = memory.list(scope=visit.own_scope, limit=sys.maxsize)
+    # Like a list that is filtered by verdict, this checks every memory however long it takes. The rest are stale.
+    sound = memory.list(
+        status="active", root=visit.root, scope=visit.own_scope, check_notes=check_notes, limit=sys.maxsize
+    )
     kinds = Counter(row.kind for row in listing.rows)
     kinds += Counter(message=memory.list(kind="message", scope=visit.own_scope, limit=1).total)
     states = {state: count for state, count in listing.counts.items() if state != "current"}
@@ -29,7 +33,7 @@ def overview(visit: Visiting) -> Response:
     return visit.render(
         "overview",
         is_empty=not (states or items) and kinds.keys() <= {"front"},
-        verdicts=Counter(row.verdict for row in listing.rows),
+        verdicts=Counter(row.verdict for row in sound.rows) + Counter(stale=listing.total - sound.total),
         kinds=kinds,
         states=states,
         check_notes=check_notes,
