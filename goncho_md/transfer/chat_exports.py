@@ -21,6 +21,8 @@ from goncho_md.vault.names import derived_id
 
 _ATTACHED = "attached files and pictures"
 _CHATGPTS_OWN = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context", "system_error")
+_CLAUDES_OWN = ("thinking", "tool_use", "tool_result", "token_budget")
+_NO_PARENT = "00000000-0000-4000-8000-000000000000"
 _CLAUDE_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 # ChatGPT's page turns these into links and cards. An entity's mark holds words of the sentence.
 _ENTITY = re.compile('\ue200(?:entity|product)\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -60,7 +62,11 @@ def read_conversation(entry: Mapping[str, Any], where: str) -> Iterator[Item]:
     session = words(entry.get("conversation_id") or entry.get("id") or entry.get("uuid"))
     session = session or derived_id(str(at or title), min(nodes))
     kept = _branch(nodes, words(entry.get("current_node") or entry.get("current_leaf_message_uuid")))
-    yield from (leave_out(OTHER_BRANCH) for key in nodes.keys() - kept if nodes[key].role)
+    others = [key for key in nodes.keys() - kept if nodes[key].role]
+    if others and nodes[kept[0]].parent is not None:
+        yield skip(f"{where}, {len(others):,} of its messages", "the export has no link from the kept branch to them")
+    else:
+        yield from (leave_out(OTHER_BRANCH) for _ in others)
     number = 0
     for key in kept:
         node = nodes[key]
@@ -74,10 +80,10 @@ def read_conversation(entry: Mapping[str, Any], where: str) -> Iterator[Item]:
         if node.text.strip():
             more = {"role": node.role, "ref": key}
             yield Item("message", place, node.text.strip(), node.role, session=session, at=at, more=more)
-        elif node.unread:
-            yield skip(place, f"content of the type {node.unread} is not read")
-        elif not node.left_out:
+        elif not (node.left_out or node.unread):
             yield leave_out("empty messages")
+        if node.unread:
+            yield skip(place, f"its content of the type {one_line(node.unread, 40)} is not read")
 
 
 def _branch(nodes: Mapping[str, _Node], leaf: str | None) -> list[str]:
@@ -113,7 +119,7 @@ def _chatgpt_node(node: Mapping[str, Any]) -> _Node:
     ):
         return _Node(parent, at, left_out=(HOSTS_OWN,))
     if kind not in ("text", "multimodal_text"):
-        return _Node(parent, at, role, unread=one_line(str(kind), 40))
+        return _Node(parent, at, role, unread=str(kind))
     text = spoken_text(content.get("parts") or content.get("text"))
     if role == "assistant":
         text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
@@ -131,8 +137,11 @@ def _claude_nodes(messages: list[dict[str, Any]]) -> dict[str, _Node]:
     previous = None
     for key, message in zip(keys, messages, strict=True):
         parent = words(message.get("parent_message_uuid"))
-        is_first = parent is not None and parent.startswith("00000000-0000-")
-        nodes[key] = _claude_node(message, parent if is_tree and (is_first or parent in known) else previous)
+        if is_tree and parent == _NO_PARENT:
+            parent = None
+        elif parent not in known:
+            parent = previous
+        nodes[key] = _claude_node(message, parent)
         previous = key
     return nodes
 
@@ -143,13 +152,15 @@ def _claude_node(message: Mapping[str, Any], parent: str | None) -> _Node:
     if role is None:
         return _Node(parent, at, left_out=(HOSTS_OWN,))
     blocks = tables(message.get("content"))
-    others = [block for block in blocks if not is_spoken(block)]
+    others = [str(block.get("type")) for block in blocks if not is_spoken(block) and block.get("type") != "text"]
     # `text` has the reasoning too, so it only stands in for blocks that are missing.
     text = spoken_text(blocks) or ("" if others else spoken_text(message.get("text")))
     if role == "assistant":
         text = _NOT_CLAUDES_ANSWER.sub("", text)
     files = max(len(tables(message.get(key))) for key in ("attachments", "files"))
-    return _Node(parent, at, role, text, (HOSTS_OWN,) * len(others) + (_ATTACHED,) * files)
+    own = [HOSTS_OWN for kind in others if kind in _CLAUDES_OWN]
+    unread = ", ".join(dict.fromkeys(kind for kind in others if kind not in _CLAUDES_OWN))
+    return _Node(parent, at, role, text, (*own, *[_ATTACHED] * files), unread)
 
 
 def _time(value: object) -> datetime | None:

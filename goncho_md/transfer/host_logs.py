@@ -19,7 +19,7 @@ Entries = Iterable[tuple[str, dict[str, Any]]]
 """Each with its place in the log."""
 
 # A log of Claude Code's can open with many lines of bookkeeping.
-_OPENING_LINES = 200
+OPENING_LINES = 200
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
 _CODEX_ROLES = {
     "UserMessage": "user",
@@ -61,7 +61,7 @@ def is_log(file: Path) -> bool:
 
 
 def host_of(entries: Iterable[dict[str, Any]]) -> Host | None:
-    for entry in islice(entries, _OPENING_LINES):
+    for entry in entries:
         kind = entry.get("type")
         if kind in ("session_meta", "event_msg", "response_item") and "payload" in entry:
             return _codex
@@ -173,7 +173,7 @@ def _gemini(entries: Entries) -> Iterator[_Line | Item]:
 
 def _opening(log: Path) -> Iterator[dict[str, Any]]:
     with suppress(StorageError):
-        yield from (entry for _, entry in _entries(log, [], _OPENING_LINES))
+        yield from (entry for _, entry in _entries(log, [], OPENING_LINES))
 
 
 def _entries(log: Path, broken: list[str], most: int | None = None) -> Entries:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from goncho_md.errors import InputError
@@ -25,22 +26,23 @@ class _Broken(NamedTuple):
 def read_json(text: str, name: str, prefix: str = "") -> Iterator[Item]:
     """`name` is the session of messages that name none. `prefix` starts each item's place."""
     log = ChatLog(name)
+    values = _values(text)
+    opening = list(islice(values, host_logs.OPENING_LINES))
+    host = host_logs.host_of(entry for _, entry in opening if isinstance(entry, dict))
     logged = []
-    host = None
     understood = False
-    for place, entry in _values(text):
+    for place, entry in chain(opening, values):
         where = prefix + place
+        understood = understood or isinstance(entry, dict)
         if not isinstance(entry, dict):
             yield skip(where, entry.reason if isinstance(entry, _Broken) else "it is not a JSON object")
-            continue
-        understood = True
-        if host := host or host_logs.host_of([entry]):
+        elif host:
             logged.append((where, entry))
-            continue
-        try:
-            yield from _entry(entry, where, log)
-        except (ValueError, TypeError) as error:
-            yield skip(where, str(error))
+        else:
+            try:
+                yield from _entry(entry, where, log)
+            except (ValueError, TypeError) as error:
+                yield skip(where, str(error))
     if host:
         yield from host_logs.read_entries(host, logged, name)
     if not (understood or _ARRAY.match(text)) and text.strip():

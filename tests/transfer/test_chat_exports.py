@@ -115,6 +115,17 @@ def test_a_split_export_in_each_form(tmp_path, form):
     assert [where.split("/")[-1] for where in skipped(items)] == ["conversations-002.json", "shared_conversations.json"]
 
 
+def test_what_is_not_understood_is_not_blamed_on_a_branch_or_the_host():
+    mapping = {"a": node(None, "user", "Which clay?"), "c": node("lost", "user", "Which glaze?")}
+    novel = turn("a", None, "assistant", 1, "Celadon.", {"type": "hologram"})
+    items = list(read_json(json.dumps([{"mapping": mapping, "current_node": "c"}, {"chat_messages": [novel]}]), "c"))
+    assert said(items) == KEPT
+    assert skipped(items) == {
+        "entry 1, 1 of its messages": "the export has no link from the kept branch to them",
+        "entry 2 message 1": "its content of the type hologram is not read",
+    }
+
+
 def test_claudes_memory_becomes_notes(mem, tmp_path):
     memory = [{"conversations_memory": "Ana fires pots.", "project_memories": {"p": "The shop sells pots."}}]
     source = put(tmp_path, "a.zip", zipped({"conversations.json": "[]", "memories.json": json.dumps(memory)}))

@@ -97,6 +97,11 @@ def test_the_log_of_a_codex_subagent_is_left_out(mem, tmp_path):
     assert (result.counts, result.left_out) == ({}, {"lines of subagents, whose user is another agent": 2})
 
 
+def test_a_log_that_was_saved_as_one_array_is_still_the_hosts(mem, tmp_path):
+    result = mem.import_from(put(tmp_path, "log.json", json.dumps(LOGS["claude-code"], indent=1).encode("utf-16")))
+    assert (result.counts, result.skipped) == ({"message": 2}, ())
+
+
 def test_a_folder_of_logs_in_any_layout(mem, tmp_path):
     put(tmp_path, "logs/a/1.jsonl", "\n".join(map(json.dumps, LOGS["claude-code"])))
     put(tmp_path, "logs/b/session-2026-01-05.json", json.dumps(LOGS["older gemini"][0] | {"sessionId": "t"}, indent=2))
