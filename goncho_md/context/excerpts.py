@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from goncho_md.model import BROKEN, Check, Report
+from goncho_md.text.languages import terms_like
 from goncho_md.text.patterns import lazy
 from goncho_md.text.units import ITEM_MARK, units_of
-from goncho_md.text.words import terms
 
 CUT = "… [cut]"
 STALE = "[stale, left out]"
@@ -91,7 +91,7 @@ def table_header(text: str) -> str:
 def cut_to_fit(text: str, wanted: Collection[str], fits: Callable[[str], bool]) -> str | None:
     """The parts that have the most of the wanted terms, then those nearest to the best, and a table's header."""
     units = units_of(text[:20_000])
-    matches = [len(set(terms(unit)).intersection(wanted)) for unit in units]
+    matches = [len(terms_like(unit, wanted)) for unit in units]
     best = matches.index(max(matches))
     order = sorted(range(len(units)), key=lambda at: (-matches[at], abs(at - best - 0.1)))
     before = "".join(units[: best + 1])
@@ -124,7 +124,7 @@ def _joined(units: Sequence[str], kept: Collection[int], goes_on: bool) -> str:
 
 def _around_match(unit: str, wanted: Collection[str], fits: Callable[[str], bool]) -> str | None:
     """Of one long sentence, from a little before its first match."""
-    first = next((word.start() for word in re.finditer(r"\S+", unit) if set(terms(word[0])).intersection(wanted)), 0)
+    first = next((word.start() for word in re.finditer(r"\S+", unit) if terms_like(word[0], wanted)), 0)
     start = unit.rfind(" ", 0, max(min(first - _SHORTEST_CUT // 2, len(unit) - _SHORTEST_CUT), 0)) + 1
     lead = f"{CUT} " if start else ""
     length = _most(len(unit) - start, lambda length: fits(f"{lead}{unit[start : start + length]} {CUT}"))

@@ -32,7 +32,8 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
     relevant = {hit.id for hit in trace.hits if hit.kind != "anchor"}
     of_others = relevant - {fact.id for fact in trace.standing}
     hits = [hit for hit in trace.hits if hit.id in of_others]
-    packer = Packer(reader, request, inspection, [*pinned, *trace.standing, *hits], trace.terms)
+    asked = (*trace.terms, *trace.expansions.get("stems", ()))
+    packer = Packer(reader, request, inspection, [*pinned, *trace.standing, *hits], asked)
     says_nothing_bears = bool(trace.query.strip()) and not (relevant or trace.standing)
     if says_nothing_bears:
         packer.budget.reserve(render.NOTHING_RELEVANT)
@@ -71,7 +72,7 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
     offer_standing(keep=0)
     for record in hits:
         packer.offer("relevant", record)
-    for caution in cautions.withheld(spaces, trace.terms):
+    for caution in cautions.withheld(spaces, asked):
         packer.warn(caution)
     return packer.finish(abstained=not relevant, says_so=says_nothing_bears, unlisted=trace.unlisted)
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
+from goncho_md.text.languages import stop_terms
 from goncho_md.text.patterns import lazy
-from goncho_md.text.words import subject_terms
+from goncho_md.text.words import LETTER, subject_terms
 
 _READ = 300  # passages, the newest
-_WORD = lazy(r"[^\W\d_][\w./+#-]{2,39}(?<![./-])")
+_WORD = lazy(rf"[^\W\d_](?:{LETTER}|[./+#-]){{2,39}}(?<![./-])")
 
 
 def topics(spaces: Sequence[Visible], limit: int) -> dict[str, int]:
@@ -26,8 +26,9 @@ def topics(spaces: Sequence[Visible], limit: int) -> dict[str, int]:
     weights: Counter[str] = Counter()
     names: dict[str, str] = {}
     for number, record in enumerate(records):
+        empty = stop_terms(record.text[:1000])
         for name, weight in _labels(record):
-            key = " ".join(sorted(subject_terms(name)))
+            key = " ".join(sorted(subject_terms(name) - empty))
             if key:
                 holders.setdefault(key, set()).add(number)
                 weights[key] = max(weights[key], weight)
@@ -52,5 +53,6 @@ def _labels(record: Record) -> Iterator[tuple[str, int]]:
     ]
     yield from ((label, 6) for label in chosen if 0 < len(label) <= 40)
     for found in _WORD.finditer(record.text[:1000]):
-        is_name = not re.fullmatch(r"[A-Z]?[a-z-]+" if found.start() < 3 else r"[a-z-]+", found[0])
+        rest = found[0][1:] if found.start() < 3 else found[0]
+        is_name = any(char.isupper() or char.isdigit() or char in "_./+#" for char in rest)
         yield found[0] if is_name else found[0].lower(), 3 if is_name else 2

@@ -17,11 +17,11 @@ class Engine(Protocol):
     def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
         """Ids of passages with any of the terms, or `every` one, best first."""
 
-    def frequency(self, db: sqlite3.Connection, term: str) -> int:
-        """How many passages have the term."""
+    def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
+        """How many passages have each term."""
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
-        """Their ids, in any order."""
+        """The ids of those that have the term, in any order."""
 
 
 class Fts5Engine:
@@ -39,9 +39,9 @@ class Fts5Engine:
         found = db.execute("SELECT rowid FROM fts WHERE fts MATCH ? ORDER BY bm25(fts) LIMIT ?", (query, limit))
         return [row[0] for row in found]
 
-    def frequency(self, db: sqlite3.Connection, term: str) -> int:
-        row = db.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,)).fetchone()
-        return int(row[0]) if row else 0
+    def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
+        rows = (db.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,)).fetchone() for term in terms)
+        return [int(row[0]) if row else 0 for row in rows]
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
         return [row[0] for row in db.execute("SELECT rowid FROM fts WHERE fts MATCH ?", (_quoted(term),))]

@@ -92,11 +92,14 @@ class Index:
             known = self._frequencies
             if len(known) > _MOST_REMEMBERED:
                 known.clear()
+            outdated = []
             for term in wanted:
                 instance, generation, count = known.get(term, (None, 0, 0))
                 lag = meta["generation"] - generation
                 if instance != meta["instance"] or lag >= (_ROUGH_FOR if rough and count else 1):
-                    known[term] = meta["instance"], meta["generation"], self._engine.frequency(db, term)
+                    outdated.append(term)
+            for term, count in zip(outdated, self._engine.frequencies(db, outdated), strict=True):
+                known[term] = meta["instance"], meta["generation"], count
             return {term: known[term][2] for term in wanted}
 
         return self.database.run(work)

@@ -28,9 +28,12 @@ class WhooshEngine:
         wanted = (query.And if every else query.Or)([query.Term("terms", term) for term in terms])
         return self._use(db, lambda searcher: [int(hit["id"]) for hit in searcher.search(wanted, limit=limit)])
 
-    def frequency(self, db: sqlite3.Connection, term: str) -> int:
+    def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
         # Whoosh's own figure still counts deleted passages.
-        return self._use(db, lambda searcher: sum(1 for _ in searcher.docs_for_query(query.Term("terms", term))))
+        def count(searcher: Any) -> list[int]:
+            return [sum(1 for _ in searcher.docs_for_query(query.Term("terms", term))) for term in terms]
+
+        return self._use(db, count) if terms else []
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
         return self._use(db, lambda searcher: [int(stored["id"]) for stored in searcher.documents(terms=term)])

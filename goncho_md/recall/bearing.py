@@ -39,8 +39,8 @@ def small_talk() -> frozenset[str]:
 def _subject_of(pool: Pool) -> set[str]:
     """A question such as "where do I work?" has only the words of small talk, and yet a subject."""
     query = pool.query
-    words = set(content_terms(query.text)).intersection(query.terms) - languages.stop_terms(query.text[:4000])
-    return words - small_talk() - languages.small_talk(pool.spoken) or (
+    words = set(content_terms(query.text)).intersection(query.terms) - pool.reading.stop_terms
+    return words - small_talk() - languages.small_talk(pool.reading.spoken) or (
         words if _ABOUT_ONESELF.search(query.text) else set()
     )
 

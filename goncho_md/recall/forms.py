@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from goncho_md.recall.query import Query
+from goncho_md.recall.query import MAX_TERMS, Query
 from goncho_md.text import languages
 from goncho_md.text.languages import ENGLISH, UNKNOWN
-from goncho_md.text.words import terms
+from goncho_md.text.words import STOP_WORDS, terms
 
 _READ = 4000  # characters
 
@@ -16,37 +15,51 @@ Count = Callable[[Iterable[str]], dict[str, int]]
 """How many passages have each term."""
 
 
-class Reading(NamedTuple):
-    """`terms` replace the query's own. `spoken` are the languages other than English that it may be in."""
+class Reading:
+    """`held` are the languages of the index, and `spoken` those other than English that the query may be in."""
 
-    terms: tuple[str, ...]
-    stems: dict[str, tuple[str, ...]]
-    spoken: frozenset[str]
+    def __init__(self, query: Query, held: frozenset[str], count: Count) -> None:
+        self._query = query
+        self._text = query.text[:_READ]
+        self._held = held
+        self._clues = languages.clues(self._text)
+        self._guessed = languages.guess(self._clues, {*held, ENGLISH} if len(self._clues) < 2 else ())
+        self._sure = {language for language in self._guessed if languages.is_sure(language, self._clues)}
+        self.spoken = frozenset(self._sure or self._guessed | held) - {ENGLISH, UNKNOWN}
+        is_all_english = not (self.spoken or held - {UNKNOWN})
+        self._words = {} if is_all_english else _with_terms(self._text)
+        self.stop_terms = frozenset(self._stop_terms(count))
+
+    def terms(self) -> tuple[str, ...]:
+        """The query's own, by the stop words of its language. In Turkish, "not" is a note."""
+        asked = self._query.terms
+        if self._sure and ENGLISH not in self._guessed:
+            known = STOP_WORDS.union(asked)
+            asked = tuple(term for term in terms(self._query.text) if term in known)[:MAX_TERMS]
+        return tuple(term for term in asked if term not in self.stop_terms) or self._query.terms
+
+    def stems(self, wanted: Iterable[str]) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = {term: [] for term in wanted}
+        for word, term in self._words.items():
+            if term in found:
+                found[term] += languages.asked_stems(word, self._held, self.spoken)
+        return found
+
+    def excluded_stems(self) -> tuple[str, ...]:
+        words = languages.spellings(" ".join(self._query.excluded_words))
+        return tuple(stem for word in words for stem in languages.asked_stems(word, self._held, self.spoken))
+
+    def _stop_terms(self, count: Count) -> Iterator[str]:
+        for language in self._guessed - {ENGLISH}:
+            for word, term in self._words.items():
+                if word not in self._clues or not languages.is_stop_word(word, language):
+                    continue
+                if language in self._sure or (language in self._held and _is_mostly_in(language, word, term, count)):
+                    yield term
 
 
-def read_in(held: frozenset[str], query: Query, count: Count) -> Reading:
-    text = query.text[:_READ]
-    clues = languages.clues(text)
-    guessed = languages.guess(clues, {*held, ENGLISH} if len(clues) < 2 else ())
-    sure = {language for language in guessed if languages.is_sure(language, clues)}
-    spoken = frozenset() if sure == {ENGLISH} else (sure or guessed | held) - {ENGLISH, UNKNOWN}
-    if not (spoken or held - {UNKNOWN}):
-        return Reading(query.terms, {}, spoken)
-    words = {word: term for word in languages.spellings(text) for term in terms(word)[:1]}
-    empty = {
-        term
-        for word, term in words.items()
-        for language in guessed - {ENGLISH}
-        if word in clues
-        and languages.is_stop_word(word, language)
-        and (language in sure or (language in held and _is_mostly_in(language, word, term, count)))
-    }
-    kept = tuple(term for term in query.terms if term not in empty) or query.terms
-    stems: dict[str, tuple[str, ...]] = {}
-    for word, term in words.items():
-        if term in kept:
-            stems[term] = (*stems.get(term, ()), *languages.asked_stems(word, held, spoken))
-    return Reading(kept, stems, spoken)
+def _with_terms(text: str) -> dict[str, str]:
+    return {word: term for word in languages.spellings(text) for term in terms(word)[:1]}
 
 
 def _is_mostly_in(language: str, word: str, term: str, count: Count) -> bool:

@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goncho_md.index import candidates
 from goncho_md.index.audience import audience
 from goncho_md.index.visible import Visible
-from goncho_md.recall.forms import read_in
+from goncho_md.recall.forms import Reading
 from goncho_md.recall.query import Query
 from goncho_md.text.words import content_terms
 
@@ -90,6 +91,7 @@ class Pool:
     """
 
     query: Query
+    reading: Reading
     spaces: Sequence[Visible]
     likeness: Sequence[Likeness]
     entries: dict[tuple[tuple[int, int], int], Entry] = field(default_factory=dict)
@@ -97,7 +99,6 @@ class Pool:
     frequencies: dict[str, int] = field(default_factory=dict)
     stands_for: dict[str, str] = field(default_factory=dict)
     stems: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    spoken: frozenset[str] = frozenset()
     speakers: list[str] = field(default_factory=list)
     expansions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     passages: int = 0
@@ -127,14 +128,10 @@ class Pool:
         return {entry: answers[entry.space][entry.id] for entry in entries if entry.id in answers[entry.space]}
 
     def count(self, terms: Iterable[str]) -> dict[str, int]:
-        totals = dict.fromkeys(terms, 0)
-        for visible in self.spaces:
-            for term, number in audience(visible).frequencies(totals).items():
-                totals[term] += number
-        return totals
+        return _count(self.spaces, terms)
 
     def forms(self, term: str) -> tuple[str, ...]:
-        return term, *self.stems.get(term, ())
+        return term, *self.stems[term]
 
     def add_neighbours(self, turns: Iterable[Entry]) -> None:
         """An answer often has none of the question's words; the turn before it does."""
@@ -144,8 +141,11 @@ class Pool:
 
 
 def gather(query: Query, spaces: Sequence[Visible], likeness: Sequence[Likeness], limit: int) -> Pool:
-    pool = Pool(query, [Visible(visible.index, query.view) for visible in spaces], likeness)
-    _weigh_terms(pool, _read_in_languages(pool))
+    spaces = [Visible(visible.index, query.view) for visible in spaces]
+    reading = Reading(query, frozenset().union(*map(candidates.languages, spaces)), partial(_count, spaces))
+    query = query._replace(terms=reading.terms(), excluded=query.excluded + reading.excluded_stems())
+    pool = Pool(query, reading, spaces, likeness)
+    _weigh_terms(pool)
     terms = [form for term in pool.weights if pool.frequencies[term] for form in pool.forms(term)]
     for space, visible in enumerate(pool.spaces):
         pool.matching(space, terms, max(_BY_WORDS, 2 * limit))
@@ -163,15 +163,15 @@ def gather(query: Query, spaces: Sequence[Visible], likeness: Sequence[Likeness]
     return pool
 
 
-def _read_in_languages(pool: Pool) -> dict[str, tuple[str, ...]]:
-    """Returns the stems that each term may have."""
-    held = frozenset().union(*map(candidates.languages, pool.spaces))
-    terms, stems, pool.spoken = read_in(held, pool.query, pool.count)
-    pool.query = pool.query._replace(terms=terms)
-    return stems
+def _count(spaces: Sequence[Visible], terms: Iterable[str]) -> dict[str, int]:
+    totals = dict.fromkeys(terms, 0)
+    for visible in spaces:
+        for term, number in audience(visible).frequencies(totals).items():
+            totals[term] += number
+    return totals
 
 
-def _weigh_terms(pool: Pool, stems: Mapping[str, Sequence[str]]) -> None:
+def _weigh_terms(pool: Pool) -> None:
     query = pool.query
     sizes = [audience(visible).size() for visible in pool.spaces]
     pool.passages = sum(passages for passages, _ in sizes)
@@ -188,8 +188,9 @@ def _weigh_terms(pool: Pool, stems: Mapping[str, Sequence[str]]) -> None:
         if synonym not in shares:
             shares[synonym] = _SYNONYM_WEIGHT
             pool.stands_for[synonym] = term
+    stems = pool.reading.stems(shares)
     counts = pool.count(chain(shares, *stems.values()))
-    pool.frequencies = {term: max(counts[form] for form in (term, *stems.get(term, ()))) for term in shares}
+    pool.frequencies = {term: max(counts[form] for form in (term, *stems[term])) for term in shares}
     rarity = {
         term: math.log(1 + (pool.passages - count + 0.5) / (count + 0.5)) for term, count in pool.frequencies.items()
     }
@@ -197,7 +198,7 @@ def _weigh_terms(pool: Pool, stems: Mapping[str, Sequence[str]]) -> None:
         sorted(shares, key=lambda term: (not pool.frequencies[term], -rarity[term] * shares[term]))[:_QUERY_TERMS]
     )
     pool.weights = {term: rarity[term] * share for term, share in shares.items() if term in kept}
-    pool.stems = {term: tuple(dict.fromkeys(filter(counts.get, stems.get(term, ())))) for term in pool.weights}
+    pool.stems = {term: tuple(dict.fromkeys(filter(counts.get, stems[term]))) for term in pool.weights}
     if found := tuple(chain(*pool.stems.values())):
         pool.expansions["stems"] = found
     if pool.speakers:

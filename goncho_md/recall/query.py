@@ -34,7 +34,7 @@ _FORMERLY = lazy(
 )
 _RELATIVE_TO = lazy(r"(?i)\b(before|after) (\w.*)")
 _FAR = timedelta(days=36500)
-_MAX_TERMS = 256
+MAX_TERMS = 256
 
 
 class Query(NamedTuple):
@@ -48,6 +48,7 @@ class Query(NamedTuple):
     names: tuple[str, ...] = ()
     phrases: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
+    excluded_words: tuple[str, ...] = ()
     period: Period | None = None
     order: int = 0
     event: tuple[str, ...] = ()
@@ -78,12 +79,13 @@ def read_query(text: str, view: View, now: datetime, operators: bool = True) -> 
     return Query(
         text=" ".join(text.split()),
         view=view.with_former() if _FORMERLY.search(text[-300:]) else view,
-        terms=tuple(words or ([] if period else terms(text)))[:_MAX_TERMS],
+        terms=tuple(words or ([] if period else terms(text)))[:MAX_TERMS],
         zone=now.tzinfo or UTC,
         date_terms=tuple(content_terms(dated)),
         names=tuple(content_terms(" ".join(re.findall(r"(?<=[\w,] )[A-Z][a-z]+\b", undated)))),
         phrases=tuple(filter(None, (" ".join(terms(phrase)) for phrase in _PHRASE.findall(text)))) if operators else (),
         excluded=tuple(filter(None, (" ".join(terms(said)[: None if said[0] == '"' else 1]) for said in excluded))),
+        excluded_words=tuple(said for said in excluded[:MAX_TERMS] if said[0] != '"'),
         period=period,
         order=(-1 if relative[1].lower() == "before" else 1) if relative and event else order,
         event=tuple(event),

@@ -21,6 +21,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.model.core import are_read_together
 from goncho_md.recall.models import Models
+from goncho_md.text.languages import stop_terms
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import subject_terms
 
@@ -74,7 +75,7 @@ class Subjects:
         return [other for margin, other in near if margin > _bar(claim, other)]
 
     def _scored(self, claim: Record, likenesses: Sequence[Likeness], least: float, since: float) -> list[Near]:
-        words = subject_terms(claim.text[:2000])
+        words = _words_of(claim.text)
         self._count(words)
         # The claim itself has each word once. Common words cost the most to look up, and tell the least.
         rarest = sorted((word for word in words if self._counts[word] > 1), key=lambda word: (self._counts[word], word))
@@ -85,11 +86,7 @@ class Subjects:
             rows += candidates.best(visible, likeness.best, 2 * _CANDIDATES) if likeness else []
             others = {row["id"]: row for row in rows if row["path"] != claim.path}
             cosines = _above_neighbourhood(likeness, others) if likeness else {}
-            theirs = {
-                number: subject_terms(row["text"][:2000])
-                for number, row in others.items()
-                if (row["time"] or 0) >= since
-            }
+            theirs = {number: _words_of(row["text"]) for number, row in others.items() if (row["time"] or 0) >= since}
             self._count(frozenset().union(*theirs.values()))
             margins = {}
             for number, other in theirs.items():
@@ -120,6 +117,10 @@ class Subjects:
     @cached_property
     def _passages(self) -> int:
         return max(sum(audience(visible).size()[0] for visible in self._spaces), _FEWEST_PASSAGES)
+
+
+def _words_of(text: str) -> frozenset[str]:
+    return subject_terms(text[:2000]) - stop_terms(text[:2000])
 
 
 def _bar(old: Record, new: Record) -> float:

@@ -21,7 +21,7 @@ from itertools import chain
 import Stemmer
 
 from goncho_md.text.language_table import LANGUAGES
-from goncho_md.text.letters import folded, spelled
+from goncho_md.text.letters import caseless, spelled
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import LETTER, STOP_WORDS, terms
 
@@ -33,6 +33,7 @@ _LATIN = "LATIN"
 _WORD = lazy(LETTER + "+")
 _NO_WORD = lazy(r"[\d_]|[a-z][A-Z]")
 _CODE = lazy(r"`[^`\n]*`|://\S+")
+_JOINED = lazy(r"\w[-./=:]\w")
 _LONGEST = 60
 _SURE = 2  # clues
 _CLOSE = 0.8
@@ -115,10 +116,21 @@ def stems(text: str, languages: frozenset[str]) -> list[str]:
     return [stem for language in sorted(languages) for word in words for stem in _marked(word, language)]
 
 
+def terms_like(text: str, wanted: Collection[str]) -> set[str]:
+    """Those of a query's terms and stems that the text has."""
+    marked = {stem.partition(MARK)[0] for stem in wanted if MARK in stem}
+    languages = frozenset(code for code in (*LANGUAGES, UNKNOWN) if code[:2] in marked)
+    return {*terms(text), *stems(text, languages)}.intersection(wanted)
+
+
 def asked_stems(word: str, held: Collection[str], spoken: Collection[str]) -> list[str]:
     """What a query's word may be in an index that has the languages `held`, if the query is in one of `spoken`."""
     found = [stem for language in sorted(held) if language != UNKNOWN for stem in _marked(word, language)]
-    return found + (_unknown_stems(word, sorted(spoken)) if UNKNOWN in held else [])
+    # A stemmer may cut a bare word shorter than its other forms: Hungarian "kert" to "ker", but "kertben" to "kert".
+    found += [f"{stem.partition(MARK)[0]}{MARK}{caseless(word)}" for stem in found]
+    if UNKNOWN in held:
+        found += _unknown_stems(word, spoken)
+    return list(dict.fromkeys(found))
 
 
 def is_stop_word(word: str, language: str) -> bool:
@@ -145,12 +157,17 @@ def _spellings_of(chunk: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=100_000)
 def _clues_in(chunk: str) -> tuple[str, ...]:
-    """ "MIT" is not the German "mit"."""
+    """The German "mit" is not in "MIT", nor the Italian "non" in "non-ASCII"."""
+    if chunk.isascii() and not chunk.isalpha() and _JOINED.search(chunk):
+        return ()
     words = (_lower(word) for word in _words_in(chunk) if not (word[1:] and word.isupper() and word.isascii()))
     return tuple(filter(_speaks_for, words))
 
 
 def _words_in(chunk: str) -> list[str]:
+    word = chunk.rstrip(".,:;!?")
+    if word.isalpha() and word.isascii() and (word[1:].islower() or len(word) == 1):  # most chunks are one plain word
+        return [word[:_LONGEST]]
     words = _WORD.findall(chunk if chunk.isascii() else spelled(chunk))
     return [word for word in words if len(word) <= _LONGEST and not _NO_WORD.search(word)]
 
@@ -210,5 +227,4 @@ def _unknown_stems(word: str, languages: Iterable[str]) -> list[str]:
 
 
 def _stem(word: str, language: str) -> str:
-    stem: str = Stemmer.Stemmer(LANGUAGES[language].stemmer, 0).stemWord(word) or word
-    return stem.lower() if stem.isascii() else folded(stem).casefold()
+    return caseless(Stemmer.Stemmer(LANGUAGES[language].stemmer, 0).stemWord(word) or word)

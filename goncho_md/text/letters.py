@@ -15,9 +15,9 @@ _OPTIONAL = lazy(
 _BREAKS = lazy("\u200b|(?<=[\u0600-\u06ff])\u200c")
 # Accents, the hamza and madda on an Arabic letter, and the dot under a Devanagari one.
 _ACCENT = lazy("[\u0300-\u036f\u0653-\u0655\u093c]")
-_LATIN = lazy(r"LATIN (SMALL|CAPITAL) (?:LETTER|LIGATURE) (?:DOTLESS |SHARP )?([A-Z]{1,2})(?: WITH .*)?")
+_LATIN = lazy(r"LATIN (SMALL|CAPITAL) (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]{1,2})(?: WITH .*)?")
 # Unicode names no plainer letter for these, but keyboards do.
-_ALSO_TYPED = dict(zip("ßẞðÐþÞىیکةװױײ", "ss SS d D th TH ي ي ك ه וו וי יי".split(), strict=True))  # noqa: SIM905
+_ALSO_TYPED = dict(zip("ðÐþىیکةװױײ", "d D th ي ي ك ه וו וי יי".split(), strict=True))  # noqa: SIM905
 
 
 class _Table(dict[int, str]):
@@ -43,9 +43,11 @@ def _base(char: str) -> str:
         return str(unicodedata.decimal(char))
     if char in _ALSO_TYPED:
         return _ALSO_TYPED[char]
-    if latin := _LATIN.fullmatch(unicodedata.name(char, "")):
-        return latin[2].lower() if latin[1] == "SMALL" else latin[2]
-    return char
+    latin = _LATIN.fullmatch(unicodedata.name(char, ""))
+    if latin and latin[1] == "SMALL":
+        return latin[2].lower()
+    # Two capitals for one, as in "OEuvre", would read as an identifier. They are left to `caseless`.
+    return latin[2] if latin and len(latin[2]) == 1 else char
 
 
 _SHOWN = _Table(_shown)
@@ -60,3 +62,7 @@ def spelled(text: str) -> str:
 def folded(text: str) -> str:
     """As it is compared: without accents and strokes too. Case is kept, as it divides an identifier."""
     return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", spelled(text)).translate(_BASES))
+
+
+def caseless(word: str) -> str:
+    return word.lower() if word.isascii() else folded(word.casefold())

@@ -7,7 +7,7 @@ from itertools import chain
 
 import Stemmer
 
-from goncho_md.text.letters import folded
+from goncho_md.text.letters import caseless, folded
 from goncho_md.text.patterns import lazy
 
 STOP_WORDS = frozenset(
@@ -103,7 +103,7 @@ def _spaced(piece: str) -> list[str]:
 
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
-    word = word.casefold()
+    word = caseless(word)
     if word in STOP_WORDS:
         return word
     # A stemmer holds state, so threads cannot share one; making one takes a microsecond.
