@@ -1,12 +1,31 @@
 """Dates as people write them in a header, and as we write them."""
 
 import re
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from goncho_md.errors import InputError
 from goncho_md.text.patterns import lazy
 
 _DAY_OR_MONTH = lazy(r"(?<![\d/.:-])(\d{1,2})[/. -](\d{1,2})[/. -]\d{2,4}(?![\d:])")
+_UNIX_TIME = lazy(r"(\d{9,10})(?:\d{3}|\.\d+)?")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH = rf"(?P<month>{_MONTHS.replace(' ', '|')})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_IN_A_NAME = [
+    lazy(rf"(?<!\d){_YEAR}([-_./ 年])(?P<month>\d\d?)(?:\2|月)(?P<day>\d\d?)(?!\d)[^/]*$"),
+    lazy(rf"(?<![^/ _-]){_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:T?\d{{4}}|T?\d{{6}})?(?![^ _-])[^/]*$"),
+    lazy(rf"(?i)(?<![a-z]){_MONTH}[ _-](?P<day>\d\d?)(?:st|nd|rd|th)?,?[ _-]{_YEAR}(?!\d)[^/]*$"),
+    lazy(rf"(?i)(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th)?[ _-]{_MONTH},?[ _-]{_YEAR}(?!\d)[^/]*$"),
+    # With the year last, only a number over 12 tells the day from the month.
+    lazy(rf"(?<!\d)(?P<day>1[3-9]|[23]\d)([-_.])(?P<month>\d\d)\2{_YEAR}(?!\d)[^/]*$"),
+    lazy(rf"(?<!\d)(?P<month>\d\d)([-_.])(?P<day>1[3-9]|[23]\d)\2{_YEAR}(?!\d)[^/]*$"),
+]
+_WEEK = lazy(rf"(?<!\d){_YEAR}-W(?P<week>\d\d)(?!\d)[^/]*$")
+
+
+class NotADateError(InputError):
+    pass
 
 
 def now() -> datetime:
@@ -37,6 +56,28 @@ def parse_date(text: str) -> datetime:
     return aware(moment)
 
 
+def parse_written(text: str) -> datetime:
+    """A date in a header, where Dendron and Logseq write a Unix time."""
+    unix = _UNIX_TIME.fullmatch(text.strip())
+    return datetime.fromtimestamp(0, UTC) + timedelta(seconds=int(unix[1])) if unix else parse_date(text)
+
+
+def date_in_name(path: str) -> datetime | None:
+    """The day that a journal's file is named for. `path` has no ending, and its folders may give the year and month."""
+    if "19" not in path and "20" not in path:
+        return None
+    for pattern in _IN_A_NAME:
+        if found := pattern.search(path):
+            month = found["month"]
+            number = int(month) if month.isdigit() else _MONTHS.split().index(month.casefold()) + 1
+            with suppress(ValueError):
+                return datetime(int(found["year"]), number, int(found["day"]), tzinfo=UTC)
+    if found := _WEEK.search(path):
+        with suppress(ValueError):
+            return aware(datetime.fromisocalendar(int(found["year"]), int(found["week"]), 1))
+    return None
+
+
 def _parse_loosely(text: str) -> datetime:
     from dateutil import parser
 
@@ -54,7 +95,7 @@ def _parse_loosely(text: str) -> datetime:
         raise
     except (ValueError, OverflowError):
         pass
-    raise InputError(f"{text!r} is not a date. Write it as YYYY-MM-DD.")
+    raise NotADateError(f"{text!r} is not a date. Write it as YYYY-MM-DD.")
 
 
 def _zone(name: str | None, offset: int | None) -> int:

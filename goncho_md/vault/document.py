@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED, Problem, Record
 from goncho_md.model.core import State
+from goncho_md.text.data import without_data
 from goncho_md.text.patterns import lazy
 from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
+from goncho_md.vault.dates import date_in_name
 from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.go_blocks import Block, read_blocks
 from goncho_md.vault.header import Header
@@ -20,7 +22,8 @@ from goncho_md.vault.kinds import KINDS, Kind, kind_at
 from goncho_md.vault.layout import within_space
 from goncho_md.vault.masking import HARMLESS, Secret, masked, secrets_in
 from goncho_md.vault.names import decode_name, derived_id
-from goncho_md.vault.passages import is_comment, split_passages
+from goncho_md.vault.passages import cut_to_size, has_content, split_passages
+from goncho_md.vault.prose import read_prose
 from goncho_md.vault.reviews import APPROVALS, ENCLOSING
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import Turn, read_turns
@@ -61,6 +64,9 @@ class Document(NamedTuple):
     has_id: bool = False
     secrets: tuple[Secret, ...] = ()
     harmless: tuple[str, ...] = ()
+    inline_tags: tuple[str, ...] = ()  # those of the record's tags that are only in its text
+    globs: tuple[str, ...] = ()
+    description: str = ""
 
 
 def _skipped(path: str, reason: str) -> Document:
@@ -82,32 +88,46 @@ def parse(path: str, data: bytes | str) -> Document:
     text = file.text
     secrets = secrets_in(text)
     split = frontmatter.split(masked(text) if secrets else text)
-    header = Header(split.keys)
     kind = kind_at(path)
+    header = Header(split.keys)
     turns = read_turns(split.body, split.body_line) if kind.body == "turns" else []
     unmarked = kind.body == "turns" and not turns and not header.text("session")
     if unmarked or (kind.needs_id and not header.text("id") and split.error is None):
         kind = KINDS["note"]
-    record, parts = _cut(_record(path, kind, split, header, content_hash(data)), split, turns)
+    if kind.name == "note":
+        header = Header(split.keys, of_note=True)
+    elif kind.body == "whole" and split.syntax != "yaml" and not split.body.strip():
+        split = split._replace(body_start=0)  # `Deadline:: Friday` is all that it says
+    record = _record(path, kind, split, header, content_hash(data))
+    labels = _steering_labels(record, header)
+    cut = _cut(record, split, turns, labels)
+    parts = _with_properties(cut, split, header, labels)
+    inline_tags = tuple(tag for tag in cut.tags if tag.casefold() not in map(str.casefold, record.tags))
+    record = replace(cut.record, tags=record.tags + inline_tags) if inline_tags else cut.record
 
     trouble = [split.error] if split.error else header.problems
     if not split.error and (marker := frontmatter.conflict_line(text)):
         trouble.append((marker, "The file has conflict markers. Keep one side."))
+    if cut.unclosed:
+        trouble.append((cut.unclosed, "This comment is never closed, so the rest of the file is not read. Close it."))
     if file.is_garbled:
         trouble.append((1, "No supported encoding fits this file well, so it may be garbled. Save it as UTF-8."))
     for secret in secrets[:_SECRETS_REPORTED]:
         trouble.append((secret.line, _SECRET.format("" if secret.kind == "secret" else f" ({secret.kind})")))
     return Document(
         record,
-        tuple(_screened(record, parts, _steering_labels(record, header))),
+        tuple(parts),
         tuple(Problem(path, at, message) for at, message in trouble),
-        aliases=header.items("aliases") + header.items("alias"),
+        aliases=header.names("aliases", "alias"),
         related=header.items("related"),
         conflicts_with=header.items("conflicts_with"),
         confined=header.text("scope") == "session",
         has_id=header.text("id") is not None,
         secrets=tuple(secrets),
         harmless=header.items(HARMLESS),
+        inline_tags=inline_tags,
+        globs=header.globs() if kind.name == "note" else (),
+        description=" ".join(filter(None, map(header.text, ("name", "description", "desc", "summary")))),
     )
 
 
@@ -126,7 +146,7 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
         title=header.text("title") or "",
         name=decode_name(_stem(path)) if kind.name == "slot" else None,
         tags=header.tags(),
-        created=header.date("created", "date") or _date_in(_stem(path)),
+        created=header.date("created", "date") or _date_in(path, kind),
         updated=header.date("updated", "modified"),
         author=header.text("author"),
         origin=header.text("origin"),
@@ -151,21 +171,71 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
     )
 
 
-def _cut(record: Record, split: frontmatter.Split, turns: list[Turn]) -> tuple[Record, list[Part]]:
-    """The parts, and the record without the text of any Go blocks, as each of those has a peer of its own."""
+class _Cut(NamedTuple):
+    """`record` lacks the text of any Go blocks, as each of those has a peer of its own."""
+
+    record: Record
+    parts: list[Part]
+    tags: tuple[str, ...] = ()
+    unclosed: int | None = None
+
+
+def _cut(record: Record, split: frontmatter.Split, turns: list[Turn], labels: str) -> _Cut:
     if KINDS[record.kind].body == "whole":
-        says_nothing = record.kind in ("claim", "anchor") and not record.text.strip()
-        parts = [] if says_nothing else [Part(record.line, record.text)]
+        return _whole(record, labels)
+    prose = split.body[: turns[0].start] if turns else split.body
+    blocks, prose = read_blocks(prose, split.body_line)
+
+    def passages(text: str) -> list[Part]:
+        found = split_passages(text, split.body_line, join=record.kind != "front")
+        return list(_screened([Part(*passage) for passage in found], labels))
+
+    shown = read_prose(prose)
+    if shown.text == prose:
+        parts = passages(prose)
     else:
-        prose = split.body[: turns[0].start] if turns else split.body
-        blocks, prose = read_blocks(prose, split.body_line)
-        parts = [Part(*passage) for passage in split_passages(prose, split.body_line, join=record.kind != "front")]
-        parts += [_turn_part(record.path, turn) for turn in turns]
-        parts += [_block_part(record.path, block) for block in blocks]
-        record = replace(record, text=prose.strip("\n")) if blocks else record
-    if not parts and record.title:
-        parts = [Part(split.keys["title"].line, record.title)]
-    return record, parts
+        # What is hidden can still try to steer. Then a person must see it as it is written, and a release names that.
+        parts = [part for part in passages(prose) if part.held]
+        if not labels:
+            lines = shown.text.split("\n")
+            for part in parts:
+                first = part.line - split.body_line
+                lines[first : first + part.text.count("\n") + 1] = [""] * (part.text.count("\n") + 1)
+            parts = sorted(parts + passages("\n".join(lines)), key=lambda part: part.line)
+    parts = [part for part in parts if part.held or has_content(part.text)]
+    marked = [*(_turn_part(record.path, turn) for turn in turns), *(_block_part(record.path, one) for one in blocks)]
+    record = replace(record, text=prose.strip("\n")) if blocks else record
+    unclosed = None if shown.unclosed is None else split.body_line + shown.unclosed
+    return _Cut(record, [*parts, *_screened(marked, labels)], shown.tags, unclosed)
+
+
+def _whole(record: Record, labels: str) -> _Cut:
+    if record.kind not in ("claim", "anchor"):
+        return _Cut(record, list(_screened([Part(record.line, record.text)], labels)))
+    if not record.text.strip():
+        return _Cut(record, [])
+    [part] = _screened([Part(record.line, record.text)], labels)
+    shown = read_prose(record.text, quoted=True)
+    text = shown.text.strip("\n").rstrip()
+    if shown.text != record.text and has_content(text) and not part.held:
+        [part] = _screened([Part(record.line + len(shown.text) - len(shown.text.lstrip("\n")), text)], labels)
+    return _Cut(record, [part], shown.tags)
+
+
+def _with_properties(cut: _Cut, split: frontmatter.Split, header: Header, labels: str) -> list[Part]:
+    """What a note's header says is one more passage. It comes last, so that the body wins where both match."""
+    record = cut.record
+    is_own = record.kind == "note" or (record.kind == "front" and split.syntax != "yaml")
+    properties = header.properties() if is_own and not (labels or split.error) else []
+    if not cut.parts and record.title:
+        properties.insert(0, (split.keys["title"].line, record.title))
+    elif not cut.parts and is_own and not labels and (properties or record.tags or header.names("aliases", "alias")):
+        properties.insert(0, (min(key.line for key in split.keys.values()), _stem(record.path)))
+    if not properties:
+        return cut.parts or list(_screened([Part(1, "")] if labels else [], labels))
+    text = without_data("\n".join(text for _, text in properties))
+    pieces = cut_to_size(text.split("\n"), min(line for line, _ in properties), "")
+    return [*cut.parts, *_screened([Part(*piece) for piece in pieces], labels)]
 
 
 def _steering_labels(record: Record, header: Header) -> str:
@@ -181,16 +251,15 @@ def _steering_labels(record: Record, header: Header) -> str:
     return everything if steering(everything) else ""
 
 
-def _screened(record: Record, parts: list[Part], labels: str) -> Iterator[Part]:
-    """A note's comments are for its editor, and are kept only to be reported if they steer."""
-    for part in parts or ([Part(1, "")] if labels else []):
+def _screened(parts: list[Part], labels: str) -> Iterator[Part]:
+    for part in parts:
         shown = "\n".join(filter(None, [part.heading, part.speaker, part.text]))
         marks = "\n".join(filter(None, [part.role, part.ref, part.peer]))
         if labels or steering(shown):
             yield part._replace(held=content_hash(f"{labels}\n{shown}".encode()))
         elif marks and steering(f"{part.id}\n{marks}"):
             yield part._replace(held=content_hash(f"{marks}\n{shown}".encode()))
-        elif KINDS[record.kind].body == "whole" or part.id or not is_comment(part.text):
+        else:
             yield part
 
 
@@ -239,9 +308,9 @@ def _block_part(path: str, block: Block) -> Part:
     )
 
 
-def _date_in(name: str) -> datetime | None:
-    found = _DATED_NAME.match(name)
-    try:
-        return datetime(int(found[1]), int(found[2]), int(found[3]), tzinfo=UTC) if found else None
-    except ValueError:
-        return None
+def _date_in(path: str, kind: Kind) -> datetime | None:
+    """A claim's name repeats its text, so a date further in is what it is about, not when it was written."""
+    if kind.name == "note":
+        return date_in_name(path.rpartition(".")[0])
+    found = _DATED_NAME.match(_stem(path))
+    return date_in_name(found[0]) if found else None

@@ -10,19 +10,37 @@ from typing import Any
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED, Citation
 from goncho_md.model.core import State
-from goncho_md.vault.dates import parse_date
-from goncho_md.vault.frontmatter import Key
+from goncho_md.text.patterns import lazy
+from goncho_md.vault.dates import NotADateError, parse_written
+from goncho_md.vault.yaml_header import Key
 
 _CITE_OPTIONS = ("in", "value", "params", "absent", "seen")
 _TRUE = ("true", "yes", "on", "1")
 _STATUSES: tuple[State, ...] = (*RETIRED, "proposed", "active")
+_GLOB_KEYS = ("globs", "paths", "applyto")
+_GLOB = lazy(r"(?:\{[^{}]*\}|[^,])+")
+_LINK_OR_TEMPLATE = lazy(r"\[\[|\{\{|<%|^@")
+_NOT_CONTENT = frozenset(
+    """id title tags tag aliases alias created date updated modified origin imported project peer session scope cites
+    commit branch folder uncommitted evidence supersedes superseded_by conflicts_with valid_from valid_until expires
+    revision reinforced layer pinned retired retired_by confirmed confirmed_by not_secret globs paths applyto""".split()  # noqa: SIM905
+)
+_OF_LAYOUT = tuple(
+    """layout template page_template cssclass permalink slug weight order nav sidebar icon cover image banner sort_by
+    toc lastmod created-at updated-at filters""".split()  # noqa: SIM905
+)
 
 
 class Header:
-    """Typed access to a header's keys. Trouble collects in `problems` as (line, message)."""
+    """Typed access to a header's keys. Trouble collects in `problems` as (line, message).
 
-    def __init__(self, keys: Mapping[str, Key]) -> None:
-        self._keys = keys
+    A note may have been written for another tool, so with `of_note` a value that we would never write is not ours.
+    """
+
+    def __init__(self, keys: Mapping[str, Key], of_note: bool = False) -> None:
+        self._keys = {name: key for name, key in keys.items() if not (of_note and _is_persons_own(name, key.value))}
+        self._all = keys
+        self._of_note = of_note
         self.problems: list[tuple[int, str]] = []
 
     def text(self, name: str) -> str | None:
@@ -56,20 +74,41 @@ class Header:
         return tuple(dict.fromkeys(filter(None, (value.strip() for value in values))))
 
     def values(self) -> list[str]:
-        return _flatten([key.value for key in self._keys.values()], deep=True)
+        return _flatten([key.value for key in self._all.values()], deep=True)
+
+    def names(self, *keys: str) -> tuple[str, ...]:
+        """Items that may be written as links, as Logseq's aliases are."""
+        return tuple(dict.fromkeys(filter(None, (_unlinked(item) for key in keys for item in self.items(key)))))
+
+    def globs(self) -> tuple[str, ...]:
+        """The files that a rule is for, as Cursor, Claude Code and Copilot name them."""
+        written = _flatten([self._keys[name].value for name in _GLOB_KEYS if name in self._keys])
+        patterns = (found.strip("\"' ") for value in written for found in _GLOB.findall(_unlisted(value)))
+        return tuple(dict.fromkeys(filter(None, patterns)))
+
+    def properties(self) -> list[tuple[int, str]]:
+        """What the header says about the note's subject, each with its line, as `key: value`."""
+        found = []
+        for name, key in self._all.items():
+            is_ours = name in self._keys and (name in _NOT_CONTENT or _is_our_value(name, self.text(name) or ""))
+            values = [value for value in _described(key.value) if value.lower() not in ("", "true", "false")]
+            if values and not is_ours and not name.startswith(_OF_LAYOUT):
+                found.append((key.line, f"{name}: {', '.join(values)}"))
+        return found
 
     def tags(self) -> tuple[str, ...]:
         written = self.items("tags", ",;") + self.items("tag", ",;")
         tags = (tag for item in written for tag in (re.split(r"[\s,]+#", item) if item[0] == "#" else [item]))
-        return tuple(dict.fromkeys(filter(None, (tag.lstrip("#") for tag in tags))))
+        return tuple(dict.fromkeys(filter(None, (_unlinked(tag.lstrip("#")) for tag in tags))))
 
     def date(self, *names: str) -> datetime | None:
         for name in names:
             if value := self.text(name):
                 try:
-                    return parse_date(value)
+                    return parse_written(_unlinked(value))
                 except InputError as error:
-                    self.problems.append((self._keys[name].line, f"`{name}`: {error}"))
+                    if not (self._of_note and isinstance(error, NotADateError) and not name.startswith("valid_")):
+                        self.problems.append((self._keys[name].line, f"`{name}`: {error}"))
         return None
 
     def status(self, strict: bool) -> State:
@@ -88,6 +127,38 @@ class Header:
         if None in found:
             self.problems.append((key.line, "An entry of `cites` cannot be read. Write it as `- file: src/app.py`."))
         return tuple(citation for citation in found if citation)
+
+
+def _is_persons_own(name: str, value: Any) -> bool:
+    """`peer` is not among these: whatever it holds, the note is not for everyone."""
+    if name not in ("id", "project", "cites", "session", "commit", "branch", "folder"):
+        return False
+    is_list = isinstance(value, list) and len(value) > 1
+    is_link = isinstance(value, list) and any(isinstance(item, list) for item in value)  # [[a]] without quotes
+    return is_link or (is_list and name == "project") or any(map(_LINK_OR_TEMPLATE.match, _flatten(value)))
+
+
+def _is_our_value(name: str, value: str) -> bool:
+    if name == "author":
+        return value.startswith(("person:", "agent:"))
+    return name == "status" and value in _STATUSES
+
+
+def _described(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{name} {text}" for name, inner in value.items() for text in _described(inner)]
+    if isinstance(value, list):
+        return [text for item in value for text in _described(item)]
+    return [" ".join(value.split())] if isinstance(value, str) else []
+
+
+def _unlinked(value: str) -> str:
+    return value[2:-2] if value.startswith("[[") and value.endswith("]]") else value
+
+
+def _unlisted(value: str) -> str:
+    """`[*.ts, *.tsx]` is a list to its writer, though not to YAML. `[id].tsx` is a pattern."""
+    return value[1:-1] if value.startswith("[") and value.endswith("]") else value
 
 
 def _flatten(value: Any, deep: bool = False) -> list[str]:

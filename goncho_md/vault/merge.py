@@ -44,7 +44,7 @@ def merge(
         old, mine, other = (frontmatter.split(TextFile.decode(data).text) for data in (base or b"", ours, theirs))
     except InputError as error:
         raise ClashError from error
-    if mine.error or other.error or old.error:
+    if any(version.error or version.syntax != "yaml" for version in (old, mine, other)):
         return saved.encode(_lines(old.text, mine.text, other.text, side))
     if read_turns(mine.body, 1) or read_turns(other.body, 1):
         body = _turns(old.body, mine.body, other.body, side)

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 _JOIN_UP_TO = 700
 _CUT_AT = 2000
-_COMMENT = lazy(r"\s*<!--(?:(?!-->).)*-->\s*", re.DOTALL)
+_LONGEST_HEADING = 200
+_COMMENT = lazy(r"\n* {0,3}<!--(?:(?!-->).)*-->\s*", re.DOTALL)
 
 
 class Passage(NamedTuple):
@@ -36,6 +37,11 @@ def is_comment(text: str) -> bool:
     return _COMMENT.fullmatch(text) is not None
 
 
+def has_content(text: str) -> bool:
+    """An outliner leaves bullets with nothing after them."""
+    return bool(text.strip("-*+> \t\n")) and not is_comment(text)
+
+
 def split_passages(body: str, first_line: int, join: bool = True, whole_blocks: bool = False) -> list[Passage]:
     """With `join`, neighbouring short paragraphs make one passage. With `whole_blocks`, long ones are not cut."""
     lines = body.split("\n")
@@ -49,8 +55,11 @@ def split_passages(body: str, first_line: int, join: bool = True, whole_blocks: 
         if kind.startswith("h"):
             if bare and trail[-1][0] >= kind:
                 spans.append(bare)
-            trail = [*(entry for entry in trail if entry[0] < kind), (kind, label[:200])]
+            trail = [*(entry for entry in trail if entry[0] < kind), (kind, label[:_LONGEST_HEADING])]
             bare = (start, end, " > ".join(title for _, title in trail))
+            if len(label) > _LONGEST_HEADING:
+                spans.append(bare)
+                bare = None
         elif not text.strip() or is_comment(text):
             kind = "gap"
             if text.strip() and len(text) <= _CUT_AT:
@@ -73,7 +82,9 @@ def split_passages(body: str, first_line: int, join: bool = True, whole_blocks: 
         return [
             Passage(first_line + start, "\n".join(lines[start:end]).rstrip(), heading) for start, end, heading in spans
         ]
-    return [part for start, end, heading in spans for part in _cut(lines[start:end], first_line + start, heading)]
+    return [
+        part for start, end, heading in spans for part in cut_to_size(lines[start:end], first_line + start, heading)
+    ]
 
 
 def _blocks(body: str, line_count: int) -> Iterator[tuple[str, int, int, str]]:
@@ -91,7 +102,7 @@ def _blocks(body: str, line_count: int) -> Iterator[tuple[str, int, int, str]]:
         yield "block", covered, line_count, ""
 
 
-def _cut(lines: list[str], first_line: int, heading: str) -> Iterator[Passage]:
+def cut_to_size(lines: list[str], first_line: int, heading: str) -> Iterator[Passage]:
     """Keep each passage small enough for a pack, cutting between lines where there are any."""
     text = "\n".join(lines).rstrip()
     at = 0

@@ -1,0 +1,227 @@
+"""Headers that are not YAML: TOML between `+++` lines, a JSON object, and Logseq's `key:: value` lines.
+
+We never start a file with one. A note that has one keeps it, so that the tool it was written for can still read it.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date, time
+from typing import Any, NamedTuple
+
+from goncho_md.text.patterns import lazy
+
+_TOML_RULE = lazy(r"^\+{3,}[ \t]*$", re.MULTILINE)
+_TOML_KEY = lazy(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*=""", re.MULTILINE)
+# Hugo puts the braces on lines of their own. Anything else that starts with one is data or a template.
+_JSON_HEADER = lazy(r'\{[ \t]*\n\s*"[^"\n]+"[ \t]*:(?:.*\n)+?\}[ \t]*(?:\n|\Z)|\{\s*"[^"\n]+"[ \t]*:.*\}[ \t]*\n(?=\n)')
+_BETWEEN = lazy(r"[\s{,:]*")
+_NAME = r"[^\W\d][\w.*+!?$%&=<>-]{0,80}"
+_PROPERTY = lazy(rf"^(?:- |  )?({_NAME})::(?:[ \t]+(.*))?$", re.MULTILINE)
+_LINE = rf"{_NAME}::(?:[ \t].*)?(?:\n|\Z)"
+_PROPERTIES = lazy(rf"((?:{_LINE})++|- {_LINE}(?:  {_LINE})*+(?![ \t]+\S))\n?")
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str)
+
+
+class MalformedError(Exception):
+    """`line` counts from 0 at the header's first line."""
+
+    def __init__(self, line: int, message: str) -> None:
+        self.line = line
+        self.message = message
+
+
+class Place(NamedTuple):
+    """The offsets of the header's text and of the body."""
+
+    start: int
+    end: int
+    body: int
+
+
+Entries = Iterator[tuple[str, Any, int]]
+"""Each key, its value, and its offset in the header."""
+
+
+class Syntax(NamedTuple):
+    find: Callable[[str], Place | None]
+    read: Callable[[str], Entries]
+    put: Callable[[str, str, Any], str]
+    """The header with one key set. None removes it."""
+
+
+def as_typed(value: Any) -> Any:
+    """Only strings, lists and dicts, as a YAML header is read."""
+    if isinstance(value, dict):
+        return {key: as_typed(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [as_typed(inner) for inner in value]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return json.dumps(value) if isinstance(value, int) else value
+
+
+def _spelling(name: str, names: Any) -> str:
+    return next((str(known) for known in names if known.lower() == name), name)
+
+
+def _plain(value: Any) -> Any:
+    """Without tuples and empty options, which TOML cannot hold."""
+    if isinstance(value, Mapping):
+        return {key: _plain(inner) for key, inner in value.items() if inner is not None}
+    return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
+
+
+def _find_toml(text: str) -> Place | None:
+    if not text.startswith("+++"):
+        return None
+    from frontmatter.default_handlers import BaseHandler
+
+    handler = BaseHandler(fm_boundary=_TOML_RULE)
+    if not handler.detect(text):
+        return None
+    start = text.find("\n") + 1
+    try:
+        header, rest = handler.split(text)
+    except ValueError as error:
+        if _TOML_KEY.match(text, start):
+            raise MalformedError(0, "The front matter is not closed. End it with a +++ line.") from error
+        return None
+    if header.strip() and not _TOML_KEY.search(header):
+        return None  # prose between two rules
+    return Place(start, start + len(header) - 1, min(len(text), len(text) - len(rest) + 1))
+
+
+def _read_toml(header: str) -> Entries:
+    import tomllib
+
+    try:
+        table = tomllib.loads(header, parse_float=str)
+    except tomllib.TOMLDecodeError as error:
+        where = re.search(r" \(at (?:line (\d+))?.*\)$", str(error))
+        cause = str(error)[: where.start() if where else None]
+        line = int(where[1]) - 1 if where and where[1] else 0
+        raise MalformedError(line, f"The front matter is not valid TOML: {cause}. Mend that line.") from error
+    # Zola keeps tags in a table of their own.
+    if isinstance(table.get("taxonomies"), dict):
+        table = table.pop("taxonomies") | table
+    offsets = {found[1]: found.start() for found in reversed(list(_TOML_KEY.finditer(header)))}
+    return ((name, value, offsets.get(name, 0)) for name, value in table.items())
+
+
+def _put_toml(header: str, name: str, value: Any) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(header)
+    taxonomies = document.get("taxonomies")
+    table = taxonomies if isinstance(taxonomies, dict) and name in taxonomies else document
+    name = _spelling(name, table)
+    if value is None:
+        table.pop(name, None)
+    elif isinstance(value, list | tuple):
+        table[name] = tomlkit.array()  # so that a list of tables stays on its line
+        table[name].extend(_plain(value))  # type: ignore[union-attr]
+    else:
+        table[name] = value
+    return document.as_string()
+
+
+def _find_json(text: str) -> Place | None:
+    found = _JSON_HEADER.match(text) if text.startswith("{") else None
+    # With nothing below it, an object is a page's header only if it has a title.
+    if not found or not (text[found.end() :].strip() or '"title"' in found[0].lower()):
+        return None
+    return Place(0, found[0].rindex("}") + 1, found.end())
+
+
+class _Member(NamedTuple):
+    name: str
+    value: Any
+    start: int
+    value_start: int
+    end: int
+
+
+def _members(header: str) -> list[_Member]:
+    try:
+        _JSON.decode(header)
+    except json.JSONDecodeError as error:
+        message = f"The front matter is not valid JSON: {error.msg}. Mend that line."
+        raise MalformedError(error.lineno - 1, message) from error
+    members: list[_Member] = []
+    end = 0
+    while header[start := _after_marks(header, end)] != "}":
+        name, end = _JSON.raw_decode(header, start)
+        value_start = header.index(":", end) + 1
+        value_start += len(header[value_start:]) - len(header[value_start:].lstrip())
+        value, end = _JSON.raw_decode(header, value_start)
+        members.append(_Member(name, value, start, value_start, end))
+    return members
+
+
+def _after_marks(header: str, at: int) -> int:
+    found = _BETWEEN.match(header, at)
+    return found.end() if found else at
+
+
+def _read_json(header: str) -> Entries:
+    return ((member.name, member.value, member.start) for member in _members(header))
+
+
+def _put_json(header: str, name: str, value: Any) -> str:
+    members = _members(header)
+    written = json.dumps(_plain(value), ensure_ascii=False)
+    at = next((at for at, member in enumerate(members) if member.name.lower() == name), None)
+    if at is None:
+        gap = header[1 : members[0].start] or " "
+        end = members[-1].end
+        return header if value is None else f'{header[:end]},{gap}"{name}": {written}{header[end:]}'
+    old = members[at]
+    if value is not None or len(members) == 1:  # an object with no keys would not be taken for a header
+        return header[: old.value_start] + written + header[old.end :]
+    if at == 0:
+        return header[: old.start] + header[members[1].start :]
+    return header[: members[at - 1].end] + header[old.end :]
+
+
+def _find_properties(text: str) -> Place | None:
+    found = _PROPERTIES.match(text)
+    return Place(0, found.end(1), found.end()) if found else None
+
+
+def _read_properties(header: str) -> Entries:
+    for found in _PROPERTY.finditer(header):
+        value = (found[2] or "").strip()
+        try:
+            yield found[1], _JSON.decode(value) if value.startswith(('"', '["', "[{")) else value or None, found.start()
+        except ValueError:
+            yield found[1], value, found.start()
+
+
+def _put_property(header: str, name: str, value: Any) -> str:
+    lines = {found[1].lower(): found[0][found.start(1) - found.start() :] for found in _PROPERTY.finditer(header)}
+    if value is None:
+        lines.pop(name, None)
+    else:
+        lines[name] = f"{name}:: {_property_value(name, value)}"
+    lead, indent = ("- ", "  ") if header.startswith("- ") else ("", "")
+    return "".join(f"{indent if at else lead}{line}\n" for at, line in enumerate(lines.values()))
+
+
+def _property_value(name: str, value: Any) -> str:
+    """Logseq has only text and lists with commas. What neither can hold is written as JSON."""
+    is_list = isinstance(value, list | tuple)
+    items = value if is_list else [value]
+    simple = r"\w(?:[\w ./-]*\w)?" if is_list else r"\w(?:.*\S)?"
+    if name != "uncommitted" and all(isinstance(item, str) and re.fullmatch(simple, item) for item in items):
+        return ", ".join(items)
+    return json.dumps(_plain(value), ensure_ascii=False)
+
+
+SYNTAXES = {
+    "toml": Syntax(_find_toml, _read_toml, _put_toml),
+    "json": Syntax(_find_json, _read_json, _put_json),
+    "properties": Syntax(_find_properties, _read_properties, _put_property),
+}

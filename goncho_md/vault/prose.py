@@ -1,0 +1,130 @@
+"""What a reader sees of a Markdown body, and the `#tags` in it.
+
+Comments are for whoever edits the file, and so is an outliner's bookkeeping. Inside code, all of it is plain text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from goncho_md.text.data import without_data
+from goncho_md.text.patterns import lazy
+from goncho_md.vault.passages import block_parser
+
+_MAX_TAGS = 200
+_CODE = "\x00"  # stands for each character of code while comments are looked for
+_GAP = "<!---->"  # keeps the paragraphs around a comment apart
+
+_OF_INTEREST = lazy(r"<!--|%%|(?<!\S)#[^\s#]|::[ \t]|:LOGBOOK:")
+_IN_PARAGRAPH = r"(?:[^\n]|\n(?![ \t>]*(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] )))"
+_SIGN = lazy(r"\\[`<%]|`+|<!--|%%")
+_LINE_LEAD = lazy(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*")
+_PARAGRAPH = lazy(f"{_IN_PARAGRAPH}{{0,4000}}+")
+_FOR_US = lazy(r"<!--\s*goncho(?:-md)?:\s*[\w-]+\s*-->")
+_BOOKKEEPING = lazy(
+    r"""(?mx) ^[ \t]+ (?: (?:id|collapsed|created-at|updated-at|heading|background-color|card-[\w-]+|query-[\w-]+
+        |logseq\.[\w.-]+)::[ \t].* | :LOGBOOK:\n(?:[ \t]*(?:CLOCK:|\*[ ]State).*\n)*[ \t]*:END: ) $"""
+)
+_TAG = lazy(r"(?<!\S)#(?:\[\[([^\[\]\n]{1,200})\]\]|((?:[\w/-]|[\u0900-\u0dff\u2600-\u27bf\U0001f300-\U0001faff])++))")
+_NO_TAG = lazy(r"[\d/_-]+|(?=.*\d)(?:[\da-fA-F]{6}|[\da-fA-F]{8})|.{201,}")
+_OUTLINE = lazy(r"\s*- ")
+
+
+class Prose(NamedTuple):
+    """Each line of `text` has the number that it had. `unclosed` is the index of a line that hides all below it."""
+
+    text: str
+    tags: tuple[str, ...] = ()
+    unclosed: int | None = None
+
+
+def read_prose(body: str, quoted: bool = False) -> Prose:
+    """`quoted` text may be what a program stored, so only comments that start a line and are closed count in it."""
+    text = body if quoted else without_data(body)
+    if not _OF_INTEREST.search(text):
+        return Prose(text)
+    plain = _without_code_blocks(text)
+    spans = list(_spans(plain, quoted))
+    hidden = [(start, end) for start, end, kind in spans if kind != "code"]
+    unclosed = next((text.count("\n", 0, start) for start, _, kind in spans if kind == "unclosed"), None)
+    outside = _blanked(plain, [(start, end) for start, end, _ in spans])
+    if not quoted:
+        hidden += [found.span() for found in _BOOKKEEPING.finditer(outside)]
+    return Prose(_without(text, sorted(hidden), "" if quoted else _GAP), _tags(outside), unclosed)
+
+
+def _without_code_blocks(text: str) -> str:
+    lines = text.split("\n")
+    may_have_code = "```" in text or "~~~" in text or "    " in text or "\t" in text
+    for token in block_parser().parse(text) if may_have_code else ():
+        # Logseq indents a heading's bullets with a tab, which CommonMark takes for code.
+        if token.map and (token.type == "fence" or (token.type == "code_block" and not _OUTLINE.match(token.content))):
+            lines[slice(*token.map)] = [_CODE * len(line) for line in lines[slice(*token.map)]]
+    return "\n".join(lines)
+
+
+def _spans(text: str, quoted: bool) -> Iterator[tuple[int, int, str]]:
+    """Code spans and comments. Whichever opens first makes plain text of the other's marks."""
+    at = 0
+    while sign := _SIGN.search(text, at):
+        start, at = sign.span()
+        if sign[0][0] == "`":
+            closing = re.compile(f"(?<!`){sign[0]}(?!`)").search(text, at, _paragraph_end(text, at))
+            if closing:
+                at = closing.end()
+                yield start, at, "code"
+        elif sign[0][0] != "\\" and not _FOR_US.match(text, start) and (comment := _comment(text, sign, quoted)):
+            at, kind = comment
+            yield start, at, kind
+
+
+def _comment(text: str, sign: re.Match[str], quoted: bool) -> tuple[int, str] | None:
+    """Where it ends. One that opens inside a line ends in its paragraph, or else its mark is only being mentioned."""
+    start, after = sign.span()
+    starts_line = bool(_LINE_LEAD.fullmatch(text[max(start - 80, 0) : start].rpartition("\n")[2]))
+    if not starts_line and (quoted or (sign[0] == "%%" and text[start - 1].isdigit())):
+        return None
+    closer = "%%" if sign[0] == "%%" else "-->"
+    may_run_on = starts_line or text[after : after + 1] == "\n"
+    end = text.find(closer, start + 2, None if may_run_on else _paragraph_end(text, after))
+    if end >= 0:
+        return end + len(closer), "comment"
+    is_mark_alone = closer == "-->" or text[after : after + 1].isspace()  # not Jupyter's `%%time`
+    return (len(text), "unclosed") if starts_line and is_mark_alone and not quoted else None
+
+
+def _paragraph_end(text: str, at: int) -> int:
+    found = _PARAGRAPH.match(text, at)
+    return found.end() if found else at
+
+
+def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces = []
+    at = 0
+    for start, end in spans:
+        pieces += [text[at:start], _CODE * (end - start)]
+        at = end
+    return "".join(pieces) + text[at:]
+
+
+def _without(text: str, spans: list[tuple[int, int]], gap: str) -> str:
+    pieces = []
+    at = 0
+    for start, end in spans:
+        is_alone = text[start - 1 : start] in ("", "\n") and not text[end : end + 80].partition("\n")[0].strip()
+        ends_line = text[end : end + 1] in ("", "\n")
+        before = text[at:start].rstrip(" \t") if ends_line else text[at:start]
+        pieces += [before, gap if is_alone else "", "\n" * text.count("\n", start, end)]
+        at = end
+    return "".join(pieces) + text[at:]
+
+
+def _tags(text: str) -> tuple[str, ...]:
+    written = (linked or word.rstrip("/") for linked, word in _TAG.findall(text))
+    tags: dict[str, str] = {}
+    for tag in written:
+        if tag and not _NO_TAG.fullmatch(tag):
+            tags.setdefault(tag.casefold(), tag)
+    return tuple(tags.values())[:_MAX_TAGS]
