@@ -47,6 +47,7 @@ if TYPE_CHECKING:
         Link,
         Listing,
         Message,
+        Mounted,
         Pack,
         PackWarning,
         Record,
@@ -597,12 +598,16 @@ class Memory:
     def mounts(self) -> list[str]:
         return mounts.mounts_of(self.path, self._reader.rights.space)
 
-    def mount(self, folder: str | os.PathLike[str]) -> None:
-        """Read a folder of notes in place, as part of this profile, on this machine."""
+    def mount(self, folder: str | os.PathLike[str]) -> Mounted:
+        """Read a folder of notes in place, as part of this profile, on this machine. Says what is passed over."""
+        from goncho_md.health.mounted import mounted
+
         self._writer.require_present()
-        mounts.mount(self.path, self._reader.rights.space, Path(folder).expanduser().resolve())
+        top = Path(folder).expanduser().resolve()
+        mounts.mount(self.path, self._reader.rights.space, top)
         mounts.note_place(self.path, self._reader.store.state)
         self._shared.indexes.close()
+        return mounted(self._reader, top)
 
     def unmount(self, folder: str | os.PathLike[str]) -> None:
         self._writer.require_present()

@@ -154,7 +154,7 @@ class Reader(NamedTuple):
 
     def get(self, key: str, scope: str | None = None) -> Record:
         """Whoever names a memory gets it in any state, but quarantined text is shown to a person only."""
-        from goncho_md.vault.document import parse
+        from goncho_md.vault.document import parse, shown_text
 
         visible, path = self.holding(key, scope)
         document = parse(path, visible.index.folder.read(path))
@@ -163,7 +163,7 @@ class Reader(NamedTuple):
         parts = [part for part in document.parts if (part.id == key if turns else part.peer in (None, self.peer))]
         held = [part.held for part in parts if part.held]
         if visible.index.approves(held).issuperset(held):
-            return record
+            return record if self.rights.is_person or turns else replace(record, text=shown_text(record))
         status = "quarantined" if record.status == "active" else record.status
         if self.rights.is_person:
             return replace(record, status=status)

@@ -10,7 +10,9 @@ import click
 from goncho_md.cli.shell import command, count, emit, open_memory, style
 from goncho_md.errors import PermissionDeniedError
 from goncho_md.memory import Memory
-from goncho_md.model import Exchange
+from goncho_md.model import Exchange, Mounted
+
+_NAMED = 5
 
 
 @command()
@@ -52,8 +54,26 @@ def _exchanged(result: Exchange, memory: Memory) -> Iterator[str]:
 @click.argument("folder", required=False, metavar="[DIR]")
 @click.option("--remove", is_flag=True, help="Stop reading the folder. Its files stay.")
 def mount(folder: str | None, remove: bool) -> None:
-    """Search a folder of notes in place, read-only."""
+    """Search a folder of notes in place, read-only.
+
+    It says which files it passes over, and why. Run it again on the same folder to see that again.
+    """
     memory = open_memory()
+    if folder and not remove:
+        result = memory.mount(folder)
+        found = {"mounts": memory.mounts, "notes": result.notes, "skipped": result.skipped}
+        emit(found, [*map(style, memory.mounts), *_mounted(result)])
+        return
     if folder:
-        (memory.unmount if remove else memory.mount)(folder)
+        memory.unmount(folder)
     emit({"mounts": memory.mounts}, map(style, memory.mounts or ["Nothing is mounted."]))
+
+
+def _mounted(result: Mounted) -> Iterator[str]:
+    yield f"Found {count(result.notes, 'note')}." if result.notes else "Found no notes there."
+    by_reason: dict[str, list[str]] = {}
+    for skipped in result.skipped:
+        by_reason.setdefault(skipped.reason, []).append(skipped.where)
+    for reason, paths in by_reason.items():
+        more = f" and {len(paths) - _NAMED:,} more (--json lists all)" if len(paths) > _NAMED else ""
+        yield style(f"Skipped {', '.join(paths[:_NAMED])}{more}: {reason.rstrip('.')}.", "yellow")

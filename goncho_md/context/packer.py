@@ -17,6 +17,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.recall.models import Models
 from goncho_md.recall.subjects import Subjects
+from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter
 from goncho_md.trust.waivers import waived
@@ -207,7 +208,7 @@ class Packer:
         def fits(text: str) -> bool:
             return self.budget.fits(section, render.item(record, report, text, facts), keep)
 
-        text: str | None = self._table_header(record) + record.text
+        text: str | None = self._table_header(record) + without_data(record.text)
         if text and not fits(text):
             text = excerpts.cut_to_fit(text, self._terms, fits) if may_cut else None
         if text is None or not self.budget.add(section, render.item(record, report, text, facts), keep):

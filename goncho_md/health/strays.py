@@ -16,12 +16,12 @@ from goncho_md.vault import files, layout, mounts
 from goncho_md.vault.document import parse
 from goncho_md.vault.files import Folder
 from goncho_md.vault.journal import Change
+from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE
 from goncho_md.vault.merge import merge
+from goncho_md.vault.sources import CONFLICTED
 
 _OF_A_REPOSITORY = lazy(r"(?:(?i:readme)|LICEN[CS]E|CONTRIBUTING|CHANGELOG|SECURITY|AGENTS|CLAUDE|GEMINI)(?:\.\w+)+")
-# How Dropbox, Nextcloud, Obsidian Sync and Syncthing name the version that lost.
-_CONFLICTED = lazy(r"(?i)\([^()]*conflict(?:ed copy)?[^()]*\d[^()]*\)\.\w+$|\.sync-conflict-[^/]*$")
 
 
 class Stray(NamedTuple):
@@ -96,7 +96,7 @@ def _copies(reader: Reader, space: str) -> Iterator[Stray]:
             partial(_join, reader, original, copy) if _can_join(reader, original, copy) else None,
         )
     for path in index.paths_like("%conflict%"):
-        if path not in originals and _CONFLICTED.search(posixpath.basename(path)):
+        if path not in originals and CONFLICTED.search(path) and kind_at(path).name != "note":
             yield Stray(
                 Problem(path, 1, "This is a conflicted copy. Move what you need to the original, and delete it.")
             )

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from goncho_md import model
-from goncho_md.index.links import CITES, IS, cites_key
+from goncho_md.index.links import CITES, IS, cites_key, glob_key
 from goncho_md.index.schema import RECORD_COLUMNS, marks, record_fields
 from goncho_md.index.visible import Visible
 
@@ -32,6 +32,12 @@ def citing(visible: Visible, path: str, limit: int) -> list[model.Record]:
     cites = f"f.id IN (SELECT file FROM links WHERE type = '{CITES}' AND key IN ({marks(keys)})) AND p.seq = 0"
     rows = visible.select(RECORD_COLUMNS, cites, keys, f"ORDER BY p.time DESC, +f.path LIMIT {limit}")
     return [model.Record(**record_fields(row)) for row in rows]
+
+
+def globs(visible: Visible) -> list[tuple[str, str]]:
+    """The path of each rule, visible or not, with each pattern of the files that it is for."""
+    query = "SELECT path, substr(key, 2) FROM links CROSS JOIN files f ON f.id = file WHERE key > ? AND key < ?"
+    return [(path, glob) for path, glob in visible.index.sql(query, (glob_key(""), glob_key("\U0010ffff")))]
 
 
 def links_of(visible: Visible, path: str) -> list[model.Link]:

@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 
 IS = "is"
 CITES = "cites"
+GLOB = "glob"
 
 _WIKILINK = lazy(r"\[\[([^\[\]|#\n]{1,200})")
 _MARKDOWN_LINK = lazy(r"\]\(<?([^():#>\n]{1,300}\.md)[#>)]")
 _ENDS_IN_ID = lazy(r"-[0-9a-z]{10}$")
 _MAX_LINKS = 200
+_LONGEST_GLOB = 300
 
 
 def link_rows(document: Document) -> list[tuple[str, str]]:
@@ -44,7 +46,13 @@ def link_rows(document: Document) -> list[tuple[str, str]]:
     rows = [(kind, _key(name)) for kind, listed in typed.items() for name in listed if name]
     rows += [("link", key) for key in keys_in(record.text, record.path)]
     rows += [(CITES, cites_key(record.project, cite.file or cite.seen_in or cite.target)) for cite in record.cites]
+    rows += [(GLOB, glob_key(glob)) for glob in document.globs[:_MAX_LINKS] if len(glob) <= _LONGEST_GLOB]
     return list(dict.fromkeys(rows))
+
+
+def glob_key(glob: str) -> str:
+    """No name starts with a tab, so all globs lie together in the table and none joins two files."""
+    return f"\t{glob}"
 
 
 def cites_key(project: str | None, path: str) -> str:

@@ -12,6 +12,7 @@ from goncho_md.index.links import link_rows
 from goncho_md.index.schema import digest, embedded_text
 from goncho_md.model import Record, to_json
 from goncho_md.text.languages import of_passages, stems
+from goncho_md.text.data import searched_text
 from goncho_md.text.words import terms
 from goncho_md.vault.document import Document, Part
 from goncho_md.vault.kinds import KINDS, members_of
@@ -116,7 +117,9 @@ def to_rows(document: Document, stamp: str) -> Rows:
         if record.kind == "note"
         else record.name or ""
     )
-    labels = " ".join([name, record.title, *document.aliases, *record.tags])
+    tags = [tag for tag in record.tags if tag not in document.inline_tags]  # those are words of their own passage
+    labels = " ".join([name, record.title, *document.aliases, *tags])
+    opening = f"{labels} {document.description}"  # a description stands for the note, so it also finds its opening
     title = record.title or name.rpartition("/")[2]
     languages = of_passages([part.text for part in document.parts], labels)
     passages = [
@@ -124,7 +127,7 @@ def to_rows(document: Document, stamp: str) -> Rows:
             seq,
             part,
             record,
-            labels,
+            labels if seq else opening,
             _lead(part, document.parts[seq - 1] if seq else None, title),
             spoken=languages[seq],
         )
@@ -144,7 +147,8 @@ def _lead(part: Part, before: Part | None, title: str) -> str:
 
 
 def _passage(seq: int, part: Part, record: Record, labels: str, lead: str, *, spoken: frozenset[str]) -> PassageRow:
-    words = terms(part.text)
+    text = searched_text(part.text)
+    words = terms(text)
     voice = terms(part.speaker or "")
     if not KINDS[record.kind].searched:
         words = []
@@ -169,7 +173,7 @@ def _passage(seq: int, part: Part, record: Record, labels: str, lead: str, *, sp
         len(words),
         digest(embedded_text(lead, part.text)),
         " ".join(terms(f"{labels} {part.heading}") + voice + stems(f"{labels} {part.heading}", spoken)),
-        " ".join(words + stems(part.text, spoken)),
+        " ".join(words + stems(text, spoken)),
         " ".join(sorted(spoken)) or None,
         lead,
         part.heading,

@@ -15,7 +15,7 @@ from goncho_md.index.database import Database, hurrying
 from goncho_md.index.engine import Engine, Fts5Engine
 from goncho_md.model import Problem
 from goncho_md.vault.files import Folder
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.names import derived_id, is_our_id
 
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document
@@ -121,8 +121,11 @@ class Index:
         own = "coalesce(peer = ?, 1)"
         rows = self.sql(f"SELECT path, problems FROM files WHERE problems IS NOT NULL AND {own}", (peer,))
         found = [Problem(path, line, message) for path, listed in rows for line, message in json.loads(listed)]
-        shared = f"SELECT uid, json_group_array(path) FROM files WHERE {own} GROUP BY uid HAVING count(*) > 1"
-        for uid, listed in self.sql(shared, (peer,)) if clashes else ():
+        alike = "SELECT uid, json_group_array(path), min(kind = 'note'), count(DISTINCT hash) FROM files"
+        shared = f"{alike} WHERE {own} GROUP BY uid HAVING count(*) > 1"
+        for uid, listed, are_notes, versions in self.sql(shared, (peer,)) if clashes else ():
+            if are_notes and versions > 1 and not is_our_id(uid):
+                continue  # a site's `id: intro` in each of its folders
             first, *copies = sorted(json.loads(listed))
             message = f"The id {uid[:40]!r} is also in {first}. Remove the `id` line from the copy."
             found += [Problem(path, 1, message) for path in copies]

@@ -16,6 +16,8 @@ from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.schema import marks
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.files import Folder, settled, signature
+from goncho_md.vault.kinds import kind_at
+from goncho_md.vault.sources import BACKUP, CONFLICTED
 from goncho_md.vault.textfile import content_hash
 
 _CHUNK = 3000
@@ -71,11 +73,20 @@ def _load(folder: Folder, job: Job, parsed: Document | None = None) -> Rows | st
     stamp = stamp if settled(stamp) else ""
     if key_of(path) != path:
         return to_rows(parse(key_of(path), "The file's name is not valid Unicode. Rename it."), stamp)
-    data = folder.read(path)
+    data = _as_a_copy(path) or folder.read(path)
     hash_now = content_hash(data) if isinstance(data, bytes) else "unreadable"
     if hash_now == known_hash:
         return stamp
     return to_rows(parsed if parsed and parsed.record.hash == hash_now else parse(path, data), stamp)
+
+
+def _as_a_copy(path: str) -> str | None:
+    """Why a note in the vault is not searched. It is still committed, since it may hold what the original lacks."""
+    if "conflict" in path.lower() and CONFLICTED.search(path) and kind_at(path).name == "note":
+        return "This is a conflicted copy, so it is not searched. Move what you need to the original, and delete it."
+    if "logseq/" in path and BACKUP.search(path):
+        return "This is one of Logseq's backups, so it is not searched. Add its folder to the setting `ignore`."
+    return None
 
 
 def _store(

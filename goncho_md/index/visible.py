@@ -185,6 +185,9 @@ class Visible:
     def paths_under(self, folder: str) -> list[str]:
         return self._paths(_MATCHES["under"], (folder, folder))
 
+    def paths_with_text(self, folder: str) -> set[str]:
+        return {row[0] for row in self.select("DISTINCT f.path", _MATCHES["under"], (folder, folder))}
+
     def hidden_among(self, paths: Iterable[str]) -> set[str]:
         """Those that are there, and of which this view shows nothing."""
         listed = (json.dumps(list(paths)),)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Sequence
 
+from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.memories.retiring import REVIVED, retirement
@@ -43,7 +44,7 @@ class Notes:
             if old is None:
                 header = frontmatter.compose({"id": new_id(), "created": now, "peer": self._reader.peer} | keys, "")
                 change = Change(path, None, (header + body).encode())
-            elif (old.record.status, list(old.record.tags), _body(old.data)) == ("active", labels, body):
+            elif (old.record.status, _header_tags(old), _body(old.data)) == ("active", labels, body):
                 change = Change(path, old.data, old.data)
             else:
                 file = TextFile.decode(old.edit(keys | REVIVED).after or b"")
@@ -94,6 +95,10 @@ class Notes:
         return "/".join(
             [self._top, *(encode_name(self._writer.label(part, "note name"), "note name") for part in parts)]
         )
+
+
+def _header_tags(target: Target) -> list[str]:
+    return [tag for tag in target.record.tags if tag not in target.document.inline_tags]
 
 
 def _body(data: bytes) -> str:

@@ -29,7 +29,7 @@ from goncho_md.model.core import (
 
 _LAZY = {
     "history": "Commit Delta Diff Undo Step Why Snapshot Purge Exchange",
-    "upkeep": "SyncResult Status Remedy Skipped Masked Imported",
+    "upkeep": "SyncResult Status Remedy Skipped Masked Mounted Imported",
     "trust": "ReviewItem Suggestion Consolidation",
     "work": "Session Action Note Link",
     "writes": "Message Conflict Similar Written Slot",
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from goncho_md.model.lists import Listed, Listing
     from goncho_md.model.packs import Check, Omission, Pack, PackItem, Recheck, Report
     from goncho_md.model.trust import Consolidation, ReviewItem, Suggestion
-    from goncho_md.model.upkeep import Imported, Masked, Remedy, Skipped, Status, SyncResult
+    from goncho_md.model.upkeep import Imported, Masked, Mounted, Remedy, Skipped, Status, SyncResult
     from goncho_md.model.work import Action, Link, Note, Session
     from goncho_md.model.writes import Conflict, Message, Similar, Slot, Written
 else:
@@ -82,6 +82,7 @@ __all__ = [
     "Listing",
     "Masked",
     "Message",
+    "Mounted",
     "Note",
     "Omission",
     "Pack",

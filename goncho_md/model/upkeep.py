@@ -59,6 +59,15 @@ class Masked:
 
 
 @dataclass(frozen=True, slots=True)
+class Mounted:
+    """`notes` counts the files that a search can find. Paths in `skipped` are relative to the folder."""
+
+    folder: str
+    notes: int
+    skipped: tuple[Skipped, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Imported:
     """`counts` is by kind: what was written, or on a dry run what the source holds.
 

@@ -16,6 +16,7 @@ from goncho_md.index import candidates, graph
 from goncho_md.index.audience import audience
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
+from goncho_md.recall.globs import rules_for
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms, terms
@@ -51,7 +52,7 @@ def bearing_on(
 
 
 def _about_file(spaces: Sequence[Visible], root: Path, path: str) -> list[Record]:
-    """Those that cite the file, then those that name it or something that it defines. `path` is relative to `root`."""
+    """Those that cite the file, those that name it or what it defines, then its rules. `path` is relative to `root`."""
     cited = [record for visible in spaces for record in graph.citing(visible, path, _ENOUGH)]
     if len(cited) >= _ENOUGH:
         return cited
@@ -59,7 +60,8 @@ def _about_file(spaces: Sequence[Visible], root: Path, path: str) -> list[Record
     named = _matching(spaces, terms(name)[:1], lambda text: name in text and _names_file(text, path))
     symbols = _defined_in(root, path)
     words = [whole for symbol in symbols for whole in terms(symbol)[:1]]
-    return [*cited, *named, *_matching(spaces, words, lambda text: _names_symbol(text, symbols, path))]
+    rules = [record for visible in spaces for record in rules_for(visible, path, _ENOUGH)]
+    return [*cited, *named, *_matching(spaces, words, lambda text: _names_symbol(text, symbols, path)), *rules]
 
 
 def _matching(spaces: Sequence[Visible], words: Sequence[str], fits: Callable[[str], bool]) -> list[Record]:

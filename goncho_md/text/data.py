@@ -9,7 +9,10 @@ LEFT_OUT = "…"
 _TERMINAL_CODE = lazy(r"\x1b(?:\[[0-?]{0,40}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
 _DATA_URI = lazy(r"""(data:[\w/+.-]{0,100}(?:;[\w=.-]{1,60}){0,4},)[^\s)"]{64,}""")
 _LONG_RUN = lazy(r"[A-Za-z0-9+/]{60}")
-_BASE64 = lazy(r"(?<![\w+/=-])(?:[A-Za-z0-9+/]{60,}+\n[ \t>]*+){0,}+[A-Za-z0-9+/_-]*+={0,2}")
+_BASE64 = lazy(
+    r"(?<![\w+/-])[A-Za-z0-9+/_-]{60,}+(?:\n[ \t>]*+[A-Za-z0-9+/]{60,}+)*+(?:(?:\n[ \t>]*+[A-Za-z0-9+/]++)?==?)?"
+)
+_WITH_ENTITY = lazy(r"(?<![^\W_])[^\W_]*+(?:&(?!amp|lt|gt|quot|nbsp)#?\w{2,8};[^\W_]*+)++")
 _SHORTEST = 256
 
 
@@ -20,6 +23,16 @@ def without_data(text: str) -> str:
     if "data:" in text:
         text = _DATA_URI.sub(rf"\1{LEFT_OUT}", text)
     return _BASE64.sub(_left_out, text) if len(text) >= _SHORTEST and _LONG_RUN.search(text) else text
+
+
+def searched_text(text: str) -> str:
+    """`caf&eacute;` is found both as it is written and as it is shown."""
+    text = without_data(text)
+    if "&" not in text or not (written := _WITH_ENTITY.findall(text)):
+        return text
+    from html import unescape
+
+    return " ".join([text, *map(unescape, written)])
 
 
 def _left_out(found: re.Match[str]) -> str:

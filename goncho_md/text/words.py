@@ -44,7 +44,7 @@ _IRREGULAR = {
 _UNSPACED = lazy("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+)")
 LETTER = r"[\w\u0900-\u0963\u0966-\u0dff]"
 """With the vowel signs of India's scripts, and without their full stops."""
-_WORD = lazy(LETTER + r"+(?:\+\+|#(?!\w))?")
+_WORD = lazy(LETTER + r"+(?:\+\+|(?<!\w\w)#(?!\w))?")
 _PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _NEGATION = lazy(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
 _MAX_WORD = 80

@@ -10,21 +10,23 @@ from pathlib import Path
 from goncho_md.errors import NotFoundError, StorageError
 from goncho_md.transfer import chat_files, go_goncho
 from goncho_md.transfer.items import Item, skip
-from goncho_md.vault import files, frontmatter
+from goncho_md.vault import files, frontmatter, sources
 from goncho_md.vault.document import parse
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.textfile import TextFile
 
-_TEXT = (".md", ".markdown", ".mdc", ".txt", ".cursorrules")
 
 
 def read_source(source: Path) -> Iterator[Item]:
     if source.is_dir():
-        for file in sorted(source.rglob("*")):
-            inside = file.relative_to(source)
-            if not (file.is_dir() and not file.is_symlink()) and not any(part.startswith(".") for part in inside.parts):
-                yield from _document(source, inside.as_posix(), f"{source.resolve().name}/{inside.as_posix()}")
+        for inside, reason in sources.survey(source):
+            if reason in (None, sources.NOT_A_NOTE) and chat_files.holds_chats(source / inside):
+                yield from chat_files.read_in_folder(source, inside)
+            elif reason:
+                yield skip(inside, reason)
+            else:
+                yield from _document(source, inside, f"{source.resolve().name}/{inside}")
         return
     if not source.is_file():
         raise NotFoundError(f"{source} does not exist. Name a file or a folder to import.")
@@ -32,7 +34,7 @@ def read_source(source: Path) -> Iterator[Item]:
         start = opened.read(16)
     if start == b"SQLite format 3\0":
         yield from go_goncho.from_database(source)
-    elif source.name.lower().endswith(_TEXT):
+    elif source.name.lower().endswith(sources.NOTES):
         real = source.resolve()
         yield from _document(real.parent, real.name, f"{real.parent.name}/{source.name}")
     else:
@@ -40,12 +42,6 @@ def read_source(source: Path) -> Iterator[Item]:
 
 
 def _document(folder: Path, inside: str, name: str) -> Iterator[Item]:
-    if chat_files.holds_chats(folder / inside):
-        yield from chat_files.read_in_folder(folder, inside)
-        return
-    if not inside.lower().endswith(_TEXT):
-        yield skip(inside, "it is not Markdown or text")
-        return
     try:
         data = files.read_bytes(folder, inside) or b""
     except StorageError as error:
@@ -70,8 +66,12 @@ def _document(folder: Path, inside: str, name: str) -> Iterator[Item]:
         yield skip(inside, f"its header cannot be read at line {split.error[0]}: {split.error[1]}")
     elif record.status != "active":
         yield skip(inside, f"its status is {record.status}")
-    elif any(line.strip() and not (blocks and line.startswith("#")) for line in prose.split("\n")):
+    elif _has_prose(prose) if blocks else document.parts or prose.strip():
         more = {"project": record.project, "source": derived_id(str((folder / inside).resolve()))}
         yield Item("note", inside, text, name, record.peer, more=more)
     elif not blocks:
         yield skip(inside, "it is empty")
+
+
+def _has_prose(text: str) -> bool:
+    return any(line.strip() and not line.startswith("#") for line in text.split("\n"))

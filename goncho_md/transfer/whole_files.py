@@ -43,8 +43,15 @@ def import_note(writer: Writer, item: Item, root: Path | None) -> str:
     identity = old.record.id if old else new_id()
     keys = {"id": identity, "author": writer.author(), "origin": "import", "pinned": None, "peer": reader.peer}
     keys |= {"project": item.more["project"] or project, "imported": f"{source} {version} {_body_hash(text)}"}
+    keys |= _own_values(text)
     change = Change(path, old.data if old else None, frontmatter.edit(text, keys).encode())
     return writer.save("import", f"Import {item.name}", [change, *reader.projects.registration(root)]).status()
+
+
+def _own_values(text: str) -> dict[str, object]:
+    """What a note's writer put under the keys that an import sets, such as a book's author, is kept beside them."""
+    keys = frontmatter.split(text).keys
+    return {f"source_{name}": keys[name].value for name in ("id", "author", "origin") if name in keys}
 
 
 def _note_stem(writer: Writer, name: str, project: str | None) -> str:

@@ -29,6 +29,8 @@ from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import Turn, read_turns
 
 _DATED_NAME = lazy(r"(\d{4})-(\d\d)-(\d\d)")
+_GAP = "<!---->"  # in a comment's place, it keeps the paragraphs around it from being joined
+_QUOTED = ("claim", "anchor")
 _SECRETS_REPORTED = 20
 _SECRET = (
     "This looks like a secret{}, so it is masked in results and kept out of new commits. Remove it, or decide in "
@@ -67,6 +69,13 @@ class Document(NamedTuple):
     inline_tags: tuple[str, ...] = ()  # those of the record's tags that are only in its text
     globs: tuple[str, ...] = ()
     description: str = ""
+
+
+def shown_text(record: Record) -> str:
+    """The text of a whole file as an agent gets it: without comments."""
+    if record.kind in ("note", "front"):
+        return read_prose(record.text).text
+    return read_prose(record.text, quoted=True).text if record.kind in _QUOTED else record.text
 
 
 def _skipped(path: str, reason: str) -> Document:
@@ -190,7 +199,7 @@ def _cut(record: Record, split: frontmatter.Split, turns: list[Turn], labels: st
         found = split_passages(text, split.body_line, join=record.kind != "front")
         return list(_screened([Part(*passage) for passage in found], labels))
 
-    shown = read_prose(prose)
+    shown = read_prose(prose, gap=_GAP)
     if shown.text == prose:
         parts = passages(prose)
     else:
@@ -210,7 +219,7 @@ def _cut(record: Record, split: frontmatter.Split, turns: list[Turn], labels: st
 
 
 def _whole(record: Record, labels: str) -> _Cut:
-    if record.kind not in ("claim", "anchor"):
+    if record.kind not in _QUOTED:
         return _Cut(record, list(_screened([Part(record.line, record.text)], labels)))
     if not record.text.strip():
         return _Cut(record, [])

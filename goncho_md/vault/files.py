@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -11,14 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goncho_md.errors import StorageError
-from goncho_md.text.patterns import lazy
+from goncho_md.vault import sources
+from goncho_md.vault.sources import EDITOR_LITTER, MARKDOWN, NOTES
 
 MAX_FILE = 8 * 1024 * 1024
 
-_EDITOR_LITTER = lazy(r"^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$", re.IGNORECASE)
 _FLUSHED_AT_ONCE = 16
 _PATIENCE = 2.0
-_MARKDOWN = (".md", ".markdown")
 
 
 @contextmanager
@@ -68,12 +66,21 @@ class Folder:
     def ignores(self, path: str) -> bool:
         top = self._top_of(path)
         inside = path.removeprefix(f"{top}/") if path != top else ""
-        litter = any(_EDITOR_LITTER.search(name) for name in inside.split("/"))
-        return litter or bool(self._patterns and self._patterns.match_file(path if top == self.space else inside))
+        if top == self.space:
+            return any(map(EDITOR_LITTER.search, inside.split("/"))) or self._is_named(path)
+        return sources.passes_over(top, inside) or self._is_named(path)
+
+    def _is_named(self, path: str) -> bool:
+        """Whether the setting `ignore` names it."""
+        return bool(self._patterns and self._patterns.match_file(self._split(path)[1]))
+
+    def _endings(self, path: str) -> tuple[str, ...]:
+        """A vault's own files are committed, so there a `.txt` is taken for an attachment."""
+        return MARKDOWN if self._top_of(path) == self.space else NOTES
 
     def holds(self, path: str) -> bool:
         """Whether a file at this path would be a memory."""
-        return path.lower().endswith(_MARKDOWN) and not self.ignores(path)
+        return path.lower().endswith(self._endings(path)) and not self.ignores(path)
 
     def scan(self, under: str | None = None) -> dict[str, str]:
         """The signature of every memory file, link and unreadable folder at or under a path."""
@@ -88,9 +95,9 @@ class Folder:
                 continue
             if stat.S_ISDIR(info.st_mode) and not link:
                 self._walk(top, found)
-            elif link or top.lower().endswith(_MARKDOWN):
+            elif link or top.lower().endswith(self._endings(top)):
                 found[top] = signature(info)
-        return {path: stamp for path, stamp in found.items() if not self.ignores(path)} if self._patterns else found
+        return {path: stamp for path, stamp in found.items() if not self._is_named(path)} if self._patterns else found
 
     def _split(self, path: str) -> tuple[Path, str]:
         """A folder that may be trusted, and the path below it, where no link may be."""
@@ -109,15 +116,17 @@ class Folder:
                 continue
 
     def _list(self, folder: str, found: dict[str, str], below: list[str]) -> None:
+        top = self._top_of(folder)
+        passed_over = _is_litter if top == self.space else sources.rule_in(top, folder[len(top) + 1 :])
         with _entries(self.locate(folder)) as entries:
             for entry in entries:
                 name = entry.name
-                if (name[0] in ".~" or not name.endswith(".md")) and _EDITOR_LITTER.search(name):
-                    continue
                 try:
+                    if passed_over(name, entry.is_dir()):
+                        continue
                     if entry.is_dir(follow_symlinks=False) and not _is_junction(entry.path):
                         below.append(f"{folder}/{name}")
-                    elif name.lower().endswith(_MARKDOWN) or entry.is_dir():
+                    else:
                         found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
                 except OSError:
                     continue  # gone since it was listed
@@ -137,7 +146,7 @@ class Folder:
             if f"{path}/".startswith(f"{vault}{self.space}/"):
                 found.append(path[len(vault) :])
             elif self._top_of(path) != self.space:
-                found.append(path)
+                found.append(path.removesuffix(f"/{sources.GITIGNORE}"))  # it bears on its whole folder
         return found
 
     def read(self, path: str) -> bytes | str:
@@ -146,6 +155,12 @@ class Folder:
             return read_bytes(*self._split(path)) or b""
         except StorageError as error:
             return str(error)
+
+
+def _is_litter(name: str, is_folder: bool) -> bool:
+    if name.endswith(".md") and name[0] not in ".~":
+        return False
+    return bool(EDITOR_LITTER.search(name)) or not (is_folder or name.lower().endswith(MARKDOWN))
 
 
 @contextmanager

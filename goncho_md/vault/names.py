@@ -25,6 +25,10 @@ def derived_id(*parts: str) -> str:
     return _as_id(hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).digest()[:10])
 
 
+def is_our_id(text: str) -> bool:
+    return len(text) == 10 and set(text) <= set(_ALPHABET)
+
+
 def _as_id(data: bytes) -> str:
     # A leading letter keeps other YAML readers from taking an id for a number.
     return _ALPHABET[10 + data[0] % 22] + "".join(_ALPHABET[byte % 32] for byte in data[1:])

@@ -122,7 +122,7 @@ def _put_toml(header: str, name: str, value: Any) -> str:
         table.pop(name, None)
     elif isinstance(value, list | tuple):
         table[name] = tomlkit.array()  # so that a list of tables stays on its line
-        table[name].extend(_plain(value))  # type: ignore[union-attr]
+        table[name].extend(_plain(value))
     else:
         table[name] = value
     return document.as_string()

@@ -15,7 +15,6 @@ from goncho_md.vault.passages import block_parser
 
 _MAX_TAGS = 200
 _CODE = "\x00"  # stands for each character of code while comments are looked for
-_GAP = "<!---->"  # keeps the paragraphs around a comment apart
 
 _OF_INTEREST = lazy(r"<!--|%%|(?<!\S)#[^\s#]|::[ \t]|:LOGBOOK:")
 _IN_PARAGRAPH = r"(?:[^\n]|\n(?![ \t>]*(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] )))"
@@ -40,8 +39,11 @@ class Prose(NamedTuple):
     unclosed: int | None = None
 
 
-def read_prose(body: str, quoted: bool = False) -> Prose:
-    """`quoted` text may be what a program stored, so only comments that start a line and are closed count in it."""
+def read_prose(body: str, *, quoted: bool = False, gap: str = "") -> Prose:
+    """`gap` takes the place of a comment that has its lines to itself.
+
+    `quoted` text may be what a program stored, so only comments that start a line and are closed count in it.
+    """
     text = body if quoted else without_data(body)
     if not _OF_INTEREST.search(text):
         return Prose(text)
@@ -52,7 +54,7 @@ def read_prose(body: str, quoted: bool = False) -> Prose:
     outside = _blanked(plain, [(start, end) for start, end, _ in spans])
     if not quoted:
         hidden += [found.span() for found in _BOOKKEEPING.finditer(outside)]
-    return Prose(_without(text, sorted(hidden), "" if quoted else _GAP), _tags(outside), unclosed)
+    return Prose(_without(text, sorted(hidden), gap), _tags(outside), unclosed)
 
 
 def _without_code_blocks(text: str) -> str:

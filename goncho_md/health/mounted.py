@@ -1,0 +1,44 @@
+"""What a mount gives: how many notes are found, and why each other file is not."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from goncho_md.access.reader import Reader
+from goncho_md.index.changes import key_of
+from goncho_md.model import Mounted, Skipped
+from goncho_md.vault import dates, sources
+from goncho_md.vault.document import Document, parse
+
+
+def mounted(reader: Reader, top: Path) -> Mounted:
+    visible = reader.within().surveyed().in_states("current")
+    found = visible.paths_with_text(top.as_posix())
+    skipped = []
+    for inside, reason in sources.survey(top):
+        path = (top / inside).as_posix()
+        if path not in found:
+            reason = reason or _why_not_found(parse(path, visible.index.folder.read(path)), reader, path)
+            skipped.append(Skipped(key_of(inside), reason))
+    return reader.defused(Mounted(top.as_posix(), len(found), tuple(skipped)))
+
+
+def _why_not_found(document: Document, reader: Reader, path: str) -> str:
+    record = document.record
+    if key_of(path) != path:
+        return "its name is not valid Unicode"
+    if reader.indexes.folder(reader.rights.space).ignores(path):
+        return "the setting `ignore` names it"
+    if record.kind == "skipped" or (document.problems and not document.parts):
+        return document.problems[0].message
+    if record.status != "active":
+        return f"its header has `status: {record.status}`"
+    if record.valid_until and record.valid_until <= dates.now():
+        return "its header says that it has expired"
+    if record.valid_from and record.valid_from > dates.now():
+        return "its header says that it is not valid yet"
+    if any(part.held for part in document.parts):
+        return "it seems to try to steer an agent, so it waits in `review`"
+    if document.parts:
+        return "its header keeps it for a peer or a session"
+    return "it has only comments or bookkeeping" if record.text.strip("-*+ \t\n") else "it has no text"

@@ -1,0 +1,41 @@
+"""Rules that say which files they are for, as Cursor's do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from goncho_md.index import graph
+from goncho_md.index.visible import Visible
+from goncho_md.model import Record
+from goncho_md.text.patterns import lazy
+
+_CHOICE = lazy(r"\{([^{}]*)\}")
+_MOST_CHOICES = 100
+
+
+def rules_for(visible: Visible, path: str, limit: int) -> list[Record]:
+    """Their passages. The rule whose pattern says most about the path comes first, and one for all files last."""
+    listed = graph.globs(visible)
+    fitting = {glob for glob in {glob for _, glob in listed} if _matches(glob, path)}
+    ranked = sorted((-len(_CHOICE.sub("_", glob).strip("*/")), rule) for rule, glob in listed if glob in fitting)
+    rules = dict.fromkeys(rule for _, rule in ranked)
+    return list(islice((record for rule in rules for record in visible.records(path=rule, limit=limit)), limit))
+
+
+def _matches(glob: str, path: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(islice(_spelt_out(glob.removeprefix("./")), _MOST_CHOICES)).match_file(path)
+    except ValueError:
+        return False
+
+
+def _spelt_out(glob: str) -> Iterator[str]:
+    """`*.{ts,tsx}` as two patterns."""
+    if choice := _CHOICE.search(glob):
+        for option in choice[1].split(","):
+            yield from _spelt_out(glob[: choice.start()] + option.strip() + glob[choice.end() :])
+    else:
+        yield glob
