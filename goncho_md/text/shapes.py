@@ -54,9 +54,12 @@ _PRIVATE_KEY = lazy(rf"""(?x)
     (?P<end> (?>{_GAP} [A-Za-z][A-Za-z\d+/=]{{0,15}}+(?![ ]\w)){{0,2}}
         {_GAP} END[A-Z\d ]{{1,30}}PRIVATE[ ]KEY[A-Z ]{{0,6}}-{{4,5}} )?""")
 
-_PRIVATE_TAG = lazy(r"(?i)(?<!`)<private>(?![ ](?:tag|span|block|marker|element)s?\b|\W{0,5}(?:and )?</)")
+_PRIVATE_TAG = lazy(r"""(?ix) (?<!`) <private> (?! \W{0,5}(?:and[ ])?</
+    | [ ](?:(?:tag|span|block|marker|element|member|keyword|section)s?|is|means|marks|hides)\b
+      (?![^<\n]*</private>) )""")
 _PRIVATE_TEXT = lazy(r"(?is)(?:(?!<private>).)*?(?<!`)</private>")
-_PRIVATE_REST = lazy(r"(?is).*?(?:</private>|\Z)")
+_PRIVATE_REST = lazy(r"(?is).*?</private>")
+_PRIVATE_UNCLOSED = lazy(r"(?s)[ \t]*\n.*|.*?(?=\n\n#{1,6} |\Z)")
 
 
 def shaped_secrets(text: str, lower: str) -> Iterator[Span]:
@@ -64,7 +67,7 @@ def shaped_secrets(text: str, lower: str) -> Iterator[Span]:
         if is_random(_ID.sub("", run[0])):
             yield from _tokens(text, run)
     if "private" in lower:
-        yield from _private_spans(text)
+        yield from _private_spans(text, lower.rfind("</private>"))
     if "PRIVATE KEY" in text or "Private-Lines" in text:
         for key in _PRIVATE_KEY.finditer(text):
             if (key["begin"] or key["end"]) and is_random(key["body"]):
@@ -96,12 +99,16 @@ def _tokens(text: str, run: re.Match[str]) -> Iterator[Span]:
                     yield found.start(), end, kind
 
 
-def _private_spans(text: str) -> Iterator[Span]:
-    """An unclosed tag runs to the end if it starts a sentence or touches a word. Otherwise it is only mentioned."""
+def _private_spans(text: str, last_closed: int) -> Iterator[Span]:
+    """An unclosed tag is only mentioned, unless it starts a sentence or touches a word.
+
+    Then it runs to the next heading, or if it ends its line, to the end of the text.
+    """
     at = 0
     while tag := _PRIVATE_TAG.search(text, at):
         at = tag.end()
         opens = text[at : at + 1].isalnum() or follows(SENTENCE_START, text, tag.start())
-        if span := (_PRIVATE_REST if opens else _PRIVATE_TEXT).match(text, at):
+        rest = _PRIVATE_REST if at <= last_closed else _PRIVATE_UNCLOSED
+        if span := (rest if opens else _PRIVATE_TEXT).match(text, at):
             at = span.end()
             yield tag.start(), at, "private"

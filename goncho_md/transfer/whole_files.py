@@ -43,8 +43,7 @@ def import_note(writer: Writer, item: Item, root: Path | None) -> str:
     identity = old.record.id if old else new_id()
     keys = {"id": identity, "author": writer.author(), "origin": "import", "pinned": None, "peer": reader.peer}
     keys |= {"project": item.more["project"] or project, "imported": f"{source} {version} {_body_hash(text)}"}
-    keys |= _own_values(text)
-    change = Change(path, old.data if old else None, frontmatter.edit(text, keys).encode())
+    change = Change(path, old.data if old else None, frontmatter.edit(text, keys | _own_values(text)).encode())
     return writer.save("import", f"Import {item.name}", [change, *reader.projects.registration(root)]).status()
 
 

@@ -86,6 +86,8 @@ class Folder:
         """The signature of every memory file, link and unreadable folder at or under a path."""
         found: dict[str, str] = {}
         for top in [under] if under else self.tops:
+            if os.path.isabs(top) and self._top_of(top) == self.space:
+                continue  # it is no longer mounted
             try:
                 info = os.lstat(self.locate(top))
                 link = first_link(*self._split(top))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from goncho_md.errors import InputError, LimitError
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import yaml_header
-from goncho_md.vault.other_headers import SYNTAXES, MalformedError, as_typed
+from goncho_md.vault.other_headers import SYNTAXES, MalformedError, as_json, as_typed
 from goncho_md.vault.yaml_header import MAX_DEPTH, TOO_DEEP, Key
 
 MAX_HEADER = 64 * 1024
@@ -27,7 +26,6 @@ _CONFLICT = lazy(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?={7}\n", re.MULTILINE)
 _PLAIN = lazy(r"(?!.*: )[\w./][\w./@+=:()*-]*(?: [\w./@+=()*-]+)*(?<!:)")
 _NOT_TEXT = lazy(r"(?i:true|false|yes|no|on|off|null|y|n|\.inf|\.nan|[\d_.:+-]+(?:e[+-]?\d+)?|0[xob][\da-f_]+)")
 _TIME = lazy(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?")
-_YAML_UNSAFE = lazy("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Split(NamedTuple):
@@ -244,4 +242,4 @@ def _inline(value: Any) -> str:
         _TIME.fullmatch(value) or (_PLAIN.fullmatch(value) and not _NOT_TEXT.fullmatch(value))
     ):
         return value
-    return _YAML_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return as_json(value)

@@ -21,9 +21,10 @@ _GLOB_KEYS = ("globs", "paths", "applyto")
 _GLOB = lazy(r"(?:\{[^{}]*\}|[^,])+")
 _LINK_OR_TEMPLATE = lazy(r"\[\[|\{\{|<%|^@")
 _NOT_CONTENT = frozenset(
-    """id source_id title tags tag aliases alias created date updated modified origin imported project peer session scope cites
-    commit branch folder uncommitted evidence supersedes superseded_by conflicts_with valid_from valid_until expires
-    revision reinforced layer pinned retired retired_by confirmed confirmed_by not_secret globs paths applyto""".split()  # noqa: SIM905
+    """id source_id title tags tag aliases alias created date updated modified origin imported project peer session
+    scope cites commit branch folder uncommitted evidence supersedes superseded_by conflicts_with valid_from valid_until
+    expires revision reinforced layer pinned retired retired_by confirmed confirmed_by not_secret globs paths
+    applyto""".split()  # noqa: SIM905
 )
 _OF_LAYOUT = tuple(
     """layout template page_template cssclass permalink slug weight order nav sidebar icon cover image banner sort_by

@@ -22,6 +22,7 @@ _NAME = r"[^\W\d][\w.*+!?$%&=<>-]{0,80}"
 _PROPERTY = lazy(rf"^(?:- |  )?({_NAME})::(?:[ \t]+(.*))?$", re.MULTILINE)
 _LINE = rf"{_NAME}::(?:[ \t].*)?(?:\n|\Z)"
 _PROPERTIES = lazy(rf"((?:{_LINE})++|- {_LINE}(?:  {_LINE})*+(?![ \t]+\S))\n?")
+_UNSAFE = lazy("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str)
 
 
@@ -63,8 +64,9 @@ def as_typed(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, int) else value
 
 
-def _spelling(name: str, names: Any) -> str:
-    return next((str(known) for known in names if known.lower() == name), name)
+def as_json(value: Any) -> str:
+    """With escapes for what YAML and TOML do not allow in a string, so that they read it alike."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(_plain(value), ensure_ascii=False))
 
 
 def _plain(value: Any) -> Any:
@@ -117,15 +119,19 @@ def _put_toml(header: str, name: str, value: Any) -> str:
     document = tomlkit.parse(header)
     taxonomies = document.get("taxonomies")
     table = taxonomies if isinstance(taxonomies, dict) and name in taxonomies else document
-    name = _spelling(name, table)
+    name = next((known for known in table if known.lower() == name), name)
     if value is None:
         table.pop(name, None)
-    elif isinstance(value, list | tuple):
-        table[name] = tomlkit.array()  # so that a list of tables stays on its line
-        table[name].extend(_plain(value))
     else:
-        table[name] = value
+        table[name] = tomlkit.value(_as_toml(_plain(value)))
     return document.as_string()
+
+
+def _as_toml(value: Any) -> str:
+    """On one line, and with no escape that is newer than TOML 1.0."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_json(key)} = {_as_toml(inner)}" for key, inner in value.items()) + "}"
+    return "[" + ", ".join(map(_as_toml, value)) + "]" if isinstance(value, list) else as_json(value)
 
 
 def _find_json(text: str) -> Place | None:
@@ -172,7 +178,7 @@ def _read_json(header: str) -> Entries:
 
 def _put_json(header: str, name: str, value: Any) -> str:
     members = _members(header)
-    written = json.dumps(_plain(value), ensure_ascii=False)
+    written = as_json(value)
     at = next((at for at, member in enumerate(members) if member.name.lower() == name), None)
     if at is None:
         gap = header[1 : members[0].start] or " "
@@ -217,7 +223,7 @@ def _property_value(name: str, value: Any) -> str:
     simple = r"\w(?:[\w ./-]*\w)?" if is_list else r"\w(?:.*\S)?"
     if name != "uncommitted" and all(isinstance(item, str) and re.fullmatch(simple, item) for item in items):
         return ", ".join(items)
-    return json.dumps(_plain(value), ensure_ascii=False)
+    return as_json(value)
 
 
 SYNTAXES = {

@@ -14,13 +14,13 @@ from goncho_md.text.patterns import lazy
 from goncho_md.vault.passages import block_parser
 
 _MAX_TAGS = 200
+_LONGEST_INLINE = 4000
 _CODE = "\x00"  # stands for each character of code while comments are looked for
 
 _OF_INTEREST = lazy(r"<!--|%%|(?<!\S)#[^\s#]|::[ \t]|:LOGBOOK:")
-_IN_PARAGRAPH = r"(?:[^\n]|\n(?![ \t>]*(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] )))"
+_PARAGRAPH_END = lazy(r"\n[ \t>]*(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] )")
 _SIGN = lazy(r"\\[`<%]|`+|<!--|%%")
 _LINE_LEAD = lazy(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*")
-_PARAGRAPH = lazy(f"{_IN_PARAGRAPH}{{0,4000}}+")
 _FOR_US = lazy(r"<!--\s*goncho(?:-md)?:\s*[\w-]+\s*-->")
 _BOOKKEEPING = lazy(
     r"""(?mx) ^[ \t]+ (?: (?:id|collapsed|created-at|updated-at|heading|background-color|card-[\w-]+|query-[\w-]+
@@ -69,6 +69,7 @@ def _without_code_blocks(text: str) -> str:
 
 def _spans(text: str, quoted: bool) -> Iterator[tuple[int, int, str]]:
     """Code spans and comments. Whichever opens first makes plain text of the other's marks."""
+    last = text.rfind("-->") + len("-->")  # so that many unclosed marks do not each search to the end
     at = 0
     while sign := _SIGN.search(text, at):
         start, at = sign.span()
@@ -77,12 +78,13 @@ def _spans(text: str, quoted: bool) -> Iterator[tuple[int, int, str]]:
             if closing:
                 at = closing.end()
                 yield start, at, "code"
-        elif sign[0][0] != "\\" and not _FOR_US.match(text, start) and (comment := _comment(text, sign, quoted)):
-            at, kind = comment
-            yield start, at, kind
+        elif sign[0][0] != "\\" and not _FOR_US.match(text, start):
+            if comment := _comment(text, sign, quoted, len(text) if sign[0] == "%%" else last):
+                at, kind = comment
+                yield start, at, kind
 
 
-def _comment(text: str, sign: re.Match[str], quoted: bool) -> tuple[int, str] | None:
+def _comment(text: str, sign: re.Match[str], quoted: bool, last: int) -> tuple[int, str] | None:
     """Where it ends. One that opens inside a line ends in its paragraph, or else its mark is only being mentioned."""
     start, after = sign.span()
     starts_line = bool(_LINE_LEAD.fullmatch(text[max(start - 80, 0) : start].rpartition("\n")[2]))
@@ -90,7 +92,7 @@ def _comment(text: str, sign: re.Match[str], quoted: bool) -> tuple[int, str] | 
         return None
     closer = "%%" if sign[0] == "%%" else "-->"
     may_run_on = starts_line or text[after : after + 1] == "\n"
-    end = text.find(closer, start + 2, None if may_run_on else _paragraph_end(text, after))
+    end = text.find(closer, start + 2, last if may_run_on else _paragraph_end(text, after))
     if end >= 0:
         return end + len(closer), "comment"
     is_mark_alone = closer == "-->" or text[after : after + 1].isspace()  # not Jupyter's `%%time`
@@ -98,8 +100,8 @@ def _comment(text: str, sign: re.Match[str], quoted: bool) -> tuple[int, str] | 
 
 
 def _paragraph_end(text: str, at: int) -> int:
-    found = _PARAGRAPH.match(text, at)
-    return found.end() if found else at
+    found = _PARAGRAPH_END.search(text, at, at + _LONGEST_INLINE)
+    return found.start() if found else at + _LONGEST_INLINE
 
 
 def _blanked(text: str, spans: list[tuple[int, int]]) -> str:

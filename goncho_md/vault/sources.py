@@ -26,6 +26,7 @@ CONFLICTED = lazy(
 )
 BACKUP = lazy(r"(?i)(?:^|/)logseq/(?:bak|version-files)(?:/|$)|\.(?:bak|backup|orig)\.\w+$")
 
+_OF_TOOLS = (".git", ".obsidian")
 _HIDDEN = "it is hidden. To read it, name it by itself"
 
 Rule = Callable[[str, bool], str | None]
@@ -87,7 +88,7 @@ def survey(top: Path) -> Iterator[tuple[str, str | None]]:
 
 
 def _has_notes(place: Path) -> bool:
-    inside = (name for _, _, names in os.walk(place) for name in names) if place.name != ".git" else ()
+    inside = (name for _, _, names in os.walk(place) for name in names) if place.name not in _OF_TOOLS else ()
     return any(name.lower().endswith(MARKDOWN) for name in inside) or place.name.lower().endswith(MARKDOWN)
 
 
