@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from goncho_md.index.links import link_rows
 from goncho_md.index.schema import digest, embedded_text
 from goncho_md.model import Record, to_json
-from goncho_md.text.languages import of_passages, stems
 from goncho_md.text.data import searched_text
+from goncho_md.text.languages import of_passages, stems
 from goncho_md.text.words import terms
 from goncho_md.vault.document import Document, Part
 from goncho_md.vault.kinds import KINDS, members_of

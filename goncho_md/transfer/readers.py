@@ -17,7 +17,6 @@ from goncho_md.vault.names import derived_id
 from goncho_md.vault.textfile import TextFile
 
 
-
 def read_source(source: Path) -> Iterator[Item]:
     if source.is_dir():
         for inside, reason in sources.survey(source):

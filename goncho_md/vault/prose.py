@@ -78,15 +78,16 @@ def _spans(text: str, quoted: bool) -> Iterator[tuple[int, int, str]]:
             if closing:
                 at = closing.end()
                 yield start, at, "code"
-        elif sign[0][0] != "\\" and not _FOR_US.match(text, start):
-            if comment := _comment(text, sign, quoted, len(text) if sign[0] == "%%" else last):
-                at, kind = comment
-                yield start, at, kind
+        elif comment := _comment(text, sign, quoted, len(text) if sign[0] == "%%" else last):
+            at, kind = comment
+            yield start, at, kind
 
 
 def _comment(text: str, sign: re.Match[str], quoted: bool, last: int) -> tuple[int, str] | None:
     """Where it ends. One that opens inside a line ends in its paragraph, or else its mark is only being mentioned."""
     start, after = sign.span()
+    if sign[0][0] == "\\" or _FOR_US.match(text, start):
+        return None
     starts_line = bool(_LINE_LEAD.fullmatch(text[max(start - 80, 0) : start].rpartition("\n")[2]))
     if not starts_line and (quoted or (sign[0] == "%%" and text[start - 1].isdigit())):
         return None

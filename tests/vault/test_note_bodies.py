@@ -78,6 +78,12 @@ def test_hiding_only_takes_away_and_keeps_every_line(pieces):
         assert all(letter in letters for letter in line)
 
 
+@pytest.mark.parametrize(("text", "word"), [("# Kiln#\n\nText.", "kiln"), ("Le caf&eacute;", "café"), ("In C#.", "C#")])
+def test_a_word_is_found_as_it_is_shown(mem, vault, text, word):
+    put(vault, NOTE, text)
+    assert mem.search(word)
+
+
 def test_inline_tags_are_tags():
     text = """---
 tags: [ops]
