@@ -25,12 +25,15 @@ def parsed(text: str, home: Home | None) -> Document:
 
 def problems(buffer: Buffer, home: Home | None, document: Document) -> Iterator[Mark]:
     """Outside a vault, a header's keys are some other program's. Only `cites` is read there."""
-    if document.secrets:  # each is a problem too, and is marked more exactly by `secrets`
+    if not document.problems:
+        return
+    cites = frontmatter.split(buffer.text).keys.get("cites")
+    all_count = home is not None or not document.record.readable
+    if document.secrets and (all_count or cites):  # each is a problem too, and is marked more exactly by `secrets`
         document = parsed(masked(buffer.text), home)
-    cites = frontmatter.split(buffer.text).keys.get("cites") if document.problems else None
+    code: Code = "unchecked" if document.record.kind == "skipped" else "header"
     for problem in document.problems:
-        if home or not document.record.readable or (cites and cites.line == problem.line):
-            code: Code = "unchecked" if document.record.kind == "skipped" else "header"
+        if all_count or (cites and cites.line == problem.line):
             yield Mark(buffer.line_span(problem.line - 1), code, problem.message)
 
 

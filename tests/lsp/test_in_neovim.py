@@ -15,8 +15,10 @@ GUIDE = "Ünï 日本語 😀 Logins are in `src/tokens.py`.\n\nCall `refresh_to
 CODE = "import os\n\n\ndef refresh_token(user):\n    return user.token\n"
 
 
-@pytest.mark.skipif(not shutil.which("nvim"), reason="Neovim is not installed")
 def test_the_documented_set_up_works(project, tmp_path):
+    version = shutil.which("nvim") and subprocess.run(["nvim", "--version"], capture_output=True, text=True).stdout
+    if not version or re.match(r"NVIM v0\.(?:\d|10)\.", version):
+        pytest.skip("Neovim 0.11 or newer is not installed")
     project.commit({"CLAUDE.md": GUIDE, "src/tokens.py": CODE, "src/cart.py": "TAX = 1\n"})
     project.commit({"src/tokens.py": None, "src/auth.py": CODE})
     manual = (CHECKOUT / "docs" / "editor.md").read_text(encoding="utf-8")
