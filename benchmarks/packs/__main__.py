@@ -1,4 +1,4 @@
-"""`python -m benchmarks.packs --data DIR --clones DIR` prints the figures on packs in docs/recall.md."""
+"""`python -m benchmarks.packs --data DIR --clones DIR` prints the figures on packs in docs/figures.md."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.trust --data DIR` prints the figures of docs/trust.md."""
+"""`python -m benchmarks.trust --data DIR` prints the figures on trust in docs/figures.md."""
 
 import argparse
 import tempfile
