@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Project, git
+from support import Project, git, use_home
 
 from goncho_md import Memory
 from goncho_md.cli import main
@@ -31,24 +31,10 @@ def home(tmp_path_factory, monkeypatch, sockets):
     """An empty home folder with a git identity, so that no test sees the real user's settings."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
-    for name in [name for name in os.environ if name.startswith(("GONCHO_", "GIT_", "XDG_", "CLAUDE_"))] + [
-        "VISUAL",
-        "EDITOR",
-    ]:
-        monkeypatch.delenv(name, raising=False)
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    # On Windows this folder does not follow the variables below.
+    use_home(monkeypatch, folder)
+    # On Windows this folder does not follow the variables.
     monkeypatch.setattr("goncho_md.hosts.connect.table.user_config_path", lambda *_, **__: folder / "vscode")
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(folder))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("GONCHO_CONFIG_DIR", str(folder / "config"))
-    monkeypatch.setenv("GONCHO_CACHE_DIR", str(folder / "cache"))
     monkeypatch.setenv("GONCHO_RUNTIME_DIR", str(sockets))
-    monkeypatch.setenv("GONCHO_RETRIEVAL", "lexical")
-    (folder / "config").mkdir()
-    (folder / ".gitconfig").write_text("[user]\nname = Pat\nemail = pat@example.com\n[init]\ndefaultBranch = main\n")
     monkeypatch.chdir(folder)
     return folder
 

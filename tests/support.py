@@ -1,6 +1,7 @@
 """Helpers that tests share. Everything is real: git, files and processes."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -20,6 +21,21 @@ def put(folder, path, content):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content.encode() if isinstance(content, str) else content)
     return file
+
+
+def use_home(monkeypatch, folder):
+    """Make an empty folder the home, with a git identity and none of the real user's settings."""
+    ours = [name for name in os.environ if name.startswith(("GONCHO_", "GIT_", "XDG_", "CLAUDE_"))]
+    for name in (*ours, "VISUAL", "EDITOR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GONCHO_CONFIG_DIR", str(folder / "config"))
+    monkeypatch.setenv("GONCHO_CACHE_DIR", str(folder / "cache"))
+    monkeypatch.setenv("GONCHO_RETRIEVAL", "lexical")
+    (folder / "config").mkdir()
+    (folder / ".gitconfig").write_text("[user]\nname = Pat\nemail = pat@example.com\n[init]\ndefaultBranch = main\n")
 
 
 def cli(*args, **options):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from editing import Editor
-from support import CHECKOUT, Project, eventually, git, put
+from support import CHECKOUT, Project, eventually, git, put, use_home
 
 from goncho_md import Memory
 
@@ -47,15 +47,8 @@ AFTER = {
 def world(tmp_path_factory):
     """A project that has changed since its guide and its memories were written."""
     top = tmp_path_factory.mktemp("editor").resolve()
-    put(top, ".gitconfig", "[user]\nname = Pat\nemail = pat@example.com\n[init]\ndefaultBranch = main\n")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("GONCHO_", "GIT_", "XDG_"))]:
-            patch.delenv(name)
-        for name in ("HOME", "USERPROFILE"):
-            patch.setenv(name, str(top))
-        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-        patch.setenv("GONCHO_CONFIG_DIR", str(top / "config"))
-        patch.setenv("GONCHO_CACHE_DIR", str(top / "cache"))
+        use_home(patch, top)
         patch.setenv("PYTHONPATH", str(CHECKOUT))
         project = Project(top / "shöp")
         project.commit(BEFORE)
