@@ -86,7 +86,7 @@ def _listed(trace: Trace) -> Iterator[str]:
 
 
 def _in_context(text: str, trace: Trace, width: int, bold: bool = False) -> str:
-    pieces = snippet(text, trace.terms, width)
+    pieces = snippet(text, (*trace.terms, *trace.expansions.get("stems", ())), width)
     return "".join(style(part, "red", bold=True) if is_match else style(part, bold=bold) for part, is_match in pieces)
 
 

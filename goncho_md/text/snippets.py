@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from goncho_md.text.languages import terms_like
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import terms
@@ -28,7 +29,7 @@ class _Match(NamedTuple):
 
 
 def snippet(text: str, wanted: Collection[str], width: int) -> list[Piece]:
-    """One printable line of about `width` characters, from where the most of the search's terms are."""
+    """One printable line of about `width` characters, from where the most of the search's terms and stems are."""
     flat = printable(" ".join(text.split()))
     matches = _matches(flat, set(wanted))
     start, end = _window(flat, matches, width)
@@ -50,7 +51,7 @@ def _matches(text: str, wanted: set[str]) -> list[_Match]:
     """Each word goes through the index's own function, so "bought" is found for "buying"."""
     found: list[_Match] = []
     for word in _WORD.finditer(text):
-        if shared := wanted.intersection(terms(word[0])):
+        if shared := terms_like(word[0], wanted):
             found += _within(word, shared)
     # In a script without spaces each character is a term too. Alone, it is worth showing only if no pair matched.
     telling = [match for match in found if match.end - match.start > 1 or match.term.isascii()]

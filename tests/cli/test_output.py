@@ -58,6 +58,8 @@ def test_search_shows_a_late_match_and_a_true_state(mem, goncho):
     shown = goncho("search", "herons migrating")
     assert "heron migrates" in shown
     assert "\x1b" not in shown
+    mem.remember("Здесь не было ничего, и это всё. " * 20 + "Мы говорили о новых книгах.")
+    assert "новых книгах" in goncho("search", "книга")
     over = mem.remember("The stork is here.", expires=datetime(2020, 1, 1, tzinfo=UTC))
     assert "expired" in goncho("search", "stork", "--retired")
     assert "expired" in goncho("get", over.id)
