@@ -13,6 +13,8 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec
 
+from goncho_md.vault import frontmatter
+
 _BOM = "\ufeff"
 
 
@@ -59,6 +61,16 @@ class Buffer:
     def text(self) -> str:
         return "\n".join(self.lines)
 
+    @cached_property
+    def split(self) -> frontmatter.Split:
+        return frontmatter.split(self.text)
+
+    @cached_property
+    def header(self) -> range:
+        """The lines that have the header's keys."""
+        start, end = self.split.header_span or (0, 0)
+        return range(self.point_at(start).line, self.point_at(end - 1).line + 1) if end > start else range(0)
+
     def point_at(self, offset: int) -> Point:
         return Point(self.text.count("\n", 0, offset), offset - self.text.rfind("\n", 0, offset) - 1)
 
@@ -70,6 +82,11 @@ class Buffer:
 
     def span_in(self, passage: str, first_line: int, start: int, end: int) -> Span:
         """The place of some offsets in a passage that the parser cut from this text."""
+        if first_line in self.header:  # such a passage is put together from the header's values
+            said = passage[start:end]
+            columns = ((line, self.lines[line].find(said)) for line in range(first_line, self.header.stop))
+            spans = (Span.on(line, at, at + len(said)) for line, at in columns if at >= 0)
+            return next(spans, self.line_span(first_line))
         return Span(self._placed(passage, first_line, start), self._placed(passage, first_line, end, is_end=True))
 
     def _placed(self, passage: str, first_line: int, offset: int, *, is_end: bool = False) -> Point:
@@ -125,12 +142,20 @@ class Buffer:
                 yield types.TextEdit(self.range(Span(start, self.point_at(len(self.text)))), lines)
 
     def _line_edit(self, line: int, new: str) -> types.TextEdit:
-        old = self.lines[line]
-        head = _shared_start(old, new)
-        tail = _shared_start(old[head:][::-1], new[head:][::-1])
-        return types.TextEdit(self.range(Span.on(line, head, len(old) - tail)), new[head : len(new) - tail])
+        start, end, text = difference(self.lines[line], new)
+        return types.TextEdit(self.range(Span.on(line, start, end)), text)
 
 
-def _shared_start(one: str, other: str) -> int:
+def difference(old: str, new: str) -> tuple[int, int, str]:
+    """The offsets of the words of `old` that differ, and what takes their place."""
+    old_words, new_words = (re.split(r"(\s)", text) for text in (old, new))
+    head = _shared_start(old_words, new_words)
+    tail = _shared_start(old_words[head:][::-1], new_words[head:][::-1])
+    start = len("".join(old_words[:head]))
+    kept = len("".join(old_words[len(old_words) - tail :]))
+    return start, len(old) - kept, new[start : len(new) - kept]
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))

@@ -79,13 +79,13 @@ class Checks:
             self._check(verifier, passage, key)
         return True
 
-    def between(self, verifier: Verifier, first: int, last: int, *, in_header: bool) -> list[tuple[Passage, Result]]:
+    def between(self, verifier: Verifier, first: int, last: int, header: range) -> list[tuple[Passage, Result]]:
         """The passages that have one of these lines, checked now if they are due."""
         found = []
         for passage, key in self._passages:
             record = passage.record
             has_line = record.line - 1 <= last and first <= passage.line_at(len(record.text)) - 1
-            if has_line or (in_header and record.cites):
+            if has_line or (first < header.stop and (record.cites or record.line - 1 in header)):
                 found.append((passage, self._check(verifier, passage, key)))
         return found
 

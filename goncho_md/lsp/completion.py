@@ -28,7 +28,7 @@ _LIMIT = 100
 _WIKILINK = re.compile(r"\[\[([^\[\]|#]*)$")
 _PATH = re.compile(r"\]\(([^()\s:#]*)$")
 _INLINE_TAG = re.compile(r"(?:(?<=\s)#|^#(?=\w))([\w/-]*)$")
-_VALUE = re.compile(r"""(?:^[\w-]+ *[:=]|^\s*- |[,\[]| #)[\s"'#]*([^,\[\]"'#]*)$""")
+_VALUE = re.compile(rf"""(?:{keys.KEY}|^\s*- |[,\[]| #)[\s"'#]*(?P<typed>[^,\[\]"'#]*)$""")
 _PLAIN_VALUE = re.compile(r"\w[\w /.+-]*")
 
 
@@ -84,7 +84,7 @@ def _is_in_header(buffer: Buffer, line: int) -> bool:
     """A half-typed key, or a header that is not closed yet, is no header to the parser."""
     rule = buffer.lines[0].rstrip()
     if rule not in ("---", "+++"):
-        return False
+        return line in buffer.header and buffer.split.syntax != "json"
     above = [other.rstrip() for other in buffer.lines[1 : line + 1]]
     is_closed = rule in map(str.rstrip, buffer.lines[line:])
     return line > 0 and rule not in above and (is_closed or "" not in above[:-1])
@@ -92,9 +92,10 @@ def _is_in_header(buffer: Buffer, line: int) -> bool:
 
 def _in_header(buffer: Buffer, home: Home | None, line: int, before: str) -> tuple[str, list[Offer]]:
     if re.fullmatch(r"\w*", before):
-        has_sign = re.match(r"\w* *[:=]", buffer.lines[line])
-        sign = "" if has_sign else " = " if buffer.lines[0].startswith("+") else ": "
-        used = {keys.key_at(buffer, other) for other in keys.header_lines(buffer.text) or range(line) if other != line}
+        sign = " = " if buffer.lines[0].startswith("+") else ": "
+        if re.match(keys.KEY, buffer.lines[line]):
+            sign = ""
+        used = {keys.key_at(buffer, other) for other in buffer.header or range(line) if other != line}
         meanings = keys.meanings(home and home.path)
         return before, [
             Offer(key, key + sign, Kind.Property, text) for key, text in meanings.items() if key not in used
@@ -102,7 +103,7 @@ def _in_header(buffer: Buffer, home: Home | None, line: int, before: str) -> tup
     key = keys.key_at(buffer, line) or ""
     if not (home and (found := _VALUE.search(before))):
         return "", []
-    typed = found[1]
+    typed = found["typed"]
     if key in keys.TAG_KEYS:
         return typed, [offer for offer in _tags(home) if _PLAIN_VALUE.fullmatch(offer.label)]
     if key in keys.ID_KEYS:

@@ -13,7 +13,7 @@ from goncho_md.lsp.checks import Checks, checked_parts
 from goncho_md.lsp.cited import Cited
 from goncho_md.lsp.fixes import Fix, Fixer
 from goncho_md.lsp.homes import Home, Homes
-from goncho_md.lsp.keys import header_lines, lines_of
+from goncho_md.lsp.keys import lines_of
 from goncho_md.lsp.marks import Mark, Target
 from goncho_md.lsp.projects import Project
 from goncho_md.review.fix import default_branch
@@ -71,8 +71,7 @@ class OpenDocument:
         return [Mark(self.buffer.line_span(lines_of(self.buffer, "project").start), "unchecked", message)]
 
     def _cited(self, checks: Checks, verifier: Verifier, first: int, last: int) -> list[Cited]:
-        in_header = first < header_lines(self.buffer.text).stop
-        results = cited.vouched_for(self.home, checks.between(verifier, first, last, in_header=in_header))
+        results = cited.vouched_for(self.home, checks.between(verifier, first, last, self.buffer.header))
         return [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
 
     def _under(self, checks: Checks, verifier: Verifier, point: Point) -> list[Cited]:

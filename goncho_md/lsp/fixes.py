@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from goncho_md.errors import InputError, LimitError
-from goncho_md.lsp.buffer import Buffer
+from goncho_md.lsp.buffer import Buffer, Span, difference
 from goncho_md.lsp.cited import Cited
+from goncho_md.model import Record
 from goncho_md.text.text import one_line
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document
@@ -49,21 +50,22 @@ class Fixer(NamedTuple):
 
     def _mended(self, mends: Sequence[Cited]) -> str | None:
         """None if nothing can be changed safely."""
-        lines = list(self.buffer.lines)
+        edits: list[tuple[Span, str]] = []
         cites = self.document.record.cites
+        neighbours = list(self._with_neighbours(mends))
         for passage in {id(one.passage): one.passage for one in mends}.values():
             record = passage.record
-            outcomes = [one.outcome for one in self._with_neighbours(mends) if one.passage is passage]
+            outcomes = [one.outcome for one in neighbours if one.passage is passage]
             if self.is_memory:
-                text, cites = repaired(record.text, cites, outcomes, records_lines=True)
+                text, new_cites = repaired(record.text, cites, outcomes, records_lines=True)
             else:
-                text, own = repaired_in_file(passage, outcomes)
-                cites = own if record.cites else cites
-            pairs = zip(record.text.split("\n"), text.split("\n"), strict=True)
-            for line, (old, new) in enumerate(pairs, record.line - 1):
-                if old != new and old not in lines[line]:  # it was read with a secret masked
-                    return None
-                lines[line] = lines[line].replace(old, new, 1)
+                text, new_cites = repaired_in_file(passage, outcomes)
+            if (found := self._placed(record, text)) is not None:
+                edits += found
+                cites = new_cites if record.cites else cites
+        lines = list(self.buffer.lines)
+        for (start, end), new in sorted(set(edits), reverse=True):
+            lines[start.line] = lines[start.line][: start.column] + new + lines[start.line][end.column :]
         text = "\n".join(lines)
         if cites != self.document.record.cites:
             if self.document.secrets:  # the entries may have a mask in place of a value
@@ -73,6 +75,20 @@ class Fixer(NamedTuple):
             except (InputError, LimitError):
                 return None
         return text if text != self.buffer.text else None
+
+    def _placed(self, record: Record, text: str) -> list[tuple[Span, str]] | None:
+        """The edits that give a passage this text. None if one would touch what was masked or left out of it."""
+        edits = []
+        offset = 0
+        for old, new in zip(record.text.split("\n"), text.split("\n"), strict=True):
+            if old != new:
+                start, end, words = difference(old, new)
+                span = self.buffer.span_in(record.text, record.line - 1, offset + start, offset + end)
+                if self.buffer.lines[span.start.line][span.start.column : span.end.column] != old[start:end]:
+                    return None
+                edits.append((span, words))
+            offset += len(old) + 1
+        return edits
 
     def _with_neighbours(self, mends: Sequence[Cited]) -> Iterator[Cited]:
         """Whatever is on the same lines, or goes with the same written path, has a say in a repair."""

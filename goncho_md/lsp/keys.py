@@ -6,11 +6,13 @@ import re
 
 from goncho_md.lsp.buffer import Buffer, Point, Span
 from goncho_md.model import RETIRED
-from goncho_md.vault import frontmatter
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.masking import HARMLESS
 
-_KEY = re.compile(r"([\w-]+) *[:=]")
+KEY = r"^([\w-]+) *[:=]+"
+"""The start of a line of a header, in YAML, in TOML or as Logseq writes it."""
+
+_KEY = re.compile(KEY)
 _ANY_FILE = {
     "cites": "What the text rests on, such as `- file: src/app.py`. Each entry is checked against the code.",
     HARMLESS: "The fingerprints of findings that look like secrets and are none.",
@@ -55,18 +57,12 @@ def meanings(path: str | None) -> dict[str, str]:
     return dict.fromkeys(kind.keys, f"A key of each {kind.name}.") | _MEMORIES
 
 
-def header_lines(text: str) -> range:
-    """The lines between the header's rules."""
-    start, end = frontmatter.split(text).header_span or (0, 0)
-    return range(text.count("\n", 0, start), text.count("\n", 0, end))
-
-
 def lines_of(buffer: Buffer, name: str) -> range:
     """The lines of a key and its value."""
-    keys = frontmatter.split(buffer.text).keys
+    keys = buffer.split.keys
     first = keys[name].line - 1 if name in keys else 0
     later = [key.line - 1 for key in keys.values() if key.line - 1 > first]
-    return range(first, min(later, default=header_lines(buffer.text).stop))
+    return range(first, min(later, default=buffer.header.stop))
 
 
 def key_at(buffer: Buffer, line: int) -> str | None:
@@ -81,6 +77,6 @@ def meaning_at(buffer: Buffer, path: str | None, point: Point) -> tuple[Span, st
     """What the key under the cursor means."""
     found = _KEY.match(buffer.lines[point.line])
     meaning = found and point.column < found.end(1) and meanings(path).get(found[1].lower())
-    if found and meaning and point.line in header_lines(buffer.text):
+    if found and meaning and point.line in buffer.header:
         return Span.on(point.line, *found.span(1)), meaning
     return None

@@ -12,7 +12,7 @@ from goncho_md.index.links import keys_in
 from goncho_md.index.visible import Visible
 from goncho_md.lsp.buffer import Buffer, Point, Span
 from goncho_md.lsp.homes import Home
-from goncho_md.lsp.keys import ID_KEYS, header_lines, key_at
+from goncho_md.lsp.keys import ID_KEYS, KEY, key_at
 from goncho_md.lsp.marks import Target
 from goncho_md.model import Record
 from goncho_md.text.text import one_line
@@ -47,8 +47,8 @@ def leads_to(seen: Sequence[Visible], name: str) -> list[str]:
 def linked_at(buffer: Buffer, home: Home, point: Point) -> Iterator[Linked]:
     line = buffer.lines[point.line]
     link = _around(_LINK, line, point.column)
-    is_id = point.line in header_lines(buffer.text) and key_at(buffer, point.line) in ID_KEYS
-    value = _around(_VALUE, re.sub(r"^[\w-]+ *[:=]", _blank, line), point.column) if is_id else None
+    is_id = point.line in buffer.header and key_at(buffer, point.line) in ID_KEYS
+    value = _around(_VALUE, re.sub(KEY, _blank, line), point.column) if is_id else None
     if not (found := link or value):
         return
     keys = keys_in(link[0] if link else f"[[{found[0]}]]", home.path)

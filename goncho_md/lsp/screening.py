@@ -10,7 +10,6 @@ from goncho_md.lsp.homes import Home
 from goncho_md.lsp.marks import Code, Mark
 from goncho_md.model import RETIRED
 from goncho_md.text.steering import steering
-from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document, Part, parse
 from goncho_md.vault.masking import HARMLESS, masked
 from goncho_md.verify.extract.sentences import without_ignored
@@ -27,7 +26,7 @@ def problems(buffer: Buffer, home: Home | None, document: Document) -> Iterator[
     """Outside a vault, a header's keys are some other program's. Only `cites` is read there."""
     if not document.problems:
         return
-    cites = frontmatter.split(buffer.text).keys.get("cites")
+    cites = buffer.split.keys.get("cites")
     all_count = home is not None or not document.record.readable
     if document.secrets and (all_count or cites):  # each is a problem too, and is marked more exactly by `secrets`
         document = parsed(masked(buffer.text), home)

@@ -212,7 +212,7 @@ def test_header_problems_secrets_and_held_text(editor, world):
     marks = [("secret", TOKEN), ("stale", "src/tokens.py"), ("held", ORDER)]
     messages = note.shows(("header", "valid_until: soon"), *marks)
     assert TOKEN not in "".join(messages)
-    assert note.fixes("src/|tok") == {}
+    assert [*note.fixes("src/|tok").values()] == [text.replace("src/tokens", "src/auth/tökens")]
     # Outside a vault, the keys are another program's.
     editor.open(world.root / "NEW.md", text).shows(*marks)
     hidden = f"Use {TOKEN} <!-- goncho: ignore -->\n"
@@ -222,6 +222,22 @@ def test_header_problems_secrets_and_held_text(editor, world):
     editor.open("untitled:1", "---\ntitle: a: b\n---\nSee `src/tokens.py`.").shows(("header", "title: a: b"))
     note.type(f"---\ntitle: {ORDER}\n---\nOne.\n\n# Two\n\nThree.\n")
     note.shows(("held", f"title: {ORDER}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nname: Logins\ncount: 3\ndescription: '😀 They are in `src/tokens.py`.'\n---\nText.\n",
+        '+++\ntitle = "Logins"\n+++\n😀 They are in `src/tokens.py`.\n',
+        "tags:: auth\n\n- 😀 %%a comment%% They are <!-- all --> in `src/tokens.py`. %%more%%\n",
+        "One <!-- two\nthree --> 😀 in `src/tokens.py`.\n",
+    ],
+)
+def test_marks_and_fixes_find_their_place_in_other_tools_notes(editor, world, text):
+    note = editor.open(world.vault / NOTES / "new.md", text)
+    note.shows(("stale", "src/tokens.py"))
+    assert note.hover("src/|tok").startswith("Stale")
+    assert [*note.fixes("src/|tok").values()] == [text.replace("src/tokens", "src/auth/tökens")]
 
 
 def test_a_decision_in_review_takes_a_mark_away(editor, world):
@@ -258,6 +274,9 @@ def test_completion_of_keys_tags_and_links(editor, world):
     ]
     assert note.completions("---\ntags:\n  - dep|\n---\n") == ["  - ops/deploy"]
     assert note.completions("---\nsupersedes: renews|\n---\n") == [f"supersedes: {world.moved.id}"]
+    assert note.completions("tags:: dep|\n\nText.") == ["tags:: ops/deploy"]
+    assert note.completions('+++\ntags = ["dep|"]\n+++\n') == ['tags = ["ops/deploy"]']
+    assert note.completions("+++\npinn|\n+++\n") == ["pinned = "]
     assert note.completions("😀 #op|") == ["😀 #ops/deploy"]
     assert note.completions("😀 [[depl|") == note.completions("😀 [[shi|]]") == ["😀 [[Deploy steps]]"]
     assert note.completions("[it](Dep|)") == ["[it](Deploy%20steps.md)"]
