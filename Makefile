@@ -24,6 +24,7 @@ lint: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python docs/generate_cli.py
+	$(BIN)/python docs/generate_api.py
 
 plugin: .venv/installed
 	$(BIN)/python plugins/generate.py

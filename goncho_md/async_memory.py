@@ -196,7 +196,10 @@ class AsyncActions(_Awaitable[Actions]):
 
 
 class AsyncMemory(_Awaitable[Memory]):
-    """`async with AsyncMemory.open(...)`, or `await` it. `memory` is the blocking handle underneath."""
+    """`async with AsyncMemory.open(...)`, or `await` it. `memory` is the blocking handle underneath.
+
+    It has every call of `Memory`, with the same arguments, as a coroutine.
+    """
 
     memory: Memory
 

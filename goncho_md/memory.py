@@ -137,10 +137,12 @@ class Memory:
 
     @property
     def profile(self) -> str:
+        """The name of the profile that this handle reads and writes."""
         return self._reader.rights.profile
 
     @property
     def front_page(self) -> str:
+        """The path of the profile's front page, which is first in every pack."""
         return f"{self._reader.rights.space}/{FRONT_PAGE}"
 
     @property
@@ -150,6 +152,7 @@ class Memory:
 
     @property
     def all_committed(self) -> bool:
+        """Whether every acknowledged write has become a commit."""
         return self.commits and not self._reader.store.journal.size()
 
     @property
@@ -159,6 +162,7 @@ class Memory:
 
     @property
     def peer(self) -> str | None:
+        """The peer that this handle is fenced to, if any."""
         return self._reader.peer
 
     @property
@@ -280,6 +284,7 @@ class Memory:
 
     @cached_property
     def slots(self) -> Slots:
+        """Named values, such as a preferred editor."""
         from goncho_md.memories.slots import Slots
 
         return Slots(self._writer)
@@ -329,6 +334,7 @@ class Memory:
         return links_of(visible.in_states("former"), path)
 
     def link_counts(self, *, scope: str | None = None) -> dict[str, int]:
+        """How many links of each type the visible memories have."""
         from goncho_md.index.graph import link_counts
 
         return link_counts(self._reader.visible(scope))
@@ -441,6 +447,7 @@ class Memory:
 
     @cached_property
     def review(self) -> Review:
+        """What waits for a decision, and the calls that repair a memory."""
         from goncho_md.review.facade import Review
 
         return Review(self._writer, self._shared.verifiers)
@@ -496,30 +503,35 @@ class Memory:
 
     @cached_property
     def handoffs(self) -> Handoffs:
+        """What one session leaves for the next."""
         from goncho_md.memories.handoffs import Handoffs
 
         return Handoffs(self._writer)
 
     @cached_property
     def peers(self) -> Peers:
+        """The people that an agent talks to, and a card of facts about each."""
         from goncho_md.memories.cards import Peers
 
         return Peers(self._writer)
 
     @cached_property
     def sessions(self) -> Sessions:
+        """Conversations, and who is in them."""
         from goncho_md.memories.sessions import Sessions
 
         return Sessions(self._writer)
 
     @cached_property
     def actions(self) -> Actions:
+        """Steps of work, and which depend on which."""
         from goncho_md.memories.actions import Actions
 
         return Actions(self._writer)
 
     @cached_property
     def notes(self) -> Notes:
+        """Whole notes that a program keeps under names of its own."""
         from goncho_md.memories.notes import Notes
 
         return Notes(self._writer)
@@ -563,6 +575,7 @@ class Memory:
 
     @cached_property
     def history(self) -> History:
+        """The log, undo, snapshots and purge."""
         from goncho_md.history.facade import History
 
         return History(self._writer)
@@ -591,11 +604,13 @@ class Memory:
 
     @property
     def remotes(self) -> list[str]:
+        """The names of the git remotes that `pull` and `push` can use."""
         repo = self._reader.store.repo
         return repo.text("remote").split() if repo and self.commits else []
 
     @property
     def mounts(self) -> list[str]:
+        """The folders that are mounted in this profile on this machine."""
         return mounts.mounts_of(self.path, self._reader.rights.space)
 
     def mount(self, folder: str | os.PathLike[str]) -> Mounted:
@@ -610,11 +625,13 @@ class Memory:
         return mounted(self._reader, top)
 
     def unmount(self, folder: str | os.PathLike[str]) -> None:
+        """Stop reading a mounted folder. Its files stay as they are."""
         self._writer.require_present()
         mounts.unmount(self.path, self._reader.rights.space, Path(folder).expanduser().resolve())
         self._shared.indexes.close()
 
     def doctor(self, *, fix: bool = False) -> list[Remedy]:
+        """Look for trouble in the vault and its index. With `fix`, mend what can be mended safely."""
         from goncho_md.health.doctor import doctor
 
         if fix:
@@ -633,6 +650,7 @@ class Memory:
         return self._shared.indexes.reindex(self._reader.readable("all"), paths)
 
     def status(self) -> Status:
+        """Counts of memories, what is not committed yet, and each file that has a problem."""
         from goncho_md.health.status import status
 
         return status(self._reader)

@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+import tomllib
 
 import click
 from support import CHECKOUT
@@ -41,6 +42,17 @@ def test_the_cli_reference_is_current_and_every_command_has_help():
     assert generator["page"]() == generator["PAGE"].read_text(encoding="utf-8"), "Run `make docs`."
     context = click.Context(cli)
     assert all(cli.get_command(context, name).help for name in cli.list_commands(context))
+
+
+def test_the_api_reference_is_current_and_every_call_is_described():
+    generator = runpy.run_path(str(CHECKOUT / "docs" / "generate_api.py"))
+    assert generator["undocumented"]() == []
+    assert generator["page"]() == generator["PAGE"].read_text(encoding="utf-8"), "Run `make docs`."
+
+
+def test_the_changelog_opens_with_this_version():
+    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert re.findall(r"(?m)^## (\S+)", (CHECKOUT / "CHANGELOG.md").read_text(encoding="utf-8"))[0] == version
 
 
 def test_every_setting_and_call_is_documented():

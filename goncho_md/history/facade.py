@@ -181,6 +181,7 @@ class History:
         return next((snapshot for snapshot in self.snapshots() if snapshot.name == taken.name), taken)
 
     def snapshots(self) -> builtins.list[Snapshot]:
+        """The states of this profile that were given a name."""
         self._owner_only()
         return self._reader.defused(points.snapshots(self._reader))
 

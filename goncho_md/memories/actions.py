@@ -57,9 +57,11 @@ class Actions:
         return [action for action in self.list(root=root) if not action.done and done.issuperset(action.depends_on)]
 
     def next(self, *, root: Root = None) -> Action | None:
+        """The first action that is ready to be worked on, if any."""
         return next(iter(self.frontier(root=root)), None)
 
     def complete(self, id: str) -> Written:
+        """Mark an action as done. Raises `ConflictError` while one that it depends on is not."""
         with self._writer.open():
             action = self._get(id)
             actions = self._all(None)

@@ -20,11 +20,13 @@ class Peers:
         self._reader = writer.reader
 
     def card(self, about: str, *, observer: str | None = None) -> builtins.list[str]:
+        """The facts on a peer's card. With `observer`, on the card that this other peer keeps about them."""
         reader = self._holder(about, observer)
         found = reader.within().only("card").records(name=about, peer=reader.peer)
         return [line.removeprefix("- ") for record in found for line in record.text.split("\n") if line.strip()]
 
     def set_card(self, about: str, facts: Sequence[str], *, observer: str | None = None) -> Written:
+        """Replace the facts on a peer's card."""
         reader = self._holder(about, observer)
         writer = Writer(reader)
         listed = [facts] if isinstance(facts, str) else facts
@@ -34,6 +36,7 @@ class Peers:
         return put_page(writer, "card", identity, name=about, keys=keys, body=body).written()
 
     def list(self) -> builtins.list[str]:
+        """The peers that have any memory that this handle can see."""
         return self._reader.within().surveyed().peers()
 
     def _holder(self, about: str, observer: str | None) -> Reader:

@@ -33,6 +33,7 @@ class Notes:
         self._top = f"{self._reader.rights.space}/notes" + (f"/@{encode_name(peer, 'peer')}" if peer else "")
 
     def put(self, name: Name, text: str, *, tags: Sequence[str] = ()) -> Written:
+        """Create the note, or replace its text and tags."""
         writer = self._writer
         path = self._path(name) + ".md"
         now = dates.stamp(dates.now())
@@ -64,6 +65,7 @@ class Notes:
         return found[0]
 
     def list(self, under: Name = ()) -> builtins.list[Note]:
+        """The notes in a folder, or all of them."""
         top = self._path(under) if under else self._top
         return self._read(self._reader.within().regardless().paths_under(top))
 

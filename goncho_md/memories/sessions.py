@@ -54,6 +54,7 @@ class Sessions:
         return self.get(session)
 
     def get(self, session: str) -> Session:
+        """What is registered about a session. One that is not registered has only its id."""
         found = self._reader.within().only("session").records(session=session)
         return _session(found[0]) if found else Session(session)
 
@@ -69,6 +70,7 @@ class Sessions:
         return line[1:]
 
     def messages(self, session: str) -> builtins.list[Record]:
+        """The session's messages, the oldest first."""
         return self._reader.within(session=session).records(session=session, own_id=True, order="oldest")
 
 

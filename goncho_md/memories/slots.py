@@ -31,12 +31,14 @@ class Slots:
         self._reader = writer.reader
 
     def get(self, name: str, *, scope: str | None = None) -> Slot:
+        """The slot of this name. Raises `NotFoundError` if there is none."""
         found = self._visible(scope, name=self._writer.label(name, "slot name"))
         if not found:
             raise _no_slot(name)
         return found[0]
 
     def list(self, *, scope: str | None = None) -> builtins.list[Slot]:
+        """Every slot that this handle can see."""
         return self._visible(scope)
 
     def set(
