@@ -154,7 +154,8 @@ class Reader(NamedTuple):
 
     def get(self, key: str, scope: str | None = None) -> Record:
         """Whoever names a memory gets it in any state, but quarantined text is shown to a person only."""
-        from goncho_md.vault.document import parse, shown_text
+        from goncho_md.vault.document import parse
+        from goncho_md.vault.parts import shown_text
 
         visible, path = self.holding(key, scope)
         document = parse(path, visible.index.folder.read(path))
@@ -173,7 +174,7 @@ class Reader(NamedTuple):
 
     def shown(self, document: Document) -> Document | None:
         """A version of a file as history may show it: without others' parts, and with `held` on what is still held."""
-        from goncho_md.vault.document import Part
+        from goncho_md.vault.parts import Part
 
         visible = self.within(space_of(document.record.path), fresh=False)
         wide = visible.in_history(with_held=True)

@@ -14,7 +14,7 @@ from goncho_md.model import Problem
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import files, layout, mounts
 from goncho_md.vault.document import parse
-from goncho_md.vault.files import Folder
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE

@@ -9,12 +9,13 @@ from goncho_md.history.lives import ON_DISK, Content, Version
 from goncho_md.model import ABOUT_TAG
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import block_id, peer_of, turn_id
+from goncho_md.vault.document import peer_of
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.names import derived_id, encode_name
+from goncho_md.vault.parts import block_id, turn_id
 from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.reviews import enclose, enclosed
 from goncho_md.vault.transcript import Turn, cut_at_turns, read_turn

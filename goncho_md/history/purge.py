@@ -16,6 +16,7 @@ from goncho_md.history.rewriting import Replacements, rewrite
 from goncho_md.model import Purge
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import files, spool
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.git import checkout, erased, objects, shredding
 from goncho_md.vault.git.commits import Draft, message
 from goncho_md.vault.git.filters import Filters, raw_id
@@ -111,7 +112,7 @@ def _versions(store: Store, history: Sequence[Step], spaces: Sequence[str]) -> l
     for path in {driver: path for path, driver in filters.drivers.items()}.values():
         filters.blob_id(path, b"\n", _SHA1_DIGITS)
     on_disk = {}
-    for folder in (files.Folder(store.vault, space) for space in spaces):
+    for folder in (Folder(store.vault, space) for space in spaces):
         # Git may have files that a scan passes over, such as an editor's backup.
         for path in {*folder.scan(), *(path for path in committed if space_of(path) == folder.space)}:
             if isinstance(data := folder.read(path), bytes) and (store.vault / path).is_file():

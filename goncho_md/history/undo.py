@@ -9,12 +9,13 @@ from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, PermissionDeniedError
 from goncho_md.model import Commit, Record
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import parse, turn_id
+from goncho_md.vault.document import parse
 from goncho_md.vault.git import objects
 from goncho_md.vault.git.renames import renames
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_space
 from goncho_md.vault.merge import ClashError, merge
+from goncho_md.vault.parts import turn_id
 from goncho_md.vault.textfile import TextFile, text_of
 from goncho_md.vault.transcript import read_turns
 

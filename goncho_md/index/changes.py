@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterable
 
-from goncho_md.vault.files import Folder
+from goncho_md.vault.folder import Folder
 
 Progress = Callable[[str, int, int], None]
 """Called with a label, the work done and the total."""

@@ -18,7 +18,7 @@ from goncho_md.index.changes import Progress
 from goncho_md.index.database import BusyError
 from goncho_md.index.space import Index
 from goncho_md.vault import files
-from goncho_md.vault.files import Folder
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import CACHE, WORKSPACE
 from goncho_md.vault.mounts import mounts_of
 from goncho_md.vault.store import Store

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from goncho_md.index.indexes import Indexes
 from goncho_md.vault import files
-from goncho_md.vault.files import Folder
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.git import objects
 from goncho_md.vault.store import Store
 

@@ -14,7 +14,7 @@ from goncho_md.index.changes import Progress, differences
 from goncho_md.index.database import Database, hurrying
 from goncho_md.index.engine import Engine, Fts5Engine
 from goncho_md.model import Problem
-from goncho_md.vault.files import Folder
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.names import derived_id, is_our_id
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from goncho_md.index.engine import Engine, Entry
 from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.schema import marks
 from goncho_md.vault.document import Document, parse
-from goncho_md.vault.files import Folder, settled, signature
+from goncho_md.vault.files import settled, signature
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.sources import BACKUP, CONFLICTED
 from goncho_md.vault.textfile import content_hash

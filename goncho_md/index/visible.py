@@ -14,7 +14,8 @@ from goncho_md.model import Record
 from goncho_md.vault.kinds import KINDS
 
 if TYPE_CHECKING:
-    from goncho_md.vault.document import Document, Part
+    from goncho_md.vault.document import Document
+    from goncho_md.vault.parts import Part
 
 Order = Literal["path", "oldest", "newest", "newest in project"]
 Waiting = Literal["quarantined", "proposed"]

@@ -17,7 +17,7 @@ from goncho_md.lsp.keys import lines_of
 from goncho_md.lsp.marks import Mark, Target
 from goncho_md.lsp.projects import Project
 from goncho_md.review.fix import default_branch
-from goncho_md.vault.document import Part
+from goncho_md.vault.parts import Part
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.places import code_place
 from goncho_md.verify.verifier import Verifier

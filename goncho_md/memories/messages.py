@@ -13,11 +13,11 @@ from goncho_md.index.visible import Visible
 from goncho_md.memories.retiring import retirement
 from goncho_md.model import Message, Record, Written
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.document import Part, turn_id
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.names import encode_name, new_id
+from goncho_md.vault.parts import Part, turn_id
 from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.textfile import TextFile
 from goncho_md.vault.transcript import Turn, read_turns, render_heading, render_turn

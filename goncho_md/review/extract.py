@@ -54,6 +54,7 @@ class Extract:
 
 class Extractor(Protocol):
     """Finds claims in a conversation. Pass one to `consolidate(extractor=...)`."""
+
     def extract(self, turns: Sequence[Record]) -> Sequence[Extract]: ...
 
 

@@ -42,6 +42,7 @@ class Ruling:
 
 class Judge(Protocol):
     """Says how a new claim stands to older ones. Pass one to `Memory.open(judge=...)`."""
+
     @property
     def name(self) -> str:
         """Its decisions are recorded as those of `agent:NAME`."""

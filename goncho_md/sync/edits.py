@@ -11,7 +11,8 @@ from itertools import groupby
 from goncho_md.errors import GitError, StorageError
 from goncho_md.model import Problem
 from goncho_md.vault import frontmatter
-from goncho_md.vault.files import MAX_FILE, Folder
+from goncho_md.vault.files import MAX_FILE
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.git import overwrites
 from goncho_md.vault.git.commits import hand_edit
 from goncho_md.vault.git.filters import raw_id

@@ -91,11 +91,21 @@ class Header:
         """What the header says about the note's subject, each with its line, as `key: value`."""
         found = []
         for name, key in self._all.items():
-            is_ours = name in self._keys and (name in _NOT_CONTENT or _is_our_value(name, self.text(name) or ""))
             values = [value for value in _described(key.value) if value.lower() not in ("", "true", "false")]
-            if values and not is_ours and not name.startswith(_OF_LAYOUT):
+            if values and not self._is_ours(name) and not name.startswith(_OF_LAYOUT):
                 found.append((key.line, f"{name}: {', '.join(values)}"))
         return found
+
+    def _is_ours(self, name: str) -> bool:
+        """People use some of our keys too, as for the author of a book."""
+        value = self.text(name) or ""
+        if name == "author":
+            return value.startswith(("person:", "agent:"))
+        if name == "status":
+            return value in _STATUSES
+        if name == "reason":
+            return "retired" in self._keys
+        return name in _NOT_CONTENT and name in self._keys
 
     def tags(self) -> tuple[str, ...]:
         written = self.items("tags", ",;") + self.items("tag", ",;")
@@ -137,12 +147,6 @@ def _is_persons_own(name: str, value: Any) -> bool:
     is_list = isinstance(value, list) and len(value) > 1
     is_link = isinstance(value, list) and any(isinstance(item, list) for item in value)  # [[a]] without quotes
     return is_link or (is_list and name == "project") or any(map(_LINK_OR_TEMPLATE.match, _flatten(value)))
-
-
-def _is_our_value(name: str, value: str) -> bool:
-    if name == "author":
-        return value.startswith(("person:", "agent:"))
-    return name == "status" and value in _STATUSES
 
 
 def _described(value: Any) -> list[str]:

@@ -34,6 +34,10 @@ def _as_id(data: bytes) -> str:
     return _ALPHABET[10 + data[0] % 22] + "".join(_ALPHABET[byte % 32] for byte in data[1:])
 
 
+def stem_of(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
 def encode_name(name: str, what: str = "name") -> str:
     """A file name that is safe on every system, and differs for any two names even where case does not count."""
     if not isinstance(name, str) or not name.strip() or re.search("[\x00\ud800-\udfff]", name):

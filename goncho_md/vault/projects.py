@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from goncho_md.errors import GonchoError, InputError
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import files
+from goncho_md.vault.folder import Folder
 from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import PROJECTS
@@ -131,7 +132,7 @@ class Projects:
 
     def _known(self) -> dict[str, Identity]:
         entries = {}
-        for path, stamp in sorted(files.Folder(self._vault, PROJECTS).scan().items()):
+        for path, stamp in sorted(Folder(self._vault, PROJECTS).scan().items()):
             known = self._recall(f"{path} {stamp}")
             entries[path] = known or self._read(path)
             if known is None and files.settled(stamp):

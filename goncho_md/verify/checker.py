@@ -103,6 +103,7 @@ class Tree(Protocol):
 
 class Checker(Protocol):
     """Decides citations of its own kinds. Pass one to `Memory.open(checkers=...)`."""
+
     @property
     def kinds(self) -> Sequence[str]:
         """The kinds of citation that it decides."""

@@ -24,6 +24,7 @@ class ModelError(GonchoError):
 
 class Embedder(Protocol):
     """Turns texts into vectors, for search by meaning. Pass one to `Memory.open(embedder=...)`."""
+
     @property
     def name(self) -> str:
         """Vectors are cached under this name, so it must change when the model does."""
