@@ -120,7 +120,8 @@ def why(id: str, scope: str | None) -> None:
         for title, others in groups.items()
         for other in others
     ]
-    lines += [] if found.record.evidence else ["It names no evidence."]
+    if not found.record.evidence:
+        lines.append("It names no evidence.")
     lines += [
         f"{style(('Linked from' if link.backlink else 'Links to') + ':', bold=True)} {style(link.path)} ({link.type})"
         for link in links

@@ -26,13 +26,13 @@ def init(folder: str | None, url: str | None) -> None:
     memory = open_memory(Path(named) if named else default_vault(), create=True, clone_from=url)
     repo = Repo.around(memory.path)
     lines = [f"{style('Vault ready:', 'green')} {style(memory.path)}"]
-    lines += [] if memory.commits else ["It is part of your repository: commit its files with your code."]
+    if not memory.commits:
+        lines.append("It is part of your repository: commit its files with your code.")
     if memory.path != default_vault().resolve():
-        lines += (
-            _join(memory.path)
-            if repo and repo.top != memory.path
-            else ["From outside it, pass --vault or set GONCHO_VAULT."]
-        )
+        if repo and repo.top != memory.path:
+            lines += _join(memory.path)
+        else:
+            lines.append("From outside it, pass --vault or set GONCHO_VAULT.")
     emit(
         {"vault": str(memory.path), "profile": memory.profile, "commit": "auto" if memory.commits else "manual"}, lines
     )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from goncho_md.context.render import now_true
 from goncho_md.model import Candidate, PackItem, Record, Report, Trace
 from goncho_md.model.explanations import Explained, Fate, PackReason
+from goncho_md.recall.reasons import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
 
 SENTENCES: Mapping[PackReason, str] = {
     "front-page": "It is on the front page, which every pack has.",
@@ -51,12 +52,11 @@ _SECTIONS: Mapping[str, PackReason] = {
 }
 # By the reason of a trace's candidate. Any other says that it is too weak a match.
 _RANKED_OUT: Mapping[str, PackReason] = {
-    "faint beside the best": "faint",
-    "the query names no subject": "no-subject",
-    "below the limit": "below-limit",
-    "repeats a better hit": "repeat",
+    FAINT: "faint",
+    NO_SUBJECT: "no-subject",
+    BELOW_LIMIT: "below-limit",
+    REPEAT: "repeat",
 }
-_NO_MATCH = "nothing ties it to the query"
 
 Place = tuple[str, str, int]
 
@@ -67,7 +67,7 @@ def place(memory: Record | Candidate | PackItem | Explained) -> Place:
 
 def matches(trace: Trace) -> dict[Place, Candidate]:
     """A search also looks at a match's neighbours, and at the nearest vectors however far they are."""
-    return {place(candidate): candidate for candidate in trace.candidates if candidate.reason != _NO_MATCH}
+    return {place(candidate): candidate for candidate in trace.candidates if candidate.reason != NO_MATCH}
 
 
 def explained(memory: Record | Candidate, fate: Fate, reason: PackReason, *more: str) -> Explained:

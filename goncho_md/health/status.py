@@ -42,7 +42,8 @@ def status(reader: Reader) -> Status:
             changed = edits.uncommitted(store, own_places(reader))
             problems += _git_problems(reader, {} if pending else changed)
             problems += _out_of_reach(reader, pending, changed)
-            problems += unshared(store, reader.readable("all")) if store.mode == "auto" else ()
+            if store.mode == "auto":
+                problems += unshared(store, reader.readable("all"))
         except GitError as error:
             problems.append(Problem(".", 1, str(error)))
     return Status(

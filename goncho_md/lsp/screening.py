@@ -10,8 +10,9 @@ from goncho_md.lsp.homes import Home
 from goncho_md.lsp.marks import Code, Mark
 from goncho_md.model import RETIRED
 from goncho_md.text.steering import steering
-from goncho_md.vault.document import Document, Part, parse
+from goncho_md.vault.document import Document, parse
 from goncho_md.vault.masking import HARMLESS, masked
+from goncho_md.vault.parts import Part
 from goncho_md.verify.extract.sentences import without_ignored
 
 _IGNORING = "If it is harmless, add <!-- goncho: ignore --> to the line."

@@ -109,7 +109,10 @@ class Slots:
                 change = Change(path, None, frontmatter.compose(keys, text).encode())
             else:
                 keys |= own.stamped()[1] | {"revision": own.record.revision + 1}
-                keys |= retirement(writer, "forgotten") if action == "delete" else {} if live else _REVIVED
+                if action == "delete":
+                    keys |= retirement(writer, "forgotten")
+                elif not live:
+                    keys |= _REVIVED
                 change = own.edit(keys, text)
             verb = {"append": "Append to"}.get(action, action.capitalize())
             saved = writer.save(f"slot-{action}", f"{verb} the slot {name}", [change])

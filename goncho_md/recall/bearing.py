@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from goncho_md.recall.pool import Entry, Pool
+from goncho_md.recall.reasons import FAINT, NO_SUBJECT, UNLIKELY
 from goncho_md.text import languages
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms
@@ -23,7 +24,7 @@ _SMALL_TALK = """actually ahead already alright anything anyway approach awesome
     think thx try ty undo use wait want way well whatever whichever work wrong yeah yep yes yet yup"""
 _ABOUT_ONESELF = lazy(r"(?i)\b(?:what|where|which|who|when|how)\b.{0,20}\b(?:i|we|my|our)\b")
 _NAME = lazy(r"(?<![\w-])[\w-]{1,60}(?:[./_][\w-]{1,60}){1,12}|\b[A-Z]?[a-z]{1,30}[A-Z]\w+|(?<!\S)--[\w-]+")
-_FAINT = 0.3
+_FAINT_BELOW = 0.3
 # In a smaller memory, a word's count says little about how rare it is.
 _FEWEST_PASSAGES = 50
 _BACKGROUND = slice(3, 10)
@@ -49,14 +50,14 @@ def beside_the_point(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, str]:
     query = pool.query
     subject = _subject_of(pool)
     if not (subject or query.period or (query.filtered and not query.terms)):
-        return dict.fromkeys(ranked, "the query names no subject")
+        return dict.fromkeys(ranked, NO_SUBJECT)
     best = max(ranked[0].score, 1e-6) if ranked else 1.0
-    faint = {entry: "faint beside the best" for entry in ranked[1:] if entry.score < _FAINT * best}
+    faint = {entry: FAINT for entry in ranked[1:] if entry.score < _FAINT_BELOW * best}
     if not subject:
         return faint
     odds = _Odds(pool, ranked, subject)
     unlikely = (entry for entry in ranked if not (entry.turn or odds.favour(entry, entry.score / best)))
-    return dict.fromkeys(unlikely, "unlikely to matter") | faint
+    return dict.fromkeys(unlikely, UNLIKELY) | faint
 
 
 class _Odds:

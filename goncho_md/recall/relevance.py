@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from goncho_md.recall.pool import Entry, Pool
+from goncho_md.recall.reasons import NO_MATCH
 
 # A passage that shares no word with the query needs this cosine.
 _BY_MEANING_ALONE = 0.25
@@ -26,7 +27,7 @@ def dropped(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, str]:
         elif phrases and not all(phrase in entry.terms or phrase in entry.labels for phrase in phrases):
             reasons[entry] = "lacks the quoted phrase"
         elif not entry.counts and not _connected(pool, entry):
-            reasons[entry] = "nothing ties it to the query"
+            reasons[entry] = NO_MATCH
     return reasons
 
 

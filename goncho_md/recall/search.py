@@ -17,6 +17,7 @@ from goncho_md.recall.models import Models
 from goncho_md.recall.outcomes import outcomes
 from goncho_md.recall.pool import Entry, Pool, gather
 from goncho_md.recall.query import read_query
+from goncho_md.recall.reasons import BELOW_LIMIT, REPEAT
 
 if TYPE_CHECKING:
     from goncho_md.index.semantic.vectors import Likeness
@@ -90,11 +91,7 @@ def _attempt(spaces: Sequence[Visible], models: Models, search: Search) -> tuple
             trouble = [*trouble, f"Not reranked. {error}"]
     kept, repeats = _distinct(ranked, search.limit)
     hits = {entry: Hit(**fields, score=entry.score) for entry, fields in pool.ask(kept, candidates.fields).items()}
-    reasons = (
-        dict.fromkeys(ranked, "below the limit") | dropped | dict.fromkeys(repeats, "repeats a better hit")
-        if search.explain
-        else {}
-    )
+    reasons = dict.fromkeys(ranked, BELOW_LIMIT) | dropped | dict.fromkeys(repeats, REPEAT) if search.explain else {}
     trace = Trace(
         query=search.text,
         retrieval=mode,

@@ -83,7 +83,8 @@ class Subjects:
         found = []
         for visible, likeness in zip_longest(self._spaces, likenesses):
             rows = candidates.matching(visible, rarest, _CANDIDATES) if rarest else []
-            rows += candidates.best(visible, likeness.best, 2 * _CANDIDATES) if likeness else []
+            if likeness:
+                rows += candidates.best(visible, likeness.best, 2 * _CANDIDATES)
             others = {row["id"]: row for row in rows if row["path"] != claim.path}
             cosines = _above_neighbourhood(likeness, others) if likeness else {}
             theirs = {number: _words_of(row["text"]) for number, row in others.items() if (row["time"] or 0) >= since}

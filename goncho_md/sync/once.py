@@ -28,7 +28,8 @@ def sync(reader: Reader, models: Models) -> SyncResult:
         first = "scanned" not in index.meta()
         found = index.update(None, progress)
         # Building an index from nothing is not news about the files, unless git has not seen them either.
-        outcomes |= {} if first and reader.store.mode == "auto" else found
+        if not (first and reader.store.mode == "auto"):
+            outcomes |= found
         problems += index.problems(reader.peer)
     done = (
         edits.commit_edits(reader.store, own_places(reader))

@@ -50,7 +50,8 @@ def _wording(text: str, caseless: bool) -> tuple[str, ...]:
         following = pieces[at + 1] if at + 1 < len(pieces) else ""
         # "a" is a name in "plan a is cheap" and in "a > b".
         idle = word in _IDLE and (word != "a" or (following.rstrip(",").isalpha() and following not in _NEVER_AFTER_A))
-        kept += [] if idle and following else [word]
+        if not (idle and following):
+            kept.append(word)
     return tuple(kept)
 
 

@@ -136,7 +136,9 @@ class Store:
                     file.unlink(missing_ok=True)
                 raise
             for target in (self.vault / change.path for change in changes):
-                current.unflushed |= {target.parent, target, self.journal.file} if current.batch else {target.parent}
+                current.unflushed.add(target.parent)
+                if current.batch:
+                    current.unflushed |= {target, self.journal.file}
             self.journal.mark_done()
 
     def _put_in_place(self, changes: Sequence[Change], staged: Mapping[str, Path]) -> None:

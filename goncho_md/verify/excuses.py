@@ -100,7 +100,8 @@ def _role(word: str, past: Past, history: History) -> Role | None:
         shape = then.parsed(path, outline) if path.endswith(SOURCE) else None
         entries = [entry for entry in (shape.definitions.get(word, ()) if shape else ()) if not entry.local]
         if is_aside(path):
-            found |= {"function or type"} if entries and word.lower().startswith("test") else set()
+            if entries and word.lower().startswith("test"):
+                found.add("function or type")
         elif entries:
             is_callable = any(entry.params is not None or entry.bases is not None for entry in entries)
             found.add("function or type" if is_callable else "value")

@@ -133,7 +133,7 @@ class Judge:
                 if past := self._past(case, citation, placed, finding, is_guess=is_guess and not case.meant):
                     return self._with_past(case, citation, placed, finding, past)
                 if case.believes(citation, finding):
-                    failure = followed(placed, finding, None, None, self._present, self._history)
+                    failure = followed(placed, finding, None, ended=None, now=self._present, history=self._history)
                     return Outcome(case.mention, citation, check_of(citation, failure), failure, once_held=False)
             except TimeoutError:
                 if not case.believes(citation, finding):
@@ -166,7 +166,7 @@ class Judge:
             detail = f"{finding.detail}, and did not when this was written"
             return self._unsure(case, citation, finding, "gone-before", detail)
         ended = history.ended(placed, finding, past, partial(self._present.apply, placed))
-        failure = followed(placed, finding, past, ended, self._present, history)
+        failure = followed(placed, finding, past, ended=ended, now=self._present, history=history)
         return Outcome(case.mention, citation, check_of(citation, failure, commit=ended), failure, once_held=True)
 
     def _never_held(self, case: Case, citation: Citation, finding: Finding) -> Outcome:

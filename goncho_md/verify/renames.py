@@ -25,7 +25,7 @@ _SHORTEST_BODY = 8
 
 
 def followed(
-    citation: Citation, failure: Finding, past: Past | None, ended: str | None, now: Present, history: History | None
+    citation: Citation, failure: Finding, past: Past | None, *, ended: str | None, now: Present, history: History | None
 ) -> Finding:
     """The failure, with where the thing went or what it is called, if git or a unique name can tell."""
     if citation.absent or failure.verdict == "changed":
@@ -149,7 +149,8 @@ def _new_name(history: History, name: str, path: str, ended: str | None) -> str 
         if (was := old.get((name, owner))) is not None and (other, owner) not in old:
             only_hidden = other.strip("_#").lower() == name.strip("_#").lower()
             alike = SequenceMatcher(None, was, body, autojunk=False).ratio() >= _SAME_BODY
-            found |= {other} if alike and (only_hidden or len(was) >= _SHORTEST_BODY) else set()
+            if alike and (only_hidden or len(was) >= _SHORTEST_BODY):
+                found.add(other)
     found &= {other for (other, _), _ in _bodies(history.work, path)}
     return found.pop() if len(found) == 1 else None
 

@@ -70,7 +70,8 @@ class Reader:
                 continue
             if wording.is_absent(self._sentence, at):
                 unlisted = at in self._paths and wording.leaves_a_file(self._sentence, at)
-                found += () if unlisted else map(_denied, self._read(at, token))
+                if not unlisted:
+                    found += map(_denied, self._read(at, token))
             elif not wording.is_past(self._sentence, at, at in self._paths):
                 is_example = wording.is_example(self._sentence, at)
                 limit = Confidence.PLAUSIBLE if is_example else Confidence.SURE

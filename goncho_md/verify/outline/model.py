@@ -55,6 +55,7 @@ class Outline:
         node: Node,
         params: tuple[Param, ...] | None = None,
         value: Node | None = None,
+        *,
         bases: tuple[str, ...] | None = None,
         local: bool = False,
     ) -> None:

@@ -48,7 +48,8 @@ def _uses(node: Node | None, base: str) -> list[Import]:
     if node is None:
         return []
     if node.type in ("use_list", "scoped_use_list"):
-        base += f"{part(node, 'path')}::" if part(node, "path") else ""
+        if prefix := part(node, "path"):
+            base += f"{prefix}::"
         return [found for item in inner(node, "list") or inner(node) for found in _uses(item, base)]
     module, _, name = (base + (part(node, "path") if node.type == "use_as_clause" else text(node))).rpartition("::")
     return [Import(part(node, "alias") or name, module, name)]

@@ -51,10 +51,10 @@ def _visit(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> N
         _container(name, node, found, owner)
     elif kind in _FIELDS and not local:
         value = node.child_by_field_name("value") or next(iter(inner(node, "type")), None)
-        _bind(name, node, value, found, owner, local)
+        _bind(name, node, value, found, owner, local=local)
     elif kind in ("property_identifier", "shorthand_property_identifier"):
         if not local and node.parent and node.parent.type in ("enum_body", "object"):
-            _bind(text(node), node, node if kind.startswith("shorthand") else None, found, owner, local)
+            _bind(text(node), node, node if kind.startswith("shorthand") else None, found, owner, local=local)
     elif kind == "variable_declarator":
         _declarator(node, found, owner, local)
     elif kind == "assignment_expression":
@@ -112,7 +112,7 @@ def _class(name: str, node: Node, found: Outline, owner: tuple[str, ...], local:
     read(node.child_by_field_name("body") or node, found, (*owner, name))
 
 
-def _bind(name: str, node: Node, value: Node | None, found: Outline, owner: tuple[str, ...], local: bool) -> None:
+def _bind(name: str, node: Node, value: Node | None, found: Outline, owner: tuple[str, ...], *, local: bool) -> None:
     while value and (value.type in _WRAPPERS or part(value, "function") == "Object.freeze"):
         value = next(iter(inner(value, "arguments") or inner(value)), None)
     if value and value.type in _FUNCTION_VALUES:
@@ -145,7 +145,7 @@ def _declarator(node: Node, found: Outline, owner: tuple[str, ...], local: bool)
         found.imports.append(Import(text(target), required[1], required[2]))
         found.private.add(text(target))
     elif target and target.type == "identifier":
-        _bind(text(target), node, value, found, owner, local)
+        _bind(text(target), node, value, found, owner, local=local)
 
 
 def _assignments(node: Node, found: Outline, owner: tuple[str, ...], local: bool) -> None:
