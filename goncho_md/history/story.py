@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.history import log, undo
@@ -12,10 +14,15 @@ from goncho_md.vault.document import parse
 from goncho_md.vault.git import objects
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import space_of
 from goncho_md.vault.masking import masked
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.textfile import text_of
+
+
+class _Version(NamedTuple):
+    text: str
+    status: str
+    reason: str = ""
 
 
 def story(reader: Reader, record: Record, life: Sequence[Commit], limit: int) -> list[Step]:
@@ -32,7 +39,9 @@ def story(reader: Reader, record: Record, life: Sequence[Commit], limit: int) ->
 
 def _decisions(reader: Reader, keys: Collection[str]) -> list[Commit]:
     """The commits that made a decision about the memory, took one back or made it again."""
-    questions = (question for space in reader.readable("all") for question in reader.within(space).questions(False))
+    questions = (
+        question for space in reader.readable("all") for question in reader.within(space).questions(open_only=False)
+    )
     items = {question.id for question in questions if _is_about(question, keys)}
     items |= {commit.ids[0] for commit in _naming(reader, keys) if commit.operation == "resolve"}
     return [commit for commit in _naming(reader, items) if commit.operation in ("resolve", "revert")]
@@ -61,37 +70,42 @@ def _step(reader: Reader, commit: Commit, subject: undo.Subject, keys: Collectio
     versions = {path.removeprefix(committer.prefix): pair for path, pair in data.items()}
     before, after = (_version(subject, {path: versions[path][side] for path in own}) for side in (0, 1))
     answers = [answer for path in asked if (answer := _answer(path, *versions[path], keys))]
-    header = next((Header(frontmatter.split(masked(text_of(versions[path][1]))).keys) for path in own), Header({}))
-    is_retiring = bool(before and after and before[1] != after[1])
-    others = [path for path in changes if path not in own + asked and space_of(path)]
-    return Step(
-        commit,
-        before=before and before[0],
-        after=after and after[0],
-        status=after[1] if after and is_retiring else "",
-        decided=answers[0].text("kind") or "" if answers else "",
-        resolution=answers[0].text("resolution") or "" if answers else "",
-        reason=(answers[0].text("why") if answers else header.text("reason") if is_retiring else "") or "",
-        others=max(len(others), len(commit.ids) - 1 if subject.part and not asked else 0),
-    )
+    others = len(changes) - len(own) - len(asked)
+    if subject.part and not asked:
+        others = max(others, len(commit.ids) - 1)  # the other turns are in the same file
+    step = Step(commit, before.text if before else None, after.text if after else None, others=others)
+    if before and after and before.status != after.status:
+        step = replace(step, status=after.status, reason=after.reason)
+    for answer in answers:
+        kind, resolution, reason = (answer.text(key) or "" for key in ("kind", "resolution", "why"))
+        step = replace(step, decided=kind, resolution=resolution, reason=reason)
+    return step
 
 
-def _version(subject: undo.Subject, files: dict[str, bytes | None]) -> tuple[str, str] | None:
-    """The memory's text and status in these files, if it is there."""
-    for document in (parse(path, data) for path, data in files.items() if data is not None):
+def _version(subject: undo.Subject, files: dict[str, bytes | None]) -> _Version | None:
+    """The memory as it is in these files, if it is there."""
+    for path, data in files.items():
+        if data is None:
+            continue
+        document = parse(path, data)
         if subject.part is None:
-            return document.record.text, document.record.status
+            return _Version(document.record.text, document.record.status, _header(data).text("reason") or "")
         for part in document.parts:
             if part.id == subject.part:
-                return part.text, part.status or "active"
+                return _Version(part.text, part.status or "active")
     return None
+
+
+def _header(data: bytes | None) -> Header:
+    return Header(frontmatter.split(masked(text_of(data))).keys)
 
 
 def _answer(path: str, before: bytes | None, after: bytes | None, keys: Collection[str]) -> Header | None:
     """The header of a question about the memory, if this change answered it or took the answer back."""
     if not _is_about(parse(path, after or before or b"").record, keys):
         return None
-    old, new = (Header(frontmatter.split(masked(text_of(data))).keys) for data in (before, after))
+    old = _header(before)
+    new = _header(after)
     if old.text("resolution") == new.text("resolution"):
         return None
     return new if new.text("resolution") else old

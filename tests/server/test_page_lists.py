@@ -86,7 +86,7 @@ def test_many_notes_are_checked_only_when_asked_and_the_page_says_so(mem, vault,
     mem.sync()
     project.commit({"pay.py": None})
     assert counts(tab.go("/")) == {"verified": 0, "stale": 0, "unchecked": 2, "to review": 0, "notes": 2}
-    assert sorted(tab.go("/review").follow("Check them").texts(".rows .tag")) == ["stale", "unchecked"]
+    assert tab.go("/review").follow("Find the stale notes").texts(".rows .tag") == ["stale"]
     assert tab.follow("See pay.py").press("It is still true").texts("h1 .tag") == ["active"]
 
 
