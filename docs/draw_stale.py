@@ -14,7 +14,7 @@ from goncho_md import Memory
 
 PICTURE = Path(__file__).with_name("stale.png")
 CODE = "def refresh_token(user):\n    return user.issue_token()\n"
-CLAIM = "Logins are renewed by `refresh_token` in `src/auth.py`."
+CLAIM = "The code for logins is in `src/auth.py`."
 
 
 def git(project: Path, *args: str) -> None:

@@ -83,7 +83,9 @@ class TextFile(NamedTuple):
 
         lines = text.split("\n")
         new_ends = [ends[0]] * (len(lines) - 1)
-        for old, new, size in SequenceMatcher(None, self.text.split("\n")[:-1], lines[:-1]).get_matching_blocks():
+        matcher = SequenceMatcher(None, self.text.split("\n")[:-1], lines[:-1])
+        for _, old, old_end, new, new_end in matcher.get_opcodes():
+            size = min(old_end - old, new_end - new)  # a line that is rewritten keeps its end too
             new_ends[new : new + size] = ends[old : old + size]
         return "".join(line + end for line, end in zip(lines, [*new_ends, ""], strict=True))
 

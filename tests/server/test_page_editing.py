@@ -17,7 +17,9 @@ def test_an_edit_keeps_the_files_form_and_every_other_line(person, vault):
         head = chance.choice(["", "---\ntags: [a]  # kept\n---\n", "---\ntitle: A\n---\n\n"])
         body = ["Otters swim.", *chance.sample(lines, 5)]
         chance.shuffle(body)
-        text = (head + "\n".join(body) + chance.choice(["", "\n", "\n\n"])).replace("\n", chance.choice(["\n", "\r\n"]))
+        text = head + "\n".join(body) + chance.choice(["", "\n", "\n\n"])
+        ends = chance.choice([["\n"], ["\r\n"], ["\n", "\r\n"]])
+        text = "".join(chance.choice(ends) if letter == "\n" else letter for letter in text)
         file = put(vault, NOTE, text.encode(encoding))
         git(vault, "add", "--all")
         git(vault, "commit", "--quiet", "--message", "By hand")
