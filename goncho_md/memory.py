@@ -435,13 +435,14 @@ class Memory:
             key=id,
         )
 
-    def confirm(self, id: str, root: str | os.PathLike[str], *, scope: str | None = None) -> Written:
+    def confirm(
+        self, id: str, root: str | os.PathLike[str], *, reason: str | None = None, scope: str | None = None
+    ) -> Written:
         """Record that you looked and the memory holds, which ends its recheck. If it is stale, only a person may."""
         from goncho_md.review.confirm import confirm
 
-        return confirm(
-            self._on(scope)._writer.holding(id, scope), self._shared.verifiers, id, root=resolve_root(root), scope=scope
-        )
+        writer = self._on(scope)._writer.holding(id, scope)
+        return confirm(writer, self._shared.verifiers, id, root=resolve_root(root), scope=scope, reason=reason)
 
     # Trust
 

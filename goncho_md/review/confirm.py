@@ -11,15 +11,18 @@ from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
-from goncho_md.model import RETIRED, Record, Report, Written
+from goncho_md.model import RETIRED, Record, Report, ReviewItem, Written
 from goncho_md.review.queue import stale_item
 from goncho_md.review.resolve import decision_file
 from goncho_md.vault import dates
+from goncho_md.vault.names import new_id
 from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifiers
 
 
-def confirm(writer: Writer, verifiers: Verifiers, key: str, *, root: Path, scope: str | None) -> Written:
+def confirm(
+    writer: Writer, verifiers: Verifiers, key: str, *, root: Path, scope: str | None, reason: str | None
+) -> Written:
     with writer.open():
         target = writer.own(key, scope)
         record = target.record
@@ -38,7 +41,11 @@ def confirm(writer: Writer, verifiers: Verifiers, key: str, *, root: Path, scope
         after = _reports(writer, verifiers, root, target, moved)
         decision = {"resolution": "verified", "resolved": keys["confirmed"], "resolved_by": writer.author()}
         stale = [stale_item(report) for report in after if report.verdict == "stale"]
-        vouchers = [decision_file(writer, item, record.peer, decision) for item in stale]
+        if reason:
+            decision["why"] = writer.text(reason, "reason", 2000)
+        # With nothing to vouch for, a file in `review/` is needed only to keep the reason.
+        looked = [ReviewItem(new_id(), "recheck", record.id, record.path, record.line, "", "")] if reason else []
+        vouchers = [decision_file(writer, item, record.peer, decision) for item in stale or looked]
         saved = writer.save("confirm", f"Confirm: {record.text}", [target.edit(keys), *vouchers])
     checks = tuple(check for report in after for check in report.checks)
     return saved.written(done="confirmed", checks=checks)

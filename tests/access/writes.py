@@ -59,6 +59,7 @@ WRITES = {
     ),
     "update": lambda mem, f: mem.update(claim(mem), f["text"], tags=[f["tags"]]),
     "forget": lambda mem, f: mem.forget(claim(mem), reason=f["reason"]),
+    "confirm": lambda mem, f: mem.confirm(claim(mem), mem.path.parent, reason=f["reason"]),
     "add_messages": lambda mem, f: mem.add_messages(
         f["session"], [Message(f["speaker"], f["messages"], role=f["role"], ref=f["ref"])]
     ),
@@ -136,7 +137,7 @@ NOT_STORED = {"id", "if_hash", "scope", "root", "kind", "origin", "evidence", "s
 NOT_STORED |= {"outcome", "resolution", "source", "workspace", "quote", "about"}
 
 # Writes that take no text of the caller's. They move or repeat what the gate has seen already.
-WITHOUT_TEXT = {"batch", "fix", "confirm", "consolidate", "sync", "pull", "push", "watch", "doctor", "mount", "unmount"}
+WITHOUT_TEXT = {"batch", "fix", "consolidate", "sync", "pull", "push", "watch", "doctor", "mount", "unmount"}
 WITHOUT_TEXT |= {"actions.complete", "notes.delete", "history.revert", "history.rollback", "history.purge"}
 WITHOUT_TEXT |= {"review.supersede"}
 

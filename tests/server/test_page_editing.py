@@ -37,12 +37,12 @@ def test_a_claim_is_edited_confirmed_and_forgotten(mem, vault, tab):
     tab.press("Save", text="Otters dive. The key is ghp_" + "a1B2c3D4e5F6" * 3)
     assert "masked" in tab.notice and "ghp_" not in git(vault, "log", "--patch")
     assert (mem.get(claim.id).author, tab.texts(".diff del")[0]) == ("person:Pat", "swim")
-    tab.press("Confirm")
+    assert tab.press("Confirm", reason="I saw one").texts(".reason") == ["Why: I saw one"]
     assert mem.get(claim.id).fields["confirmed_by"] == "person:Pat"
     tab.press("Forget", reason="They moved")
     assert (tab.texts("h1 .tag"), tab.texts(".reason"), mem.search("otters")) == (
         ["forgotten"],
-        ["Why: They moved"],
+        ["Why: They moved", "Why: I saw one"],
         [],
     )
     tab.press("Undo")

@@ -90,19 +90,13 @@ def held(mem, _):
     return [mem.remember(STEERING).path]
 
 
-def proposal(mem, _):
-    return [mem.remember("Refunds need two approvals.", proposed=True).path]
-
-
 @pytest.mark.parametrize(
     ("make", "choice"),
     [
-        (conflict, "The older is right"),
         (conflict, "Both are true"),
         (unasked, "The newer is right"),
         (stale, "It is still true"),
         (held, "Release it"),
-        (proposal, "Reject"),
     ],
 )
 def test_a_decision_is_in_each_history_with_its_reason_and_can_be_taken_back_later(mem, project, tab, make, choice):

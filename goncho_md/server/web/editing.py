@@ -68,7 +68,8 @@ def fix(visit: Visit, form: Fields) -> Response:
 
 @action(router, "/confirm")
 def confirm(visit: Visit, form: Fields) -> Response:
-    written = visit.memory.confirm(_unchanged(visit, form), visit.require_root(), scope=visit.scope)
+    key = _unchanged(visit, form)
+    written = visit.memory.confirm(key, visit.require_root(), reason=form.get("reason"), scope=visit.scope)
     return visit.written(form.get("back", ""), "confirmed", written.id)
 
 
