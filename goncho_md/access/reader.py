@@ -155,7 +155,6 @@ class Reader(NamedTuple):
     def get(self, key: str, scope: str | None = None) -> Record:
         """Whoever names a memory gets it in any state, but quarantined text is shown to a person only."""
         from goncho_md.vault.document import parse
-        from goncho_md.vault.parts import shown_text
 
         visible, path = self.holding(key, scope)
         document = parse(path, visible.index.folder.read(path))
@@ -164,7 +163,7 @@ class Reader(NamedTuple):
         parts = [part for part in document.parts if (part.id == key if turns else part.peer in (None, self.peer))]
         held = [part.held for part in parts if part.held]
         if visible.index.approves(held).issuperset(held):
-            return record if self.rights.is_person or turns else replace(record, text=shown_text(record))
+            return record if turns else self._as_read(record)
         status = "quarantined" if record.status == "active" else record.status
         if self.rights.is_person:
             return replace(record, status=status)
@@ -183,8 +182,15 @@ class Reader(NamedTuple):
         parts = [part for part in document.parts if part.peer is None or wide.admits(document, part)]
         released = visible.index.approves([part.held for part in parts if part.held])
         return document._replace(
-            parts=tuple(part._replace(held=None) if part.held in released else part for part in parts)
+            record=self._as_read(document.record),
+            parts=tuple(part._replace(held=None) if part.held in released else part for part in parts),
         )
+
+    def _as_read(self, record: Record) -> Record:
+        """Comments are for people."""
+        from goncho_md.vault.parts import shown_text
+
+        return record if self.rights.is_person else replace(record, text=shown_text(record))
 
     def shows_whole(self, document: Document) -> bool:
         shown = self.shown(document)

@@ -12,10 +12,11 @@ from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
 from goncho_md.context.audit import audit
 from goncho_md.errors import PermissionDeniedError
-from goncho_md.model import Citation, Written
+from goncho_md.model import Citation, Record, Written
 from goncho_md.vault import files, frontmatter
 from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.header import cite_entry
+from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.records import Inspection, inspecting
@@ -68,11 +69,20 @@ def followed(writer: Writer, inspection: Inspection, target: Target) -> tuple[st
     verifier = inspection.verifier(record)
     if verifier and record.readable and not target.document.secrets:
         for part in target.document.parts:
-            passage = replace(record, text=part.text, heading=part.heading, cites=cites)
+            written = _as_written(record, part)
+            passage = replace(record, text=written, heading=part.heading, cites=cites)
             outcomes = verifier.outcomes(verifier.memory(passage, partial(written_at, writer.reader, record)))
-            new, cites = repaired(part.text, cites, outcomes, records_lines=True)
-            text = text.replace(part.text, new, 1)
+            new, cites = repaired(written, cites, outcomes, records_lines=True)
+            text = text.replace(written, new, 1)
     return text, cites
+
+
+def _as_written(record: Record, part: Part) -> str:
+    """A part lacks its comments, so it may not be in the file word for word."""
+    first = part.line - record.line
+    if first < 0 or part.text in record.text:
+        return part.text
+    return "\n".join(record.text.split("\n")[first : first + part.text.count("\n") + 1])
 
 
 def fix_files(paths: Iterable[Place], root: Place, any_branch: bool = False) -> list[str]:

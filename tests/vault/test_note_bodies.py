@@ -6,7 +6,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import put, texts
+from support import git, put, texts
 
 from goncho_md import Message
 from goncho_md.vault.document import parse
@@ -111,6 +111,21 @@ def test_no_read_gives_an_agent_a_comment(mem, person, vault):
     assert sorted(texts(mem.search("kiln"))) == ["The kiln is blue.", "The kiln is hot."]
     assert "plum" not in mem.context("kiln").text + mem.get(NOTE).text + mem.get(claim).text
     assert "plum" in person.get(NOTE).text
+    mem.sync()
+    assert ["plum" in repr(handle.history.diff("HEAD~1")) for handle in (mem, person)] == [False, True]
+
+
+def test_a_move_is_followed_past_a_comment(mem, vault, project):
+    project.commit({"src/kiln.py": "HEAT = 900\n"})
+    put(
+        vault,
+        NOTE,
+        f"---\ncommit: {git(project, 'rev-parse', 'HEAD').strip()}\n---\nIt is %%plum%% in `src/kiln.py`.\n",
+    )
+    git(project, "mv", "src/kiln.py", "src/oven.py")
+    git(project, "commit", "-qm", "Rename")
+    mem.fix(project)
+    assert (vault / NOTE).read_text().endswith("It is %%plum%% in `src/oven.py`.\n")
 
 
 def test_a_comment_that_steers_is_held_as_it_is_written(mem, person, vault):
