@@ -18,7 +18,7 @@ from goncho_md.vault.document import Document, parse
 from goncho_md.vault.files import settled, signature
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.sources import BACKUP, CONFLICTED
+from goncho_md.vault.sources import CONFLICTED
 from goncho_md.vault.textfile import content_hash
 
 _CHUNK = 3000
@@ -85,8 +85,6 @@ def _as_a_copy(path: str) -> str | None:
     """Why a note in the vault is not searched. It is still committed, since it may hold what the original lacks."""
     if "conflict" in path.lower() and CONFLICTED.search(path) and kind_at(path).name == "note":
         return "This is a conflicted copy, so it is not searched. Move what you need to the original, and delete it."
-    if "logseq/" in path and BACKUP.search(path):
-        return "This is one of Logseq's backups, so it is not searched. Add its folder to the setting `ignore`."
     return None
 
 

@@ -60,7 +60,7 @@ def _about_file(spaces: Sequence[Visible], root: Path, path: str) -> list[Record
     named = _matching(spaces, terms(name)[:1], lambda text: name in text and _names_file(text, path))
     symbols = _defined_in(root, path)
     words = [whole for symbol in symbols for whole in terms(symbol)[:1]]
-    rules = [record for visible in spaces for record in rules_for(visible, path, _ENOUGH)]
+    rules = [record for visible in spaces for record in rules_for(visible, root, path, _ENOUGH)]
     return [*cited, *named, *_matching(spaces, words, lambda text: _names_symbol(text, symbols, path)), *rules]
 
 

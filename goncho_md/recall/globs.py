@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from goncho_md.index import graph
 from goncho_md.index.visible import Visible
@@ -11,16 +12,24 @@ from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
 
 _CHOICE = lazy(r"\{([^{}]*)\}")
+_OF_A_HOST = lazy(r"(.*)/\.(?:cursor|claude|github)/")
 _MOST_CHOICES = 100
 
 
-def rules_for(visible: Visible, path: str, limit: int) -> list[Record]:
+def rules_for(visible: Visible, root: Path, path: str, limit: int) -> list[Record]:
     """Their passages. The rule whose pattern says most about the path comes first, and one for all files last."""
-    listed = graph.globs(visible)
-    fitting = {glob for glob in {glob for _, glob in listed} if _matches(glob, path)}
+    listed = [(rule, glob) for rule, glob in graph.globs(visible) if _reaches(rule, root / path)]
+    fitting = {glob for glob in {glob for _, glob in listed} if _matches(glob.removeprefix("!"), path)}
+    spared = {rule for rule, glob in listed if glob in fitting and glob.startswith("!")}
     ranked = sorted((-len(_CHOICE.sub("_", glob).strip("*/")), rule) for rule, glob in listed if glob in fitting)
-    rules = dict.fromkeys(rule for _, rule in ranked)
+    rules = dict.fromkeys(rule for _, rule in ranked if rule not in spared)
     return list(islice((record for rule in rules for record in visible.records(path=rule, limit=limit)), limit))
+
+
+def _reaches(rule: str, file: Path) -> bool:
+    """A rule that is mounted from a host's folder, such as `shop/.cursor/rules`, is for the files in `shop`."""
+    found = _OF_A_HOST.match(rule)
+    return not found or Path(found[1]) == Path.home() or file.is_relative_to(found[1])
 
 
 def _matches(glob: str, path: str) -> bool:

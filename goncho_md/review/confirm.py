@@ -16,6 +16,7 @@ from goncho_md.review.queue import stale_item
 from goncho_md.review.resolve import decision_file
 from goncho_md.vault import dates
 from goncho_md.vault.names import new_id
+from goncho_md.verify.history import is_commit_id
 from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifiers
 
@@ -46,9 +47,19 @@ def confirm(
         # With nothing to vouch for, a file in `review/` is needed only to keep the reason.
         looked = [ReviewItem(new_id(), "recheck", record.id, record.path, record.line, "", "")] if reason else []
         vouchers = [decision_file(writer, item, record.peer, decision) for item in stale or looked]
-        saved = writer.save("confirm", f"Confirm: {record.text}", [target.edit(keys), *vouchers])
+        saved = writer.save(
+            "confirm", f"Confirm: {record.text}", [target.edit(_own_values(record, keys) | keys), *vouchers]
+        )
     checks = tuple(check for report in after for check in report.checks)
     return saved.written(done="confirmed", checks=checks)
+
+
+def _own_values(record: Record, keys: dict[str, Any]) -> dict[str, Any]:
+    """A note may use these keys for its own ends, as in `branch: army`. Such a value is kept beside ours."""
+    if record.kind != "note" or (record.commit and is_commit_id(record.commit)):
+        return {}
+    own = {"commit": record.commit, "branch": record.branch, "folder": record.folder}
+    return {f"source_{name}": value for name, value in own.items() if value and keys.get(name, value) != value}
 
 
 def _require_confirmable(writer: Writer, record: Record, root: Path) -> None:

@@ -7,7 +7,9 @@ from goncho_md.text.patterns import lazy
 LEFT_OUT = "…"
 
 _TERMINAL_CODE = lazy(r"\x1b(?:\[[0-?]{0,40}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([AB0])")
-_DATA_URI = lazy(r"""(data:[\w/+.-]{0,100}(?:;[\w=.-]{1,60}){0,4},)[^\s)"]{64,}""")
+_DATA_URI = lazy(
+    r"""(data:[\w/+.-]{0,100}(?:;[\w=.-]{1,60}){0,4},)(?:(?:<|%3[Cc])svg(?:(?!data:).)*?svg(?:>|%3[Ee])|[^\s)"]{64,})"""
+)
 _LONG_RUN = lazy(r"[A-Za-z0-9+/]{60}")
 _BASE64 = lazy(
     r"(?<![\w+/-])[A-Za-z0-9+/_-]{60,}+(?:\n[ \t>]*+[A-Za-z0-9+/]{60,}+)*+(?:(?:\n[ \t>]*+[A-Za-z0-9+/]++)?==?)?"

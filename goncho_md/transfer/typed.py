@@ -32,6 +32,7 @@ _USERS_COMMAND = lazy(
     r"(?s)<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>\s*"
     r"<command-args>\s*(?!</)(\S.*?)</command-args>"
 )
+_MEMORY_INPUT = lazy(r"</?user-memory-input>")
 _EDITOR_CONTEXT = lazy(
     r"(?s)# (?:Context from my IDE setup|Files mentioned by the user):.*?\n## My request(?: for Codex)?:"
 )
@@ -41,6 +42,7 @@ _REFERENCED_FILES = "\n--- Content from referenced files ---"
 def typed(prompt: str) -> str:
     text = (_ADDED.sub("", prompt) if "</" in prompt else prompt).strip()
     if text.startswith("<"):
+        text = _MEMORY_INPUT.sub("", text)
         if command := _USERS_COMMAND.match(text):
             return " ".join(command.groups()).strip()
         if leading := _LEADING.match(text):

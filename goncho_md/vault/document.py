@@ -19,12 +19,17 @@ from goncho_md.vault.layout import within_space
 from goncho_md.vault.masking import HARMLESS, Secret, masked, secrets_in
 from goncho_md.vault.names import decode_name, derived_id, stem_of
 from goncho_md.vault.parts import Part, cut_body, with_properties
+from goncho_md.vault.prose import read_prose
 from goncho_md.vault.reviews import APPROVALS, ENCLOSING
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import read_turns
 
 _DATED_NAME = lazy(r"(\d{4})-(\d\d)-(\d\d)")
+_DESCRIPTIONS = ("name", "description", "desc", "summary")
 _SECRETS_REPORTED = 20
+_PRIVATE = (
+    "This is marked as private, so it is masked in results, and a change to the file in a vault is not committed."
+)
 _SECRET = (
     "This looks like a secret{}, so it is masked in results and kept out of new commits. Remove it, or decide in "
     "`review`. If git has it already, rotate it and `purge`."
@@ -91,7 +96,8 @@ def parse(path: str, data: bytes | str) -> Document:
     if file.is_garbled:
         trouble.append((1, "No supported encoding fits this file well, so it may be garbled. Save it as UTF-8."))
     for secret in secrets[:_SECRETS_REPORTED]:
-        trouble.append((secret.line, _SECRET.format("" if secret.kind == "secret" else f" ({secret.kind})")))
+        message = _SECRET.format("" if secret.kind == "secret" else f" ({secret.kind})")
+        trouble.append((secret.line, _PRIVATE if secret.kind == "private" else message))
     return Document(
         record,
         tuple(parts),
@@ -105,7 +111,7 @@ def parse(path: str, data: bytes | str) -> Document:
         harmless=header.items(HARMLESS),
         inline_tags=inline_tags,
         globs=header.globs() if kind.name == "note" else (),
-        description=" ".join(filter(None, map(header.text, ("name", "description", "desc", "summary")))),
+        description=" ".join(read_prose(text).text for text in map(header.text, _DESCRIPTIONS) if text),
     )
 
 
@@ -172,6 +178,6 @@ def peer_of(path: str, header: Header) -> str | None:
 def _date_in(path: str, kind: Kind) -> datetime | None:
     """A claim's name repeats its text, so a date further in is what it is about, not when it was written."""
     if kind.name == "note":
-        return date_in_name(path.rpartition(".")[0])
+        return date_in_name(path.rpartition(".")[0].removesuffix("/index"))  # Hugo names the folder of a page
     found = _DATED_NAME.match(stem_of(path))
     return date_in_name(found[0]) if found else None

@@ -11,7 +11,7 @@ from pathlib import Path
 from goncho_md.errors import StorageError
 from goncho_md.vault import sources
 from goncho_md.vault.files import first_link, is_junction, read_bytes, signature
-from goncho_md.vault.sources import EDITOR_LITTER, MARKDOWN, NOTES
+from goncho_md.vault.sources import EDITOR_LITTER, LOGSEQ_BACKUPS, MARKDOWN, NOTES
 
 
 class Folder:
@@ -34,7 +34,8 @@ class Folder:
         top = self._top_of(path)
         inside = path.removeprefix(f"{top}/") if path != top else ""
         if top == self.space:
-            return any(map(EDITOR_LITTER.search, inside.split("/"))) or self._is_named(path)
+            is_litter = any(map(EDITOR_LITTER.search, inside.split("/"))) or LOGSEQ_BACKUPS.search(inside)
+            return bool(is_litter) or self._is_named(path)
         return sources.passes_over(top, inside) or self._is_named(path)
 
     def _is_named(self, path: str) -> bool:
@@ -85,6 +86,8 @@ class Folder:
                 continue
 
     def _list(self, folder: str, found: dict[str, str], below: list[str]) -> None:
+        if "logseq/" in folder and self.ignores(folder):
+            return
         top = self._top_of(folder)
         passed_over = _is_litter if top == self.space else sources.rule_in(top, folder[len(top) + 1 :])
         with _entries(self.locate(folder)) as entries:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from goncho_md.model import RETIRED, Record
 from goncho_md.model.core import State
-from goncho_md.text.data import without_data
 from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.go_blocks import Block, read_blocks
@@ -66,7 +65,9 @@ def cut_body(record: Record, split: frontmatter.Split, turns: list[Turn], labels
     if shown.text != prose and not labels:
         # What is hidden can still try to steer. Then a person must see it as it is written, and a release names that.
         held = [part for part in parts if part.held]
-        parts = sorted(held + passages(_without(shown.text, split.body_line, held)), key=lambda part: part.line)
+        rest = passages(_without(shown.text, split.body_line, held))
+        rest = [part._replace(text=part.text.replace(_GAP, "").rstrip()) for part in rest]
+        parts = sorted(held + rest, key=lambda part: part.line)
     parts = [part for part in parts if part.held or has_content(part.text)]
     marked = [*(_turn_part(record.path, turn) for turn in turns), *(_block_part(record.path, one) for one in blocks)]
     record = replace(record, text=prose.strip("\n")) if blocks else record
@@ -103,7 +104,7 @@ def with_properties(cut: Cut, split: frontmatter.Split, header: Header, labels: 
         properties.insert(0, (min(key.line for key in split.keys.values()), stem_of(record.path)))
     if not properties:
         return cut.parts or list(_screened([Part(1, "")] if labels else [], labels))
-    text = without_data("\n".join(text for _, text in properties))
+    text = "\n".join(read_prose(text).text for _, text in properties)
     pieces = cut_to_size(text.split("\n"), min(line for line, _ in properties), "")
     return [*cut.parts, *_screened([Part(*piece) for piece in pieces], labels)]
 

@@ -17,14 +17,19 @@ _MAX_TAGS = 200
 _LONGEST_INLINE = 4000
 _CODE = "\x00"  # stands for each character of code while comments are looked for
 
-_OF_INTEREST = lazy(r"<!--|%%|(?<!\S)#[^\s#]|::[ \t]|:LOGBOOK:")
+_OF_INTEREST = lazy(r"<!--|%%|(?<!\S)#[^\s#]|::[ \t]|:LOGBOOK:|\{/\*|\]: ?(?:#|<>)")
 _PARAGRAPH_END = lazy(r"\n[ \t>]*(?:\n|[-*+] |#{1,6} |\d{1,9}[.)] )")
 _SIGN = lazy(r"\\[`<%]|`+|<!--|%%")
 _LINE_LEAD = lazy(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*")
 _FOR_US = lazy(r"<!--\s*goncho(?:-md)?:\s*[\w-]+\s*-->")
 _BOOKKEEPING = lazy(
-    r"""(?mx) ^[ \t]+ (?: (?:id|collapsed|created-at|updated-at|heading|background-color|card-[\w-]+|query-[\w-]+
-        |logseq\.[\w.-]+)::[ \t].* | :LOGBOOK:\n(?:[ \t]*(?:CLOCK:|\*[ ]State).*\n)*[ \t]*:END: ) $"""
+    r"""(?mx) (?: ^[ \t]+ | (?<=-[ ]) ) (?: (?:id|collapsed|created-at|updated-at|heading|background-color|card-[\w-]+
+        |query-[\w-]+|logseq\.[\w.-]+)::[ \t].* | :LOGBOOK:\n(?:[ \t]*(?:CLOCK:|\*[ ]State).*\n)*[ \t]*:END: ) $"""
+)
+# Logseq's, MDX's, and the link definition that Markdown's users write for one.
+_RARER_COMMENT = lazy(
+    r"""(?mxi) \#\+BEGIN_COMMENT (?s:(?!\#\+BEGIN_COMMENT).)*? \#\+END_COMMENT | \{/\* (?s:(?!\{/\*).)*? \*/\}
+    | ^[ ]{0,3} \[(?://|comment)\]:[ ]?(?:\#|<>) .*"""
 )
 _TAG = lazy(r"(?<!\S)#(?:\[\[([^\[\]\n]{1,200})\]\]|((?:[\w/-]|[\u0900-\u0dff\u2600-\u27bf\U0001f300-\U0001faff])++))")
 _NO_TAG = lazy(r"[\d/_-]+|(?=.*\d)(?:[\da-fA-F]{6}|[\da-fA-F]{8})|.{201,}")
@@ -52,8 +57,10 @@ def read_prose(body: str, *, quoted: bool = False, gap: str = "") -> Prose:
     hidden = [(start, end) for start, end, kind in spans if kind != "code"]
     unclosed = next((text.count("\n", 0, start) for start, _, kind in spans if kind == "unclosed"), None)
     outside = _blanked(plain, [(start, end) for start, end, _ in spans])
-    if not quoted:
-        hidden += [found.span() for found in _BOOKKEEPING.finditer(outside)]
+    for pattern in () if quoted else (_RARER_COMMENT, _BOOKKEEPING):
+        more = [found.span() for found in pattern.finditer(outside)]
+        outside = _blanked(outside, more)
+        hidden += more
     return Prose(_without(text, sorted(hidden), gap), _tags(outside), unclosed)
 
 
@@ -84,7 +91,7 @@ def _spans(text: str, quoted: bool) -> Iterator[tuple[int, int, str]]:
 
 
 def _comment(text: str, sign: re.Match[str], quoted: bool, last: int) -> tuple[int, str] | None:
-    """Where it ends. One that opens inside a line ends in its paragraph, or else its mark is only being mentioned."""
+    """Where it ends. As in CommonMark, an HTML comment that opens inside a paragraph ends there, or else is text."""
     start, after = sign.span()
     if sign[0][0] == "\\" or _FOR_US.match(text, start):
         return None
@@ -92,12 +99,11 @@ def _comment(text: str, sign: re.Match[str], quoted: bool, last: int) -> tuple[i
     if not starts_line and (quoted or (sign[0] == "%%" and text[start - 1].isdigit())):
         return None
     closer = "%%" if sign[0] == "%%" else "-->"
-    may_run_on = starts_line or text[after : after + 1] == "\n"
+    may_run_on = starts_line or closer == "%%" or text[after : after + 1] == "\n"
     end = text.find(closer, start + 2, last if may_run_on else _paragraph_end(text, after))
     if end >= 0:
         return end + len(closer), "comment"
-    is_mark_alone = closer == "-->" or text[after : after + 1].isspace()  # not Jupyter's `%%time`
-    return (len(text), "unclosed") if starts_line and is_mark_alone and not quoted else None
+    return (len(text), "unclosed") if starts_line and not quoted else None
 
 
 def _paragraph_end(text: str, at: int) -> int:
@@ -118,6 +124,8 @@ def _without(text: str, spans: list[tuple[int, int]], gap: str) -> str:
     pieces = []
     at = 0
     for start, end in spans:
+        if start < at:
+            continue  # it is inside another
         is_alone = text[start - 1 : start] in ("", "\n") and not text[end : end + 80].partition("\n")[0].strip()
         ends_line = text[end : end + 1] in ("", "\n")
         before = text[at:start].rstrip(" \t") if ends_line else text[at:start]

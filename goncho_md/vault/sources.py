@@ -24,7 +24,8 @@ CONFLICTED = lazy(
     r"""(?ix) \( [^()/]* (?:conflicted[ ]copy | conflict[^()/]*\d{4}-\d\d-\d\d) [^()/]* \) (?:[ ]?\(\d+\))? \.\w+$
     | (?:\.sync-|_) conflict-\d{8}- [^/]*$"""
 )
-BACKUP = lazy(r"(?i)(?:^|/)logseq/(?:bak|version-files)(?:/|$)|\.(?:bak|backup|orig)\.\w+$")
+LOGSEQ_BACKUPS = lazy(r"(?:^|/)logseq/(?:bak|version-files)(?:/|$)")
+_BACKUP = lazy(r"(?i)\.(?:bak|backup|orig)\.\w+$")
 
 _OF_TOOLS = (".git", ".obsidian")
 _HIDDEN = "it is hidden. To read it, name it by itself"
@@ -44,7 +45,7 @@ def rule_in(top: str, folder: str) -> Rule:
     def reason(name: str, is_folder: bool) -> str | None:
         if name.startswith(".") and name != ".cursorrules":
             return _HIDDEN
-        if EDITOR_LITTER.search(name.lstrip(".")) or BACKUP.search(f"{folder}/{name}"):
+        if EDITOR_LITTER.search(name.lstrip(".")) or _BACKUP.search(name) or LOGSEQ_BACKUPS.search(f"{folder}/{name}"):
             return "it is a backup"
         if CONFLICTED.search(name):
             return "it is a sync service's conflicted copy"

@@ -65,10 +65,10 @@ def test_a_folder_that_is_mounted_again_is_found_again(mem, folder):
     assert mem.mount(folder).notes == len(READ)
 
 
-def test_copies_dropped_into_the_vault_are_committed_and_reported_but_not_served(mem, vault):
+def test_in_the_vault_a_conflicted_copy_is_committed_and_reported_but_not_served(mem, vault):
     names = ["a.mdc", "a.sync-conflict-20240101-101010-ABCDEFG.md", "logseq/bak/a.md"]
     for name in names:
         put(vault, f"profiles/default/{name}", f"Otters in {name}")
     result = mem.sync()
-    assert result.committed == 3 and texts(mem.search("otters")) == ["Otters in a.mdc"]
-    assert [problem.path for problem in mem.status().problems] == [f"profiles/default/{name}" for name in names[1:]]
+    assert result.committed == 2 and texts(mem.search("otters")) == ["Otters in a.mdc"]
+    assert [problem.path for problem in mem.status().problems] == [f"profiles/default/{names[1]}"]

@@ -28,6 +28,13 @@ def shown(text):
         ("Ships.\n\n%%\n# Plum\n\n- plum\n```\nplum\n```\n%%\n\nSails.", [(1, "Ships."), (12, "Sails.")]),
         ("- %% plum %%\n-\n- Ships.", [(3, "- Ships.")]),
         ("> Ships.\n> %% plum %%", [(1, "> Ships.\n>")]),
+        ("Ships. %% plum\n\n- plum\n%%\n\n- Sails.", [(1, "Ships."), (6, "- Sails.")]),
+        ("- #+BEGIN_COMMENT\n  plum %%a%%\n  #+END_COMMENT\n- Ships.{/* plum */}", [(4, "- Ships.")]),
+        ("[//]: # (plum)\n\nShips.", [(3, "Ships.")]),
+        ("---\nsummary: Ships. <!-- plum -->\n---\n", [(2, "a\nsummary: Ships.")]),
+        ("- Go.\n- collapsed:: true\n  Ships.", [(1, "- Go."), (2, "-\n  Ships.")]),
+        ("<div>\n<!--more-->\nShips.", [(1, "<div>\n\nShips.")]),
+        ("![](data:image/svg+xml;utf8,<svg a='1 2'></svg>)", [(1, "![](data:image/svg+xml;utf8,…)")]),
         ("# Ships %%plum%%", [(1, "# Ships")]),
         ("<!-- plum -->*Ships*", [(1, "*Ships*")]),
         ("- Ships.\n  id:: 6356e902\n  :LOGBOOK:\n  CLOCK: [2021]\n  :END:", [(1, "- Ships.")]),
@@ -36,7 +43,7 @@ def shown(text):
         (f"![Map](data:image/png;base64,{DATA}) Ships.", [(1, "![Map](data:image/png;base64,…) Ships.")]),
         (f"{base64.encodebytes(DATA.encode()).decode()}\n- Ships.", [(1, "…"), (73, "- Ships.")]),
     ],
-    ids=range(12),
+    ids=range(19),
 )
 def test_what_is_not_text_is_left_out_and_lines_keep_their_numbers(text, expected):
     assert shown(text) == expected
@@ -51,12 +58,11 @@ def test_what_is_not_text_is_left_out_and_lines_keep_their_numbers(text, expecte
         "    <!-- plum -->",
         "It is 100%% full and 50%% used.",
         "A comment starts with <!-- and\n\nends with -->.",
-        "%%time is a magic.",
         "Use `old.py`. <!-- goncho: ignore -->",
         "\n".join(f"{n:064x}" for n in range(10**70, 10**70 + 9)),
         "# " + "word " * 60 + "plum",
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_code_and_mere_mentions_stay(text):
     assert shown(text) == [(1, text)]
@@ -69,7 +75,11 @@ def test_a_comment_that_is_never_closed_is_reported():
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(["\n", "\n", " ", "    ", "- ", "a", "`", "```", "%%", "<!--", "-->", "#b", "\\"])))
+@given(
+    st.lists(
+        st.sampled_from(["\n", "\n", " ", "    ", "- ", "a", "`", "```", "%%", "<!--", "-->", "#b", "\\", "{/*", "*/}"])
+    )
+)
 def test_hiding_only_takes_away_and_keeps_every_line(pieces):
     text = "".join(pieces)
     lines = read_prose(text).text.split("\n")

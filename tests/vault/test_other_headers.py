@@ -164,6 +164,18 @@ def test_globs_read_as_their_hosts_read_them(written, globs):
     assert (document.globs, document.problems, document.description) == (globs, (), "Style: exports")
 
 
+def test_a_mounted_rule_stays_with_its_project_and_spares_what_it_excludes(mem, project, tmp_path):
+    mem.mount(put(project.path, ".cursor/rules/a.mdc", "---\nglobs: src/**,!src/api/**\n---\nBe brief.\n").parent)
+    asked = [(project, "src/a.py"), (project, "src/api/a.py"), (put(tmp_path, "other/x", "").parent, "src/a.py")]
+    assert [len(mem.context_for([path], root=root).items) for root, path in asked] == [1, 0, 0]
+
+
+def test_confirming_keeps_a_notes_own_use_of_a_key(person, vault, project):
+    file = put(vault, f"{NOTES}/a.md", "---\nbranch: army\n---\nSee `README.md`.\n")
+    person.confirm(f"{NOTES}/a.md", project)
+    assert "branch: army\n" in file.read_text()
+
+
 def test_a_rule_comes_with_the_files_that_it_is_for(mem, project, tmp_path):
     put(tmp_path, "rules/all.mdc", "---\nglobs: **/*\n---\nBe brief.\n")
     put(tmp_path, "rules/ts.mdc", "---\nglobs: *.{ts,tsx}\nauthor: Ana\n---\nPrefer named exports.\n")
@@ -188,6 +200,7 @@ def test_a_rule_comes_with_the_files_that_it_is_for(mem, project, tmp_path):
                 "202103241230 An idea",
                 "daily.journal.2021.03.24",
                 "2021/03/24",
+                "2021-03-24-post/index",
                 "Mar 24th, 2021",
                 "24 March 2021",
                 "24-03-2021",
