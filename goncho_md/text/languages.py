@@ -16,7 +16,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 import Stemmer
 
@@ -33,7 +33,7 @@ _LATIN = "LATIN"
 _WORD = lazy(LETTER + "+")
 _NO_WORD = lazy(r"[\d_]|[a-z][A-Z]")
 _CODE = lazy(r"`[^`\n]*`|://\S+")
-_JOINED = lazy(r"\w[-./=:]\w")
+_AROUND = '.,:;!?()[]*_"'
 _LONGEST = 60
 _SURE = 2  # clues
 _CLOSE = 0.8
@@ -56,6 +56,8 @@ def clues(text: str) -> frozenset[str]:
 
 def guess(found: Collection[str], likely: Collection[str] = ()) -> frozenset[str]:
     """The languages of a text with these clues. Of those that fit about equally, the `likely` ones are taken."""
+    if found and STOP_WORDS.issuperset(found) and {ENGLISH, UNKNOWN}.issuperset(likely):
+        return frozenset([ENGLISH])
     by_script: dict[str, list[str]] = {}
     for word in found:
         by_script.setdefault(_script(word), []).append(word)
@@ -69,8 +71,9 @@ def _winners(words: list[str], likely: Collection[str]) -> Iterator[str]:
     running = {ENGLISH, *likely}.union(*map(_speaks_for, telling))
     needed = 1.0
     while len(words) >= needed:
-        counts = Counter(chain.from_iterable(_speaks_for(word) & running for word in words))
-        best = max(counts.values(), default=0)
+        votes = Counter(chain.from_iterable(map(_speaks_for, words)))
+        counts = {language: votes[language] for language in running}
+        best = max(counts.values())
         if best < needed:
             return
         leaders = {language for language, count in counts.items() if count >= _CLOSE * best}
@@ -84,13 +87,15 @@ def is_sure(language: str, found: Collection[str]) -> bool:
     """English needs a clue that is its alone."""
     if language == ENGLISH:
         return any(len(_speaks_for(word)) == 1 for word in STOP_WORDS.intersection(found))
-    return sum(language in _speaks_for(word) for word in found) >= _SURE
+    return len(list(islice((word for word in found if language in _speaks_for(word)), _SURE))) == _SURE
 
 
 def of_passages(texts: Sequence[str], title: str = "") -> list[frozenset[str]]:
     """The languages to stem each of a file's passages in. Nothing outside the file counts."""
     each = list(map(clues, texts))
     found = clues(title).union(*each)
+    if STOP_WORDS.issuperset(found):
+        return [frozenset() if is_sure(ENGLISH, found) else frozenset([UNKNOWN])] * len(texts)
     guessed = guess(found)
     whole = _credible(guessed, found)
     if not any(_is_settled(language, found) for language in guessed):
@@ -152,37 +157,37 @@ def stop_terms(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=100_000)
 def _spellings_of(chunk: str) -> tuple[str, ...]:
-    return tuple(_lower(word) for word in _words_in(chunk) if _script(word) in _scripts())
+    word = spelled(chunk.rstrip(".,:;!?"))
+    if word.isalpha() and word[1:].islower():  # most chunks are one plain word
+        words = [word]
+    else:
+        words = [word for word in _WORD.findall(word) if not _NO_WORD.search(word)]
+    return tuple([word.replace("İ", "i").lower() for word in words if len(word) <= _LONGEST])
 
 
 @lru_cache(maxsize=100_000)
 def _clues_in(chunk: str) -> tuple[str, ...]:
     """The German "mit" is not in "MIT", nor the Italian "non" in "non-ASCII"."""
-    if chunk.isascii() and not chunk.isalpha() and _JOINED.search(chunk):
+    if not chunk.isascii():
+        return tuple(filter(_speaks_for, _spellings_of(chunk)))
+    word = chunk.strip(_AROUND)
+    if word.isupper() and word[1:]:
         return ()
-    words = (_lower(word) for word in _words_in(chunk) if not (word[1:] and word.isupper() and word.isascii()))
-    return tuple(filter(_speaks_for, words))
-
-
-def _words_in(chunk: str) -> list[str]:
-    word = chunk.rstrip(".,:;!?")
-    if word.isalpha() and word.isascii() and (word[1:].islower() or len(word) == 1):  # most chunks are one plain word
-        return [word[:_LONGEST]]
-    words = _WORD.findall(chunk if chunk.isascii() else spelled(chunk))
-    return [word for word in words if len(word) <= _LONGEST and not _NO_WORD.search(word)]
-
-
-def _lower(word: str) -> str:
-    return word.replace("İ", "i").lower()
+    return tuple(_all_stop_words().intersection(word.lower().split("'")))
 
 
 def _script(word: str) -> str:
-    return _LATIN if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+    return _script_of(word[0])
+
+
+@lru_cache(maxsize=4096)
+def _script_of(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 @cache
-def _scripts() -> frozenset[str]:
-    return frozenset(language.script for language in LANGUAGES.values())
+def _all_stop_words() -> frozenset[str]:
+    return frozenset().union(*_stop_words().values())
 
 
 @cache
@@ -192,22 +197,20 @@ def _stop_words() -> dict[str, frozenset[str]]:
 
 @lru_cache(maxsize=100_000)
 def _speaks_for(word: str) -> frozenset[str]:
-    listing = frozenset(code for code, words in _stop_words().items() if word in words)
-    return listing if listing or word.isascii() else frozenset(_spellers(word))
+    if word in _all_stop_words():
+        return frozenset(code for code, words in _stop_words().items() if word in words)
+    return _spellers(word)
 
 
-def _spellers(word: str) -> tuple[str, ...]:
-    return _having(_script(word), frozenset(char for char in word if not char.isascii()))
+def _spellers(word: str) -> frozenset[str]:
+    return frozenset([code for code, letters in _alphabets(_script(word)) if not letters or letters.issuperset(word)])
 
 
-@lru_cache(maxsize=4096)
-def _having(script: str, letters: frozenset[str]) -> tuple[str, ...]:
-    return tuple(
-        code
-        for code, language in LANGUAGES.items()
-        if language.script == script
-        and (letters.issubset(language.letters) or not (language.letters or script == _LATIN))
-    )
+@cache
+def _alphabets(script: str) -> list[tuple[str, frozenset[str]]]:
+    """Those of the languages in this script. An empty one has every letter."""
+    shared = "abcdefghijklmnopqrstuvwxyz" if script == _LATIN else ""
+    return [(code, frozenset(shared + one.letters)) for code, one in LANGUAGES.items() if one.script == script]
 
 
 @lru_cache(maxsize=200_000)

@@ -11,6 +11,7 @@ _OPTIONAL = lazy(
     "[\u055b\u055c\u055e\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652\u0656-\u065f"
     "\u0670\u06d6-\u06dc\u06df-\u06ed\ufe00-\ufe0f]"
 )
+_STRETCH = "\u0640"  # the only one of them that counts as a letter
 # A space of no width, and the non-joiner that Persian puts between a word and its affixes.
 _BREAKS = lazy("\u200b|(?<=[\u0600-\u06ff])\u200c")
 # Accents, the hamza and madda on an Arabic letter, and the dot under a Devanagari one.
@@ -36,6 +37,10 @@ def _shown(char: str) -> str:
     return "" if unicodedata.category(char) == "Cf" or _OPTIONAL.match(char) else char
 
 
+def _bare(char: str) -> str:
+    return unicodedata.normalize("NFC", "".join(map(_base, unicodedata.normalize("NFD", char))))
+
+
 def _base(char: str) -> str:
     if _ACCENT.match(char):
         return ""
@@ -51,18 +56,21 @@ def _base(char: str) -> str:
 
 
 _SHOWN = _Table(_shown)
-_BASES = _Table(_base)
+_BASES = _Table(_bare)
 
 
 def spelled(text: str) -> str:
     """As a stemmer wants it: with its accents, and without what is invisible or optional."""
+    if text.isascii() or (text.isalpha() and _STRETCH not in text and unicodedata.is_normalized("NFKC", text)):
+        return text
     return unicodedata.normalize("NFKC", _BREAKS.sub(" ", unicodedata.normalize("NFKC", text)).translate(_SHOWN))
 
 
 def folded(text: str) -> str:
     """As it is compared: without accents and strokes too. Case is kept, as it divides an identifier."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", spelled(text)).translate(_BASES))
+    return spelled(text).translate(_BASES)
 
 
 def caseless(word: str) -> str:
-    return word.lower() if word.isascii() else folded(word.casefold())
+    """A word that is `spelled` or `folded`, folded in case too."""
+    return word.lower() if word.isascii() else word.casefold().translate(_BASES)

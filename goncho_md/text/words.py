@@ -74,7 +74,9 @@ def _of_any_subject() -> frozenset[str]:
 @lru_cache(maxsize=100_000)
 def _terms_of(chunk: str) -> tuple[str, ...]:
     word = chunk.rstrip(".,:;!?")
-    if word.isalpha() and word.isascii() and word[1:].islower():  # most chunks are one plain word
+    word = word if word.isascii() else folded(word)
+    # Most chunks are one plain word.
+    if word.isalpha() and word[1:].islower() and (word.isascii() or not _UNSPACED.search(word)):
         return (_stem(word[:_MAX_WORD]),)
     chunk = _NEGATION.sub(r"\1 not", chunk)
     if chunk.isascii():
