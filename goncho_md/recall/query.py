@@ -59,7 +59,8 @@ class Query(NamedTuple):
 def read_query(text: str, view: View, now: datetime, operators: bool = True) -> Query:
     """Without `operators`, filters, quotes and dashes are plain text, as they are in a task or a prompt."""
     kinds = []
-    for found in list(_FILTER.finditer(text)) if operators else ():
+    # Most queries have no operator's sign, and compiling its pattern would be part of every start-up.
+    for found in list(_FILTER.finditer(text)) if operators and ":" in text else ():
         value = found[2].strip('"')
         if found[1] == "kind" and (kind := _searched_kind(value)):
             kinds.append(kind)
@@ -69,10 +70,11 @@ def read_query(text: str, view: View, now: datetime, operators: bool = True) -> 
             continue
         text = text.replace(found[0], " ", 1)
     view = view.narrowed(kind=kinds)
-    excluded = _EXCLUDED.findall(text) if operators and content_terms(_EXCLUDED.sub("", text)) else []
+    excluded = _EXCLUDED.findall(text) if operators and "-" in text and content_terms(_EXCLUDED.sub("", text)) else []
     text = _EXCLUDED.sub(" ", text) if excluded else text
     period, undated, dated = _period(text, now.date())
     words = content_terms(undated)
+    phrases = _PHRASE.findall(text) if operators and '"' in text else []
     relative = None if period else _RELATIVE_TO.search(text)
     event = content_terms(relative[2]) if relative else []
     order = -1 if _FIRST.search(text) else 1 if _LATEST.search(text) else 0
@@ -83,7 +85,7 @@ def read_query(text: str, view: View, now: datetime, operators: bool = True) -> 
         zone=now.tzinfo or UTC,
         date_terms=tuple(content_terms(dated)),
         names=tuple(content_terms(" ".join(re.findall(r"(?<=[\w,] )[A-Z][a-z]+\b", undated)))),
-        phrases=tuple(filter(None, (" ".join(terms(phrase)) for phrase in _PHRASE.findall(text)))) if operators else (),
+        phrases=tuple(filter(None, (" ".join(terms(phrase)) for phrase in phrases))),
         excluded=tuple(filter(None, (" ".join(terms(said)[: None if said[0] == '"' else 1]) for said in excluded))),
         excluded_words=tuple(said for said in excluded[:MAX_TERMS] if said[0] != '"'),
         period=period,

@@ -86,7 +86,7 @@ def _winners(words: list[str], likely: Collection[str]) -> Iterator[str]:
 def is_sure(language: str, found: Collection[str]) -> bool:
     """English needs a clue that is its alone."""
     if language == ENGLISH:
-        return any(len(_speaks_for(word)) == 1 for word in STOP_WORDS.intersection(found))
+        return not _foreign_stop_words().issuperset(STOP_WORDS.intersection(found))
     return len(list(islice((word for word in found if language in _speaks_for(word)), _SURE))) == _SURE
 
 
@@ -173,7 +173,7 @@ def _clues_in(chunk: str) -> tuple[str, ...]:
     word = chunk.strip(_AROUND)
     if word.isupper() and word[1:]:
         return ()
-    return tuple(_all_stop_words().intersection(word.lower().split("'")))
+    return tuple(filter(_is_listed, word.lower().split("'")))
 
 
 def _script(word: str) -> str:
@@ -186,8 +186,13 @@ def _script_of(letter: str) -> str:
 
 
 @cache
-def _all_stop_words() -> frozenset[str]:
-    return frozenset().union(*_stop_words().values())
+def _foreign_stop_words() -> frozenset[str]:
+    """All that an English query needs to have built."""
+    return frozenset(" ".join([one.stop_words for one in LANGUAGES.values()]).split())
+
+
+def _is_listed(word: str) -> bool:
+    return word in STOP_WORDS or word in _foreign_stop_words()
 
 
 @cache
@@ -197,7 +202,7 @@ def _stop_words() -> dict[str, frozenset[str]]:
 
 @lru_cache(maxsize=100_000)
 def _speaks_for(word: str) -> frozenset[str]:
-    if word in _all_stop_words():
+    if _is_listed(word):
         return frozenset(code for code, words in _stop_words().items() if word in words)
     return _spellers(word)
 
