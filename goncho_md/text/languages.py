@@ -139,7 +139,7 @@ def asked_stems(word: str, held: Collection[str], spoken: Collection[str]) -> li
 
 
 def is_stop_word(word: str, language: str) -> bool:
-    return word in _stop_words()[language]
+    return _is_listed(word) and language in _speaks_for(word)
 
 
 def small_talk(languages: Iterable[str]) -> frozenset[str]:
@@ -187,7 +187,6 @@ def _script_of(letter: str) -> str:
 
 @cache
 def _foreign_stop_words() -> frozenset[str]:
-    """All that an English query needs to have built."""
     return frozenset(" ".join([one.stop_words for one in LANGUAGES.values()]).split())
 
 
@@ -195,16 +194,12 @@ def _is_listed(word: str) -> bool:
     return word in STOP_WORDS or word in _foreign_stop_words()
 
 
-@cache
-def _stop_words() -> dict[str, frozenset[str]]:
-    return {ENGLISH: STOP_WORDS} | {code: frozenset(one.stop_words.split()) for code, one in LANGUAGES.items()}
-
-
 @lru_cache(maxsize=100_000)
 def _speaks_for(word: str) -> frozenset[str]:
-    if _is_listed(word):
-        return frozenset(code for code, words in _stop_words().items() if word in words)
-    return _spellers(word)
+    if not _is_listed(word):
+        return _spellers(word)
+    listing = {code for code, one in LANGUAGES.items() if word in one.stop_words and word in one.stop_words.split()}
+    return frozenset(listing | {ENGLISH} if word in STOP_WORDS else listing)
 
 
 def _spellers(word: str) -> frozenset[str]:

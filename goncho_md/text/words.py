@@ -44,7 +44,9 @@ _IRREGULAR = {
 _UNSPACED = lazy("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+)")
 LETTER = r"[\w\u0900-\u0963\u0966-\u0dff]"
 """With the vowel signs of India's scripts, and without their full stops."""
-_WORD = lazy(LETTER + r"+(?:\+\+|(?<!\w\w)#(?!\w))?")
+_ENDING = r"(?:\+\+|(?<!\w\w)#(?!\w))?"
+_WORD = lazy(f"{LETTER}+{_ENDING}")
+_ASCII_WORD = lazy(rf"\w+{_ENDING}")  # far quicker to compile, which a search pays for
 _PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _NEGATION = lazy(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
 _MAX_WORD = 80
@@ -93,7 +95,7 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
 
 def _spaced(piece: str) -> list[str]:
     found = []
-    for word in _WORD.findall(piece):
+    for word in (_ASCII_WORD if piece.isascii() else _WORD).findall(piece):
         word = word[:_MAX_WORD].replace("++", "plusplus").replace("#", "sharp")
         if whole := word.replace("_", ""):
             found.append(_stem(whole))
