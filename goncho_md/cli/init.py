@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from goncho_md.cli.shell import command, emit, open_memory, setting, style
+from goncho_md.cli.shell import command, emit, open_memory, setting, style, vault_path
 from goncho_md.errors import InputError
 from goncho_md.vault import teams
 from goncho_md.vault.git.repo import Repo
@@ -56,7 +56,8 @@ def _join(vault: Path, trusted: bool = True) -> list[str]:
     teams.set_trust(vault, trusted)
     if not trusted:
         return [f"{style(vault)} is no longer read."]
-    own = open_memory(default_vault(), create=True).path
+    named = vault_path() if setting("vault") else vault
+    own = open_memory(default_vault() if named.resolve() == vault else named, create=True).path
     return [
         f"In this checkout, its workspace is read beside your own vault, {style(own)}.",
         "Write to it with --scope workspace.",

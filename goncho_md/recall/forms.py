@@ -25,10 +25,15 @@ class Reading:
         self._clues = languages.clues(self._text)
         self._guessed = languages.guess(self._clues, {*held, ENGLISH} if len(self._clues) < 2 else ())
         self._sure = {language for language in self._guessed if languages.is_sure(language, self._clues)}
+        if ENGLISH in self._sure:
+            self._sure = {ENGLISH}  # "who is Ben" has two of Dutch's stop words as well
         self.spoken = frozenset(self._sure or self._guessed | held) - {ENGLISH, UNKNOWN}
         is_all_english = not (self.spoken or held - {UNKNOWN})
         self._words = {} if is_all_english else _with_terms(self._text)
-        self.stop_terms = frozenset(self._stop_terms(count))
+        stop_terms = frozenset(self._stop_terms(count))
+        # Whoever asks for "war" alone means something by it.
+        is_all_it_asks = stop_terms.issuperset(query.terms) and not self._sure - {ENGLISH}
+        self.stop_terms = frozenset() if is_all_it_asks else stop_terms
 
     def terms(self) -> tuple[str, ...]:
         """The query's own, by the stop words of its language. In Turkish, "not" is a note."""

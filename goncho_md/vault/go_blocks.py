@@ -37,8 +37,8 @@ def read_blocks(body: str, first_line: int) -> tuple[list[Block], str]:
         # Go does not escape the text, so the last closing mark before the next block is the real one.
         closing = body.rfind(_CLOSING, opening.end(), limit)
         end = limit if closing < 0 else closing + len(_CLOSING)
-        keys, *rest = _HEADER_END.split(body[opening.end() : end].removesuffix(_CLOSING), 1)
-        text = "".join(rest)
+        keys, *below = _HEADER_END.split(body[opening.end() : end].removesuffix(_CLOSING), 1)
+        text = "".join(below)
         line += body.count("\n", at, opening.start())
         header = Header(frontmatter.split(f"---\n{keys}\n---\n").keys)
         blocks.append(Block(header, text.strip("\n"), line + keys.count("\n") + 3, opening.start(), end))

@@ -168,3 +168,10 @@ def test_topics_are_not_stop_words(mem):
     fill(mem, [f"Это {thing}, которые нужны для меня." for thing in ("книги", "ключи", "очки")])
     assert not {"это", "которые", "для", "меня"} & {topic.lower() for topic in mem.topics()}
     assert mem.topics()
+
+
+@pytest.mark.parametrize(("prompt", "word"), [("who is Ben?", "accountant"), ("war", "third floor")])
+def test_another_languages_stop_word_can_be_what_is_asked_for(mem, prompt, word):
+    german = ["Das war ein guter Tag und die Kinder sind müde.", "Es war kalt und wir sind zu Hause geblieben."]
+    fill(mem, ["Ben is our accountant and has the invoices.", "The war room is on the third floor.", *german])
+    assert word in mem.context(prompt).text
