@@ -695,7 +695,7 @@ class Memory:
     ) -> Listing:
         """A page of memories, the newest first. Messages are listed only when `kind` names them.
 
-        `status` is a state, or "current", "retired" or "all". `root` leaves nothing out: its project's memories, and
+        `status` is a state, or "current", "retired" or "all". `root` is not a filter: its project's memories, and
         those of no project, are checked against it. `path` is a file or a folder, as results name it. Without
         `check_notes`, notes stay unchecked, which is much faster where there are many.
         """

@@ -82,6 +82,8 @@ def _row(row: Listed) -> Iterator[str]:
     yield f"  {style(one_line(lead) + ': ', bold=True) if lead else ''}{style(one_line(row.text, 160))}"
     if row.stale:
         yield f"  {style(f'Stale: {one_line(row.stale, 600)}', 'yellow')}"
+    elif row.recheck:
+        yield f"  {style('Recheck: the code that it rests on has changed. `verify -v` shows how.', 'yellow')}"
 
 
 def _position(listing: Listing, limit: int) -> str:

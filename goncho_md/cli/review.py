@@ -144,6 +144,8 @@ def _how_to_decide(item: ReviewItem) -> Iterator[str]:
     if not item.resolution and item.kind in _WORDS:
         words = " | ".join(_WORDS[item.kind])
         yield style(f"  To decide: review resolve {one_line(item.id)} {words}", "dim")
+        if item.kind == "stale":
+            yield style(f"  To correct it: edit {one_line(item.subject)}, or `verify --fix` for a move", "dim")
 
 
 @review.command(cls=Command, help=_RESOLVE_HELP)

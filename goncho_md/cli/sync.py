@@ -109,6 +109,8 @@ def doctor(fix: bool) -> None:
         (False, False): style("to do", "red"),
     }
     lines = [f"{marks[item.fixable, item.fixed]}  {style(item.message)}" for item in found] or ["All is well."]
+    if not hosts:
+        lines.append("No agent is connected. `goncho-md connect` does that.")
     emit({"findings": found, "hosts": hosts}, [*working, *lines])
 
 

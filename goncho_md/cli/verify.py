@@ -138,7 +138,7 @@ def _lines(reports: Sequence[Report], *, verbose: bool, has_ids: bool) -> Iterat
         "to recheck": sum(report.recheck is not None for report in reports),
     }
     if among := ", ".join(f"{number} {what}" for what, number in others.items() if number):
-        summary += f"; of these, {among}"
+        summary += f"; of all these, {among}"
     yield style(summary, "dim")
 
 

@@ -88,7 +88,7 @@ class Ledger:
         return found in self._rows or found in self._matches
 
     def left_out(self, record: Record, reason: PackReason, report: Report | None, warned: bool) -> None:
-        more = [f"Now, {now_true(report)}."] if report and reason == "stale" else []
+        more = [f"What changed: {now_true(report)}."] if report and reason == "stale" else []
         row = explained(record, "warning" if warned else "out", reason, *more)
         self._rows[place(record)] = replace(row, verdict=report.verdict if report else None)
 

@@ -113,4 +113,5 @@ def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequen
         reports.append(report)
     is_verified = {report.verdict for report in reports if report.checks} == {"verified"}
     verdict: Verdict = "verified" if is_verified else "unchecked"
-    return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)))
+    recheck = any(report.recheck for report in reports)
+    return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)), recheck=recheck)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from goncho_md.context.ledger import Ledger
     from goncho_md.model.explanations import PackReason
 
+_OUT_OF_TIME = "Some checks did not fit `verify.budget_ms`. What is marked unchecked may be stale, so look before use."
 _LEAST_LABEL = 8
 _NEWER_SHOWN = 2
 # Each is a scan of all vectors. Further claims are compared by their words.
@@ -261,7 +262,7 @@ class Packer:
 
     def finish(self, *, abstained: bool, says_so: bool, unlisted: int) -> Pack:
         if any(map(ran_out, self._reports.values())):
-            self.warn(Caution("degraded", "", "Some checks did not fit `verify.budget_ms` and are marked unchecked."))
+            self.warn(Caution("degraded", "", _OUT_OF_TIME))
         for sequence in (self._items["recent"], self.budget.blocks.get("recent", [])):
             sequence.reverse()
         order = _steps_in_order(self._items["relevant"])

@@ -17,13 +17,15 @@ class Listed(Record):
     """One memory of a list. Of a note, `text` and `line` are those of a passage that is in this `state`.
 
     `status` is what the header says. `stale` says what has changed, if the project contradicts the memory. With
-    `out_of_time`, some of its checks did not fit `verify.budget_ms`.
+    `out_of_time`, some of its checks did not fit `verify.budget_ms`. With `recheck`, the code that it rests on has
+    changed, so someone should read it again.
     """
 
     state: TrueState
     verdict: Verdict = "unchecked"
     stale: str = ""
     out_of_time: bool = False
+    recheck: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ class Suggestion:
 
 @dataclass(frozen=True, slots=True)
 class Consolidation:
-    """Ids of what was written, and why any session's extraction is parked for the next run."""
+    """The ids of what was written. `parked` says why a session gave no claims; its turns are tried again next time."""
 
     summaries: tuple[str, ...]
     proposals: tuple[str, ...]

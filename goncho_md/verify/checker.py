@@ -42,8 +42,8 @@ class Finding:
 
     On a failure, `paths` (git patterns) says which files' history may show a time when it held, and `needle` is a word
     that they held then. `timeless` is the detail to give if it never did, where `detail` speaks of a change.
-    On a success, `also_in` is the files beside `file` that it rests on. A match that may be only a namesake sets
-    `stricter` to the `seen` that would rule it out.
+    On a success, `also_in` is the files beside `file` that it rests on. If what was found may be something else of the
+    same name, `stricter` is the value of `Citation.seen` under which the check would have failed.
     """
 
     verdict: CheckVerdict

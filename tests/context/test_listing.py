@@ -12,6 +12,14 @@ def states(listing):
     return {row.text: row.state for row in listing.rows}
 
 
+def test_a_row_says_that_its_code_has_changed(mem, project):
+    project.commit({"pay.py": "def charge(card):\n    return retry(card, times=3)\n"})
+    mem.remember("`charge` in `pay.py` retries a card.", root=project)
+    assert [row.recheck for row in mem.list(root=project).rows] == [False]
+    project.commit({"pay.py": "def charge(card):\n    raise Declined(card)\n"})
+    assert [row.recheck for row in mem.list(root=project).rows] == [True]
+
+
 def test_each_row_has_its_true_state_and_an_agent_sees_nothing_that_waits(mem, person, project):
     project.commit({"pay.py": "", "cart.py": ""})
     mem.remember("See `cart.py`.", root=project)

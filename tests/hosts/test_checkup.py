@@ -30,7 +30,7 @@ def test_a_host_that_was_just_connected_works(run, home, host):
             file.write(f"[hooks.state.'{home / '.codex/hooks.json'}:stop:0:0']\n")
     assert run("doctor") == f"works  {host}\nAll is well.\n"
     run("connect", host, "--remove")
-    assert run("doctor") == "All is well.\n"
+    assert run("doctor") == "All is well.\nNo agent is connected. `goncho-md connect` does that.\n"
 
 
 def test_a_vault_that_has_moved(run, vault, tmp_path):
