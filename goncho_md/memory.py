@@ -696,10 +696,10 @@ class Memory:
         """A page of memories, the newest first. Messages are listed only when `kind` names them.
 
         `status` is a state, or "current", "retired" or "all". `root` is not a filter: its project's memories, and
-        those of no project, are checked against it. `path` is a file or a folder, as results name it. Without
+        those of no project, are checked against it. `path` is a file or a folder, such as "notes". Without
         `check_notes`, notes stay unchecked, which is much faster where there are many.
         """
-        from goncho_md.context.listing import USUAL_KINDS, Wanted, list_memories
+        from goncho_md.context.listing import USUAL_KINDS, Wanted, in_space, list_memories
 
         spaces = [
             visible.narrowed(
@@ -708,7 +708,7 @@ class Memory:
                 author=author,
                 project=project,
                 peer=peer,
-                path=path,
+                path=path and in_space(path, visible.index.folder.space),
                 after=after,
                 before=before,
             )

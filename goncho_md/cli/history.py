@@ -54,6 +54,7 @@ def diff(start: str, end: str, scope: str) -> None:
     """Show the memories added and retired, and the lines that changed.
 
     START and END are commits, snapshots or dates. `main...HEAD` sums up a pull request.
+    Edits by hand are shown once `sync` has committed them.
     """
     found = open_memory().history.diff(start, end, scope=scope)
     emit(found, _deltas(found))

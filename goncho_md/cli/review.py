@@ -41,8 +41,10 @@ _RESOLVE_HELP = f"""Decide one item.
 
 DECISION depends on the item's kind. {_BY_KIND}
 
-The words on the page's buttons work too, in quotes, and so do the names that the vault records:
+The page's words for these work too, in quotes, and so do the names that the vault records:
 {", ".join(RESOLUTIONS)}.
+
+To end a recheck use `confirm`, and to apply a move use `verify --fix`.
 """
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from goncho_md.model import RETIRED, Listed, Listing, Verdict
 from goncho_md.model.lists import TrueState
 from goncho_md.trust.waivers import waived
 from goncho_md.vault.kinds import KINDS, kind_at
+from goncho_md.vault.layout import PROFILES, WORKSPACE
 from goncho_md.vault.settings import choice
 from goncho_md.verify.records import Inspection, inspecting, ran_out
 from goncho_md.verify.verifier import Verifiers
@@ -115,3 +117,9 @@ def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequen
     verdict: Verdict = "verified" if is_verified else "unchecked"
     recheck = any(report.recheck for report in reports)
     return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)), recheck=recheck)
+
+
+def in_space(path: str, space: str) -> str:
+    """A path may be given as results name it, or from the top of the profile."""
+    is_whole = os.path.isabs(path) or path.partition("/")[0] in (PROFILES, WORKSPACE)
+    return path if is_whole else f"{space}/{path}"

@@ -94,8 +94,12 @@ class Claims:
         scope: str | None,
         if_hash: str | None,
         mends: bool = False,
+        beside: Sequence[Change] = (),
     ) -> Written:
-        """An update that `mends` also drops the citations in the header that no longer hold."""
+        """An update that `mends` also drops the citations in the header that no longer hold.
+
+        `beside` are other changes for the same commit.
+        """
         writer = self._writer
         with writer.open():
             target = writer.own(key, scope)
@@ -119,7 +123,7 @@ class Claims:
             if body and believed and not writer.held(parse(record.path, change.after or b"")):
                 opposed = overlap.newly_opposed(writer.reader, record, body)
             conflicts, questions = overlap.ask(space_of(record.path) or "", identity, record.peer, opposed)
-            saved = writer.save("update", f"Update: {body or record.text}", [change, *questions])
+            saved = writer.save("update", f"Update: {body or record.text}", [change, *questions, *beside])
         return saved.written(checks=checks, conflicts=conflicts)
 
     def forget(self, key: str, reason: str | None, scope: str | None) -> Written:

@@ -117,7 +117,8 @@ class Review:
                 found = found or queue.pick(items, self._reader.locate(id, scope))
             if not found:
                 raise NotFoundError(
-                    f"No open review item {one_line(id)!r}. `review list` shows them; a stale one needs its --root."
+                    f"No open review item {one_line(id)!r}. `review list` shows them. Check --root and --scope, or "
+                    "for a recheck use `confirm`."
                 )
             if len(found) > 1:
                 raise ConflictError(
@@ -165,11 +166,20 @@ class Review:
         root: Root = None,
         scope: str | None = None,
         if_hash: str | None = None,
+        reason: str | None = None,
     ) -> Written:
         """Put `text` in place of a memory's words: those of `quote`, or all of a claim's."""
         writer, scope = self._holder(id, scope)
         return repair.correct(
-            writer, self._claims(writer), id, text, quote=quote, root=optional_root(root), scope=scope, if_hash=if_hash
+            writer,
+            self._claims(writer),
+            id,
+            text,
+            quote=quote,
+            root=optional_root(root),
+            scope=scope,
+            if_hash=if_hash,
+            reason=reason,
         )
 
     def retire(

@@ -106,9 +106,7 @@ def _secrets(visible: Visible) -> Iterator[ReviewItem]:
         document = parse(path, data)
         lines = masked(text_of(data)).split("\n") if document.secrets and isinstance(data, bytes) else []
         for _, _, line, kind, fingerprint in document.secrets:
-            reason = (
-                f"it looks like a secret ({kind}); `{HARMLESS}: [{fingerprint}]` in its header says that it is none"
-            )
+            reason = f"it looks like a secret ({kind}); to mark it harmless by hand, add `{HARMLESS}: [{fingerprint}]`"
             identity = derived_id("secret", path, fingerprint)
             yield ReviewItem(
                 identity, "secret", document.record.id, path, line, lines[line - 1], reason, content=fingerprint

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -15,11 +16,13 @@ from goncho_md.memories.retiring import retire_lines, supersede
 from goncho_md.model import RETIRED, Record, Written
 from goncho_md.text.text import one_line, storable
 from goncho_md.text.units import ITEM_MARK, units_of
-from goncho_md.vault import frontmatter
+from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.vault.names import new_id
 from goncho_md.vault.passages import split_passages
+from goncho_md.vault.reviews import review_file
 from goncho_md.vault.textfile import TextFile
 
 
@@ -33,13 +36,15 @@ def correct(
     root: Path | None,
     scope: str,
     if_hash: str | None = None,
+    reason: str | None = None,
 ) -> Written:
     with writer.open() as transaction:
         target = _in_force(writer, key, root, scope)
         target.expect(if_hash)
         whole = TextFile.decode(target.data).text
         start, end = _span(target, whole, quote)
-        written = _rewrite(writer, claims, target, whole[:start] + writer.body(text, into=target) + whole[end:], root)
+        corrected = whole[:start] + writer.body(text, into=target) + whole[end:]
+        written = _rewrite(writer, claims, target, corrected, root, beside=_reason_file(writer, target, reason))
     return replace(written, committed=transaction.committed)
 
 
@@ -101,17 +106,32 @@ def retire(
     return replace(written, committed=transaction.committed)
 
 
-def _rewrite(writer: Writer, claims: Claims, target: Target, whole: str, root: Path | None) -> Written:
+def _reason_file(writer: Writer, target: Target, reason: str | None) -> list[Change]:
+    """A correction's reason is kept in `review/`, as a decision's is."""
+    if not reason:
+        return []
+    record = target.record
+    decision = {"resolution": "corrected", "resolved": dates.stamp(dates.now()), "resolved_by": writer.author()}
+    decision["why"] = writer.text(reason, "reason", 2000)
+    space = space_of(record.path) or writer.rights.space
+    return [review_file(space, new_id(), "stale", record.id, f"About {record.path}.", peer=record.peer, **decision)]
+
+
+def _rewrite(
+    writer: Writer, claims: Claims, target: Target, whole: str, root: Path | None, *, beside: Sequence[Change] = ()
+) -> Written:
     path = target.record.path
     file = TextFile.decode(target.data)
     body_start = frontmatter.split(file.text).body_start
     if not _has_parts(target):
-        return claims.update(path, whole[body_start:], tags=None, root=root, scope="all", if_hash=None, mends=True)
+        return claims.update(
+            path, whole[body_start:], tags=None, root=root, scope="all", if_hash=None, mends=True, beside=beside
+        )
     if frontmatter.split(whole).keys != frontmatter.split(file.text).keys:
         raise InputError(f"That text would become the header of {path}. Leave out its `---` lines.")
     # The header stays: a new baseline would hide what is stale in the other parts.
     change = Change(path, target.data, file.encode(whole))
-    return writer.save("update", f"Correct {path}", [change]).written()
+    return writer.save("update", f"Correct {path}", [change, *beside]).written()
 
 
 def _block_around(target: Target, whole: str, start: int, end: int) -> tuple[int, int]:

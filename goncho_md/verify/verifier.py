@@ -197,7 +197,7 @@ class Verifier:
             )
             if mention.loose:
                 found = self._with_loose(found, case, text)
-            elif outcome := Judge(self._present, self.history).decide(case):
+            elif (outcome := Judge(self._present, self.history).decide(case)) and not _links_a_note(outcome, passage):
                 found.append(outcome)
         return found if is_disowned else self._with_drift(passage, found)
 
@@ -302,3 +302,11 @@ class Verifiers:
         if len(kept) < len(self._by_root):
             self._by_root = {root: self._by_root[root] for root in kept}
             gc.collect()  # a verifier's parts refer to each other, and the collector counts objects, not their bytes
+
+
+def _links_a_note(outcome: Outcome, passage: Passage) -> bool:
+    """In a note, a link to a Markdown file that the project never had is to another note."""
+    citation = outcome.citation
+    is_to_markdown = outcome.mention.form == "link" and (citation.file or citation.target).endswith(".md")
+    is_in_note = passage.record.kind == "note" and isinstance(passage.baselines, Recorded) and not passage.document
+    return is_to_markdown and is_in_note and outcome.check.reason == "never-held"

@@ -138,3 +138,32 @@ def test_every_route_of_the_page_has_the_guards(tab):
             headers = {"Authorization": f"Bearer {token}", "Cookie": "", "Accept": "*/*"}
             answer = tab.client.request(method, address, headers=headers)
             assert answer.status_code == status and "default-src 'none'" in answer.headers["content-security-policy"]
+
+
+def test_a_decision_is_refused_once_what_the_page_showed_has_changed(mem, vault, project, open_page):
+    project.commit({"tools.py": ""})
+    claim = mem.remember("Tools are in `tools.py`.", root=project)
+    tab = open_page(root=project).go(f"/memory?id={claim.id}")
+    project.commit({"tools.py": None})
+    assert (tab.press("Confirm").status, mem.verify(project)[0].verdict) == (409, "stale")
+
+    mem.remember("The log retention is 7 days.")
+    file = vault / mem.remember("The log retention is 30 days.").path
+    tab.go("/review?kind=conflict")
+    file.write_text(file.read_text().replace("30 days", "90 days"))
+    assert (tab.press("The newer").status, len(mem.review.list(kind="conflict"))) == (409, 1)
+    assert tab.go("/review?kind=conflict").press("The newer").status == 200
+
+
+def test_each_card_of_a_note_offers_only_its_own_fix_and_a_correction_keeps_its_reason(mem, vault, project, open_page):
+    project.commit({"cart.py": "ITEMS = 3\n", "pay.py": ""})
+    commit = git(project, "rev-parse", "HEAD").strip()
+    put(vault, NOTE, f"---\ncommit: {commit}\n---\n- See `cart.py`.\n- Pay in `pay.py`.\n- Read [ops](ops.md).\n")
+    mem.sync()
+    project.commit({"cart.py": None, "basket.py": "ITEMS = 3\n", "pay.py": None})
+    assert [report.line for report in mem.verify(project)] == [4, 5]
+    tab = open_page(root=project).go(f"/memory?id={NOTE}")
+    assert tab.texts("button").count("Apply the move") == 1
+    tab.press("Save the correction", text="- See the shop.", reason="It was split")
+    assert tab.texts(".reason") == ["Why: It was split"]
+    assert [row.path for row in mem.list(path="notes").rows] == [NOTE]

@@ -7,6 +7,7 @@ from fastapi.responses import Response
 
 from goncho_md.errors import ConflictError, InputError, LimitError, PermissionDeniedError
 from goncho_md.model import Written
+from goncho_md.server.web.cards import require_seen
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 
 router = APIRouter()
@@ -48,6 +49,7 @@ def correct(visit: Visit, form: Fields) -> Response:
         form.get("text", ""),
         quote=form.get("quote"),
         if_hash=form.get("hash"),
+        reason=form.get("reason"),
         root=visit.root,
         scope=visit.scope,
     )
@@ -57,6 +59,7 @@ def correct(visit: Visit, form: Fields) -> Response:
 @action(router, "/fix")
 def fix(visit: Visit, form: Fields) -> Response:
     key = _unchanged(visit, form)
+    require_seen(visit, form, whole_memory=True)
     try:
         fixed = visit.memory.fix(visit.require_root(), id=key, any_branch="any_branch" in form, scope=visit.scope)
     except PermissionDeniedError:
@@ -69,6 +72,7 @@ def fix(visit: Visit, form: Fields) -> Response:
 @action(router, "/confirm")
 def confirm(visit: Visit, form: Fields) -> Response:
     key = _unchanged(visit, form)
+    require_seen(visit, form, whole_memory=True)
     written = visit.memory.confirm(key, visit.require_root(), reason=form.get("reason"), scope=visit.scope)
     return visit.written(form.get("back", ""), "confirmed", written.id)
 

@@ -11,7 +11,7 @@ from fastapi.responses import Response
 
 from goncho_md.context.listing import USUAL_KINDS
 from goncho_md.model import Record, Report
-from goncho_md.server.web.cards import cards
+from goncho_md.server.web.cards import cards, seen
 from goncho_md.server.web.history import story
 from goncho_md.server.web.visit import Visit, Visiting
 from goncho_md.vault.layout import space_of
@@ -41,7 +41,8 @@ def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 1
         state=_state(visit, record, reports),
         is_writable=space_of(record.path) is not None,
         is_editable=key == record.path and record.kind in USUAL_KINDS,
-        cards=cards(visit, items[:_CARDS_SHOWN]),
+        cards=cards(visit, items, slice(_CARDS_SHOWN)),
+        seen=seen(items),
         checks=sorted(checks, key=lambda check: {"ok": 1, "unchecked": 2}.get(check.verdict, 0)),
         links=memory.links(key, scope=visit.scope),
         entries=story(visit, key, steps),

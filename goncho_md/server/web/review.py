@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from goncho_md.errors import NotFoundError
-from goncho_md.server.web.cards import cards
+from goncho_md.server.web.cards import cards, require_seen
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 
 router = APIRouter()
@@ -26,7 +26,7 @@ def review(visit: Visiting, kind: str = "", page: Annotated[int, Query(ge=1)] = 
     rechecks = sum(item.kind == "recheck" for item in items)
     return visit.render(
         "review",
-        cards=cards(visit, items[(page - 1) * _PAGE : page * _PAGE]),
+        cards=cards(visit, items, slice((page - 1) * _PAGE, page * _PAGE)),
         waiting=len(items) - rechecks,
         rechecks=rechecks,
         kind=kind,
@@ -40,6 +40,7 @@ def review(visit: Visiting, kind: str = "", page: Annotated[int, Query(ge=1)] = 
 def resolve(visit: Visit, form: Fields) -> Response:
     key = form.get("id", "")
     back = form.get("back", "")
+    require_seen(visit, form, whole_memory=False)
     try:
         item = visit.memory.review.resolve(
             key,
