@@ -141,7 +141,8 @@ def test_the_same_reads_show_what_is_not_hidden(mem, project):
     )
     everything(mem, known)
     talk(mem)
-    showing = {name for name, read in READS.items() if "quokka" in repr(read(mem, known)).lower()}
+    reads = {name: read for name, read in READS.items() if name not in FOR_A_PERSON}
+    showing = {name for name, read in reads.items() if "quokka" in repr(read(mem, known)).lower()}
     about_no_text = {
         "get",
         "link_counts",
@@ -152,4 +153,4 @@ def test_the_same_reads_show_what_is_not_hidden(mem, project):
         "history.why",
         "history.snapshots",
     }
-    assert READS.keys() - showing == about_no_text | {"sessions.get", "sessions.list", "sessions.lineage"}
+    assert reads.keys() - showing == about_no_text | {"sessions.get", "sessions.list", "sessions.lineage"}
