@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 4
 _NEIGHBOURS_OF = 25
+_BY_LABEL = 5
 _RERANKED = 20
 _STANDING = 200
 _COMPARED_WITH = 20
@@ -89,7 +91,7 @@ def _attempt(spaces: Sequence[Visible], models: Models, search: Search) -> tuple
         except ModelError as error:
             mode = "hybrid"
             trouble = [*trouble, f"Not reranked. {error}"]
-    kept, repeats = _distinct(ranked, search.limit)
+    kept, repeats = _distinct(ranked if search.for_pack else _spread(pool, ranked), search.limit)
     hits = {entry: Hit(**fields, score=entry.score) for entry, fields in pool.ask(kept, candidates.fields).items()}
     reasons = dict.fromkeys(ranked, BELOW_LIMIT) | dropped | dict.fromkeys(repeats, REPEAT) if search.explain else {}
     trace = Trace(
@@ -156,6 +158,20 @@ def _rerank(pool: Pool, ranked: list[Entry], models: Models, weights: Mapping[st
         entry.signals["rerank"] = round((score - min(scores)) / 10, 4)
     kept = set(ranked)
     return [entry for entry in _ordered(pool, weights) if entry in kept]
+
+
+def _spread(pool: Pool, ranked: Sequence[Entry]) -> list[Entry]:
+    """A note's title matches for all its passages. A few stand for the note, and the rest wait behind other matches."""
+    seen = Counter[str]()
+    first: list[Entry] = []
+    later: list[Entry] = []
+    for entry in ranked:
+        forms = ([f" {form} " for form in pool.forms(term)] for term in entry.counts)
+        is_by_label = not entry.turn and not all(any(form in entry.terms for form in ways) for ways in forms)
+        if is_by_label:
+            seen[entry.path] += 1
+        (later if is_by_label and seen[entry.path] > _BY_LABEL else first).append(entry)
+    return first + later
 
 
 def _distinct(ranked: Sequence[Entry], limit: int) -> tuple[list[Entry], list[Entry]]:

@@ -36,7 +36,7 @@ _OWN_SHAPES = {
     "api-key": r"""(?x) sk-[\w-]{20} | (?:[sr]k_test|whsec)_\w{16} | (?:AIza|ya29\.|GOCSPX-|hv[sb]\.)[\w-]{24}
         | AGE-SECRET-KEY-1\w{24} | (?:dapi|do[opr]_v1_|shp(?:at|ss|ca)_)[a-f\d]{32} | ATATT3[\w-]{40}
         # The custom among vendors: a short prefix, then a long body in both cases. Some prefixes mean public.
-        | (?<![\w./-]) (?!sha\d|pk_|phc_) (?:[a-z][a-z\d]{1,9}[_.-]){1,3}
+        | (?<![\w./-]) (?!sha\d|pk_|phc_|diff-) (?:[a-z][a-z\d]{1,9}[_.-]){1,3}
           (?=[a-z\d]*+[A-Z]) (?=[A-Z\d]*+[a-z]) [^\W_]{32}""",
 }
 _RUN = lazy(r"(?a)(?<![\w.:-])[\w.:-]{20,}+")

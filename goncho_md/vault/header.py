@@ -92,7 +92,11 @@ class Header:
         found = []
         for name, key in self._all.items():
             values = [value for value in _described(key.value) if value.lower() not in ("", "true", "false")]
-            if values and not self._is_ours(name) and not name.startswith(_OF_LAYOUT):
+            if (
+                values
+                and not self._is_ours(name)
+                and not name.startswith((*_OF_LAYOUT, "date created", "date modified"))
+            ):
                 found.append((key.line, f"{name}: {', '.join(values)}"))
         return found
 

@@ -118,6 +118,23 @@ def test_a_persons_own_use_of_a_key_is_no_problem(keys):
     assert (document.problems, record.project, record.cites, document.has_id) == ((), None, (), False)
 
 
+def test_a_linters_dates_count():
+    document = note("---\ndate created: Thursday, December 8th 2022, 12:44:27 am\n---\nText.\n")
+    assert (document.record.created, texts(document.parts)) == (datetime(2022, 12, 8, 0, 44, 27, tzinfo=UTC), ["Text."])
+
+
+def test_a_long_page_does_not_take_every_hit_by_its_title(mem, vault):
+    put(vault, f"{NOTES}/Kiln firing.md", "".join(f"- Step {letter * 4}\n" for letter in "abcdefghijklmnop"))
+    for number in range(40):
+        put(vault, f"{NOTES}/{number}.md", f"- Otter {number}\n")
+    put(
+        vault,
+        f"{NOTES}/day.md",
+        "- After lunch and a long walk by the river we talked of many things, and of [[Kiln firing]]\n",
+    )
+    assert f"{NOTES}/day.md" in [hit.path for hit in mem.search("kiln firing")]
+
+
 def test_what_we_rely_on_is_still_reported():
     assert note("---\nvalid_until: soon\n---\nText.\n").problems
     assert note("---\npeer: [a, b]\n---\nText.\n").record.peer == "?"
