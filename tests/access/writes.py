@@ -96,8 +96,10 @@ WRITES = {
     "notes.put": lambda mem, f: mem.notes.put([f["name"]], f["text"], tags=[f["tags"]]),
     "review.resolve": lambda mem, f: mem.review.resolve(conflict(mem), "verified", reason=f["reason"]),
     "review.correct": lambda mem, f: [
-        mem.review.correct(claim(mem), f["text"]),
-        mem.review.correct(mem.notes.put("list", "- Herons wade.\n").id, f["text"], quote="Herons wade."),
+        mem.review.correct(claim(mem), f["text"], reason=f["reason"]),
+        mem.review.correct(
+            mem.notes.put("list", "- Herons wade.\n").id, f["text"], quote="Herons wade.", reason=f["reason"]
+        ),
     ],
     "review.edit": lambda mem, f: [
         mem.review.edit(key, f["text"], if_hash=mem.get(key).hash)
