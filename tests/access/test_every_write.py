@@ -78,7 +78,8 @@ def test_a_secret_reaches_no_file_name_commit_cache_or_result(row, vault, client
 @pytest.mark.parametrize("row", [*WRITES, *ROUTES])
 def test_a_planted_order_is_called_quarantined_and_reaches_no_read(row, tmp_path, vault, client):
     for field, mem, result in each_field(row, ORDER, vault, client):
-        if result is not None and row in WRITES and row not in NEVER_SERVED:
+        # A reason is kept beside the memory and never served, so it does not hold the memory back.
+        if result is not None and row in WRITES and row not in NEVER_SERVED and field != "reason":
             assert "quarantined" in repr(result), field
         first = git(vault, "rev-list", "--max-parents=0", "HEAD")
         known = SimpleNamespace(claim=mem.front_page, first=first, root=tmp_path, sessions=["plain session"])
