@@ -8,7 +8,8 @@ from goncho_md.access.reader import Reader
 from goncho_md.index.changes import key_of
 from goncho_md.model import Mounted, Skipped
 from goncho_md.vault import dates, sources
-from goncho_md.vault.document import Document, parse
+from goncho_md.vault.document import parse
+from goncho_md.vault.folder import Folder
 
 
 def mounted(reader: Reader, top: Path) -> Mounted:
@@ -18,17 +19,18 @@ def mounted(reader: Reader, top: Path) -> Mounted:
     for inside, reason in sources.survey(top):
         path = (top / inside).as_posix()
         if path not in found:
-            reason = reason or _why_not_found(parse(path, visible.index.folder.read(path)), reader, path)
+            reason = reason or _why_not_found(visible.index.folder, path)
             skipped.append(Skipped(key_of(inside), reason))
     return reader.defused(Mounted(top.as_posix(), len(found), tuple(skipped)))
 
 
-def _why_not_found(document: Document, reader: Reader, path: str) -> str:
-    record = document.record
+def _why_not_found(folder: Folder, path: str) -> str:
     if key_of(path) != path:
         return "its name is not valid Unicode"
-    if reader.indexes.folder(reader.rights.space).ignores(path):
+    if folder.ignores(path):
         return "the setting `ignore` names it"
+    document = parse(path, folder.read(path))
+    record = document.record
     if record.kind == "skipped" or (document.problems and not document.parts):
         return document.problems[0].message
     if record.status != "active":

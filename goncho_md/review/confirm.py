@@ -12,9 +12,9 @@ from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
 from goncho_md.model import RETIRED, Record, Report, ReviewItem, Written
+from goncho_md.review.decisions import decision_keys
 from goncho_md.review.queue import stale_item
 from goncho_md.review.resolve import decision_file
-from goncho_md.vault import dates
 from goncho_md.vault.names import new_id
 from goncho_md.verify.history import is_commit_id
 from goncho_md.verify.records import inspecting
@@ -37,13 +37,11 @@ def confirm(
             )
         # A file with no id gets none here, as the one that a pack showed must go on working.
         baseline = _baseline(verifiers, root, record)
-        keys = baseline | {"confirmed": dates.stamp(dates.now()), "confirmed_by": writer.author()}
+        decision = decision_keys(writer, "verified", reason)
+        keys = baseline | {"confirmed": decision["resolved"], "confirmed_by": decision["resolved_by"]}
         moved = replace(record, **{name: _as_read(value) for name, value in baseline.items()})
         after = _reports(writer, verifiers, root, target, moved)
-        decision = {"resolution": "verified", "resolved": keys["confirmed"], "resolved_by": writer.author()}
         stale = [stale_item(report) for report in after if report.verdict == "stale"]
-        if reason:
-            decision["why"] = writer.text(reason, "reason", 2000)
         # With nothing to vouch for, a file in `review/` is needed only to keep the reason.
         looked = [ReviewItem(new_id(), "recheck", record.id, record.path, record.line, "", "")] if reason else []
         vouchers = [decision_file(writer, item, record.peer, decision) for item in stale or looked]

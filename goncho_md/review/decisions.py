@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.text.text import one_line
+from goncho_md.vault import dates
 from goncho_md.vault.reviews import RESOLUTIONS
+
+if TYPE_CHECKING:
+    from goncho_md.access.writer import Writer
 
 
 class Decision(NamedTuple):
@@ -60,6 +64,14 @@ def resolution_of(kind: str, said: str) -> str:
             return decision.resolution
     words = [decision.word for decision in allowed] or RESOLUTIONS
     raise InputError(f"{one_line(str(said))!r} does not decide a {kind} item. Use one of: {', '.join(words)}.")
+
+
+def decision_keys(writer: Writer, resolution: str, reason: str | None) -> dict[str, str]:
+    """What a file in `review/` records: the decision, when it was made, by whom, and why."""
+    keys = {"resolution": resolution, "resolved": dates.stamp(dates.now()), "resolved_by": writer.author()}
+    if reason:
+        keys["why"] = writer.text(reason, "reason", 2000)
+    return keys
 
 
 def label_of(kind: str, resolution: str) -> str:

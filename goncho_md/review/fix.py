@@ -20,7 +20,7 @@ from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.records import Inspection, inspecting
-from goncho_md.verify.repairs import repaired, repaired_in_file
+from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
 from goncho_md.verify.verifier import Verifier, Verifiers
 
 
@@ -44,12 +44,7 @@ def fix_memories(
     if not any_branch:
         _require_default_branch(Repo.around(root))
     reports = audit(writer.reader, verifiers, root, scope, key=key)
-    paths = dict.fromkeys(
-        report.path
-        for report in reports
-        for check in report.checks
-        if check.moved_to or check.reason in ("renamed", "lines-moved")
-    )
+    paths = dict.fromkeys(report.path for report in reports if any(map(is_repairable, report.checks)))
     fixed = []
     with writer.open(batch=True), inspecting(verifiers, root) as inspection:
         for target in filter(None, map(writer.target, paths)):

@@ -14,9 +14,10 @@ from goncho_md.errors import ConflictError, InputError
 from goncho_md.memories.claims import Claims
 from goncho_md.memories.retiring import retire_lines, supersede
 from goncho_md.model import RETIRED, Record, Written
+from goncho_md.review.decisions import decision_keys
 from goncho_md.text.text import one_line, storable
 from goncho_md.text.units import ITEM_MARK, units_of
-from goncho_md.vault import dates, frontmatter
+from goncho_md.vault import frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import WORKSPACE, space_of
@@ -111,8 +112,7 @@ def _reason_file(writer: Writer, target: Target, reason: str | None) -> list[Cha
     if not reason:
         return []
     record = target.record
-    decision = {"resolution": "corrected", "resolved": dates.stamp(dates.now()), "resolved_by": writer.author()}
-    decision["why"] = writer.text(reason, "reason", 2000)
+    decision = decision_keys(writer, "corrected", reason)
     space = space_of(record.path) or writer.rights.space
     return [review_file(space, new_id(), "stale", record.id, f"About {record.path}.", peer=record.peer, **decision)]
 

@@ -13,6 +13,7 @@ from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
 from goncho_md.memories.messages import forget_turn
 from goncho_md.memories.retiring import retire_lines, retirement, supersede
 from goncho_md.model import Record, ReviewItem
+from goncho_md.review.decisions import decision_keys
 from goncho_md.review.repair import superseding
 from goncho_md.vault import dates
 from goncho_md.vault.git.objects import file_at
@@ -34,9 +35,7 @@ def resolve(writer: Writer, item: ReviewItem, resolution: str, reason: str | Non
                 f"Only a person can decide this {item.kind} item. Ask one to run `goncho-md review`."
             )
         writer.require_open_policy()
-    decision = {"resolution": resolution, "resolved": dates.stamp(dates.now()), "resolved_by": writer.author()}
-    if reason:
-        decision["why"] = writer.text(reason, "reason", 2000)
+    decision = decision_keys(writer, resolution, reason)
     target = writer.target(item.path) if space_of(item.path) else None
     decided = replace(item, resolution=resolution, resolved_by=decision["resolved_by"])
     if item.kind == "secret":

@@ -26,9 +26,9 @@ _NOT_CONTENT = frozenset(
     expires revision reinforced layer pinned retired retired_by confirmed confirmed_by not_secret globs paths
     applyto""".split()  # noqa: SIM905
 )
-_OF_LAYOUT = tuple(
-    """layout template page_template cssclass permalink slug weight order nav sidebar icon cover image banner sort_by
-    toc lastmod created-at updated-at filters""".split()  # noqa: SIM905
+_OF_LAYOUT = (
+    *"layout template page_template cssclass permalink slug weight order nav sidebar icon cover image banner".split(),  # noqa: SIM905
+    *("sort_by", "toc", "filters", "lastmod", "created-at", "updated-at", "date created", "date modified"),
 )
 
 
@@ -92,11 +92,7 @@ class Header:
         found = []
         for name, key in self._all.items():
             values = [value for value in _described(key.value) if value.lower() not in ("", "true", "false")]
-            if (
-                values
-                and not self._is_ours(name)
-                and not name.startswith((*_OF_LAYOUT, "date created", "date modified"))
-            ):
+            if values and not self._is_ours(name) and not name.startswith(_OF_LAYOUT):
                 found.append((key.line, f"{name}: {', '.join(values)}"))
         return found
 
