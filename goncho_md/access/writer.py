@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from goncho_md import files
 from goncho_md.access.reader import Reader
 from goncho_md.access.saved import Saved
 from goncho_md.access.target import Target
@@ -19,7 +20,7 @@ from goncho_md.errors import ConflictError, InputError, NotFoundError, Permissio
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import MAX_TEXT, one_line, storable
-from goncho_md.vault import dates, files
+from goncho_md.vault import dates
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import KINDS, kind_at

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from goncho_md import files
 from goncho_md.cli.shell import (
     command,
     count,
@@ -18,7 +19,6 @@ from goncho_md.cli.shell import (
     style,
 )
 from goncho_md.model import Imported
-from goncho_md.vault import files
 
 _MASKS_SHOWN = 20
 

@@ -8,8 +8,8 @@ import click
 
 from goncho_md.cli.shell import command, emit, open_memory, setting, style, vault_path
 from goncho_md.errors import InputError
+from goncho_md.git.repo import Repo
 from goncho_md.vault import teams
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.settings import default_vault
 
 

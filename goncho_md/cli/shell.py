@@ -15,12 +15,12 @@ from typing import Any
 import click
 
 from goncho_md.errors import InputError, NotFoundError
+from goncho_md.git.repo import Repo
 from goncho_md.hosts import caller
 from goncho_md.memory import Memory
 from goncho_md.model import Record, to_json
 from goncho_md.text.text import MAX_TEXT, printable
 from goncho_md.vault.dates import now, parse_date
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.layout import SETTINGS_FILE, find_vault
 from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
 from goncho_md.vault.teams import find_team

@@ -21,9 +21,9 @@ from goncho_md.cli.shell import (
     write_scope,
 )
 from goncho_md.errors import InputError
+from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Report
 from goncho_md.text.text import printable
-from goncho_md.vault.git.repo import Repo
 from goncho_md.verify import formats
 from goncho_md.verify.documents import expand, verify_files
 

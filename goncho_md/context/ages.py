@@ -5,9 +5,9 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from goncho_md.access.reader import Reader
+from goncho_md.git.repo import literal
 from goncho_md.model import Record
 from goncho_md.vault import dates
-from goncho_md.vault.git.repo import literal
 from goncho_md.vault.layout import WORKSPACE, space_of
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))

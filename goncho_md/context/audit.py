@@ -8,8 +8,8 @@ from pathlib import Path
 
 from goncho_md.access.reader import Reader
 from goncho_md.context.ages import written_at
+from goncho_md.git.repo import Repo
 from goncho_md.model import Report
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.kinds import KINDS
 from goncho_md.verify.records import Inspection, inspecting
 from goncho_md.verify.verifier import Verifiers

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import GitError
+from goncho_md.files import storage_errors
+from goncho_md.git.lock import clear_own_locks, is_ours
+from goncho_md.git.repo import Repo, literal
 from goncho_md.health.status import UNFINISHED_PURGE, status
 from goncho_md.health.strays import strays
 from goncho_md.model import Remedy
 from goncho_md.sync.edits import commit_edits
 from goncho_md.sync.once import own_places
 from goncho_md.vault.create import create_vault, missing_git_files
-from goncho_md.vault.files import storage_errors
 from goncho_md.vault.git import shredding
-from goncho_md.vault.git.lock import clear_own_locks, is_ours
 from goncho_md.vault.git.maintenance import needs_packing, pack
-from goncho_md.vault.git.repo import Repo, literal
 from goncho_md.vault.layout import CACHE, WORKSPACE
 from goncho_md.vault.settings import local_folder
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import GitError
+from goncho_md.git.repo import literal
 from goncho_md.health.strays import strays
 from goncho_md.health.unshared import unshared
 from goncho_md.index.visible import Visible
@@ -16,7 +17,6 @@ from goncho_md.sync.once import own_places
 from goncho_md.vault import dates
 from goncho_md.vault.document import parse
 from goncho_md.vault.git import overwrites, shredding
-from goncho_md.vault.git.repo import literal
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from goncho_md import files
 from goncho_md.access.reader import Reader
 from goncho_md.access.writer import Writer
 from goncho_md.model import Problem
 from goncho_md.text.patterns import lazy
-from goncho_md.vault import files, layout, mounts
+from goncho_md.vault import layout, mounts
 from goncho_md.vault.document import parse
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.journal import Change

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from goncho_md.git.repo import Repo, literal
 from goncho_md.model import Problem
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.git import erased
-from goncho_md.vault.git.repo import Repo, literal
 from goncho_md.vault.store import Store
 
 

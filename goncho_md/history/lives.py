@@ -16,9 +16,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from goncho_md.errors import InputError
+from goncho_md.git.objects import Blob, Difference, raw_entries
+from goncho_md.git.repo import Repo
 from goncho_md.vault import frontmatter
-from goncho_md.vault.git.objects import Blob, Difference, raw_entries
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.header import Header
 from goncho_md.vault.textfile import TextFile
 

@@ -9,15 +9,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
+from goncho_md.git import objects
+from goncho_md.git.repo import literal, trailer
 from goncho_md.history.changes import header_changes
 from goncho_md.model import RETIRED, WITHHELD, Commit, Delta, Diff, Record
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import storable
 from goncho_md.vault.document import Document, parse
-from goncho_md.vault.git import objects
 from goncho_md.vault.git.renames import renames
-from goncho_md.vault.git.repo import literal, trailer
 from goncho_md.vault.layout import WORKSPACE, space_of
 
 _EVERY_CHANGE = ("--name-only", "--no-renames", "--no-merges", "--full-history", "--full-diff")

@@ -10,11 +10,11 @@ from datetime import datetime, timedelta
 from goncho_md.access.reader import Reader
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError, NotFoundError
+from goncho_md.git import objects
+from goncho_md.git.repo import literal
 from goncho_md.model import Snapshot
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
-from goncho_md.vault.git import objects
-from goncho_md.vault.git.repo import literal
 from goncho_md.vault.journal import Change
 from goncho_md.vault.names import decode_name, encode_name
 

@@ -6,8 +6,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from goncho_md import files
 from goncho_md.access.reader import Reader
 from goncho_md.errors import NotFoundError, PermissionDeniedError
+from goncho_md.git import objects
+from goncho_md.git.filters import Filters, raw_id
+from goncho_md.git.objects import Blob, Difference
+from goncho_md.git.repo import Repo
 from goncho_md.history import lives
 from goncho_md.history.erasure import Erasure
 from goncho_md.history.lives import ON_DISK, Content, Step, Version
@@ -15,13 +20,10 @@ from goncho_md.history.mentions import Mentions, is_mostly_in
 from goncho_md.history.rewriting import Replacements, rewrite
 from goncho_md.model import Purge
 from goncho_md.text.patterns import lazy
-from goncho_md.vault import files, spool
+from goncho_md.vault import spool
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.git import checkout, erased, objects, shredding
+from goncho_md.vault.git import checkout, erased, shredding
 from goncho_md.vault.git.commits import Draft, message
-from goncho_md.vault.git.filters import Filters, raw_id
-from goncho_md.vault.git.objects import Blob, Difference
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import ERASED, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.store import Store

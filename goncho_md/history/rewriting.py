@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import GitError
+from goncho_md.git.filters import Filters
+from goncho_md.git.repo import Repo
 from goncho_md.history.erasure import Erasure
 from goncho_md.vault.git import shredding
-from goncho_md.vault.git.filters import Filters
-from goncho_md.vault.git.repo import Repo
 
 Replacements = Mapping[str, Mapping[str, bytes | None]]
 """By commit and path, what a version becomes. None removes it."""

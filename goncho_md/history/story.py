@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
+from goncho_md.git import objects
 from goncho_md.history import log, undo
 from goncho_md.model import Commit, Record, Step
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.git import objects
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.masking import masked

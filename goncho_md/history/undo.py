@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, PermissionDeniedError
+from goncho_md.git import objects
 from goncho_md.model import Commit, Record
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.git import objects
 from goncho_md.vault.git.renames import renames
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_space

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import GonchoError
+from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
 from goncho_md.hosts.capturing import EVENTS
 from goncho_md.hosts.events import Answer, Event, read_event, reply
@@ -17,7 +18,6 @@ from goncho_md.memory import Memory
 from goncho_md.model import Pack
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.spool import Spool
 
 __all__ = ["EVENTS", "Hook", "project_folder"]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from goncho_md.vault import files
-from goncho_md.vault.git.repo import Repo
+from goncho_md import files
+from goncho_md.git.repo import Repo
 from goncho_md.vault.settings import load_local, local_folder
 from goncho_md.vault.textfile import TextFile
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from goncho_md.context.excerpts import CUT
+from goncho_md.files import MAX_FILE
 from goncho_md.hosts.events import Event
 from goncho_md.model import Pack
 from goncho_md.text.text import printable
-from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.spool import Spool, gist
 from goncho_md.vault.textfile import text_of

@@ -13,12 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from goncho_md import files
 from goncho_md.errors import GonchoError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.hosts.calls import Call, Result
 from goncho_md.hosts.tools import ALIASES, TOOLS, Tool
 from goncho_md.memory import Memory
 from goncho_md.text.text import one_line, storable
-from goncho_md.vault import dates, files
+from goncho_md.vault import dates
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import choice
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from goncho_md import files
 from goncho_md.errors import StorageError
 from goncho_md.index.database import Database
-from goncho_md.vault import files
 from goncho_md.vault.layout import CACHE
 from goncho_md.vault.names import derived_id, new_id
 

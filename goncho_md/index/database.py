@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from goncho_md import files
 from goncho_md.errors import StorageError
-from goncho_md.vault import files
 
 _T = TypeVar("_T")
 _PATIENCE = 120

@@ -7,10 +7,10 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
+from goncho_md import files
+from goncho_md.git import objects
 from goncho_md.index.indexes import Indexes
-from goncho_md.vault import files
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.git import objects
 from goncho_md.vault.store import Store
 
 

@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from goncho_md.files import settled, signature
 from goncho_md.index.changes import Job, Progress, key_of
 from goncho_md.index.database import writing
 from goncho_md.index.engine import Engine, Entry
 from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.schema import marks
 from goncho_md.vault.document import Document, parse
-from goncho_md.vault.files import settled, signature
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.sources import CONFLICTED

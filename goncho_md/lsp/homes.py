@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 from goncho_md.vault.layout import PROFILES, SETTINGS_FILE, find_vault, space_of
 from goncho_md.vault.names import decode_name
 from goncho_md.vault.settings import default_vault, load_settings

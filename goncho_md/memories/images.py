@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.access.writer import Writer
 from goncho_md.errors import InputError
 from goncho_md.memories.pages import put_page
 from goncho_md.model import Written
-from goncho_md.vault import files
 from goncho_md.vault.names import derived_id
 
 

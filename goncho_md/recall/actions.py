@@ -11,6 +11,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import GonchoError
 from goncho_md.index import candidates, graph
 from goncho_md.index.audience import audience
@@ -20,7 +21,6 @@ from goncho_md.recall.globs import rules_for
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms, terms
-from goncho_md.vault import files
 
 _KINDS = ("claim", "note", "front", "slot")
 _CANDIDATES = 100

@@ -7,14 +7,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
 from goncho_md.context.audit import audit
 from goncho_md.errors import PermissionDeniedError
+from goncho_md.git.repo import Repo
 from goncho_md.model import Citation, Record, Written
-from goncho_md.vault import files, frontmatter
-from goncho_md.vault.git.repo import Repo
+from goncho_md.vault import frontmatter
 from goncho_md.vault.header import cite_entry
 from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import TextFile

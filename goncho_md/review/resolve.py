@@ -10,14 +10,14 @@ from typing import Any
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.git.objects import file_at
+from goncho_md.git.repo import literal
 from goncho_md.memories.messages import forget_turn
 from goncho_md.memories.retiring import retire_lines, retirement, supersede
 from goncho_md.model import Record, ReviewItem
 from goncho_md.review.decisions import decision_keys
 from goncho_md.review.repair import superseding
 from goncho_md.vault import dates
-from goncho_md.vault.git.objects import file_at
-from goncho_md.vault.git.repo import literal
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import WORKSPACE, space_of

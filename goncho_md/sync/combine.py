@@ -7,13 +7,13 @@ import time
 from pathlib import PurePosixPath
 
 from goncho_md.errors import ConflictError
+from goncho_md.git import objects
+from goncho_md.git.objects import Blob
+from goncho_md.git.repo import Repo, literal, trailer
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
-from goncho_md.vault.git import objects
 from goncho_md.vault.git.commits import APPENDED, Committer, Draft, message
-from goncho_md.vault.git.objects import Blob
 from goncho_md.vault.git.renames import renames
-from goncho_md.vault.git.repo import Repo, literal, trailer
 from goncho_md.vault.names import decode_name
 
 Sides = tuple[Blob | None, Blob | None, Blob | None]

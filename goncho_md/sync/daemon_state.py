@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from goncho_md import files
 from goncho_md.errors import ConflictError
-from goncho_md.vault import files
 
 
 @contextmanager

@@ -10,17 +10,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
+from goncho_md.git.lock import index_lock
+from goncho_md.git.repo import Repo
 from goncho_md.model import Actor, Exchange
 from goncho_md.sync.combine import combine
 from goncho_md.sync.edits import commit_edits
 from goncho_md.text.secrets import redact
-from goncho_md.vault import files
 from goncho_md.vault.create import init_repository
 from goncho_md.vault.git import checkout, erased
-from goncho_md.vault.git.lock import index_lock
 from goncho_md.vault.git.maintenance import maintain
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.layout import SETTINGS_FILE, space_of
 from goncho_md.vault.settings import Settings, load_local
 from goncho_md.vault.store import Store

@@ -10,10 +10,10 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from goncho_md.errors import InputError, LimitError, StorageError
+from goncho_md.files import storage_errors
 from goncho_md.transfer import host_logs
 from goncho_md.transfer.items import Item, skip
 from goncho_md.transfer.json_files import read_json
-from goncho_md.vault.files import storage_errors
 from goncho_md.vault.textfile import TextFile
 
 MAX_JSON = 2**30

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from goncho_md.errors import StorageError
+from goncho_md.files import storage_errors
 from goncho_md.transfer.chats import HOSTS_OWN, OTHER_BRANCH, ChatLog, spoken_text
 from goncho_md.transfer.items import Item, leave_out, skip, table, tables
 from goncho_md.transfer.typed import typed
-from goncho_md.vault.files import storage_errors
 
 Entries = Iterable[tuple[str, dict[str, Any]]]
 """Each with its place in the log."""

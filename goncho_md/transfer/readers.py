@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import NotFoundError, StorageError
 from goncho_md.transfer import chat_files, go_goncho
 from goncho_md.transfer.items import Item, skip
-from goncho_md.vault import files, frontmatter, sources
+from goncho_md.vault import frontmatter, sources
 from goncho_md.vault.document import parse
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.names import derived_id

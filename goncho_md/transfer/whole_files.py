@@ -8,11 +8,11 @@ from pathlib import Path
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
+from goncho_md.files import MAX_FILE
 from goncho_md.text.text import storable
 from goncho_md.transfer.items import Item
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.header import Header
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, PROJECTS, WORKSPACE

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import InputError
+from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
-from goncho_md.vault import files
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, PROFILES, SETTINGS_FILE, WORKSPACE, find_vault, profile_space, template
 from goncho_md.vault.projects import Projects

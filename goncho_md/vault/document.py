@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from goncho_md.errors import InputError
+from goncho_md.files import MAX_FILE
 from goncho_md.model import Problem, Record
 from goncho_md.text.patterns import lazy
 from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.dates import date_in_name
-from goncho_md.vault.files import MAX_FILE
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import KINDS, Kind, kind_at
 from goncho_md.vault.layout import within_space

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from goncho_md.errors import StorageError
+from goncho_md.files import first_link, is_junction, read_bytes, signature
 from goncho_md.vault import sources
-from goncho_md.vault.files import first_link, is_junction, read_bytes, signature
 from goncho_md.vault.sources import EDITOR_LITTER, LOGSEQ_BACKUPS, MARKDOWN, NOTES
 
 

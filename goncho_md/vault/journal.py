@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from goncho_md.vault import files
+from goncho_md import files
 
 
 class Change(NamedTuple):

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goncho_md import files
 from goncho_md.errors import ConflictError
-from goncho_md.vault import files
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.vault import files
 from goncho_md.vault.layout import SETTINGS_FILE
 from goncho_md.vault.settings import local_folder
 from goncho_md.vault.textfile import text_of

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from goncho_md import files
 from goncho_md.errors import GonchoError, InputError
+from goncho_md.git.repo import Repo
 from goncho_md.text.patterns import lazy
-from goncho_md.vault import files
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import PROJECTS
 from goncho_md.vault.names import decode_name, derived_id, encode_name

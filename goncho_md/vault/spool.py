@@ -13,8 +13,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from goncho_md import files
 from goncho_md.text.secrets import redact
-from goncho_md.vault import files
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.quotes import Said
 

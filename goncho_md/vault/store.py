@@ -12,11 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, LimitError, NotFoundError, PermissionDeniedError, StorageError
+from goncho_md.files import MAX_FILE
+from goncho_md.git.repo import Repo, literal, login_name
 from goncho_md.model import Actor
-from goncho_md.vault import files
-from goncho_md.vault.files import MAX_FILE
-from goncho_md.vault.git.repo import Repo, literal, login_name
 from goncho_md.vault.journal import Change, Intent, Journal
 from goncho_md.vault.layout import CACHE
 from goncho_md.vault.lock import VaultLock

@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from goncho_md.git.filters import Filters
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
-from goncho_md.vault.git.filters import Filters
 from goncho_md.vault.journal import Change, Intent
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import InputError
-from goncho_md.vault import files
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 from goncho_md.vault.layout import SETTINGS_FILE
 from goncho_md.vault.settings import local_folder
 

@@ -10,9 +10,9 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Protocol
 
+from goncho_md.git.repo import literal
 from goncho_md.model import Record
 from goncho_md.text.words import content_terms
-from goncho_md.vault.git.repo import literal
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.commit_tree import CommitTree
 from goncho_md.verify.history import History, is_commit_id

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from functools import lru_cache, partial
 
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 from goncho_md.verify.checker import is_aside
 from goncho_md.verify.languages import CODE
 from goncho_md.verify.source import is_code

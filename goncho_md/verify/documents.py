@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
+from goncho_md.files import MAX_FILE
+from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Record, Report
-from goncho_md.vault import files
 from goncho_md.vault.document import parse
-from goncho_md.vault.files import MAX_FILE
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from goncho_md.git.repo import Repo
 from goncho_md.model import Citation, Record
-from goncho_md.vault.git.repo import Repo
 from goncho_md.verify.checker import EVERYWHERE, Finding, Memo, T, Tree, UndecidableError
 from goncho_md.verify.commit_tree import Blobs, CommitTree
 from goncho_md.verify.memo import recall

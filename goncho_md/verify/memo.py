@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
+from goncho_md import files
 from goncho_md.model import Record
-from goncho_md.vault import files
 from goncho_md.verify.checker import Memo, T
 
 # Raise this whenever a checker may answer differently, so that kept answers are not used.

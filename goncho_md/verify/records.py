@@ -10,8 +10,8 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from goncho_md.git.repo import Repo
 from goncho_md.model import Check, Record, Report
-from goncho_md.vault.git.repo import Repo
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.memo import stale_key
 from goncho_md.verify.verifier import Verifier, Verifiers

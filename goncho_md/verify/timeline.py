@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 from goncho_md.verify.trees import NEVER_SOURCE
 
 MAX_COMMITS = 10_000

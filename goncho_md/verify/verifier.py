@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
+from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Citation, Record, Report, Verdict
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
 from goncho_md.verify.checker import Checker, Confidence, Memo, UndecidableError, is_aside

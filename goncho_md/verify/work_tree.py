@@ -14,8 +14,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from goncho_md.vault.files import settled
-from goncho_md.vault.git.repo import Repo, literal
+from goncho_md.files import settled
+from goncho_md.git.repo import Repo, literal
 from goncho_md.verify.checker import Memo, UndecidableError
 from goncho_md.verify.memo import recall
 from goncho_md.verify.trees import (

@@ -11,10 +11,10 @@ import pytest
 from support import eventually, put
 
 from goncho_md import Memory, Message
+from goncho_md.git.repo import Repo
 from goncho_md.index import indexes, update, workers
 from goncho_md.vault import document
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.git.repo import Repo
 
 HEAVY = {"git", "watchdog", "numpy", "onnxruntime", "mcp", "yaml", "markdown_it", "whoosh", "filelock", "fastapi"}
 HEAVY |= {"goncho_md.vault.document", "tempfile"}

@@ -10,7 +10,7 @@ from vault_checks import NOTES, assert_sound, head, read, swap, traces
 
 from goncho_md import Memory, Message
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 
 SECRET = "The zorblax account is overdrawn."
 

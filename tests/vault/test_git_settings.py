@@ -9,7 +9,7 @@ from support import cli, git, put, texts
 from vault_checks import NOTES, assert_sound, head, read, swap, traces
 
 from goncho_md import GitError, Memory, Message, PermissionDeniedError
-from goncho_md.vault.git import repo
+from goncho_md.git import repo
 
 ENCRYPTED = "/profiles/** filter=git-crypt diff=git-crypt\n"
 

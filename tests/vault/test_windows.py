@@ -7,9 +7,8 @@ from types import SimpleNamespace
 import pytest
 from support import git, put, texts
 
-from goncho_md import Memory, StorageError
+from goncho_md import Memory, StorageError, files
 from goncho_md.index import update
-from goncho_md.vault import files
 
 
 @pytest.fixture

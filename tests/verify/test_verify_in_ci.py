@@ -13,7 +13,7 @@ import yaml
 from support import CHECKOUT, cli, git, put
 
 from goncho_md import verify_files
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 
 NOTES = "docs/100%, a [b].md"
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
+from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.hosts.connect import entries, jsonc
 from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE, opencode_plugin
 from goncho_md.hosts.connect.table import Host
-from goncho_md.vault import files
 from goncho_md.vault.textfile import TextFile
 
 

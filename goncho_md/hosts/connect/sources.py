@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from goncho_md import files
+from goncho_md.git.repo import Repo
 from goncho_md.hosts.connect.table import Host
 from goncho_md.transfer.host_logs import folder_of
-from goncho_md.vault import files
-from goncho_md.vault.git.repo import Repo
 
 
 def memory_files(host: Host, root: Path | None) -> list[tuple[Path, Path | None]]:

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import ConflictError, GitError
-from goncho_md.vault import files
-from goncho_md.vault.git import objects
+from goncho_md.git import objects
+from goncho_md.git.filters import Filters
+from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.objects import Blob, Difference
+from goncho_md.git.repo import Repo
 from goncho_md.vault.git.commits import Committer
-from goncho_md.vault.git.filters import Filters
-from goncho_md.vault.git.lock import index_lock, publish
-from goncho_md.vault.git.objects import Blob, Difference
-from goncho_md.vault.git.repo import Repo
 
 _UNSAFE = re.compile(r"(?i)(?:^|/)(?:\.{0,2}|\.git[. ]*|git~1)(?:/|$)|[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 

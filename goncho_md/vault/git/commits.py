@@ -10,13 +10,13 @@ from itertools import groupby
 from pathlib import Path
 
 from goncho_md.errors import GitError
+from goncho_md.git.filters import Filters
+from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.objects import Blob, file_at
+from goncho_md.git.repo import Repo, address
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
 from goncho_md.vault.git import overwrites
-from goncho_md.vault.git.filters import Filters
-from goncho_md.vault.git.lock import index_lock, publish
-from goncho_md.vault.git.objects import Blob, file_at
-from goncho_md.vault.git.repo import Repo, address
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.masking import Secret, secrets_in
 from goncho_md.vault.settings import load_local

@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 from collections.abc import Collection
 
-from goncho_md.vault.git.objects import file_at
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.objects import file_at
+from goncho_md.git.repo import Repo
 from goncho_md.vault.layout import ERASED
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of

@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from goncho_md import files
 from goncho_md.errors import GitError
-from goncho_md.vault import files
-from goncho_md.vault.git.lock import index_lock, publish
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.repo import Repo
 from goncho_md.vault.store import Store
 
 if TYPE_CHECKING:

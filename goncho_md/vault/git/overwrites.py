@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from goncho_md.git.objects import file_at
+from goncho_md.git.repo import Repo, literal, trailer
 from goncho_md.text.text import one_line
-from goncho_md.vault.git.objects import file_at
-from goncho_md.vault.git.repo import Repo, literal, trailer
 from goncho_md.vault.textfile import text_of
 
 _TRAILER = "Goncho-Overwrote"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from goncho_md.git import objects
+from goncho_md.git.repo import Repo, literal
 from goncho_md.vault.document import parse
-from goncho_md.vault.git import objects
-from goncho_md.vault.git.repo import Repo, literal
 
 
 def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:

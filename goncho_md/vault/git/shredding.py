@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping
 
-from goncho_md.vault import files
-from goncho_md.vault.git.lock import index_lock, publish
+from goncho_md import files
+from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.repo import Repo
 from goncho_md.vault.git.maintenance import pack, packing_lock
-from goncho_md.vault.git.repo import Repo
 from goncho_md.vault.store import Store
 
 # What git, or a git that was killed, keeps beside the objects. A `.keep` would spare its pack from `gc`.

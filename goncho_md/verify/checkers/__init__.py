@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib import import_module
 
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.checker import Checker, UndecidableError
 from goncho_md.verify.runners import RUNNERS

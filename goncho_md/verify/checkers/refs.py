@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from goncho_md.git.repo import Repo
 from goncho_md.model import Citation
-from goncho_md.vault.git.repo import Repo
 from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import GitError
-from goncho_md.vault import files
-from goncho_md.vault.git.repo import GitKilledError, Repo
+from goncho_md.git.repo import GitKilledError, Repo
 
 _PATIENCE = 0.3
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from goncho_md.errors import GitError
-from goncho_md.vault.git.repo import Repo
+from goncho_md.git.repo import Repo
 
 
 class Filters:

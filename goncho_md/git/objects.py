@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
-from goncho_md.vault.git.filters import Filters
-from goncho_md.vault.git.repo import Repo, literal
+from goncho_md.git.filters import Filters
+from goncho_md.git.repo import Repo, literal
 
 _AT_ONCE = 2000
 

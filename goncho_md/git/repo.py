@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from goncho_md.errors import GitError
+from goncho_md.files import signature
 from goncho_md.model import Actor
-from goncho_md.vault.files import signature
 
 OLDEST_GIT = (2, 32)
 _CONFIG = (
