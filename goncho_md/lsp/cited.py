@@ -13,9 +13,9 @@ from goncho_md.lsp.homes import Home
 from goncho_md.lsp.keys import lines_of
 from goncho_md.lsp.marks import Mark, Target
 from goncho_md.model import BROKEN, Citation
+from goncho_md.project.source import whole_word
 from goncho_md.trust.waivers import waived
 from goncho_md.verify.outcomes import Outcome
-from goncho_md.verify.source import whole_word
 from goncho_md.verify.verifier import Passage
 
 

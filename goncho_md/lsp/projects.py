@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from goncho_md.project.tree import UndecidableError
 from goncho_md.vault.settings import load_local
-from goncho_md.verify.checker import UndecidableError
 from goncho_md.verify.checkers.images import ImageChecker
 from goncho_md.verify.verifier import Verifiers
 

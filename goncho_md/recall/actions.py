@@ -88,8 +88,8 @@ def _names_file(text: str, path: str) -> bool:
 
 
 def _defined_in(root: Path, path: str) -> set[str]:
-    from goncho_md.verify.checker import UndecidableError
-    from goncho_md.verify.outline import outline
+    from goncho_md.project.outline import outline
+    from goncho_md.project.tree import UndecidableError
 
     with suppress(UndecidableError, GonchoError, OSError):
         definitions = outline(path, files.read_bytes(root, path) or b"").definitions

@@ -12,12 +12,12 @@ from typing import Protocol
 
 from goncho_md.git.repo import literal
 from goncho_md.model import Record
+from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.source import is_code
+from goncho_md.project.timeline import is_listed
 from goncho_md.text.words import content_terms
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.commit_tree import CommitTree
 from goncho_md.verify.history import History, is_commit_id
-from goncho_md.verify.source import is_code
-from goncho_md.verify.timeline import is_listed
 
 _VERSIONS_READ = 300
 _EDITS_READ = 300

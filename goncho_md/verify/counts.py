@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
+from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Tree, is_aside
 
 _SMALLEST = 5
 _WAS_CLOSE = 0.08

@@ -13,6 +13,9 @@ from goncho_md.errors import InputError, NotFoundError
 from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Record, Report
+from goncho_md.project.memo import memo_of
+from goncho_md.project.trees import Common
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.document import parse
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
@@ -21,10 +24,7 @@ from goncho_md.vault.textfile import text_of
 from goncho_md.verify.baselines import Baselines, Blamed, Recorded
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
-from goncho_md.verify.memo import memo_of
-from goncho_md.verify.trees import Common
 from goncho_md.verify.verifier import Passage, Verifier
-from goncho_md.verify.work_tree import WorkTree
 
 Place = str | os.PathLike[str]
 

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable
 
 from goncho_md.model import Citation
+from goncho_md.project.languages import CODE
+from goncho_md.project.manifests import normal
+from goncho_md.project.runners import RUNNERS
+from goncho_md.project.source import is_code, split_name
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.extract import Mention
-from goncho_md.verify.languages import CODE
-from goncho_md.verify.manifests import normal
-from goncho_md.verify.runners import RUNNERS
-from goncho_md.verify.source import is_code, split_name
 
 Look = Callable[[Citation], Finding]
 

@@ -7,6 +7,7 @@ from dataclasses import astuple
 from functools import partial
 
 from goncho_md.model import Check, Citation, Record
+from goncho_md.project.manifests import names_in
 from goncho_md.text.patterns import lazy
 from goncho_md.verify import counts, lines, literals
 from goncho_md.verify.baselines import Baselines
@@ -16,7 +17,6 @@ from goncho_md.verify.checkers.values import shown
 from goncho_md.verify.extract import Mention, asserted
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.literals import Stated
-from goncho_md.verify.manifests import names_in
 from goncho_md.verify.outcomes import Outcome, check_of, files_of
 from goncho_md.verify.present import Present
 

@@ -7,16 +7,17 @@ import re
 from typing import Literal, get_args
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Finding, Tree, is_aside
+from goncho_md.project.languages import LANGUAGES, SOURCE, language_of
+from goncho_md.project.manifests import FILES as MANIFESTS
+from goncho_md.project.manifests import pins
+from goncho_md.project.outline import outline
+from goncho_md.project.source import uncommented
+from goncho_md.project.tree import Tree, is_aside
+from goncho_md.project.words import is_searched
+from goncho_md.verify.checker import Finding
 from goncho_md.verify.checkers.words import is_used, used_in
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
-from goncho_md.verify.languages import LANGUAGES, SOURCE, language_of
-from goncho_md.verify.manifests import FILES as MANIFESTS
-from goncho_md.verify.manifests import pins
-from goncho_md.verify.outline import outline
-from goncho_md.verify.source import uncommented
-from goncho_md.verify.words import is_searched
 
 Role = Literal["function or type", "value", "name"]
 _FILES_READ = 6

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.source import is_code
+from goncho_md.project.tree import is_aside
 from goncho_md.text.words import content_terms, terms
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import is_aside
-from goncho_md.verify.commit_tree import CommitTree
-from goncho_md.verify.source import is_code
 
 _WINDOW = 4  # lines
 _FILES_READ = 10

@@ -15,11 +15,12 @@ from typing import NamedTuple
 
 from goncho_md.git.repo import Repo
 from goncho_md.model import Citation, Record
-from goncho_md.verify.checker import EVERYWHERE, Finding, Memo, T, Tree, UndecidableError
-from goncho_md.verify.commit_tree import Blobs, CommitTree
-from goncho_md.verify.memo import recall
-from goncho_md.verify.timeline import Timeline, is_listed
-from goncho_md.verify.work_tree import WorkTree
+from goncho_md.project.commit_tree import Blobs, CommitTree
+from goncho_md.project.memo import recall
+from goncho_md.project.timeline import Timeline, is_listed
+from goncho_md.project.tree import Memo, T, Tree, UndecidableError
+from goncho_md.project.work_tree import WorkTree
+from goncho_md.verify.checker import EVERYWHERE, Finding
 
 _EACH_TRIED = 4
 _TREES_KEPT = 200

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Citation, Reason
-from goncho_md.verify.checker import Confidence, Finding, UndecidableError
+from goncho_md.project.tree import UndecidableError
+from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.doubts import is_doubtful
 from goncho_md.verify.excuses import excuse, unsearched_home
 from goncho_md.verify.extract import Mention

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from difflib import SequenceMatcher
 
-from goncho_md.verify.checker import Finding, Tree
+from goncho_md.project.source import as_text
+from goncho_md.project.tree import Tree
+from goncho_md.verify.checker import Finding
 from goncho_md.verify.checkers.paths import moved_lines
-from goncho_md.verify.source import as_text
 
 _MAX_LINES = 20_000
 

@@ -15,12 +15,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.source import as_text, uncommented
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms
-from goncho_md.verify.checker import Tree, UndecidableError, is_aside
 from goncho_md.verify.checkers.values import same_value
-from goncho_md.verify.commit_tree import CommitTree
-from goncho_md.verify.source import as_text, uncommented
 
 _STATED = lazy(
     r"""(?<![\w.,#/-])(?<!line )(?<!lines )(?<!\.\w\w:)v?(?P<number>\d+(?:,\d{3})*(?:\.\d+)*)(?![\d/]|[.,]\w|-\d)"""

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from goncho_md.project.languages import SOURCE
+from goncho_md.project.outline.lookup import Lookup, Name
+from goncho_md.project.source import as_text, whole_word
+from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Tree, UndecidableError
 from goncho_md.verify.checkers.headings import line_of_heading
 from goncho_md.verify.checkers.symbols import name_of, user_of
 from goncho_md.verify.extract.sentences import sentences, without_ignored
-from goncho_md.verify.languages import SOURCE
 from goncho_md.verify.outcomes import Outcome
-from goncho_md.verify.outline.lookup import Lookup, Name
-from goncho_md.verify.source import as_text, whole_word
 
 _WORD = lazy(r"\w+", re.ASCII)
 _VALUE = lazy(r"""v?\d+(?:[.,]\d+)*|(["'`]).*?\1""")

@@ -6,10 +6,11 @@ import posixpath
 from dataclasses import astuple, replace
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Memo, Tree, UndecidableError
+from goncho_md.project.memo import recall
+from goncho_md.project.tree import Memo, Tree, UndecidableError
+from goncho_md.project.work_tree import WorkTree
+from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.checkers import Checkers
-from goncho_md.verify.memo import recall
-from goncho_md.verify.work_tree import WorkTree
 
 PATH_KINDS = ("file", "folder")
 

@@ -14,13 +14,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from goncho_md.model import WITHHELD, Recheck
+from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import one_line
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.baselines import Baselines
-from goncho_md.verify.checker import Tree, is_aside
 from goncho_md.verify.grounds import Ground, grounds_of, lines_in, terms_of
 from goncho_md.verify.history import History
 

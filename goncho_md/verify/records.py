@@ -12,8 +12,8 @@ from pathlib import Path
 
 from goncho_md.git.repo import Repo
 from goncho_md.model import Check, Record, Report
+from goncho_md.project.memo import stale_key
 from goncho_md.verify.extract import mentions
-from goncho_md.verify.memo import stale_key
 from goncho_md.verify.verifier import Verifier, Verifiers
 
 Dated = Callable[[Record], datetime | None]

@@ -12,12 +12,13 @@ from difflib import SequenceMatcher
 from functools import partial
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Finding, Tree, UndecidableError
+from goncho_md.project.languages import SOURCE
+from goncho_md.project.outline import outline
+from goncho_md.project.source import as_text, uncommented, whole_word
+from goncho_md.project.tree import Tree, UndecidableError
+from goncho_md.verify.checker import Finding
 from goncho_md.verify.history import History, Past
-from goncho_md.verify.languages import SOURCE
-from goncho_md.verify.outline import outline
 from goncho_md.verify.present import PATH_KINDS, Present
-from goncho_md.verify.source import as_text, uncommented, whole_word
 
 _RENAMES_FOLLOWED = 10
 _SAME_BODY = 0.9

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from goncho_md.model import Check, Citation
+from goncho_md.project.source import whole_word
 from goncho_md.verify.extract.sentences import Token
 from goncho_md.verify.outcomes import Outcome
-from goncho_md.verify.source import whole_word
 from goncho_md.verify.verifier import Passage
 
 

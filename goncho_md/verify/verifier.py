@@ -16,9 +16,12 @@ from typing import NamedTuple
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Citation, Record, Report, Verdict
+from goncho_md.project.tree import Memo, UndecidableError, is_aside
+from goncho_md.project.trees import Common
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
-from goncho_md.verify.checker import Checker, Confidence, Memo, UndecidableError, is_aside
+from goncho_md.verify.checker import Checker, Confidence
 from goncho_md.verify.checkers import Checkers
 from goncho_md.verify.drift import Drift
 from goncho_md.verify.extract import THE_REST, Mention, mentions
@@ -30,8 +33,6 @@ from goncho_md.verify.judge import Case, Judge
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, files_of, unchecked
 from goncho_md.verify.present import PATH_KINDS, Present
 from goncho_md.verify.rechecks import recheck
-from goncho_md.verify.trees import Common
-from goncho_md.verify.work_tree import WorkTree
 
 MAX_CITATIONS = 200
 _SECONDS_TO_GROUND = 20.0

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from goncho_md.git.repo import Repo
+from goncho_md.project.runners import RUNNERS
+from goncho_md.project.tree import UndecidableError
+from goncho_md.project.trees import Clock
 from goncho_md.vault.settings import LocalSettings
-from goncho_md.verify.checker import Checker, UndecidableError
-from goncho_md.verify.runners import RUNNERS
-from goncho_md.verify.trees import Clock
+from goncho_md.verify.checker import Checker
 
 _BUILT_IN = {
     **dict.fromkeys(("file", "folder"), ("paths", "PathChecker")),

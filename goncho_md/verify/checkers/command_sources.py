@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from goncho_md.project.languages import CODE
+from goncho_md.project.outline.calls import Call, read_calls, string_value
+from goncho_md.project.source import split_name, uncommented, whole_word
+from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Tree, is_aside
 from goncho_md.verify.checkers.flag_sources import SHELL
-from goncho_md.verify.languages import CODE
-from goncho_md.verify.outline.calls import Call, read_calls, string_value
-from goncho_md.verify.source import split_name, uncommented, whole_word
 
 _BY_CALLS = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".java")
 _MOUNTS = ("add_typer", "add_command", "addCommand")

@@ -7,12 +7,13 @@ from dataclasses import replace
 from posixpath import splitext
 
 from goncho_md.model import Citation
+from goncho_md.project.settings_files import entries, read_data
+from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
 from goncho_md.verify.checkers.command_sources import declarations
 from goncho_md.verify.checkers.flag_sources import flag_declared_in
 from goncho_md.verify.checkers.words import used_in
-from goncho_md.verify.settings_files import entries, read_data
 
 _TOOL_FILES = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "setup.py", "setup.cfg")
 

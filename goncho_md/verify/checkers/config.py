@@ -7,11 +7,12 @@ import re
 from typing import Any
 
 from goncho_md.model import Citation
+from goncho_md.project.settings_files import CONFIG, entries, load, read_data
+from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.checkers.paths import missing_file, resolve
 from goncho_md.verify.checkers.values import matches, shown
-from goncho_md.verify.settings_files import CONFIG, entries, load, read_data
 
 _GENERATED = lazy(r"[-.]lock\.|shrinkwrap|(?:^|/)(?:tests?|fixtures?|testdata)/")
 

@@ -1,4 +1,4 @@
-"""Packages and tools, and their versions, in the files that `verify.manifests` lists."""
+"""Packages and tools, and their versions, in the files that `project.manifests` lists."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from goncho_md.model import Citation
+from goncho_md.project.manifests import FILES, declared, is_named, normal, pins
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, is_aside
-from goncho_md.verify.manifests import FILES, declared, is_named, normal, pins
+from goncho_md.verify.checker import Confidence, Finding
 
 _CLAUSE = lazy(r"([<>=!~^]*)\s*v?([0-9]{1,18}(?:\.[0-9]{1,18})*)[\w.+*-]*")
 # How many leading parts of a version each sign holds fixed.

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from urllib.parse import unquote, urljoin, urlsplit
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
-from goncho_md.verify.trees import Clock
+from goncho_md.project.tree import Tree, UndecidableError
+from goncho_md.project.trees import Clock
+from goncho_md.verify.checker import Confidence, Finding
 
 _REDIRECTS = 3
 

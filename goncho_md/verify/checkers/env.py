@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import EVERYWHERE, Finding, Tree
+from goncho_md.project.source import uncommented
+from goncho_md.project.tree import Tree
+from goncho_md.verify.checker import EVERYWHERE, Finding
 from goncho_md.verify.checkers.words import used_in
-from goncho_md.verify.source import uncommented
 
 
 class EnvChecker:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from goncho_md.project.languages import CODE
+from goncho_md.project.source import as_text, uncommented, whole_word
+from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Tree, is_aside
-from goncho_md.verify.languages import CODE
-from goncho_md.verify.source import as_text, uncommented, whole_word
 
 SHELL = (".sh", ".bash", "Makefile", ".mk")
 _NEAR = 300  # characters

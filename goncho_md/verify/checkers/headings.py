@@ -6,8 +6,9 @@ import re
 from itertools import pairwise
 
 from goncho_md.model import Citation
+from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding
 
 
 class HeadingChecker:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree
+from goncho_md.project.tree import Tree
+from goncho_md.verify.checker import Confidence, Finding
 
 
 class ImageChecker:

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from goncho_md.model import Citation
+from goncho_md.project.tree import Tree, UndecidableError, fingerprint, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError, fingerprint, is_aside
+from goncho_md.verify.checker import Confidence, Finding
 
 _PLACEHOLDER = lazy(
     r"(?i)(?:^|/)(?:path|foo|bar|baz|qux|xxx+|some|name|file(?:name)?|(?:my|your|some)[-_]?\w*|example)(?:[/.]|$)"

@@ -6,7 +6,8 @@ import re
 
 from goncho_md.git.repo import Repo
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
+from goncho_md.project.tree import Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding
 
 
 class RefChecker:

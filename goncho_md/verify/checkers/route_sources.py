@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from goncho_md.verify.checker import Tree, is_aside
-from goncho_md.verify.outline import outline
-from goncho_md.verify.outline.calls import Call, read_calls, string_value
-from goncho_md.verify.outline.lookup import Lookup, imported_files
-from goncho_md.verify.outline.model import Outline
-from goncho_md.verify.settings_files import CONFIG, read_data
+from goncho_md.project.outline import outline
+from goncho_md.project.outline.calls import Call, read_calls, string_value
+from goncho_md.project.outline.lookup import Lookup, imported_files
+from goncho_md.project.outline.model import Outline
+from goncho_md.project.settings_files import CONFIG, read_data
+from goncho_md.project.tree import Tree, is_aside
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 UNKNOWN = "\0"

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from goncho_md.model import Citation
+from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
 from goncho_md.verify.checkers.route_sources import UNKNOWN, WEB_SOURCE, Route, declared, specified
 
 _PARAMETER = lazy(r"\{[^}]*\}|<[^>]*>|:\w+.*|\[\w+\]")

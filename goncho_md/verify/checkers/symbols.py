@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from goncho_md.model import Citation
+from goncho_md.project.languages import SOURCE, language_of
+from goncho_md.project.outline.lookup import Lookup, Name, Place
+from goncho_md.project.outline.model import Definition, Param
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.text import one_line
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError, is_aside
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
 from goncho_md.verify.checkers.paths import missing_file, resolve
 from goncho_md.verify.checkers.values import same_value, shown
 from goncho_md.verify.checkers.words import is_only_in_text, is_used, used_in
-from goncho_md.verify.languages import SOURCE, language_of
-from goncho_md.verify.outline.lookup import Lookup, Name, Place
-from goncho_md.verify.outline.model import Definition, Param
 
 _RECEIVERS = ("self", "cls", "this", "&self", "&mut self", "mut self")
 _CLOSED_TYPES = (".py", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java")

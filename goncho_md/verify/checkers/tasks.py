@@ -1,12 +1,13 @@
-"""Make targets, package scripts, and the tasks of the other runners in `verify.runners`."""
+"""Make targets, package scripts, and the tasks of the other runners in `project.runners`."""
 
 from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
 from goncho_md.model import Citation
-from goncho_md.verify.checker import Confidence, Finding, Tree, UndecidableError
-from goncho_md.verify.runners import RUNNERS
+from goncho_md.project.runners import RUNNERS
+from goncho_md.project.tree import Tree, UndecidableError
+from goncho_md.verify.checker import Confidence, Finding
 
 
 class TaskChecker:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from goncho_md.model import Citation
+from goncho_md.project.languages import language_of
+from goncho_md.project.source import as_text, split_name, uncommented, whole_word
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding, Tree, UndecidableError, is_aside
-from goncho_md.verify.languages import language_of
-from goncho_md.verify.source import as_text, split_name, uncommented, whole_word
+from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
 
 MAIN_ONLY = "@-main"
 """As the `seen` of a word, it leaves tests and samples out."""

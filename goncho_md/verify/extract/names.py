@@ -9,15 +9,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from goncho_md.model import Citation
+from goncho_md.project.languages import CODE
+from goncho_md.project.manifests import FILES as MANIFESTS
+from goncho_md.project.settings_files import CONFIG
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract import shapes, statements, wording
 from goncho_md.verify.extract.mention import Mention
 from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence, Token
 from goncho_md.verify.extract.statements import Value
-from goncho_md.verify.languages import CODE
-from goncho_md.verify.manifests import FILES as MANIFESTS
-from goncho_md.verify.settings_files import CONFIG
 
 _NOT_NAMES = lazy(r"(?i)true|false|none|null|nil|self|this|undefined|async|await|string|int|str|bool|any|dict|list")
 _KEY = lazy(r'\[*@?[A-Za-z_][\w./"\[\]-]*')

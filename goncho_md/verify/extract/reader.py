@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from goncho_md.model import Citation
+from goncho_md.project.runners import RUNNERS
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.checker import Confidence
 from goncho_md.verify.extract import shapes, statements, wording
 from goncho_md.verify.extract.mention import THIS_FILE, Mention
 from goncho_md.verify.extract.names import USES, File, Names
 from goncho_md.verify.extract.sentences import MARK, METHOD, Sentence, Token
-from goncho_md.verify.runners import RUNNERS
 
 _REFERS_BACK = lazy(r"(?i)\b(?:it|its|there|where|th(?:at|is|e same) (?:file|module))\b")
 _COMMAND_LINE = lazy(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from goncho_md.model import Citation
+from goncho_md.project.runners import called_in
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.runners import called_in
 
 NAME = r"[A-Za-z_$][\w$]*(?:(?:\.|::|#|\\)[A-Za-z_$][\w$]*)*"
 

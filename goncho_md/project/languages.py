@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 
 class Language(NamedTuple):
-    """`comments` names a style in `verify.source`. A language with no `grammar` is still searched for names.
+    """`comments` names a style in `project.source`. A language with no `grammar` is still searched for names.
 
-    `grammar` is a tree-sitter package and its entry point. `reader` is a module of `verify.outline`; the general one
+    `grammar` is a tree-sitter package and its entry point. `reader` is a module of `project.outline`; the general one
     is told which kinds of node are `types`, `functions` and `values`.
     """
 

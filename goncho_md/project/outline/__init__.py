@@ -6,10 +6,10 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from goncho_md.project.languages import Language, language_of
+from goncho_md.project.outline.model import Outline, text
+from goncho_md.project.tree import UndecidableError
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import UndecidableError
-from goncho_md.verify.languages import Language, language_of
-from goncho_md.verify.outline.model import Outline, text
 
 if TYPE_CHECKING:
     import tree_sitter

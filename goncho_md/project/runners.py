@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from goncho_md.verify.checker import UndecidableError
-from goncho_md.verify.settings_files import entries, read_data
-from goncho_md.verify.source import NamePatterns, uncommented
+from goncho_md.project.settings_files import entries, read_data
+from goncho_md.project.source import NamePatterns, uncommented
+from goncho_md.project.tree import UndecidableError
 
 Tasks = dict[str, str]
 """Each task's name, with its command where that is known. A name with `*` stands for those that may be computed."""

@@ -8,9 +8,9 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import Tree, UndecidableError
 
 CONFIG = (".json", ".jsonc", ".yaml", ".yml", ".toml")
 _JSON_EXTRAS = lazy(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from goncho_md.project.languages import SOURCE
+from goncho_md.project.outline import outline
+from goncho_md.project.outline.model import Definition, Import, Outline
+from goncho_md.project.source import as_text, whole_word
+from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Tree, is_aside
-from goncho_md.verify.languages import SOURCE
-from goncho_md.verify.outline import outline
-from goncho_md.verify.outline.model import Definition, Import, Outline
-from goncho_md.verify.source import as_text, whole_word
 
 Name = tuple[str, ...]
 Place = tuple[str, Definition]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from goncho_md.verify.outline.model import Outline, Param, inner, part, text, type_name
+from goncho_md.project.outline.model import Outline, Param, inner, part, text, type_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node

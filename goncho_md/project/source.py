@@ -8,10 +8,10 @@ from fnmatch import translate
 from functools import cached_property, lru_cache
 from typing import Generic
 
+from goncho_md.project.languages import language_of
+from goncho_md.project.tree import T
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import T
-from goncho_md.verify.languages import language_of
 
 _PROSE = lazy(
     r"(?i)\.(?:md[cx]?|markdown|rst|adoc)$|(?:^|/)(?:change|history|news|licen[cs]e|llms|\.\w+rules$)[^/]*$|/ISSUE_TEMPLATE/"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from goncho_md.verify.checker import fingerprint
+from goncho_md.project.tree import fingerprint
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goncho_md.verify.languages import Language
-from goncho_md.verify.outline.model import Outline, Param, inner, text, type_name
+from goncho_md.project.languages import Language
+from goncho_md.project.outline.model import Outline, Param, inner, text, type_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node

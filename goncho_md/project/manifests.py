@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from goncho_md.project.settings_files import entries, read_data
+from goncho_md.project.source import NamePatterns, as_text, uncommented
+from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import Tree, is_aside
-from goncho_md.verify.settings_files import entries, read_data
-from goncho_md.verify.source import NamePatterns, as_text, uncommented
 
 Declared = list[tuple[str, str]]
 """Each name with the version that is asked for, if any. An extra is named like `[dev]`."""

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from goncho_md.files import settled
 from goncho_md.git.repo import Repo, literal
-from goncho_md.verify.checker import Memo, UndecidableError
-from goncho_md.verify.memo import recall
-from goncho_md.verify.trees import (
+from goncho_md.project.memo import recall
+from goncho_md.project.tree import Memo, UndecidableError
+from goncho_md.project.trees import (
     MAX_SOURCE,
     NEVER_SOURCE,
     BaseTree,
@@ -29,7 +29,7 @@ from goncho_md.verify.trees import (
     upward,
     with_endings,
 )
-from goncho_md.verify.words import blob_id
+from goncho_md.project.words import blob_id
 
 _MAX_FILES = 200_000
 _MAX_KEPT = 20_000

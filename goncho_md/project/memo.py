@@ -13,7 +13,7 @@ from typing import Any, cast
 
 from goncho_md import files
 from goncho_md.model import Record
-from goncho_md.verify.checker import Memo, T
+from goncho_md.project.tree import Memo, T
 
 # Raise this whenever a checker may answer differently, so that kept answers are not used.
 VERSION = 2

@@ -11,9 +11,9 @@ from collections.abc import Set as AbstractSet
 from functools import partial
 from typing import Any, cast
 
-from goncho_md.verify.checker import T, UndecidableError
-from goncho_md.verify.source import NamePatterns, is_code, searchable
-from goncho_md.verify.words import Scans, WordIndex
+from goncho_md.project.source import NamePatterns, is_code, searchable
+from goncho_md.project.tree import T, UndecidableError
+from goncho_md.project.words import Scans, WordIndex
 
 MAX_SOURCE = 4 * 1024 * 1024
 NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from goncho_md.project.outline import syntax
+from goncho_md.project.outline.model import inner, part, text
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.outline import syntax
-from goncho_md.verify.outline.model import inner, part, text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

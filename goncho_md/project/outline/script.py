@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from goncho_md.project.outline.model import Import, Outline, Param, inner, part, text, type_name
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.outline.model import Import, Outline, Param, inner, part, text, type_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -8,12 +8,12 @@ from collections.abc import Set as AbstractSet
 from functools import lru_cache, partial
 
 from goncho_md.git.repo import Repo
-from goncho_md.verify.checker import is_aside
-from goncho_md.verify.languages import CODE
-from goncho_md.verify.source import is_code
-from goncho_md.verify.trees import MAX_SOURCE, BaseTree, Holders, by_blob, relative, with_endings
-from goncho_md.verify.words import Base, lines_of
-from goncho_md.verify.work_tree import WorkTree
+from goncho_md.project.languages import CODE
+from goncho_md.project.source import is_code
+from goncho_md.project.tree import is_aside
+from goncho_md.project.trees import MAX_SOURCE, BaseTree, Holders, by_blob, relative, with_endings
+from goncho_md.project.words import Base, lines_of
+from goncho_md.project.work_tree import WorkTree
 
 _AT_ONCE = 500
 

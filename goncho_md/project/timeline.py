@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cached_property
 
 from goncho_md.git.repo import Repo
-from goncho_md.verify.trees import NEVER_SOURCE
+from goncho_md.project.trees import NEVER_SOURCE
 
 MAX_COMMITS = 10_000
 _SHORT = 12
