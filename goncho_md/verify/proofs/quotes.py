@@ -1,0 +1,187 @@
+"""Proofs that quote a few lines of a file.
+
+Three things are stored beside the quote, where they apply. `within` is the definition or section that it is in.
+`twins` counts the other files that had it too, so that none of them passes for this one after a move. `code` marks
+a quote that reads as prose but is code, and so is gone once it is commented out.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from textwrap import dedent
+from typing import NamedTuple
+
+from goncho_md.errors import InputError, LimitError
+from goncho_md.model.proofs import Proof
+from goncho_md.project.source import as_text, uncommented
+from goncho_md.project.tree import Tree, is_aside
+from goncho_md.text.patterns import lazy
+from goncho_md.text.secrets import redact
+from goncho_md.verify.proofs import matching, paths, scopes
+from goncho_md.verify.proofs.checked import Checked, excerpt, masked_lines
+from goncho_md.verify.proofs.matching import MASK, Span, tokens
+
+MAX_LINES = 6
+
+_PROSE = lazy(r"\A[^=;{]*?[^\W\d]+,? [^\W\d]+,? [^\W\d][^={]*(?<!;)\Z")
+_LEAST_LIKENESS = 0.4
+_WINDOWS_COMPARED = 30
+_MOST_PLACES = 200
+
+
+class _Place(NamedTuple):
+    path: str
+    span: Span
+
+
+def record(proof: Proof, tree: Tree) -> Proof:
+    path = paths.existing(proof["file"], "file", tree)
+    quote = _tidy(proof["quote"].replace("\r\n", "\n").split("\n"))
+    if (length := len(_filled(quote.split("\n")))) > MAX_LINES:
+        raise LimitError(f"The quote has {length} lines; the limit is {MAX_LINES}. Quote only those that decide.")
+    if not re.search(r"\w", MASK.sub("", quote)):
+        raise InputError("The quote has no word in it. Quote the lines that show the statement to be true.")
+    stored = {"file": path, "quote": quote}
+    if not (spans := _spans(stored, path, tree)):
+        near = _nearest(stored, path, tree, 0)
+        lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _lines(path, near, tree))}" if near else ""
+        raise InputError(f"The proof does not match: the quote is not in {path}. Copy it from the file.{lines}")
+    real = _lines(path, spans[0], tree)
+    # A secret is known by its surroundings, which the quote may lack.
+    stored["quote"] = redact(_tidy(real) if MASK.search("\n".join(real)) else quote)
+    if not _spans(stored, path, tree):
+        raise InputError("The quote is little but a secret, which cannot be stored. Quote other lines.")
+    if _PROSE.match(quote) and _has_comments(path) and _in_code(quote, path, tree):
+        stored["code"] = "true"
+    names = [scopes.around(path, span, tree) for span in spans[:_MOST_PLACES]]
+    if names[0] and (scopes.is_outlined(path) or len(set(names)) > 1):
+        stored["within"] = names[0]
+    if twins := len(_elsewhere(stored, path, tree)):
+        stored["twins"] = str(twins)
+    return {key: stored[key] for key in ("file", "quote", "within", "twins", "code") if key in stored}
+
+
+def check(proof: Proof, tree: Tree) -> Checked:
+    holds, path, span = _look(proof, tree)
+    if holds and span:
+        return Checked("holds", path, span[0])
+    old = _filled(proof["quote"].split("\n"))
+    if not span:
+        detail = f"the quoted lines are gone from {path}" if tree.kind(path) == "file" else f"{path} is gone"
+        return Checked("broken", path, 0, detail, old)
+    new = _lines(path, span, tree)
+    if span in _spans(proof, path, tree):
+        where = scopes.around(path, span, tree) or scopes.TOP
+        detail = f"the quoted lines have left {proof.get('within')}, and the like are in {where}"
+        return Checked("broken", path, span[0], detail, old, new)
+    return Checked("broken", path, span[0], f"the quoted lines of {path} have changed", old, new)
+
+
+def successor(proof: Proof, tree: Tree) -> Proof:
+    holds, path, span = _look(proof, tree)
+    if not span:
+        raise InputError(f"Nothing like the quoted lines is left in {path}. Give a new proof.")
+    return {"file": path, "quote": proof["quote"] if holds else _tidy(_lines(path, span, tree)[:MAX_LINES])}
+
+
+def _look(proof: Proof, tree: Tree) -> tuple[bool, str, Span | None]:
+    """Whether it holds, and where it is, or where the lines that are most like it are."""
+    path = paths.shared_path(proof["file"], tree)
+    within = proof.get("within")
+    exists = tree.kind(path) == "file"
+    spans = _spans(proof, path, tree)[:_MOST_PLACES] if exists else []
+    if span := next((span for span in spans if scopes.is_within(within, path, span, tree)), None):
+        return True, path, span
+    if not exists or scopes.has_left(within, path, tree):
+        places = _elsewhere(proof, path, tree)
+        if len(places) > int(proof.get("twins", 0)):
+            return True, *max(places, key=lambda place: _likeness(path, place.path))
+    if not exists:
+        namesakes = tree.named(posixpath.basename(path))
+        if len(namesakes) != 1 or not (span := _nearest(proof, namesakes[0], tree)):
+            return False, path, None
+        return False, namesakes[0], span
+    return False, path, _nearest(proof, path, tree) or next(iter(spans), None)
+
+
+def _spans(proof: Proof, path: str, tree: Tree) -> list[Span]:
+    quote = proof["quote"]
+    if spans := _in_code(quote, path, tree):
+        return spans
+    text = tree.parsed(path, as_text) or ""
+    if not tokens(uncommented(path, quote.encode())) or (_PROSE.match(quote) and "code" not in proof):
+        return matching.in_prose(quote, text)
+    # It may begin or end inside a docstring, where comments cannot be told from the quote alone.
+    code = (tree.parsed(path, uncommented) or "").split("\n")
+    whole = matching.from_line_start(quote, text) if "\n" in quote else []
+    return [(first, last) for first, last in whole if 0 < len(_filled(code[first - 1 : last])) <= last - first]
+
+
+def _in_code(quote: str, path: str, tree: Tree) -> list[Span]:
+    return matching.in_code(uncommented(path, quote.encode()), tree.parsed(path, uncommented) or "")
+
+
+def _has_comments(path: str) -> bool:
+    marks = "# a\n// a\n-- a\n; a"
+    return uncommented(path, marks.encode()) != marks
+
+
+def _elsewhere(proof: Proof, path: str, tree: Tree) -> list[_Place]:
+    """The other files of its type that have the quote, in a definition of the same name."""
+    name = posixpath.basename(path)
+    words = re.findall(r"\w+", MASK.sub(" ", uncommented(path, proof["quote"].encode()).strip() or proof["quote"]))
+    longest = sorted(set(words), key=lambda word: (-len(word), word))[:3]
+    holders = [set(tree.mentioning(word, (posixpath.splitext(name)[1] or name,))) for word in longest]
+    places = []
+    for other in sorted(set.intersection(*holders or [set()]) - {path}):
+        if is_aside(other) == is_aside(path):
+            spans = _spans(proof, other, tree)
+            kept = (span for span in spans if scopes.is_within(proof.get("within"), other, span, tree))
+            places += [_Place(other, span) for span in kept][:1]
+    return places
+
+
+def _likeness(path: str, other: str) -> tuple[bool, float]:
+    return posixpath.basename(path) == posixpath.basename(other), SequenceMatcher(None, path, other).ratio()
+
+
+def _nearest(proof: Proof, path: str, tree: Tree, least: float = _LEAST_LIKENESS) -> Span | None:
+    """The lines that are most like the quote: in its own definition, if any there are like it at all."""
+    wanted = tokens(proof["quote"])
+    words = set(re.findall(r"\w+", proof["quote"]))
+    lines = (tree.parsed(path, as_text) or "").split("\n")
+    shared = [words.intersection(re.findall(r"\w+", line[:500])) for line in lines]
+    spread = Counter(word for found in shared for word in found)
+    height = len(proof["quote"].split("\n"))
+
+    def rarity(first: int) -> float:
+        return sum(1 / spread[word] for word in sorted(set[str]().union(*shared[first - 1 : first - 1 + height])))
+
+    def likeness(span: Span) -> float:
+        there = tokens("\n".join(line[:500] for line in lines[span[0] - 1 : span[1]]))
+        return SequenceMatcher(None, wanted, there, autojunk=False).ratio()
+
+    starts = sorted((at for at, found in enumerate(shared, 1) if found), key=rarity, reverse=True)[:_MOST_PLACES]
+    starts.sort(key=lambda at: not scopes.is_within(proof.get("within"), path, (at, at), tree))
+    spans = [
+        (at, at + more) for at in starts[:_WINDOWS_COMPARED] for more in range(MAX_LINES) if at + more <= len(lines)
+    ]
+    alike = {span: score for span in spans if (score := likeness(span)) >= least}
+    at_home = [span for span in alike if scopes.is_within(proof.get("within"), path, span, tree)]
+    return max(at_home or alike, key=alike.__getitem__, default=None)
+
+
+def _lines(path: str, span: Span, tree: Tree) -> list[str]:
+    return _filled(masked_lines(tree.parsed(path, as_text) or "")[span[0] - 1 : span[1]])
+
+
+def _filled(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if line.strip()]
+
+
+def _tidy(lines: Sequence[str]) -> str:
+    return dedent("\n".join(line.rstrip() for line in lines)).strip("\n")

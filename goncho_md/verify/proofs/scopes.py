@@ -1,0 +1,86 @@
+"""The definition that some lines are in. In a file with no grammar, it is their section or the key above them."""
+
+from __future__ import annotations
+
+from goncho_md.project.languages import SOURCE
+from goncho_md.project.outline import outline
+from goncho_md.project.outline.model import Definition
+from goncho_md.project.source import as_text, uncommented
+from goncho_md.project.tree import Tree
+from goncho_md.text.patterns import lazy
+from goncho_md.verify.proofs.matching import Span
+
+TOP = "the top level"
+
+_DECORATOR = lazy(r"\s*(?:@|#\[)")
+_SECTION = lazy(r"\[+([^\]]+)\]+\s*$")
+_NAME = lazy(r"\w[\w./:-]*(?<!:)")
+
+
+def is_outlined(path: str) -> bool:
+    return path.endswith(SOURCE)
+
+
+def around(path: str, span: Span, tree: Tree) -> str:
+    """Its full name, such as `Client.send`."""
+    if not is_outlined(path):
+        return _section((tree.parsed(path, uncommented) or "").split("\n")[: span[0]])
+    first, last = span
+    definitions = tree.parsed(path, _definitions) or []
+    lines = tree.parsed(path, _lines) or []
+    while last < len(lines) and _DECORATOR.match(lines[last - 1]):
+        last += 1
+    holding = [one for one in definitions if one.line <= first <= one.end]
+    begun = [one for one in definitions if first < one.line <= last] if _DECORATOR.match(lines[first - 1]) else []
+    # A function comes first: what it assigns is a definition too, and may be assigned in others as well.
+    inner = min(holding, key=lambda one: (one.params is None, one.end - one.line, -len(one.owner)), default=None)
+    chosen = min(begun, key=lambda one: one.line, default=inner)
+    return ".".join((*chosen.owner, chosen.name)) if chosen else TOP
+
+
+def is_within(name: str | None, path: str, span: Span, tree: Tree) -> bool:
+    """A name that was written by hand may be that of a class, or leave the class out."""
+    if name is None or (found := around(path, span, tree)) == name:
+        return True
+    if not is_outlined(path):
+        return False
+    return found.startswith(f"{name}.") if name in _names(path, tree) else f".{name}." in f".{found}."
+
+
+def has_left(name: str | None, path: str, tree: Tree) -> bool:
+    """Whether the file no longer defines it at all."""
+    return (
+        name not in (None, TOP)
+        and is_outlined(path)
+        and not any(f".{name}." in f".{one}." for one in _names(path, tree))
+    )
+
+
+def _names(path: str, tree: Tree) -> set[str]:
+    return {".".join((*one.owner, one.name)) for one in tree.parsed(path, _definitions) or []}
+
+
+def _definitions(path: str, data: bytes) -> list[Definition]:
+    return [one for named in outline(path, data).definitions.values() for one in named if not one.local]
+
+
+def _lines(path: str, data: bytes) -> list[str]:
+    return as_text(path, data).split("\n")
+
+
+def _section(lines: list[str]) -> str:
+    """Of the last of these lines."""
+    names = []
+    depth = _indent(lines[-1])
+    for line in reversed(lines[:-1]):
+        if section := _SECTION.match(line):
+            names.append(section[1])
+            break
+        if line.strip() and _indent(line) < depth:
+            depth = _indent(line)
+            names += _NAME.findall(line)[:1]
+    return ".".join(reversed(names)) or TOP
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
