@@ -70,7 +70,7 @@ def hook(*, root: str | None, host: str, capture: bool, reflect: bool, sync: boo
         raise
     except (ValueError, AttributeError, TypeError) as error:
         raise InputError("Standard input is not a hook event. Pipe in the JSON that the host sends.") from error
-    if is_off(caller.path(root) if root else folder):
+    if caller.getenv("GONCHO_NO_HOOKS") or is_off(caller.path(root) if root else folder):
         return
     may_commit = event.name in ("SessionStart", "SessionEnd") or (capture and event.name in ("PreCompact", "Stop"))
     if may_commit and caller.client.get():
