@@ -7,19 +7,25 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from goncho_md import files
 from goncho_md.text.secrets import redact
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.quotes import Said
 
+if TYPE_CHECKING:
+    from goncho_md.text.echoes import Fact
+
 _LONGEST = 16 * 1024
 _COMPARED = 2000  # a long text is cut in one way here, and in another in a transcript
+# The kinds of line, and the fields of events and requests, that hold what someone said.
+_SPOKEN = ("prompt", "answer", "handoff", "saving")
+_SPOKEN_FIELDS = ("content", "input", "output", "error", "words")
 
 withheld = ContextVar[dict[Path, bytes] | None]("withheld", default=None)
 """Where set, it takes the lines meant for each file. A resident process leaves the writing to its client."""
@@ -48,14 +54,26 @@ def erase(
     *,
     peer: str | None,
     said: Mapping[tuple[str | None, str | None], Collection[Said]],
+    texts: Collection[str] = (),
 ) -> None:
-    """Remove a peer's captures, and the copies of these turns. Whatever else waits to be stored stays."""
+    """Remove a peer's captures, and what repeats these turns and texts. Whatever else waits to be stored stays."""
+    from goncho_md.text.echoes import Fact
+
     top = folder(state, cache)
     if peer:
         files.remove_all(top / owner(space, peer))
-    for (session, whose), turns in said.items():
-        if session:
-            Spool(top / owner(space, whose) / f"{derived_id(session)}.jsonl").blank([turn.text for turn in turns])
+    facts = [Fact.of(text) for text in texts]
+    turns = {
+        top / owner(space, whose) / f"{derived_id(session)}.jsonl": [turn.text for turn in own]
+        for (session, whose), own in said.items()
+        if session
+    }
+    for file in top.glob("*/*.jsonl"):
+        spool = Spool(file)
+        is_owners = file.parent.name == owner(space, None)
+        # One peer's words are not erased from another's conversation.
+        if is_owners or file in turns or (not peer and space.rpartition("/")[2] in spool.read("profile")):
+            spool.erase(facts, turns.get(file, ()))
 
 
 class Spool:
@@ -100,20 +118,36 @@ class Spool:
             yield from file
         yield from io.BytesIO((withheld.get() or {}).get(self._file, b""))
 
-    def blank(self, texts: Collection[str]) -> None:
-        """Write spaces over stored events and over these texts. In place, since a hook may be appending just now."""
+    def erase(self, facts: Collection[Fact], turns: Collection[str]) -> None:
+        """Write over stored events, these turns and what repeats the facts. In place, since a hook may be appending."""
+        from goncho_md.text.echoes import without
+
         stored = max(self.read("stored"), default=0)
-        wanted = {gist(text)[:_COMPARED] for text in texts}
+        wanted = {gist(text)[:_COMPARED] for text in turns}
+        spoken = [value for kind in _SPOKEN for value in self.read(kind)]
+        came_from_here = any(without(text, facts) != text for text in spoken)
+
+        def left(text: str) -> str:
+            return "" if gist(text)[:_COMPARED] in wanted else without(text, facts, loosely=came_from_here)
+
         with suppress(FileNotFoundError), open(self._file, "r+b") as file:
             at = 0
             for line in file.readlines():
-                with suppress(ValueError):
+                try:
                     kind, value = json.loads(line)
+                except ValueError:  # cut short by a killed process, or still being written
+                    new = b"" if line.endswith(b"\n") else None
+                else:
                     stored -= kind == "event"
-                    if stored >= 0 if kind == "event" else isinstance(value, str) and gist(value)[:_COMPARED] in wanted:
-                        file.seek(at)
-                        file.write((b'["event", {}]' if kind == "event" else b"").ljust(len(line) - 1))
+                    kept = {} if kind == "event" and stored >= 0 else _kept(kind, value, left)
+                    new = None if kept == value else json.dumps([kind, kept]).encode()
+                    if new and len(new) >= len(line):
+                        new = json.dumps([kind, type(kept)()]).encode()
+                if new is not None:
+                    file.seek(at)
+                    file.write(new.ljust(len(line) - 1))
                 at += len(line)
+        self.add("purged", True)
 
     def remove(self) -> None:
         with suppress(FileNotFoundError):
@@ -125,7 +159,13 @@ def gist(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.lower()))
 
 
+def _kept(kind: str, value: Any, left: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: left(item) if key in _SPOKEN_FIELDS else item for key, item in value.items()}
+    return left(value) if kind in _SPOKEN else value
+
+
 def _masked(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _masked(item) for key, item in value.items()}
-    return redact(value[: 4 * _LONGEST])[:_LONGEST] if isinstance(value, str) else value
+    return redact(value)[:_LONGEST] if isinstance(value, str) else value

@@ -1,0 +1,95 @@
+"""Taking the sentences that repeat a fact out of a text. Words are compared, and meaning is not."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+from goncho_md.text.patterns import lazy
+from goncho_md.text.words import content_terms
+
+GAP = "[...]"
+
+# A tool's result is often JSON, in which a line ends with the two characters `\n`.
+_BETWEEN = lazy(r"(\n|\\n|(?<=[.!?])[ \t]+|(?<=[。！？]))")
+_LABEL = lazy(r"(?:- )?(?:[^\s:]{1,30}(?: [^\s:]{1,30})?: )?")
+_NAME = lazy(r"(?<=\s)[A-Z]\w*|`[^`]+`|\w*\d\w*")
+_FEW_WORDS = 2
+
+Words = frozenset[str]
+
+
+class Fact(NamedTuple):
+    """`sentences` has the words of each. `telling` are those that set it apart, and `added` its correction's own."""
+
+    sentences: tuple[Words, ...]
+    telling: Words
+    added: Words
+
+    @classmethod
+    def of(cls, text: str, correction: str = "") -> Fact:
+        """The sentences that the correction keeps still hold, and are no part of it."""
+        old, new = _sentences(text), _sentences(correction)
+        gone = [sentence for sentence in old if sentence not in new]
+        before, after = _words(" ".join(gone)), _words(" ".join(one for one in new if one not in old))
+        names = _words(" ".join(name for sentence in gone for name in _NAME.findall(sentence)))
+        dropped = before - after if correction else frozenset()
+        return cls(tuple(filter(None, map(_words, gone))), (names - after) or dropped, after - before)
+
+    def is_in(self, sentence: str, loosely: bool) -> bool:
+        words = _words(sentence)
+        if self.added and self.added <= words:
+            return False  # it tells of the correction
+        # One or two words turn up in many sentences that are about something else.
+        if any(own <= words and (len(own) > _FEW_WORDS or len(words) <= 2 * len(own)) for own in self.sentences):
+            return True
+        if not loosely:
+            return False
+        words = _words(sentence[len(_label(sentence)) :])
+        for own in self.sentences:
+            shared = own & words
+            if own & self.telling:
+                is_echo = bool(shared & self.telling) and (len(shared) > 1 or len(words) <= _FEW_WORDS)
+            else:
+                is_echo = len(shared) > 1 and 2 * len(shared) > min(len(own), len(words)) and not sentence.endswith("?")
+            if is_echo:
+                return True
+        return False
+
+
+def without(text: str, facts: Collection[Fact], loosely: bool = False) -> str:
+    """A sentence goes if it has all the words of one of a fact's, and a line goes with its last sentence.
+
+    `loosely` is for the conversation that the fact came from, where it was also said in other words.
+    """
+    lines = (_line_without(line, facts, loosely) for line in text.split("\n"))
+    return "\n".join(line for line in lines if line is not None) if facts else text
+
+
+def _line_without(line: str, facts: Collection[Fact], loosely: bool) -> str | None:
+    pieces = _BETWEEN.split(line)
+    sentences = [at for at in range(0, len(pieces), 2) if pieces[at].strip()]
+    echoes = [at for at in sentences if any(fact.is_in(pieces[at], loosely) for fact in facts)]
+    if echoes and echoes == sentences:
+        return None
+    for at in echoes:
+        label = "" if at else _label(line)
+        is_of_fact = any(own & _words(label) for fact in facts for own in fact.sentences)
+        pieces[at] = GAP if is_of_fact else label + GAP
+    return "".join(pieces)
+
+
+def _label(line: str) -> str:
+    """What says whose words follow, as in a handoff's `Asked: `."""
+    found = _LABEL.match(line)
+    return found[0] if found else ""
+
+
+def _sentences(text: str) -> list[str]:
+    return [piece.strip() for piece in _BETWEEN.split(text)[::2] if piece.strip()]
+
+
+@lru_cache(maxsize=256)
+def _words(text: str) -> Words:
+    return frozenset(content_terms(text))
