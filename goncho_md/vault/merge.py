@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED
 from goncho_md.vault import frontmatter
 from goncho_md.vault.frontmatter import Split
+from goncho_md.vault.lines import ClashError, Side, merge_text, taken
 from goncho_md.vault.textfile import TextFile
 from goncho_md.vault.transcript import read_turns
 
@@ -19,14 +17,6 @@ from goncho_md.vault.transcript import read_turns
 _BOOKKEEPING = ("updated", "revision", "reinforced", "author", "retired", "retired_by", "reason", "commit", "branch")
 _FIRST_WINS = ("id", "created")
 _RESOLUTION = ("resolved", "resolved_by", "superseded_by", "valid_until")
-
-Hunk = tuple[int, int, list[str]]
-Side = Literal["ours", "theirs"] | None
-"""Whose version of the disputed lines to take. With None, a dispute raises `ClashError`."""
-
-
-class ClashError(Exception):
-    """Both sides changed the same thing in different ways."""
 
 
 def merge(
@@ -45,13 +35,13 @@ def merge(
     except InputError as error:
         raise ClashError from error
     if any(version.error or version.syntax != "yaml" for version in (old, mine, other)):
-        return saved.encode(_lines(old.text, mine.text, other.text, side))
+        return saved.encode(merge_text(old.text, mine.text, other.text, side))
     if read_turns(mine.body, 1) or read_turns(other.body, 1):
         body = _turns(old.body, mine.body, other.body, side)
     elif base is None and mine.body != other.body and not appends:
-        body = _taken(side, mine.body, other.body)
+        body = taken(side, mine.body, other.body)
     else:
-        body = _lines(old.body, mine.body, other.body, side)
+        body = merge_text(old.body, mine.body, other.body, side)
     header = _header(old, mine, other, side)
     if mine.header_span:
         text = (
@@ -68,12 +58,6 @@ def merge(
     return saved.encode(text)
 
 
-def _taken(side: Side, ours: str, theirs: str) -> str:
-    if side is None:
-        raise ClashError
-    return ours if side == "ours" else theirs
-
-
 def _header(old: Split, mine: Split, other: Split, side: Side) -> str:
     versions = [_chunks(split) for split in (old, mine, other)]
     merged = []
@@ -84,7 +68,7 @@ def _header(old: Split, mine: Split, other: Split, side: Side) -> str:
         else:
             values = [split.keys[name].value if name in split.keys else None for split in (old, mine, other)]
             joined = _key(name, ours, theirs, values)
-            merged.append(_taken(side, ours, theirs) if joined is None else joined)
+            merged.append(taken(side, ours, theirs) if joined is None else joined)
     return "".join(merged)
 
 
@@ -129,7 +113,7 @@ def _turns(base: str, ours: str, theirs: str, side: Side) -> str:
         one = mine.get(key, "")
         two = other.get(key, "")
         removed_and_changed = was and one != was and two != was and not (one and two) and one != two
-        merged.append(_taken(side, one, two) if removed_and_changed else _lines(was, one, two, side))
+        merged.append(taken(side, one, two) if removed_and_changed else merge_text(was, one, two, side))
     return "\n".join(text or "" for at, text in enumerate(merged) if text or not at)
 
 
@@ -142,69 +126,3 @@ def _by_turn(body: str) -> dict[str, str]:
             key += "+"
         pieces[key] = body[turn.start : turn.end]
     return {key: text.rstrip("\n") + "\n" if text.strip() else "" for key, text in pieces.items()}
-
-
-def _lines(base: str, ours: str, theirs: str, side: Side) -> str:
-    """Changes to different lines merge even when they touch, and lines added at one place are all kept."""
-    if len({base, ours, theirs}) < 3:
-        return theirs if ours == base else ours
-    old, mine, other = (
-        re.findall(r".*\n", text if text.endswith("\n") or not text else text + "\n") for text in (base, ours, theirs)
-    )
-    own = _hunks(old, mine)
-    others = _hunks(old, other)
-    merged: list[str] = []
-    at = 0
-    for start, end, hunks in _overlapping([*own, *(hunk for hunk in others if hunk not in own)]):
-        merged += old[at:start]
-        at = end
-        if len(hunks) == 1:
-            merged += hunks[0][2]
-            continue
-        one, two = (_applied(old, start, end, [hunk for hunk in hunks if hunk in made]) for made in (own, others))
-        if start == end:
-            # One side may already hold the first of the other's added lines, from an earlier merge.
-            shared = sum(1 for _ in takewhile(bool, map(str.__eq__, one, two)))
-            merged += one + two[shared:]
-        else:
-            merged.append(_taken(side, "".join(one), "".join(two)))
-    return "".join(merged + old[at:])
-
-
-def _overlapping(hunks: Sequence[Hunk]) -> list[tuple[int, int, list[Hunk]]]:
-    """Runs of hunks that change some of the same lines, or add lines at the same place, with the range of each run."""
-    runs: list[tuple[int, int, list[Hunk]]] = []
-    for hunk in sorted(hunks, key=lambda hunk: hunk[:2]):
-        if runs and (hunk[0] < runs[-1][1] or hunk[:2] == runs[-1][:2]):
-            start, end, earlier = runs.pop()
-            runs.append((start, max(end, hunk[1]), [*earlier, hunk]))
-        else:
-            runs.append((*hunk[:2], [hunk]))
-    return runs
-
-
-def _applied(old: Sequence[str], start: int, end: int, hunks: Sequence[Hunk]) -> list[str]:
-    lines: list[str] = []
-    for first, last, new in hunks:
-        lines += [*old[start:first], *new]
-        start = last
-    return [*lines, *old[start:end]]
-
-
-def _hunks(old: Sequence[str], new: list[str]) -> list[Hunk]:
-    if new[: len(old)] == old:  # an append, whatever its lines resemble
-        return [(len(old), len(old), new[len(old) :])]
-    hunks: list[Hunk] = []
-    for tag, start, end, first, last in SequenceMatcher(None, old, new, autojunk=len(old) > 2000).get_opcodes():
-        if tag != "equal":
-            hunks += _line_by_line(old[start:end], new[first:last], start)
-    return hunks
-
-
-def _line_by_line(old: Sequence[str], new: list[str], start: int) -> list[Hunk]:
-    """A dispute over one line must not take in its neighbours, nor the lines that were added after it."""
-    if not old or len(old) > len(new):
-        return [(start, start + len(old), new)]
-    end = start + len(old)
-    added = [(end, end, new[len(old) :])] if len(new) > len(old) else []
-    return [(at, at + 1, [line]) for at, line in zip(range(start, end), new, strict=False)] + added

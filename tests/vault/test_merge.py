@@ -1,9 +1,15 @@
+import random
+from string import ascii_lowercase
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from goncho_md.vault import frontmatter
-from goncho_md.vault.merge import ClashError, merge
+from goncho_md.vault.clashes import join
+from goncho_md.vault.lines import ClashError
+from goncho_md.vault.merge import merge
+from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.transcript import Turn, read_turns, render_turn
 
 LINES = st.lists(st.sampled_from(["a", "b", "c", "", "- item", "---", "key: value", "## Heading", "é"]), max_size=6)
@@ -83,3 +89,64 @@ def test_every_turn_survives_once_even_if_its_words_repeat(said):
 def test_clashes(base, ours, theirs):
     with pytest.raises(ClashError):
         merge(base, ours, theirs)
+
+
+def sentence(chance):
+    return " ".join("".join(chance.choices(ascii_lowercase, k=chance.randint(3, 8))) for _ in range(6))
+
+
+def edited(chance, rules):
+    """What became of each rule, and all the lines. A rule is reworded or removed, or has new ones around it."""
+    fates, lines = [], []
+    for rule in rules:
+        fate = chance.choice([rule, rule, f"{rule[:-8]} {sentence(chance)[:9]}.", None])
+        # One line in the place of another is a rewording, for all that anyone can tell.
+        if fate and not (fates and fates[-1] is None):
+            lines += [sentence(chance) for _ in range(chance.choice([0, 0, 1, 2]))]
+        fates.append(fate)
+        lines += [fate] if fate else []
+    return fates, lines + [sentence(chance)] * bool(fates[-1] and chance.random() < 0.5)
+
+
+@pytest.mark.parametrize("form", ["- {}\n", "{}\n\n"])
+def test_every_undisputed_line_survives_the_merge_and_each_decision(form):
+    def text(lines):
+        return "".join(map(form.format, lines)).encode()
+
+    def said(data):
+        return sorted(filter(None, (line.removeprefix("- ") for line in data.decode().split("\n"))))
+
+    clashes = 0
+    for seed in range(120):
+        chance = random.Random(seed)
+        rules = [sentence(chance) for _ in range(chance.randint(1, 6))]
+        (our_fates, ours), (their_fates, theirs) = edited(chance, rules), edited(chance, rules)
+        added = [line for line in ours + theirs if line not in our_fates + their_fates]
+        fates = list(zip(rules, our_fates, their_fates, strict=True))
+        kept = sorted(filter(None, added + [two if one == was else one for was, one, two in fates]))
+        other = sorted(filter(None, added + [one if two == was else two for was, one, two in fates]))
+
+        data, question = join("profiles/default/notes/a.md", text(rules), text(ours), text(theirs), appends=False)
+        assert (said(data), question is not None) == (kept, kept != other), seed
+        if question:
+            clashes += 1
+            offered = enclosed(frontmatter.split(question.after.decode()).body.strip("\n")).encode()
+            lines = data.splitlines(keepends=True)
+            lines.insert(chance.choice([0, len(lines)]), text(["Written since"]))
+            assert said(merge(data, b"".join(lines), offered)) == sorted([*other, "Written since"]), seed
+    assert clashes > 30
+
+
+def test_where_the_rewording_cannot_be_told_from_the_new_rule_both_stay():
+    versions = b"Deploy on Tuesdays.\n", b"Deploy on Mondays.\n", b"Never edit built files.\nShip at will.\n"
+    assert merge(*versions, side="ours") == versions[2] + versions[1]
+    assert merge(*versions, side="theirs") == versions[2]
+
+
+def test_two_values_that_share_nothing_are_disputed_whole():
+    versions = b"vim\ned\n", b"nano\n", b"helix\nkate\nzed\n"
+    assert [merge(*versions, side=side) for side in ("ours", "theirs")] == list(versions[1:])
+
+
+def test_a_line_beside_one_that_both_replaced_alike_is_not_disputed():
+    assert merge(b"vim\n", b"nano\n", b"kate\nnano\n") == b"kate\nnano\n"
