@@ -8,13 +8,15 @@ from typing import NamedTuple
 from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, PermissionDeniedError
 from goncho_md.git import objects
+from goncho_md.history.replacements import Ties, settled
 from goncho_md.model import Commit, Record
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.git.renames import renames
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_space
-from goncho_md.vault.merge import ClashError, merge
+from goncho_md.vault.lines import ClashError
+from goncho_md.vault.merge import merge
 from goncho_md.vault.parts import turn_id
 from goncho_md.vault.textfile import TextFile, text_of
 from goncho_md.vault.transcript import read_turns
@@ -47,24 +49,30 @@ def reverting(
 ) -> tuple[list[Change], list[str]]:
     """The changes that undo these commits, newest first, and the files left alone as someone has changed them since."""
     store = reader.store
-    committer = reader.store.committer
-    repo = committer.repo
-    places = [committer.prefix + space for space in spaces]
+    repo = store.committer.repo
+    prefix = store.committer.prefix
+    places = [prefix + space for space in spaces]
     on_disk: dict[str, bytes | None] = {}
     wanted: dict[str, bytes | None] = {}
     kept: list[str] = []
     for commit in commits:
         changes = _memories_only(reader, differences(reader, commit, spaces))
-        if only:
-            changes = [change for change in changes if change.path.removeprefix(committer.prefix) in only.paths]
         gone = any(change.new and not (repo.top / change.path).exists() for change in changes)
         moved = renames(repo, commit, "HEAD", places) if gone else {}
-        for inside, (before, after) in objects.versions(repo, changes).items():
-            path = moved.get(inside, inside).removeprefix(committer.prefix)
+        versions = {path.removeprefix(prefix): pair for path, pair in objects.versions(repo, changes).items()}
+        ties = Ties(versions)
+        chosen = ties.of(only.paths) if only else versions.keys()
+        paths = {
+            then: moved.get(prefix + then, prefix + then).removeprefix(prefix) for then in versions if then in chosen
+        }
+        was, clashed = {}, set()
+        for then, path in paths.items():
+            before, after = versions[then]
             if path not in on_disk:
                 on_disk[path] = wanted[path] = store.read(path)
             if only and only.part:
                 before = _with_turn_as_before(path, before, after, only.part)
+            was[then] = wanted[path]
             try:
                 wanted[path] = _undone(path, before, after, wanted[path])
             except ClashError:
@@ -72,9 +80,12 @@ def reverting(
                     raise ConflictError(
                         f"{path} has changed since {commit[:10]}. Revert the later change first, or edit it."
                     ) from None
-                kept.append(path)
+                clashed.add(then)
+        for then in ties.of(clashed):
+            wanted[paths[then]] = was[then]
+            kept.append(paths[then])
     undoing = [Change(path, on_disk[path], data) for path, data in wanted.items() if data != on_disk[path]]
-    return undoing, sorted(set(kept))
+    return settled(reader, undoing), sorted(set(kept))
 
 
 def _with_turn_as_before(path: str, before: bytes | None, after: bytes | None, key: str) -> bytes | None:
