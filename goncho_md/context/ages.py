@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from goncho_md.access.reader import Reader
+from goncho_md.git import log
 from goncho_md.git.repo import literal
 from goncho_md.model import Record
 from goncho_md.vault import dates
@@ -23,18 +24,17 @@ def written_at(reader: Reader, record: Record) -> datetime | None:
         return stated
     if space_of(record.path) is None:
         return None
+    path = reader.store.committer.prefix + record.path
     if commit := reader.indexes.revision:
-        then = repo.ask("log", "-1", "--format=%at", commit, "--", literal(reader.store.committer.prefix + record.path))
-        return datetime.fromtimestamp(int(then), UTC) if then else None
+        last = log.last_change(repo, path, commit)
+        return last.written.astimezone(UTC) if last else None
     memo = reader.indexes.memo
     key = f"age {record.path} {record.hash}"
     known = memo.get(key)
     if known is None or (known[1] and known[1] != repo.head()):
-        path = literal(reader.store.committer.prefix + record.path)
-        dirty = repo.ask("status", "--porcelain", "--", path)
-        seconds = None if dirty else repo.ask("log", "-1", "--format=%at", "--", path)
+        last = None if repo.text("status", "--porcelain", "--", literal(path)) else log.last_change(repo, path)
         # An uncommitted file gets its date from a later commit, so its answer lasts only as long as HEAD does.
-        memo[key] = known = [int(seconds), None] if seconds else [None, repo.head() or "unborn"]
+        memo[key] = known = [int(last.written.timestamp()), None] if last else [None, repo.head() or "unborn"]
     return datetime.fromtimestamp(known[0], UTC) if known[0] else None
 
 

@@ -60,7 +60,7 @@ def _may_filter(repo: Repo, paths: Collection[str]) -> bool:
         above for folder in {path.rpartition("/")[0] for path in paths} for above in PurePosixPath(folder, "_").parents
     }
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    personal = Path(repo.setting("core.attributesfile") or settings / "git" / "attributes").expanduser()
+    personal = Path(repo.personal_setting("core.attributesfile") or settings / "git" / "attributes").expanduser()
     for file in [
         personal,
         repo.common_dir / "info/attributes",

@@ -37,8 +37,8 @@ def status(reader: Reader) -> Status:
     pending = store.journal.read()[0]
     busy = None
     if store.repo and reader.peer is None:
-        busy = store.repo.busy() or ("index.lock exists" if (store.repo.git_dir / "index.lock").exists() else None)
         try:
+            busy = store.repo.busy() or ("index.lock exists" if (store.repo.git_dir / "index.lock").exists() else None)
             changed = edits.uncommitted(store, own_places(reader))
             problems += _git_problems(reader, {} if pending else changed)
             problems += _out_of_reach(reader, pending, changed)

@@ -39,8 +39,8 @@ class History:
         first, last = (points.moment(when, end) if when else None for when, end in ((since, False), (until, True)))
         if id is None:
             self._owner_only()
-            bounds = [f"--{name}-age={int(when.timestamp())}" for name, when in (("max", first), ("min", last)) if when]
-            found = log.commits(reader, spaces, *log.by(actor), *bounds, *([] if actor else [f"-{limit}"]))
+            most = None if actor else limit
+            found = log.commits(reader, spaces, author=log.author_of(actor), since=first, until=last, limit=most)
             found = log.without_hidden(reader, found, spaces)
         else:
             found = self._life(id, scope)
@@ -73,7 +73,7 @@ class History:
         old, new = (points.resolve(reader, point or "HEAD")[0] for point in (start, end))
         return log.diff(
             reader,
-            reader.store.committer.repo.ask("merge-base", old, new) if parted else old,
+            reader.store.committer.repo.merge_base(old, new) if parted else old,
             new,
             reader.readable(scope),
         )

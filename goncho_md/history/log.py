@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.git import objects
-from goncho_md.git.repo import literal, trailer
+from goncho_md.git.log import Entry, entries
 from goncho_md.history.changes import header_changes
 from goncho_md.model import RETIRED, WITHHELD, Commit, Delta, Diff, Record
 from goncho_md.text.secrets import redact
@@ -20,31 +19,29 @@ from goncho_md.vault.document import Document, parse
 from goncho_md.vault.git.renames import renames
 from goncho_md.vault.layout import WORKSPACE, space_of
 
-_EVERY_CHANGE = ("--name-only", "--no-renames", "--no-merges", "--full-history", "--full-diff")
-_TRAILERS = ("Goncho-Actor", "Goncho-Operation", "Goncho-Ids")
 _HIDDEN = "Change memory that is held, proposed or confined to a session"
-_LAYOUT = "%x00".join(["--format=%x01%H", "%an", "%aI", "%s", *map(trailer, _TRAILERS), ""])
 
 
-def commits(reader: Reader, places: Sequence[str], *options: str) -> list[Commit]:
+def commits(reader: Reader, places: Sequence[str], **which: Any) -> list[Commit]:
+    """`which` narrows them, as for `git.log.entries`."""
     committer = reader.store.committer
-    paths = [literal(committer.prefix + place) for place in places]
-    listed = committer.repo.ask("log", _LAYOUT, *_EVERY_CHANGE, *options, "--", *paths)
-    return [_commit(reader, places, entry) for entry in ("\n" + (listed or "")).split("\n\x01")[1:]]
+    found = entries(committer.repo, [committer.prefix + place for place in places], every_change=True, **which)
+    return [_commit(reader, places, entry) for entry in found]
 
 
-def _commit(reader: Reader, places: Sequence[str], entry: str) -> Commit:
-    sha, author, at, subject, actor, operation, ids, names = entry.split("\0")
-    touched = [name.removeprefix(reader.store.committer.prefix) for name in names.split("\n") if name]
+def _commit(reader: Reader, places: Sequence[str], entry: Entry) -> Commit:
+    actor, operation, ids = map(entry.trailer, ("Goncho-Actor", "Goncho-Operation", "Goncho-Ids"))
+    subject = entry.subject
+    touched = [path.removeprefix(reader.store.committer.prefix) for path in entry.paths]
     if operation and any(space_of(path) not in (None, reader.rights.space, WORKSPACE) for path in touched):
         subject = "Change shared memory from another profile"  # its own subject is about that profile's
         ids = ""
     return Commit(
-        sha,
-        author,
-        datetime.fromisoformat(at),
+        entry.id,
+        entry.author,
+        entry.written,
         WITHHELD if steering(subject) else redact(subject),
-        actor or f"person:{author}",
+        actor or f"person:{entry.author}",
         operation or "edit",
         tuple(ids.split()),
         tuple(path for path in touched if any(f"{path}/".startswith(f"{place}/") for place in places)),
@@ -71,10 +68,10 @@ def about_only(commit: Commit, record: Record) -> Commit:
     return replace(commit, summary=commit.summary if is_own else f"Change {record.id}", ids=(record.id,))
 
 
-def by(actor: str | None) -> list[str]:
-    """Options that spare reading everyone else's commits. `is_by` has the last word."""
+def author_of(actor: str | None) -> str | None:
+    """A name that spares reading everyone else's commits. `is_by` has the last word."""
     name = actor and storable(actor, "actor", 200)
-    return ["--fixed-strings", f"--author={name.partition(':')[2] or name}"] if name else []
+    return name and (name.partition(":")[2] or name)
 
 
 def is_by(commit: Commit, actor: str | None) -> bool:
@@ -86,7 +83,7 @@ def life_of(reader: Reader, path: str, spaces: Sequence[str]) -> Iterator[Commit
     committer = reader.store.committer
     tip = "HEAD"
     places = [committer.prefix + space for space in spaces]
-    while found := commits(reader, [path], tip):
+    while found := commits(reader, [path], tips=[tip]):
         yield from found
         tip = f"{found[-1].sha}^"
         if not committer.repo.commit(tip):
@@ -101,7 +98,7 @@ def last_seen(reader: Reader, key: str, spaces: Sequence[str]) -> str | None:
     """Where a memory that no longer exists was."""
     if space_of(key) in spaces and key.isprintable() and ".." not in re.split(r"[/\\]", key):
         return key
-    found = commits(reader, spaces, "-1", "--pickaxe-regex", f"-Sid(: |=){key}") if key.isalnum() else []
+    found = commits(reader, spaces, limit=1, touching=f"id(: |=){key}") if key.isalnum() else []
     return found[0].paths[0] if found and found[0].paths else None
 
 

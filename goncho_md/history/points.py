@@ -10,8 +10,7 @@ from datetime import datetime, timedelta
 from goncho_md.access.reader import Reader
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError, NotFoundError
-from goncho_md.git import objects
-from goncho_md.git.repo import literal
+from goncho_md.git import log, objects
 from goncho_md.model import Snapshot
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
@@ -55,7 +54,7 @@ def resolve(reader: Reader, point: Point) -> tuple[str, datetime | None]:
         raise NotFoundError(
             f"{one_line(str(point))!r} is no commit, snapshot or date. `log` lists the commits."
         ) from None
-    commit = repo.ask("rev-list", "-1", "--first-parent", f"--min-age={max(int(when.timestamp()), 0)}", "HEAD")
+    commit = log.head_at(repo, when)
     if not commit:
         raise NotFoundError(f"The vault has no commit as old as {when:%Y-%m-%d %H:%M}. `log` lists the commits.")
     return commit, when
@@ -92,11 +91,7 @@ def _path(reader: Reader, name: str) -> str:
 def _snapshot_commit(reader: Reader, path: str) -> str | None:
     committer = reader.store.committer
     there = (reader.store.vault / path).is_file()
-    return (
-        committer.repo.ask("log", "-1", "--format=%H", "--diff-filter=A", "--", literal(committer.prefix + path))
-        if there
-        else None
-    )
+    return log.last_added(committer.repo, committer.prefix + path) if there else None
 
 
 def _manifest(reader: Reader, commit: str) -> tuple[int, str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.git import objects
+from goncho_md.git.log import ids as commit_ids
 from goncho_md.history import log, undo
 from goncho_md.model import Commit, Record, Step
 from goncho_md.vault import frontmatter
@@ -33,7 +34,7 @@ def story(reader: Reader, record: Record, life: Sequence[Commit], limit: int) ->
     commits = {commit.sha: commit for commit in [*life, *_decisions(reader, keys)]}
     order = list(commits)
     if len(order) > len(life):
-        order = [sha for sha in reader.store.committer.repo.text("rev-list", "HEAD").split() if sha in commits]
+        order = [sha for sha in commit_ids(reader.store.committer.repo) if sha in commits]
     return [_step(reader, commits[sha], subject, keys) for sha in order[:limit]]
 
 
@@ -54,7 +55,7 @@ def _is_about(question: Record, keys: Collection[str]) -> bool:
 def _naming(reader: Reader, keys: Collection[str]) -> list[Commit]:
     if not keys:
         return []
-    found = log.commits(reader, reader.readable("all"), "--fixed-strings", *(f"--grep={key}" for key in keys))
+    found = log.commits(reader, reader.readable("all"), saying=keys)
     return [commit for commit in found if any(key in keys for key in commit.ids)]
 
 

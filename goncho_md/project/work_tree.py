@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from goncho_md.files import settled
+from goncho_md.git import worktree
 from goncho_md.git.repo import Repo, literal
 from goncho_md.project.memo import recall
 from goncho_md.project.tree import Memo, UndecidableError
@@ -247,12 +248,12 @@ class WorkTree(BaseTree):
         self.files()
         if path not in self._ignored:
             # A pattern such as `dist/` matches only what git knows to be a folder.
-            inside = f"./{self.prefix}{path}"
+            inside = self.prefix + path
             shapes = [inside] if "." in path.rpartition("/")[2][1:] else [inside, inside + "/"]
-            ask = partial(self._repo.ask, "check-ignore", "--", *shapes)
+            ask = partial(worktree.is_ignored, self._repo, *shapes)
             valid_for = self.state() if self.has_state else ""
-            answer = recall(self._memo, ("ignored", self.root, path), valid_for, ask) if valid_for else ask()
-            self._ignored[path] = answer is not None
+            answer = recall(self._memo, ("is ignored", self.root, path), valid_for, ask) if valid_for else ask()
+            self._ignored[path] = answer
         return self._ignored[path]
 
 

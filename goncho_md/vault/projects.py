@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from goncho_md import files
 from goncho_md.errors import GonchoError, InputError
+from goncho_md.git import log
 from goncho_md.git.repo import Repo
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.folder import Folder
@@ -48,23 +49,17 @@ def identify(root: Path) -> Identity:
         return Identity(root.name or "project")
     name = repo.common_dir.parent.name if repo.common_dir.name == ".git" else repo.top.name
     remotes: list[str] = []
-    roots = (
-        set()
-        if repo.shallow()
-        else set((repo.ask("rev-list", "--max-parents=0", "--first-parent", "HEAD") or "").split())
-    )
-    for line in filter(None, (repo.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").split("\n")):
-        key, _, url = line.partition(" ")
+    shallow = repo.shallow()
+    roots = set(() if shallow else log.roots(repo))
+    for remote, url in repo.remote_urls().items():
         local = repo.top / url.removeprefix("file://")
         if not os.path.isdir(local):
             if found := _URL.fullmatch(url):  # the address without its user and password
-                remotes.insert(0 if key == "remote.origin.url" else len(remotes), f"{found[1]}/{found[2]}".lower())
-        elif repo.shallow():
+                remotes.insert(0 if remote == "origin" else len(remotes), f"{found[1]}/{found[2]}".lower())
+        elif shallow:
             # A shallow clone has no root commit, but its source on this disk does.
             source = Repo.around(local) if (local / ".git").exists() else Repo(local, local, local)
-            roots |= set(
-                ((source and source.ask("rev-list", "--max-parents=0", "--first-parent", "HEAD")) or "").split()
-            )
+            roots.update(log.roots(source) if source and source.exists() else ())
     return Identity(
         remotes[0].rpartition("/")[2] if remotes else name or "project", frozenset(remotes), frozenset(roots)
     )
@@ -120,8 +115,7 @@ class Projects:
 
     def _identify(self, root: Path) -> Identity:
         repo = Repo.around(root)
-        config = repo.common_dir / "config" if repo else None
-        key = f"identity {root} {files.signature(config.stat()) if config and config.exists() else None}"
+        key = f"identity {root} {repo and repo.settings_version()}"
         identity = self._recall(key)
         if identity is None:
             identity = identify(root)

@@ -212,7 +212,7 @@ class Store:
                 self.journal.truncate()
                 return False
             if self.journal.size():
-                if reason := self.committer.repo.busy():
+                if reason := self.committer.repo.busy() if self.away.exists() else self.committer.repo.under_way():
                     self.waiting_on = f"git is busy, as {reason}"
                     self.away.touch()
                 elif self.away.exists():

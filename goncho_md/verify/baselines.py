@@ -140,7 +140,9 @@ class Blamed:
         history = self._history
         # Reformatting a line, or moving it here from another file, is not writing it.
         options = "--incremental", "-w", "-C", "--no-textconv", "--ignore-revs-file=", history.head
-        blamed = history.repo.ask("blame", *options, "--", history.work.prefix + self._path) or ""
+        path = history.work.prefix + self._path
+        is_there = history.head and history.repo.ask("rev-parse", "--verify", "--quiet", f"{history.head}:{path}")
+        blamed = history.repo.text("blame", *options, "--", path) if is_there else ""
         return [
             (int(first) - 1 + offset, commit)
             for commit, first, count in re.findall(r"(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", blamed)

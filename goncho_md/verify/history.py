@@ -161,7 +161,7 @@ class History:
         def search() -> str | None:
             if self.contains(commit, self.head):
                 return commit
-            base = self.repo.ask("merge-base", "--end-of-options", commit, self.head)
+            base = self.repo.merge_base(commit, self.head)
             timeline = self.timeline
             before = self.tree(base).ids if base else None
             brought = [pair for pair in self.tree(commit).ids.items() if before and before.get(pair[0]) != pair[1]]

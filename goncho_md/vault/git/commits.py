@@ -62,7 +62,7 @@ class Committer:
     """Commits with plumbing: no hooks, and nothing that the user has staged."""
 
     def __init__(self, repo: Repo, vault: Path, state: Path) -> None:
-        self.repo = repo
+        self.repo = repo._replace(may_fetch=True)  # a vault that is a partial clone still has a whole history
         self.prefix = "" if vault == repo.top else vault.relative_to(repo.top).as_posix() + "/"
         self.signs = load_local(vault).git_sign
         self._state = state
@@ -100,7 +100,7 @@ class Committer:
 
     def replay(self, intents: Sequence[Intent]) -> None:
         with index_lock(self.repo, self._state) as scratch:
-            head = self.repo.head()
+            head = self._head_if_free()
             if not (drafts := self._drafts(intents, head)):
                 return
             # A checkout changes the files and lets go of the index before it moves HEAD. Until then, its work looks
@@ -111,7 +111,13 @@ class Committer:
 
     def commit(self, drafts: Sequence[Draft]) -> str:
         with index_lock(self.repo, self._state) as scratch:
-            return self._commit(drafts, self.repo.head(), scratch)
+            return self._commit(drafts, self._head_if_free(), scratch)
+
+    def _head_if_free(self) -> str | None:
+        position = self.repo.position()
+        if reason := self.repo.busy(position):
+            raise GitError(f"git is busy, as {reason}")
+        return position.commit
 
     def _drafts(self, intents: Sequence[Intent], head: str | None) -> list[Draft]:
         changes = [change for intent in intents for change in intent.changes]
@@ -162,7 +168,7 @@ class Committer:
         self.repo.run(
             "update-index", "--add", "-z", "--index-info", stdin=entries, env={"GIT_INDEX_FILE": str(scratch)}
         )
-        if reason := self.repo.busy():  # since the caller looked, or while we waited for the lock
+        if reason := self.repo.under_way():  # since we looked
             raise GitError(f"git is busy, as {reason}")
         # The index goes first: if the ref went first and we died, the user's next commit would delete the memory.
         publish(self.repo, scratch)

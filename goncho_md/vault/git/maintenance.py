@@ -51,10 +51,10 @@ def pack(store: Store) -> None:
         if mark.exists():  # we were killed at it, so this lock is our git's
             (repo.common_dir / "objects/info/commit-graphs/commit-graph-chain.lock").unlink(missing_ok=True)
         mark.touch()
-        repo.ask("repack", "-d", "-q", "--geometric=2")
+        repo.run("repack", "-d", "-q", "--geometric=2")
         # `git gc` writes a graph without the changed paths, and git would see no need for another.
         files.remove(repo.common_dir / "objects/info/commit-graph")
-        repo.ask("commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
+        repo.run("commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
         mark.unlink()
 
 
