@@ -203,6 +203,7 @@ class Memory:
         root: Root = None,
         tags: Sequence[str] = (),
         cites: Sequence[Any] = (),
+        proof: Any = None,
         evidence: Sequence[str] = (),
         supersedes: str | Sequence[str] | None = None,
         scope: str | None = None,
@@ -216,6 +217,7 @@ class Memory:
         """Store a claim. With `root` it belongs to that project, and `.checks` says whether it holds there now.
 
         Outside a batch, `.similar` has the claims that it may replace. One that is `proposed` waits for a person.
+        `proof` is one to three parts of the project that show it to be true, such as `{"file": PATH, "quote": TEXT}`.
         """
         from goncho_md.memories.new_claim import NewClaim
         from goncho_md.vault.header import read_cites
@@ -226,6 +228,7 @@ class Memory:
             scope=scope,
             tags=tags or (),
             cites=read_cites(cites or ()),
+            proof=proof,
             evidence=evidence or (),
             supersedes=supersedes or (),
             session=session,
@@ -251,13 +254,17 @@ class Memory:
         text: str | None = None,
         *,
         tags: Sequence[str] | None = None,
+        proof: Any = None,
         root: Root = None,
         if_hash: str | None = None,
         scope: str | None = None,
     ) -> Written:
-        """Change a memory's text or tags in place. To record that a fact changed, use `remember(supersedes=...)`."""
+        """Change a memory's text, tags or proof in place. A new text loses the old proof.
+
+        To record that a fact changed, use `remember(supersedes=...)`.
+        """
         return self._on(scope)._claims.update(
-            id, text, tags=tags, root=optional_root(root), scope=scope, if_hash=if_hash
+            id, text, tags=tags, proof=proof, root=optional_root(root), scope=scope, if_hash=if_hash
         )
 
     def forget(self, id: str, *, reason: str | None = None, scope: str | None = None) -> Written:
@@ -353,7 +360,7 @@ class Memory:
         repair: str = "",
         **filters: Unpack[Filters],
     ) -> Pack:
-        """Markdown for a prompt, verified against `root`. Stale text is in `.warnings`, never in `.items`.
+        """Markdown for a prompt, checked against `root`. Stale text is in `.warnings`, never in `.items`.
 
         `known` says of a text that the prompt has it already, so that it is not repeated. `repair` is a line that
         tells the reader how to mend a memory, for a pack that has a stale one or a recheck.
@@ -436,13 +443,24 @@ class Memory:
         )
 
     def confirm(
-        self, id: str, root: str | os.PathLike[str], *, reason: str | None = None, scope: str | None = None
+        self,
+        id: str,
+        root: str | os.PathLike[str],
+        *,
+        proof: Any = None,
+        reason: str | None = None,
+        scope: str | None = None,
     ) -> Written:
-        """Record that you looked and the memory holds, which ends its recheck. If it is stale, only a person may."""
+        """Record that you looked and the memory holds, which ends its recheck. If it is stale, only a person may.
+
+        A broken proof needs a new `proof`. If a person gives none, it is renewed from the lines that are there now.
+        """
         from goncho_md.review.confirm import confirm
 
         writer = self._on(scope)._writer.holding(id, scope)
-        return confirm(writer, self._shared.verifiers, id, root=resolve_root(root), scope=scope, reason=reason)
+        return confirm(
+            writer, self._shared.verifiers, id, root=resolve_root(root), scope=scope, reason=reason, proof=proof
+        )
 
     # Trust
 

@@ -69,7 +69,7 @@ def _row(row: Listed) -> Iterator[str]:
     facts = [
         row.id,
         row.kind,
-        "verified" if row.verdict == "verified" else None,
+        row.verdict if row.verdict in ("verified", "found") else None,
         row.author,
         f"{row.created:%Y-%m-%d}" if row.created else None,
         row.project and f"project {row.project}",

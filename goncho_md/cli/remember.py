@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -21,7 +23,29 @@ from goncho_md.cli.shell import (
 )
 from goncho_md.memory import Memory
 from goncho_md.model import BROKEN, Message, Written
+from goncho_md.model.proofs import FORMS
 from goncho_md.text.text import one_line
+
+
+def _proofs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[object]:
+    proofs: list[object] = []
+    for text in given:
+        try:
+            value = json.loads(text) if re.match(r"\s*(?:\{|\[\s*[{\]\"])", text) else text  # `[id].tsx` is a path
+        except (ValueError, RecursionError) as error:
+            raise click.BadParameter(f"It is not valid JSON: {error}. Write {FORMS}.") from error
+        proofs += value if isinstance(value, list) else [value]
+    return proofs
+
+
+proof_option = click.option(
+    "--proof",
+    multiple=True,
+    metavar="PROOF",
+    callback=_proofs,
+    help="What would change if it became false: PATH:LINE, PATH:FIRST-LAST, PATH, FOLDER/ for its listing, or JSON: "
+    f"{FORMS}. Give one that is decisive, and three at most.",
+)
 
 
 def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
@@ -69,6 +93,7 @@ def uncommitted(memory: Memory) -> Iterator[str]:
 @click.option(
     "--cite", "cites", multiple=True, metavar="PATH[::NAME]", help="Something that it rests on but does not name."
 )
+@proof_option
 @click.option("--evidence", multiple=True, metavar="ID", help="A message or memory that supports it.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A claim that it replaces.")
 @click.option("--valid-from", type=Date(), help="When it becomes true.")
@@ -89,18 +114,28 @@ def remember(text: str, root: str | None, everywhere: bool, **options: object) -
 @click.argument("id")
 @click.argument("text", required=False)
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replace the tags. May be repeated.")
+@proof_option
 @click.option("--if-hash", metavar="HASH", help="Only if the memory's hash is still this.")
 @root_option
 @read_scope
 def update(
-    *, id: str, text: str | None, tags: tuple[str, ...], if_hash: str | None, root: str | None, scope: str | None
+    *,
+    id: str,
+    text: str | None,
+    tags: tuple[str, ...],
+    proof: list[object],
+    if_hash: str | None,
+    root: str | None,
+    scope: str | None,
 ) -> None:
-    """Change a memory's text or tags in place."""
-    if text is None and not tags:
-        raise click.UsageError("There is nothing to change. Give TEXT or --tag.")
+    """Change a memory's text, tags or proof in place. A new text needs a new proof."""
+    if text is None and not (tags or proof):
+        raise click.UsageError("There is nothing to change. Give TEXT, --tag or --proof.")
     memory = open_memory()
     body = None if text is None else text_argument(text)
-    result = memory.update(id, body, tags=tags or None, root=project_root(root, memory), if_hash=if_hash, scope=scope)
+    result = memory.update(
+        id, body, tags=tags or None, proof=proof, root=project_root(root, memory), if_hash=if_hash, scope=scope
+    )
     emit(result, told("Updated", result, memory))
 
 

@@ -58,7 +58,7 @@ def _open(as_of: str | None) -> Memory:
 @click.option("--retired", is_flag=True, help="Also find what is superseded, expired, rejected or forgotten.")
 @click.option("--explain", is_flag=True, help="Show every candidate, and why it was kept or dropped.")
 def search(query: str, explain: bool, as_of: str | None, root: str | None, **options: Any) -> None:
-    """Find memories. Hits are not verified; `context` does that.
+    """Find memories. Hits are not checked; `context` does that.
 
     QUERY may hold tag:NAME, kind:claim, peer:ID, after:DATE, before:DATE, "a phrase" and -word.
     """
@@ -113,7 +113,7 @@ def _explained(trace: Trace) -> Iterator[str]:
 @_as_of
 @click.option("--explain", is_flag=True, help="After the pack, say why each match is in it or is not.")
 def context(query: str, root: str | None, as_of: str | None, explain: bool, **options: Any) -> None:
-    """Print a verified pack of memories for a prompt."""
+    """Print a checked pack of memories for a prompt."""
     memory = _open(as_of)
     options["root"] = project_root(root, memory)
     if explain:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from goncho_md.cli.remember import proof_option
 from goncho_md.cli.shell import (
     command,
     emit,
@@ -37,7 +38,7 @@ _NO_PROJECT = "There is no project here to check against. Run this in one, or pa
 @click.option("--since", metavar="REV", help="Only what went stale, or was written, after this commit.")
 @click.option("--fix", is_flag=True, help="Follow what moved or was renamed.")
 @click.option("--any-branch", is_flag=True, help="Let --fix work from a branch other than the default one.")
-@click.option("--strict", is_flag=True, help="Exit with 1 for a doubt too.")
+@click.option("--strict", is_flag=True, help="Exit with 1 for a doubt or a broken proof too.")
 @click.option("--format", "form", type=click.Choice(["text", "sarif", "github"]), default="text", help="Default: text.")
 @click.option("--verbose", "-v", is_flag=True, help="List what is ok or unchecked too, and the rechecks in a FILE.")
 def verify(
@@ -87,24 +88,26 @@ def verify(
     else:
         results = formats.results(reports, folder, strict=strict)
         _for_ci(form, [one for one in results if verbose or not files or one.rule != "recheck"], project.resolve())
-    has_doubts = any(check.doubtful for report in reports for check in report.checks)
+    has_doubts = any(check.doubtful or check.reason == "proof-broken" for report in reports for check in report.checks)
     return int(any(report.verdict == "stale" for report in reports) or (strict and has_doubts))
 
 
 @command()
 @click.argument("id")
+@proof_option
 @root_option
 @write_scope
-def confirm(id: str, root: str | None, scope: str | None) -> None:
+def confirm(id: str, proof: list[object], root: str | None, scope: str | None) -> None:
     """Record that you looked at a memory, and that it holds.
 
-    Later changes to the code are compared with the project as it is now. Only a person can confirm what is stale.
+    Later changes to the code are compared with the project as it is now. Only a person can confirm what is stale,
+    or renew a broken proof from the new lines without giving one.
     """
     memory = open_memory()
     project = project_root(root, memory)
     if project is None:
         raise InputError(_NO_PROJECT)
-    result = memory.confirm(id, project, scope=scope)
+    result = memory.confirm(id, project, proof=proof, scope=scope)
     verb = "Proposed for review:" if result.status == "proposed" else "Confirmed"
     lines = [f"{style(verb, 'green')} {style(result.id, bold=True)}  {style(result.path, 'dim')}"]
     lines += [f"You vouched for it, although {style(one.detail)}" for one in result.checks if one.verdict in BROKEN]
@@ -128,11 +131,10 @@ def _lines(reports: Sequence[Report], *, verbose: bool, has_ids: bool) -> Iterat
         yield from dict.fromkeys(f"{place}:{check.line or report.line}: {_told(check)}" for check in shown)
         if (recheck := report.recheck) and (has_ids or verbose):
             remedy = f" If it holds: confirm {style(report.id)}" if has_ids else ""
-            changed = style(f"{recheck.path}:{recheck.line}")
-            yield f"{place}:{report.line}: {style('recheck', 'yellow')}: {changed} has changed since.{remedy}"
+            yield f"{place}:{report.line}: {style('recheck', 'yellow')}: {style(recheck.summary)}.{remedy}"
             yield from (style(f"    {line}", "dim") for line in recheck.excerpt.split("\n"))
     counts = Counter(report.verdict for report in reports)
-    summary = f"{counts['stale']} stale, {counts['verified']} verified, {counts['unchecked']} unchecked"
+    summary = ", ".join(f"{counts[verdict]} {verdict}" for verdict in ("stale", "verified", "found", "unchecked"))
     others = {
         "doubtful": sum(any(check.doubtful for check in report.checks) for report in reports),
         "to recheck": sum(report.recheck is not None for report in reports),

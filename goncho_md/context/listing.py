@@ -74,8 +74,8 @@ def _require_valid(wanted: Wanted) -> None:
         raise InputError(f"offset is {wanted.offset!r}. Pass a whole number, 0 or more.")
     if wanted.verdict is not None:
         choice("The verdict", wanted.verdict, VERDICTS)
-    if wanted.root is None and (wanted.status == "stale" or wanted.verdict in ("stale", "verified")):
-        raise InputError("Only a project's code can say what is stale or verified. Name its folder as the root.")
+    if wanted.root is None and (wanted.status == "stale" or wanted.verdict not in (None, "unchecked")):
+        raise InputError("Only a project's code can say what is stale, found or verified. Name its folder as the root.")
 
 
 def _rows(reader: Reader, inspection: Inspection, wanted: Wanted, lines: Sequence[Line]) -> Iterator[Listed]:
@@ -113,9 +113,9 @@ def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequen
         if report.was_stale:
             return replace(passage, state="stale", stale="it was stale when last checked", out_of_time=True)
         reports.append(report)
-    is_verified = {report.verdict for report in reports if report.checks} == {"verified"}
-    verdict: Verdict = "verified" if is_verified else "unchecked"
     recheck = any(report.recheck for report in reports)
+    verdicts = {report.verdict for report in reports if report.checks or report.recheck}
+    verdict = max(verdicts, key=VERDICTS.index, default="unchecked")  # the weakest
     return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)), recheck=recheck)
 
 

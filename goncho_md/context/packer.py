@@ -1,4 +1,4 @@
-"""Filling a pack, one memory at a time. Nothing goes in without being verified first."""
+"""Filling a pack, one memory at a time. Nothing goes in without being checked first."""
 
 from __future__ import annotations
 
@@ -154,7 +154,9 @@ class Packer:
             report = waived(self._request.spaces, self._inspection.report(record))
             # A passage is shown under its heading, or the line that introduces its list, and falls with it.
             if "`" in record.heading:
-                above = self._inspection.report(replace(record, text=record.heading, heading="", cites=(), hash=""))
+                above = self._inspection.report(
+                    replace(record, text=record.heading, heading="", cites=(), proof=(), hash="")
+                )
                 if above.verdict == "stale":
                     report = replace(report, verdict="stale", checks=(*above.checks, *report.checks), recheck=None)
             self._reports[key] = report
@@ -172,7 +174,9 @@ class Packer:
         elif report.verdict == "stale":
             parted = excerpts.without_stale(report)
             # With no hash of its own, its verdict is not remembered as that of the whole.
-            rest = parted and replace(record, text=parted.sound, cites=still_cited(parted.sound, record.cites), hash="")
+            rest = parted and replace(
+                record, text=parted.sound, cites=still_cited(parted.sound, record.cites), reworded=True, hash=""
+            )
             if not (parted and rest) or self._report(rest).verdict == "stale" or ran_out(self._report(rest)):
                 self.leave_out(record, "stale", cautions.stale(record, report, record.text))
                 del self._omitted[_key(record)]

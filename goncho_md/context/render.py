@@ -21,8 +21,7 @@ SECTIONS = {
     "recent": "Recent turns",
 }
 
-_LISTED_CHECKS = 4
-_COMMANDS = ("make", "just", "task", "rake")
+_LISTED_DOUBTS = 4
 # The middle dot, and what looks like it.
 _SEPARATORS = lazy("[<·\u0387\u1427\u16eb\u2022\u2027\u2219\u22c5\u2981\u2e31\u2e33\u30fb\u318d\ua78f\uff65]")
 
@@ -99,34 +98,19 @@ def author(name: str | None) -> str:
 
 
 def _checked(report: Report) -> str:
-    """What was checked, and how far: most checks show only that a name is there."""
-    if report.checks and all(check.reason == "no-root" for check in report.checks):
-        return "unchecked"
-    files = {check.target.partition("::")[0] for check in report.checks if "::" in check.target}
-    groups: dict[tuple[str, str], list[str]] = {}
-    for check in report.checks:
-        if check.verdict not in BROKEN and (check.target not in files or check.doubtful):
-            name = f"{check.kind} {check.target}" if check.kind in _COMMANDS else check.target
-            groups.setdefault(_how_far(check), []).append(label(name, 80))
-    parts = []
-    for (word, note), listed in sorted(groups.items()):
-        names = list(dict.fromkeys(listed))
-        more = f" and {len(names) - _LISTED_CHECKS} more" if len(names) > _LISTED_CHECKS else ""
-        parts.append(f"{word}: {', '.join(names[:_LISTED_CHECKS])}{more}{note}")
-    return " · ".join(parts)
+    """The verdict, and what is in doubt. A recheck speaks for itself."""
+    doubts = (f"{label(check.target, 80)} {doubt}" for check in report.checks if (doubt := _doubt(check)))
+    told = list(dict.fromkeys(doubts))[:_LISTED_DOUBTS]
+    return " · ".join([report.verdict, *told] if report.checks and not report.recheck else told)
 
 
-def _how_far(check: Check) -> tuple[str, str]:
-    if check.verdict == "ok":
-        is_full = check.reason in ("as-stated", "absent")
-        return "checked" if is_full else "only existence checked", " absent" * (check.reason == "absent")
+def _doubt(check: Check) -> str:
     if check.reason == "lines-moved":
-        return "unchecked", f" (now at line {check.now})" if check.now else " (no longer at those lines)"
-    return "unchecked", " (not found as stated)" * check.unconfirmed
+        return f"is now at line {check.now}" if check.now else "is no longer at those lines"
+    return "not found as stated" if check.doubtful else ""
 
 
 def _recheck(report: Report) -> str:
     if report.recheck is None:
         return ""
-    place = label(f"{report.recheck.path}:{report.recheck.line}", 200)
-    return f"  RECHECK before you rely on it: {place} has changed since.\n{quote(report.recheck.excerpt)}"
+    return f"  RECHECK before you rely on it: {label(report.recheck.summary, 400)}.\n{quote(report.recheck.excerpt)}"

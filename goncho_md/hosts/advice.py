@@ -7,12 +7,12 @@ WORTH_KEEPING = (
 )
 INSTRUCTIONS = (
     f"Call goncho_context before you start a task, unless you were just given memory for it. {WORTH_KEEPING} Save with "
-    "goncho_remember, one sentence that stands alone, with files and symbols in backticks. When memory is marked STALE "
-    "or RECHECK, look at the code and repair it with goncho_review."
+    "goncho_remember, one sentence that stands alone, with files and symbols in backticks, and a proof if it is about "
+    "the code. When memory is marked STALE or RECHECK, look at the code and repair it with goncho_review."
 )
 HOW_TO_REPAIR = (
     'Once you have looked, repair each with one call of goncho_review, with its id and the action "correct" (and '
-    'content), "retire", or for a recheck "confirm". For part of a note, add its words as quote.'
+    'content), "retire", or for a recheck "confirm". Add a new proof. For part of a note, add its words as quote.'
 )
 HOW_TO_SUPERSEDE = (
     'If this replaces one of `similar`, call goncho_review with action "supersede", that one\'s id, and by "{id}".'
@@ -33,7 +33,7 @@ Work through the memory's review queue.
 1. Call goncho_review with action "list". Note `since`.
 2. For each stale or recheck item, read the code that it names. Then make one call of goncho_review, with its `subject`
    as id: "correct" with the true text as content, "retire" if nothing true is left, or "confirm" if a recheck still
-   holds. For part of a note, pass the words to replace or retire as quote.
+   holds. Give a claim a new proof with either. For part of a note, pass the words to replace or retire as quote.
 3. For each conflict, find out which claim holds, and call "resolve".
 4. Leave what you cannot settle, and all proposals and quarantined text, to the user.
 5. List again, until only such items are left. Then say what you changed, and that `goncho-md diff SINCE` shows it all

@@ -142,6 +142,8 @@ def remember(call: Call) -> Result:
     memory = call.memory
     content = call.need("content")
     if "slot" in args:
+        if args.get("proof"):
+            raise InputError("A slot takes no `proof`. Leave out one of them.")
         write = memory.slots.append if args.get("append") else memory.slots.set
         return {"success": True, **to_json(write(args["slot"], content, scope=call.scope))}
     written = memory.remember(
@@ -149,6 +151,7 @@ def remember(call: Call) -> Result:
         root=None if args.get("global") else call.root,
         tags=args.get("tags", ()),
         cites=args.get("citations", ()),
+        proof=args.get("proof"),
         evidence=args.get("evidence", ()),
         supersedes=args.get("supersedes"),
         scope=call.scope,
@@ -182,6 +185,7 @@ def _repair(call: Call, action: str) -> Written:
     review = call.memory.review
     key = call.need("id")
     quote = call.args.get("quote")
+    proof = call.args.get("proof")
     scope = call.reading()["scope"]
     if action == "correct":
         return review.correct(key, call.need("content"), quote=quote, root=call.root, scope=scope)
@@ -191,7 +195,7 @@ def _repair(call: Call, action: str) -> Written:
         return review.supersede(key, call.need("by"), root=call.root, scope=scope)
     if call.root is None:
         raise InputError("These tools were started with no project, so there is nothing to confirm it against.")
-    return call.memory.confirm(key, call.root, scope=scope or "all")
+    return call.memory.confirm(key, call.root, proof=proof, scope=scope or "all")
 
 
 def _resolve(call: Call) -> Result:

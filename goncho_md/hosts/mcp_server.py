@@ -117,7 +117,7 @@ def build_server(toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: b
         query = types.PromptArgument(name="query", description="The task or the question.", required=True)
         return types.ListPromptsResult(
             prompts=[
-                types.Prompt(name="recall", description="What memory holds about a task, verified.", arguments=[query]),
+                types.Prompt(name="recall", description="What memory holds about a task, checked.", arguments=[query]),
                 types.Prompt(name="repair", description="Work through stale memories and conflicts.", arguments=[]),
             ]
         )

@@ -23,7 +23,7 @@ from goncho_md.vault import dates
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import choice
 
-_ALSO_CALLED = {"peer": "peer_id", "conclusion": "content", "cites": "citations"}
+_ALSO_CALLED = {"peer": "peer_id", "conclusion": "content", "cites": "citations", "proofs": "proof"}
 _ALSO_CALLED |= {"session_id": "session_key", "session_key": "session_id"}
 _TYPES: dict[str, tuple[type, str]] = {
     "string": (str, "a string"),
@@ -138,7 +138,7 @@ def _checked(tool: Tool, arguments: Mapping[str, Any] | str | None) -> dict[str,
         if value is None or (value == "" and name != "query") or (kind == "integer" and value == 0):
             continue
         value = _as_meant(value, kind)
-        if not _fits(value, kind):
+        if name != "proof" and not _fits(value, kind):  # a proof's own reader says more exactly what is wrong
             raise InputError(f"`{name}` has the wrong type. Pass {_TYPES[kind][1]}.")
         args[name] = choice(f"`{name}`", value, tuple(known[name]["enum"])) if "enum" in known[name] else value
     return args
@@ -148,7 +148,7 @@ def _as_meant(value: Any, kind: str) -> Any:
     """Models send one item or JSON text for a list, 5.0 or "5" for 5, and a chat's numeric id as a number."""
     if kind == "array" and isinstance(value, str):
         with suppress(ValueError, RecursionError):
-            if isinstance(listed := json.loads(value), list):
+            if isinstance(listed := json.loads(value), list | dict):
                 return listed
         return [value]
     if kind == "integer" and re.fullmatch(r"[1-9][0-9]{0,30}(\.0)?", str(value)):

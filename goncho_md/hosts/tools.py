@@ -42,6 +42,10 @@ def _texts(description: str) -> dict[str, Any]:
 
 
 _NUMBER = {"type": "integer", "minimum": 1}
+_PROOF = {
+    "type": "array",
+    "items": {"type": "object", "properties": {key: _text() for key in ("file", "quote", "folder", "search", "in")}},
+}
 _SHARED = {
     "peer_id": _text("The person you are talking to, if you serve several."),
     "profile_id": _text(),
@@ -108,6 +112,12 @@ TOOLS = (
         "backticks, so that they can be checked later.",
         {
             "content": _text("One sentence that stands alone."),
+            "proof": _PROOF
+            | {
+                "description": "For a fact about the code, one decisive proof (3 at most) that would change if it "
+                "became false: {file, quote} of 1-6 lines; {file}; {folder} for its listing; or {search: regex, in: "
+                'glob} for "only", "no", "all" or "latest".'
+            },
             "supersedes": _texts("Ids of claims that this replaces."),
             "citations": _texts("Paths, or path::symbol, that it rests on but does not name."),
             "evidence": _texts("Ids of messages that support it."),
@@ -143,6 +153,7 @@ TOOLS = (
             "id": _text(),
             "content": _text("For correct: the true text."),
             "quote": _text("The words to correct or retire, if not all. A note needs it."),
+            "proof": _PROOF | {"description": "For correct and confirm: a new proof, as in goncho_remember."},
             "by": _text("For supersede: the newer claim's id."),
             "resolution": _text("", "accepted", "rejected", "superseded", "verified"),
             "resolution_reason": _text(),

@@ -46,6 +46,7 @@ def link_rows(document: Document) -> list[tuple[str, str]]:
     rows = [(kind, _key(name)) for kind, listed in typed.items() for name in listed if name]
     rows += [("link", key) for key in keys_in(record.text, record.path)]
     rows += [(CITES, cites_key(record.project, cite.file or cite.seen_in or cite.target)) for cite in record.cites]
+    rows += [(CITES, cites_key(record.project, proof["file"])) for proof in record.proof if "file" in proof]
     rows += [(GLOB, glob_key(glob)) for glob in document.globs[:_MAX_LINKS] if len(glob) <= _LONGEST_GLOB]
     return list(dict.fromkeys(rows))
 

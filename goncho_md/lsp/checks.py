@@ -131,6 +131,8 @@ def _key(passage: Passage) -> object:
     lines = range(record.line, passage.line_at(len(record.text)) + 1)
     header = (
         record.cites,
+        repr(record.proof),
+        record.reworded,
         record.commit,
         record.branch,
         record.folder,

@@ -15,7 +15,7 @@ from goncho_md.lsp.marks import Mark, Target
 from goncho_md.model import BROKEN, Citation
 from goncho_md.project.source import whole_word
 from goncho_md.trust.waivers import waived
-from goncho_md.verify.outcomes import Outcome
+from goncho_md.verify.outcomes import Outcome, compares_a_value
 from goncho_md.verify.verifier import Passage
 
 
@@ -73,8 +73,11 @@ def marks(buffer: Buffer, root: Path, passage: Passage, result: Result) -> Itera
     if recheck := result.report.recheck:
         record = passage.record
         span = buffer.span_in(record.text, record.line - 1, 0, len(record.text))
-        message = f"{recheck.path}:{recheck.line} has changed since this was written:\n{recheck.excerpt}"
-        yield Mark(span, "recheck", message, Target(root / recheck.path, recheck.line))
+        message = f"{recheck.summary}:\n{recheck.excerpt}"
+        yield Mark(span, "recheck", message, Target(root / recheck.path, recheck.line) if recheck.line else None)
+    for check in result.report.checks:
+        if check.kind == "proof" and check.reason in ("reworded", "undecidable"):
+            yield Mark(buffer.line_span(lines_of(buffer, "proof").start), "unchecked", f"No proof: {check.detail}")
 
 
 def _is_marked(outcome: Outcome) -> bool:
@@ -86,7 +89,8 @@ def told(outcome: Outcome) -> str:
     """One line for a hover."""
     check = outcome.check
     citation = outcome.citation
-    verdict = "Verified" if check.verdict == "ok" else "Doubtful" if check.doubtful else "Not checked"
+    holds = "Verified" if compares_a_value(outcome) else "Found"
+    verdict = holds if check.verdict == "ok" else "Doubtful" if check.doubtful else "Not checked"
     subject = f"{check.kind} {check.target}"
     if citation.params is not None:
         subject += f"({', '.join(citation.params)})"

@@ -15,18 +15,27 @@ from goncho_md.memories.new_claim import NewClaim
 from goncho_md.memories.retiring import retirement, supersede
 from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Written
 from goncho_md.model.core import WriteStatus
+from goncho_md.model.proofs import Proof, is_given
 from goncho_md.text.steering import steering
 from goncho_md.text.text import one_line, same_text_key, storable
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.header import cite_entry
+from goncho_md.vault.header import cite_entry, proof_entries
 from goncho_md.vault.journal import Change
+from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.masking import masked_kinds
 from goncho_md.vault.names import new_id
 
 if TYPE_CHECKING:
     from goncho_md.verify.verifier import Verifiers
+
+_PROOF_DROPPED = "Its proof was for the old text, so it is removed. Give a new one with the text, or confirm with one."
+
+
+def require_provable(record: Record) -> None:
+    if KINDS[record.kind].body != "whole":
+        raise InputError(f"{record.path} can say many things, so it takes no proof. Remember the fact as a claim.")
 
 
 class Claims:
@@ -44,6 +53,8 @@ class Claims:
         scope = "profile" if claim.scope in (None, "session") else claim.scope
         space = writer.reader.writable(scope)
         grounds, checks = self._grounds(text, [self._clean(cite) for cite in claim.cites], claim.root)
+        proof = self._proved(claim.proof, claim.root)
+        grounds["proof"] = proof_entries(proof, text)
         waits = claim.proposed or writer.proposing
         with writer.open() as transaction:
             identity = new_id()
@@ -55,6 +66,8 @@ class Claims:
             replaced = [writer.own(key, scope) for key in writer.labels(claim.supersedes, "id")]
             if twin and replaced and twin.text != text:
                 twin = None  # a correction counts, however small
+            if twin and proof and (twin.project, twin.folder) != (keys["project"], grounds["folder"]):
+                twin = None  # the proof's paths would mean nothing there
             replaced = [old for old in replaced if not twin or old.record.id != twin.id]
             # What waits for a person changes nothing that is believed until they decide.
             later = waits or held
@@ -69,7 +82,7 @@ class Claims:
             conflicts: tuple[Conflict, ...] = ()
             if twin:
                 status: WriteStatus = "duplicate" if same_text_key(twin.text) == same_text_key(text) else "reinforced"
-                changes[:0] = overlap.reinforce(writer, twin, keys, reworded=status == "reinforced")
+                changes[:0] = overlap.reinforce(writer, twin, keys | {"proof": proof}, reworded=status == "reinforced")
                 if changes and not waits:
                     writer.save("remember", f"Reinforce: {text}", changes, ids=[twin.id, *old_ids])
             else:
@@ -93,6 +106,7 @@ class Claims:
         root: Path | None,
         scope: str | None,
         if_hash: str | None,
+        proof: object = None,
         mends: bool = False,
         beside: Sequence[Change] = (),
     ) -> Written:
@@ -116,7 +130,17 @@ class Claims:
                 keys["tags"] = writer.labels(tags, "tag")
             if mends and root:
                 record = replace(record, cites=tuple(cite for cite in record.cites if self._holds(cite, root)))
-            grounds, checks = ({}, ()) if body is None else self._regrounded(record, body, root)
+            proved = self._proved(proof, root, record)
+            text = record.text if body is None else body
+            grounds, checks = self._regrounded(record, text, root) if body is not None or proved else ({}, ())
+            is_dropped = bool(record.proof) and not proved and same_text_key(text) != same_text_key(record.text)
+            if proved or is_dropped:
+                keys["proof"] = proof_entries(proved, text)
+            if proved and record.project is None:
+                keys["project"] = writer.reader.projects.name(root)
+                beside = [*beside, *writer.reader.projects.registration(root)]
+            elif record.proof and not (proved or is_dropped):
+                grounds.pop("folder", None)  # the proof's paths start there
             change = target.edit(keys | grounds, body)
             believed = (record.kind, record.status) == ("claim", "active") and not writer.proposing
             opposed = []
@@ -124,7 +148,7 @@ class Claims:
                 opposed = overlap.newly_opposed(writer.reader, record, body)
             conflicts, questions = overlap.ask(space_of(record.path) or "", identity, record.peer, opposed)
             saved = writer.save("update", f"Update: {body or record.text}", [change, *questions, *beside])
-        return saved.written(checks=checks, conflicts=conflicts)
+        return replace(saved.written(checks=checks, conflicts=conflicts), warnings=(_PROOF_DROPPED,) * is_dropped)
 
     def forget(self, key: str, reason: str | None, scope: str | None) -> Written:
         writer = self._writer
@@ -148,6 +172,18 @@ class Claims:
                 ids=[identity],
             )
         return saved.turns([key])[key] if is_turn else saved.written()
+
+    def _proved(self, asked: object, root: Path | None, record: Record | None = None) -> list[Proof]:
+        """The proofs in their stored form. `record` is the memory that they are for, if it is there already."""
+        if not is_given(asked):
+            return []
+        if root is None:
+            raise InputError("A proof is part of a project, and no root was given. Name one, or leave the proof out.")
+        if record:
+            require_provable(record)
+            if record.project not in (None, *self._writer.reader.projects.names(root)):
+                raise InputError(f"{record.id} is about the project {record.project!r}. Prove it in that project.")
+        return self._verifiers().at(root).prove(asked)
 
     def _clean(self, cite: Citation) -> Citation:
         """Its check is shown to the caller, and would repeat a secret."""

@@ -23,6 +23,7 @@ class NewClaim(NamedTuple):
     scope: str | None = None
     tags: Sequence[str] = ()
     cites: Sequence[Citation] = ()
+    proof: object = None
     evidence: Sequence[str] = ()
     supersedes: Sequence[str] = ()
     session: str | None = None

@@ -11,6 +11,7 @@ from goncho_md.memories.new_claim import NewClaim
 from goncho_md.model import Conflict, Record
 from goncho_md.trust.rivals import rivals
 from goncho_md.vault import dates
+from goncho_md.vault.header import proof_entries
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.names import new_id
@@ -71,11 +72,13 @@ def ask(space: str, identity: str, peer: str | None, opposed: Opposed) -> tuple[
 
 
 def reinforce(writer: Writer, twin: Record, header: Mapping[str, Any], reworded: bool) -> list[Change]:
-    """A bare repeat writes nothing. Other words, new evidence or new tags are noted on the claim that is there."""
+    """A bare repeat writes nothing. Other words, evidence, tags or proof are noted on the claim that is there."""
     lists = {name: (getattr(twin, name), header[name]) for name in ("tags", "evidence", "supersedes")}
     keys: dict[str, Any] = {
         name: list(dict.fromkeys([*old, *new])) for name, (old, new) in lists.items() if set(new) - set(old)
     }
+    if header["proof"] and (twin.reworded or header["proof"] != list(twin.proof)):
+        keys["proof"] = proof_entries(header["proof"], twin.text)
     target = writer.target(twin.path)
     if target is None or twin.peer != writer.reader.peer or not (keys or reworded):
         return []

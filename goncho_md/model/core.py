@@ -12,13 +12,14 @@ from goncho_md.errors import InputError
 
 Scope = Literal["profile", "workspace", "all"]
 CheckVerdict = Literal["ok", "changed", "moved", "missing", "unchecked"]
-Verdict = Literal["verified", "stale", "unchecked"]
+Verdict = Literal["verified", "found", "stale", "unchecked"]
 Reason = Literal[
     # ok
     "exists",
     "mentioned",
     "as-stated",
     "absent",
+    "proved",
     # changed, moved or missing
     "differs",
     "back",
@@ -36,6 +37,8 @@ Reason = Literal[
     "other-branch",
     "no-root",
     "vouched",
+    "proof-broken",
+    "reworded",
 ]
 WarningKind = Literal["stale", "conflict", "quarantined", "anchor", "review", "degraded"]
 
@@ -107,7 +110,8 @@ class Citation:
 class Record:
     """A memory, or one passage of it: a claim, a slot, a message, part of a note.
 
-    `fields` holds the header keys that only some kinds have, such as an anchor's `instead`.
+    `fields` holds the header keys that only some kinds have, such as an anchor's `instead`. A memory is `reworded`
+    if its text has changed since its `proof` was given.
     """
 
     id: str
@@ -131,6 +135,8 @@ class Record:
     role: str | None = None
     ref: str | None = None
     cites: tuple[Citation, ...] = ()
+    proof: tuple[Mapping[str, Any], ...] = field(default=(), hash=False)
+    reworded: bool = False
     commit: str | None = None
     branch: str | None = None
     folder: str | None = None

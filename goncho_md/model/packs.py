@@ -37,12 +37,20 @@ class Recheck:
     """A change to the code that a claim rests on, in lines that bear on what it says.
 
     `excerpt` is a few lines of a diff. `since` is the commit at which the claim was written or last confirmed.
+    `proof` says how its proof broke. It is empty for a claim that has none, where the lines are a guess.
     """
 
     path: str
     line: int
     excerpt: str
     since: str
+    proof: str = ""
+
+    @property
+    def summary(self) -> str:
+        if not self.proof:
+            return f"{self.path}:{self.line} has changed since"
+        return f"its proof is broken: {self.proof}" + (f" ({self.path}:{self.line})" if self.line else "")
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,11 @@ _LISTS = ("listing", "lines")
 _LONGEST_VALUE = 2000
 
 
+def is_given(asked: object) -> bool:
+    """Callers send an empty list for what they leave out."""
+    return asked not in (None, [], ())
+
+
 def read_proofs(given: object) -> tuple[Proof, ...]:
     """One proof or a list of them, with every value as text or a list of texts. Only their shape is looked at."""
     listed = given if isinstance(given, list | tuple) else [given]
@@ -31,6 +36,7 @@ def read_proof(given: object) -> Proof:
     kind = next((kind for kind in _GIVEN if kind in entry), None)
     if kind is None:
         raise InputError(f"A proof cannot be read. Write it as {FORMS}.")
+    entry.pop("for", None)  # the vault's own, in a proof that was copied from a header
     keys = (*_GIVEN[kind], *_STORED[kind])
     if odd := [key for key in entry if key not in keys]:
         raise InputError(f"A proof with `{kind}` takes no {odd[0]!r:.40}. Write it as {FORMS}.")

@@ -11,18 +11,22 @@ from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
+from goncho_md.memories.claims import require_provable
 from goncho_md.model import RETIRED, Record, Report, ReviewItem, Written
+from goncho_md.model.proofs import Proof, is_given
 from goncho_md.review.decisions import decision_keys
 from goncho_md.review.queue import stale_item
 from goncho_md.review.resolve import decision_file
+from goncho_md.vault.header import proof_entries
 from goncho_md.vault.names import new_id
+from goncho_md.verify import proofs
 from goncho_md.verify.history import is_commit_id
 from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifiers
 
 
 def confirm(
-    writer: Writer, verifiers: Verifiers, key: str, *, root: Path, scope: str | None, reason: str | None
+    writer: Writer, verifiers: Verifiers, key: str, *, root: Path, scope: str | None, reason: str | None, proof: object
 ) -> Written:
     with writer.open():
         target = writer.own(key, scope)
@@ -40,16 +44,52 @@ def confirm(
         decision = decision_keys(writer, "verified", reason)
         keys = baseline | {"confirmed": decision["resolved"], "confirmed_by": decision["resolved_by"]}
         moved = replace(record, **{name: _as_read(value) for name, value in baseline.items()})
+        registered = []
+        if proved := _proofs(writer, verifiers, root, record, proof):
+            keys["proof"] = proof_entries(proved, record.text)
+            moved = replace(moved, proof=tuple(proved), reworded=False)
+        if is_given(proof) and record.project is None:
+            keys["project"] = writer.reader.projects.name(root)
+            registered = writer.reader.projects.registration(root)
         after = _reports(writer, verifiers, root, target, moved)
         stale = [stale_item(report) for report in after if report.verdict == "stale"]
         # With nothing to vouch for, a file in `review/` is needed only to keep the reason.
         looked = [ReviewItem(new_id(), "recheck", record.id, record.path, record.line, "", "")] if reason else []
         vouchers = [decision_file(writer, item, record.peer, decision) for item in stale or looked]
         saved = writer.save(
-            "confirm", f"Confirm: {record.text}", [target.edit(_own_values(record, keys) | keys), *vouchers]
+            "confirm",
+            f"Confirm: {record.text}",
+            [target.edit(_own_values(record, keys) | keys), *vouchers, *registered],
         )
     checks = tuple(check for report in after for check in report.checks)
     return saved.written(done="confirmed", checks=checks)
+
+
+def _proofs(writer: Writer, verifiers: Verifiers, root: Path, record: Record, asked: object) -> list[Proof]:
+    """The new ones, or else the old ones as they are now. Only a person's look renews one that is broken."""
+    with inspecting(verifiers, root) as inspection:
+        verifier = inspection.verifier(record)
+        assert verifier  # the memory has just been checked
+        tree = verifier.tree
+        if is_given(asked):
+            require_provable(record)
+            return proofs.record(asked, tree)
+        renewed: list[Proof] = []
+        for proof in record.proof:
+            found = proofs.check(proof, tree)
+            if found.status == "broken" and not writer.rights.is_person:
+                raise InputError(
+                    f"The proof of {record.id} is broken. Confirm with a new `proof`, or correct or retire it.\n"
+                    f"{found.excerpt}"
+                )
+            try:
+                now = proofs.renew(proof, tree)
+            except InputError:
+                if found.status == "broken":
+                    raise
+                now = proof  # it cannot be seen from here
+            renewed += [now] if now not in renewed else []
+        return renewed
 
 
 def _own_values(record: Record, keys: dict[str, Any]) -> dict[str, Any]:

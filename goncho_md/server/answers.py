@@ -15,7 +15,7 @@ _PROMPT = (
 
 
 def answer(memory: Memory, question: str, pack: Pack) -> str:
-    """With no endpoint, the verified pack is the answer."""
+    """With no endpoint, the pack is the answer."""
     local = load_local(memory.path)
     if not local.extractor_url:
         return pack.text

@@ -120,6 +120,7 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
     ends = [end for end in (header.date("valid_until"), header.date("expires")) if end]
     fields = {key: value for key in kind.keys if (value := header.text(key) or ",".join(header.items(key)))}
     unapproved = fields.get("kind") in ENCLOSING and fields.get("resolution") not in APPROVALS
+    proof, reworded = header.proof(body) if kind.body == "whole" else ((), False)
     return Record(
         id=(header.text("id") or derived_id(path)).strip(),
         kind=kind.name,
@@ -138,6 +139,8 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
         peer=header.fence("peer") if kind.name == "note" else peer_of(path, header),
         session=header.text("session"),
         cites=header.cites(),
+        proof=proof,
+        reworded=reworded,
         commit=header.text("commit"),
         branch=header.text("branch"),
         folder=header.text("folder"),

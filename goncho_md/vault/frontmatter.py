@@ -14,6 +14,7 @@ from goncho_md.vault.other_headers import SYNTAXES, MalformedError, as_json, as_
 from goncho_md.vault.yaml_header import MAX_DEPTH, TOO_DEEP, Key
 
 MAX_HEADER = 64 * 1024
+_LONGEST_ROW = 100
 
 _BOUNDARY = lazy(r"^-{3,}[ \t]*$", re.MULTILINE)
 _KEY_LINE = lazy(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*:(?:[ \t]+(.*))?$""", re.MULTILINE)
@@ -230,9 +231,20 @@ def _is_default(value: Any) -> bool:
 
 def _render(value: Any) -> str:
     if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
-        entries = ([f"{k}: {_inline(v)}" for k, v in entry.items() if v is not None] for entry in value)
+        entries = ([f"{k}:{_nested(v)}" for k, v in entry.items() if v is not None] for entry in value)
         return "".join("\n  - " + "\n    ".join(lines) for lines in entries)
     return " " + _inline(value)
+
+
+def _nested(value: Any) -> str:
+    """A value in an entry of a list. Code goes in a block, where it needs no escapes and can be edited as it is."""
+    inline = _inline(value)
+    if isinstance(value, list) and len(inline) > _LONGEST_ROW:
+        return "".join(f"\n      - {_inline(item)}" for item in value)
+    is_plain = isinstance(value, str) and value == value.strip() and re.sub("[\n\t]", "", value).isprintable()
+    if is_plain and "\\" in inline:
+        return " |-" + "".join(f"\n      {line}" if line else "\n" for line in value.split("\n"))
+    return f" {inline}"
 
 
 def _inline(value: Any) -> str:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from goncho_md.errors import InputError
 from goncho_md.model import RETIRED, Citation
 from goncho_md.model.core import State
+from goncho_md.model.proofs import MAX_PROOFS, Proof, read_proof
 from goncho_md.text.patterns import lazy
+from goncho_md.text.text import same_text_key
 from goncho_md.vault.dates import NotADateError, parse_written
+from goncho_md.vault.names import derived_id
 from goncho_md.vault.yaml_header import Key
 
 _CITE_OPTIONS = ("in", "value", "params", "absent", "seen")
@@ -138,6 +141,34 @@ class Header:
         if None in found:
             self.problems.append((key.line, "An entry of `cites` cannot be read. Write it as `- file: src/app.py`."))
         return tuple(citation for citation in found if citation)
+
+    def proof(self, text: str) -> tuple[tuple[Proof, ...], bool]:
+        """The proofs, and whether any of them was given for other words than `text`."""
+        key = self._keys.get("proof")
+        if key is None or not key.value:
+            return (), False
+        entries = key.value if isinstance(key.value, list) else [key.value]
+        if len(entries) > 2 * MAX_PROOFS:  # a merge may join those of two clones
+            self.problems.append((key.line, f"`proof` has too many entries. Keep the {MAX_PROOFS} most decisive."))
+        proofs = []
+        reworded = False
+        for entry in entries[: 2 * MAX_PROOFS]:
+            parts = dict(entry) if isinstance(entry, dict) else {}
+            reworded |= parts.pop("for", None) not in (None, _text_id(text))
+            try:
+                proofs.append(read_proof(parts))
+            except InputError as error:
+                self.problems.append((key.line, f"`proof`: {error}"))
+        return tuple(proofs), reworded
+
+
+def proof_entries(proofs: Sequence[Proof], text: str) -> list[Proof]:
+    """As they are written under `proof:`. Each names the words that it is for, as an edit or a merge may change them."""
+    return [{**proof, "for": _text_id(text)} for proof in proofs]
+
+
+def _text_id(text: str) -> str:
+    return derived_id(same_text_key(text))
 
 
 def _is_persons_own(name: str, value: Any) -> bool:

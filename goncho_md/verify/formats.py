@@ -38,8 +38,9 @@ def results(reports: Sequence[Report], folder: Path, *, strict: bool) -> Iterato
                     "doubtful", "error" if strict else "warning", file, check.line or report.line, check.detail
                 )
         if recheck := report.recheck:
-            message = f"{recheck.path}:{recheck.line} has changed since this was written:\n{recheck.excerpt}"
-            yield Result("recheck", "note", file, report.line, message)
+            message = f"{recheck.summary}:\n{recheck.excerpt}"
+            level = "note" if not recheck.proof else "error" if strict else "warning"
+            yield Result("recheck", level, file, report.line, message)
 
 
 def sarif(found: Sequence[Result], top: Path) -> dict[str, Any]:

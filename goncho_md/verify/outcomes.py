@@ -36,6 +36,13 @@ def files_of(outcomes: Sequence[Outcome]) -> list[str]:
     return sorted({path for path in found if path})
 
 
+def compares_a_value(outcome: Outcome) -> bool:
+    """A line number, a list of parameters and an address are only more exact names."""
+    citation = outcome.citation
+    is_value = citation.kind in ("snippet", "image") or (citation.value is not None and citation.kind != "file")
+    return is_value and outcome.check.reason == "as-stated"
+
+
 def check_of(citation: Citation, finding: Finding, *, commit: str | None = None, doubtful: bool = False) -> Check:
     """`commit` is the one that broke it."""
     short = commit and commit[:10]

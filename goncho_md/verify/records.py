@@ -12,6 +12,7 @@ from pathlib import Path
 
 from goncho_md.git.repo import Repo
 from goncho_md.model import Check, Record, Report
+from goncho_md.model.proofs import target_of
 from goncho_md.project.memo import stale_key
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.verifier import Verifier, Verifiers
@@ -57,9 +58,8 @@ class Inspection:
         if verifier is None:
             why = "it was recorded for a folder outside this root" if self._root else "no root was given"
             cited = record.cites or [mention.readings[0] for mention in mentions(record.text) if not mention.quiet]
-            checks = tuple(
-                Check(citation.kind, citation.target, "unchecked", why, reason="no-root") for citation in cited
-            )
+            named = [*((one.kind, one.target) for one in cited), *(("proof", target_of(one)) for one in record.proof)]
+            checks = tuple(Check(kind, target, "unchecked", why, reason="no-root") for kind, target in named)
             return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
         report = verifier.report(verifier.memory(record, partial(self._dated, record)))
         memo = self._verifiers.memo

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
-from goncho_md.model import BROKEN, Check, Citation, Record, Report, Verdict
+from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
+from goncho_md.model.proofs import Proof
 from goncho_md.project.tree import Memo, UndecidableError, is_aside
 from goncho_md.project.trees import Common
 from goncho_md.project.work_tree import WorkTree
@@ -30,19 +31,28 @@ from goncho_md.verify.extract.mention import THIS_FILE
 from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.history import History
 from goncho_md.verify.judge import Case, Judge
-from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, files_of, unchecked
+from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, compares_a_value, files_of, unchecked
 from goncho_md.verify.present import PATH_KINDS, Present
 from goncho_md.verify.rechecks import recheck
 
 MAX_CITATIONS = 200
 _SECONDS_TO_GROUND = 20.0
 _ROOTS_KEPT = 4
+_NOT_LOOKED_AT = ("out-of-time", "limit", "other-branch")
 
 
-def verdict_of(checks: Sequence[Check]) -> Verdict:
+def verdict_of(checks: Sequence[Check], *, has_value: bool, has_recheck: bool) -> Verdict:
+    """`has_value` says that a stated value was among what was compared. That a name is there verifies nothing."""
     if any(check.verdict in BROKEN for check in checks):
         return "stale"
-    return "verified" if checks and all(check.verdict == "ok" for check in checks) else "unchecked"
+    unsure = [check for check in checks if check.verdict != "ok"]
+    if any(check.reason == "proved" for check in checks):
+        # Next to a proof, a name that the project never had, such as a library's, is no reason for doubt.
+        is_open = any(one.kind == "proof" or one.doubtful or one.reason in _NOT_LOOKED_AT for one in unsure)
+        return "unchecked" if is_open else "verified"
+    if unsure or not checks:
+        return "unchecked"
+    return "verified" if has_value and not has_recheck else "found"
 
 
 def still_cited(text: str, cites: Sequence[Citation]) -> tuple[Citation, ...]:
@@ -125,6 +135,13 @@ class Verifier:
         )
         return [*cites, *dict.fromkeys(held)], tuple(dict.fromkeys(checks))
 
+    def prove(self, asked: object) -> list[Proof]:
+        """A claim's proofs as they are stored. One that does not match is refused."""
+        from goncho_md.verify import proofs
+
+        with self.run():
+            return proofs.record(asked, self._tree)
+
     def baseline(self, text: str) -> dict[str, object]:
         """The header keys that say what the project is like as this text is written or confirmed."""
         with self.run():
@@ -143,6 +160,7 @@ class Verifier:
         """The report, and the outcome of each mention, with the check that the report gives it."""
         record = passage.record
         history = self.history
+        more, found = self._proofs(record)  # first, as they say the most in the least time
         outcomes = self.outcomes(passage)
         broken = [outcome for outcome in outcomes if outcome.check.verdict in BROKEN]
         never_here = bool(broken) and all(outcome.once_held is False for outcome in broken)
@@ -153,16 +171,30 @@ class Verifier:
         for outcome in outcomes:
             check = replace(outcome.check, line=passage.line_at(outcome.mention.start))
             checks.setdefault(replace(check, line=None) if record.kind == "claim" else check, check)
-        unique = tuple(checks.values())
-        report = Report(record.id, record.path, record.line, record.text, verdict_of(unique), unique, elsewhere)
-        return (report if broken else self._with_recheck(report, passage, outcomes)), outcomes
+        if broken:
+            found = None
+        elif not record.proof:
+            more, found = self._guessed(passage, outcomes)
+        unique = (*checks.values(), *more)
+        verdict = verdict_of(unique, has_value=any(map(compares_a_value, outcomes)), has_recheck=found is not None)
+        return Report(
+            record.id, record.path, record.line, record.text, verdict, unique, elsewhere, recheck=found
+        ), outcomes
 
-    def _with_recheck(self, report: Report, passage: Passage, outcomes: Sequence[Outcome]) -> Report:
+    def _proofs(self, record: Record) -> tuple[list[Check], Recheck | None]:
+        if not record.proof:
+            return [], None
+        from goncho_md.verify.proofs.reports import examined
+
+        return examined(record, self._tree)
+
+    def _guessed(self, passage: Passage, outcomes: Sequence[Outcome]) -> tuple[list[Check], Recheck | None]:
+        """For a text with no proof, the lines that it rests on are guessed from its words."""
         record = passage.record
         history = self.history
         commit = passage.baselines and passage.baselines.commit(record.line)
         if not (history and passage.baselines and commit) or is_disowning(record.heading):
-            return report
+            return [], None
         # A claim is short, and alone. Searching all the code for each passage of a document would take too long.
         only_cited = record.kind != "claim"
         cited = sorted({cite.seen_in for cite in record.cites if cite.seen_in} or files_of(outcomes))
@@ -172,10 +204,10 @@ class Verifier:
             )
         except TimeoutError:
             late = Check("recheck", "the code that it rests on", "unchecked", OUT_OF_TIME, reason="out-of-time")
-            return replace(report, checks=(*report.checks, late))
+            return [late], None
         except (GitError, UndecidableError):
-            return report
-        return replace(report, recheck=found)
+            return [], None
+        return [], found
 
     def outcomes(self, passage: Passage, bar: Confidence | None = None) -> list[Outcome]:
         """`bar` is the confidence at which a failure with no past is an alarm."""

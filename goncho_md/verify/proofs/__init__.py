@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
 from goncho_md.errors import InputError
-from goncho_md.model.proofs import FORMS, Proof, as_asked, read_proof, read_proofs, target_of
+from goncho_md.model.proofs import FORMS, Proof, read_proof, read_proofs, target_of
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import one_line
@@ -18,8 +19,13 @@ __all__ = ["Checked", "check", "record", "renew"]
 
 
 def record(asked: object, tree: Tree) -> list[Proof]:
-    """One to three proofs as they are stored. One that does not match is an `InputError`, with the nearest lines."""
-    proofs = [as_asked(proof) for proof in read_proofs(asked)]
+    """One to three proofs as they are stored. One that does not match is an `InputError`, with the nearest lines.
+
+    A text is short for one: `PATH:LINE` and `PATH:FIRST-LAST` quote those lines, and `FOLDER/` is a listing.
+    """
+    given = asked if isinstance(asked, list | tuple) else [asked]
+    spelt_out = [_spelt_out(one, tree) if isinstance(one, str) else one for one in given]
+    proofs = read_proofs(spelt_out)
     if not proofs:
         raise InputError(f"The list of proofs is empty. Give one as {FORMS}.")
     stored: list[Proof] = []
@@ -45,6 +51,15 @@ def renew(proof: Proof, tree: Tree) -> Proof:
     proof = read_proof(proof)
     with _refusing(proof):
         return record(quotes.successor(proof, tree) if "quote" in proof else proof, tree)[0]
+
+
+def _spelt_out(short: str, tree: Tree) -> Proof:
+    lines = re.fullmatch(r"(.+):([1-9]\d{0,8})(?:-(\d{1,9}))?", short)
+    if not lines:
+        return {"folder" if short.endswith("/") else "file": short}
+    proof = read_proof({"file": lines[1]})
+    with _refusing(proof):
+        return quotes.at(proof["file"], (int(lines[2]), int(lines[3] or lines[2])), tree)
 
 
 def _kind(proof: Proof) -> ModuleType:

@@ -40,6 +40,11 @@ def excerpt(old: Sequence[str], new: Sequence[str]) -> str:
     return WITHHELD if steering(" ".join([*old[:_SHOWN], *new[:_SHOWN]])) else "\n".join(lines)
 
 
+def screened(text: str) -> str:
+    """A few words that hold a path or a name from the project."""
+    return WITHHELD if steering(text) else one_line(redact(text), 400)
+
+
 def masked_lines(text: str) -> list[str]:
     """The whole file is read for secrets, as a line alone may not show that it is one. Each keeps its number."""
     pieces = []

@@ -1,7 +1,8 @@
-"""Proofs that a file exists, and of what a folder holds."""
+"""Proofs that a file or a folder exists, and of what a folder holds."""
 
 from __future__ import annotations
 
+import os
 import posixpath
 from difflib import get_close_matches
 
@@ -9,6 +10,7 @@ from goncho_md.errors import InputError, LimitError
 from goncho_md.model.proofs import Proof
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.project.trees import relative
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.text import one_line
 from goncho_md.verify.proofs.checked import Checked
 
@@ -17,7 +19,9 @@ _LONGEST_LISTING = 300
 
 def record(proof: Proof, tree: Tree) -> Proof:
     kind = "file" if "file" in proof else "folder"
-    path = existing(proof[kind], kind, tree)
+    path = shared_path(proof[kind], tree)
+    if kind == "folder" or not tree.kind(path):
+        existing(path, kind, tree)
     if kind == "file":
         return {"file": path}
     listing = _listing(path, tree)
@@ -31,7 +35,7 @@ def record(proof: Proof, tree: Tree) -> Proof:
 def check(proof: Proof, tree: Tree) -> Checked:
     kind = "file" if "file" in proof else "folder"
     path = shared_path(proof[kind], tree)
-    if not is_there(path, kind, tree):
+    if not (tree.kind(path) if kind == "file" else is_there(path, kind, tree)):
         namesakes = tree.named(posixpath.basename(path)) if kind == "file" else ()
         return Checked("broken", path, 0, f"{path} is gone", [path], namesakes if len(namesakes) == 1 else ())
     if "listing" in proof:
@@ -43,7 +47,8 @@ def check(proof: Proof, tree: Tree) -> Checked:
 
 def shared_path(written: str, tree: Tree) -> str:
     """A file that git ignores differs from clone to clone, and may be private, so no proof reads or shows it."""
-    path = relative(written.strip())
+    root = tree.root if isinstance(tree, WorkTree) else None
+    path = relative(written.strip().removeprefix(f"{root}{os.sep}") if root else written.strip())
     is_listed = path == "." or path in tree.named(posixpath.basename(path)) or path in tree.folders()
     if not is_listed and tree.ignored(path):
         raise UndecidableError(f"git ignores {path}")

@@ -50,6 +50,8 @@ def record(proof: Proof, tree: Tree) -> Proof:
         near = _nearest(stored, path, tree, 0)
         lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _lines(path, near, tree))}" if near else ""
         raise InputError(f"The proof does not match: the quote is not in {path}. Copy it from the file.{lines}")
+    # Of twins in the file, the first is meant, unless the caller says which.
+    spans = sorted(spans[:_MOST_PLACES], key=lambda span: not scopes.is_within(proof.get("within"), path, span, tree))
     real = _lines(path, spans[0], tree)
     # A secret is known by its surroundings, which the quote may lack.
     stored["quote"] = redact(_tidy(real) if MASK.search("\n".join(real)) else quote)
@@ -57,7 +59,7 @@ def record(proof: Proof, tree: Tree) -> Proof:
         raise InputError("The quote is little but a secret, which cannot be stored. Quote other lines.")
     if _PROSE.match(quote) and _has_comments(path) and _in_code(quote, path, tree):
         stored["code"] = "true"
-    names = [scopes.around(path, span, tree) for span in spans[:_MOST_PLACES]]
+    names = [scopes.around(path, span, tree) for span in spans]
     if names[0] and (scopes.is_outlined(path) or len(set(names)) > 1):
         stored["within"] = names[0]
     if twins := len(_elsewhere(stored, path, tree)):
@@ -81,11 +83,22 @@ def check(proof: Proof, tree: Tree) -> Checked:
     return Checked("broken", path, span[0], f"the quoted lines of {path} have changed", old, new)
 
 
+def at(path: str, span: Span, tree: Tree) -> Proof:
+    path = paths.existing(path, "file", tree)
+    if not (lines := _lines(path, span, tree)):
+        raise InputError(f"{path} has nothing at line {span[0]}. Name the lines that show the statement to be true.")
+    return {"file": path, "quote": _tidy(lines), "within": scopes.around(path, span, tree)}
+
+
 def successor(proof: Proof, tree: Tree) -> Proof:
     holds, path, span = _look(proof, tree)
     if not span:
         raise InputError(f"Nothing like the quoted lines is left in {path}. Give a new proof.")
-    return {"file": path, "quote": proof["quote"] if holds else _tidy(_lines(path, span, tree)[:MAX_LINES])}
+    return {
+        "file": path,
+        "quote": proof["quote"] if holds else _tidy(_lines(path, span, tree)[:MAX_LINES]),
+        "within": scopes.around(path, span, tree),
+    }
 
 
 def _look(proof: Proof, tree: Tree) -> tuple[bool, str, Span | None]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from goncho_md.errors import InputError, LimitError
-from goncho_md.model.proofs import Proof
+from goncho_md.model.proofs import Proof, as_asked
 from goncho_md.project.source import as_text, is_code
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.project.trees import relative
@@ -47,7 +47,7 @@ def record(proof: Proof, tree: Tree) -> Proof:
         raise unseen
     if len(lines) > _MOST_LINES:
         raise LimitError(f"The search matches over {_MOST_LINES} lines. Narrow the pattern, or `in`.")
-    return {**proof, "lines": sorted(map(str, lines))}
+    return {**as_asked(proof), "lines": sorted(map(str, lines))}
 
 
 def check(proof: Proof, tree: Tree) -> Checked:
@@ -130,7 +130,7 @@ class _Search:
     def _is_kept_in(self, text: str) -> bool:
         """A memory that is kept in the project must not find its own proof."""
         written = (self._pattern, json.dumps(self._pattern, ensure_ascii=False))
-        return "proof:" in text and any(f"- search: {pattern}\n" in text for pattern in written)
+        return "\nproof:" in text and " search: " in text and any(f" {pattern}\n" in text for pattern in written)
 
     def _compiled(self, pattern: str) -> Callable[[str], int | None]:
         """It gives where the first match starts."""
