@@ -1,0 +1,172 @@
+"""The instruction files that each host loads by itself, such as `CLAUDE.md`. A hook reads this, so it imports little."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from goncho_md.files import MAX_FILE
+from goncho_md.git.repo import Repo
+from goncho_md.text.patterns import lazy
+from goncho_md.vault.sources import NOTES
+from goncho_md.vault.textfile import text_of
+
+Getenv = Callable[[str], str | None]
+
+_HEADER = lazy(r"\A---[ \t]*\n(?:.*\n)*?---[ \t]*$", re.MULTILINE)
+_CODE = r"^[ \t]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)|`[^`\n]*`"
+_COMMENT = r"<!--(?s:.*?)(?:-->|\Z)"
+_COMMENT_OR_CODE = lazy(rf"(?P<code>{_CODE})|{_COMMENT}", re.MULTILINE)
+_IMPORT = lazy(rf"{_CODE}|{_COMMENT}|(?<!\S)@(?P<path>[^\s#]+)", re.MULTILINE)
+
+
+class Rules(NamedTuple):
+    """A folder with a file for each rule. Under `key`, its header has the globs of the paths that it is for.
+
+    They are a list, or `joined` by commas. A rule with no such key is always loaded if the host `defaults_to_all`.
+    """
+
+    folder: str
+    ending: str
+    key: str
+    joined: bool = False
+    defaults_to_all: bool = False
+
+
+class Home(NamedTuple):
+    """The folder of a host's own settings: `inside` the one that `variable` names, or else `default` in the user's."""
+
+    variable: str
+    default: str
+    inside: str = ""
+
+    def at(self, getenv: Getenv = os.getenv) -> Path:
+        return Path((self.variable and getenv(self.variable)) or Path.home() / self.default, self.inside)
+
+
+class Loader(NamedTuple):
+    home: Home
+    # In each folder from the repository's top down to where the session starts.
+    names: tuple[str, ...]
+    # Whether only the first of `names` that a folder has is loaded.
+    first_only: bool = False
+    # Loaded in their place, where no folder has any of `names`.
+    fallback: tuple[str, ...] = ()
+    # Whether the folders above the repository count too.
+    climbs: bool = False
+    # At the project's top only.
+    top_names: tuple[str, ...] = ()
+    # The user's own, for every project: the first of these in `home`.
+    own: tuple[str, ...] = ()
+    rules: Rules | None = None
+    # How many steps of `@path` it follows. A path is relative to the file that names it.
+    import_depth: int = 0
+    # Of all the project's files together. The rest is cut off without a word.
+    max_bytes: int | None = None
+    strips_comments: bool = False
+    # Its settings, in `home` and in a project, and the keys there or the variables that change any of the above.
+    settings: tuple[str, ...] = ()
+    switches: tuple[str, ...] = ()
+
+
+LOADERS = {
+    "claude-code": Loader(
+        home=Home("CLAUDE_CONFIG_DIR", ".claude"),
+        names=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+        fallback=("AGENTS.md",),
+        climbs=True,
+        own=("CLAUDE.md",),
+        rules=Rules(".claude/rules", ".md", "paths", defaults_to_all=True),
+        import_depth=4,
+        strips_comments=True,
+        settings=(".claude/settings.json", ".claude/settings.local.json"),
+        switches=("claudeMdExcludes", "CLAUDE_CODE_DISABLE_CLAUDE_MDS"),
+    ),
+    "codex": Loader(
+        home=Home("CODEX_HOME", ".codex"),
+        names=("AGENTS.override.md", "AGENTS.md"),
+        first_only=True,
+        own=("AGENTS.override.md", "AGENTS.md"),
+        max_bytes=32 * 1024,
+        settings=(".codex/config.toml",),
+        switches=("project_doc_max_bytes", "project_root_markers"),
+    ),
+    "cursor": Loader(
+        home=Home("", ".cursor"),
+        names=("AGENTS.md",),
+        top_names=(".cursorrules",),
+        rules=Rules(".cursor/rules", ".mdc", "globs", joined=True),
+    ),
+    "gemini": Loader(
+        home=Home("GEMINI_CLI_HOME", "", ".gemini"),
+        names=("GEMINI.md",),
+        own=("GEMINI.md",),
+        import_depth=5,
+        settings=(".gemini/settings.json",),
+        switches=("fileName",),
+    ),
+    "opencode": Loader(
+        home=Home("XDG_CONFIG_HOME", ".config", "opencode"),
+        names=("AGENTS.md",),
+        fallback=("CLAUDE.md",),
+        own=("AGENTS.md",),
+        switches=("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE"),
+    ),
+    "vscode": Loader(
+        home=Home("COPILOT_HOME", ".copilot"),
+        names=(),
+        top_names=(".github/copilot-instructions.md", "AGENTS.md"),
+        rules=Rules(".github/instructions", ".instructions.md", "applyTo", joined=True),
+    ),
+}
+
+
+def instruction_files(root: Path, hosts: Iterable[str] = LOADERS) -> list[Path]:
+    """Every file of the project that one of the hosts loads at some time, but none that git ignores.
+
+    Each is given once, by its real name. Those nearest to the top come first.
+    """
+    from goncho_md.project.trees import Common
+    from goncho_md.project.work_tree import WorkTree
+
+    top = root.resolve()
+    listed = set(WorkTree(top, Repo.around(top), Common(), {}).files())
+    found: set[Path] = set()
+    for loader in (LOADERS[host] for host in hosts):
+        named = [top / name for name in listed if _is_named(loader, name)]
+        found.update(file for file, _ in _with_imports(loader, named, top))
+    names = {file.relative_to(top).as_posix() for file in found if file.name.lower().endswith(NOTES)} & listed
+    return [root / name for name in sorted(names, key=lambda name: (name.count("/"), name))]
+
+
+def _is_named(loader: Loader, path: str) -> bool:
+    rules = loader.rules
+    is_rule = rules is not None and path.endswith(rules.ending) and f"/{rules.folder}/" in f"/{path}"
+    in_any_folder = any(path == name or path.endswith(f"/{name}") for name in loader.names + loader.fallback)
+    return is_rule or in_any_folder or path in loader.top_names
+
+
+def _with_imports(loader: Loader, files: Iterable[Path], within: Path) -> Iterator[tuple[Path, str]]:
+    """Each real file once, with its text. Neither a link nor an import leads out of `within`."""
+    seen: set[Path] = set()
+    for _ in range(loader.import_depth + 1):
+        imported = []
+        for file in files:
+            real = Path(os.path.realpath(file))
+            if real not in seen and real.is_relative_to(within) and os.path.isfile(real):
+                seen.add(real)
+                text = text_of(_read(real))
+                yield real, text
+                paths = filter(None, (found["path"] for found in _IMPORT.finditer(text)))
+                imported += [real.parent / os.path.expanduser(path) for path in paths]
+        files = imported
+
+
+def _read(file: Path) -> bytes:
+    with suppress(OSError), file.open("rb") as opened:
+        return opened.read(MAX_FILE)
+    return b""
