@@ -183,13 +183,14 @@ def snapshot(name: str | None) -> None:
 def purge(ids: tuple[str, ...], peer: str | None, yes: bool, dry_run: bool) -> None:
     """Erase memories from files, index and history, for good."""
     memory = open_memory()
+    plan = None
     if not (yes or dry_run):
         plan = memory.history.purge(ids, peer=peer, dry_run=True)
         if not sys.stdin.isatty():
             raise InputError("A purge cannot be undone, and there is no terminal to ask on. Pass --yes, or --dry-run.")
         click.echo("\n".join(_erased(plan)), err=True)
         click.confirm("Erase these, and rewrite the vault's history?", abort=True, err=True)
-    result = memory.history.purge(ids, peer=peer, dry_run=dry_run)
+    result = memory.history.purge(ids, peer=peer, dry_run=dry_run, plan=plan)
     advice = list(_advice(result)) if result.commits else []
     emit({**to_json(result), "advice": advice}, [*_erased(result), *map(style, advice)])
 

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
-from goncho_md.history.lives import ON_DISK, Content, Version
+from goncho_md.history.lives import ON_DISK, Content, Version, twins
 from goncho_md.model import ABOUT_TAG
+from goncho_md.text import echoes
+from goncho_md.text.echoes import Fact
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import peer_of
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import space_of
 from goncho_md.vault.names import derived_id, encode_name
 from goncho_md.vault.parts import block_id, turn_id
 from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.reviews import enclose, enclosed
-from goncho_md.vault.transcript import Turn, cut_at_turns, read_turn
+from goncho_md.vault.transcript import Turn, cut_at_turns, read_turn, render_turn
 
 # A session that lost its last member would be open to every peer.
 _FORMER_MEMBER = "erased"
 _ID_AT_END = lazy(r"-([a-z][a-z0-9]{9})\b")
+
+Conversation = tuple[str | None, str | None]
+"""A session and its peer."""
 
 
 class Erasure:
@@ -33,21 +38,28 @@ class Erasure:
         self.lives: set[int] = set()
         self.ids = set(keys)
         self.texts: set[str] = set()
-        self.said: dict[tuple[str | None, str | None], set[Said]] = {}
-        """The erased turns and handoffs, by their session and its peer."""
+        self.said: dict[Conversation, set[Said]] = {}
+        """The erased turns and handoffs."""
         self.found: set[str] = set()
         self._by_life: dict[int, list[Version]] = {}
         self._turns: dict[str, Turn] = {}
+        self._left_of: dict[str, str] = {}
         self._stems: dict[str, str] = {}
         self._spoken_by_peer: set[str] = set()
+        self._facts: dict[str | Conversation, set[Fact]] = {}
+        """What the named claims said, by the ids of their evidence and by the conversations that they came from."""
         for version in versions:
             self._by_life.setdefault(version.life, []).append(version)
         self.last = {life: own[-1] for life, own in self._by_life.items()}
 
         self._take(self._named(versions, keys))
-        # A note that was moved into a profile is committed there first, and leaves its old place in another commit.
-        began_as = {version.content for version in self.firsts if version.content.body}
-        self._take([one.life for one in self.last.values() if not space_of(one.path) and one.content in began_as])
+        for life in (waiting := list(self.lives)):
+            found = list(
+                twins(self._by_life[life], (own for key, own in self._by_life.items() if key not in self.lives))
+            )
+            self._take(found)
+            waiting += found
+        self._learn_facts()
         self._take([life for life, version in self.last.items() if peer and self._is_of_peer(version)])
         for version in versions:
             self._learn_parts(version)
@@ -58,21 +70,36 @@ class Erasure:
     def paths(self) -> set[str]:
         return {version.path for life in self.lives for version in self._by_life[life]}
 
+    @cached_property
+    def commits(self) -> set[str]:
+        """Those that made, changed or removed a file that is erased."""
+        own = (version for life in self.lives for version in self._by_life[life])
+        return {commit for version in own for commit in (version.commit, *version.ended_by)}
+
     @property
     def firsts(self) -> list[Version]:
         return [self._by_life[life][0] for life in self.lives]
 
+    @property
+    def kept(self) -> list[list[Version]]:
+        return [own for life, own in self._by_life.items() if life not in self.lives]
+
     def _named(self, versions: Sequence[Version], keys: Collection[str]) -> set[int]:
         """A path names the file that is there now, or else the last that was. An id names each file that has it."""
-        latest = {name: version.life for version in versions for name in (version.path, derived_id(version.path))}
+        in_order = sorted(versions, key=lambda version: version.place)
+        latest = {name: version.life for version in in_order for name in (version.path, derived_id(version.path))}
         named = {key: latest[key] for key in keys if key in latest}
-        ids = {version.content.id for life in named.values() for version in self._by_life[life]} - {""}
+        own = [version for life in named.values() for version in self._by_life[life] if version.content.id]
+        ids, paths = {version.content.id for version in own}, {version.path for version in own}
         with_id = [version for version in versions if version.content.id in self.ids]
-        # The same memory can be removed and come back. A copy that is still there is a note of its own.
+        # The same memory can be removed and come back. A copy that is still there is a note of its own, and so is one
+        # that shares an id of the user's own, such as `intro`.
         again = {
             version.life
             for version in versions
-            if version.content.id in ids and self.last[version.life].commit != ON_DISK
+            if version.content.id in ids
+            and self.last[version.life].commit != ON_DISK
+            and (version.path in paths or _ID_AT_END.fullmatch(f"-{version.content.id}"))
         }
         self.found |= {*named, *(version.content.id for version in with_id)}
         return {*named.values(), *again, *(version.life for version in with_id)}
@@ -83,7 +110,7 @@ class Erasure:
         kept = {
             version.path for life, own in self._by_life.items() if new and life not in self.lives for version in own
         }
-        for _, path, content, _ in (version for life in new for version in self._by_life[life]):
+        for _, path, content, *_ in (version for life in new for version in self._by_life[life]):
             self.ids.update([content.id] if content.id else [])
             self.ids.update([] if path in kept else [path, derived_id(path)])
             stem = posixpath.basename(path).rpartition(".")[0]
@@ -94,6 +121,18 @@ class Erasure:
             if kind_at(path).name == "handoff":
                 self._said_in(path, content.header).add(Said("", content.body))
 
+    def _learn_facts(self) -> None:
+        """A claim leaves nothing behind by which a pack could tell that these repeat it, so they are cut now."""
+        for _, path, content, *_ in (version for life in self.lives for version in self._by_life[life]):
+            if kind_at(path).name == "claim":
+                ids = [content.id, *content.header.items("evidence")]
+                for source in list[str | Conversation]([*ids, _conversation(path, content.header)]):
+                    self._facts.setdefault(source, set()).add(Fact.of(content.body))
+        for _, path, content, *_ in self.last.values() if self._facts else ():
+            links = [*content.header.items("saved"), *(key for key, _, _ in self._turns_in(path, content.file.text))]
+            if facts := {fact for link in links for fact in self._facts.get(link, ())}:
+                self._facts.setdefault(_conversation(path, content.header), set()).update(facts)
+
     def _is_of_peer(self, version: Version) -> bool:
         """The peer's own memory, and the cards and conclusions that others hold about it."""
         header = version.content.header
@@ -101,7 +140,7 @@ class Erasure:
         return is_card or peer_of(version.path, header) == self.peer or f"{ABOUT_TAG}{self.peer}" in header.tags()
 
     def _learn_parts(self, version: Version) -> None:
-        _, path, content, life = version
+        _, path, content, life, *_ = version
         if b"<!-- " not in content.data and b"\0" not in content.data:
             return
         text = content.file.text
@@ -127,7 +166,7 @@ class Erasure:
                 self.texts.add(block.text)
 
     def _said_in(self, path: str, header: Header) -> set[Said]:
-        return self.said.setdefault((header.text("session"), peer_of(path, header)), set())
+        return self.said.setdefault(_conversation(path, header), set())
 
     def _turns_in(self, path: str, text: str) -> Iterator[tuple[str, Turn, str]]:
         """Each turn's id, the turn and its lines. Most are in many versions of their file, and are read once."""
@@ -162,23 +201,34 @@ class Erasure:
         kind = kind_at(path).name
         if kind == "review":
             return self._without_links(self._cut_enclosed(header, text))
+        conversation = _conversation(path, header)
+        facts = self._facts.get(conversation, ()) if conversation[0] else ()
         if kind in ("summary", "handoff"):
-            text = without_quotes(text, self.said.get((header.text("session"), peer_of(path, header)), ()))
+            text = without_quotes(text, self.said.get(conversation, ()))
+            start = frontmatter.split(text).body_start
+            text = text[:start] + echoes.without(text[start:], facts, loosely=True)
         elif kind == "session" and self.peer:
             text = _without_member(header, text, self.peer)
         turns = list(self._turns_in(path, text))
         # Feedback names the memory that it is about in `ref`.
         kept = [
-            piece
+            self._without_echoes(key, turn, piece, facts) if self._facts else piece
             for key, turn, piece in turns
             if key not in self.ids and not (kind == "outcome" and turn.marks.get("ref") in self.ids)
         ]
-        if len(kept) < len(turns):
-            text = text[: len(text) - sum(len(piece) for _, _, piece in turns)] + "".join(kept)
+        text = text[: len(text) - sum(len(piece) for _, _, piece in turns)] + "".join(kept)
         for block in reversed(read_blocks(text, 1)[0]):
             if block_id(path, block) in self.ids:
                 text = text[: block.start] + text[block.end :]
         return self._without_links(text)
+
+    def _without_echoes(self, key: str, turn: Turn, piece: str, facts: Collection[Fact]) -> str:
+        """A claim's evidence says it in other words. Elsewhere in its conversation, only the same words count."""
+        if piece not in self._left_of:
+            left = echoes.without(echoes.without(turn.text, facts), self._facts.get(key, ()), loosely=True)
+            anew = render_turn(turn._replace(text=left or echoes.GAP)).strip("\n") + piece[len(piece.rstrip("\n")) :]
+            self._left_of[piece] = piece if left == turn.text else anew
+        return self._left_of[piece]
 
     def _cut_enclosed(self, header: Header, text: str) -> str:
         """A clash or a proposal holds a version of another file."""
@@ -194,6 +244,10 @@ class Erasure:
         for identity in self._stems.keys() & _ID_AT_END.findall(text) if self._stems else ():
             text = text.replace(self._stems[identity], identity)
         return text
+
+
+def _conversation(path: str, header: Header) -> Conversation:
+    return header.text("session"), peer_of(path, header)
 
 
 def _without_member(header: Header, text: str, peer: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from goncho_md.access.writer import Writer
 from goncho_md.errors import GitError, InputError, NotFoundError, PermissionDeniedError
@@ -186,16 +186,28 @@ class History:
         return self._reader.defused(points.snapshots(self._reader))
 
     def purge(
-        self, ids: Sequence[str] | str = (), *, peer: str | None = None, dry_run: bool = False, scope: str = "all"
+        self,
+        ids: Sequence[str] | str = (),
+        *,
+        peer: str | None = None,
+        dry_run: bool = False,
+        scope: str = "all",
+        plan: Purge | None = None,
     ) -> Purge:
-        """Erase memories, or all of a peer's, from this profile and the workspace, history included."""
+        """Erase memories, or all of a peer's, from this profile and the workspace, history included.
+
+        With the result of a dry run as `plan`, it refuses if it would now erase anything else.
+        """
         from goncho_md.history.purge import purge
 
         keys = [ids] if isinstance(ids, str) else list(ids)
         if not keys and not peer:
             raise InputError("Name the memories to purge, or a peer.")
-        with self._saved(dry_run):
-            return purge(self._reader, keys, peer, self._reader.readable(scope), dry_run)
+        self._owner_only()
+        if not dry_run:
+            self._writer.require_open_policy()
+        with nullcontext() if dry_run else self._writer.open():
+            return purge(self._reader, keys, peer, self._reader.readable(scope), dry_run=dry_run, shown=plan)
 
     @contextmanager
     def _saved(self, dry_run: bool) -> Iterator[None]:

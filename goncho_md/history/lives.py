@@ -7,23 +7,33 @@ removed one. Git's own guess at a rename is no proof, nor is a name that is used
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from itertools import count
 from operator import attrgetter
 from typing import NamedTuple
 
 from goncho_md.errors import InputError
-from goncho_md.git.objects import Blob, Difference, raw_entries
-from goncho_md.git.repo import Repo
+from goncho_md.git.objects import Blob, Difference
+from goncho_md.history.mentions import is_mostly_in, words_of
 from goncho_md.vault import frontmatter
 from goncho_md.vault.header import Header
+from goncho_md.vault.layout import space_of
+from goncho_md.vault.sources import EDITOR_LITTER
 from goncho_md.vault.textfile import TextFile
 
+STAGED = "staged"
 ON_DISK = "on disk"
-"""Stands for a commit, for the files as they are now."""
+"""These stand for commits, for git's index and for the files as they are now."""
+
+
+class Place(IntEnum):
+    ASIDE = 0  # in a stash, or reached by a reflog alone
+    OTHER_REF = 1
+    HERE = 2
 
 
 @dataclass(eq=False)
@@ -58,52 +68,92 @@ class Version(NamedTuple):
     path: str
     content: Content
     life: int
+    place: Place
+    ended_by: list[str]
+    """The commits that changed or removed it."""
 
 
 class Step(NamedTuple):
     """What one commit changed, against its first parent."""
 
     commit: str
-    is_merge: bool
+    parents: Sequence[str]
     changes: Sequence[Difference]
-
-
-def steps(repo: Repo) -> Iterator[Step]:
-    """Of every commit that a ref or a reflog reaches, parents first."""
-    options = ["--all", "--reflog", "--topo-order", "--reverse", "--diff-merges=first-parent", "--root", "--raw", "-z"]
-    listed = repo.run("log", *options, "--no-abbrev", "--no-renames", "--format=%x00%x00%H %P")
-    for entry in listed.lstrip(b"\0").split(b"\0\0\0") if listed else ():
-        commits, _, changes = entry.lstrip(b"\0").partition(b"\0")
-        commit, *parents = os.fsdecode(commits).split()
-        yield Step(commit, len(parents) > 1, list(raw_entries(changes)))
+    place: Place = Place.HERE
+    is_undo: bool = False
 
 
 def versions(history: Sequence[Step], contents: Mapping[str, Content]) -> list[Version]:
-    """`contents` has the blobs of interest. A file with any other is passed over."""
+    """Parents come first. `contents` has the blobs of interest, and a file with any other is passed over."""
     found = []
     numbers = count()
-    life_at: dict[tuple[str, str], int] = {}
-    removed: set[tuple[str, str]] = set()
+    first_parents = {step.commit: step.parents[0] for step in history if step.parents}
+    made: dict[str, dict[str, Version | None]] = {}  # by path and commit
+    removed: dict[tuple[str, Content], Version | None] = {}
 
-    def known(blob: Blob | None) -> str | None:
-        return blob.id if blob and blob.id in contents else None
+    def known(blob: Blob | None) -> Content | None:
+        return contents.get(blob.id) if blob else None
 
-    for commit, is_merge, changes in history:
-        olds = {path: blob for path, old, _ in changes if (blob := known(old))}
-        news = {path: blob for path, _, new in changes if (blob := known(new))}
-        earlier = _earlier(
-            {path: contents[blob] for path, blob in olds.items()}, {path: contents[blob] for path, blob in news.items()}
-        )
-        before = {path: life_at.get((path, blob)) for path, blob in olds.items()}
-        for path, blob in news.items():
+    def version_in(commit: str | None, path: str) -> Version | None:
+        while commit and path in made and commit not in made[path]:
+            commit = first_parents.get(commit)
+        return made.get(path, {}).get(commit or "")
+
+    for commit, parents, changes, place, is_undo in history:
+        olds = {path: content for path, old, _ in changes if (content := known(old))}
+        news = {path: content for path, _, new in changes if (content := known(new))}
+        earlier = _earlier(olds, news)
+        before = {path: version_in(parents[0], path) for path in olds}
+        for version in filter(None, before.values()):
+            version.ended_by.append(commit)
+        for path, content in news.items():
             # A merge brings in what the other branch made, and an undo brings back what was removed.
-            comes_back = (path, blob) in (life_at if is_merge else () if path in earlier else removed)
-            life = life_at[path, blob] if comes_back else before.get(earlier.get(path, ""))
-            life_at[path, blob] = next(numbers) if life is None else life
-            removed.discard((path, blob))
-            found.append(Version(commit, path, contents[blob], life_at[path, blob]))
-        removed |= {(path, blob) for path, blob in olds.items() if path not in earlier.values() and contents[blob].body}
+            merged = [other for parent in parents[1:] if (other := version_in(parent, path))]
+            same = [other for other in merged if other.content is content]
+            undone = removed.get((path, content)) if is_undo else None
+            origin = next(filter(None, [*same, undone, before.get(earlier.get(path, "")), *merged]), None)
+            found.append(Version(commit, path, content, origin.life if origin else next(numbers), place, []))
+            made.setdefault(path, {})[commit] = found[-1]
+        for path in olds.keys() - news.keys():
+            made.setdefault(path, {})[commit] = None
+        removed |= {(path, olds[path]): before[path] for path in olds.keys() - earlier.values()}
     return found
+
+
+def twins(life: Sequence[Version], others: Iterable[Sequence[Version]]) -> Iterator[int]:
+    """The other lives that are this memory too, though no commit leads from one to the other."""
+    paths = {version.path for version in life}
+    stems = {posixpath.basename(path).rpartition(".")[0] for path in paths}
+    for other in others:
+        last = other[-1]
+        is_litter = any(map(EDITOR_LITTER.search, last.path.split("/")))
+        if (last.commit == ON_DISK and not is_litter) or len({life[-1].content.id, last.content.id} - {""}) > 1:
+            continue
+        at_same_path = any(version.path in paths for version in other)
+        if all(version.place == Place.ASIDE for version in other):  # as before an amend, or in a stash
+            began_as = _own_text(other[0].content)
+            texts = {_own_text(version.content) for version in life}
+            is_twin = bool(began_as) and (began_as in texts or (at_same_path and is_mostly_in(began_as, texts)))
+        elif is_litter or not space_of(last.path):  # a backup, the trash, or where it was before it joined a profile
+            is_twin = any(stem in posixpath.basename(last.path) for stem in stems) and bool(_shared(life, [last]))
+        else:  # removed and put back, or picked from another branch
+            is_twin = at_same_path and any(not _is_template(text, life, other) for text in _shared(life, other))
+        if is_twin:
+            yield last.life
+
+
+def _shared(life: Sequence[Version], other: Sequence[Version]) -> set[str]:
+    return ({_own_text(one.content) for one in life} & {_own_text(one.content) for one in other}) - {""}
+
+
+def _is_template(text: str, *both: Sequence[Version]) -> bool:
+    """Whether two notes only began as this text or were emptied to it, and each said something of its own."""
+    words = set(words_of(text))
+    mine, theirs = (set[str]().union(*(_lines(version.content) for version in life)) for life in both)
+    return bool(mine - theirs and theirs - mine) and all(
+        life[0].content.body == text or all(words.issubset(words_of(version.content.body)) for version in life)
+        for life in both
+    )
 
 
 def _earlier(olds: Mapping[str, Content], news: Mapping[str, Content]) -> dict[str, str]:
@@ -119,13 +169,19 @@ def _earlier(olds: Mapping[str, Content], news: Mapping[str, Content]) -> dict[s
     # Where one file was changed and no other came or went, nothing can have been renamed.
     may_be_renamed = len({*olds, *news}) > 1
     for path in olds.keys() & news.keys():
-        if not may_be_renamed or olds[path] is news[path] or olds[path].id or _is_mostly_kept(olds[path], news[path]):
+        if not may_be_renamed or olds[path] is news[path] or olds[path].id or _grew(olds[path], news[path]):
             join(path, path)
     for sign in (attrgetter("id"), _own_text):
         holders = {sign(content): path for path, content in left.items() if sign(content)}
         for path in [path for path in news if path not in earlier] if holders else ():
             join(path, holders.get(sign(news[path])))
-    added = [path for path in news if path not in earlier and path not in olds]
+    # A file that was moved over another takes its name, and not its past.
+    moved = [path for path in left if path not in news and _own_text(left[path])]
+    for path in [path for path in news if path in olds and path not in earlier]:
+        best = max([path, *moved], key=lambda old: _likeness(olds[old], news[path]))
+        if _kept(olds[best], news[path]) > 0.5:
+            join(path, best)
+    added = [path for path in news if path not in earlier]
     gone = {path: _lines(content) for path, content in left.items() if _own_text(content)} if added else {}
     for path in added if gone else ():
         lines = _lines(news[path])
@@ -136,8 +192,18 @@ def _earlier(olds: Mapping[str, Content], news: Mapping[str, Content]) -> dict[s
     return earlier
 
 
-def _is_mostly_kept(old: Content, new: Content) -> bool:
-    return 2 * len(_lines(old) & _lines(new)) > len(_lines(old))
+def _grew(old: Content, new: Content) -> bool:
+    return bool(_own_text(old)) and _lines(old) <= _lines(new)
+
+
+def _kept(old: Content, new: Content) -> float:
+    """The share of the old one's words that the new one has."""
+    words = set(words_of(old.body))
+    return len(words.intersection(words_of(new.body))) / len(words) if words else 0
+
+
+def _likeness(old: Content, new: Content) -> float:
+    return _kept(old, new) * _kept(new, old)
 
 
 def _own_text(content: Content) -> str:

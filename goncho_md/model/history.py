@@ -120,7 +120,8 @@ class Purge:
     """Files erased, files that lost a part, and the remotes that still hold the old history.
 
     `mentions` are lines of other memories with the same words, which stay. `pushes` has a command for each remote that
-    replaces its history, and that git refuses if the remote has commits which this clone never pulled.
+    replaces its history, and that git refuses if the remote has commits which this clone never pulled. `digest`
+    changes with the text that is erased.
     """
 
     erased: tuple[str, ...]
@@ -130,3 +131,4 @@ class Purge:
     done: bool
     mentions: tuple[str, ...] = ()
     pushes: tuple[str, ...] = ()
+    digest: str = ""

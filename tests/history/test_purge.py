@@ -75,13 +75,13 @@ def test_one_message_goes_with_what_crashes_left_of_it(mem):
 def test_a_purge_that_was_cut_short_is_reported_and_finished(mem, monkeypatch):
     claim, run = mem.remember(SECRET), Repo.run
 
-    def run_until_gc(repo, *args, **options):
-        if args[0] == "gc":
+    def run_until_repack(repo, *args, **options):
+        if args[0] == "repack":
             raise GitError("interrupted")
         return run(repo, *args, **options)
 
     with monkeypatch.context() as patch, pytest.raises(GitError):
-        patch.setattr(Repo, "run", run_until_gc)
+        patch.setattr(Repo, "run", run_until_repack)
         mem.history.purge(claim.id)
     assert "purge" in mem.status().problems[0].message
     assert [remedy.fixed for remedy in mem.doctor(fix=True)] == [True]

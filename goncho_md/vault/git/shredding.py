@@ -3,37 +3,32 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from goncho_md import files
+from goncho_md.errors import GitError
+from goncho_md.git import shredding
 from goncho_md.git.lock import index_lock, publish
 from goncho_md.git.repo import Repo
+from goncho_md.git.shredding import Stash
 from goncho_md.vault.git.maintenance import pack, packing_lock
 from goncho_md.vault.store import Store
 
-# What git, or a git that was killed, keeps beside the objects. A `.keep` would spare its pack from `gc`.
-_LEFTOVERS = (
-    "ORIG_HEAD",
-    "FETCH_HEAD",
-    "COMMIT_EDITMSG",
-    "*_MSG",
-    "REBASE_HEAD",
-    "fast_import_crash_*",
-    "objects/pack/*.keep",
-)
+
+class Switch(NamedTuple):
+    """From the old history to the new. Once `branch` has `tip`, the other refs, the reflog and the stash follow."""
+
+    tip: str | None = None
+    moves: Sequence[tuple[str, str, str | None]] = ()
+    branch: str | None = None
+    replaced: Sequence[str] = ()
+    in_reflog: Sequence[str] = ()
+    stashes: Sequence[Stash] = ()
 
 
-def refs(repo: Repo) -> dict[str, str]:
-    listed = repo.text("for-each-ref", "--format=%(refname) %(objectname)")
-    return dict(line.split() for line in listed.splitlines())
-
-
-def begin(store: Store, tip: str | None = None, rewritten: Mapping[str, str] | None = None) -> None:
-    """Record that the branch is about to move to `tip`. Other refs then follow, or go if they were not rewritten."""
-    repo = store.committer.repo
-    others = {ref: old for ref, old in refs(repo).items() if tip and ref != f"refs/heads/{repo.branch()}"}
-    moves = [(ref, old, (rewritten or {}).get(ref)) for ref, old in others.items()]
-    files.replace(store.state / "purging", json.dumps([tip, moves]).encode())
+def begin(store: Store, switch: Switch) -> None:
+    files.replace(store.state / "purging", json.dumps(switch).encode())
 
 
 def unfinished(store: Store) -> bool:
@@ -43,37 +38,33 @@ def unfinished(store: Store) -> bool:
 def finish(store: Store, wipe_cache: Callable[[], None]) -> None:
     """The caller holds the vault's lock."""
     repo = store.committer.repo
-    tip, moves = json.loads((store.state / "purging").read_bytes())
-    now = refs(repo)
-    moved = tip and repo.contains(tip)
-    orders = "".join(
-        f"update {ref} {new}\n" if new else f"delete {ref}\n"
-        for ref, old, new in moves
-        if now.get(ref) == old and (moved or ref.startswith("refs/goncho/"))
-    )
-    repo.run("update-ref", "--no-deref", "--stdin", stdin=orders.encode())
-    with index_lock(repo, store.state) as scratch:  # it holds staged versions, and the names of past folders
-        scratch.unlink(missing_ok=True)
-        repo.run("read-tree", "HEAD", env={"GIT_INDEX_FILE": str(scratch)})
+    switch = Switch(*json.loads((store.state / "purging").read_bytes()))
+    with index_lock(repo, store.state) as scratch:
+        if switch.tip and repo.contains(switch.tip, f"refs/heads/{switch.branch or repo.branch()}"):
+            _follow(repo, switch)
+        shredding.forget_past_names(repo, scratch)
         publish(repo, scratch)
-    _remove_leftovers(store, repo)
     with packing_lock(store):
-        repo.run("gc", "--quiet", "--prune=now")
+        shredding.drop_unreachable(repo)
     pack(store)
+    ours = [
+        file for pattern in ("purge-*", "journal.new", "scratch-*", "refreshed") for file in store.state.glob(pattern)
+    ]
+    for leftover in [*ours, *store.vault.rglob(".goncho-*.tmp")]:
+        files.remove_all(leftover)
     wipe_cache()
     (store.state / "purging").unlink()
 
 
-def _remove_leftovers(store: Store, repo: Repo) -> None:
-    for folder in (
-        repo.git_dir / "objects/info/commit-graphs",
-        repo.git_dir / "logs",
-        *store.state.glob("purge-*"),
-        *store.state.glob("journal.new"),
-    ):
-        files.remove_all(folder)
-    for file in [file for pattern in _LEFTOVERS for file in repo.git_dir.glob(pattern)]:
-        files.remove(file)
-    (store.state / "refreshed").unlink(missing_ok=True)
-    for file in list(store.vault.rglob(".goncho-*.tmp")):
-        files.remove(file)
+def _follow(repo: Repo, switch: Switch) -> None:
+    """What has been stashed or set aside since a crash is kept too."""
+    branch = repo.branch() or (switch.branch if repo.head() in switch.in_reflog else None)
+    if not branch:
+        raise GitError("HEAD is not on a branch, so the purge cannot be finished. Run `git switch` first.")
+    shredding.move_refs(repo, switch.moves)
+    replaced = set(switch.replaced)
+    in_reflog = dict.fromkeys(
+        one for one in [*switch.in_reflog, *shredding.only_in_reflogs(repo)] if one not in replaced
+    )
+    stashes = {one[0]: Stash(*one) for one in [*switch.stashes, *shredding.stashes(repo)] if one[0] not in replaced}
+    shredding.replace_reflogs(repo, branch, in_reflog, list(stashes.values()))
