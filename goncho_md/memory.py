@@ -602,11 +602,12 @@ class Memory:
     @contextmanager
     def as_of(self, point: str | datetime) -> Iterator[Memory]:
         """A read-only handle on the vault as it was at a commit, snapshot or date, screened by today's rules."""
+        from goncho_md.git.log import entries
         from goncho_md.history.points import resolve
         from goncho_md.index.past import PastIndexes
 
         commit, when = resolve(self._reader, point)
-        when = when or dates.parse_date(self._reader.store.committer.repo.text("log", "-1", "--format=%cI", commit))
+        when = when or entries(self._reader.store.committer.repo, tips=[commit], limit=1)[0].committed
         with closing(PastIndexes(self._reader.store, self._shared.indexes, commit)) as indexes:
             past = self._reader.acting(read_only=True)._replace(indexes=indexes, now=min(when, dates.now()))
             yield Memory(past, self._shared)
@@ -618,14 +619,19 @@ class Memory:
         return self._remote(remote).pull()
 
     def push(self, remote: str | None = None) -> Exchange:
-        """Pull, then send what the remote lacks."""
-        return self._remote(remote).push()
+        """Pull, then send what the remote lacks. Raises `ConflictError` afterwards if a note had to stay behind."""
+        from goncho_md.health.unshared import require_all_sent
+
+        other = self._remote(remote)
+        exchange = other.push()
+        require_all_sent(self._reader, other.withheld)
+        return exchange
 
     @property
     def remotes(self) -> list[str]:
         """The names of the git remotes that `pull` and `push` can use."""
         repo = self._reader.store.repo
-        return repo.text("remote").split() if repo and self.commits else []
+        return repo.remotes() if repo and self.commits else []
 
     @property
     def mounts(self) -> list[str]:

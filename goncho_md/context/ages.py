@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from goncho_md.access.reader import Reader
-from goncho_md.git import log
-from goncho_md.git.repo import literal
+from goncho_md.errors import GitError
+from goncho_md.git import log, worktree
 from goncho_md.model import Record
 from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, space_of
@@ -31,10 +31,13 @@ def written_at(reader: Reader, record: Record) -> datetime | None:
     memo = reader.indexes.memo
     key = f"age {record.path} {record.hash}"
     known = memo.get(key)
-    if known is None or (known[1] and known[1] != repo.head()):
-        last = None if repo.text("status", "--porcelain", "--", literal(path)) else log.last_change(repo, path)
-        # An uncommitted file gets its date from a later commit, so its answer lasts only as long as HEAD does.
-        memo[key] = known = [int(last.written.timestamp()), None] if last else [None, repo.head() or "unborn"]
+    try:
+        if known is None or (known[1] and known[1] != repo.head()):
+            last = None if worktree.changed(repo, [path]) else log.last_change(repo, path)
+            # An uncommitted file gets its date from a later commit, so its answer lasts only as long as HEAD does.
+            memo[key] = known = [int(last.written.timestamp()), None] if last else [None, repo.head() or "unborn"]
+    except GitError:
+        return None  # it is shown as undated, and asked about again next time
     return datetime.fromtimestamp(known[0], UTC) if known[0] else None
 
 

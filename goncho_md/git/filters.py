@@ -1,15 +1,22 @@
-"""Git's clean and smudge filters, such as git-crypt's. Plumbing passes them over, so they are applied here."""
+"""What git does to a file on its way in or out: filters such as git-crypt's, line ends, encodings.
+
+Plumbing passes all that over, so it is asked for here.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
+
+_FLAGS = ("set", "unset")
 
 
 class Filters:
@@ -17,37 +24,48 @@ class Filters:
 
     def __init__(self, repo: Repo, paths: Collection[str]) -> None:
         self._repo = repo
-        self.drivers: dict[str, str] = {}
-        if paths and _may_filter(repo, paths):
-            asked = os.fsencode("".join(f"{path}\0" for path in paths))
-            fields = os.fsdecode(repo.run("check-attr", "-z", "--stdin", "filter", stdin=asked)).split("\0")
-            named = zip(fields[::3], fields[2::3], strict=False)
-            self.drivers = {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
+        self._paths = paths
+        named = self._attributes if paths and _may_filter(repo, paths) else {}
+        self.drivers = {path: has["filter"] for path, has in named.items() if has.get("filter", "set") not in _FLAGS}
+        self._recoded = {path for path, has in named.items() if has.keys() & {"ident", "working-tree-encoding"}}
+
+    @cached_property
+    def _attributes(self) -> dict[str, dict[str, str]]:
+        asked = os.fsencode("".join(f"{path}\0" for path in self._paths))
+        fields = os.fsdecode(self._repo.output("check-attr", "-z", "--stdin", "--all", stdin=asked)).split("\0")
+        found: dict[str, dict[str, str]] = {}
+        for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+            found.setdefault(path, {})[name] = value
+        return found
+
+    def converts(self, path: str, data: bytes) -> bool:
+        """Whether git may store this content at this path as other bytes."""
+        if path in self.drivers or path in self._recoded:
+            return True
+        return b"\r\n" in data and self._attributes.get(path, {}).get("text") != "unset"
 
     def blob_id(self, path: str, data: bytes, length: int, store: bool = False) -> str:
-        """The id that git would give this content at this path. With `store`, a filtered blob is written too."""
-        if path not in self.drivers:
+        """The id that git would give this content at this path. With `store`, a converted blob is written too."""
+        if not self.converts(path, data):
             return raw_id(data, length)
-        # Git commits clear text if a filter that is not required is missing or fails.
-        required = f"filter.{self.drivers[path]}.required=true"
-        options = ["-w"] if store else []
+        command = ["-c", "core.safecrlf=false", "hash-object", *(["-w"] if store else []), "--stdin", f"--path={path}"]
+        if path not in self.drivers:
+            return self._repo.output(*command, stdin=data).decode().strip()
         try:
-            found = self._repo.run("-c", required, "hash-object", *options, "--stdin", f"--path={path}", stdin=data)
+            # Git commits clear text if a filter that is not required is missing or fails.
+            required = f"filter.{self.drivers[path]}.required=true"
+            return self._repo.output("-c", required, *command, stdin=data).decode().strip()
         except GitError as error:
             raise GitError(
                 f"The filter `{self.drivers[path]}` of .gitattributes failed or is not set up here, and {path} "
                 "needs it. Set it up, as with `git-crypt unlock`, and try again."
             ) from error
-        return found.decode().strip()
 
     def is_blob(self, path: str, data: bytes | None, blob: str | None) -> bool:
-        """Whether the blob holds this content, with its filter or from before there was one."""
+        """Whether the blob holds this content, converted or from before there was a rule to convert it."""
         if data is None or blob is None:
             return data is None and blob is None
         return blob == raw_id(data, len(blob)) or blob == self.blob_id(path, data, len(blob))
-
-    def smudged(self, path: str, blob: str) -> bytes:
-        return self._repo.run("cat-file", "--filters", f"--path={path}", blob)
 
 
 def raw_id(data: bytes, length: int) -> str:
@@ -67,6 +85,6 @@ def _may_filter(repo: Repo, paths: Collection[str]) -> bool:
         *(repo.top / folder / ".gitattributes" for folder in folders),
     ]:
         with suppress(OSError):
-            if b"filter=" in file.read_bytes():
+            if re.search(rb"filter=|ident|encoding=", file.read_bytes()):
                 return True
     return False

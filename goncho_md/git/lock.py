@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import GitError
+from goncho_md.git.objects import Blob
 from goncho_md.git.repo import GitKilledError, Repo
 
 _PATIENCE = 0.3
@@ -47,7 +48,50 @@ def index_lock(repo: Repo, state: Path) -> Iterator[Path]:
 
 def publish(repo: Repo, scratch: Path) -> None:
     """Make the scratch copy the real index."""
+    was_ours = not index_changed(repo, scratch.parent)
     files.swap(scratch, repo.git_dir / "index")
+    if was_ours:
+        note_index(repo, scratch.parent)
+
+
+def set_entries(repo: Repo, scratch: Path, entries: Mapping[str, Blob | None], length: int) -> None:
+    """`length` is that of this repository's object ids."""
+    lines = (f"{' '.join(blob or ('0', '0' * length))}\t{path}\0" for path, blob in entries.items())
+    command = "update-index", "--add", "--replace", "-z", "--index-info"
+    repo.run(*command, stdin=os.fsencode("".join(lines)), env={"GIT_INDEX_FILE": str(scratch)})
+
+
+def refresh_index(repo: Repo, state: Path) -> None:
+    """Record each file's times, so that git need not read it to see that it is unchanged."""
+    with index_lock(repo, state) as scratch:
+        repo.call("update-index", "-q", "--refresh", env={"GIT_INDEX_FILE": str(scratch)})
+        publish(repo, scratch)
+
+
+def index_size(repo: Repo) -> int:
+    return (repo.git_dir / "index").stat().st_size
+
+
+def index_changed(repo: Repo, state: Path) -> bool:
+    """Whether another program has written the index since `note_index`."""
+    try:
+        return (state / "index.seen").read_text() != _index_stamp(repo)
+    except OSError:
+        return True
+
+
+def note_index(repo: Repo, state: Path) -> None:
+    with suppress(OSError):  # it only spares a question
+        (state / "index.seen").write_text(_index_stamp(repo))
+
+
+def _index_stamp(repo: Repo) -> str:
+    info = (repo.git_dir / "index").stat()
+    return f"{info.st_mtime_ns} {info.st_size}"
+
+
+def is_locked(repo: Repo) -> bool:
+    return (repo.git_dir / "index.lock").exists()
 
 
 def clear_own_locks(repo: Repo, state: Path) -> None:
@@ -65,11 +109,12 @@ def clear_ref_locks(repo: Repo) -> None:
     since = (repo.git_dir / "index.lock").stat().st_mtime_ns
     refs = [repo.git_dir / "HEAD.lock", repo.common_dir / f"refs/heads/{repo.branch()}.lock"]
     refs += (repo.common_dir / "refs" / "remotes").rglob("*.lock")
+    refs += [folder / "reftable" / "tables.list.lock" for folder in {repo.git_dir, repo.common_dir}]
     deadline = time.monotonic() + _PATIENCE
     while any(ref.exists() for ref in refs) and time.monotonic() < deadline:
         time.sleep(0.02)  # that git may have outlived its parent
     for ref in refs:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             if ref.stat().st_mtime_ns >= since:
                 ref.unlink()
 

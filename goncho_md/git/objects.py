@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
-from goncho_md.git.filters import Filters
 from goncho_md.git.repo import Repo, literal
 
 _AT_ONCE = 2000
@@ -56,25 +55,56 @@ def raw_entries(listed: bytes) -> Iterator[Difference]:
         )
 
 
+def alike(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:
+    """Old path to new, for the files that git takes for renamed between two commits."""
+    options = ["-r", "-z", "-M", "--diff-filter=R", "--name-status"]
+    fields = os.fsdecode(repo.output("diff-tree", *options, old, new, "--", *map(literal, under))).split("\0")
+    return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+
+def ids_at(repo: Repo, commit: str, paths: Sequence[str]) -> dict[str, str]:
+    """The object id of each of the paths that the commit has."""
+    if not paths:
+        return {}
+    plain = [path for path in paths if "\n" not in path]  # the batch takes one name to a line
+    asked = os.fsencode("".join(f"{commit}:{path}\n" for path in plain))
+    answers = repo.output("cat-file", "--batch-check=%(objectname)", stdin=asked).split(b"\n")
+    found = {path: line.decode() for path, line in zip(plain, answers, strict=False) if b" " not in line}
+    odd = {path: repo.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}") for path in paths if "\n" in path}
+    return found | {path: blob for path, blob in odd.items() if blob}
+
+
+def is_stored(repo: Repo, blob: str) -> bool:
+    return repo.offline().ask("cat-file", "-e", blob) is not None
+
+
 def contents(repo: Repo, versions: Iterable[tuple[str, Blob | None]]) -> dict[str, bytes]:
-    """By id, the bytes that each blob has in a file at its path."""
-    paths = {blob.id: path for path, blob in versions if blob and blob.mode != "160000"}
-    filters = Filters(repo, set(paths.values()))
-    found = {blob: filters.smudged(path, blob) for blob, path in paths.items() if path in filters.drivers}
-    plain = [blob for blob in paths if blob not in found]
-    for start in range(0, len(plain), _AT_ONCE):
-        chunk = plain[start : start + _AT_ONCE]
-        for blob, data in zip(chunk, repo.read(chunk), strict=True):
-            if data is None:
-                raise GitError(f"Git cannot read the object {blob} in {repo.top}. Run `git fsck` there.")
-            found[blob] = data
+    """By id, the bytes that each blob has in a file at its path, with git's filters and line ends."""
+    files = [(path, blob) for path, blob in versions if blob and blob.mode != "160000"]
+    paths = {blob.id: path for path, blob in files}
+    found = {blob: _converted(repo, blob, path) for blob, path in paths.items() if "\n" in path}
+    links = list({blob.id for _, blob in files if not blob.regular})  # git converts no link's target
+    found |= {blob: data or b"" for blob, data in zip(links, repo.read(links), strict=True)}
+    wanted = [blob for blob in paths if blob not in found]
+    # The size that git prints is that from before the filter, so a mark that no file holds parts them.
+    mark = os.urandom(16).hex()
+    for start in range(0, len(wanted), _AT_ONCE):
+        chunk = wanted[start : start + _AT_ONCE]
+        asked = os.fsencode("".join(f"{blob} {paths[blob]}\n" for blob in chunk))
+        parts = repo.output("cat-file", f"--batch={mark}", "--filters", stdin=asked).split(f"{mark}\n".encode())[1:]
+        if len(parts) != len(chunk):
+            raise GitError(f"Git cannot read some objects in {repo.top}. Run `git fsck` there.")
+        found |= {blob: part[:-1] for blob, part in zip(chunk, parts, strict=True)}
     return found
 
 
+def _converted(repo: Repo, blob: str, path: str) -> bytes:
+    return repo.output("cat-file", "--filters", f"--path={path}", blob)
+
+
 def file_at(repo: Repo, commit: str, path: str) -> bytes | None:
-    data = repo.read([f"{commit}:{path}"])[0]
-    filters = Filters(repo, [] if data is None else [path])
-    return filters.smudged(path, f"{commit}:{path}") if filters.drivers else data
+    blob = ids_at(repo, commit, [path]).get(path)
+    return None if blob is None else _converted(repo, blob, path)
 
 
 def versions(repo: Repo, changes: Sequence[Difference]) -> dict[str, tuple[bytes | None, bytes | None]]:

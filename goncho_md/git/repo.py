@@ -71,6 +71,9 @@ class Repo(NamedTuple):
     def exists(self) -> bool:
         return (self.git_dir / "HEAD").is_file()
 
+    def offline(self) -> Repo:
+        return self._replace(may_fetch=False)
+
     def run(self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> bytes:
         """The output of a command that must succeed."""
         return self._checked(args, *self.call(*args, stdin=stdin, env=env, direct=False))
@@ -88,8 +91,9 @@ class Repo(NamedTuple):
         return None if status == 1 else self._checked(args, status, output, errors).decode("utf-8", "replace").strip()
 
     def _checked(self, args: Sequence[str], status: int, output: bytes, errors: str) -> bytes:
+        name = next(word for word in args if word[0] != "-" and "=" not in word)
         if status < 0:
-            raise GitKilledError(f"git {args[0]} was ended by signal {-status} in {self.top}. Try again.")
+            raise GitKilledError(f"git {name} was ended by signal {-status} in {self.top}. Try again.")
         if status == 0:
             return output
         if "safe.directory" in errors:
@@ -101,9 +105,7 @@ class Repo(NamedTuple):
             )
         self.require_version()
         lines = [line for line in errors.splitlines() if line.strip() and not line.startswith("hint:")]
-        raise GitError(
-            f"git {args[0]} failed in {self.top}: {' '.join(lines[:3]).rstrip('.')}. Mend that and try again."
-        )
+        raise GitError(f"git {name} failed in {self.top}: {' '.join(lines[:3]).rstrip('.')}. Mend that and try again.")
 
     def require_version(self) -> None:
         found = re.search(r"(\d+)\.(\d+)", self.call("version")[1].decode(errors="replace"))
@@ -192,6 +194,10 @@ class Repo(NamedTuple):
 
     def remotes(self) -> list[str]:
         return self.text("remote").split()
+
+    def followed_remote(self) -> str:
+        """That of the current branch, or nothing."""
+        return self.setting(f"branch.{self.branch()}.remote")
 
     def remote_urls(self) -> dict[str, str]:
         named = ((re.fullmatch(r"remote\.(.+)\.url", key), url) for key, url in self.settings().items())

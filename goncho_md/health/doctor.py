@@ -10,8 +10,10 @@ from pathlib import Path
 from goncho_md.access.reader import Reader
 from goncho_md.errors import GitError
 from goncho_md.files import storage_errors
-from goncho_md.git.lock import clear_own_locks, is_ours
-from goncho_md.git.repo import Repo, literal
+from goncho_md.git import checkout, worktree
+from goncho_md.git.lock import clear_own_locks, is_locked, is_ours
+from goncho_md.git.packing import needs_packing
+from goncho_md.git.repo import Repo
 from goncho_md.health.status import UNFINISHED_PURGE, status
 from goncho_md.health.strays import strays
 from goncho_md.model import Remedy
@@ -19,7 +21,7 @@ from goncho_md.sync.edits import commit_edits
 from goncho_md.sync.once import own_places
 from goncho_md.vault.create import create_vault, missing_git_files
 from goncho_md.vault.git import shredding
-from goncho_md.vault.git.maintenance import needs_packing, pack
+from goncho_md.vault.git.maintenance import pack
 from goncho_md.vault.layout import CACHE, WORKSPACE
 from goncho_md.vault.settings import local_folder
 
@@ -53,14 +55,12 @@ def _findings(reader: Reader) -> Iterator[Finding]:
 def _of_git(reader: Reader, repo: Repo) -> Iterator[Finding]:
     store = reader.store
     repo.require_version()
-    repo.run("rev-parse", "--git-dir")  # it refuses a repository that someone else owns, and says how to allow it
-    wants_signing = repo.ask("config", "--type=bool", "commit.gpgsign") == "true"
-    if wants_signing and store.mode == "auto" and not store.committer.signs:
+    if repo.flag("commit.gpgsign") and store.mode == "auto" and not store.committer.signs:
         yield (
             f"`commit.gpgsign` is passed over. To sign, set `git.sign = true` in {local_folder() / 'config.toml'}.",
             None,
         )
-    if (repo.git_dir / "index.lock").exists():
+    if is_locked(repo):
         if is_ours(repo, store.state):
             yield "A goncho-md process left git's index locked.", lambda: clear_own_locks(repo, store.state)
         else:
@@ -69,7 +69,7 @@ def _of_git(reader: Reader, repo: Repo) -> Iterator[Finding]:
         yield UNFINISHED_PURGE, lambda: shredding.finish(store, reader.indexes.wipe)
     if store.mode == "auto" and (reason := repo.busy()):
         yield f"Commits are waiting, because {reason}.", None
-    elif store.journal.size() or (store.state / "checkout").exists():
+    elif store.journal.size() or checkout.is_unfinished(store.state):
         yield "Writes are waiting to be committed.", store.commit_pending
         if store.waiting_on:
             yield f"The last attempt failed: {store.waiting_on}", None
@@ -78,12 +78,9 @@ def _of_git(reader: Reader, repo: Repo) -> Iterator[Finding]:
             ".gitignore or .gitattributes lacks goncho-md's lines.",
             lambda: create_vault(store.vault, reader.rights.profile, reader.rights.actor, store),
         )
-    cache = literal(store.committer.prefix + CACHE)
-    if repo.text("ls-files", "--", cache):
-        yield (
-            "Git tracks the cache. Its removal is staged, for you to commit.",
-            lambda: repo.run("rm", "-r", "-q", "-f", "--cached", "--", cache),
-        )
+    cache = store.prefix + CACHE
+    if worktree.tracked(repo, [cache]):
+        yield "Git tracks the cache. Its removal is staged, for you to commit.", lambda: worktree.untrack(repo, cache)
     if litter := [file for space in (reader.rights.space, WORKSPACE) for file in _litter(store.vault / space)]:
         yield "A crash left temporary files.", lambda: list(map(partial(Path.unlink, missing_ok=True), litter))
     index = reader.indexes.index(reader.rights.space)

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import GitError
-from goncho_md.git.repo import literal
+from goncho_md.git import checkout, worktree
+from goncho_md.git.lock import is_locked
 from goncho_md.health.strays import strays
 from goncho_md.health.unshared import unshared
 from goncho_md.index.visible import Visible
@@ -38,7 +39,7 @@ def status(reader: Reader) -> Status:
     busy = None
     if store.repo and reader.peer is None:
         try:
-            busy = store.repo.busy() or ("index.lock exists" if (store.repo.git_dir / "index.lock").exists() else None)
+            busy = store.repo.busy() or ("index.lock exists" if is_locked(store.repo) else None)
             changed = edits.uncommitted(store, own_places(reader))
             problems += _git_problems(reader, {} if pending else changed)
             problems += _out_of_reach(reader, pending, changed)
@@ -100,7 +101,9 @@ def _switched_off(visible: Visible) -> Iterator[Problem]:
 def _out_of_reach(reader: Reader, pending: Sequence[Intent], changed: Collection[str]) -> Iterator[Problem]:
     """Writes that were acknowledged, and that git has set aside, hidden or cannot take."""
     store = reader.store
-    for path in stranded(store, pending) if store.away.exists() else ():
+    undone = checkout.undone_by_a_merge(store.committer.repo) if store.mode == "auto" and changed else []
+    aside = [change.path.removeprefix(store.prefix) for change in undone]
+    for path in [*aside, *(stranded(store, pending) if store.away.exists() else ())]:
         if space_of(path) in (reader.rights.space, WORKSPACE):
             yield Problem(
                 path,
@@ -118,5 +121,5 @@ def _git_problems(reader: Reader, by_hand: dict[str, str]) -> Iterator[Problem]:
     lost = overwrites.recent(store.committer.repo, store.committer.prefix) | edits.overwritten(store, by_hand)
     own = {path: sha for path, sha in lost.items() if space_of(path) in (reader.rights.space, WORKSPACE)}
     yield from edits.overwrite_problems(own)
-    if store.committer.repo.text("ls-files", "--", literal(store.committer.prefix + CACHE)):
+    if worktree.tracked(store.committer.repo, [store.prefix + CACHE]):
         yield Problem(CACHE, 1, f"Git tracks the cache. Run `git rm -r --cached {CACHE}`.")

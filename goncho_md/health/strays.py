@@ -31,14 +31,14 @@ class Stray(NamedTuple):
 
 
 def strays(reader: Reader) -> Iterator[Stray]:
-    yield from _outside_profiles(reader)
+    yield from outside_profiles(reader)
     yield from _lost_mounts(reader)
     for space in reader.readable("all"):
         yield from _in_other_repositories(reader, space)
         yield from _copies(reader, space)
 
 
-def _outside_profiles(reader: Reader) -> Iterator[Stray]:
+def outside_profiles(reader: Reader) -> Iterator[Stray]:
     """Obsidian puts a new note at the top of the folder that it has open."""
     store = reader.store
     if store.mode == "manual" and store.repo and store.repo.top == store.vault:

@@ -4,48 +4,74 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from goncho_md.git.repo import Repo, literal
+from goncho_md.access.reader import Reader
+from goncho_md.errors import ConflictError
+from goncho_md.git import log, worktree
+from goncho_md.git.repo import Repo
+from goncho_md.health.strays import outside_profiles
 from goncho_md.model import Problem
+from goncho_md.sync.edits import uncommitted
+from goncho_md.vault import layout
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.git import erased
 from goncho_md.vault.store import Store
 
+_NAMED = 10
+
+
+def require_all_sent(reader: Reader, withheld: Sequence[Problem]) -> None:
+    """After a push. `withheld` has the edits that it would not commit."""
+    store = reader.store
+    spaces = layout.spaces(store.vault)
+    if store.mode == "manual":
+        left = [Problem(path, 1, "It is not committed. Commit it with git.") for path in uncommitted(store)]
+    else:
+        left = [*withheld, *_passed_over(store, spaces), *_nested(store, spaces)]
+        left += [stray.problem for stray in outside_profiles(reader)]
+    if not left:
+        return
+    own = (None, *reader.readable("all")) if reader.peer is None and not store.settings.require_peer else ()
+    named = [problem for problem in left if reader.rights.is_person or layout.space_of(problem.path) in own][:_NAMED]
+    lines = reader.defused([str(problem) for problem in named])
+    lines += [f"`goncho-md status` names the other {len(left) - len(named)}."] if len(left) > len(named) else []
+    raise ConflictError(" ".join(["The rest is on the remote, but some notes were not sent.", *lines]))
+
 
 def unshared(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
     repo = store.committer.repo
-    prefix = store.committer.prefix
-    places = [literal(prefix + space) for space in spaces]
-    folders = [Folder(store.vault, space, store.settings.ignore) for space in spaces]
-    for path in _listed(repo, prefix, "--others", "--ignored", "--exclude-standard", "--", *places):
-        if any(folder.holds(path) for folder in folders):
-            yield Problem(
-                path, 1, "Git ignores this, so it is never committed. Add it to `ignore`, or mend .gitignore."
-            )
-    for entry in _listed(repo, "", "--stage", "--", *places):
-        path = entry.partition("\t")[2].removeprefix(prefix)
-        if entry.startswith("160000") and not (store.vault / path / ".git").exists():
-            remedy = "Run `git rm --cached` on it, and commit that."
-            yield Problem(path, 1, f"Git takes this folder for another repository, and commits none of it. {remedy}")
+    yield from _passed_over(store, spaces)
     if repo.top == store.vault and repo.branch() and repo.head():
-        yield from _on_other_branches(repo, places)
+        for branch in log.branches_with_more(repo, spaces, "Goncho-Operation"):
+            yield Problem(".", 1, f"Some writes are only on the branch {branch}. Merge it, or delete it.")
         yield from _purged_on_one_side(store, repo)
 
 
-def _listed(repo: Repo, prefix: str, *options: str) -> list[str]:
-    return [path.removeprefix(prefix) for path in repo.text("ls-files", "-z", *options).split("\0") if path]
+def _passed_over(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
+    repo = store.committer.repo
+    places = [store.prefix + space for space in spaces]
+    folders = [Folder(store.vault, space, store.settings.ignore) for space in spaces]
+    for path in (name.removeprefix(store.prefix) for name in worktree.ignored(repo, places)):
+        if any(folder.holds(path) for folder in folders):
+            message = "Git ignores this, so it is never committed. Add it to `ignore`, or mend .gitignore."
+            yield Problem(path, 1, message)
+    for path in (name.removeprefix(store.prefix) for name in worktree.submodules(repo, places)):
+        if not (store.vault / path / ".git").exists():
+            remedy = "Run `git rm --cached` on it, and commit that."
+            yield Problem(path, 1, f"Git takes this folder for another repository, and commits none of it. {remedy}")
 
 
-def _on_other_branches(repo: Repo, places: Sequence[str]) -> Iterator[Problem]:
-    for branch in repo.text("for-each-ref", "--no-merged=HEAD", "--format=%(refname)", "refs/heads").split():
-        only_there = ["--right-only", "--cherry-pick", "--grep=^Goncho-Operation:", f"HEAD...{branch}", "--", *places]
-        if repo.text("rev-list", "-1", *only_there):
-            name = branch.removeprefix("refs/heads/")
-            yield Problem(".", 1, f"Some writes are only on the branch {name}. Merge it, or delete it.")
+def _nested(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
+    """Git lists another repository as one folder."""
+    for name in worktree.changed(store.committer.repo, [store.prefix + space for space in spaces]):
+        path = name.removeprefix(store.prefix).rstrip("/")
+        folder = Folder(store.vault, layout.space_of(f"{path}/") or path, store.settings.ignore)
+        if (store.vault / path / ".git").exists() and folder.scan(path):
+            yield Problem(path, 1, "This folder has a .git of its own. Move that away, or `mount` the folder instead.")
 
 
 def _purged_on_one_side(store: Store, repo: Repo) -> Iterator[Problem]:
-    for remote in repo.text("remote").split():
-        theirs = repo.commit(f"refs/remotes/{remote}/{repo.upstream(remote).removeprefix('refs/heads/')}")
+    for remote in repo.remotes():
+        theirs = repo.commit(repo.tracking_ref(remote))
         purged = erased.commits(store, theirs).keys() - erased.commits(store, "HEAD").keys() if theirs else set()
-        if purged and not purged.isdisjoint(repo.text("rev-list", "HEAD").split()):
+        if purged and not purged.isdisjoint(log.ids(repo)):
             yield Problem(".", 1, f"This clone holds what was purged from {remote}. `pull` says what to do.")

@@ -16,7 +16,6 @@ from goncho_md.lsp.homes import Home, Homes
 from goncho_md.lsp.keys import lines_of
 from goncho_md.lsp.marks import Mark, Target
 from goncho_md.lsp.projects import Project
-from goncho_md.review.fix import default_branch
 from goncho_md.vault.parts import Part
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.places import code_place
@@ -106,7 +105,7 @@ class OpenDocument:
         fixes = list(Fixer(self.buffer, self.document, self.home is not None, known).between(first, last))
         repo = verifier.repo
         # A memory is shared by all branches, and a move on a side branch may never be merged.
-        if fixes and self.home and repo and repo.branch() != (default := default_branch(repo)):
+        if fixes and self.home and repo and repo.branch() != (default := repo.default_branch()):
             return [fix._replace(title=f"{fix.title} (the project is not on {default})") for fix in fixes]
         return fixes
 

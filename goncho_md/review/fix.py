@@ -25,15 +25,9 @@ from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
 from goncho_md.verify.verifier import Verifier, Verifiers
 
 
-def default_branch(repo: Repo) -> str | None:
-    remote = repo.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    usual = (name for name in ("main", "master", "trunk") if repo.commit(f"refs/heads/{name}"))
-    return remote.removeprefix("origin/") if remote else next(usual, repo.branch())
-
-
 def _require_default_branch(repo: Repo | None) -> None:
     """A move on a side branch may never be merged, and the memory is shared by all branches."""
-    if repo and repo.branch() != (default := default_branch(repo)):
+    if repo and repo.branch() != (default := repo.default_branch()):
         raise PermissionDeniedError(
             f"The project is not on its default branch, {default}. Switch, or pass --any-branch."
         )

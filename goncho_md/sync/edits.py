@@ -10,8 +10,8 @@ from itertools import groupby
 
 from goncho_md.errors import GitError, StorageError
 from goncho_md.files import MAX_FILE
+from goncho_md.git import worktree
 from goncho_md.git.filters import raw_id
-from goncho_md.git.repo import literal
 from goncho_md.model import Problem
 from goncho_md.vault import frontmatter
 from goncho_md.vault.folder import Folder
@@ -24,34 +24,30 @@ from goncho_md.vault.textfile import text_of
 
 @dataclass(slots=True)
 class HandEdits:
-    """What happened to each path ("added", "changed", "removed"), and how many were committed."""
+    """What happened to each path ("added", "changed", "removed"), how many were committed, and why some were not."""
 
     outcomes: dict[str, str] = field(default_factory=dict)
     committed: int = 0
     deferred: bool = False
     problems: list[Problem] = field(default_factory=list)
+    withheld: list[Problem] = field(default_factory=list)
 
 
 def uncommitted(store: Store, under: Sequence[str] = ()) -> dict[str, str]:
     """The vault's own files that differ from the last commit."""
     if store.repo is None:
         return {}
-    prefix = store.committer.prefix
-    places = [literal(prefix + place) for place in under] or [literal(prefix)]
-    listed = store.repo.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *places)
     folders: dict[str, Folder] = {}
     found = {}
-    for entry in filter(None, listed.split(b"\0")):
-        code = entry[:2]
-        path = os.fsdecode(entry[3:]).removeprefix(prefix)
+    for name, new in worktree.changed(store.repo, [store.prefix + place for place in under or [""]]).items():
+        path = name.removeprefix(store.prefix)
         space = space_of(path) or (PROJECTS if path.startswith(f"{PROJECTS}/") else None)
         if space and space not in folders:
             folders[space] = Folder(store.vault, space, store.settings.ignore)
         if path == SETTINGS_FILE or (space and folders[space].holds(path)):
             there = os.path.lexists(store.vault / path)
-            new = code == b"??" or b"A" in code
             if there or not new:
-                found[path] = "removed" if not there else "added" if new and path not in found else "changed"
+                found[path] = "removed" if not there else "added" if new else "changed"
     return found
 
 
@@ -69,7 +65,7 @@ def commit_edits(store: Store, under: Sequence[str] = ()) -> HandEdits:
             if changed and (reason := committer.repo.busy()):
                 raise GitError(reason)
             edits.problems += unfiltered(store, changed)
-            contents = committer.differing(_committable(store, changed, edits.problems))
+            contents = committer.differing(_committable(store, changed, edits))
             edits.outcomes = {path: changed[path] for path in contents}
             undone = overwritten(store, edits.outcomes)
             edits.problems += overwrite_problems(undone)
@@ -88,24 +84,30 @@ def commit_edits(store: Store, under: Sequence[str] = ()) -> HandEdits:
     return edits
 
 
-def _committable(store: Store, changed: dict[str, str], problems: list[Problem]) -> dict[str, bytes | None]:
+def _committable(store: Store, changed: dict[str, str], edits: HandEdits) -> dict[str, bytes | None]:
     contents = {}
     for path in changed:
         try:
             data = store.read(path)
-        except StorageError:
-            continue  # the index reports it
-        if data and len(data) > MAX_FILE:
+            if data and len(data) > MAX_FILE:
+                raise StorageError(f"It is over {MAX_FILE >> 20} MiB. Split it.")
+        except StorageError as error:
+            edits.withheld.append(Problem(path, 1, str(error)))  # no problem of its own, as the index reports it
             continue
-        if line := frontmatter.conflict_line(text_of(data)):
-            problems.append(Problem(path, line, "Not committed while it has conflict markers. Keep one side."))
-        elif secrets := store.committer.new_secrets(path, data) if path != SETTINGS_FILE else []:
-            problems.append(
-                Problem(path, secrets[0].line, "Not committed while it holds what looks like a secret. Remove it.")
-            )
+        if problem := _why_not(store, path, data):
+            edits.problems.append(problem)
+            edits.withheld.append(problem)
         else:
             contents[path] = data
     return contents
+
+
+def _why_not(store: Store, path: str, data: bytes | None) -> Problem | None:
+    if line := frontmatter.conflict_line(text_of(data)):
+        return Problem(path, line, "Not committed while it has conflict markers. Keep one side.")
+    if secrets := store.committer.new_secrets(path, data) if path != SETTINGS_FILE else []:
+        return Problem(path, secrets[0].line, "Not committed while it holds what looks like a secret. Remove it.")
+    return None
 
 
 def unfiltered(store: Store, changed: Collection[str]) -> Iterator[Problem]:

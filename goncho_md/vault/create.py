@@ -6,6 +6,8 @@ from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import InputError
+from goncho_md.git import worktree
+from goncho_md.git.create import init_repository
 from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
 from goncho_md.vault.journal import Change
@@ -50,37 +52,14 @@ def missing_git_files(store: Store) -> list[Change]:
     return [change for change in changes if change]
 
 
-def init_repository(folder: Path, object_format: str = "sha1") -> Repo:
-    """Build the repository aside and move it in, so that nobody ever sees half of one.
-
-    The format is pinned, since vaults that were made apart can only merge if they have the same one.
-    """
-    import tempfile
-
-    aside = Path(tempfile.mkdtemp(prefix=".goncho-", suffix=".tmp", dir=folder))
-    try:
-        repo = Repo(aside, aside / ".git", aside / ".git")
-        repo.require_version()
-        repo.run("init", "--quiet", "--initial-branch=main", f"--object-format={object_format}")
-        try:
-            (aside / ".git").rename(folder / ".git")
-        except OSError:
-            if not (folder / ".git" / "HEAD").exists():
-                raise
-    finally:
-        files.remove_all(aside)
-    return Repo(folder, folder / ".git", folder / ".git")
-
-
 def _ignored(repo: Repo, vault: Path) -> bool:
     """A repository that ignores the whole folder could never hold its history."""
-    return repo.ask("check-ignore", "--quiet", "--", f"./{vault.relative_to(repo.top).as_posix()}") is not None
+    return worktree.is_ignored(repo, vault.relative_to(repo.top).as_posix())
 
 
 def _holds_code(repo: Repo) -> bool:
-    paths = repo.text("ls-files", "-z").split("\0")
     ours = (".", f"{PROFILES}/", f"{WORKSPACE}/", SETTINGS_FILE, "README", "LICENSE")
-    return any(path and not path.startswith(ours) for path in paths)
+    return any(not path.startswith(ours) for path in worktree.tracked(repo))
 
 
 def _extend(store: Store, path: str, lines: str) -> Change | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, LimitError, NotFoundError, PermissionDeniedError, StorageError
 from goncho_md.files import MAX_FILE
-from goncho_md.git.repo import Repo, literal, login_name
+from goncho_md.git.repo import Repo, login_name
 from goncho_md.model import Actor
 from goncho_md.vault.journal import Change, Intent, Journal
 from goncho_md.vault.layout import CACHE
@@ -42,10 +41,13 @@ class Store:
         self.vault = vault
         self.settings = settings
         self.repo = Repo.around(vault)
+        self.prefix = ""
+        """The vault's place in its repository, ready to go before a path."""
         if self.repo is None:
             self.state = vault / CACHE / "state"
         else:
             place = vault.relative_to(self.repo.top).as_posix()
+            self.prefix = "" if place == "." else f"{place}/"
             self.state = self.repo.git_dir / "goncho" / ("vault" if place == "." else derived_id(place))
         self.mode = (
             "manual" if self.repo is None else settings.commit or ("auto" if self.repo.top == vault else "manual")
@@ -67,7 +69,7 @@ class Store:
 
     def require_in_place(self) -> None:
         """Going on would make a new folder where the vault was, and write there."""
-        if not (self.repo.git_dir / "HEAD" if self.repo else self.vault).exists() or not self.vault.is_dir():
+        if not self.vault.is_dir() or (self.repo and not self.repo.exists()):
             raise NotFoundError(f"The vault is no longer at {self.vault}. Open it again where it is now.")
 
     def named(self, actor: Actor) -> Actor:
@@ -162,12 +164,12 @@ class Store:
 
     def outside_checkout(self, places: Sequence[str]) -> list[str]:
         """The files at or under these places that git has, but keeps off the disk."""
-        if not (self.repo and (self.repo.git_dir / "info" / "sparse-checkout").exists()):
+        from goncho_md.git.worktree import outside_sparse_checkout
+
+        if self.repo is None:
             return []
-        prefix = self.committer.prefix
-        listed = self.repo.run("ls-files", "-z", "-t", "--", *(literal(prefix + place) for place in places))
-        paths = (entry[2:].removeprefix(prefix) for entry in os.fsdecode(listed).split("\0") if entry.startswith("S "))
-        return [path for path in paths if not (self.vault / path).exists()]
+        hidden = outside_sparse_checkout(self.repo, [self.prefix + place for place in places])
+        return [path.removeprefix(self.prefix) for path in hidden]
 
     def _bring_back_stranded(self) -> None:
         if self.away.exists() and not self.committer.repo.busy():
@@ -198,10 +200,10 @@ class Store:
         return intents
 
     def _finish_checkout(self) -> None:
-        if (self.state / "checkout").exists():
-            from goncho_md.vault.git.checkout import finish
+        from goncho_md.git import checkout
 
-            finish(self.committer, self.state)
+        if self.mode == "auto" or checkout.is_unfinished(self.state):
+            checkout.finish(self.committer.repo, self.state, self.committer.merge_into_edited)
 
     def commit_pending(self) -> bool:
         """Commit what the journal holds. If git will not, the files are safe and a later call tries again."""
@@ -231,7 +233,8 @@ class Store:
         except GitError:
             self.away.touch()  # whoever holds git may be about to replace the files
             raise
-        if self.committer.repo.busy():
+        if reason := self.committer.repo.busy():
+            self.waiting_on = f"git is busy, as {reason}"
             self.away.touch()  # a rebase that has just begun may not have seen this commit, and would drop it
         else:
             self.journal.truncate()

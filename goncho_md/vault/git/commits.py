@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from goncho_md import files
 from goncho_md.errors import GitError
-from goncho_md.git.filters import Filters
-from goncho_md.git.lock import index_lock, publish
-from goncho_md.git.objects import Blob, file_at
+from goncho_md.git import commits, objects
+from goncho_md.git.filters import Filters, raw_id
+from goncho_md.git.lock import index_lock, publish, set_entries
+from goncho_md.git.objects import Blob, Difference, file_at
 from goncho_md.git.repo import Repo, address
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
@@ -26,7 +27,6 @@ APPENDED = "Goncho-Appended"
 """The trailer of a batch that names a slot to which it only added lines."""
 
 _FOR_HEAD_TO_MOVE = 0.05
-_SCRATCH_REF = b"refs/goncho/import"
 _LISTED = 50
 
 
@@ -51,11 +51,11 @@ def message(subject: str, actor: Actor, operation: str, ids: Iterable[str] = (),
     return "\n\n".join(filter(None, [one_line(subject), "\n".join(lines), "\n".join(trailers)])) + "\n"
 
 
-def hand_edit(files: dict[str, bytes | None], person: Actor, at: int) -> Draft:
-    names = list(files)
-    verb = "Remove" if all(data is None for data in files.values()) else "Edit"
+def hand_edit(edited: dict[str, bytes | None], person: Actor, at: int) -> Draft:
+    names = list(edited)
+    verb = "Remove" if all(data is None for data in edited.values()) else "Edit"
     subject = f"{verb} {names[0].rpartition('/')[2]}" if len(names) == 1 else f"{verb} {len(names)} files"
-    return Draft(person, message(subject, person, "edit", details=names), at, files)
+    return Draft(person, message(subject, person, "edit", details=names), at, edited)
 
 
 class Committer:
@@ -65,6 +65,7 @@ class Committer:
         self.repo = repo._replace(may_fetch=True)  # a vault that is a partial clone still has a whole history
         self.prefix = "" if vault == repo.top else vault.relative_to(repo.top).as_posix() + "/"
         self.signs = load_local(vault).git_sign
+        self._vault = vault
         self._state = state
 
     def filters(self, paths: Iterable[str]) -> Filters:
@@ -75,11 +76,8 @@ class Committer:
 
     def blobs(self, commit: str | None, paths: Sequence[str]) -> dict[str, str]:
         """The object id of each path that the commit has."""
-        if not commit or not paths:
-            return {}
-        asked = b"".join(os.fsencode(f"{commit}:{self.prefix}{path}") + b"\n" for path in paths)
-        answers = self.repo.run("cat-file", "--batch-check=%(objectname)", stdin=asked).split(b"\n")
-        return {path: line.decode() for path, line in zip(paths, answers, strict=False) if b" " not in line}
+        found = objects.ids_at(self.repo, commit, [self.prefix + path for path in paths]) if commit else {}
+        return {path.removeprefix(self.prefix): blob for path, blob in found.items()}
 
     def differing(self, contents: dict[str, bytes | None]) -> dict[str, bytes | None]:
         """Those of the contents that the last commit does not hold."""
@@ -142,7 +140,7 @@ class Committer:
         for _, grouped in groupby(intents, lambda intent: (intent.group, intent.actor)):
             group = list(grouped)
             edits: dict[str, bytes | None] = {}
-            files: dict[str, bytes | None] = {}
+            written: dict[str, bytes | None] = {}
             for change in (change for intent in group for change in intent.changes):
                 since = landed.get(change.path, -1)
                 if (
@@ -152,76 +150,62 @@ class Committer:
                 ):
                     edits[change.path] = change.before
                 if 2 * position + 1 > since:
-                    files[change.path] = change.after
+                    written[change.path] = change.after
                 latest[change.path] = change.after
                 position += 1
             if edits:
                 edit = hand_edit(edits, self.person(), group[0].at)
                 edit.message += overwrites.trailers(overwrites.overwritten(self.repo, self.prefix, edits))
                 drafts.append(edit)
-            if files:
-                drafts.append(Draft(Actor.parse(group[0].actor), _message_of(group), group[-1].at, files))
+            if written:
+                drafts.append(Draft(Actor.parse(group[0].actor), _message_of(group), group[-1].at, written))
         return drafts
 
     def _commit(self, drafts: Sequence[Draft], head: str | None, scratch: Path) -> str:
         tip, entries = self.write_objects(drafts, [head] if head else [])
-        self.repo.run(
-            "update-index", "--add", "-z", "--index-info", stdin=entries, env={"GIT_INDEX_FILE": str(scratch)}
-        )
+        set_entries(self.repo, scratch, entries, len(tip))
         if reason := self.repo.under_way():  # since we looked
             raise GitError(f"git is busy, as {reason}")
         # The index goes first: if the ref went first and we died, the user's next commit would delete the memory.
         publish(self.repo, scratch)
-        self.move_head(tip, head)
+        commits.move_head(self.repo, tip, head)
         return tip
 
-    def move_head(self, tip: str, old: str | None) -> None:
-        identity = {"GIT_COMMITTER_NAME": "goncho-md", "GIT_COMMITTER_EMAIL": "goncho-md@goncho.invalid"}
-        self.repo.run("update-ref", "-m", "goncho-md", "HEAD", tip, old or "", env=identity)
-
-    def write_objects(self, drafts: Sequence[Draft], parents: Sequence[str]) -> tuple[str, bytes]:
-        """Store a chain of commits without moving any ref. Returns its tip, and index entries for its files."""
+    def write_objects(self, drafts: Sequence[Draft], parents: Sequence[str]) -> tuple[str, dict[str, Blob | None]]:
+        """Store a chain of commits without moving any ref. Returns its tip, and the last version of each file."""
         filters = self.filters(path for draft in drafts for path in draft.files)
-        stream: list[bytes] = []
-        final: dict[str, bytes | None] = {}
-        for number, draft in enumerate(drafts, 1):
-            files = {self.prefix + path: data for path, data in draft.files.items()}
-            is_filtered = not filters.drivers.keys().isdisjoint(files)
-            who = f"{self._identity(draft.actor)} {draft.at} {time.strftime('%z', time.localtime(draft.at))}"
-            stream += [b"commit %s\nmark :%d\n" % (_SCRATCH_REF, number), f"author {who}\ncommitter {who}\n".encode()]
-            stream.append(_data((_without_words(draft.message) if is_filtered else draft.message).encode()))
-            if number == 1:
-                stream += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(parents)]
-            for path, blob in sorted(draft.blobs.items(), key=lambda item: item[1] is not None):
-                stream.append((f"M {blob.mode} {blob.id} " if blob else "D ").encode() + _quoted(path) + b"\n")
-            stream += [_file_command(filters, path, data) for path, data in files.items()]
-            stream.append(b"\nget-mark :%d\n" % number)
-            final |= files
-        stream.append(b"reset %s\n\ndone\n" % _SCRATCH_REF)
-        made = self.repo.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().split()
-        tip = self._signed(made, parents) if self.signs else made[-1]
-        entries = [
-            (f"0 {'0' * len(tip)}" if data is None else f"100644 {filters.blob_id(path, data, len(tip))}")
-            + f"\t{path}\0"
-            for path, data in sorted(final.items())
-        ]
-        return tip, os.fsencode("".join(entries))
+        chain = []
+        final: dict[str, Blob | bytes | None] = {}
+        for draft in drafts:
+            stored = {
+                self.prefix + path: _as_stored(filters, self.prefix + path, data) for path, data in draft.files.items()
+            }
+            text = draft.message if filters.drivers.keys().isdisjoint(stored) else _without_words(draft.message)
+            chain.append(commits.NewCommit(self._identity(draft.actor), draft.at, text, {**draft.blobs, **stored}))
+            final |= stored
+        made = commits.store(self.repo, chain, parents)
+        try:
+            tip = commits.signed(self.repo, made, parents) if self.signs else made[-1]
+        except GitError as error:
+            raise GitError(f"`git.sign` is on, and the commit cannot be signed. {error}") from error
+        return tip, {
+            path: Blob("100644", raw_id(content, len(tip))) if isinstance(content, bytes) else content
+            for path, content in sorted(final.items())
+        }
 
-    def _signed(self, commits: Sequence[str], parents: Sequence[str]) -> str:
-        """fast-import cannot sign, so each commit is made again. Its committer is the user, whose key it is."""
-        names = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")
-        for commit in commits:
-            *author, text = self.repo.text("log", "-1", "--format=%an%x00%ae%x00%aI%x00%B", commit).split("\0")
-            env = {f"GIT_{name}": value for name, value in zip(names, [*author, *self.repo.user()], strict=True)}
-            options = [word for parent in parents for word in ("-p", parent)]
-            try:
-                made = self.repo.run(
-                    "commit-tree", "-S", *options, f"{commit}^{{tree}}", stdin=f"{text}\n".encode(), env=env
-                )
-            except GitError as error:
-                raise GitError(f"`git.sign` is on, and the commit cannot be signed. {error}") from error
-            parents = [made.decode().strip()]
-        return parents[0]
+    def merge_into_edited(self, change: Difference) -> None:
+        """A file that was saved while git's version of it changed gets both changes. They count as a hand edit."""
+        from goncho_md.vault.clashes import join
+
+        if not change.path.startswith(self.prefix):
+            return
+        path = change.path.removeprefix(self.prefix)
+        base, theirs = objects.versions(self.repo, [change])[change.path]
+        data, question = join(path, base, files.read_bytes(self._vault, path), theirs, appends=False)
+        if question and question.after:
+            files.replace(self._vault / question.path, question.after)
+        if data is not None:
+            files.replace(self._vault / path, data)
 
     def _identity(self, actor: Actor) -> str:
         if actor.kind == "person" and actor.name in ("", self.repo.user()[0]):
@@ -229,12 +213,9 @@ class Committer:
         return f"{actor.name if actor.kind == 'person' else actor} <{address(actor)}>"
 
 
-def _file_command(filters: Filters, path: str, data: bytes | None) -> bytes:
-    if data is None:
-        return b"D %s\n" % _quoted(path)
-    if path in filters.drivers:
-        return b"M 100644 %s %s\n" % (filters.blob_id(path, data, 0, store=True).encode(), _quoted(path))
-    return b"M 100644 inline %s\n%s" % (_quoted(path), _data(data))
+def _as_stored(filters: Filters, path: str, data: bytes | None) -> Blob | bytes | None:
+    is_converted = data is not None and filters.converts(path, data)
+    return Blob("100644", filters.blob_id(path, data or b"", 0, store=True)) if is_converted else data
 
 
 def _without_words(text: str) -> str:
@@ -252,11 +233,3 @@ def _message_of(group: Sequence[Intent]) -> str:
     appended -= {change.path for intent in group if intent.operation != "slot-append" for change in intent.changes}
     trailers = "".join(f"{APPENDED}: {one_line(path, 500)}\n" for path in sorted(appended))
     return message(f"Write {len(group)} changes", Actor.parse(first.actor), "batch", ids, summaries) + trailers
-
-
-def _data(data: bytes) -> bytes:
-    return b"data %d\n%s\n" % (len(data), data)
-
-
-def _quoted(path: str) -> bytes:
-    return b'"%s"' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")

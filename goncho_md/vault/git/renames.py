@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from goncho_md.git import objects
-from goncho_md.git.repo import Repo, literal
+from goncho_md.git.repo import Repo
 from goncho_md.vault.document import parse
 
 
@@ -18,9 +17,7 @@ def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[s
     data = objects.versions(repo, changes)
     gone = {path: _id(path, before) for path, (before, _) in data.items() if before is not None}
     came = {path: _id(path, after) for path, (_, after) in data.items() if after is not None}
-    options = ["-r", "-z", "-M", "--diff-filter=R", "--name-status"]
-    fields = os.fsdecode(repo.run("diff-tree", *options, old, new, "--", *map(literal, under))).split("\0")
-    alike = {path: to for path, to in zip(fields[1::3], fields[2::3], strict=False) if not gone.get(path)}
+    alike = {path: to for path, to in objects.alike(repo, old, new, under).items() if not gone.get(path)}
     by_id = {identity: path for path, identity in came.items() if identity}
     return alike | {path: by_id[identity] for path, identity in gone.items() if identity in by_id}
 
