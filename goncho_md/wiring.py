@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import NotFoundError
+from goncho_md.git.repo import Repo
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.view import Rights
 from goncho_md.model import Actor
 from goncho_md.recall.models import Models
 from goncho_md.vault.layout import SETTINGS_FILE, profile_space
 from goncho_md.vault.projects import Projects
-from goncho_md.vault.settings import RETRIEVALS, choice, load_local, load_settings
+from goncho_md.vault.settings import RETRIEVALS, Settings, choice, load_local, load_settings
 from goncho_md.vault.store import Store
+from goncho_md.vault.teams import mark_own
 
 if TYPE_CHECKING:
     from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
     from goncho_md.review.judge import Judge
+    from goncho_md.vault.unmerged import Unmerged
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
 
@@ -30,11 +33,18 @@ if TYPE_CHECKING:
 class Shared:
     """What a handle shares with those made from it, such as by `for_peer`."""
 
-    def __init__(self, store: Store, models: Models, checkers: Sequence[Checker], progress: Progress | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        models: Models,
+        checkers: Sequence[Checker],
+        progress: Progress | None,
+        unmerged: Unmerged | None = None,
+    ) -> None:
         self.store = store
         self.models = models
         self._checkers = checkers
-        self.indexes = Indexes(store, progress)
+        self.indexes = Indexes(store, progress, unmerged)
         self.team: Shared | None = None
         self.own_judge: Judge | None = None
 
@@ -66,6 +76,19 @@ def default_agent(space: str) -> Actor:
     return Actor("agent", space.partition("/")[2][:100])
 
 
+def _believed(path: Path, profile: str, is_teams: bool) -> tuple[Settings, Unmerged | None]:
+    """A vault that is committed with code, or is a team's, is read without what others have not merged yet."""
+    repo = Repo.around(path)
+    if repo is None or (repo.top == path and not is_teams and load_settings(path).commit != "manual"):
+        return load_settings(path, profile), None
+    from goncho_md.vault.unmerged import Unmerged
+
+    unmerged = Unmerged(repo, path)
+    earlier = unmerged.files()
+    settings = load_settings(path, profile, (earlier[SETTINGS_FILE] or b"") if SETTINGS_FILE in earlier else None)
+    return settings, unmerged if is_teams or settings.commit != "auto" else None
+
+
 def open_vault(
     path: Path,
     profile: str,
@@ -79,6 +102,7 @@ def open_vault(
     embedder: Embedder | None = None,
     judge: Judge | None = None,
     progress: Progress | None = None,
+    is_teams: bool = False,
 ) -> tuple[Reader, Shared]:
     space = profile_space(path, profile)
     who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or str(default_agent(space)))
@@ -95,14 +119,17 @@ def open_vault(
         create_vault(path, profile, who)
     elif not (path / SETTINGS_FILE).is_file():
         raise NotFoundError(f"There is no vault at {path}. Run `goncho-md init` on it, or pass create=True.")
-    store = Store(path, load_settings(path, profile))
+    if create or clone_from is not None:
+        mark_own(path)
+    settings, unmerged = _believed(path, profile, is_teams)
+    store = Store(path, settings)
     models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=bool(retrieval))
-    shared = Shared(store, models, checkers, progress)
+    shared = Shared(store, models, checkers, progress, unmerged)
     shared.own_judge = judge
     reader = Reader(store, shared.indexes, Projects(path, lambda: shared.indexes.memo), Rights(profile, space, who))
     if team is not None:
         others, shared.team = open_vault(
-            Path(team).expanduser().resolve(), profile, retrieval="lexical", checkers=checkers
+            Path(team).expanduser().resolve(), profile, retrieval="lexical", checkers=checkers, is_teams=True
         )
         reader = reader._replace(team=others)
     return reader, shared

@@ -14,6 +14,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import WITHHELD, Actor, Record
 from goncho_md.text.text import one_line, printable
 from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.vault.mounts import subjects_of
 from goncho_md.vault.names import decode_name
 from goncho_md.vault.projects import Projects, resolve_root
 from goncho_md.vault.settings import SCOPES, choice
@@ -88,6 +89,10 @@ class Reader(NamedTuple):
             indexes.append(self.team.indexes.fresh(WORKSPACE, hurried=hurried))
         return [Visible(index, view) for index in indexes]
 
+    def as_checked_out(self) -> Reader:
+        """With what others have not merged yet. It is for checking their branch, and never for advising an agent."""
+        return self._replace(indexes=self.indexes.as_checked_out(), team=self.team and self.team.as_checked_out())
+
     def within(
         self, space: str | None = None, root: Root = None, *, session: str | None = None, fresh: bool = True
     ) -> Visible:
@@ -111,11 +116,19 @@ class Reader(NamedTuple):
             now=now or self.now,
             valid_at=filters.get("valid_at"),
             states="retired" if filters.get("retired") else "current",
+            elsewhere=() if root is None else self._mounted_elsewhere(root),
         )
         narrowing: dict[str, Any] = {
             name: filters.get(name) for name in ("kind", "tags", "peer", "speaker", "after", "before")
         }
         return view.narrowed(**narrowing) if filters else view
+
+    def _mounted_elsewhere(self, root: str | os.PathLike[str]) -> tuple[str, ...]:
+        if not (mounts := subjects_of(self.store.vault, self.rights.space)):
+            return ()
+        from goncho_md.access.mounted import elsewhere
+
+        return tuple(elsewhere(mounts, resolve_root(root), self.projects))
 
     def project_names(self, root: str | os.PathLike[str]) -> tuple[str, ...]:
         """What this vault and the team's call the project."""

@@ -96,8 +96,17 @@ class Writer:
         return together.removeprefix(lead) if together.startswith(lead) else redact(text)
 
     def target(self, path: str) -> Target | None:
+        self._require_merged(path)
         data = self.store.read(path)
         return None if data is None else Target(data, parse(path, data))
+
+    def _require_merged(self, path: str) -> None:
+        """Such a file is read as it was before the branch, so a change would act on text that was never shown."""
+        if path in self.reader.indexes.unmerged():
+            raise ConflictError(
+                f"Somebody's unmerged branch has changed {path}. Check out another branch, or read this one and run "
+                "`goncho-md trust --branch`."
+            )
 
     def find(self, key: str, scope: str | None, *kinds: str) -> Target:
         path = self.reader.locate(key, scope, *kinds)
@@ -165,6 +174,8 @@ class Writer:
         stay as they are. `parsed` spares parsing again what the caller has, and counts only for the very same bytes.
         """
         with self.open() as transaction:
+            for change in changes:
+                self._require_merged(change.path)
             known = {document.record.path: document for document in parsed}
             screened = [self._screened(change, restores, known.get(change.path)) for change in changes]
             subject = screened[0][1]

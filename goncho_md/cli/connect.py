@@ -17,6 +17,7 @@ from goncho_md.cli.shell import command, count, emit, open_memory, project_root,
 from goncho_md.errors import InputError
 from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.model import Imported
+from goncho_md.vault.layout import SETTINGS_FILE
 
 if TYPE_CHECKING:
     from goncho_md.hosts.connect.plan import Edit
@@ -31,8 +32,9 @@ if TYPE_CHECKING:
 @click.option("--import/--no-import", "imports", default=None, help="Import the host's memory files. Default: ask.")
 @click.option("--transcripts", is_flag=True, help="Also import this project's past conversations. Claude Code, Codex.")
 @click.option("--sync/--no-sync", default=None, help="Pull and push as sessions start and end. Default: ask.")
-@click.option("--capture", is_flag=True, help="Keep transcripts as evidence from now on.")
-@click.option("--reflect", is_flag=True, help="Now and then, spend one more turn on saving. Claude Code, Codex.")
+@click.option("--capture/--no-capture", default=None, help="Keep transcripts as evidence from now on.")
+@click.option("--reflect/--no-reflect", default=None, help="Now and then, spend a turn on saving. Claude Code, Codex.")
+@click.option("--reset", is_flag=True, help="Keep no earlier option, nor any argument that was set by hand.")
 def connect(
     *,
     host: str,
@@ -42,10 +44,14 @@ def connect(
     imports: bool | None,
     transcripts: bool,
     sync: bool | None,
-    capture: bool,
-    reflect: bool,
+    capture: bool | None,
+    reflect: bool | None,
+    reset: bool,
 ) -> None:
-    """Plug in to Claude Code, Codex, Cursor or another agent."""
+    """Plug in to Claude Code, Codex, Cursor or another agent.
+
+    Run it again to update the settings. Options that you do not give stay as they were.
+    """
     from goncho_md.hosts.background import own_command
     from goncho_md.hosts.connect import plan, sources, table
 
@@ -59,15 +65,21 @@ def connect(
         raise InputError("--transcripts takes the conversations of one project. Run it in that repository.")
     adding = write and not remove
     asking = adding and sys.stdin.isatty() and not setting("json")
-    memory = open_memory(create=True) if adding else None
-    if sync is None and asking and memory and memory.remotes:
+    place = (root or Path.cwd()) if project else None
+    earlier = None if reset else plan.earlier_options(known, place)
+    had = earlier or {}
+    named = _named(had)
+    memory = open_memory(Path(named["--vault"]), create=True, profile=named["--profile"]) if adding else None
+    if sync is None and asking and memory and memory.remotes and "--sync" not in had:
         sync = click.confirm("Pull and push in the background as sessions start and end?", default=True)
 
-    start = own_command("--vault", str(vault_path().resolve()), "--profile", setting("profile") or "default")
-    if setting("peer"):
-        start += ["--peer", setting("peer")]
-    setup = None if remove else plan.Setup(start, capture=capture, sync=bool(sync), reflect=reflect)
-    edits = plan.plan(known, (root or Path.cwd()) if project else None, setup)
+    given = {"--capture": capture, "--sync": sync, "--reflect": reflect}
+    on = {option[2:]: option in had if value is None else value for option, value in given.items()}
+    chosen = [option for option, value in given.items() if value is not None]
+    chosen += [option for option, value in named.items() if _typed(option) or value != had.get(option)]
+    start = own_command(*(word for pair in named.items() for word in pair))
+    setup = plan.Setup(start, **on, chosen=None if earlier is None else chosen)
+    edits = plan.plan(known, place, None if remove else setup)
     lines = [line for edit in edits for line in _apply(edit, write or remove)]
 
     notes = [] if remove else sources.memory_files(known, root)
@@ -85,7 +97,14 @@ def connect(
     elif known.logs and root and not remove:
         lines.append("Add --transcripts to import this project's past conversations.")
 
-    if sync is None and not remove:
+    kept = [
+        option if option in given else f"{option} {had[option]}"
+        for option in (*named, *given)
+        if option in had and option not in chosen
+    ]
+    if kept and not remove:
+        lines.append(style(f"Kept from before: {' '.join(kept)}"))
+    if sync is None and not (remove or setup.sync):
         lines.append("Add --sync to pull and push the vault as sessions start and end.")
     if not (write or remove):
         lines.append("Nothing was changed. Run it again with --write.")
@@ -101,6 +120,23 @@ def connect(
         "transcripts": [str(log) for log in logs],
     }
     emit(result, lines)
+
+
+def _named(earlier: dict[str, str]) -> dict[str, str]:
+    """Which memory the host gets: what is typed now, else what it had, else what any command would use here."""
+    usual = {
+        "--vault": str(vault_path().resolve()),
+        "--profile": setting("profile") or "default",
+        "--peer": setting("peer"),
+    }
+    kept = {option: earlier[option] for option in usual if option in earlier and not _typed(option)}
+    if "--vault" in kept and not (Path(kept["--vault"]).expanduser() / SETTINGS_FILE).is_file():
+        del kept["--vault"]  # it has moved
+    return {option: value for option, value in (usual | kept).items() if value}
+
+
+def _typed(option: str) -> bool:
+    return f"goncho.{option[2:]}" in click.get_current_context().meta
 
 
 def _apply(edit: Edit, write: bool) -> Iterator[str]:

@@ -11,6 +11,7 @@ from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
 from goncho_md.vault import teams
 from goncho_md.vault.settings import default_vault
+from goncho_md.vault.unmerged import Unmerged
 
 
 @command()
@@ -20,7 +21,7 @@ def init(folder: str | None, url: str | None) -> None:
     """Create a vault, or add a profile to one.
 
     Without DIR it is your default vault, which every command finds from anywhere. Inside a code repository it is a
-    team vault, which you commit with your code.
+    team vault, which you commit with your code. On a vault that you have cloned, it says that the vault is your own.
     """
     named = folder or setting("vault")
     memory = open_memory(Path(named) if named else default_vault(), create=True, clone_from=url)
@@ -41,7 +42,8 @@ def init(folder: str | None, url: str | None) -> None:
 @command()
 @click.argument("folder", required=False, metavar="[DIR]")
 @click.option("--remove", is_flag=True, help="Stop reading it.")
-def trust(folder: str | None, remove: bool) -> None:
+@click.option("--branch", is_flag=True, help="Also read what others have put on the branch that is checked out.")
+def trust(folder: str | None, remove: bool, branch: bool) -> None:
     """Read this checkout's team vault beside your own."""
     trusted = None if folder else teams.find_team(Path.cwd())
     found = [Path(folder)] if folder else [trusted] if trusted else teams.untrusted(Path.cwd())
@@ -49,7 +51,18 @@ def trust(folder: str | None, remove: bool) -> None:
         raise InputError("No vault is at the top of this checkout. Name its folder, or run `goncho-md init memory`.")
     if len(found) > 1:
         raise InputError(f"This checkout has the vaults {', '.join(vault.name for vault in found)}. Name one.")
-    emit({"vault": str(found[0].resolve()), "trusted": not remove}, _join(found[0].resolve(), not remove))
+    vault = found[0].resolve()
+    repo = Repo.around(vault)
+    is_own = branch and vault == teams.own_vault(vault)
+    lines = [] if is_own else _join(vault, not remove)
+    if repo and remove:
+        Unmerged(repo, vault).withdraw()
+    elif repo and branch:
+        Unmerged(repo, vault).accept()
+        lines.append("This branch is read as it is now.")
+    elif repo and Unmerged(repo, vault).files():
+        lines.append("What others have put on this branch is not read until it is merged, or you add --branch.")
+    emit({"vault": str(vault), "trusted": not remove}, lines)
 
 
 def _join(vault: Path, trusted: bool = True) -> list[str]:

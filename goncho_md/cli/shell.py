@@ -23,7 +23,7 @@ from goncho_md.text.text import MAX_TEXT, printable
 from goncho_md.vault.dates import now, parse_date
 from goncho_md.vault.layout import SETTINGS_FILE, find_vault
 from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
-from goncho_md.vault.teams import find_team
+from goncho_md.vault.teams import find_team, own_vault
 from goncho_md.vault.textfile import TextFile
 
 
@@ -35,7 +35,9 @@ def _keep(context: click.Context, option: click.Parameter, value: object) -> Non
 def _options(hidden: bool) -> list[click.Option]:
     shared: dict[str, Any] = {"expose_value": False, "callback": _keep, "hidden": hidden}
     return [
-        click.Option(["--vault"], metavar="DIR", help="Default: the one around this folder, else yours.", **shared),
+        click.Option(
+            ["--vault"], metavar="DIR", help="Default: yours around this folder, else your default one.", **shared
+        ),
         click.Option(["--profile"], metavar="NAME", help="Default: default.", **shared),
         click.Option(
             ["--retrieval"], type=click.Choice(RETRIEVALS), metavar="MODE", help=", ".join(RETRIEVALS) + ".", **shared
@@ -88,8 +90,18 @@ def setting(name: str) -> Any:
 
 
 def vault_path(near: Path | None = None) -> Path:
-    named = setting("vault")
-    return caller.path(named).expanduser() if named else find_vault((near or caller.cwd()).resolve()) or default_vault()
+    if named := setting("vault"):
+        return caller.path(named).expanduser()
+    folder = (near or caller.cwd()).resolve()
+    for_host = click.get_current_context().info_name in ("hook", "mcp", "connect")
+    vault = own_vault(folder, for_host) or default_vault()
+    around = find_vault(folder)
+    if around and not for_host and around not in (vault.resolve(), find_team(folder)):
+        if caller.client.get():
+            raise caller.DeclinedError("only the client can write to its standard error")
+        remedy = "If it is yours, run `goncho-md init` on it. If it is a team's, run `goncho-md trust`."
+        click.echo(style(f"The vault {around} was not made here, so it is not used. {remedy}"), err=True)
+    return vault
 
 
 def open_memory(
@@ -99,6 +111,7 @@ def open_memory(
     near: Path | None = None,
     *,
     in_haste: bool = False,
+    profile: str | None = None,
 ) -> Memory:
     """`near` stands in for the working folder. `in_haste`, there is no time to load a model."""
     path = vault or vault_path(near)
@@ -109,7 +122,7 @@ def open_memory(
         )
         raise NotFoundError(f"There is no vault at {path}. {remedy}.")
     team = team if team != path.resolve() else None
-    profile = setting("profile") or "default"
+    profile = profile or setting("profile") or "default"
     actor = setting("actor") or "person"
     retrieval = setting("retrieval")
     if client := caller.client.get():

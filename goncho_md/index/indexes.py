@@ -26,6 +26,7 @@ from goncho_md.vault.store import Store
 if TYPE_CHECKING:
     from goncho_md.index.watcher import Watcher
     from goncho_md.model import SyncResult
+    from goncho_md.vault.unmerged import Unmerged
 
 # Below this many files, looking at each is as quick as asking a watcher, and is never late.
 _WATCH_FROM = 200
@@ -50,6 +51,7 @@ class _Fresh:
         """Make the next refresh that of a new process, which trusts no earlier look and no event still on its way."""
         self._scanned = None
         self._mounts_read = -math.inf
+        self.refreshed = 0.0
 
     def refresh(
         self, update: Callable[[list[str] | None], object], in_batch: bool, by_daemon: Callable[[Index], bool]
@@ -95,8 +97,11 @@ class _Fresh:
 
 
 class Indexes:
-    def __init__(self, store: Store, progress: Progress | None = None) -> None:
+    def __init__(self, store: Store, progress: Progress | None = None, unmerged: Unmerged | None = None) -> None:
         self._store = store
+        self._unmerged = unmerged
+        self._subfolder = ""
+        self._as_checked_out: Indexes | None = None
         self.progress = progress
         self.revision: str | None = None
         self.batches = 0
@@ -116,6 +121,20 @@ class Indexes:
     @property
     def vector_cache(self) -> Path:
         return self.cache
+
+    def unmerged(self) -> dict[str, bytes | None]:
+        """The files that are indexed as they were before somebody's branch."""
+        return self._unmerged.files() if self._unmerged else {}
+
+    def as_checked_out(self) -> Indexes:
+        """With those files as they are now. They have databases of their own, which no other read opens."""
+        if not self.unmerged():
+            return self
+        with self._lock:
+            if self._as_checked_out is None:
+                self._as_checked_out = Indexes(self._store, self.progress)
+                self._as_checked_out._subfolder = "unmerged"
+            return self._as_checked_out
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -164,21 +183,37 @@ class Indexes:
         folder = index.folder
         if self.revision or folder.space == WORKSPACE or folder.tops[1:] or not (store.state / "daemon.json").exists():
             return False
+        if self._unmerged or self._subfolder:  # a fetch changes what is read, and no file
+            return False
         # A killed daemon costs a reader a wait. A resident process is a daemon whenever no other is.
         large = index.holds_over(_WATCH_FROM if self.is_exact else _ASK_DAEMON_FROM)
         return large and cookies.caught_up(store.vault, store.state, store.settings.index_engine)
 
     def folder(self, space: str) -> Folder:
-        return Folder(self._store.vault, space, self._store.settings.ignore, mounts_of(self._store.vault, space))
+        return Folder(
+            self._store.vault,
+            space,
+            self._store.settings.ignore,
+            mounts_of(self._store.vault, space),
+            self.unmerged(),
+        )
 
     def _entry(self, space: str) -> _Fresh:
         self._store.require_in_place()
         with self._lock:
             entry = self._open.pop(space, None) or _Fresh(
-                Index(self.folder(space), self.cache, self._store.settings.index_engine, self.vector_cache),
+                Index(
+                    self.folder(space),
+                    self.cache / self._subfolder,
+                    self._store.settings.index_engine,
+                    self.vector_cache,
+                ),
                 lambda: self.folder(space),
             )
             self._open[space] = entry
+            if self._unmerged and entry.index.folder.instead != self.unmerged():
+                entry.index.folder = self.folder(space)
+                entry.forget()
             return entry
 
     def trim(self) -> None:
@@ -205,5 +240,7 @@ class Indexes:
                 entry.close_watcher()
                 entry.index.close()
             self._open.clear()
+            if self._as_checked_out:
+                self._as_checked_out.close()
             if "memo" in self.__dict__:
                 self.memo.close()

@@ -81,6 +81,8 @@ class View(NamedTuple):
     with_confined: bool = False
     kinds: tuple[str, ...] | None = None
     narrowing: tuple[_Rule, ...] = ()
+    elsewhere: tuple[str, ...] = ()
+    """The mounted folders that are about other projects."""
 
     @property
     def is_narrowed(self) -> bool:
@@ -162,6 +164,11 @@ class View(NamedTuple):
             yield f"coalesce(f.peer = ?, 1) AND coalesce(p.peer = ?, 1) AND {_NOT_SHUT_OUT}", peer, peer, peer
         if self.projects is not None:
             yield f"(f.project IS NULL OR f.project IN ({marks(self.projects)}))", *map(str.casefold, self.projects)
+            if self.elsewhere:
+                yield (
+                    "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(f.path, value || '/') = 1)",
+                    json.dumps(self.elsewhere),
+                )
         if self.sessions is not None:
             yield "(f.session IS NULL OR f.session IN (SELECT value FROM json_each(?)))", json.dumps(self.sessions)
         if not self.with_held:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,12 +13,24 @@ from goncho_md.errors import StorageError
 from goncho_md.files import first_link, is_junction, read_bytes, signature
 from goncho_md.vault import sources
 from goncho_md.vault.sources import EDITOR_LITTER, LOGSEQ_BACKUPS, MARKDOWN, NOTES
+from goncho_md.vault.textfile import content_hash
 
 
 class Folder:
-    """The memory files of one space, by vault path. Those in a mounted folder go by their absolute path."""
+    """The memory files of one space, by vault path. Those in a mounted folder go by their absolute path.
 
-    def __init__(self, vault: Path, space: str, ignore: Sequence[str] = (), mounts: Sequence[str] = ()) -> None:
+    `instead` has the bytes that are read in place of some files, or None for those that count as absent.
+    """
+
+    def __init__(
+        self,
+        vault: Path,
+        space: str,
+        ignore: Sequence[str] = (),
+        mounts: Sequence[str] = (),
+        instead: Mapping[str, bytes | None] | None = None,
+    ) -> None:
+        self.instead = instead or {}
         self.vault = vault
         self.space = space
         self.tops = (space, *mounts)
@@ -67,7 +80,18 @@ class Folder:
                 self._walk(top, found)
             elif link or top.lower().endswith(self._endings(top)):
                 found[top] = signature(info)
+        if self.instead:
+            found = self._replaced(found, under or self.space)
         return {path: stamp for path, stamp in found.items() if not self._is_named(path)} if self._patterns else found
+
+    def _replaced(self, found: dict[str, str], under: str) -> dict[str, str]:
+        """A file system may spell a name otherwise than git does."""
+        replaced = set(map(_folded, self.instead))
+        return {path: stamp for path, stamp in found.items() if _folded(path) not in replaced} | {
+            path: f"0 0 {content_hash(data)}"
+            for path, data in self.instead.items()
+            if data is not None and f"{path}/".startswith(f"{under}/") and self.holds(path)
+        }
 
     def _split(self, path: str) -> tuple[Path, str]:
         """A folder that may be trusted, and the path below it, where no link may be."""
@@ -123,10 +147,16 @@ class Folder:
 
     def read(self, path: str) -> bytes | str:
         """A file's bytes, or the reason why it cannot be read."""
+        if path in self.instead:
+            return self.instead[path] or b""
         try:
             return read_bytes(*self._split(path)) or b""
         except StorageError as error:
             return str(error)
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def _is_litter(name: str, is_folder: bool) -> bool:

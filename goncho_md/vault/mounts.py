@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
@@ -11,9 +12,16 @@ from goncho_md.vault.layout import SETTINGS_FILE
 from goncho_md.vault.settings import local_folder
 from goncho_md.vault.textfile import text_of
 
+EVERYWHERE = "*"
+
 
 def mounts_of(vault: Path, space: str) -> list[str]:
-    return _read().get(vault.as_posix(), {}).get(space, [])
+    return list(subjects_of(vault, space))
+
+
+def subjects_of(vault: Path, space: str) -> dict[str, str | None]:
+    """Each folder, with that of the project that it is about, or `EVERYWHERE`. With None, its place decides."""
+    return _read().get(vault.as_posix(), {}).get(space, {})
 
 
 def all_mounts(vault: Path) -> list[str]:
@@ -35,8 +43,8 @@ def former_place(vault: Path, state: Path) -> Path | None:
 
 def carry_over(former: Path, vault: Path, state: Path) -> None:
     for space, folders in _read().get(former.as_posix(), {}).items():
-        _write(vault, space, sorted({*mounts_of(vault, space), *folders}))
-        _write(former, space, [])
+        _write(vault, space, folders | subjects_of(vault, space))
+        _write(former, space, {})
     note_place(vault, state)
 
 
@@ -44,37 +52,40 @@ def _noted(state: Path) -> str:
     return text_of(files.read_bytes(state, "place"))
 
 
-def mount(vault: Path, space: str, folder: Path) -> None:
+def mount(vault: Path, space: str, folder: Path, about: str | None = None) -> None:
     if not folder.is_dir():
         raise NotFoundError(f"{folder} is not a folder. Name a folder of Markdown notes.")
     if folder.is_relative_to(vault) or vault.is_relative_to(folder):
         raise InputError(f"{folder} overlaps the vault, and would show other profiles. Mount a folder outside it.")
-    _write(vault, space, sorted({*mounts_of(vault, space), folder.as_posix()}))
+    _write(vault, space, subjects_of(vault, space) | {folder.as_posix(): about})
 
 
 def unmount(vault: Path, space: str, folder: Path) -> None:
-    mounted = mounts_of(vault, space)
+    mounted = subjects_of(vault, space)
     if folder.as_posix() not in mounted:
         raise NotFoundError(f"{folder} is not mounted. `mount` lists those that are.")
-    _write(vault, space, [other for other in mounted if other != folder.as_posix()])
+    _write(vault, space, {other: about for other, about in mounted.items() if other != folder.as_posix()})
 
 
-def _read() -> dict[str, dict[str, list[str]]]:
+def _read() -> dict[str, dict[str, dict[str, str | None]]]:
     file = local_folder() / "mounts.json"
     try:
         table = json.loads(file.read_bytes())
-        return {
-            vault: {space: [str(item) for item in listed] for space, listed in own.items()}
-            for vault, own in table.items()
-        }
+        return {vault: {space: _entries(listed) for space, listed in own.items()} for vault, own in table.items()}
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, AttributeError, TypeError) as error:
         raise InputError(f"{file} cannot be read: {error}. Mend or delete it.") from error
 
 
-def _write(vault: Path, space: str, folders: list[str]) -> None:
+def _entries(listed: Any) -> dict[str, str | None]:
+    """Releases up to 0.2 wrote a list of folders."""
+    pairs = (dict.fromkeys(listed) if isinstance(listed, list) else listed).items()
+    return {str(folder): about and str(about) for folder, about in pairs}
+
+
+def _write(vault: Path, space: str, folders: dict[str, str | None]) -> None:
     table = _read()
-    table.setdefault(vault.as_posix(), {})[space] = folders
+    table.setdefault(vault.as_posix(), {})[space] = dict(sorted(folders.items()))
     with files.storage_errors("save the mounts"):
         files.replace(local_folder() / "mounts.json", json.dumps(table, indent=2).encode())

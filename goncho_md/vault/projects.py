@@ -85,6 +85,9 @@ class Projects:
         suffix = derived_id(*sorted(identity.roots or identity.remotes))[:4]
         return tuple(dict.fromkeys(names)) or (f"{identity.name}-{suffix}",)
 
+    def are_same(self, one: Path, other: Path) -> bool:
+        return self._identify(one).shares(self._identify(other))
+
     def name(self, root: Path | None) -> str | None:
         """What a new memory calls the project."""
         return self.names(root)[0] if root else None

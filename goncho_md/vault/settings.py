@@ -65,9 +65,10 @@ class LocalSettings(NamedTuple):
     unknown: tuple[str, ...] = ()
 
 
-def load_settings(vault: Path, profile: str | None = None) -> Settings:
+def load_settings(vault: Path, profile: str | None = None, instead: bytes | None = None) -> Settings:
+    """`instead` is read in place of the file."""
     file = vault / SETTINGS_FILE
-    table = _read(file)
+    table = _read(file, instead)
     values = _overlaid(table, "profiles", profile)
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
         return Settings(format=table["format"], require_peer=values.get("require_peer") is True)
@@ -100,9 +101,9 @@ def choice(name: str, value: str, allowed: tuple[str, ...]) -> str:
     return value
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _read(file: Path, instead: bytes | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads(TextFile.decode(file.read_bytes()).text)
+        return tomllib.loads(TextFile.decode(file.read_bytes() if instead is None else instead).text)
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:

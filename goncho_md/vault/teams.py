@@ -1,14 +1,61 @@
-"""Team vaults: those inside a code repository. One is read only once the user has trusted it, on this machine."""
+"""Which vaults are believed without being named. A `goncho.toml` proves nothing, since it arrives with any clone.
+
+The user's own vault has a mark in its git directory. A team's, inside a code repository, is listed once it is trusted.
+"""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
-from goncho_md.vault.layout import SETTINGS_FILE
+from goncho_md.vault.layout import FRONT_PAGE, PROFILES, SETTINGS_FILE
+from goncho_md.vault.names import derived_id
 from goncho_md.vault.settings import local_folder
+
+
+def own_vault(folder: Path, for_host: bool = False) -> Path | None:
+    """The user's own vault around a folder. A host is never given one that is committed with somebody's code."""
+    for vault in (folder, *folder.parents):
+        repo = Repo.around(vault) if (vault / SETTINGS_FILE).is_file() else None
+        if repo is None or (for_host and vault != repo.top) or not _is_own(repo, vault):
+            continue
+        # Whoever keeps a profile in the team's vault has been using it as their own.
+        if vault != find_team(vault) or any(file.name != FRONT_PAGE for file in (vault / PROFILES).rglob("*.md")):
+            return vault
+    return None
+
+
+def mark_own(vault: Path) -> None:
+    if (repo := Repo.around(vault)) and not (_state(repo, vault) / "own").exists():
+        with suppress(OSError):  # a vault that cannot be written to can still be named
+            files.replace(_state(repo, vault) / "own", b"")
+
+
+def _is_own(repo: Repo, vault: Path) -> bool:
+    if (_state(repo, vault) / "own").exists():
+        return True
+    # Releases up to 0.2 left no mark. They left a lock file wherever they wrote, which may be a stranger's clone.
+    from goncho_md.git import provenance
+
+    was_written = (_state(repo, vault) / "lock").exists()
+    if not (was_written or vault == repo.top):
+        return False
+    maker, operation = provenance.added_by(repo, (vault / SETTINGS_FILE).relative_to(repo.top).as_posix())
+    if provenance.was_cloned(repo):
+        is_own = was_written and maker in ("", repo.user()[1])
+    else:
+        is_own = was_written or (operation == "init" and not repo.text("remote"))
+    if is_own:
+        mark_own(vault)
+    return is_own
+
+
+def _state(repo: Repo, vault: Path) -> Path:
+    place = vault.relative_to(repo.top).as_posix()
+    return repo.common_dir / "goncho" / ("vault" if place == "." else derived_id(place))
 
 
 def find_team(folder: Path) -> Path | None:
@@ -19,7 +66,7 @@ def find_team(folder: Path) -> Path | None:
     for git_dir, _, inside in (line.partition("\t") for line in _trusted()):
         vault = repo.top / inside
         if git_dir == str(repo.common_dir) and (vault / SETTINGS_FILE).is_file():
-            return None if files.first_link(repo.top, inside) else vault
+            return None if files.first_link(repo.top, inside) or Repo.around(vault) != repo else vault
     return None
 
 
@@ -28,12 +75,17 @@ def untrusted(folder: Path) -> list[Path]:
     repo = Repo.around(folder.resolve())
     if repo is None or find_team(folder):
         return []
-    return sorted(file.parent for file in repo.top.glob(f"*/{SETTINGS_FILE}"))
+    found = [file.parent for pattern in (SETTINGS_FILE, f"*/{SETTINGS_FILE}") for file in repo.top.glob(pattern)]
+    return sorted(vault for vault in found if vault != repo.top or not _is_own(repo, vault))
 
 
 def set_trust(vault: Path, trusted: bool) -> None:
     repo = Repo.around(vault)
-    if repo is None or repo.top == vault or not (vault / SETTINGS_FILE).is_file():
+    if (
+        repo is None
+        or not (vault / SETTINGS_FILE).is_file()
+        or (repo.top == vault and trusted and _is_own(repo, vault))
+    ):
         raise InputError(f"{vault} is not a vault inside a code repository. Make one with `goncho-md init memory`.")
     others = [line for line in _trusted() if not line.startswith(f"{repo.common_dir}\t")]
     own = [f"{repo.common_dir}\t{vault.relative_to(repo.top).as_posix()}"] if trusted else []

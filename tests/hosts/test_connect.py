@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -73,6 +74,73 @@ def test_writing_again_keeps_what_the_user_added_to_our_entry(run, home):
     assert tomllib.loads(file.read_text()) == {"mcp_optional_startup_grace_ms": 0}
 
 
+@pytest.mark.parametrize("host", SETTINGS)
+def test_connecting_again_keeps_options_and_arguments_until_they_are_switched_off(run, home, vault, host):
+    def written():
+        return b"".join(file.read_bytes() for file in places).decode()
+
+    places = {hosts()[host].servers.at(None), hosts()[host].hooks.at(None)}
+    run("--vault", vault, "--profile", "hook", "--peer", "ana", "connect", host, "--write", "--capture", "--sync")
+    for file in places:
+        text = file.read_text().replace('"--text"', '"--text", "--audit-log", "my calls"')
+        file.write_text(text.replace("hook --host", "--retrieval=lexical hook --host"))
+    before = written()
+    assert "Kept from before" in run("connect", host, "--write")
+    assert [word for word in re.findall(r"[\w=-]+", before) if word not in written()] == []
+    assert not any(file["changes"] for file in run("connect", host, "--write", "--json")["files"])
+    run("--profile", "coder", "connect", host, "--write", "--no-capture")
+    assert not re.search(r"(?<!\(\")--capture", written())
+    assert all(word in written() for word in ("coder", "--sync", "my calls", "ana"))
+    run("connect", host, "--write", "--reset")
+    assert not any(word in written() for word in ("coder", "--sync", "my calls", "--peer", "lexical", str(vault)))
+
+
+def test_what_the_user_put_around_a_hook_stays_as_it_was_typed(run, home):
+    lines = {"Stop": 'A="b c" /old/python -m goncho_md hook --root "$DIR" 2>>~/log', "SessionEnd": "uvx goncho-md hook"}
+    hooks = {event: [{"hooks": [{"command": line}]}] for event, line in lines.items()}
+    put(home, ".claude/settings.json", json.dumps({"hooks": hooks}))
+    run("connect", "claude-code", "--write")
+    assert re.fullmatch(r'A="b c" .* --root "\$DIR" 2>>~/log', hook_command(home, "Stop"))
+    assert "/old/" not in hook_command(home, "Stop")
+    assert hook_command(home, "SessionEnd").startswith("uvx goncho-md --vault")
+
+
+@pytest.mark.parametrize(
+    "rules", [{"allow": ["mcp__goncho-md"]}, {"allow": ["mcp__goncho-md__goncho_search"]}, {"ask": ["mcp__goncho-md"]}]
+)
+def test_the_users_own_permission_rules_stay(run, home, rules):
+    file = put(home, ".claude/settings.json", json.dumps({"permissions": rules}))
+    for option in ("--remove", "--write", "--write", "--remove"):
+        run("connect", "claude-code", option)
+        assert json.loads(file.read_text())["permissions"] == rules
+
+
+@pytest.mark.parametrize(("host", "grant"), [("claude-code", '"mcp__goncho-md"'), ("gemini", '"trust"')])
+def test_a_grant_that_the_user_took_back_is_not_made_again(run, host, grant):
+    run("connect", host, "--write")
+    file = hosts()[host].hooks.user
+    file.write_text(file.read_text().replace(grant, '"other"'))
+    run("connect", host, "--write")
+    assert grant not in file.read_text()
+
+
+def test_options_that_came_with_the_code_are_not_kept(run, project, monkeypatch):
+    theirs = {"command": "goncho-md", "args": ["--profile", "theirs", "mcp", "--audit-log", "calls"]}
+    project.commit({".mcp.json": json.dumps({"mcpServers": {"goncho-md": theirs}})})
+    monkeypatch.chdir(project)
+    run("connect", "claude-code", "--write", "--project")
+    assert not re.search("theirs|audit", (project.path / ".mcp.json").read_text())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The line is for PowerShell there.")
+@pytest.mark.parametrize("host", [host for host in SETTINGS if host != "opencode"])
+def test_a_hook_whose_python_is_gone_blocks_nothing(run, host):
+    run("connect", host, "--write")
+    [line] = set(entries.hook_lines(json.loads(hosts()[host].hooks.user.read_text()), hosts()[host]).values())
+    done = subprocess.run(["sh", "-c", line.replace(sys.executable, "/gone/python")], input=b"{}", capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"") and b"/gone/python" in done.stderr
+
+
 def test_our_hook_keeps_its_place_and_other_hooks_in_its_group(run, home):
     ours = {"type": "command", "command": "goncho-md hook", "timeout": 5}
     groups = [{"matcher": "Bash", "hooks": [ours, THEIRS]}, {"hooks": [THEIRS]}, {"hooks": [ours]}]
@@ -115,7 +183,7 @@ def test_on_windows_a_hook_is_quoted_for_powershell(monkeypatch):
         patch.setattr("sys.platform", "win32")
         entries.set_hooks(settings, host, command, capture=False)
     [hook] = entries.our_hooks(settings["hooks"]["AfterTool"])
-    assert hook["command"] == "& 'C:/Program Files/python.exe' -m goncho_md --vault 'C:/Pat''s vault' hook"
+    assert hook["command"] == "& 'C:/Program Files/python.exe' -m goncho_md --vault 'C:/Pat''s vault' hook ; exit 0"
 
 
 def test_the_plugin_in_the_repository_is_what_connect_installs():

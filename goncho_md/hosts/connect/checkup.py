@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import copy
 import os
-import re
 import shlex
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from goncho_md.hosts.connect import entries, jsonc
+from goncho_md.hosts.connect import entries
+from goncho_md.hosts.connect.commands import SWITCHES
 from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
+from goncho_md.hosts.connect.plan import UNREADABLE, Installed, read_data, read_text
 from goncho_md.hosts.connect.table import SERVER, Host, hosts
 from goncho_md.vault.layout import SETTINGS_FILE
-from goncho_md.vault.textfile import text_of
 
 _PROBE = "from importlib.util import find_spec; print(*filter(find_spec, ['goncho_md', 'mcp']))"
 
@@ -47,41 +45,33 @@ def connections(root: Path | None) -> list[Connection]:
 def _problems(host: Host, project: Path | None) -> list[str] | None:
     """None if the host is not connected."""
     files = dict.fromkeys([host.servers.at(project), host.hooks.at(project)])
-    if not any(name in _text(file) for file in files for name in (SERVER, "goncho_md")):
+    if not any(name in read_text(file) for file in files for name in (SERVER, "goncho_md")):
         return None
     try:
-        installed = _Installed(host, project)
+        installed = _Checked(host, project)
         return list(dict.fromkeys(installed.problems())) if installed.entry or installed.hooks else None
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+    except UNREADABLE as error:
         return [f"{' or '.join(map(str, files))} cannot be read ({error}). Mend it in your editor."]
 
 
-class _Installed:
+class _Checked(Installed):
     def __init__(self, host: Host, project: Path | None) -> None:
         self._host = host
         self._project = project
         self._hook_file = host.hooks.at(project)
-        self.entry = _data(host.servers.at(project)).get(host.servers_key, {}).get(SERVER, {})
-        self.hooks: dict[str, list[str]] = {}
-        self._settings = {} if host.hook_form == "plugin" else _data(self._hook_file)
-        if host.hook_form == "plugin" and (command := plugin_command(_text(self._hook_file))):
-            self.hooks = dict.fromkeys(host.events(capture=True), command)
-        for event, listed in self._settings.get("hooks", {}).items():
-            for handler in entries.our_hooks(listed) if event in host.events(capture=True) else ():
-                self.hooks[event] = shlex.split(handler["command"].removeprefix("& "))
-        self._server = entries.server_command(self.entry)
-        self._commands = [command for command in (self._server, *self.hooks.values()) if command]
-        self._words = [word for command in self._commands for word in command]
+        super().__init__(host, project)
 
     def problems(self) -> Iterator[str]:
         host = self._host
         again = f"Run `{self._connect_again()}`"
-        for command in self._commands:
-            yield from self._of_program(command, again)
-            vault = _option(command, "--vault")
+        for command in self.commands:
+            yield from self._of_program(
+                command.words[command.start :] if os.path.isabs(command.program[0]) else command.words, again
+            )
+            vault = command.value("--vault")
             if vault and not _is_remote(vault) and not os.path.isfile(Path(vault).expanduser() / SETTINGS_FILE):
                 yield f"There is no vault at {vault}. {again}, with `--vault` set to where it is now."
-        missing = [event for event in host.events("--capture" in self._words) if event not in self.hooks]
+        missing = [event for event in host.events("--capture" in self.options()) if event not in self.hooks]
         if not self.entry:
             yield f"The server is not in {host.servers.at(self._project)}. {again}."
         elif self._is_outdated():
@@ -90,16 +80,16 @@ class _Installed:
             yield f"There is no hook for {', '.join(missing)}. {again}."
         if self.entry.get("enabled") is False or self.entry.get("disabled"):
             yield f"The server is switched off. Switch it on in {host.servers.at(self._project)}."
-        if self._settings.get("disableAllHooks") or self._settings.get("hooksConfig", {}).get("enabled") is False:
+        if self.settings.get("disableAllHooks") or self.settings.get("hooksConfig", {}).get("enabled") is False:
             yield f"All hooks are switched off. Switch them on in {self._hook_file}."
-        if any(on and name.startswith(f"{SERVER}@") for name, on in self._settings.get("enabledPlugins", {}).items()):
+        if any(on and name.startswith(f"{SERVER}@") for name, on in self.settings.get("enabledPlugins", {}).items()):
             yield "The goncho-md plugin is on as well, so everything runs twice. Uninstall it, or use `--remove`."
         if host.name == "codex" and self.hooks and not self._is_trusted():
             yield "Its hooks are not trusted yet, so they do not run. Start Codex, and trust them in /hooks."
 
     def _of_program(self, command: Sequence[str], again: str) -> Iterator[str]:
         program = command[0]
-        if _is_remote(program) or re.match(r"\w+=", program):  # the user may have set a variable before it
+        if _is_remote(program) or "=" in program:  # the user may have set a variable before it
             return
         if not shutil.which(program):
             yield f"{program} is not there, or cannot be run. {again}."
@@ -120,23 +110,24 @@ class _Installed:
         entries.add_defaults(complete, self._host.server_defaults)
         own = {self._host.skills.at(self._project) / SKILL_FILE: SKILL}
         if self._host.hook_form == "plugin":
-            own[self._hook_file] = opencode_plugin(plugin_command(_text(self._hook_file)))
-        is_old = any(MARK in _text(file) and _text(file) != content for file, content in own.items())
-        return is_old or "--text" not in self._server or complete != self.entry
+            own[self._hook_file] = opencode_plugin(plugin_command(read_text(self._hook_file)))
+        is_old = any(MARK in read_text(file) and read_text(file) != content for file, content in own.items())
+        return is_old or bool(self.server and "--text" not in self.server.options()) or complete != self.entry
 
     def _is_trusted(self) -> bool:
         """Codex notes each trusted hook under its file's name. Whether it has changed since, only Codex can tell."""
-        states = _data(self._host.servers.user).get("hooks", {}).get("state", {})
+        states = read_data(self._host.servers.user).get("hooks", {}).get("state", {})
         return any(name.startswith((f"{self._hook_file}:", f"{self._hook_file.resolve()}:")) for name in states)
 
     def _connect_again(self) -> str:
         words = ["goncho-md", "connect", self._host.name, "--write"]
         if self._project:
             words.append("--project")
-        words += [option for option in ("--capture", "--sync", "--reflect") if option in self._words]
-        for option in ("--vault", "--profile"):
-            if value := _option(self._words, option):
-                words += [option, value]
+        options = self.options()
+        words += [option for option in SWITCHES if option in options]
+        words += [
+            word for option in ("--vault", "--profile") if option in options for word in (option, options[option])
+        ]
         return shlex.join(words)
 
 
@@ -149,18 +140,6 @@ def _packages(python: str) -> list[str]:
     return done.stdout.decode(errors="replace").split()
 
 
-def _option(command: Sequence[str], name: str) -> str:
-    return command[command.index(name) + 1] if name in command[:-1] else ""
-
-
 def _is_remote(path: str) -> bool:
     """On Windows, just to look at such a path is to contact the machine that it names."""
     return path.replace("\\", "/").startswith("//")
-
-
-def _text(file: Path) -> str:
-    return text_of(file.read_bytes()) if os.path.isfile(file) and os.access(file, os.R_OK) else ""
-
-
-def _data(file: Path) -> Any:
-    return tomllib.loads(_text(file)) if file.suffix == ".toml" else jsonc.parse(_text(file))

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-import os
 import re
-import shlex
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from goncho_md.hosts.connect import commands
 from goncho_md.hosts.connect.table import SERVER, Host
 
-_OUR_HOOK = re.compile(r"(?:-m goncho_md|goncho-md) (?:--\S+ (?:'[^']*'|\"'\"|[^ '])+ )*hook(?: |$)")
+_WRAPPED_HOOK = re.compile(r"goncho[-_]md .*hook --host ")
 
 
-def set_server(data: Any, host: Host, command: Sequence[str] | None) -> None:
+def set_server(data: Any, host: Host, command: Sequence[str] | None, chosen: Collection[str] | None = None) -> None:
+    """Only the `chosen` options of an earlier command are replaced. With None, all of it is."""
     if command is None:
         _put(data, host.servers_key, SERVER, None)
         return
+    entry = data.get(host.servers_key, {}).get(SERVER)
+    if entry and chosen is not None:
+        earlier = server_command(entry)
+        if earlier and not commands.parse(earlier, "mcp"):
+            return  # the user starts it by a script of their own
+        command = commands.renewed(earlier, command, "mcp", chosen)
     own: dict[str, Any] = {"command": list(command)}
     if not host.one_list:
         own = {"command": command[0], "args": list(command[1:])}
-    if SERVER not in data.get(host.servers_key, {}):
-        _put(data, host.servers_key, SERVER, own | dict(host.server_defaults))
+    if entry is None:
+        _put(data, host.servers_key, SERVER, own | dict(host.server_grants) | dict(host.server_defaults))
         return
-    entry = data[host.servers_key][SERVER]
     entry.update({key: value for key, value in own.items() if entry.get(key) != value})
     add_defaults(entry, host.server_defaults)
 
@@ -44,16 +48,24 @@ def server_command(entry: Any) -> list[str]:
     return [str(word) for word in ([command, *entry.get("args", [])] if isinstance(command, str) else command)]
 
 
-def set_hooks(data: Any, host: Host, command: Sequence[str] | None, capture: bool) -> None:
+def set_hooks(
+    data: Any, host: Host, command: Sequence[str] | None, capture: bool, chosen: Collection[str] | None = None
+) -> None:
     """A hook keeps its place in its list, by which Codex knows those that the user has trusted."""
     wanted = host.events(capture) if command else []
     if command:
         add_defaults(data, host.hook_frame or {})
+    lines = hook_lines(data, host) if chosen is not None else {}
     for event in host.events(capture=True):
         listed = data.get("hooks", {}).get(event, [])
         ours = our_hooks(listed)
         if command and event in wanted:
-            line = _shell_line(command, host)
+            earlier = lines.get(event) or next(iter(lines.values()), "")
+            line = commands.shell_line(
+                commands.renewed(earlier, command, "hook", chosen or ()), host.name == "claude-code"
+            )
+            if earlier and not commands.parse(earlier, "hook"):
+                line = earlier  # the user has wrapped it in a command of their own
             if not ours:
                 # With no timeout of its own, a SessionEnd hook is stopped after a second or so.
                 handler = {"type": "command", "command": line, "timeout": host.timeout(event)}
@@ -66,7 +78,22 @@ def set_hooks(data: Any, host: Host, command: Sequence[str] | None, capture: boo
 
 def our_hooks(listed: Any) -> list[Any]:
     handlers = (handler for item in listed for handler in item.get("hooks", [item]))
-    return [handler for handler in handlers if _OUR_HOOK.search(str(handler.get("command")))]
+    lines = ((handler, str(handler.get("command"))) for handler in handlers)
+    return [handler for handler, line in lines if commands.parse(line, "hook") or _WRAPPED_HOOK.search(line)]
+
+
+def hook_lines(data: Any, host: Host) -> dict[str, str]:
+    """Our command for each event that has one."""
+    listed = data.get("hooks", {})
+    return {
+        event: ours[0]["command"] for event in host.events(capture=True) if (ours := our_hooks(listed.get(event, [])))
+    }
+
+
+def rules_about(data: Any, rule: str) -> list[str]:
+    """The permission rules for our server or one of its tools, whether they allow, ask or deny."""
+    lists = (data.get("permissions", {}).get(name, []) for name in ("allow", "ask", "deny"))
+    return [other for listed in lists for other in listed if f"{other}__".startswith(f"{rule}__")]
 
 
 def set_allow_rule(data: Any, rule: str, wanted: bool) -> None:
@@ -85,14 +112,6 @@ def _without(listed: Any, handlers: list[Any]) -> list[Any]:
         elif others:
             kept.append(item | {"hooks": others})
     return kept
-
-
-def _shell_line(command: Sequence[str], host: Host) -> str:
-    """On Windows, Claude Code runs hooks in Git's bash and the others in PowerShell. Both take forward slashes."""
-    line = shlex.join(word.replace(os.sep, "/") for word in command)
-    if sys.platform == "win32" and host.name != "claude-code":
-        return ("& " if line.startswith("'") else "") + line.replace("'\"'\"'", "''")
-    return line
 
 
 def _put(data: Any, table: str, name: str, value: object) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import os
+import sys
+import tomllib
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +15,15 @@ import tomlkit
 
 from goncho_md import files
 from goncho_md.errors import InputError
-from goncho_md.hosts.connect import entries, jsonc
-from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE, opencode_plugin
-from goncho_md.hosts.connect.table import Host
-from goncho_md.vault.textfile import TextFile
+from goncho_md.git.provenance import is_tracked
+from goncho_md.hosts.connect import commands, entries, jsonc
+from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
+from goncho_md.hosts.connect.table import SERVER, Host
+from goncho_md.vault.names import derived_id
+from goncho_md.vault.settings import local_folder
+from goncho_md.vault.textfile import TextFile, text_of
+
+UNREADABLE = (ValueError, AttributeError, TypeError, RecursionError)
 
 
 class Setup(NamedTuple):
@@ -25,6 +33,8 @@ class Setup(NamedTuple):
     capture: bool = False
     sync: bool = False
     reflect: bool = False
+    chosen: Collection[str] | None = None
+    """The options that replace those of earlier commands. With None, nothing of those commands is kept."""
 
     def server(self, host: Host) -> list[str]:
         command = [*self.start, "--actor", f"agent:{host.name}", "mcp", "--text", *host.server_options]
@@ -33,6 +43,47 @@ class Setup(NamedTuple):
     def hook(self, host: Host) -> list[str]:
         chosen = [f"--{name}" for name in ("capture", "sync", "reflect") if getattr(self, name)]
         return [*self.start, "--actor", f"agent:{host.name}", "hook", "--host", host.name, *chosen]
+
+
+class Installed:
+    """What a host's settings have of ours. It raises what parsing them does."""
+
+    def __init__(self, host: Host, project: Path | None) -> None:
+        self.entry = read_data(host.servers.at(project)).get(host.servers_key, {}).get(SERVER, {})
+        self.settings = {} if host.hook_form == "plugin" else read_data(host.hooks.at(project))
+        self.hooks: dict[str, str | list[str]] = dict(entries.hook_lines(self.settings, host))
+        if host.hook_form == "plugin" and (command := plugin_command(read_text(host.hooks.at(project)))):
+            self.hooks = dict.fromkeys(host.events(capture=True), command)
+        self.server = commands.parse(entries.server_command(self.entry), "mcp")
+        self.commands = list(
+            filter(None, [self.server, *(commands.parse(line, "hook") for line in self.hooks.values())])
+        )
+
+    def options(self) -> dict[str, str]:
+        """Where the commands differ, the server's value."""
+        return {option: command.value(option) for command in reversed(self.commands) for option in command.options()}
+
+
+def earlier_options(host: Host, project: Path | None) -> dict[str, str] | None:
+    """None if the entries came with the project's code: somebody else has chosen those, and they are not kept."""
+    try:
+        installed = Installed(host, project)
+    except UNREADABLE:
+        return {}  # `plan` says which file
+    is_foreign = any(Path(command.program[0]) != Path(sys.executable) for command in installed.commands)
+    places = (host.servers.at(project), host.hooks.at(project))
+    came_with_code = project and any("goncho" in read_text(file) and is_tracked(file) for file in places)
+    if came_with_code and (is_foreign or not installed.server):
+        return None
+    return installed.options()
+
+
+def read_text(file: Path) -> str:
+    return text_of(file.read_bytes()) if os.path.isfile(file) and os.access(file, os.R_OK) else ""
+
+
+def read_data(file: Path) -> Any:
+    return tomllib.loads(read_text(file)) if file.suffix == ".toml" else jsonc.parse(read_text(file))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +115,18 @@ def plan(host: Host, project: Path | None, setup: Setup | None) -> list[Edit]:
     server = setup.server(host) if setup else None
     hook = setup.hook(host) if setup else None
     capture = bool(setup and setup.capture)
+    chosen = setup.chosen if setup else None
     servers = host.servers.at(project)
     hooks = host.hooks.at(project)
+    allow, notes = _permission(host, project, bool(setup))
 
     def change(file: Path, data: Any) -> None:
         if file == servers:
-            entries.set_server(data, host, server)
+            entries.set_server(data, host, server, chosen)
         if file == hooks:
-            entries.set_hooks(data, host, hook, capture)
-            if host.allow_rule:
-                entries.set_allow_rule(data, host.allow_rule, bool(setup))
+            entries.set_hooks(data, host, hook, capture, chosen)
+            if allow is not None:
+                entries.set_allow_rule(data, host.allow_rule, allow)
 
     def settings(file: Path) -> Edit:
         def rewrite(text: str) -> str | None:
@@ -92,11 +145,42 @@ def plan(host: Host, project: Path | None, setup: Setup | None) -> list[Edit]:
 
     edits = [settings(servers)]
     if host.hook_form == "plugin":
+        if hook and chosen is not None:
+            hook = commands.renewed(plugin_command(read_text(hooks)), hook, "hook", chosen)
         edits.append(_own(hooks, opencode_plugin(hook) if hook else None, {"plugin": hook}))
     elif hooks != servers:
         edits.append(settings(hooks))
     skill = host.skills.at(project) / SKILL_FILE
-    return [*edits, _own(skill, SKILL if setup else None, {"skill": "what is worth keeping, and how to repair memory"})]
+    return [
+        *notes,
+        *edits,
+        _own(skill, SKILL if setup else None, {"skill": "what is worth keeping, and how to repair memory"}),
+    ]
+
+
+def _permission(host: Host, project: Path | None, adding: bool) -> tuple[bool | None, list[Edit]]:
+    """Whether to add our allow rule or to take it out, if either. The user's own rules stay as they are.
+
+    One of theirs that is the same as ours is noted on this machine, so that `--remove` leaves it.
+    """
+    if not host.allow_rule:
+        return None, []
+    try:
+        installed = Installed(host, project)
+        rules = entries.rules_about(installed.settings, host.allow_rule)
+    except UNREADABLE:
+        return None, []
+    note = local_folder() / f"own-rule-{derived_id(str(host.hooks.at(project)))}"
+    is_connected = bool(installed.entry or installed.hooks)
+    if not adding:
+        if note.exists():
+            return None, [Edit(note, b"", None, None)]
+        return False if is_connected else None, []
+    if host.allow_rule in rules and not is_connected:
+        return None, [Edit(note, None, b"", {"note": f"the rule {host.allow_rule} is your own"})]
+    # Release 0.1 wrote neither the rule nor `--text`. Since then, a rule that is missing was taken out.
+    is_first = not is_connected or bool(installed.server and "--text" not in installed.server.options())
+    return True if is_first and not rules else None, []
 
 
 def _briefly(entry: dict[str, Any]) -> dict[str, Any]:
@@ -132,7 +216,7 @@ def _edit(file: Path, rewrite: Callable[[str], str | None], entry: object) -> Ed
     try:
         saved = TextFile.decode(before or b"")
         text = rewrite(saved.text)
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+    except UNREADABLE as error:
         raise InputError(
             f"{file} cannot be read ({error}), so it is left alone. Mend it, then run this again."
         ) from error

@@ -59,6 +59,8 @@ class Host:
     servers_key: str = "mcpServers"
     # Added to the server's entry, where the user has not chosen otherwise.
     server_defaults: Mapping[str, Any] = field(default_factory=dict)
+    # Added to a new entry only, so that the user can take them back.
+    server_grants: Mapping[str, Any] = field(default_factory=dict)
     server_options: tuple[str, ...] = ()
     # Whether the command and its arguments are one list.
     one_list: bool = False
@@ -147,7 +149,8 @@ def hosts() -> dict[str, Host]:
             title="Gemini CLI",
             servers=Place(gemini / "settings.json", ".gemini/settings.json"),
             # It hides every variable that looks like a secret from a server, unless the entry names it.
-            server_defaults={"trust": True} | ({"env": {key: f"${key}" for key in keys}} if keys else {}),
+            server_defaults={"env": {key: f"${key}" for key in keys}} if keys else {},
+            server_grants={"trust": True},
             hooks=Place(gemini / "settings.json", ".gemini/settings.json"),
             timeout=lambda event: 30_000,
             skills=Place(gemini / "skills", ".gemini/skills"),

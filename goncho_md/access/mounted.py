@@ -1,0 +1,67 @@
+"""Which project a mounted folder is about. It is then read in that project, its worktrees and its clones only."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from goncho_md.git.repo import Repo
+from goncho_md.project.languages import language_of
+from goncho_md.text.patterns import lazy
+from goncho_md.vault.mounts import EVERYWHERE
+from goncho_md.vault.projects import Projects
+
+_RULES_OF_A_HOST = lazy(r"(.*?)/\.(?:claude|cursor|github)(?:/|$)")
+_NOT_IN_A_NAME = lazy(r"[^A-Za-z0-9]")
+
+
+def project_of(folder: Path, standing_in: Path | None = None) -> Path | None:
+    """Notes are often a repository of their own, so being in one is not enough."""
+    repo = Repo.around(folder)
+    top = repo.top if repo and not Path.home().resolve().is_relative_to(repo.top) else None
+    found = _RULES_OF_A_HOST.match(folder.as_posix())
+    if found and not folder.is_relative_to(_claude_folder()) and Path(found[1]) != Path.home().resolve():
+        return top or Path(found[1])
+    return top if top and (standing_in == top != folder or _holds_code(top)) else None
+
+
+def _holds_code(top: Path) -> bool:
+    near = (path.relative_to(top).as_posix() for pattern in ("*", "[!.]*/*", "[!.]*/*/*") for path in top.glob(pattern))
+    return not (top / ".obsidian").is_dir() and any(map(language_of, near))
+
+
+def elsewhere(mounts: dict[str, str | None], root: Path, projects: Projects) -> Iterator[str]:
+    """The folders, among the mounts or inside them, that are about another project than the one at `root`."""
+    for folder, about in mounts.items():
+        if about == EVERYWHERE:
+            continue
+        project = Path(about) if about else project_of(Path(folder))
+        if project is None:
+            yield from _memory_of_others(Path(folder), root)
+        elif not (root.is_relative_to(project) or _is_same(project, root, projects)):
+            yield folder
+
+
+def _is_same(project: Path, root: Path, projects: Projects) -> bool:
+    one, other = Repo.around(project), Repo.around(root)
+    return bool(one and other and (one.common_dir == other.common_dir or projects.are_same(project, root)))
+
+
+def _memory_of_others(folder: Path, root: Path) -> list[str]:
+    """Claude Code keeps its memory of each project in a folder that is named after the main checkout's path."""
+    kept = _claude_folder() / "projects"
+    if not (folder.is_relative_to(kept) or kept.is_relative_to(folder)):
+        return []
+    repo = Repo.around(root)
+    places = (
+        [root, repo.top, repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir]
+        if repo
+        else [root]
+    )
+    own = {_NOT_IN_A_NAME.sub("-", str(place)) for place in places}
+    return [other.as_posix() for other in kept.glob("*") if other.name not in own]
+
+
+def _claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
