@@ -1,4 +1,4 @@
-"""The instruction files that each host loads by itself, such as `CLAUDE.md`. A hook reads this, so it imports little."""
+"""The instruction files that each host loads by itself, such as `CLAUDE.md`. Hooks read it, so it imports little."""
 
 from __future__ import annotations
 

@@ -163,7 +163,7 @@ class Header:
 
 
 def proof_entries(proofs: Sequence[Proof], text: str) -> list[Proof]:
-    """As they are written under `proof:`. Each names the words that it is for, as an edit or a merge may change them."""
+    """As they are written under `proof:`. Each names the words that it is for, which an edit may change."""
     return [{**proof, "for": _text_id(text)} for proof in proofs]
 
 
