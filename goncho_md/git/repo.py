@@ -68,6 +68,11 @@ class Repo(NamedTuple):
                 return cls(top, git_dir, (git_dir / _line(git_dir / "commondir")).resolve())
         return None
 
+    @classmethod
+    def bare(cls, folder: Path) -> Repo:
+        """One with no working folder. Git does not look for another above it."""
+        return cls(folder, folder, folder)
+
     def exists(self) -> bool:
         return (self.git_dir / "HEAD").is_file()
 

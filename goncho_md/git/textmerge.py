@@ -7,6 +7,7 @@ from pathlib import Path
 
 from goncho_md.errors import GitError
 from goncho_md.files import storage_errors
+from goncho_md.git.repo import Repo
 
 _MOST_CONFLICTS = 127  # a higher status is an error
 
@@ -24,16 +25,7 @@ def merge_lines(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str])
     with storage_errors("write a temporary file for git"), TemporaryDirectory() as folder:
         for name, version in versions.items():
             Path(folder, name).write_bytes(b"".join(b"%d\n" % numbers[line] for line in version))
-        status, output, errors = _git(folder, "merge-file", "--stdout", *versions)
+        status, output, errors = Repo.bare(Path(folder)).call("merge-file", "--stdout", *versions)
     if not 0 <= status <= _MOST_CONFLICTS:
         raise GitError(f"git merge-file failed: {errors.strip()}. Mend that and try again.")
     return None if status else [lines[int(number)] for number in output.split()]
-
-
-def _git(folder: str, *args: str) -> tuple[int, str, str]:
-    try:
-        from git.cmd import Git
-    except ImportError as error:
-        raise GitError("git was not found. Install it and put it on PATH.") from error
-    command = [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *args]
-    return Git(folder).execute(command, with_extended_output=True, with_exceptions=False)  # type: ignore[call-overload,no-any-return]

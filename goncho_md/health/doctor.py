@@ -16,13 +16,13 @@ from goncho_md.git.packing import needs_packing
 from goncho_md.git.repo import Repo
 from goncho_md.health.status import UNFINISHED_PURGE, status
 from goncho_md.health.strays import strays
+from goncho_md.history import shredding
 from goncho_md.model import Remedy
 from goncho_md.sync.edits import commit_edits
 from goncho_md.sync.once import own_places
 from goncho_md.vault.create import create_vault, missing_git_files
-from goncho_md.vault.git import shredding
-from goncho_md.vault.git.maintenance import pack
 from goncho_md.vault.layout import CACHE, WORKSPACE
+from goncho_md.vault.maintenance import pack
 from goncho_md.vault.settings import local_folder
 
 Finding = tuple[str, Callable[[], object] | None]

@@ -11,13 +11,13 @@ from goncho_md.git import checkout, worktree
 from goncho_md.git.lock import is_locked
 from goncho_md.health.strays import strays
 from goncho_md.health.unshared import unshared
+from goncho_md.history import shredding
 from goncho_md.index.visible import Visible
 from goncho_md.model import Problem, Status
 from goncho_md.sync import daemon_state, edits
 from goncho_md.sync.once import own_places
-from goncho_md.vault import dates
+from goncho_md.vault import dates, overwrites
 from goncho_md.vault.document import parse
-from goncho_md.vault.git import overwrites, shredding
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT

@@ -11,9 +11,8 @@ from goncho_md.git.repo import Repo
 from goncho_md.health.strays import outside_profiles
 from goncho_md.model import Problem
 from goncho_md.sync.edits import uncommitted
-from goncho_md.vault import layout
+from goncho_md.vault import erased, layout
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.git import erased
 from goncho_md.vault.store import Store
 
 _NAMED = 10

@@ -10,17 +10,17 @@ from dataclasses import replace
 from goncho_md import files
 from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
+from goncho_md.git import checkout
 from goncho_md.git import shredding as git_shredding
 from goncho_md.git.lock import index_lock, publish
-from goncho_md.history import remains, rewriting
+from goncho_md.history import remains, rewriting, shredding
 from goncho_md.history.erasure import Erasure
 from goncho_md.history.lives import ON_DISK, STAGED
 from goncho_md.history.rewriting import Blobs, Replacements
 from goncho_md.history.survey import Survey, survey
 from goncho_md.model import Purge
 from goncho_md.sync.edits import commit_edits
-from goncho_md.vault import spool
-from goncho_md.vault.git import checkout, erased, shredding
+from goncho_md.vault import erased, spool
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.store import Store
 
@@ -111,7 +111,7 @@ def _erase(reader: Reader, found: Survey, erasure: Erasure, replacements: Replac
             checkout.remove(store.vault, path)
         else:
             files.replace(store.vault / path, data)
-    moved = checkout.move_to(store.committer, store.state, switch.tip, keep_edits=True) if switch.tip else []
+    moved = checkout.move_to(store.committer.repo, store.state, switch.tip, merge=None) if switch.tip else []
     touched = {*blobs.get(STAGED, ()), *(change.path for change in moved)}
     staged = [rewriting.with_blob(change, blobs.get(STAGED, {})) for change in found.staged if change.path in touched]
     if staged:

@@ -12,12 +12,12 @@ from goncho_md.history.replacements import Ties, settled
 from goncho_md.model import Commit, Record
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.git.renames import renames
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import within_space
 from goncho_md.vault.lines import ClashError
 from goncho_md.vault.merge import merge
 from goncho_md.vault.parts import turn_id
+from goncho_md.vault.renames import renames
 from goncho_md.vault.textfile import TextFile, text_of
 from goncho_md.vault.transcript import read_turns
 

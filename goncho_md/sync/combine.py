@@ -12,9 +12,9 @@ from goncho_md.git.objects import Blob
 from goncho_md.git.repo import Repo, literal, trailer
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
-from goncho_md.vault.git.commits import APPENDED, Committer, Draft, message
-from goncho_md.vault.git.renames import renames
+from goncho_md.vault.commits import APPENDED, Committer, Draft, message
 from goncho_md.vault.names import decode_name
+from goncho_md.vault.renames import renames
 
 Sides = tuple[Blob | None, Blob | None, Blob | None]
 """A file's versions: the base, ours and theirs."""

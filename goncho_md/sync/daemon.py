@@ -20,7 +20,7 @@ from goncho_md.recall.models import Models
 from goncho_md.sync import daemon_state, edits
 from goncho_md.sync.remote import Remote
 from goncho_md.vault import layout
-from goncho_md.vault.git.maintenance import maintain
+from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.mounts import all_mounts
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.store import Store

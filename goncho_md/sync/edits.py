@@ -13,10 +13,9 @@ from goncho_md.files import MAX_FILE
 from goncho_md.git import worktree
 from goncho_md.git.filters import raw_id
 from goncho_md.model import Problem
-from goncho_md.vault import frontmatter
+from goncho_md.vault import frontmatter, overwrites
+from goncho_md.vault.commits import hand_edit
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.git import overwrites
-from goncho_md.vault.git.commits import hand_edit
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, space_of
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of

@@ -10,8 +10,8 @@ from goncho_md.model import Problem, SyncResult
 from goncho_md.recall.models import Models
 from goncho_md.sync import edits
 from goncho_md.vault import mounts
-from goncho_md.vault.git.maintenance import maintain
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
+from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.settings import FORMAT
 
 

@@ -18,9 +18,9 @@ from goncho_md.git.lock import index_lock
 from goncho_md.model import Actor, Exchange, Problem
 from goncho_md.sync.combine import combine
 from goncho_md.sync.edits import commit_edits
-from goncho_md.vault.git import erased
-from goncho_md.vault.git.maintenance import maintain
+from goncho_md.vault import erased
 from goncho_md.vault.layout import SETTINGS_FILE, space_of
+from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.settings import Settings, load_local
 from goncho_md.vault.store import Store
 

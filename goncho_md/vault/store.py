@@ -23,7 +23,7 @@ from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.settings import FORMAT, Settings
 
 if TYPE_CHECKING:
-    from goncho_md.vault.git.commits import Committer
+    from goncho_md.vault.commits import Committer
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ class Store:
 
     @cached_property
     def committer(self) -> Committer:
-        from goncho_md.vault.git.commits import Committer
+        from goncho_md.vault.commits import Committer
 
         if self.repo is None:
             raise GitError(f"{self.vault} is not in a git repository. Run `goncho-md init` on it.")

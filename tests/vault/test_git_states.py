@@ -15,7 +15,7 @@ from vault_checks import assert_sound
 
 from benchmarks.stress.audit import both_indexes
 from goncho_md import ConflictError, InputError, Memory, Message, NotFoundError
-from goncho_md.vault.git.commits import Committer
+from goncho_md.vault.commits import Committer
 
 STOP_AT_FIRST = "import sys; t = open(sys.argv[1]).read(); open(sys.argv[1], 'w').write(t.replace('pick', 'edit', 1))"
 

@@ -12,7 +12,7 @@ from goncho_md.git import shredding
 from goncho_md.git.lock import index_lock, publish
 from goncho_md.git.repo import Repo
 from goncho_md.git.shredding import Stash
-from goncho_md.vault.git.maintenance import pack, packing_lock
+from goncho_md.vault.maintenance import pack, packing_lock
 from goncho_md.vault.store import Store
 
 

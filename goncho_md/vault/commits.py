@@ -17,7 +17,7 @@ from goncho_md.git.objects import Blob, Difference, file_at
 from goncho_md.git.repo import Repo, address
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
-from goncho_md.vault.git import overwrites
+from goncho_md.vault import overwrites
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.masking import Secret, secrets_in
 from goncho_md.vault.settings import load_local

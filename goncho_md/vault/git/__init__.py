@@ -1,1 +1,0 @@
-"""Everything that runs git on the vault: commits, checkouts, objects, locks and upkeep."""
