@@ -201,6 +201,9 @@ class Memory:
         text: str,
         *,
         root: Root = None,
+        title: str | None = None,
+        when: str | None = None,
+        pinned: bool | None = None,
         tags: Sequence[str] = (),
         cites: Sequence[Any] = (),
         proof: Any = None,
@@ -218,6 +221,8 @@ class Memory:
 
         Outside a batch, `.similar` has the claims that it may replace. One that is `proposed` waits for a person.
         `proof` is one to three parts of the project that show it to be true, such as `{"file": PATH, "quote": TEXT}`.
+        `title` stands for it in lists, and `when` names the situations that call for it. One that is `pinned` is a
+        rule, which every pack has.
         """
         from goncho_md.memories.new_claim import NewClaim
         from goncho_md.vault.header import read_cites
@@ -226,6 +231,9 @@ class Memory:
             text,
             root=optional_root(root),
             scope=scope,
+            title=title,
+            when=when,
+            pinned=pinned,
             tags=tags or (),
             cites=read_cites(cites or ()),
             proof=proof,
@@ -253,18 +261,30 @@ class Memory:
         id: str,
         text: str | None = None,
         *,
+        title: str | None = None,
+        when: str | None = None,
+        pinned: bool | None = None,
         tags: Sequence[str] | None = None,
         proof: Any = None,
         root: Root = None,
         if_hash: str | None = None,
         scope: str | None = None,
     ) -> Written:
-        """Change a memory's text, tags or proof in place. A new text loses the old proof.
+        """Change a memory in place. A new text loses the old proof. A `title` or `when` of "" removes it.
 
         To record that a fact changed, use `remember(supersedes=...)`.
         """
         return self._on(scope)._claims.update(
-            id, text, tags=tags, proof=proof, root=optional_root(root), scope=scope, if_hash=if_hash
+            id,
+            text,
+            title=title,
+            when=when,
+            pinned=pinned,
+            tags=tags,
+            proof=proof,
+            root=optional_root(root),
+            scope=scope,
+            if_hash=if_hash,
         )
 
     def forget(self, id: str, *, reason: str | None = None, scope: str | None = None) -> Written:

@@ -47,6 +47,10 @@ proof_option = click.option(
     f"{FORMS}. Give one that is decisive, and three at most.",
 )
 
+_title = click.option("--title", metavar="TEXT", help="A few words that stand for it in lists.")
+_when = click.option("--when", metavar="TEXT", help="The situations that call for it. It is searched.")
+_pin = click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is a rule: every pack has it.")
+
 
 def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
     verb = {
@@ -89,6 +93,9 @@ def uncommitted(memory: Memory) -> Iterator[str]:
     "--scope", type=click.Choice(["profile", "workspace", "session"]), help="Who can read it. Default: the profile."
 )
 @click.option("--session", metavar="NAME", help="The session that it came from.")
+@_title
+@_when
+@_pin
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="May be repeated.")
 @click.option(
     "--cite", "cites", multiple=True, metavar="PATH[::NAME]", help="Something that it rests on but does not name."
@@ -113,6 +120,9 @@ def remember(text: str, root: str | None, everywhere: bool, **options: object) -
 @command()
 @click.argument("id")
 @click.argument("text", required=False)
+@_title
+@_when
+@_pin
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replace the tags. May be repeated.")
 @proof_option
 @click.option("--if-hash", metavar="HASH", help="Only if the memory's hash is still this.")
@@ -122,19 +132,31 @@ def update(
     *,
     id: str,
     text: str | None,
+    title: str | None,
+    when: str | None,
+    pinned: bool | None,
     tags: tuple[str, ...],
     proof: list[object],
     if_hash: str | None,
     root: str | None,
     scope: str | None,
 ) -> None:
-    """Change a memory's text, tags or proof in place. A new text needs a new proof."""
-    if text is None and not (tags or proof):
-        raise click.UsageError("There is nothing to change. Give TEXT, --tag or --proof.")
+    """Change a memory in place. A new text needs a new proof."""
+    if {text, title, when, pinned} == {None} and not (tags or proof):
+        raise click.UsageError("There is nothing to change. Give TEXT, --title, --when, --pin, --tag or --proof.")
     memory = open_memory()
     body = None if text is None else text_argument(text)
     result = memory.update(
-        id, body, tags=tags or None, proof=proof, root=project_root(root, memory), if_hash=if_hash, scope=scope
+        id,
+        body,
+        title=title,
+        when=when,
+        pinned=pinned,
+        tags=tags or None,
+        proof=proof,
+        root=project_root(root, memory),
+        if_hash=if_hash,
+        scope=scope,
     )
     emit(result, told("Updated", result, memory))
 

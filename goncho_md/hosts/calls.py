@@ -144,11 +144,14 @@ def remember(call: Call) -> Result:
     if "slot" in args:
         if args.get("proof"):
             raise InputError("A slot takes no `proof`. Leave out one of them.")
-        write = memory.slots.append if args.get("append") else memory.slots.set
+        write = memory.slots.append if args.get("append") else partial(memory.slots.set, pinned=args.get("pinned"))
         return {"success": True, **to_json(write(args["slot"], content, scope=call.scope))}
     written = memory.remember(
         content,
         root=None if args.get("global") else call.root,
+        title=args.get("title"),
+        when=args.get("when"),
+        pinned=args.get("pinned"),
         tags=args.get("tags", ()),
         cites=args.get("citations", ()),
         proof=args.get("proof"),

@@ -112,6 +112,9 @@ TOOLS = (
         "backticks, so that they can be checked later.",
         {
             "content": _text("One sentence that stands alone."),
+            "title": _text("3-7 words."),
+            "when": _text("15-35 words on the tasks that call for it."),
+            "pinned": {"type": "boolean", "description": "A standing rule, given at every start."},
             "proof": _PROOF
             | {
                 "description": "For a fact about the code, one decisive proof (3 at most) that would change if it "

@@ -120,8 +120,9 @@ def to_rows(document: Document, stamp: str) -> Rows:
     )
     tags = [tag for tag in record.tags if tag not in document.inline_tags]  # those are words of their own passage
     labels = " ".join([name, record.title, *document.aliases, *tags])
-    opening = f"{labels} {document.description}"  # a description stands for the note, so it also finds its opening
+    opening = f"{labels} {document.description} {record.when}"  # these stand for the note, so they find its opening
     title = record.title or name.rpartition("/")[2]
+    first_title = ". ".join(filter(None, [title, record.when[: 5 * _LEAD]]))
     languages = of_passages([part.text for part in document.parts], labels)
     passages = [
         _passage(
@@ -129,7 +130,7 @@ def to_rows(document: Document, stamp: str) -> Rows:
             part,
             record,
             labels if seq else opening,
-            _lead(part, document.parts[seq - 1] if seq else None, title),
+            _lead(part, document.parts[seq - 1] if seq else None, title if seq else first_title),
             spoken=languages[seq],
         )
         for seq, part in enumerate(document.parts)

@@ -21,6 +21,7 @@ _MEMORIES = _ANY_FILE | {
     "id": "What other memories and commands call this one.",
     "proof": "What shows it to be true, such as `- file: app.py` with a `quote:`. A change there asks for a recheck.",
     "title": "It is searched, and a link can name it.",
+    "when": "The situations that call for it. It is searched.",
     "aliases": "Other names. They are searched, and a link can name them.",
     "tags": "They are searched, and a search can ask for them.",
     "created": "When it was written. It gives the memory's age.",

@@ -11,7 +11,7 @@ from goncho_md.access.writer import Writer
 from goncho_md.errors import InputError
 from goncho_md.memories import overlap
 from goncho_md.memories.messages import drawn_from, forget_turn
-from goncho_md.memories.new_claim import NewClaim
+from goncho_md.memories.new_claim import NewClaim, signposts
 from goncho_md.memories.retiring import retirement, supersede
 from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Written
 from goncho_md.model.core import WriteStatus
@@ -26,11 +26,13 @@ from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.masking import masked_kinds
 from goncho_md.vault.names import new_id
+from goncho_md.vault.titles import is_outdated
 
 if TYPE_CHECKING:
     from goncho_md.verify.verifier import Verifiers
 
 _PROOF_DROPPED = "Its proof was for the old text, so it is removed. Give a new one with the text, or confirm with one."
+_TITLE_DROPPED = "Its title had words of the old text, so it is removed. Give a new one with the text."
 
 
 def require_provable(record: Record) -> None:
@@ -64,6 +66,8 @@ class Claims:
             path = writer.new_path(space, "claim", "", identity) if held else path  # its name would show its words
             twin, opposed = overlap.compare(writer, space, text, claim)
             replaced = [writer.own(key, scope) for key in writer.labels(claim.supersedes, "id")]
+            if claim.pinned is None and any(old.record.pinned for old in replaced):
+                keys["pinned"] = True  # what replaces a rule is the rule now
             if twin and replaced and twin.text != text:
                 twin = None  # a correction counts, however small
             if twin and proof and (twin.project, twin.folder) != (keys["project"], grounds["folder"]):
@@ -106,6 +110,9 @@ class Claims:
         root: Path | None,
         scope: str | None,
         if_hash: str | None,
+        title: str | None = None,
+        when: str | None = None,
+        pinned: bool | None = None,
         proof: object = None,
         mends: bool = False,
         beside: Sequence[Change] = (),
@@ -126,6 +133,8 @@ class Claims:
             if body is not None and record.author not in (None, writer.author()):
                 keys["author"] = writer.author()  # new words are this writer's, whoever wrote the old ones
             keys |= {"updated": dates.stamp(dates.now()), "revision": record.revision + 1}
+            loses_title = bool(body and title is None and record.kind == "claim" and is_outdated(record, body))
+            keys |= signposts(writer, "" if loses_title else title, when, pinned)
             if tags is not None:
                 keys["tags"] = writer.labels(tags, "tag")
             if mends and root:
@@ -148,7 +157,8 @@ class Claims:
                 opposed = overlap.newly_opposed(writer.reader, record, body)
             conflicts, questions = overlap.ask(space_of(record.path) or "", identity, record.peer, opposed)
             saved = writer.save("update", f"Update: {body or record.text}", [change, *questions, *beside])
-        return replace(saved.written(checks=checks, conflicts=conflicts), warnings=(_PROOF_DROPPED,) * is_dropped)
+        warnings = (_PROOF_DROPPED,) * is_dropped + (_TITLE_DROPPED,) * loses_title
+        return replace(saved.written(checks=checks, conflicts=conflicts), warnings=warnings)
 
     def forget(self, key: str, reason: str | None, scope: str | None) -> Written:
         writer = self._writer

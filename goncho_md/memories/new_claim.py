@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from goncho_md.access.writer import Writer
+from goncho_md.access.writer import MAX_LABEL, Writer
 from goncho_md.errors import InputError, PermissionDeniedError
 from goncho_md.model import Citation
 from goncho_md.vault import dates
@@ -15,12 +15,29 @@ from goncho_md.vault.settings import choice
 
 ORIGINS = ("person", "agent", "tool", "import")
 _TIMES = ("valid_from", "valid_until", "expires")
+_MAX_WHEN = 500
+
+
+def signposts(writer: Writer, title: str | None, when: str | None, pinned: bool | None) -> dict[str, Any]:
+    """The header keys by which an agent finds a memory. None leaves a key alone, and "" or False removes it."""
+    if not isinstance(pinned, bool | None):
+        raise InputError(f"pinned is of type {type(pinned).__name__}. Pass True or False.")
+    texts = {"title": (title, MAX_LABEL), "when": (when, _MAX_WHEN)}
+    keys: dict[str, Any] = {
+        name: " ".join(writer.text(text, f"`{name}`", limit).split()) or None
+        for name, (text, limit) in texts.items()
+        if text is not None
+    }
+    return keys if pinned is None else keys | {"pinned": pinned or None}
 
 
 class NewClaim(NamedTuple):
     text: str
     root: Path | None = None
     scope: str | None = None
+    title: str | None = None
+    when: str | None = None
+    pinned: bool | None = None
     tags: Sequence[str] = ()
     cites: Sequence[Citation] = ()
     proof: object = None
@@ -63,6 +80,7 @@ class NewClaim(NamedTuple):
         evidence = writer.labels(self.evidence, "evidence id")
         from_tool = evidence and all(reader.get(key, "all").role == "tool" for key in evidence)
         return {
+            **signposts(writer, self.title, self.when, self.pinned),
             "created": dates.stamp(self.created or dates.now()),
             "author": writer.author(),
             "origin": self.origin or ("tool" if from_tool else None),

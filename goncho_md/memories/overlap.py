@@ -34,7 +34,9 @@ def compare(writer: Writer, space: str, text: str, claim: NewClaim) -> tuple[Rec
         lasts = old.valid_until is None or (ends is not None and old.valid_until >= ends)
         cited = {(cite.kind, cite.target, cite.value) for cite in old.cites}
         cites = all((cite.kind, cite.target, cite.value) in cited for cite in claim.cites)
-        return started and lasts and cites and old.peer in (None, reader.peer) and old.readable
+        # A rule that waits for approval is a proposal of its own, since a repeat that waits writes nothing.
+        pins = old.pinned or not (claim.pinned and writer.proposing)
+        return started and lasts and cites and pins and old.peer in (None, reader.peer) and old.readable
 
     exact = visible.claims_saying(text)
     counted = ("active", "proposed") if writer.proposing else ("active",)
@@ -72,11 +74,13 @@ def ask(space: str, identity: str, peer: str | None, opposed: Opposed) -> tuple[
 
 
 def reinforce(writer: Writer, twin: Record, header: Mapping[str, Any], reworded: bool) -> list[Change]:
-    """A bare repeat writes nothing. Other words, evidence, tags or proof are noted on the claim that is there."""
+    """A bare repeat writes nothing. Whatever else it brings is noted on the claim that is there."""
     lists = {name: (getattr(twin, name), header[name]) for name in ("tags", "evidence", "supersedes")}
     keys: dict[str, Any] = {
         name: list(dict.fromkeys([*old, *new])) for name, (old, new) in lists.items() if set(new) - set(old)
     }
+    signs = (name for name in ("title", "when", "pinned") if name in header)
+    keys |= {name: header[name] for name in signs if header[name] != (getattr(twin, name) or None)}
     if header["proof"] and (twin.reworded or header["proof"] != list(twin.proof)):
         keys["proof"] = proof_entries(header["proof"], twin.text)
     target = writer.target(twin.path)

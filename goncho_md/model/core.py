@@ -110,8 +110,8 @@ class Citation:
 class Record:
     """A memory, or one passage of it: a claim, a slot, a message, part of a note.
 
-    `fields` holds the header keys that only some kinds have, such as an anchor's `instead`. A memory is `reworded`
-    if its text has changed since its `proof` was given.
+    `when` names the situations that call for it. `fields` holds the header keys that only some kinds have, such as an
+    anchor's `instead`. A memory is `reworded` if its text has changed since its `proof` was given.
     """
 
     id: str
@@ -121,6 +121,7 @@ class Record:
     text: str
     status: State = "active"
     title: str = ""
+    when: str = ""
     heading: str = ""
     name: str | None = None
     tags: tuple[str, ...] = ()

@@ -188,6 +188,7 @@ def superseding(writer: Writer, old: Target, new: Target) -> list[Change]:
     record = new.record
     waits = record.status == "proposed" or bool(writer.held(new.document))
     ids, changes = supersede(writer, [old], identity, since=record.valid_from or record.created, later=waits)
+    keys |= {"pinned": True} if old.record.pinned else {}  # what replaces a rule is the rule now
     change = new.edit(keys | {"supersedes": list(dict.fromkeys([*record.supersedes, *ids]))})
     return [change, *changes] if waits else [*changes, change]
 

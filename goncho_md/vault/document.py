@@ -129,6 +129,7 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
         text=body,
         status="proposed" if unapproved else header.status(strict=kind.body == "whole"),
         title=header.text("title") or "",
+        when=header.text("when") or "",
         name=decode_name(stem_of(path)) if kind.name == "slot" else None,
         tags=header.tags(),
         created=header.date("created", "date", "date created") or _date_in(path, kind),

@@ -53,11 +53,13 @@ def tool(name, arguments):
 WRITES = {
     "remember": lambda mem, f: mem.remember(
         f["text"],
+        title=f["title"],
+        when=f["when"],
         tags=[f["tags"]],
         session=f["session"],
         cites=[{"key": f["cites"], "in": f["cited file"], "value": f["cited value"]}],
     ),
-    "update": lambda mem, f: mem.update(claim(mem), f["text"], tags=[f["tags"]]),
+    "update": lambda mem, f: mem.update(claim(mem), f["text"], title=f["title"], when=f["when"], tags=[f["tags"]]),
     "forget": lambda mem, f: mem.forget(claim(mem), reason=f["reason"]),
     "confirm": lambda mem, f: mem.confirm(claim(mem), mem.path.parent, reason=f["reason"]),
     "add_messages": lambda mem, f: mem.add_messages(
@@ -114,6 +116,8 @@ WRITES = {
         "goncho_remember",
         lambda _, f: {
             "content": f["content"],
+            "title": f["title"],
+            "when": f["when"],
             "tags": [f["tags"]],
             "citations": [f["citations"]],
             "session_key": f["session"],
