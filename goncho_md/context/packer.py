@@ -20,6 +20,7 @@ from goncho_md.recall.subjects import Subjects
 from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter
+from goncho_md.text.words import is_restated
 from goncho_md.trust.waivers import waived
 from goncho_md.vault.kinds import kind_at
 from goncho_md.verify.records import Inspection, ran_out
@@ -111,7 +112,7 @@ class Packer:
         key = _key(record)
         if key in self._settled:
             return True
-        if same_text_key(record.text) in self._texts and record.kind not in ("message", "slot"):
+        if self._repeats(record):
             self.leave_out(record, "repeat")
             return True
         self._omit(record, "no-room")  # until more is known
@@ -129,6 +130,8 @@ class Packer:
             return False
         if self._request.known and self._request.known(sound.text):
             self.leave_out(record, "known")
+        elif self._repeats(record):  # of a newer claim that it brought along
+            self.leave_out(record, "repeat")
         elif (item := self._add(section, sound, keep, may_cut)) is None:
             return False
         elif ledger := self._request.ledger:
@@ -137,6 +140,14 @@ class Packer:
         self._settled.add(key)
         self._omitted.pop(key, None)
         return True
+
+    def _repeats(self, record: Record) -> bool:
+        """Two wordings of a claim may go in, since words alone cannot tell that they say the same. A third may not."""
+        if same_text_key(record.text) in self._texts and record.kind not in ("message", "slot"):
+            return True
+        claims = (item for items in self._items.values() for item in items if item.kind == "claim")
+        is_optional = record.kind == "claim" and not record.pinned
+        return is_optional and sum(is_restated(record.text, item.text) for item in claims) > 1
 
     def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
         warned = caution is not None and self.warn(caution)

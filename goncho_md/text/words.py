@@ -49,6 +49,8 @@ _WORD = lazy(f"{LETTER}+{_ENDING}")
 _ASCII_WORD = lazy(rf"\w+{_ENDING}")  # far quicker to compile, which a search pays for
 _PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _NEGATION = lazy(r"(?:\b(?:ca|wo|sha)|(\w))n['’]t\b", re.IGNORECASE)
+# Denials, order in time, numbers, names and code: one of these makes another fact.
+_MARKED = lazy(r"\b(?i:no|not|never|cannot|without|before|after)\b|n['’]t\b|\S*[\d_`/]\S*|(?<=\w )[A-Z][a-z]\w*")
 _MAX_WORD = 80
 
 
@@ -66,6 +68,15 @@ def content_terms(text: str) -> list[str]:
 def subject_terms(text: str) -> frozenset[str]:
     """The terms that can tell what a text is about."""
     return frozenset(content_terms(text)) - _of_any_subject()
+
+
+def is_restated(one: str, other: str) -> bool:
+    """Whether they have the same subject words, in any order, but for one more plain word in one of them."""
+    fewer, more = sorted(map(subject_terms, (one, other)), key=len)
+    if len(fewer) < 3 or len(more) > len(fewer) + 1 or not fewer <= more:
+        return False
+    marked = [{term for word in _MARKED.findall(text) for term in terms(word)} for text in (one, other)]
+    return marked[0] == marked[1]
 
 
 @cache

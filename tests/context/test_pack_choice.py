@@ -212,3 +212,14 @@ def test_numbered_steps_keep_their_order(mem):
     steps = [f"{number}. Otter step{' with more words' * (number % 3)}." for number in range(1, 8)]
     put(mem.path, f"{NOTES}/a.md", "\n".join(steps))
     assert texts(mem.context("otter step").items) == steps
+
+
+def test_a_third_wording_of_a_claim_gives_way_but_a_denial_or_a_name_does_not(mem):
+    same = [f"{start}ackups are verified with a restore." for start in ("B", "Always, b", "Note: b", "Still, b")]
+    same.append("A restore verifies backups.")
+    different = ["Backups are not verified with a restore.", "Backups are verified with a restore in Oslo."]
+    with mem.batch():
+        for text in same + different:
+            mem.remember(text)
+    served = {item.text for item in mem.context("how are backups verified").items}
+    assert len(served.intersection(same)) == 2 and served.issuperset(different)
