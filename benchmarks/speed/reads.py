@@ -44,10 +44,10 @@ def pack(job: Job) -> Iterator[Result]:
     with Memory.open(corpus.sized(job.work, job.size)) as memory:
         samples, packs = _ask(job, lambda question: memory.context(question + next(endings), 2000, root=root))
         searches, _ = _ask(job, lambda question: memory.search(question + next(endings), root=root))
-    verified = sum(item.verdict == "verified" for pack in packs for item in pack.items)
-    require(verified or job.size < 1000, "No pack held a verified claim.")
+    checked = sum(item.verdict in ("verified", "found") for pack in packs for item in pack.items)
+    require(checked or job.size < 1000, "No pack held a checked claim.")
     tokens = sum(pack.tokens for pack in packs) / len(packs)
-    note = f"a pack averages {tokens:,.0f} tokens and {verified / len(packs):.1f} verified claims"
+    note = f"a pack averages {tokens:,.0f} tokens and {checked / len(packs):.1f} checked claims"
     yield Result("pack", job.size, samples, note=note)
     yield Result("pack.floor", job.size, searches)
 

@@ -37,8 +37,8 @@ def _claims_table(everything: Sequence[Result]) -> Iterator[str]:
     yield f"\nLeft out, since the oracle cannot judge them: {len(everything) - len(results)}."
     for method in _METHODS[:2]:
         true, false = ([r.verdicts[method] for r in results if r.claim.stale == stale] for stale in (False, True))
-        shares = (share(verdicts.count("verified"), len(verdicts)) for verdicts in (true, false))
-        yield "Shown as verified, {}: {} of true claims, {} of stale ones.".format(method, *shares)
+        shares = (share(said.count("verified") + said.count("found"), len(said)) for said in (true, false))
+        yield "Shown as found or verified, {}: {} of true claims, {} of stale ones.".format(method, *shares)
 
 
 def _docs_table(cited: Sequence[Cited]) -> Iterator[str]:

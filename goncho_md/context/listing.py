@@ -30,7 +30,7 @@ from goncho_md.verify.verifier import Verifiers
 _STATES: tuple[str, ...] = get_args(TrueState)
 _GROUPS = {"current": ("active", "stale"), "retired": RETIRED, "all": _STATES}
 STATUSES = (*_GROUPS, *_STATES)
-VERDICTS: tuple[str, ...] = get_args(Verdict)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 # The turns of conversations would bury everything else, so they are listed only when their kind is asked for.
 USUAL_KINDS = tuple(kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns")
 _OPENING = 5  # passages

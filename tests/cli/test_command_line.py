@@ -34,7 +34,7 @@ def test_the_core_loop(mem, project):
     assert git(mem.path, "log", "-1", "--format=%an") == "Pat"
     (hit,) = cli_json("search", "app")["hits"]
     assert hit["id"] == claim["id"] and hit.keys() >= {"path", "line", "text", "score", "ref"}
-    assert [report["verdict"] for report in cli_json("verify", **here)["claims"]] == ["verified"]
+    assert [report["verdict"] for report in cli_json("verify", **here)["claims"]] == ["found"]
     project.commit({"src/app.py": None})
     assert cli_json("verify", status=1, **here)["claims"][0]["checks"][0]["verdict"] == "missing"
     pack = cli_json("context", "app", "--root", project)

@@ -45,7 +45,7 @@ def test_each_row_has_its_true_state_and_an_agent_sees_nothing_that_waits(mem, p
         assert texts(person.list(kind="claim", status=state, root=project).rows) == [text]
     assert mem.list(kind="claim").counts == {"current": 2, "expired": 1, "future": 1, "forgotten": 1}
     assert texts(mem.list(status="retired").rows) == ["Dropped."]
-    assert texts(mem.list(verdict="verified", root=project).rows) == ["See `cart.py`."]
+    assert texts(mem.list(verdict="found", root=project).rows) == ["See `cart.py`."]
     [row] = mem.list(verdict="stale", root=project).rows
     assert (row.id, row.status) == (stale.id, "active")
     assert "pay.py" in row.stale

@@ -39,7 +39,7 @@ def test_a_new_vault_puts_no_template_text_in_a_pack(mem):
 def test_a_stale_claim_is_a_warning_and_never_a_fact(mem, project):
     project.commit({"src/auth.py": "def refresh_token():\n    pass\n"})
     claim = mem.remember("Tokens are renewed by `refresh_token` in `src/auth.py`.", root=project)
-    assert [item.verdict for item in mem.context("tokens", root=project).items] == ["verified"]
+    assert [item.verdict for item in mem.context("tokens", root=project).items] == ["found"]
     put(project, "src/auth.py", "def renew():\n    pass\n")
     pack = mem.context("tokens", root=project)
     assert (pack.items, [(warning.kind, warning.id) for warning in pack.warnings]) == ((), [("stale", claim.id)])

@@ -116,7 +116,7 @@ def test_a_hook_that_must_list_the_project_asks_git_only_after_a_change(mem, pro
     project.commit({"kit/tools.txt": "x"})
     put(mem.path, "profiles/default/claims/a.md", "---\ncreated: 2026-01-01\n---\nThe hammers are in `tools.txt`.\n")
     time.sleep(0.1)
-    assert [item.verdict for item in mem.context("hammers", root=project).items] == ["verified"]
+    assert [item.verdict for item in mem.context("hammers", root=project).items] == ["found"]
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(project), "prompt": "hammers"}
     assert "git" not in modules("--vault", mem.path, "hook", stdin=json.dumps(event))
     os.remove(f"{os.fspath(project)}/kit/tools.txt")

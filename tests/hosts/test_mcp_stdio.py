@@ -48,7 +48,7 @@ def test_a_real_client_across_a_restart_with_a_bad_note(mem, vault, project, cap
     async def second():
         async with server(vault, project) as client:
             context = await call(client, "context", query="how are cards charged")
-            assert [item["verdict"] for item in context["items"]] == ["verified"]
+            assert [item["verdict"] for item in context["items"]] == ["found"]
             assert (await call(client, "handoff", action="load"))["items"][0]["content"] == "Next: refunds."
             assert (await call(client, "recall", query="walrus"))["selected"]
             assert (await call(client, "review"))["count"] == 0

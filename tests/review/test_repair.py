@@ -31,7 +31,7 @@ def test_a_stale_claim_is_marked_in_a_search_and_corrected_by_the_id_in_its_warn
         review(tools, "confirm", id=claim.id)
     assert review(tools, "correct", id=claim.id, quote="`charge`", content="`bill`")["committed"]
     [item] = mem.context("cards", root=project).items
-    assert (item.text, item.verdict) == ("Cards are billed by `bill` in `pay.py`.", "verified")
+    assert (item.text, item.verdict) == ("Cards are billed by `bill` in `pay.py`.", "found")
     assert (mem.search("cards", root=project)[0].stale, mem.get(claim.id).tags) == ("", ("money",))
 
 
@@ -101,7 +101,7 @@ def test_a_correction_drops_a_broken_citation_and_keeps_a_sound_one(mem, project
     claim = mem.remember("Cards are billed once.", root=project, cites=["pay.py::charge", "app/meta.py"])
     project.commit({"pay.py": "def bill(card): ...\n"})
     review(tools, "correct", id=claim.id, content="Cards are billed once, by `bill`.")
-    assert [item.verdict for item in mem.context("cards", root=project).items] == ["verified"]
+    assert [item.verdict for item in mem.context("cards", root=project).items] == ["found"]
     assert "app/meta.py" in [cite.target for cite in mem.get(claim.id).cites]
 
 

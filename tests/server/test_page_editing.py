@@ -97,7 +97,7 @@ def test_a_stale_card_applies_its_own_move_or_takes_a_correction(mem, vault, pro
     assert (tab.send(*correcting).status, tab.area("#typed")) == (409, "Parcels leave by `post.py`, daily.")
     file.write_text(before)
     assert tab.send(*correcting).texts("form.card") == []
-    assert {report.verdict for report in mem.verify(project)} == {"verified"}
+    assert {report.verdict for report in mem.verify(project)} == {"found"}
 
 
 def test_a_notes_card_changes_only_its_passage(mem, vault, project, tab):

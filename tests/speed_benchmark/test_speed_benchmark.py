@@ -53,7 +53,7 @@ def test_the_corpus_is_a_sound_vault_and_can_be_restored(work):
         found = [claim.verdict for claim in memory.verify(corpus.project(work))]
     texts = [file.read_text("utf-8") for file in vault.glob("profiles/default/*/**/*.md")]
     assert len(texts) == 100
-    assert found.count("verified") == sum("cites:" in text for text in texts) > 0
+    assert found.count("found") == sum("cites:" in text for text in texts) > 0
 
 
 @pytest.mark.parametrize(

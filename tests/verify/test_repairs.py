@@ -30,7 +30,7 @@ def test_a_renamed_function_is_followed_in_a_memory(mem, project, name):
     assert [(check.verdict, check.reason, check.now) for check in checks] == [("missing", "renamed", name)] * 3
     assert len(mem.fix(project)) == 3
     assert [mem.get(key).text for key in ids] == [text.replace("charge_card", name) for text in said]
-    assert {report.verdict for report in mem.verify(project)} == {"verified"}
+    assert {report.verdict for report in mem.verify(project)} == {"found"}
     assert mem.fix(project) == []
 
 
@@ -73,7 +73,7 @@ def test_moved_lines_are_followed_in_a_memory_again_and_again(mem, project, form
         assert (report.verdict, any(check.doubtful for check in report.checks)) == ("unchecked", True)
         assert len(mem.fix(project)) == 1
         assert mem.get(claim.id).text == f"See {form.format(4 + added, 5 + added)}."
-        assert (mem.fix(project), mem.verify(project)[0].verdict) == ([], "verified")
+        assert (mem.fix(project), mem.verify(project)[0].verdict) == ([], "found")
 
 
 @settings(max_examples=10)

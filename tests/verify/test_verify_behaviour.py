@@ -37,9 +37,9 @@ def test_an_edit_that_does_not_bear_on_a_claim_is_not_mentioned(mem, project):
     mem.remember(CLAIM, root=project)
     project.commit({"src/app.py": "# moved down\n" + APP.replace("return host", "return port")})
     pack = mem.context("socket", root=project)
-    assert ([item.verdict for item in pack.items], pack.warnings) == (["verified"], ())
+    assert ([item.verdict for item in pack.items], pack.warnings) == (["found"], ())
     assert pack.items[0].recheck is None
-    assert "only existence checked: src/app.py::connect\n" in pack.text
+    assert " · found\n" in pack.text
 
 
 def test_a_stale_claim_is_a_warning_with_what_is_true_now(mem, project):
@@ -72,7 +72,7 @@ def test_a_local_namesake_does_not_keep_a_function_alive(mem, project, check):
 def test_a_long_lived_handle_sees_a_name_appear(mem, project, path):
     (project.path / "fresh/deep").mkdir(parents=True)
     mem.remember("There is no `reconnect` function.", root=project)
-    assert only(mem, project).verdict == "verified"
+    assert only(mem, project).verdict == "found"
     put(project, path, "def reconnect(): ...\n")
     assert only(mem, project).verdict == "stale"
 
@@ -83,12 +83,12 @@ def test_a_large_project_is_seen_at_once_after_each_kind_of_edit(mem, project):
     code, path = "def reconnect(): ...\n", project.path
     edits = [
         ("stale", lambda: put(path, "many/1/m100.py", code)),
-        ("verified", lambda: os.replace(put(path, "saved.tmp", ""), path / "many/1/m100.py")),
+        ("found", lambda: os.replace(put(path, "saved.tmp", ""), path / "many/1/m100.py")),
         ("stale", lambda: put(path, "many/new/a.py", code)),
-        ("verified", lambda: put(path, "many/new/a.py", "")),
-        ("verified", lambda: (path / "many/2").rename(path / "many/two")),
+        ("found", lambda: put(path, "many/new/a.py", "")),
+        ("found", lambda: (path / "many/2").rename(path / "many/two")),
         ("stale", lambda: put(path, "many/two/m200.py", code)),
-        ("verified", lambda: (path / "many/two/m200.py").unlink()),
+        ("found", lambda: (path / "many/two/m200.py").unlink()),
         ("stale", lambda: [put(path, f"many/{n // 100}/m{n}.py", code) for n in range(300, 600)]),
     ]
     for verdict, edit in edits:
@@ -158,8 +158,8 @@ def test_the_same_project_anywhere(mem, project, tmp_path):
     mem.remember(CLAIM, root=project)
     git(project, "worktree", "add", "--quiet", "-b", "side", str(tmp_path / "tree"))
     roots = [tmp_path / "tree", clone(project, tmp_path / "copy")]
-    assert [only(mem, root).verdict for root in roots] == ["verified"] * 2
-    assert only(mem, project.path.rename(tmp_path / "renamed")).verdict == "verified"
+    assert [only(mem, root).verdict for root in roots] == ["found"] * 2
+    assert only(mem, project.path.rename(tmp_path / "renamed")).verdict == "found"
 
 
 def test_another_project_neither_sees_it_nor_calls_it_stale(mem, project, tmp_path):
@@ -180,7 +180,7 @@ def test_a_fact_from_an_unmerged_branch(mem, project, merge):
     assert only(mem, project).verdict == "unchecked"
     git(project, "merge", *merge, "feature")
     project.commit({})
-    assert only(mem, project).verdict == "verified"
+    assert only(mem, project).verdict == "found"
     project.commit({"src/cache.py": None})
     assert only(mem, project).verdict == "stale"
 
@@ -268,7 +268,7 @@ def test_nothing_is_run(mem, project):
 def test_unreadable_source_is_never_verified(mem, project, content):
     mem.remember(CLAIM, root=project)
     put(project, "src/app.py", content)
-    assert only(mem, project).verdict != "verified"
+    assert only(mem, project).verdict not in ("found", "verified")
 
 
 @pytest.mark.parametrize(
@@ -306,5 +306,5 @@ def test_what_never_held_is_no_alarm_but_says_that_it_was_not_found(mem, project
     project.commit({"src/a.py": "X = 1\n"})
     mem.remember("Config is in `src/nothere.py`.", root=project)
     pack = mem.context("config", root=project)
-    assert "unchecked: src/nothere.py (not found as stated)" in pack.text and not pack.warnings
+    assert "unchecked · src/nothere.py not found as stated" in pack.text and not pack.warnings
     assert [check.unconfirmed for check in mem.remember("Run `make test`.", root=project).checks] == [True]

@@ -89,7 +89,7 @@ def test_fix_is_one_commit_of_text_and_header(mem, project):
     assert {written.id for written in mem.fix(project)} == set(ids[:2])
     assert git(mem.path, "rev-parse", "HEAD~") == before
     assert [mem.get(key).text for key in ids] == [*(text.replace("app", "net") for text in said[:2]), said[2]]
-    assert {report.verdict for report in mem.verify(project)} == {"verified"}
+    assert {report.verdict for report in mem.verify(project)} == {"found"}
     assert mem.fix(project) == []
 
 

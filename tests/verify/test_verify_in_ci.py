@@ -38,7 +38,7 @@ def test_a_doubt_is_shown_and_fails_only_when_strict(project):
         0,
         [
             "README.md:1: doubtful: src/never.py does not exist, and nothing shows that it ever held",
-            "0 stale, 0 verified, 1 unchecked; of all these, 1 doubtful",
+            "0 stale, 0 verified, 0 found, 1 unchecked; of all these, 1 doubtful",
         ],
     )
     assert cli("verify", "README.md", "--strict", cwd=project).returncode == 1

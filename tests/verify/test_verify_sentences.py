@@ -47,19 +47,20 @@ def seen(tmp_path_factory):
 
 
 def verdicts(reports):
-    return [report.verdict if report else "unchecked" for report in reports]
+    said = (report.verdict if report else "unchecked" for report in reports)
+    return ["holds" if verdict in ("found", "verified") else verdict for verdict in said]
 
 
 @pytest.mark.parametrize("sentence", TABLE["holds"])
-def test_what_still_holds_is_verified(seen, sentence):
+def test_what_still_holds_is_found(seen, sentence):
     _, before, after = seen[sentence]
-    assert verdicts(before + after) == ["verified"] * 4, (before[0].checks, after[1] and after[1].checks)
+    assert verdicts(before + after) == ["holds"] * 4, (before[0].checks, after[1] and after[1].checks)
 
 
 @pytest.mark.parametrize("sentence", TABLE["breaks"])
 def test_what_no_longer_holds_is_stale(seen, sentence):
     _, before, after = seen[sentence]
-    expected = ["verified", "verified", "stale", "stale"]
+    expected = ["holds", "holds", "stale", "stale"]
     assert verdicts(before + after) == expected, (before[0].checks, after[1] and after[1].checks)
 
 
@@ -71,7 +72,7 @@ def test_what_asserts_nothing_false_raises_no_alarm(seen, sentence):
 
 
 @pytest.mark.parametrize("sentence", TABLE["wrong"])
-def test_what_was_never_true_is_not_verified(seen, sentence):
+def test_what_was_never_true_is_not_found(seen, sentence):
     told, before, _ = seen[sentence]
-    assert "verified" not in verdicts(before), before[0].checks
+    assert "holds" not in verdicts(before), before[0].checks
     assert [check for check in told.checks if check.verdict in BROKEN], told.checks

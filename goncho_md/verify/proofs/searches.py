@@ -120,7 +120,7 @@ class _Search:
 
     def _lines_of(self, path: str, text: str) -> list[_Line]:
         masked = masked_lines(text)
-        found = []
+        found: list[_Line] = []
         for at, line in enumerate(text.removesuffix("\n").split("\n")):
             if len(found) < _MOST_FOUND and (column := self._in_text(line)) is not None:
                 start = max(column - _WIDTH // 4, 0) if len(masked[at]) > _WIDTH else 0
