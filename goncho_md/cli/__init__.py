@@ -18,7 +18,7 @@ from goncho_md.handover import VALUE_OPTIONS
 from goncho_md.text.text import one_line
 
 # The everyday commands come first, with a line each. The rest are listed by name, to keep the help on one screen.
-_EVERY_DAY = ("init", "connect", "remember", "search", "list", "context", "verify", "review", "serve")
+_EVERY_DAY = ("init", "connect", "remember", "search", "list", "context", "audit", "verify", "review", "serve")
 _GROUPS = {
     "Memories": "get update forget slot message anchor handoff action",
     "By hand": "new edit lsp sync watch status check doctor",
@@ -36,6 +36,7 @@ _MODULES = {
         "listing": "list",
         "serve": "serve",
         "verify": "verify confirm",
+        "audit": "audit",
         "slot": "slot",
         "edit": "new edit",
         "lsp": "lsp",

@@ -104,6 +104,11 @@ def vault_path(near: Path | None = None) -> Path:
     return vault
 
 
+def has_vault() -> bool:
+    """One that was named counts, so that a slip in its name is an error."""
+    return bool(setting("vault")) or (vault_path() / SETTINGS_FILE).is_file()
+
+
 def open_memory(
     vault: Path | None = None,
     create: bool = False,

@@ -13,6 +13,7 @@ from goncho_md.cli.remember import proof_option
 from goncho_md.cli.shell import (
     command,
     emit,
+    has_vault,
     open_memory,
     project_root,
     read_scope,
@@ -24,9 +25,10 @@ from goncho_md.cli.shell import (
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Report
+from goncho_md.project.trees import LOCK_FILE
 from goncho_md.text.text import printable
 from goncho_md.verify import formats
-from goncho_md.verify.documents import expand, verify_files
+from goncho_md.verify.documents import expand, from_here, verify_files
 
 _NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
 
@@ -55,39 +57,40 @@ def verify(
 ) -> int:
     """Check memories, or any Markdown file, against the code.
 
-    With FILE, no vault is needed. Exits with 1 if something is stale.
+    With no FILE, it checks the memories and the files that were audited. A file needs no vault. Exits with 1 if
+    something is stale.
     """
     if form != "text" and setting("json"):
         raise click.UsageError("--json and --format contradict each other. Drop one.")
+    project = project_root(root) or Path.cwd()
+    documents = expand(files or [from_here(project / LOCK_FILE)])
+    if files and not documents:
+        click.echo("No Markdown file matches, so nothing was checked.", err=True)
     fixed: list[str] = []
-    if files:
-        folder = Path.cwd()
-        project = project_root(root) or folder
-        if fix:
-            from goncho_md.review.fix import fix_files
+    if documents and fix:
+        from goncho_md.review.fix import fix_files
 
-            fixed = fix_files(files, project, any_branch)
-        if not expand(files):
-            click.echo("No Markdown file matches, so nothing was checked.", err=True)
-        reports = verify_files(files, project, since=since)
-    else:
+        fixed = fix_files(documents, project, any_branch)
+    of_files = verify_files(documents, project, since=since) if documents else []
+    of_memories: list[Report] = []
+    results = [one for one in formats.results(of_files, Path.cwd(), strict=strict) if verbose or one.level != "note"]
+    if not files and (not documents or has_vault()):
         memory = open_memory()
-        folder = memory.path
         found = project_root(root, memory)
         if found is None and (fix or since):
             raise InputError(_NO_PROJECT)
         if found and fix:
-            fixed = [result.path for result in memory.fix(found, any_branch=any_branch, scope=scope)]
-        project = found or folder
-        reports = memory.verify(found, scope=scope, since=since)
+            fixed += [result.path for result in memory.fix(found, any_branch=any_branch, scope=scope)]
+        of_memories = memory.verify(found, scope=scope, since=since)
+        results += formats.results(of_memories, memory.path, strict=strict)
         if found is None:
             click.echo(_NO_PROJECT, err=True)
+    reports = [*of_files, *of_memories]
     if form == "text":
         done = [f"{style('Fixed', 'green')} {style(path)}" for path in fixed]
-        emit({"claims": reports, "fixed": fixed}, [*done, *_lines(reports, verbose=verbose, has_ids=not files)])
+        emit({"claims": reports, "fixed": fixed}, [*done, *report_lines(of_files, of_memories, verbose=verbose)])
     else:
-        results = formats.results(reports, folder, strict=strict)
-        _for_ci(form, [one for one in results if verbose or not files or one.rule != "recheck"], project.resolve())
+        _for_ci(form, results, project.resolve())
     has_doubts = any(check.doubtful or check.reason == "proof-broken" for report in reports for check in report.checks)
     return int(any(report.verdict == "stale" for report in reports) or (strict and has_doubts))
 
@@ -124,20 +127,24 @@ def _for_ci(form: str, results: Sequence[formats.Result], project: Path) -> None
         click.echo(printable(formats.annotation(result, top)))
 
 
-def _lines(reports: Sequence[Report], *, verbose: bool, has_ids: bool) -> Iterator[str]:
-    for report in reports:
+def report_lines(of_files: Sequence[Report], of_memories: Sequence[Report], *, verbose: bool) -> Iterator[str]:
+    reports = [*of_files, *of_memories]
+    for at, report in enumerate(reports):
         place = style(report.path, "cyan")
+        is_memory = at >= len(of_files)
         shown = (check for check in report.checks if verbose or check.doubtful or check.verdict in BROKEN)
         yield from dict.fromkeys(f"{place}:{check.line or report.line}: {_told(check)}" for check in shown)
-        if (recheck := report.recheck) and (has_ids or verbose):
-            remedy = f" If it holds: confirm {style(report.id)}" if has_ids else ""
-            yield f"{place}:{report.line}: {style('recheck', 'yellow')}: {style(recheck.summary)}.{remedy}"
+        if (recheck := report.recheck) and (is_memory or recheck.proof or verbose):
+            remedy = f"confirm {report.id}" if is_memory else f"audit --accept {report.path}:{report.line}"
+            remedy = f" If it holds: {remedy}" if is_memory or recheck.proof else ""
+            yield f"{place}:{report.line}: {style('recheck', 'yellow')}: {style(f'{recheck.summary}.{remedy}')}"
             yield from (style(f"    {line}", "dim") for line in recheck.excerpt.split("\n"))
     counts = Counter(report.verdict for report in reports)
     summary = ", ".join(f"{counts[verdict]} {verdict}" for verdict in ("stale", "verified", "found", "unchecked"))
     others = {
         "doubtful": sum(any(check.doubtful for check in report.checks) for report in reports),
         "to recheck": sum(report.recheck is not None for report in reports),
+        "not audited": sum(any(check.reason == "not-audited" for check in report.checks) for report in reports),
     }
     if among := ", ".join(f"{number} {what}" for what, number in others.items() if number):
         summary += f"; of all these, {among}"
@@ -146,7 +153,10 @@ def _lines(reports: Sequence[Report], *, verbose: bool, has_ids: bool) -> Iterat
 
 def _told(check: Check) -> str:
     if check.verdict in BROKEN:
-        return f"{style(check.verdict, 'red')}: {style(check.detail)}"
+        wording = f"\n    + {check.now}" if check.reason == "judged" and check.now else ""
+        return (
+            f"{style('stale' if check.reason == 'judged' else check.verdict, 'red')}: {style(check.detail + wording)}"
+        )
     if check.doubtful:
         return f"{style('doubtful', 'yellow')}: {style(check.detail)}"
     detail = ": ".join(filter(None, [f"{check.kind} {check.target}", check.detail]))

@@ -26,6 +26,7 @@ Reason = Literal[
     "moved",
     "gone",
     "renamed",
+    "judged",
     # unchecked
     "never-held",
     "gone-before",
@@ -39,6 +40,7 @@ Reason = Literal[
     "vouched",
     "proof-broken",
     "reworded",
+    "not-audited",
 ]
 WarningKind = Literal["stale", "conflict", "quarantined", "anchor", "review", "degraded"]
 

@@ -40,7 +40,7 @@ def stale_key(root: Path, record: Record) -> str:
 @contextmanager
 def memo_of(root: Path) -> Iterator[Memo]:
     """It lives in the user's cache folder. One that cannot be read or written only costs time."""
-    file = _cache_folder() / "verify" / f"{_digest(str(root))}.json"
+    file = cache_folder() / "verify" / f"{_digest(str(root))}.json"
     try:
         before: dict[str, Any] = dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -56,7 +56,7 @@ def memo_of(root: Path) -> Iterator[Memo]:
                     other.unlink()
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     if chosen := os.environ.get("GONCHO_CACHE_DIR"):
         return Path(chosen)
     from platformdirs import user_cache_path

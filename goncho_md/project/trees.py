@@ -16,7 +16,8 @@ from goncho_md.project.tree import T, UndecidableError
 from goncho_md.project.words import Scans, WordIndex
 
 MAX_SOURCE = 4 * 1024 * 1024
-NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
+LOCK_FILE = "goncho.lock"  # it repeats what documents say, so it must not count as evidence for them
+NEVER_SOURCE = {LOCK_FILE, ".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
 _MAX_PARSES = 5000
 _SCANS_BEFORE_INDEX = 6
 

@@ -14,13 +14,16 @@ from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.project.memo import memo_of
-from goncho_md.project.trees import Common
+from goncho_md.project.trees import LOCK_FILE, Common
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.document import parse
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
+from goncho_md.verify.audit.enforce import Standing, standings
+from goncho_md.verify.audit.lock import Lock
+from goncho_md.verify.audit.statements import statements_in
 from goncho_md.verify.baselines import Baselines, Blamed, Recorded
 from goncho_md.verify.checker import Checker
 from goncho_md.verify.extract.sentences import without_ignored
@@ -32,14 +35,43 @@ Place = str | os.PathLike[str]
 def verify_files(
     paths: Iterable[Place], root: Place = ".", *, since: str | None = None, checkers: Sequence[Checker] = ()
 ) -> list[Report]:
-    """A report for each passage that cites something. With `since`, only what broke or was written after it."""
+    """A report for each passage that cites something, or for each statement of a file that has been audited.
+
+    With `since`, only what broke or was written after it.
+    """
     reports = []
     with verifying(root, checkers) as verifier:
+        lock = Lock(verifier.root)
         for file in expand(paths):
-            found = [verifier.report(passage) for passage in passages_of(file, verifier)]
+            if lock.answers and lock.of(name_in(verifier.root, file), read_document(file), verifier.tree):
+                judged, found = audited(file, verifier, lock)
+                found += [standing.report for standing in judged]
+            else:
+                found = [verifier.report(passage) for passage in passages_of(file, verifier)]
             found = [report for report in found if report.checks or report.recheck]
             reports += new_since(found, verifier.repo, since, file) if since else found
     return reports
+
+
+def audited(file: Path, verifier: Verifier, lock: Lock) -> tuple[list[Standing], list[Report]]:
+    """Each statement as the lock and our own checks see it, and the reports that are about no statement."""
+    document = read_document(file)
+    name = name_in(verifier.root, file)
+    own = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
+    answers = lock.of(name, document, verifier.tree)
+    return standings(statements_in(document, name), answers, own, file.as_posix(), verifier.tree)
+
+
+def name_in(root: Path, file: Path) -> str:
+    """Its real path from the root, or "" if it is outside."""
+    place = file.resolve()
+    return place.relative_to(root).as_posix() if place.is_relative_to(root) else ""
+
+
+def from_here(file: Path) -> Path:
+    """As a user would name it."""
+    here = Path.cwd().resolve()
+    return file.relative_to(here) if file.is_relative_to(here) else file
 
 
 @contextmanager
@@ -53,17 +85,23 @@ def verifying(root: Place, checkers: Sequence[Checker] = ()) -> Iterator[Verifie
 
 
 def expand(paths: Iterable[Place]) -> list[Path]:
-    """Folders and patterns become their files, without those that git ignores. A hook has no shell to do that."""
+    """Folders and patterns become their files, without those that git ignores. A hook has no shell to do that.
+
+    A lock, which need not exist, stands for the files that it has answers about.
+    """
     found: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if path.is_dir():
+        if path.name == LOCK_FILE:
+            named = (path.parent / name for name in Lock(path.parent).answers)
+            found += [file for file in named if name_in(path.parent.resolve(), file) and file.is_file()]
+        elif path.is_dir():
             found += _matching(path, "**/*.md")
         elif "*" in str(path) and not path.exists():
             fixed = next(at for at, part in enumerate(path.parts) if "*" in part)
             found += _matching(Path(*path.parts[:fixed]), "/".join(path.parts[fixed:]))
         else:
             found.append(path)
-    return list(dict.fromkeys(found))
+    return list({file.resolve(): file for file in found}.values())
 
 
 def _matching(folder: Path, pattern: str) -> list[Path]:
@@ -76,13 +114,17 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
 
 
 def passages_of(file: Path, verifier: Verifier) -> list[Passage]:
+    return passages_in(read_document(file), file, verifier)
+
+
+def read_document(file: Path) -> Record:
     if not file.is_file():
         raise NotFoundError(f"{file} is not a file. Name a Markdown file, or a folder of them.")
     with files.storage_errors(f"read {file}"), file.open("rb") as opened:
         document = parse("document.md", opened.read(MAX_FILE + 1))
     if document.record.kind == "skipped":
         raise InputError(f"{file}: {document.problems[0].message}")
-    return passages_in(document.record, file, verifier)
+    return document.record
 
 
 def passages_in(parsed: Record, file: Path, verifier: Verifier, unsaved: str | None = None) -> list[Passage]:
@@ -91,9 +133,8 @@ def passages_in(parsed: Record, file: Path, verifier: Verifier, unsaved: str | N
     passages = split_passages(without_ignored(whole.text), whole.line, join=False, whole_blocks=True)
     cited = [replace(whole, text="", line=1)] if whole.cites else []
     records = cited + [replace(whole, text=p.text, line=p.line, heading=p.heading, cites=()) for p in passages]
-    place = file.resolve()
     history = verifier.history
-    inside = place.relative_to(verifier.root).as_posix() if place.is_relative_to(verifier.root) else ""
+    inside = name_in(verifier.root, file)
     baselines: Baselines | None = None
     if history:
         baselines = Blamed(history, inside, unsaved) if inside else Recorded(history, whole, lambda: None)

@@ -39,7 +39,7 @@ def results(reports: Sequence[Report], folder: Path, *, strict: bool) -> Iterato
                 )
         if recheck := report.recheck:
             message = f"{recheck.summary}:\n{recheck.excerpt}"
-            level = "note" if not recheck.proof else "error" if strict else "warning"
+            level: Level = "note" if not recheck.proof else "error" if strict else "warning"
             yield Result("recheck", level, file, report.line, message)
 
 

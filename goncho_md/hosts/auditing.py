@@ -1,0 +1,93 @@
+"""Having a model answer a batch of an audit: the user's own agent, or the endpoint that is set as the judge."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from goncho_md.errors import NotFoundError
+from goncho_md.hosts import headless
+from goncho_md.vault.settings import load_local
+from goncho_md.verify.audit.answers import Recorded
+from goncho_md.verify.audit.asking import ANSWERS, INSTRUCTIONS, Batch
+
+JUDGE = "judge"
+_TOOL = "answer"
+_BY_TOOL = f"Send your answers to the tool `{_TOOL}`, many in a call. Mend those that it refuses, until none is open."
+_BY_REPLY = (
+    "You have no tools here, so answer `unknown` where the evidence does not settle it. "
+    'Reply with JSON only: {"answers": [{"id": "…", "verdict": "…", "proof": ["…"], "reason": "…", "fix": "…"}]}'
+)
+
+Record = Callable[[object], Recorded]
+
+
+class Auditor(NamedTuple):
+    """`ask` returns the model's last words, once its answers are recorded."""
+
+    title: str
+    ask: Callable[[Batch], str]
+
+
+def auditor(
+    name: str | None, model: str | None, root: Path, server: Sequence[str], record: Record, stop: threading.Event
+) -> Auditor | None:
+    """The one that is named, or else the first that this machine has. `server` is the command that runs `serve`."""
+    local = load_local()
+    chosen = name or next(iter([*headless.installed(), *([JUDGE] if local.judge_url else [])]), None)
+    if chosen is None:
+        return None
+    if chosen != JUDGE:
+
+        def run(batch: Batch) -> str:
+            command = [*server, f"--serve={','.join(batch.ids)}"]
+            return headless.run(chosen, prompt(batch), root, command, stop, model)
+
+        return Auditor(headless.AGENTS[chosen].title, run)
+    if not local.judge_url:
+        raise NotFoundError("No judge is set. Set `judge_url` and `judge_model` in this machine's settings.")
+    from goncho_md.index.semantic.remote import Endpoint
+
+    endpoint = Endpoint(local.judge_url, model or local.judge_model, os.environ.get(local.judge_key_env), 600)
+
+    def chat(batch: Batch) -> str:
+        asked: dict[str, object] = {"statements": batch.text}
+        for _ in range(2):
+            answers = endpoint.chat_json(f"{INSTRUCTIONS}\n\n{_BY_REPLY}", asked).get("answers")
+            if stop.is_set() or not (refused := record(_among(batch.ids, answers)).refused):
+                return ""
+            asked["answer only these again, which were refused"] = refused
+        return next(iter(refused.values()))
+
+    return Auditor(endpoint.model, chat)
+
+
+def prompt(batch: Batch) -> str:
+    return f"{INSTRUCTIONS}\n\n{_BY_TOOL}\n\n{batch.text}"
+
+
+def serve(ids: Sequence[str], record: Record) -> None:
+    """The one tool that an auditing agent can write with. It reaches only the statements of its own batch."""
+    from goncho_md.hosts import one_tool
+
+    left = dict.fromkeys(ids)
+
+    def answer(given: object) -> str:
+        result = record(_among(ids, given))
+        for id in result.recorded:
+            left.pop(id, None)
+        refusals = [f"Refused {id}: {why}" for id, why in result.refused.items()]
+        return "\n".join([f"Recorded {len(result.recorded)}.", *refusals, f"Open: {', '.join(left) or 'none'}."])
+
+    schema = {"type": "object", "properties": {"answers": ANSWERS}, "required": ["answers"]}
+    one_tool.serve(_TOOL, "Record verdicts on statements.", schema, lambda args: answer(args.get("answers")))
+
+
+def _among(ids: Sequence[str], answers: object) -> object:
+    """What is no list of answers is passed on, to be refused with the reason."""
+    if not isinstance(answers, list):
+        return answers
+    return [one for one in answers if not isinstance(one, dict) or one.get("id") in ids]

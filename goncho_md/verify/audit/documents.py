@@ -1,0 +1,118 @@
+"""Auditing a project's own documents: what is open, recording answers, accepting them again, and new wording."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from goncho_md import files
+from goncho_md.errors import InputError
+from goncho_md.project.instructions import instruction_files
+from goncho_md.project.trees import LOCK_FILE
+from goncho_md.vault.textfile import TextFile
+from goncho_md.verify import proofs
+from goncho_md.verify.audit.answers import Answer, Recorded, read_answer, take_answers
+from goncho_md.verify.audit.enforce import Standing
+from goncho_md.verify.audit.lock import Lock, changing
+from goncho_md.verify.audit.statements import Statement, reworded
+from goncho_md.verify.documents import audited, expand, from_here, name_in, read_document
+from goncho_md.verify.verifier import Verifier
+
+
+class DocumentAudit:
+    def __init__(self, verifier: Verifier, named: Sequence[str]) -> None:
+        """With nothing `named`, it is of the instruction files and of all that was audited before."""
+        documents = expand(named or map(from_here, [*instruction_files(verifier.root), verifier.root / LOCK_FILE]))
+        self._is_whole = not named
+        self._verifier = verifier
+        self._tree = verifier.tree
+        self._root = verifier.root
+        self._files = {self._name(file): file for file in documents}
+
+    def _name(self, file: Path) -> str:
+        if not (name := name_in(self._root, file)):
+            raise InputError(f"{file} is outside the project {self._root}. Pass --root, or run this in its project.")
+        if name not in self._tree.files() and file.is_file() and self._tree.ignored(name):
+            raise InputError(f"git ignores {name}, and the lock would share its text. Check it with `verify` instead.")
+        return name
+
+    def standings(self) -> list[Standing]:
+        lock = Lock(self._root)
+        found = (audited(file, self._verifier, lock) for file in self._files.values())
+        return [standing for standings, _ in found for standing in standings]
+
+    def record(self, given: object) -> Recorded:
+        standings = {one.statement.id: one for one in self.standings()}
+        decided: dict[Statement, Answer] = {}
+
+        def keep(statement: Statement, answer: Mapping[str, Any]) -> None:
+            read = read_answer(answer, statement, self._tree)
+            # One who says `unknown` has not seen enough to overrule an alarm.
+            overrules = read.verdict in ("holds", "not-code")
+            decided[statement] = _overruling(read, standings[statement.id]) if overrules else read
+
+        result = take_answers(given, {id: one.statement for id, one in standings.items()}, keep)
+        self._save(decided)
+        return result
+
+    def accept(self, places: Sequence[str]) -> list[Statement]:
+        """A person's word that statements hold. A place is an id, `FILE:LINE`, or `all` for every broken proof."""
+        decided: dict[Statement, Answer] = {}
+        standings = [one for one in self.standings() if one.report.recheck or one.report.verdict == "stale"]
+        for place in places:
+            chosen = [one for one in standings if _is_at(one, place)]
+            if not chosen and place != "all":
+                raise InputError(f"Nothing at {place} is stale or has a broken proof. Name FILE:LINE as `verify` does.")
+            decided |= {one.statement: _overruling(self._renewed(one), one) for one in chosen}
+        self._save(decided)
+        return list(decided)
+
+    def _renewed(self, standing: Standing) -> Answer:
+        if not standing.answer or standing.answer.verdict != "holds":
+            return Answer("unknown", reason="Accepted by hand, with no proof.")
+        try:
+            return standing.answer._replace(proof=[proofs.renew(proof, self._tree) for proof in standing.answer.proof])
+        except InputError as error:
+            place = f"{standing.statement.file}:{standing.statement.line}"
+            raise InputError(f"{place}: {error} Run `goncho-md audit` for that, or reword the line.") from error
+
+    def fix(self) -> list[Statement]:
+        """Put in the new wording of what was judged stale. The proof of that judgement then stands for it."""
+        fixed = []
+        wordings: list[tuple[str, Answer]] = []
+        for one in reversed(self.standings()):  # from below, so that the lines above keep their numbers
+            if one.answer and one.answer.fix is not None and not one.is_open:
+                file = self._files[one.statement.file].resolve()
+                with files.storage_errors(f"write {file}"):
+                    saved = TextFile.decode(file.read_bytes())
+                    if (text := reworded(saved.text, one.statement, one.answer.fix)) != saved.text:
+                        files.replace(file, saved.encode(text))
+                        fixed.append(one.statement)
+                        wordings += [(one.statement.file, one.answer)] if one.answer.proof else []
+        proved = {(name, " ".join((answer.fix or "").split())): answer.proof for name, answer in wordings}
+        new = (one.statement for one in self.standings() if one.answer is None)
+        self._save({one: Answer("holds", proved[key]) for one in new if (key := (one.file, one.key[0])) in proved})
+        return fixed[::-1]
+
+    def _save(self, decided: Mapping[Statement, Answer]) -> None:
+        with changing(self._root) as lock:
+            for name, file in self._files.items():
+                new = {one.key: answer for one, answer in decided.items() if one.file == name}
+                lock.answers[name] = lock.of(name, read_document(file), self._tree) | new
+            # Only an audit of all the files can tell one that is gone from one that was renamed.
+            for name in lock.gone(self._tree) if self._is_whole else ():
+                del lock.answers[name]
+
+
+def _overruling(answer: Answer, standing: Standing) -> Answer:
+    return answer._replace(despite=sorted({alarm.target for alarm in standing.alarms}))
+
+
+def _is_at(standing: Standing, place: str) -> bool:
+    statement = standing.statement
+    if place == "all":
+        return standing.report.verdict != "stale"
+    file, _, line = place.rpartition(":")
+    is_there = line.isdecimal() and statement.line <= int(line) <= statement.end_line
+    return place == statement.id or (is_there and file in (statement.file, standing.report.path))
