@@ -17,6 +17,7 @@ from benchmarks.stress.disk import full_disk
 from benchmarks.stress.kills import kills
 from benchmarks.stress.person import person
 from benchmarks.stress.purges import purges
+from benchmarks.stress.together import together
 from benchmarks.stress.work import PERSON
 
 SCENARIOS: dict[str, Callable[[Path, argparse.Namespace], Outcome]] = {
@@ -25,6 +26,7 @@ SCENARIOS: dict[str, Callable[[Path, argparse.Namespace], Outcome]] = {
     "disk": lambda folder, given: full_disk(folder, given.seed, 4 if given.short else 40, not given.no_mount),
     "clones": lambda folder, given: converge(folder, given.seed, 2 if given.short else 30),
     "purges": lambda folder, given: purges(folder, given.seed, 4, 2 if given.short else 25),
+    "together": lambda folder, given: together(folder, given.seed, 1 if given.short else 10),
     "person": lambda folder, given: person(folder, given.seed, 3, 1 if given.short else 25),
 }
 

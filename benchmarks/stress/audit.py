@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -76,6 +77,23 @@ def _damage(memory: Memory) -> Iterator[str]:
     kept, rebuilt = both_indexes(memory)
     if kept != rebuilt:
         yield "the index differs from a rebuild"
+
+
+def traces(vault: Path, words: Collection[str]) -> Iterator[str]:
+    """This process must have no handle open: closing a file of SQLite's would drop that handle's locks."""
+    for place, data in _contents(vault):
+        yield from (f"{word} is in {place}" for word in words if word.encode() in data)
+
+
+def _contents(vault: Path) -> Iterator[tuple[str, bytes]]:
+    for folder, folders, files in os.walk(vault):
+        place = Path(folder).relative_to(vault)
+        yield f"a name in {place}", os.fsencode("/".join([*folders, *files]))
+        for name in files:
+            with suppress(FileNotFoundError):
+                yield str(place / name), Path(folder, name).read_bytes()
+    command = ["git", "cat-file", "--batch-all-objects", "--batch"]
+    yield "a git object", subprocess.run(command, cwd=vault, check=True, capture_output=True).stdout
 
 
 def _authors(vault: Path) -> dict[str, str]:

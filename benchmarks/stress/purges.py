@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import random
-import subprocess
 import time
-from collections.abc import Collection, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from benchmarks.stress.audit import Outcome
+from benchmarks.stress.audit import Outcome, traces
 from benchmarks.stress.beside import Step, daemon, repeating
 from benchmarks.stress.work import PERSON, Ledger, new_word, open_vault, write_many
 from goncho_md import GonchoError, Memory, Message
@@ -36,10 +32,10 @@ def purges(folder: Path, seed: int, writers: int, rounds: int) -> Outcome:
             outcome.counts["purges"] += 1
             doomed += words
             # The next purge wipes the cache again, and would hide what this one left there.
-            outcome.failures += [f"after purge {number}, {trace}" for trace in _traces(vault, words)]
+            outcome.failures += [f"after purge {number}, {trace}" for trace in traces(vault, words)]
     outcome.audit(vault, ledger)
     outcome.counts["doomed words"] = len(doomed)
-    outcome.failures += [f"at the end, {trace}" for trace in _traces(vault, doomed)]
+    outcome.failures += [f"at the end, {trace}" for trace in traces(vault, doomed)]
     return outcome
 
 
@@ -75,20 +71,3 @@ def _write_and_purge(vault: Path, chance: random.Random) -> list[str]:
         time.sleep(chance.uniform(0, 0.5))  # so that others read these, and write after them
         memory.history.purge(ids, peer=peer)
     return words
-
-
-def _traces(vault: Path, words: Collection[str]) -> Iterator[str]:
-    """This process must have no handle open: closing a file of SQLite's would drop that handle's locks."""
-    for place, data in _contents(vault):
-        yield from (f"{word} is in {place}" for word in words if word.encode() in data)
-
-
-def _contents(vault: Path) -> Iterator[tuple[str, bytes]]:
-    for folder, folders, files in os.walk(vault):
-        place = Path(folder).relative_to(vault)
-        yield f"a name in {place}", os.fsencode("/".join([*folders, *files]))
-        for name in files:
-            with suppress(FileNotFoundError):
-                yield str(place / name), Path(folder, name).read_bytes()
-    command = ["git", "cat-file", "--batch-all-objects", "--batch"]
-    yield "a git object", subprocess.run(command, cwd=vault, check=True, capture_output=True).stdout

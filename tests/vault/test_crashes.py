@@ -129,4 +129,4 @@ def test_a_hand_edit_is_committed_as_the_persons_before_an_agent_changes_the_fil
 def test_a_short_stress_run():
     command = [sys.executable, "-m", "benchmarks.stress", "--short", "--no-mount"]
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count(": 0 failures")) == (0, 6), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.count(": 0 failures")) == (0, 7), done.stdout + done.stderr
