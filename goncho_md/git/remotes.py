@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from goncho_md.errors import GitError
@@ -17,9 +18,9 @@ class OvertakenError(GitError):
     """Another push came first."""
 
 
-def list_refs(repo: Repo, remote: str, timeout: float = PATIENCE, only: str | None = None) -> dict[str, str]:
+def list_refs(repo: Repo, remote: str, only: str | None = None) -> dict[str, str]:
     """The object that each of the remote's refs names."""
-    listed = _over_network(repo, "ls-remote", "--", remote, *([only] if only else []), timeout=timeout)
+    listed = _over_network(repo, "ls-remote", "--", remote, *([only] if only else []))
     return {ref: name for name, _, ref in (line.partition("\t") for line in listed.splitlines())}
 
 
@@ -50,6 +51,16 @@ def note_tip(repo: Repo, remote: str, commit: str) -> None:
     repo.run("update-ref", repo.tracking_ref(remote), commit)
 
 
+def noted_refs(repo: Repo, remote: str) -> dict[str, str]:
+    return dict(item.partition(":")[::2] for item in repo.setting(f"remote.{remote}.gonchounpurged").split())
+
+
+def note_refs(repo: Repo, remote: str, refs: Mapping[str, str]) -> None:
+    """Among the remote's own settings, the note follows it through a rename and goes with it."""
+    if refs != noted_refs(repo, remote):
+        repo.run("config", f"remote.{remote}.gonchoUnpurged", " ".join(map(":".join, refs.items())))
+
+
 def push(repo: Repo, remote: str, commit: str, ref: str) -> None:
     try:
         _over_network(repo, "push", "--quiet", "--no-verify", "--no-signed", "--", remote, f"{commit}:{ref}")
@@ -59,13 +70,13 @@ def push(repo: Repo, remote: str, commit: str, ref: str) -> None:
         raise
 
 
-def _over_network(repo: Repo, *args: str, timeout: float = PATIENCE) -> str:
+def _over_network(repo: Repo, *args: str) -> str:
     ssh = os.environ.get("GIT_SSH_COMMAND") or repo.setting("core.sshcommand") or "ssh"
     env = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
     if "GIT_SSH" not in os.environ and Path(ssh.split()[0]).stem == "ssh":
         env["GIT_SSH_COMMAND"] = f"{ssh} -o BatchMode=yes -o ConnectTimeout=20"
     try:
-        status, output, errors = repo._replace(may_fetch=True).call(*args, env=env, timeout=timeout, direct=False)
+        status, output, errors = repo._replace(may_fetch=True).call(*args, env=env, timeout=PATIENCE, direct=False)
     except TimeoutError:
         status, output, errors = 1, b"", "it took too long."
     if status:

@@ -10,7 +10,7 @@ from goncho_md.errors import GitError
 from goncho_md.git import checkout, worktree
 from goncho_md.git.lock import is_locked
 from goncho_md.health.strays import strays
-from goncho_md.health.unshared import unshared
+from goncho_md.health.unshared import unpurged, unshared
 from goncho_md.history import shredding
 from goncho_md.index.visible import Visible
 from goncho_md.model import Problem, Status
@@ -43,6 +43,8 @@ def status(reader: Reader) -> Status:
             changed = edits.uncommitted(store, own_places(reader))
             problems += _git_problems(reader, {} if pending else changed)
             problems += _out_of_reach(reader, pending, changed)
+            if store.repo.top == store.vault:
+                problems += unpurged(store)
             if store.mode == "auto":
                 problems += unshared(store, reader.readable("all"))
         except GitError as error:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError
-from goncho_md.git import log, worktree
-from goncho_md.git.repo import Repo
+from goncho_md.git import log, rewriting, worktree
 from goncho_md.health.strays import outside_profiles
 from goncho_md.model import Problem
 from goncho_md.sync.edits import uncommitted
@@ -42,7 +41,6 @@ def unshared(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
     if repo.top == store.vault and repo.branch() and repo.head():
         for branch in log.branches_with_more(repo, spaces, "Goncho-Operation"):
             yield Problem(".", 1, f"Some writes are only on the branch {branch}. Merge it, or delete it.")
-        yield from _purged_on_one_side(store, repo)
 
 
 def _passed_over(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
@@ -68,9 +66,22 @@ def _nested(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
             yield Problem(path, 1, "This folder has a .git of its own. Move that away, or `mount` the folder instead.")
 
 
-def _purged_on_one_side(store: Store, repo: Repo) -> Iterator[Problem]:
+def unpurged(store: Store) -> Iterator[Problem]:
+    """Where the history that a purge replaced is known to be still."""
+    repo = store.committer.repo
+    replaced = erased.commits(store, "HEAD")
+    if replaced and not replaced.keys().isdisjoint(rewriting.ancestors(repo, rewriting.refs(repo).values())):
+        yield Problem(".", 1, "Git has brought purged history back into this clone. Run that purge again.")
     for remote in repo.remotes():
+        for ref, commit in erased.still_on(store, remote).items():
+            if ref != repo.upstream(remote):
+                remedy = "Delete or replace it there, and `pull` to look again."
+            elif replaced[commit]:
+                remedy = f"Replace it: {erased.push_command(repo, remote, commit)}"
+            else:
+                remedy = "`pull` says what to do."
+            yield Problem(".", 1, f"The remote {remote} still holds what was purged, in {ref}. {remedy}")
         theirs = repo.commit(repo.tracking_ref(remote))
-        purged = erased.commits(store, theirs).keys() - erased.commits(store, "HEAD").keys() if theirs else set()
+        purged = erased.commits(store, theirs).keys() - replaced.keys() if theirs else set()
         if purged and not purged.isdisjoint(log.ids(repo)):
             yield Problem(".", 1, f"This clone holds what was purged from {remote}. `pull` says what to do.")

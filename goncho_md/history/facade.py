@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from goncho_md.access.writer import Writer
 from goncho_md.errors import GitError, InputError, NotFoundError, PermissionDeniedError
@@ -199,14 +199,18 @@ class History:
         With the result of a dry run as `plan`, it refuses if it would now erase anything else.
         """
         from goncho_md.history.purge import purge
+        from goncho_md.vault.erased import exchange_lock
 
         keys = [ids] if isinstance(ids, str) else list(ids)
         if not keys and not peer:
             raise InputError("Name the memories to purge, or a peer.")
         self._owner_only()
-        if not dry_run:
-            self._writer.require_open_policy()
-        with nullcontext() if dry_run else self._writer.open():
+        with ExitStack() as locks:
+            if not dry_run:
+                self._writer.require_open_policy()
+                self._writer.require_present()
+                locks.enter_context(exchange_lock(self._reader.store))
+                locks.enter_context(self._writer.open())
             return purge(self._reader, keys, peer, self._reader.readable(scope), dry_run=dry_run, shown=plan)
 
     @contextmanager

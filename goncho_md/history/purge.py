@@ -13,6 +13,7 @@ from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionD
 from goncho_md.git import checkout
 from goncho_md.git import shredding as git_shredding
 from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.rewriting import refs
 from goncho_md.history import remains, rewriting, shredding
 from goncho_md.history.erasure import Erasure
 from goncho_md.history.lives import ON_DISK, STAGED
@@ -104,8 +105,8 @@ def _erase(reader: Reader, found: Survey, erasure: Erasure, replacements: Replac
     spool.erase(store.state, cache, space, peer=erasure.peer, said=erasure.said, texts=erasure.texts)
     if not (replacements or switch.tip):
         return 0
+    erased.note_purge(store, set(switch.replaced), refs(repo))
     shredding.begin(store, switch)
-    erased.remember_remotes(store)
     for path, data in on_disk.items():
         if data is None:
             checkout.remove(store.vault, path)

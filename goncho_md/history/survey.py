@@ -98,6 +98,6 @@ def files_in(store: Store, is_wanted: Callable[[str], bool]) -> Iterator[tuple[s
 
 def _not_ours(top: Path, example: str) -> PermissionDeniedError:
     return PermissionDeniedError(
-        f"{top} holds more than the vault{example}, so its history is not ours to rewrite. Use `forget`, or run "
-        "git-filter-repo yourself."
+        f"{top} holds more than the vault{example}, so its history is not ours to rewrite. Use `forget`, or rewrite "
+        "it with a tool such as git-filter-repo."
     )

@@ -52,10 +52,15 @@ class Remote:
             )
         self.ref = repo.upstream(self.name)
         self.withheld: list[Problem] = []
+        self._lock = erased.exchange_lock(store)
         self._tip: str | None = None
         self._label = f"{self.name}/{self.ref.removeprefix('refs/heads/')}"
 
     def pull(self) -> Exchange:
+        with self._lock:
+            return self._pull()
+
+    def _pull(self) -> Exchange:
         store = self._store
         repo = self._repo
         theirs = self._fetch()
@@ -87,13 +92,14 @@ class Remote:
         tried = Counter[str | None]()
         deadline = time.monotonic() + remotes.PATIENCE
         while True:
-            total = _together(total, self.pull())
-            head = self._repo.head()
-            sent = len(log.ids(self._repo, head, self._tip)) if head else 0
-            tried[self._tip] += 1
-            may_retry = tried[self._tip] < _TRIES_AT_ONE_TIP and time.monotonic() < deadline
-            if not (head and sent) or self._send(head, may_retry):
-                break
+            with self._lock:
+                total = _together(total, self.pull())
+                head = self._repo.head()
+                sent = len(log.ids(self._repo, head, self._tip)) if head else 0
+                tried[self._tip] += 1
+                may_retry = tried[self._tip] < _TRIES_AT_ONE_TIP and time.monotonic() < deadline
+                if not (head and sent) or self._send(head, may_retry):
+                    break
             time.sleep(random.uniform(0.1, 0.2) * tried[self._tip])
         maintain(self._store)
         return replace(total, sent=sent)
@@ -109,14 +115,18 @@ class Remote:
 
     def _fetch(self) -> str | None:
         repo = self._repo
-        self._tip = remotes.list_refs(repo, self.name, only=self.ref).get(self.ref)
+        replaced = erased.commits(self._store, "HEAD")
+        listed = remotes.list_refs(repo, self.name, only=None if replaced else self.ref)
+        if replaced:
+            erased.note_listing(self._store, self.name, listed)
+        self._tip = listed.get(self.ref)
         head = repo.head()
         if self._tip and head and len(self._tip) != len(head):
             raise GitError(
                 f"{self._label} and this vault name their objects by different hashes, SHA-1 and SHA-256. Clone it "
                 "with `init --from`, and move your memory there with `export` and `import`."
             )
-        if self._tip and self._tip in erased.commits(self._store, "HEAD"):
+        if self._tip in replaced:
             raise self._still_holds()
         if self._tip and not repo.contains(self._tip):
             remotes.fetch(repo, self.name, self.ref)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
-from goncho_md import files
+from goncho_md.git import remotes
 from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
 from goncho_md.vault.layout import ERASED
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _NOTE = "# Commits that `goncho-md purge` replaced. A pull refuses any history that holds one.\n"
 _UNMERGED = "unmerged "
-_REMOTES = "unpurged"
 
 
 def commits(store: Store, at: str) -> dict[str, bool]:
@@ -39,23 +41,55 @@ def push_command(repo: Repo, remote: str, seen: str) -> str:
 def last_seen(store: Store) -> dict[str, str]:
     """For each remote, the newest commit of its branch that this branch has, by the id that it has there."""
     repo = store.committer.repo
-    noted = _noted(store)
     found = {}
     for remote in repo.remotes():
+        # An earlier purge rewrote the tracking ref with all the others, so its note is the better witness.
+        noted = still_on(store, remote).get(repo.upstream(remote), "")
         theirs = repo.commit(repo.tracking_ref(remote))
-        # An earlier purge rewrote the tracking ref with all the others. Only a push gives it that purge's list.
-        is_behind = noted.get(remote, "") in commits(store, "HEAD") and (
-            not theirs or noted[remote] not in commits(store, theirs)
-        )
-        found[remote] = noted[remote] if is_behind else (theirs and repo.merge_base("HEAD", theirs)) or ""
+        is_behind = commits(store, "HEAD").get(noted)
+        found[remote] = noted if is_behind else (theirs and repo.merge_base("HEAD", theirs)) or ""
     return found
 
 
-def remember_remotes(store: Store) -> None:
-    """From now on, `status` asks each whether it still holds what is purged."""
-    if remotes := last_seen(store):
-        files.replace(store.state / _REMOTES, json.dumps(remotes).encode())
+def still_on(store: Store, remote: str) -> dict[str, str]:
+    """The remote's refs that were last seen at a replaced commit. The remote is not asked."""
+    repo = store.committer.repo
+    if not (noted := remotes.noted_refs(repo, remote)):
+        return {}
+    # Only a push gives the tracking ref the list that names its own commit.
+    theirs = repo.commit(repo.tracking_ref(remote))
+    if theirs and noted.get(repo.upstream(remote)) in commits(store, theirs):
+        del noted[repo.upstream(remote)]
+    replaced = commits(store, "HEAD")
+    return {ref: commit for ref, commit in noted.items() if commit in replaced}
 
 
-def _noted(store: Store) -> dict[str, str]:
-    return dict(json.loads(files.read_bytes(store.state, _REMOTES) or b"{}"))
+def note_purge(store: Store, replaced: Collection[str], refs: Mapping[str, str]) -> None:
+    """Call it while `refs`, which are this clone's, still have the old history."""
+    repo = store.committer.repo
+    for remote, seen in last_seen(store).items():
+        own = f"refs/remotes/{remote}/"
+        tips = {f"refs/heads/{ref.removeprefix(own)}": tip for ref, tip in refs.items() if ref.startswith(own)}
+        tips |= {repo.upstream(remote): seen} if seen in replaced else {}
+        holding = {ref: tip for ref, tip in tips.items() if tip in replaced}
+        remotes.note_refs(repo, remote, holding | still_on(store, remote))
+
+
+def note_listing(store: Store, remote: str, listed: Mapping[str, str]) -> None:
+    """`listed` are the remote's refs now. One that has moved on to an unknown commit may have only grown."""
+    repo = store.committer.repo
+    replaced = commits(store, "HEAD")
+    tips = {ref.removesuffix("^{}"): tip for ref, tip in listed.items() if ref != "HEAD"}
+    grown = {ref: old for ref, old in still_on(store, remote).items() if ref in tips}
+    grown = {ref: old for ref, old in grown.items() if not repo.commit(tips[ref]) or repo.contains(old, tips[ref])}
+    remotes.note_refs(repo, remote, grown | {ref: tip for ref, tip in tips.items() if tip in replaced})
+
+
+def exchange_lock(store: Store) -> BaseFileLock:
+    """It keeps a purge apart from a pull or a push, which would carry old commits past it.
+
+    It is taken before the vault's lock, so that writers never wait for the network.
+    """
+    from filelock import FileLock
+
+    return FileLock(store.state / "exchange.lock")

@@ -1,7 +1,9 @@
 import json
+import re
 import shlex
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from vault_checks import NOTES, assert_sound, head, read, swap, traces
 
 from goncho_md import Memory, Message
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
+from goncho_md.git import remotes
 from goncho_md.git.repo import Repo
 
 SECRET = "The zorblax account is overdrawn."
@@ -293,3 +296,63 @@ def test_a_claim_that_rests_on_a_peers_turns_goes_with_the_peer_and_is_listed_wi
     about_him = mem.remember("He has a cold.", evidence=[his.id])
     assert mem.history.purge(his.id, peer="ana").mentions == (f"{about_him.path}:1",)
     assert traces(mem.path, "zorblax") == []
+
+
+def holding(mem):
+    return [found for problem in mem.status().problems for found in re.findall(r"purged, in (\S+)\.", problem.message)]
+
+
+def test_status_names_each_ref_of_a_remote_for_as_long_as_it_has_the_text(laptop, remote):
+    git(laptop.path, "push", "--quiet", "origin", "HEAD:refs/heads/early")
+    claim = laptop.remember(SECRET)
+    git(laptop.path, "tag", "--annotate", "--message", "A tag", "v1")
+    git(laptop.path, "push", "--quiet", "origin", "main", "main:side", "v1")
+    laptop.history.purge(claim.id)
+    laptop.history.purge(laptop.remember("Otters swim.").id)
+    git(laptop.path, "remote", "rename", "origin", "hub")
+    assert holding(laptop) == ["refs/heads/main", "refs/heads/side"]
+
+    advice = laptop.status().problems[0].message.partition("Replace it: ")[2]
+    subprocess.run(shlex.split(advice), check=True, capture_output=True)
+    assert holding(laptop) == ["refs/heads/side"]
+    git(remote, "branch", "--delete", "--force", "side")
+    laptop.pull()
+    assert holding(laptop) == ["refs/tags/v1"]
+    git(laptop.path, "push", "--quiet", "--force", "hub", "v1")
+    laptop.pull()
+    assert laptop.status().problems == ()
+
+
+def test_status_is_quiet_about_a_remote_that_never_had_the_text(laptop):
+    laptop.history.purge(laptop.remember(SECRET).id)
+    assert laptop.status().problems == ()
+
+
+def test_status_tells_of_a_fetch_that_brought_the_text_back(laptop, desktop):
+    claim = laptop.remember(SECRET)
+    laptop.push()
+    laptop.history.purge(claim.id)
+    desktop.remember("Walruses bask.")
+    desktop.push()
+    git(laptop.path, "fetch", "--quiet")
+    with pytest.raises(ConflictError, match="never pulled"):
+        laptop.pull()
+    assert "back into this clone" in laptop.status().problems[0].message
+    laptop.history.purge(claim.id)
+    assert traces(laptop.path, "zorblax") == []
+    assert len(laptop.status().problems) == len(holding(laptop)) == 1
+
+
+def test_a_purge_waits_for_a_push_that_is_under_way(laptop, monkeypatch):
+    claim, push = laptop.remember(SECRET), remotes.push
+    purging = threading.Thread(target=laptop.history.purge, args=[claim.id])
+
+    def push_late(*args):
+        purging.start()
+        purging.join(1)
+        push(*args)
+
+    monkeypatch.setattr(remotes, "push", push_late)
+    laptop.push()
+    purging.join()
+    assert (traces(laptop.path, "zorblax"), holding(laptop)) == ([], ["refs/heads/main"])
