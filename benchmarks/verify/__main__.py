@@ -13,7 +13,7 @@ from benchmarks.verify import documents, generated, replay, speed
 from benchmarks.verify.labelled import SPLITS, snapshots
 from benchmarks.verify.packages import OUT
 
-_REAL = ("files", "corrections", "notes")
+_REAL = ("files", "corrections", "notes", "proved")
 _PARTS = (*_REAL, "generated", "speed")
 Verdicts = dict[str, str]
 
@@ -50,6 +50,9 @@ def _part(name: str, options: argparse.Namespace) -> Iterator[str]:
     yield f"\n## {name}\n"
     if name not in _REAL:
         yield from generated.report(options.tuning) if name == "generated" else speed.measure()
+        return
+    if name == "proved":  # all of these are set aside
+        yield from () if options.tuning else replay.proved(options.clones)
         return
     splits, verdicts = ("tuning",) if options.tuning else SPLITS, Verdicts()
     if name == "notes":
