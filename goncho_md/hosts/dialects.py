@@ -7,13 +7,9 @@ from typing import NamedTuple
 
 
 class Dialect(NamedTuple):
-    """`events` gives Claude Code's name for each of the host's. `instructions` are the files that it loads by itself.
-
-    `project` is the variable that names the folder where the session started.
-    """
+    """`events` gives Claude Code's name for each of the host's. The variable `project` has the session's folder."""
 
     events: Mapping[str, str]
-    instructions: tuple[str, ...]
     reads: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
@@ -29,7 +25,6 @@ _COMMON = _same("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse",
 DIALECTS = {
     "claude-code": Dialect(
         events=_COMMON | _same("PostToolUseFailure", "PreCompact", "SubagentStop", "SessionEnd"),
-        instructions=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
         reads=("Read",),
         edits=("Edit", "Write", "MultiEdit", "NotebookEdit"),
         shells=("Bash", "PowerShell"),
@@ -37,7 +32,6 @@ DIALECTS = {
     ),
     "codex": Dialect(
         events=_COMMON | _same("PreCompact", "SubagentStop", "SessionEnd"),
-        instructions=("AGENTS.md", "AGENTS.override.md", ".codex/AGENTS.md"),
         edits=("apply_patch",),
         shells=("Bash",),
     ),
@@ -51,7 +45,6 @@ DIALECTS = {
             "afterAgentResponse": "Stop",  # its `stop` does not hold the answer
             "sessionEnd": "SessionEnd",
         },
-        instructions=("AGENTS.md", ".cursorrules"),
         reads=("Read",),
         edits=("Write", "Edit", "StrReplace", "Delete", "ApplyPatch"),
         shells=("Shell",),
@@ -66,7 +59,6 @@ DIALECTS = {
             "AfterAgent": "Stop",
             "SessionEnd": "SessionEnd",
         },
-        instructions=("GEMINI.md", ".gemini/GEMINI.md"),
         reads=("read_file",),
         edits=("write_file", "replace"),
         shells=("run_shell_command",),
@@ -74,14 +66,12 @@ DIALECTS = {
     ),
     "opencode": Dialect(
         events=_COMMON | _same("SessionEnd"),  # as our plugin sends them
-        instructions=("AGENTS.md", ".config/opencode/AGENTS.md"),
         reads=("read",),
         edits=("edit", "write", "multiedit", "patch", "apply_patch"),
         shells=("bash",),
     ),
     "vscode": Dialect(
         events=_COMMON | _same("PreCompact", "SubagentStop"),
-        instructions=(".github/copilot-instructions.md", "AGENTS.md"),
         reads=("read_file",),
         edits=(
             "create_file",

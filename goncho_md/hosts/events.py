@@ -26,9 +26,9 @@ _END_OF_LOG = 4_000_000
 class Event(NamedTuple):
     """`name` is Claude Code's for it. `agent` is a subagent's id, and `prompt` only what the user typed.
 
-    `files` are those that the tool reads, or with `edits` changes. `instructions` names the files that the host loads
-    by itself. `attended` says that a person reads each answer as it comes, and not only the last. `continued` marks a
-    stop after a hook made the agent go on.
+    `files` are those that the tool reads, or with `edits` changes. `attended` says that a person reads each answer
+    as it comes, and not only the last. `continued` marks a stop after a hook made the agent go on. `instructed` says
+    that the agent has the host's instruction files.
 
     A host that can add context only after a tool call sends one event for it: a PreToolUse that has its `output`.
     """
@@ -49,7 +49,7 @@ class Event(NamedTuple):
     error: object = None
     answer: str = ""
     transcript: str = ""
-    instructions: tuple[str, ...] = ()
+    instructed: bool = False
     attended: bool = False
     continued: bool = False
 
@@ -98,7 +98,8 @@ def read_event(sent: Mapping[str, Any], host: str) -> Event:
         error=sent.get("error") or sent.get("error_message"),
         answer=text("last_assistant_message", "prompt_response", "text"),
         transcript=text("transcript_path"),
-        instructions=dialect.instructions,
+        # Some subagents go without them, and so may a program that is built on Claude's SDK.
+        instructed=not text("agent_id") and caller.getenv("CLAUDE_CODE_ENTRYPOINT") not in ("sdk-ts", "sdk-py"),
         attended=_is_attended(host, name, caller.path(text("transcript_path"))),
         continued=bool(sent.get("stop_hook_active")),
     )

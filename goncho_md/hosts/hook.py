@@ -57,7 +57,7 @@ class Hook:
         self._sync = sync
         self._reflect = reflect
         self._state = Spool.of(memory.spool, self._event.session, "jsonl")
-        self._told = Told(memory.scratch / "hooks", self._event, root)
+        self._told = Told(memory.scratch / "hooks", self._event, host)
 
     def answer(self) -> dict[str, Any] | None:
         if self._capture:
@@ -76,8 +76,7 @@ class Hook:
         self._tidy()
         self._exchange("pull")
         source = self._event.source
-        if source != "resume":  # after compaction or a clear, the model has none of it any more
-            self._told.file.remove()
+        self._told.start()
         if source in ("resume", "compact"):
             reflecting = advice.AFTER_COMPACTION if self._reflect and source == "compact" else ""
             return self._opening(" ".join(self._state.read("prompt")[-2:]), reflecting)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from goncho_md.context.excerpts import CUT
-from goncho_md.files import MAX_FILE
+from goncho_md.hosts import caller
 from goncho_md.hosts.events import Event
 from goncho_md.model import Pack
+from goncho_md.text.statements import blocks, plain, statements
 from goncho_md.text.text import printable
 from goncho_md.vault.names import derived_id
-from goncho_md.vault.spool import Spool, gist
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.spool import Spool
 
 Known = Callable[[str], bool]
 
@@ -24,12 +23,19 @@ Known = Callable[[str], bool]
 class Told:
     """It outlasts the session's end, since the session can be resumed."""
 
-    def __init__(self, folder: Path, event: Event, root: Path | None) -> None:
+    def __init__(self, folder: Path, event: Event, host: str) -> None:
         self.file = Spool.of(folder, event.session, "told")
         self._event = event
-        self._root = root
+        self._host = host
         # A subagent has its parent's session id, but not its context.
         self._whose = f" {derived_id(event.agent)}" if event.agent else ""
+
+    def start(self) -> None:
+        """After a compaction or a clear, the model has nothing that it was told."""
+        loaded = self._instructions
+        if self._event.source != "resume":
+            self.file.remove()
+        self.add("loaded", sorted(loaded))
 
     def add(self, kind: str, *values: object) -> None:
         self.file.add(kind + self._whose, *values)
@@ -43,9 +49,6 @@ class Told:
     def pack(self, build: Callable[[Known], Pack]) -> Pack | None:
         """The pack without what is known, or None if nothing is left of it."""
         given = set(self.read("given"))
-        instructions = self._instructions()
-        lines = {gist(line) for line in instructions.splitlines()}
-        written = f" {gist(instructions)} "
         offered: list[str] = []
         doubts = Counter(self.read("stale")) - Counter(self.read("sound"))
         quoted = dict(self.read("quoted"))
@@ -58,37 +61,35 @@ class Told:
             offered.append(text)
             if text in doubts or doubts_about(text):  # what was called stale is said again once it holds
                 return text in doubts
-            words = gist(text)
-            in_instructions = f" {words} " in written if words.count(" ") >= 2 else bool(words) and words in lines
-            return _mark(text) in given or in_instructions
+            return _mark(text) in given or all(_mark(block) in self._instructions for block in blocks(text) or [text])
 
         pack = build(known)
-        stale = [warning for warning in pack.warnings if warning.kind == "stale"]
+        if not (pack.items or pack.warnings):
+            return None
+        from goncho_md.context.render import label
+
+        # A pack also lists the warnings for which its text had no room.
+        warnings = [one for one in pack.warnings if label(one.message.partition(". ")[0]).rstrip("…") in pack.text]
+        stale = [warning for warning in warnings if warning.kind == "stale"]
         self.add("stale", *(warning.message for warning in stale))
         self.add("quoted", *([warning.message, warning.said] for warning in stale))
         self.add("sound", *(message for item in pack.items for message in doubts_about(item.text)))
-        said = [item.text for item in pack.items] + [one.message for one in pack.warnings if one.kind != "stale"]
+        said = [item.text for item in pack.items] + [one.message for one in warnings if one.kind != "stale"]
         # An item that was cut to fit is known by its whole text, or a part of it would come with every prompt.
         kept = [max(text.split(CUT), key=len).strip()[-200:] for text in said if text not in offered]
         self.add("given", *map(_mark, said + [text for text in offered if any(piece in text for piece in kept)]))
         return pack if said or stale else None
 
-    def _instructions(self) -> str:
-        """What the host has loaded by itself, with the files that those name as `@path`."""
-        here = self._event.folder
-        folders = dict.fromkeys(filter(None, [self._root, here, *here.parents, Path.home()]))
-        texts = {folder / name: _read(folder / name) for folder in folders for name in self._event.instructions}
-        named = [file.parent / name for file, text in texts.items() for name in re.findall(r"(?<!\S)@(\S+\.md)", text)]
-        return "\n".join([*texts.values(), *map(_read, named[:20])])
+    @cached_property
+    def _instructions(self) -> set[str]:
+        """What the host's own files say, and said at the start. Most hosts read them once, and some for each prompt."""
+        from goncho_md.project.instructions import surely_loaded
+
+        event = self._event
+        texts = surely_loaded(self._host, event.started_in or event.folder, caller.getenv) if event.instructed else []
+        now = {derived_id(statement) for text in texts for statement in statements(text)}
+        return now.intersection(*self.read("loaded"))
 
 
 def _mark(text: str) -> str:
-    return derived_id(gist(text))
-
-
-def _read(file: Path) -> str:
-    with suppress(OSError, ValueError):
-        if file.is_file():
-            with file.open("rb") as opened:
-                return text_of(opened.read(MAX_FILE))
-    return ""
+    return derived_id(plain(text))

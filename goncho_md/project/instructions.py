@@ -93,7 +93,7 @@ LOADERS = {
         own=("AGENTS.override.md", "AGENTS.md"),
         max_bytes=32 * 1024,
         settings=(".codex/config.toml",),
-        switches=("project_doc_max_bytes", "project_root_markers"),
+        switches=("project_doc_max_bytes", "project_root_markers", "untrusted"),
     ),
     "cursor": Loader(
         home=Home("", ".cursor"),
@@ -106,8 +106,8 @@ LOADERS = {
         names=("GEMINI.md",),
         own=("GEMINI.md",),
         import_depth=5,
-        settings=(".gemini/settings.json",),
-        switches=("fileName",),
+        settings=(".gemini/settings.json", ".gemini/trustedFolders.json"),
+        switches=("fileName", "DO_NOT_TRUST"),
     ),
     "opencode": Loader(
         home=Home("XDG_CONFIG_HOME", ".config", "opencode"),
@@ -141,6 +141,60 @@ def instruction_files(root: Path, hosts: Iterable[str] = LOADERS) -> list[Path]:
         found.update(file for file, _ in _with_imports(loader, named, top))
     names = {file.relative_to(top).as_posix() for file in found if file.name.lower().endswith(NOTES)} & listed
     return [root / name for name in sorted(names, key=lambda name: (name.count("/"), name))]
+
+
+def surely_loaded(host: str, start: Path, getenv: Getenv = os.getenv) -> list[str]:
+    """The text of each file that a session has from its first prompt on, if it starts in this folder.
+
+    Whatever is in doubt is left out, such as a rule for some paths only, or everything if a setting changes the names.
+    """
+    loader = LOADERS[host]
+    start = start.resolve()
+    repo = Repo.around(start)
+    top = repo.top if repo else start
+    home = loader.home.at(getenv)
+    folders = [one for one in (*reversed(start.parents), start) if loader.climbs or one.is_relative_to(top)]
+    settings = [file for name in loader.settings for file in (home / Path(name).name, top / name, start / name)]
+    switched = b"".join(map(_read, filter(os.path.isfile, settings)))
+    if any(getenv(switch) or switch.encode() in switched for switch in loader.switches):
+        return []
+
+    def present(places: Iterable[Path], names: Iterable[str], first_only: bool) -> list[Path]:
+        found = ([place / name for name in names if os.path.isfile(place / name)] for place in places)
+        return [file for files in found for file in (files[:1] if first_only else files)]
+
+    named = present(folders, loader.names, loader.first_only) or present(folders, loader.fallback, True)
+    named += present([top], loader.top_names, False)
+    if (rules := loader.rules) and rules.defaults_to_all:
+        named += [
+            file for file in sorted((top / rules.folder).rglob(f"*{rules.ending}")) if _is_for_all(file, rules.key)
+        ]
+    if loader.max_bytes:
+        texts = list(_up_to(loader.max_bytes, named))
+    else:
+        # A host asks the user before it follows an import out of the session's folder.
+        texts = [
+            text
+            for file in named
+            for _, text in _with_imports(loader, [file], start if file.is_relative_to(start) else file)
+        ]
+    texts += [text for _, text in _with_imports(loader, present([home], loader.own, True), home.resolve())]
+    texts = [_HEADER.sub("", text) for text in texts]
+    if loader.strips_comments:
+        return [_COMMENT_OR_CODE.sub(lambda found: found["code"] or "", text) for text in texts]
+    return texts
+
+
+def _is_for_all(rule: Path, key: str) -> bool:
+    header = _HEADER.match(text_of(_read(rule))) if os.path.isfile(rule) else None
+    return not (header and key in header[0])
+
+
+def _up_to(room: int, files: Iterable[Path]) -> Iterator[str]:
+    """Of the file that is cut, only whole paragraphs."""
+    for data in map(_read, files):
+        yield text_of(data) if len(data) <= room else text_of(data[:room].rpartition(b"\n")[0]).rpartition("\n\n")[0]
+        room = max(room - len(data), 0)
 
 
 def _is_named(loader: Loader, path: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from platformdirs import user_config_path
 
 from goncho_md.hosts.dialects import DIALECTS
+from goncho_md.project.instructions import LOADERS
 from goncho_md.vault.settings import load_local
 
 SERVER = "goncho-md"
@@ -110,7 +111,7 @@ def hosts() -> dict[str, Host]:
             can_reflect=True,
             skills=Place(claude / "skills", ".claude/skills"),
             own_instructions=claude / "CLAUDE.md",
-            project_instructions=DIALECTS["claude-code"].instructions,
+            project_instructions=LOADERS["claude-code"].names,
             logs=(claude / "projects", "*/*.jsonl"),
         ),
         Host(
@@ -182,7 +183,7 @@ def hosts() -> dict[str, Host]:
             hook_form="flat",
             hook_frame={},
             skills=Place(copilot / "skills", ".github/skills"),
-            project_instructions=DIALECTS["vscode"].instructions,
+            project_instructions=LOADERS["vscode"].top_names,
         ),
     ]
     return {host.name: host for host in table}

@@ -1,0 +1,47 @@
+"""Telling whether a text says exactly what a Markdown file says. Every word, sign and capital counts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from goncho_md.text.patterns import lazy
+from goncho_md.text.text import same_text_key
+
+_FENCED = lazy(r"(?ms)^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)")
+_BREAK = lazy(r"(?m)\n[ \t]*\n|\n(?=(?:[-*+]|\d+[.)]|#+)[ \t])|(?<=[.。])\n(?=\S)|^(#+[ \t].*)\n")
+_LIST_MARK = lazy(r"(?:[-*+]|\d+[.)])[ \t]+")
+_BOLD = lazy(r"(?<![\w*`])\*\*(\w[^*`]*)\*\*(?![\w*`])")
+# What stands under such a heading may mean its opposite. A false match costs only a repeat.
+_REVERSING = lazy(r"(?i)\b(?:never|not?|avoid|don['’]?ts?|forbidden|bad|wrong|anti|deprecated|old)\b")
+
+
+def plain(text: str) -> str:
+    """Without what only lays it out: a list mark, bold type, line breaks and the last full stop."""
+    text = text.strip()
+    mark = _LIST_MARK.match(text)
+    flat = same_text_key(_BOLD.sub(r"\1", text[mark.end() if mark else 0 :]))
+    return flat if flat.endswith((" .", "..")) else flat.removesuffix(".").removesuffix("。")
+
+
+def blocks(text: str) -> list[str]:
+    """Paragraphs, headings and list items. An item has those below it."""
+    return [block for block in _BREAK.split(text) if block and block.strip()]
+
+
+def statements(markdown: str) -> Iterator[str]:
+    """The blocks that stand alone. One that follows "Never:" or is an example does not say what its words say."""
+    headings: dict[int, str] = {}
+    follows_colon = in_its_list = False
+    for block in blocks(_FENCED.sub("\n\n", markdown)):
+        block = block.strip("\n")
+        if block.startswith("#"):
+            level = len(block) - len(block.lstrip("#"))
+            headings = {above: text for above, text in headings.items() if above < level} | {level: block}
+            follows_colon = in_its_list = False
+            continue
+        is_item = bool(_LIST_MARK.match(block))
+        depends = follows_colon or (in_its_list and is_item)
+        if not (depends or block[0].isspace() or any(map(_REVERSING.search, headings.values()))):
+            yield plain(block)
+        follows_colon = block.rstrip("*_ ").endswith((":", "："))
+        in_its_list = depends and is_item
