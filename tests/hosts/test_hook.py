@@ -45,13 +45,13 @@ def test_a_session_is_told_a_thing_once_until_it_is_compacted(mem, vault, fire):
 def test_what_went_stale_since_it_was_given_is_told_once_and_so_is_its_return(mem, project, fire):
     project.commit({"pay.py": "X = 1\n"})
     mem.remember("Billing lives in `pay.py`.", root=project)
-    assert "checked: pay.py" in fire("UserPromptSubmit", prompt="billing")
+    assert "· found" in fire("UserPromptSubmit", prompt="billing")
     project.commit({"pay.py": None})
     for _ in range(2):
         assert "STALE" in fire("UserPromptSubmit", prompt="billing")
         assert fire("UserPromptSubmit", prompt="billing") == ""
         project.commit({"pay.py": "X = 1\n"})
-        assert "checked: pay.py" in fire("UserPromptSubmit", prompt="billing")
+        assert "· found" in fire("UserPromptSubmit", prompt="billing")
         assert fire("UserPromptSubmit", prompt="billing") == ""
         project.commit({"pay.py": None})
 
