@@ -69,8 +69,8 @@ class Evidence:
 
     def about(self, statement: Statement) -> list[str]:
         """What each path and name in it is today, and then the lines that share its rarest words."""
-        text = statement.text[:1500]
-        paths = list(dict.fromkeys(path.rstrip(".") for path in _PATH.findall(text)))
+        text = re.sub(r"\w+://\S+", " ", statement.text[:1500])
+        paths = list(dict.fromkeys(path.rstrip(".") for path in _PATH.findall(text.replace("`/", "`"))))
         meant = {path: self._resolved(path, statement.file) for path in paths[:_MOST_LINES]}
         named = {path for found in meant.values() for path in found}
         lines = [self._of_path(path, found) for path, found in meant.items()]
@@ -94,6 +94,8 @@ class Evidence:
         folder, name = posixpath.split(posixpath.normpath(written))
         if any(written in text for text in self._texts.values()) and folder not in self._tree.folders():
             return self._of_name(written, set())  # a route, a package or a file that the program makes
+        if folder and folder not in self._tree.folders() and re.fullmatch(r"[^./]+/[^./]+", written):
+            return ""  # "input/output"
         near = list(self._tree.named(name))[:3]
         siblings = f"; {self._listing(folder)}" if folder in self._tree.folders() else ""
         return f"absent: {written}" + (f"; namesakes: {', '.join(near)}" if near else siblings)

@@ -70,7 +70,7 @@ def statements_in(document: Record, file: str) -> list[Statement]:
             pieces = _of_code(token.content, token.info.strip().partition(" ")[0].lower())
         elif token.type in ("paragraph_open", "html_block") and not is_comment(token.content):
             pieces = _of_prose("\n".join(line[len(_lead(line)) :] for line in lines[start:end]))
-        under = " > ".join(title for _, title in trail)
+        under = " > ".join(title for _, title in trail[-3:])
         for offset, text in pieces:
             if re.search(r"\w", text):
                 first = document.line + start + offset
