@@ -113,7 +113,7 @@ def _kept_input() -> bytes:
     return data
 
 
-def _first_answer(addresses: list[str], request: bytes) -> tuple[bytes, list[tuple[str, bytes]]] | None:
+def _first_answer(addresses: list[str], request: bytes) -> tuple[bytes, list[tuple[str, bytes, int]]] | None:
     for address in addresses:
         try:
             printed, appends = marshal.loads(_ask(address, request))
@@ -147,11 +147,26 @@ def _ask(address: str, request: bytes) -> bytes:
         connection.close()
 
 
-def _carry_out(printed: bytes, appends: list[tuple[str, bytes]]) -> bool:
-    for done, (path, data) in enumerate(appends):
+def append(path: str, lines: bytes, since: int = -1) -> bool:
+    """With `since`, a size that the file had, it refuses if another process has added one of the lines after that."""
+    with open(path, "a+b") as file:
+        if since >= 0:
+            if sys.platform != "win32":  # there, two that get here in the same instant can both go on
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(since)
+            if set(file.read().splitlines()).intersection(lines.splitlines()):
+                return False
+        file.write(lines)
+    return True
+
+
+def _carry_out(printed: bytes, appends: list[tuple[str, bytes, int]]) -> bool:
+    for done, (path, lines, since) in enumerate(appends):
         try:
-            with open(path, "ab") as file:
-                file.write(data)
+            if not append(path, lines, since):
+                return False
         except OSError as error:
             if not done:
                 return False

@@ -153,11 +153,11 @@ class _Resident:
         if handover.command_and_vault(request["words"])[0] not in ("hook", "search"):
             raise DeclinedError("it is another command")
 
-    def _answer(self, request: Mapping[str, Any]) -> tuple[bytes, list[tuple[str, bytes]]]:
+    def _answer(self, request: Mapping[str, Any]) -> tuple[bytes, list[tuple[str, bytes, int]]]:
         """Each request has a new thread, so these variables end with it."""
         printed = io.StringIO()
         given = io.BytesIO(request["input"])
-        appends: dict[Path, bytes] = {}
+        appends = spool.Appends()
         spool.withheld.set(appends)
         caller.client.set(
             Client(Path(request["folder"]), request["environ"], given, printed, request["colour"], self._handles)
@@ -165,7 +165,7 @@ class _Resident:
         # Click would print help on our own standard output, which may carry MCP.
         with cli.make_context("goncho-md", request["words"], help_option_names=[]) as context:
             cli.invoke(context)
-        return printed.getvalue().encode("utf-8", "replace"), [(str(file), data) for file, data in appends.items()]
+        return printed.getvalue().encode("utf-8", "replace"), appends.in_order()
 
 
 def _changed_at(files: Iterable[str | Path]) -> dict[str, int]:

@@ -66,7 +66,7 @@ class Hook:
             "SessionStart": self._start,
             "SubagentStart": self._opening,
             "UserPromptSubmit": self._prompt,
-            "PreToolUse": self._tool,
+            "PreToolUse": partial(self._told.file.without_repeats, self._tool),
             "Stop": self._stop,
             "SessionEnd": self._end,
         }

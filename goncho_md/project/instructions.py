@@ -138,7 +138,7 @@ def instruction_files(root: Path, hosts: Iterable[str] = LOADERS) -> list[Path]:
     found: set[Path] = set()
     for loader in (LOADERS[host] for host in hosts):
         named = [top / name for name in listed if _is_named(loader, name)]
-        found.update(file for file, _ in _with_imports(loader, named, top))
+        found.update(file for file, _ in with_imports(loader, named, top))
     names = {file.relative_to(top).as_posix() for file in found if file.name.lower().endswith(NOTES)} & listed
     return [root / name for name in sorted(names, key=lambda name: (name.count("/"), name))]
 
@@ -176,9 +176,9 @@ def surely_loaded(host: str, start: Path, getenv: Getenv = os.getenv) -> list[st
         texts = [
             text
             for file in named
-            for _, text in _with_imports(loader, [file], start if file.is_relative_to(start) else file)
+            for _, text in with_imports(loader, [file], start if file.is_relative_to(start) else file)
         ]
-    texts += [text for _, text in _with_imports(loader, present([home], loader.own, True), home.resolve())]
+    texts += [text for _, text in with_imports(loader, present([home], loader.own, True), home.resolve())]
     texts = [_HEADER.sub("", text) for text in texts]
     if loader.strips_comments:
         return [_COMMENT_OR_CODE.sub(lambda found: found["code"] or "", text) for text in texts]
@@ -204,7 +204,7 @@ def _is_named(loader: Loader, path: str) -> bool:
     return is_rule or in_any_folder or path in loader.top_names
 
 
-def _with_imports(loader: Loader, files: Iterable[Path], within: Path) -> Iterator[tuple[Path, str]]:
+def with_imports(loader: Loader, files: Iterable[Path], within: Path) -> Iterator[tuple[Path, str]]:
     """Each real file once, with its text. Neither a link nor an import leads out of `within`."""
     seen: set[Path] = set()
     for _ in range(loader.import_depth + 1):

@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from goncho_md import files
+from goncho_md import files, handover
 from goncho_md.text.secrets import redact
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.quotes import Said
@@ -27,7 +27,23 @@ _COMPARED = 2000  # a long text is cut in one way here, and in another in a tran
 _SPOKEN = ("prompt", "answer", "handoff", "saving")
 _SPOKEN_FIELDS = ("content", "input", "output", "error", "words")
 
-withheld = ContextVar[dict[Path, bytes] | None]("withheld", default=None)
+T = TypeVar("T")
+
+
+class Appends:
+    """Lines that wait for their files. `since` has the size of a file in which none may be repeated."""
+
+    def __init__(self) -> None:
+        self.lines: dict[Path, bytes] = {}
+        self.since: dict[Path, int] = {}
+
+    def in_order(self) -> list[tuple[str, bytes, int]]:
+        """What can be refused comes first, so that nothing is written then."""
+        appends = [(str(file), lines, self.since.get(file, -1)) for file, lines in self.lines.items() if lines]
+        return sorted(appends, key=lambda one: -one[2])
+
+
+withheld = ContextVar[Appends | None]("withheld", default=None)
 """Where set, it takes the lines meant for each file. A resident process leaves the writing to its client."""
 
 
@@ -99,10 +115,25 @@ class Spool:
     def add(self, kind: str, *values: Any) -> None:
         lines = "".join(json.dumps([kind, _masked(value)]) + "\n" for value in values).encode()
         if (waiting := withheld.get()) is not None:
-            waiting[self._file] = waiting.get(self._file, b"") + lines
-            return
-        with open(self._file, "ab") as file:
-            file.write(lines)
+            waiting.lines[self._file] = waiting.lines.get(self._file, b"") + lines
+        else:
+            handover.append(str(self._file), lines)
+
+    def without_repeats(self, work: Callable[[], T]) -> T:
+        """Does the work anew if a parallel hook has meanwhile added a line to this file that it adds too."""
+        handed_over = withheld.get()
+        while True:
+            waiting = handed_over or Appends()
+            waiting.since[self._file] = 0
+            with suppress(FileNotFoundError):
+                waiting.since[self._file] = self._file.stat().st_size
+            before = withheld.set(waiting)
+            try:
+                result = work()
+            finally:
+                withheld.reset(before)
+            if handed_over or all(handover.append(*one) for one in waiting.in_order()):
+                return result
 
     def read(self, kind: str) -> list[Any]:
         found: list[Any] = []
@@ -116,7 +147,8 @@ class Spool:
     def _lines(self) -> Iterator[bytes]:
         with suppress(FileNotFoundError), open(self._file, "rb") as file:
             yield from file
-        yield from io.BytesIO((withheld.get() or {}).get(self._file, b""))
+        if waiting := withheld.get():
+            yield from io.BytesIO(waiting.lines.get(self._file, b""))
 
     def erase(self, facts: Collection[Fact], turns: Collection[str]) -> None:
         """Write over stored events, these turns and what repeats the facts. In place, since a hook may be appending."""

@@ -1,5 +1,7 @@
 """A memory is withheld only if the agent surely has it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from support import put
 
@@ -94,3 +96,20 @@ def test_a_correction_of_one_sign_is_told(tell, mem, project):
     [old] = mem.search("squash")
     mem.update(old.id, FACT.replace(">=", "<="))
     assert "count <= 2" in tell()
+
+
+def test_a_hook_that_is_overtaken_does_not_repeat_the_other(tell, mem, project):
+    mem.remember("Never use `pip` here.", root=project)
+    call = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}}
+    other = []
+
+    def overtaken(*args, **options):
+        patch.undo()
+        with ThreadPoolExecutor(1) as thread:
+            other.append(thread.submit(tell, "PreToolUse", **call).result())
+        return []
+
+    patch = pytest.MonkeyPatch()
+    patch.setattr(type(mem), "check_drift", overtaken)
+    assert tell("PreToolUse", **call) == ""
+    assert "Never use" in other[0]

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from residents import alone, client, event
@@ -183,3 +184,21 @@ def test_a_deleted_cache_is_made_again(mem, vault, residents):
     shutil.rmtree(vault / ".goncho/cache", ignore_errors=True)
     put(vault, "profiles/default/notes/more.md", "More tea is in the cellar.")
     assert "cellar" in client("--vault", vault, "search", "tea").out
+
+
+@pytest.mark.parametrize("is_resident", [False, True])
+def test_parallel_hooks_do_not_repeat_each_other(mem, vault, project, residents, is_resident):
+    project.commit({f"{name}.py": "" for name in "abcd"})
+    mem.remember("The four of `a.py`, `b.py`, `c.py` and `d.py` are generated.", root=project)
+    for name in "abcd":
+        mem.remember(f"Only {name * 5} may change `{name}.py`.", root=project)
+    if is_resident:
+        residents.start()
+
+    def read(name):
+        sent = event(name="PreToolUse", tool_name="Read", tool_input={"file_path": f"{name}.py"}, cwd=".")
+        return client("--vault", vault, "hook", stdin=sent, cwd=project).out
+
+    with ThreadPoolExecutor(4) as threads:
+        told = "".join(threads.map(read, "abcd"))
+    assert [told.count(words) for words in ("are generated", "aaaaa", "bbbbb", "ccccc", "ddddd")] == [1] * 5
