@@ -1,4 +1,4 @@
-"""Whether `remember` shows the claim that a new one replaces, and nothing for a claim on a new subject."""
+"""Whether `remember` shows the claim that a new one replaces among the nearest five."""
 
 import tomllib
 from pathlib import Path
@@ -16,7 +16,7 @@ def subjects(work: Path, halves: tuple[str, ...] = ("tuning", "aside")) -> str:
         for half in halves
         for mode in ("lexical", "hybrid")
     ]
-    return table(["Set", "Half", "Retrieval", "In search's top 3", "In `similar`", "Empty for a new subject"], rows)
+    return table(["Set", "Half", "Retrieval", "In search's top 3", "In `similar`"], rows)
 
 
 def _measure(vault: Path, file: Path, mode: str) -> list[str]:
@@ -36,5 +36,4 @@ def _measure(vault: Path, file: Path, mode: str) -> list[str]:
 
         searched = [old in [hit.text for hit in memory.search(new, 3)] for old, new in cases["changes"]]
         shown = [old in similar(new) for old, new in cases["changes"]]
-        empty = [not similar(text) for text in cases["new"]]
-    return [share(sum(results), len(results), 0) for results in (searched, shown, empty)]
+    return [share(sum(results), len(results), 0) for results in (searched, shown)]

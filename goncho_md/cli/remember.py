@@ -69,7 +69,7 @@ def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
         yield f"{style('Seems to contradict', 'yellow')} {style(conflict.id)}: {one_line(conflict.text)} See `review`."
     for claim in result.similar:
         if claim.id not in [conflict.id for conflict in result.conflicts]:
-            yield style(f"On the same subject, {claim.id}: {one_line(claim.text)}", "dim")
+            yield style(f"Near {claim.id}: {claim.title}", "dim")
     yield from (style(f"The judge superseded {key}.", "yellow") for key in result.superseded)
     yield from (style(warning, "yellow") for warning in result.warnings)
     if result.redacted:

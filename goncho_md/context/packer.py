@@ -16,7 +16,7 @@ from goncho_md.context.labels import Labels
 from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.recall.models import Models
-from goncho_md.recall.subjects import Subjects
+from goncho_md.recall.subjects import newer as newer_than
 from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter
@@ -80,7 +80,6 @@ class Packer:
         self._labels = Labels(reader, offered, request.now, by_project=not self._has_project)
         self._conflicts = cautions.conflicts(request.spaces)
         self._clashes = cautions.clashes(request.spaces)
-        self._subjects = Subjects(request.spaces, request.models)
         self.budget = Budget(request.max_tokens, request.count_tokens)
         self.budget.reserve(render.shared_facts(self._labels.shared))
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
@@ -207,8 +206,8 @@ class Packer:
         if record.kind != "claim":
             return True
         if record.id not in self._newer:
-            by_meaning = len(self._newer) < _FOLLOWED_BY_MEANING
-            self._newer[record.id] = self._subjects.newer(record, by_meaning)[:_NEWER_SHOWN]
+            models = self._request.models if len(self._newer) < _FOLLOWED_BY_MEANING else None
+            self._newer[record.id] = newer_than(self._request.spaces, record, models)[:_NEWER_SHOWN]
         if not (newer := self._newer[record.id]):
             return True
         self._labels.dated.update(claim.id for claim in (record, *newer))

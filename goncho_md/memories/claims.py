@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from goncho_md.access.writer import Writer
 from goncho_md.errors import InputError
 from goncho_md.memories import overlap
+from goncho_md.memories.cards import off_cards
 from goncho_md.memories.messages import drawn_from, forget_turn
 from goncho_md.memories.new_claim import NewClaim, signposts
 from goncho_md.memories.retiring import retirement, supersede
@@ -156,7 +157,8 @@ class Claims:
             if body and believed and not writer.held(parse(record.path, change.after or b"")):
                 opposed = overlap.newly_opposed(writer.reader, record, body)
             conflicts, questions = overlap.ask(space_of(record.path) or "", identity, record.peer, opposed)
-            saved = writer.save("update", f"Update: {body or record.text}", [change, *questions, *beside])
+            cards = off_cards(writer, [record], still=body) if body else []
+            saved = writer.save("update", f"Update: {body or record.text}", [change, *questions, *cards, *beside])
         warnings = (_PROOF_DROPPED,) * is_dropped + (_TITLE_DROPPED,) * loses_title
         return replace(saved.written(checks=checks, conflicts=conflicts), warnings=warnings)
 
@@ -178,7 +180,7 @@ class Claims:
             saved = writer.save(
                 "forget",
                 f"Forget {one_line(identity, 40)}",
-                [change, *drawn_from(writer, record, gone)],
+                [change, *drawn_from(writer, record, gone), *off_cards(writer, [record])],
                 ids=[identity],
             )
         return saved.turns([key])[key] if is_turn else saved.written()

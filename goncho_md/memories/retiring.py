@@ -9,6 +9,7 @@ from typing import Any
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError
+from goncho_md.memories.cards import off_cards
 from goncho_md.model import RETIRED
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
@@ -30,6 +31,7 @@ def supersede(
     """The lasting ids of the replaced, and the changes. With `later` they only get those ids, and stay in force."""
     ids = []
     changes = []
+    retired = []
     now = dates.now()
     for old in {old.record.path: old for old in replaced}.values():
         if old.record.kind == "transcript":
@@ -41,10 +43,11 @@ def supersede(
             # What is replaced from next month on is still believed today.
             if ends <= now:
                 keys |= retirement(writer, "superseded") | {"superseded_by": by}
+                retired.append(old.record)
             keys["valid_until"] = dates.stamp(ends)
         if keys:
             changes.append(old.edit(keys))
-    return ids, changes
+    return ids, changes + off_cards(writer, retired)
 
 
 def retire_lines(writer: Writer, target: Target, lines: Collection[int], why: str) -> Change:

@@ -32,11 +32,12 @@ class Conflict:
 
 @dataclass(frozen=True, slots=True)
 class Similar:
-    """A claim in force that is on the same subject as a new one, which may be meant to replace it."""
+    """One of the claims in force that are nearest to a new one. Whether it is replaced is for the writer to say."""
 
     id: str
     text: str
     created: datetime | None = None
+    title: str = ""
 
 
 @dataclass(frozen=True, slots=True)

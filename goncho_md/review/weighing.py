@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from goncho_md.access.reader import Root
 from goncho_md.access.writer import Writer
+from goncho_md.index.neighbours import records_of
 from goncho_md.model import Similar, Written
+from goncho_md.model.core import are_read_together
 from goncho_md.recall.models import Models
-from goncho_md.recall.subjects import Subjects
+from goncho_md.recall.subjects import neighbours
 from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.vault.titles import title_of
 
 if TYPE_CHECKING:
     from goncho_md.review.judge import Judge
 
-_SHOWN = 3
-_BESIDE_A_CLOSE_ONE = 0.08
-# A judge can tell for itself what is on another subject, so it is given more, and the faint ones too.
+_SHOWN = 5
 _JUDGED = 8
 
 
@@ -28,18 +30,19 @@ def weighed(writer: Writer, models: Models, judge: Judge | None, written: Writte
     scope = "workspace" if space_of(written.path) == WORKSPACE else None
     new = reader.get(written.path, scope)
     spaces = reader.visible(scope, root, session=new.session)
-    near = [
-        near
-        for near in Subjects(spaces, models).near(new)
-        if near.claim.peer == new.peer and (root is not None or near.claim.project is None)
-    ]
-    least = -_BESIDE_A_CLOSE_ONE if near and near[0].margin > 0 else 0
-    similar = tuple(Similar(one.id, one.text, one.created) for margin, one in near[:_SHOWN] if margin > least)
+    kin = (
+        one
+        for found in neighbours(spaces, new, models)
+        for one in records_of([found])
+        if one.peer == new.peer and are_read_together(new, one) and (root is not None or one.project is None)
+    )
+    near = list(islice(kin, _JUDGED if judge else _SHOWN))
+    similar = tuple(Similar(one.id, one.text, one.created, title_of(one)) for one in near[:_SHOWN])
     written = replace(written, similar=similar)
     if judge is None or written.status not in ("active", "proposed"):
         return written
     from goncho_md.review.judge import judged
 
-    older = {one.id: one for _, one in near[:_JUDGED]}
+    older = {one.id: one for one in near}
     older |= {conflict.id: reader.get(conflict.id, scope) for conflict in written.conflicts}
     return judged(writer, judge, written, new, list(older.values())) if older else written

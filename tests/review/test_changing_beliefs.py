@@ -157,3 +157,29 @@ def test_of_two_undated_claims_the_one_committed_later_is_the_newer(mem):
     git(mem.path, "commit", "--quiet", "--message", "Note", "--date", "2020-01-01T00:00:00Z")
     put(mem.path, f"{CLAIMS}/a.md", "Caching is disabled in production.\n")
     assert [item.path for item in mem.review.list()] == [f"{CLAIMS}/a.md"]
+
+
+def test_a_save_shows_the_nearest_five_by_their_titles(mem):
+    with mem.batch():
+        for number in range(8):
+            mem.remember(f"Workspace w{number} keeps a pnpm lockfile beside its manifest and its build scripts.")
+        mem.remember("We use pnpm.", title="Package manager")
+    similar = mem.remember("Switched to bun.", title="Package manager, not pnpm").similar
+    assert (len(similar), similar[0].title) == (5, "Package manager")
+
+
+@pytest.mark.parametrize("way", ["supersedes", "supersede", "forget", "correct"])
+def test_a_card_loses_what_is_no_longer_believed(mem, way):
+    ana = mem.for_peer("ana")
+    facts = ["Lives in Paris", "City: Paris", "Works in Paris", "Vegetarian"]
+    for peer in ("ana", "bo"):
+        mem.peers.set_card(peer, facts)
+    old = ana.remember("Ana lives in Paris.").id
+    {
+        "supersedes": lambda: ana.remember("Ana moved to Lyon.", supersedes=old),
+        "supersede": lambda: ana.review.supersede(old, ana.remember("Ana moved to Lyon.").id),
+        "forget": lambda: mem.forget(old),
+        "correct": lambda: ana.review.correct(old, "Ana lives in Lyon."),
+    }[way]()
+    assert (mem.peers.card("ana"), mem.peers.card("bo")) == (facts[2:], facts)
+    assert "ives in Paris" not in ana.context("where does Ana live").text

@@ -133,11 +133,36 @@ def test_a_conflict_is_found_among_many_claims_and_inside_a_longer_one(mem):
         "We deploy daily. | We don't deploy on Fridays.",
         "The timeout is 120 seconds. | The timeout is 2 minutes.",
         "It listens on port 1. | It listens on port 2.",
+        "Ana moved to Lyon. | Ana is vegetarian.",
+        "The parser is fast. | The parser is thread-safe.",
         "Ana does not call Bo. | Bo calls Ana.",
     ],
 )
 def test_claims_that_can_both_be_true(pair):
     assert contradiction(*pair.split(" | ")) is None
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "The user owns a car. | The user doesn't own a car.",
+        "Always squash commits. | Never squash commits.",
+        "The worker pool has 4 threads. | The worker pool has 16 threads.",
+        "The default branch is master. | The default branch is main.",
+        "We deploy on Tuesdays. | We deploy on Fridays.",
+        "Maria lives in Lisbon. | Maria lives in Porto.",
+        "Caching is enabled in production. | Caching is disabled in production.",
+    ],
+)
+def test_nearly_the_same_sentence_with_another_value_or_a_denial(pair):
+    assert contradiction(*pair.split(" | "))
+
+
+@pytest.mark.parametrize(
+    "text", ["提交信息使用简体中文。", "リリースは火曜日です！", "बैठक सोमवार को है।", "「了解」と書く（必須）。"]
+)
+def test_a_full_stop_of_any_script_makes_no_second_claim(mem, text):
+    assert mem.remember(text).id == mem.remember(text[:-1]).id
 
 
 VOCABULARY = (

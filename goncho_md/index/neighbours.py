@@ -1,0 +1,89 @@
+"""The claims that are nearest to a text.
+
+Two are near if the words that they share are a good part of both, each word counted by its rarity. With vectors, their
+cosine counts too, less what the text has with its wider neighbourhood: all claims about one person are somewhat alike.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, NamedTuple
+
+from goncho_md.index import candidates
+from goncho_md.index.audience import audience
+from goncho_md.index.visible import Visible
+from goncho_md.model import Record
+from goncho_md.text.languages import stop_terms
+from goncho_md.text.words import content_terms, subject_terms
+
+if TYPE_CHECKING:
+    from goncho_md.index.semantic.vectors import Likeness
+
+_CANDIDATES = 24
+_READ = 2000
+_RAREST = 8
+_COMMON = 300
+# In a smaller memory, a word's count says little about how rare it is.
+_FEWEST_PASSAGES = 200
+_USUAL_COUNT = 3
+_NEIGHBOURHOOD = slice(3, 10)
+_USUAL_COSINE = 0.25
+
+
+class Near(NamedTuple):
+    """`score` is 1 for the same words, and about 0.3 for the same subject."""
+
+    score: float
+    visible: Visible
+    number: int
+    path: str
+    text: str
+    time: float
+
+
+def nearest(
+    spaces: Sequence[Visible], text: str, likenesses: Sequence[Likeness] = (), *, rough: bool = False
+) -> list[Near]:
+    """The nearest first. `likenesses` has one for each space, or none. `rough` counts are quicker in a batch."""
+    spaces = [visible.only("claim") for visible in spaces]
+    words = _words(text)
+    counted = [audience(visible).frequencies(words, rough) for visible in spaces]
+    counts = {word: sum(count[word] for count in counted) for word in words}
+    # Common words cost the most to look up, and tell the least.
+    known = sorted(filter(counts.__getitem__, words), key=lambda word: (counts[word] == 1, counts[word], word))
+    asked = [word for rank, word in enumerate(known[:_RAREST]) if rank < 2 or counts[word] <= _COMMON]
+    passages = max(sum(audience(visible).size()[0] for visible in spaces), _FEWEST_PASSAGES)
+    weights = {word: math.log(1 + passages / (count or 1)) for word, count in counts.items()}
+    usual = math.log(1 + passages / _USUAL_COUNT)
+    whole = math.fsum(weights.values())
+    found = []
+    for visible, likeness in zip_longest(spaces, likenesses):
+        rows = candidates.matching(visible, asked, _CANDIDATES) if asked else []
+        rows += candidates.best(visible, likeness.best, _CANDIDATES) if likeness else []
+        others = {row["id"]: row for row in rows}
+        cosines = _above_neighbourhood(likeness, others) if likeness else {}
+        for number, row in others.items():
+            theirs = _words(row["text"])
+            shared = math.fsum(weights[word] for word in words if word in theirs or f" {word} " in row["labels"])
+            score = shared / math.sqrt(whole * max(shared + usual * len(theirs - words), 1) or 1)
+            score = cosines[number] + score / 2 - _USUAL_COSINE / 2 if number in cosines else score
+            found.append(Near(score, visible, number, row["path"], row["text"], row["time"] or 0))
+    return sorted(found, key=lambda near: (-near.score, near.path))
+
+
+def records_of(found: Iterable[Near]) -> list[Record]:
+    """Without any that another process has removed meanwhile."""
+    return [Record(**fields) for near in found for fields in candidates.fields(near.visible, [near.number]).values()]
+
+
+def _words(text: str) -> frozenset[str]:
+    start = text[:_READ]
+    return subject_terms(start) - stop_terms(start) or frozenset(content_terms(start))
+
+
+def _above_neighbourhood(likeness: Likeness, numbers: Iterable[int]) -> dict[int, float]:
+    cosines = {number: cosine for number in numbers if (cosine := likeness.of(number)) is not None}
+    around = [*sorted(cosines.values(), reverse=True), *[_USUAL_COSINE] * _NEIGHBOURHOOD.stop][_NEIGHBOURHOOD]
+    return {number: cosine - sum(around) / len(around) / 2 for number, cosine in cosines.items()}
