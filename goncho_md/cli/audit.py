@@ -5,29 +5,39 @@ from __future__ import annotations
 import json
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from goncho_md.cli.shell import command, count, emit, project_root, root_option, setting, style
+from goncho_md.cli.shell import (
+    command,
+    count,
+    emit,
+    has_vault,
+    open_memory,
+    project_root,
+    root_option,
+    setting,
+    style,
+    write_scope,
+)
 from goncho_md.cli.verify import report_lines
 from goncho_md.errors import InputError
 from goncho_md.files import MAX_FILE
 from goncho_md.hosts import auditing
 from goncho_md.hosts.headless import AGENTS
+from goncho_md.hosts.subject import Subject
+from goncho_md.memory import Memory
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
+from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.audit.answers import Recorded
-from goncho_md.verify.audit.asking import INSTRUCTIONS, Batch, batches
-from goncho_md.verify.audit.documents import DocumentAudit
-from goncho_md.verify.audit.enforce import Standing
-from goncho_md.verify.documents import verifying
+from goncho_md.verify.audit.asking import INSTRUCTIONS, Batch
 
 _AT_ONCE = 3
 _NO_AGENT = (
@@ -39,6 +49,7 @@ _NO_AGENT = (
 @command()
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @root_option
+@write_scope
 @click.option("--agent", type=click.Choice([*AGENTS, auditing.JUDGE]), help="Default: the first that is installed.")
 @click.option("--model", metavar="NAME", help="Default: the agent's own.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before spending tokens.")
@@ -53,6 +64,7 @@ def audit(
     *,
     files: tuple[str, ...],
     root: str | None,
+    scope: str | None,
     agent: str | None,
     model: str | None,
     yes: bool,
@@ -68,20 +80,24 @@ def audit(
     proof. The answers go to goncho.lock, which `verify` then enforces with no model. With --json, it prints the open
     statements for another program to answer. Exits with 1 if something is stale.
     """
-    subject = _Subject(files, (project_root(root) or Path.cwd()).resolve())
+    project = resolve_root(project_root(root) or Path.cwd())
+    memory = open_memory(near=project) if not files and has_vault() else None
+    subject = Subject(project, files, memory, scope)
     if serve:
         auditing.serve(serve.split(","), subject.record)
         return 0
     if answers or accept or fix:
         return _change(subject, answers, accept, fix)
-    asked = subject.batches(again)
+    if not (standings := subject.standings()):
+        click.echo("There is nothing to audit: no instruction file has a statement. Name a Markdown file.", err=True)
+    asked = subject.batches([one for one in standings if again or one.is_open])
     if setting("json") and not (yes or agent):
         statements = [one for batch in asked for one in batch.statements]
         overview = list(dict.fromkeys(line for batch in asked for line in batch.overview))
         emit({"instructions": INSTRUCTIONS, "evidence": overview, "statements": statements}, ())
         return 0
     stop = threading.Event()
-    auditor = auditing.auditor(agent, model, subject.root, subject.command(), subject.record, stop)
+    auditor = auditing.auditor(agent, model, project, _same_audit(project, files, memory, scope), subject.record, stop)
     if auditor and asked:
         _ask(auditor, asked, yes, stop)
     elif asked:
@@ -89,38 +105,11 @@ def audit(
     return _report(subject, {})
 
 
-class _Subject:
-    """What is audited. Each call takes a new look, since agents answer from processes of their own."""
-
-    def __init__(self, files: Sequence[str], root: Path) -> None:
-        self.root = root
-        self._files = files
-
-    @contextmanager
-    def opened(self) -> Iterator[DocumentAudit]:
-        with verifying(self.root) as verifier:
-            yield DocumentAudit(verifier, self._files)
-
-    def standings(self) -> list[Standing]:
-        with self.opened() as documents:
-            return documents.standings()
-
-    def batches(self, again: bool) -> list[Batch]:
-        if not (standings := self.standings()):
-            click.echo(
-                "There is nothing to audit: no instruction file has a statement. Name a Markdown file.", err=True
-            )
-        with verifying(self.root) as verifier:
-            return list(batches([one for one in standings if again or one.is_open], verifier.tree))
-
-    def record(self, given: object) -> Recorded:
-        with self.opened() as documents:
-            return documents.record(given)
-
-    def command(self) -> list[str]:
-        """The same audit, for a process that starts in another folder."""
-        files = [str(Path(file).absolute()) for file in self._files]
-        return [sys.executable, "-P", "-m", "goncho_md", "audit", f"--root={self.root}", *files]
+def _same_audit(root: Path, files: Sequence[str], memory: Memory | None, scope: str | None) -> list[str]:
+    """The command for a process that starts in another folder, and may not get our variables."""
+    options = {"root": root, "scope": scope, "vault": memory and memory.path, "profile": setting("profile")}
+    given = [f"--{name}={value}" for name, value in options.items() if value]
+    return [sys.executable, "-P", "-m", "goncho_md", "audit", *given, *(str(Path(file).absolute()) for file in files)]
 
 
 def _ask(auditor: auditing.Auditor, asked: Sequence[Batch], yes: bool, stop: threading.Event) -> None:
@@ -148,11 +137,10 @@ def _ask(auditor: auditing.Auditor, asked: Sequence[Batch], yes: bool, stop: thr
             threads.shutdown(cancel_futures=True)
 
 
-def _change(subject: _Subject, answers: BinaryIO | None, accept: Sequence[str], fix: bool) -> int:
+def _change(subject: Subject, answers: BinaryIO | None, accept: Sequence[str], fix: bool) -> int:
     result = subject.record(_read(answers)) if answers else Recorded()
-    with subject.opened() as documents:
-        accepted = documents.accept(accept) if accept else []
-        fixed = documents.fix() if fix else []
+    accepted = subject.accept(accept) if accept else []
+    fixed = subject.fix() if fix else []
     done = {
         "recorded": result.recorded,
         "refused": result.refused,
@@ -173,10 +161,12 @@ def _read(answers: BinaryIO) -> object:
         raise InputError(f"The answers are not JSON ({error}). Pass a list of {{id, verdict, proof}}.") from error
 
 
-def _report(subject: _Subject, done: Mapping[str, object], said: Sequence[str] = ()) -> int:
+def _report(subject: Subject, done: Mapping[str, object], said: Sequence[str] = ()) -> int:
     standings = subject.standings()
-    reports = [one.report for one in standings if one.report.checks]
-    lines = [*said, *report_lines(reports, (), verbose=False)]
+    of_files = [one.report for one in standings if one.report.checks and not one.statement.memory]
+    of_memories = [one.report for one in standings if one.statement.memory]
+    reports = [*of_files, *of_memories]
+    lines = [*said, *report_lines(of_files, of_memories, verbose=False)]
     if wordings := sum(one.answer is not None and one.answer.fix is not None for one in standings):
         lines.append(f"`goncho-md audit --fix` puts in the new wording of {count(wordings, 'statement')}.")
     if (subject.root / LOCK_FILE).exists():

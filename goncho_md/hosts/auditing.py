@@ -11,7 +11,7 @@ from typing import NamedTuple
 from goncho_md.errors import NotFoundError
 from goncho_md.hosts import headless
 from goncho_md.vault.settings import load_local
-from goncho_md.verify.audit.answers import Recorded
+from goncho_md.verify.audit.answers import Given, Recorded, listed
 from goncho_md.verify.audit.asking import ANSWERS, INSTRUCTIONS, Batch
 
 JUDGE = "judge"
@@ -86,8 +86,5 @@ def serve(ids: Sequence[str], record: Record) -> None:
     one_tool.serve(_TOOL, "Record verdicts on statements.", schema, lambda args: answer(args.get("answers")))
 
 
-def _among(ids: Sequence[str], answers: object) -> object:
-    """What is no list of answers is passed on, to be refused with the reason."""
-    if not isinstance(answers, list):
-        return answers
-    return [one for one in answers if not isinstance(one, dict) or one.get("id") in ids]
+def _among(ids: Sequence[str], answers: object) -> list[Given]:
+    return [one for one in listed(answers) if one.get("id") in ids]

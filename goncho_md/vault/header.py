@@ -8,12 +8,13 @@ from datetime import datetime
 from typing import Any
 
 from goncho_md.errors import InputError
-from goncho_md.model import RETIRED, Citation
+from goncho_md.model import RETIRED, Citation, Record
 from goncho_md.model.core import State
 from goncho_md.model.proofs import MAX_PROOFS, Proof, read_proof
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import same_text_key
 from goncho_md.vault.dates import NotADateError, parse_written
+from goncho_md.vault.kinds import AUDIT_KEYS
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.yaml_header import Key
 
@@ -165,6 +166,18 @@ class Header:
 def proof_entries(proofs: Sequence[Proof], text: str) -> list[Proof]:
     """As they are written under `proof:`. Each names the words that it is for, which an edit may change."""
     return [{**proof, "for": _text_id(text)} for proof in proofs]
+
+
+def audit_keys(text: str, verdict: str | None, reason: str, fix: str | None) -> dict[str, str | None]:
+    """What an audit said of a claim that it gave no proof. With no verdict, these remove the keys."""
+    values = (verdict, reason, fix, _text_id(text))
+    return {key: (verdict and value) or None for key, value in zip(AUDIT_KEYS, values, strict=True)}
+
+
+def audit_of(record: Record) -> Mapping[str, str]:
+    """Those keys, while the claim has the words that were judged."""
+    is_current = "audit" in record.fields and record.fields.get("audit_for") == _text_id(record.text)
+    return record.fields if is_current else {}
 
 
 def _text_id(text: str) -> str:

@@ -28,9 +28,10 @@ class Kind(NamedTuple):
     tells_of_past: bool = False
 
 
+AUDIT_KEYS = ("audit", "audit_reason", "audit_fix", "audit_for")
 _REVIEW_KEYS = ("kind", "subject", "related", "reason", "content", "base", "judged", "resolution", "resolved_by")
 _TABLE = (
-    Kind("claim", "claims", keys=("layer", "reinforced", "confirmed", "confirmed_by")),
+    Kind("claim", "claims", keys=("layer", "reinforced", "confirmed", "confirmed_by", *AUDIT_KEYS)),
     Kind("note", "notes", "passages"),
     Kind("slot", "slots"),
     Kind("front", FRONT_PAGE, "passages"),

@@ -20,6 +20,7 @@ from goncho_md.model.proofs import Proof
 from goncho_md.project.tree import Memo, UndecidableError, is_aside
 from goncho_md.project.trees import Common
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
 from goncho_md.verify.checker import Checker, Confidence
@@ -175,7 +176,7 @@ class Verifier:
             found = None
         elif not record.proof:
             more, found = self._guessed(passage, outcomes)
-        unique = (*checks.values(), *more)
+        unique = (*checks.values(), *more, *_judged(record))
         verdict = verdict_of(unique, has_value=any(map(compares_a_value, outcomes)), has_recheck=found is not None)
         return Report(
             record.id, record.path, record.line, record.text, verdict, unique, elsewhere, recheck=found
@@ -293,6 +294,15 @@ class Verifier:
             if parent == self.root or (parent.name == self.root.name and parent.resolve() == self.root):
                 return Path(path).relative_to(parent).as_posix()
         return path
+
+
+def _judged(record: Record) -> list[Check]:
+    said = audit_of(record)
+    if said.get("audit") != "stale":
+        return []
+    from goncho_md.verify.proofs.reports import judged_stale
+
+    return [judged_stale(said.get("audit_reason", ""), record.line, said.get("audit_fix"))]
 
 
 def _on_another_branch(outcome: Outcome, record: Record) -> Outcome:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from goncho_md.errors import InputError
+from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
 from goncho_md.model.proofs import Proof, is_given
 from goncho_md.project.tree import Tree
 from goncho_md.text.secrets import redact
@@ -17,6 +17,9 @@ from goncho_md.verify.audit.statements import Statement
 
 VERDICTS = ("holds", "stale", "not-code", "unknown")
 _LONGEST_FIX = 4000
+
+Given = Mapping[str, Any]
+"""An answer as it comes in."""
 
 
 class Answer(NamedTuple):
@@ -40,12 +43,16 @@ class Recorded:
     refused: dict[str, str] = field(default_factory=dict)
 
 
-def take_answers(
-    given: object, asked: Mapping[str, Statement], keep: Callable[[Statement, Mapping[str, Any]], None]
-) -> Recorded:
-    """One bad answer does not cost the good ones."""
+def listed(given: object) -> list[Given]:
     if not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
         raise InputError("The answers must be a JSON list of objects, each with `id` and `verdict`.")
+    return given
+
+
+def take_answers(
+    given: Sequence[Given], asked: Mapping[str, Statement], keep: Callable[[Statement, Given], None]
+) -> Recorded:
+    """One bad answer does not cost the good ones."""
     result = Recorded()
     for one in given:
         id = one_line(str(one.get("id")), 60)
@@ -54,12 +61,12 @@ def take_answers(
                 raise InputError("No statement has this id. If its text has changed, list the statements again.")
             keep(asked[id], one)
             result.recorded.append(id)
-        except InputError as error:
+        except (InputError, ConflictError, PermissionDeniedError) as error:
             result.refused[id] = str(error)
     return result
 
 
-def read_answer(given: Mapping[str, Any], statement: Statement, tree: Tree) -> Answer:
+def read_answer(given: Given, statement: Statement, tree: Tree) -> Answer:
     """With its proofs as they are stored. Whatever can be checked of it is."""
     verdict = given.get("verdict")
     if verdict not in VERDICTS:

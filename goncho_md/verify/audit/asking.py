@@ -38,6 +38,11 @@ statement does not give.
 - "FOLDER/" stores its listing. It is only for a statement that counts or lists all that is there.
 - {"search": REGEX, "in": GLOB} stores the matching lines. It is for "only", "no", "all" and "latest"."""
 
+_OF_MEMORIES = (
+    "These are an agent's memories. With each verdict also give a `title` of at most ten words, and a `when` of 15 to "
+    "35 words on the tasks that call for it."
+)
+
 ANSWERS = {
     "type": "array",
     "items": {
@@ -46,8 +51,7 @@ ANSWERS = {
             "id": {"type": "string"},
             "verdict": {"type": "string", "enum": list(VERDICTS)},
             "proof": {"type": "array", "items": {"anyOf": [{"type": "string"}, {"type": "object"}]}},
-            "reason": {"type": "string"},
-            "fix": {"type": "string"},
+            **{name: {"type": "string"} for name in ("reason", "fix", "title", "when")},
         },
         "required": ["id", "verdict"],
     },
@@ -81,7 +85,7 @@ def batches(standings: Sequence[Standing], tree: Tree) -> Iterator[Batch]:
         return
     evidence = Evidence(tree, [one.statement for one in asked])
     for file, of_file in groupby(asked, lambda one: "" if one.statement.memory else one.statement.file):
-        overview = evidence.overview(posixpath.dirname(file))
+        overview = evidence.overview(posixpath.dirname(file)) + ([] if file else [_OF_MEMORIES])
         listed = list(of_file)
         size = -(-len(listed) // -(-len(listed) // _BATCH))  # evenly
         for at in range(0, len(listed), size):

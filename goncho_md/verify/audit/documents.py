@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from goncho_md import files
 from goncho_md.errors import InputError
@@ -12,7 +11,7 @@ from goncho_md.project.instructions import instruction_files
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify import proofs
-from goncho_md.verify.audit.answers import Answer, Recorded, read_answer, take_answers
+from goncho_md.verify.audit.answers import Answer, Given, Recorded, read_answer, take_answers
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.audit.lock import Lock, changing
 from goncho_md.verify.audit.statements import Statement, reworded
@@ -42,11 +41,11 @@ class DocumentAudit:
         found = (audited(file, self._verifier, lock) for file in self._files.values())
         return [standing for standings, _ in found for standing in standings]
 
-    def record(self, given: object) -> Recorded:
+    def record(self, given: Sequence[Given]) -> Recorded:
         standings = {one.statement.id: one for one in self.standings()}
         decided: dict[Statement, Answer] = {}
 
-        def keep(statement: Statement, answer: Mapping[str, Any]) -> None:
+        def keep(statement: Statement, answer: Given) -> None:
             read = read_answer(answer, statement, self._tree)
             # One who says `unknown` has not seen enough to overrule an alarm.
             overrules = read.verdict in ("holds", "not-code")

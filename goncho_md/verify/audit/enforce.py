@@ -11,8 +11,7 @@ from goncho_md.project.tree import Tree
 from goncho_md.verify.audit.answers import Answer
 from goncho_md.verify.audit.lock import Key
 from goncho_md.verify.audit.statements import Statement
-from goncho_md.verify.proofs.checked import screened
-from goncho_md.verify.proofs.reports import examined
+from goncho_md.verify.proofs.reports import examined, judged_stale
 from goncho_md.verify.verifier import verdict_of
 
 _NOT_AUDITED = "it is new or reworded since the last audit"
@@ -70,9 +69,3 @@ def _standing(statement: Statement, answer: Answer | None, own: list[Check], pat
     verdict = verdict_of(checks, has_value=False, has_recheck=recheck is not None)
     report = Report(statement.id, path, line, statement.text, verdict, tuple(checks), recheck=recheck)
     return Standing(statement, answer, report, alarms)
-
-
-def judged_stale(reason: str, line: int, fix: str | None = None) -> Check:
-    return Check(
-        "audit", "the statement", "changed", screened(reason), line=line, reason="judged", now=fix and screened(fix)
-    )

@@ -38,3 +38,9 @@ def _result(proof: Proof, record: Record, tree: Tree) -> tuple[Check, proofs.Che
         return Check("proof", target, "unchecked", _REWORDED, line=record.line, reason="reworded"), found
     detail = screened(f"it holds at {found.path}:{found.line}" if found.line else "it holds")
     return Check("proof", target, "ok", detail, line=record.line, reason="proved"), found
+
+
+def judged_stale(reason: str, line: int, fix: str | None = None) -> Check:
+    return Check(
+        "audit", "the statement", "changed", screened(reason), line=line, reason="judged", now=fix and screened(fix)
+    )
