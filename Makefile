@@ -4,13 +4,18 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The tests start hundreds of commands, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-hosts lint docs plugin bench-packs bench-recall bench-speed bench-trust bench-verify stress
+.PHONY: demo test test-git test-hosts lint docs plugin bench-packs bench-recall bench-speed bench-trust bench-verify stress
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto
+
+# GIT_BIN is the folder of another version of git.
+test-git: .venv/installed-dev
+	test -x "$(GIT_BIN)/git"
+	PATH="$(GIT_BIN):$$PATH" $(BIN)/python -m pytest -n auto tests/git
 
 test-hosts: .venv/installed-dev
 	sh tests/real_hosts/isolate.sh "$(HOSTS)" $(BIN)/python $(ARGS)

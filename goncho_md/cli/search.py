@@ -82,7 +82,7 @@ def _listed(trace: Trace) -> Iterator[str]:
         if hit.stale:
             yield f"  {style(f'Stale: {hit.stale}', 'yellow')}"
     if not trace.hits:
-        yield "No hits."
+        yield "Nothing was found, but the search was incomplete." if trace.warnings else "No hits."
 
 
 def _in_context(text: str, trace: Trace, width: int, bold: bool = False) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -72,19 +72,31 @@ def raw_id(data: bytes, length: int) -> str:
     return hashlib.new("sha1" if length == 40 else "sha256", b"blob %d\0%s" % (len(data), data)).hexdigest()
 
 
+def not_set_up(repo: Repo, folder: str) -> dict[str, str]:
+    """The files in a folder that were checked out as their filter stored them, since this clone lacks that filter."""
+    found: dict[str, str] = {}
+    for name in set(re.findall(r"filter=([\w-]+)", _rules(_shared_files(repo, [folder])), re.ASCII)):
+        if not any(repo.setting(f"filter.{name}.{part}") for part in ("clean", "smudge", "process")):
+            listed = repo.output("ls-files", "-z", f":(literal,attr:filter={name}){folder}")
+            found |= dict.fromkeys(os.fsdecode(listed).split("\0")[:-1], name)
+    return found
+
+
 def _may_filter(repo: Repo, paths: Collection[str]) -> bool:
     """Few vaults have a filter, and reading the files that could name one spares each write a process."""
-    folders = {
-        above for folder in {path.rpartition("/")[0] for path in paths} for above in PurePosixPath(folder, "_").parents
-    }
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     personal = Path(repo.personal_setting("core.attributesfile") or settings / "git" / "attributes").expanduser()
-    for file in [
-        personal,
-        repo.common_dir / "info/attributes",
-        *(repo.top / folder / ".gitattributes" for folder in folders),
-    ]:
+    shared = _shared_files(repo, {path.rpartition("/")[0] for path in paths})
+    return bool(re.search("filter=|ident|encoding=", _rules([personal, repo.common_dir / "info/attributes", *shared])))
+
+
+def _shared_files(repo: Repo, folders: Collection[str]) -> set[Path]:
+    return {repo.top / above / ".gitattributes" for folder in folders for above in PurePosixPath(folder, "_").parents}
+
+
+def _rules(files: Iterable[Path]) -> str:
+    found = []
+    for file in files:
         with suppress(OSError):
-            if re.search(rb"filter=|ident|encoding=", file.read_bytes()):
-                return True
-    return False
+            found.append(file.read_text(encoding="latin-1"))
+    return "\n".join(found)

@@ -7,9 +7,9 @@ import time
 from pathlib import PurePosixPath
 
 from goncho_md.errors import ConflictError
-from goncho_md.git import objects
+from goncho_md.git import log, objects
 from goncho_md.git.objects import Blob
-from goncho_md.git.repo import Repo, literal, trailer
+from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
 from goncho_md.vault.commits import APPENDED, Committer, Draft, message
@@ -26,7 +26,7 @@ def combine(committer: Committer, ours: str, theirs: str, actor: Actor, source: 
     """The merge commit, and the paths that clashed. No ref or file is changed."""
     repo = committer.repo
     prefix = committer.prefix
-    base = repo.ask("merge-base", ours, theirs)
+    base = repo.merge_base(ours, theirs)
     taken, both = _sort_out(repo, base, ours, theirs)
     data = objects.contents(repo, ((path, blob) for path, sides in both.items() for blob in sides))
     draft = Draft(actor, message(f"Merge {source}", actor, "merge"), int(time.time()), blobs=taken)
@@ -36,7 +36,7 @@ def combine(committer: Committer, ours: str, theirs: str, actor: Actor, source: 
             raise ConflictError(f"Both sides changed {path}, which is not a memory. Merge with git.")
         old_data, our_data, their_data = (data[blob.id] if blob else None for blob in sides)
         inside = path.removeprefix(prefix)
-        appends = old_data is None and _only_appends(committer, inside, ours, theirs, *([f"^{base}"] if base else []))
+        appends = old_data is None and _only_appends(committer, inside, [ours, theirs], base)
         draft.files[inside], question = join(inside, old_data, our_data, their_data, appends=appends)
         if question:
             clashes.append(inside)
@@ -68,13 +68,11 @@ def _sort_out(repo: Repo, base: str | None, ours: str, theirs: str) -> tuple[dic
     return taken, both
 
 
-def _only_appends(committer: Committer, path: str, *commits: str) -> bool:
+def _only_appends(committer: Committer, path: str, tips: list[str], base: str | None) -> bool:
     """Whether nobody ever set this slot."""
-    layout = "--format=%x01" + "%x00".join([trailer("Goncho-Operation"), trailer(APPENDED, "%x0a"), "%b"])
-    place = literal(committer.prefix + path)
-    listed = committer.repo.text("log", "--no-merges", "--full-history", layout, *commits, "--", place)
-    for operation, appended, body in (entry.split("\0") for entry in listed.split("\x01")[1:]):
-        in_batch = path in appended.split("\n") if appended else operation == "batch" and _lists_append(body, path)
+    for entry in log.entries(committer.repo, [committer.prefix + path], tips=tips, without=base, every_change=True):
+        operation, appended = entry.trailer("Goncho-Operation"), entry.trailers.get(APPENDED)
+        in_batch = path in appended if appended else operation == "batch" and _lists_append(entry.body, path)
         if operation != "slot-append" and not in_batch:
             return False
     return True

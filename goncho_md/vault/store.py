@@ -25,6 +25,8 @@ from goncho_md.vault.settings import FORMAT, Settings
 if TYPE_CHECKING:
     from goncho_md.vault.commits import Committer
 
+_NOT_SET_UP = "The filter `{}` of .gitattributes is not set up here. Set it up, as with `git-crypt unlock`."
+
 
 @dataclass(slots=True)
 class Transaction:
@@ -71,6 +73,17 @@ class Store:
         """Going on would make a new folder where the vault was, and write there."""
         if not self.vault.is_dir() or (self.repo and not self.repo.exists()):
             raise NotFoundError(f"The vault is no longer at {self.vault}. Open it again where it is now.")
+
+    def require_unlocked(self, space: str) -> str | None:
+        """Encrypted files must not pass for an empty memory. If they read as text, it returns a warning."""
+        from goncho_md.git.filters import not_set_up
+
+        filters = not_set_up(self.repo, self.prefix + space) if self.repo else {}
+        notes = {path.removeprefix(self.prefix): name for path, name in filters.items() if path.endswith(".md")}
+        for path, name in notes.items():
+            if (self.read(path) or b"").startswith(b"\0"):
+                raise GitError(f"{self.vault} is locked. {_NOT_SET_UP.format(name)}")
+        return next((f"Some files may still be encrypted. {_NOT_SET_UP.format(name)}" for name in notes.values()), None)
 
     def named(self, actor: Actor) -> Actor:
         if actor.name:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from goncho_md.git.filters import Filters
+from goncho_md.git.objects import is_stored
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
 from goncho_md.vault.journal import Change, Intent
@@ -57,7 +58,7 @@ def _is_from_git(store: Store, path: str, data: bytes | None) -> bool:
     repo = store.committer.repo
     inside = store.committer.prefix + path
     blob = None if data is None else Filters(repo, [inside]).blob_id(inside, data, len(repo.head() or ""))
-    return blob is None or repo.ask("cat-file", "-e", blob) is not None
+    return blob is None or is_stored(repo, blob)
 
 
 def _merged(store: Store, change: Change, appends: bool) -> list[Change]:

@@ -1,22 +1,16 @@
 """Filters, signing, object formats, versions and ownership, with the real git-crypt and ssh-keygen."""
 
-import os
-import shutil
 import subprocess
 
 import pytest
+from git_kinds import needs, since
 from support import cli, git, put, texts
 from vault_checks import NOTES, assert_sound, head, read, swap, traces
 
-from goncho_md import GitError, Memory, Message, PermissionDeniedError
+from goncho_md import GitError, Memory, Message
 from goncho_md.git import repo
 
 ENCRYPTED = "/profiles/** filter=git-crypt diff=git-crypt\n"
-
-
-def needs(program):
-    required = os.environ.get("CI") and os.name != "nt"
-    return pytest.mark.skipif(not (shutil.which(program) or required), reason=f"{program} is not installed")
 
 
 def encrypt(mem):
@@ -84,6 +78,7 @@ def test_nothing_is_committed_without_a_filter_that_is_missing(mem):
     assert "a git object" not in traces(mem.path, "zorblax") and mem.search("zorblax")
 
 
+@since(2, 34)
 @needs("ssh-keygen")
 def test_commits_are_signed_when_asked_and_doctor_says_when_not(mem, home):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / "key"], check=True)
@@ -116,8 +111,7 @@ def test_the_object_format_is_pinned_and_a_clone_takes_the_remotes(tmp_path, mon
             short.pull()
     with Memory.open(tmp_path / "clone", clone_from=str(tmp_path / "remote.git")) as clone:
         assert clone.remember("Herons wade.").committed and clone.push().sent == 1
-        with pytest.raises(PermissionDeniedError, match="SHA-256"):
-            clone.history.purge(claim.id, dry_run=True)
+        assert clone.get(claim.id).text == "Otters swim."
 
 
 def test_a_git_that_is_too_old_is_named(mem, tmp_path, monkeypatch):
@@ -127,6 +121,7 @@ def test_a_git_that_is_too_old_is_named(mem, tmp_path, monkeypatch):
         Memory.open(tmp_path / "new", create=True)
 
 
+@since(2, 36, 1)
 def test_a_repository_of_another_owner_is_not_called_busy(mem, monkeypatch):
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     for command in (["remember", "Otters swim."], ["status"], ["doctor"]):

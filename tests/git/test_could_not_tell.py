@@ -1,0 +1,58 @@
+"""Where git cannot answer, the caller is told so. It never gets an empty answer in its place."""
+
+import shutil
+from itertools import count
+
+import pytest
+from support import put
+from vault_checks import NOTES
+
+from goncho_md import GitError, Memory
+from goncho_md.git.repo import Repo
+
+TROUBLE = "the disk is on fire"
+READS = {
+    "log": lambda mem, claim, root: mem.history.log(),
+    "life": lambda mem, claim, root: mem.history.log(claim),
+    "diff": lambda mem, claim, root: mem.history.diff("before"),
+    "why": lambda mem, claim, root: mem.history.why(claim),
+    "snapshots": lambda mem, claim, root: mem.history.snapshots(),
+    "rollback": lambda mem, claim, root: mem.history.rollback("before", dry_run=True),
+    "status": lambda mem, claim, root: mem.status(),
+}
+
+
+@pytest.mark.parametrize("read", READS)
+def test_each_failure_of_git_is_told_or_changes_nothing(read, mem, project, monkeypatch):
+    project.commit({"src/kiln.py": "def fire_kiln():\n    return 1\n"})
+    mem.history.snapshot("before")
+    claim = mem.remember("The kiln is lit by `fire_kiln` in `src/kiln.py`.", root=project).id
+    put(mem.path, f"{NOTES}/a.md", "By hand.\n")
+    project.commit({"src/kiln.py": "def light():\n    return 1\n"})
+    real = Repo.call
+
+    def answer(failing):
+        """With no cache, and with that call of git failing. Also returns the calls that were made."""
+        calls = []
+
+        def call(repo, *args, **options):
+            calls.append(args)
+            return (128, b"", f"fatal: {TROUBLE}") if len(calls) == failing else real(repo, *args, **options)
+
+        shutil.rmtree(mem.path / ".goncho/cache", ignore_errors=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(Repo, "call", call)
+            try:
+                with Memory.open(mem.path) as fresh:
+                    return repr(READS[read](fresh, claim, project)), calls
+            except GitError as error:
+                return str(error), calls
+
+    mem.close()
+    right, _ = answer(0)
+    for failing in count(1):
+        said, calls = answer(failing)
+        if len(calls) < failing:
+            break
+        assert said == right or TROUBLE in said, calls[failing - 1]
+    assert failing > 1
