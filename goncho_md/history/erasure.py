@@ -11,11 +11,12 @@ from goncho_md.model import ABOUT_TAG
 from goncho_md.text import echoes
 from goncho_md.text.echoes import Fact
 from goncho_md.text.patterns import lazy
-from goncho_md.vault import frontmatter
+from goncho_md.vault import erased, frontmatter
 from goncho_md.vault.document import peer_of
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
+from goncho_md.vault.layout import space_of
 from goncho_md.vault.names import derived_id, encode_name
 from goncho_md.vault.parts import block_id, turn_id
 from goncho_md.vault.quotes import Said, without_quotes
@@ -41,6 +42,8 @@ class Erasure:
         self.said: dict[Conversation, set[Said]] = {}
         """The erased turns and handoffs."""
         self.found: set[str] = set()
+        self.sources: set[str] = set()
+        """Where an import would find it all again."""
         self._by_life: dict[int, list[Version]] = {}
         self._turns: dict[str, Turn] = {}
         self._left_of: dict[str, str] = {}
@@ -118,6 +121,8 @@ class Erasure:
                 self._stems[content.id] = stem
             if kind_at(path).body != "turns" and kind_at(path).name != "review":
                 self.texts.add(content.body)
+            if came_from := (content.header.text("imported") or "").split():
+                self.sources.add(erased.source(space_of(path) or "", peer_of(path, content.header), came_from[0]))
             if kind_at(path).name == "handoff":
                 self._said_in(path, content.header).add(Said("", content.body))
 
@@ -154,6 +159,7 @@ class Erasure:
                 self.ids.add(identity)
                 self.texts.add(turn.text)
                 said.add(Said(turn.speaker, turn.text))
+                self._note_source(path, header, turn)
             if is_peers:
                 self._spoken_by_peer.add(identity)
         if said:
@@ -164,6 +170,10 @@ class Erasure:
                 self.found.add(identity)
                 self.ids.add(identity)
                 self.texts.add(block.text)
+
+    def _note_source(self, path: str, header: Header, turn: Turn) -> None:
+        if ref := turn.marks.get("ref"):
+            self.sources.add(erased.source(space_of(path) or "", peer_of(path, header), header.text("session"), ref))
 
     def _said_in(self, path: str, header: Header) -> set[Said]:
         return self.said.setdefault(_conversation(path, header), set())
@@ -179,8 +189,8 @@ class Erasure:
         header = version.content.header
         is_ours = header.text("layer") or (kind_at(version.path).name == "anchor" and header.text("origin") == "tool")
         is_concluded = kind_at(version.path).name == "claim" and peer_of(version.path, header) is None
-        erased = self.ids if is_ours else self._spoken_by_peer if is_concluded else set()
-        return bool(header.items("evidence")) and erased.issuperset(header.items("evidence"))
+        gone = self.ids if is_ours else self._spoken_by_peer if is_concluded else set()
+        return bool(header.items("evidence")) and gone.issuperset(header.items("evidence"))
 
     def _is_about_erased(self, version: Version) -> bool:
         if kind_at(version.path).name != "review":
@@ -202,17 +212,16 @@ class Erasure:
         if kind == "review":
             return self._without_links(self._cut_enclosed(header, text))
         conversation = _conversation(path, header)
-        facts = self._facts.get(conversation, ()) if conversation[0] else ()
         if kind in ("summary", "handoff"):
             text = without_quotes(text, self.said.get(conversation, ()))
             start = frontmatter.split(text).body_start
-            text = text[:start] + echoes.without(text[start:], facts, loosely=True)
+            text = text[:start] + echoes.without(text[start:], self._facts_of(conversation), loosely=True)
         elif kind == "session" and self.peer:
             text = _without_member(header, text, self.peer)
         turns = list(self._turns_in(path, text))
         # Feedback names the memory that it is about in `ref`.
         kept = [
-            self._without_echoes(key, turn, piece, facts) if self._facts else piece
+            self._without_echoes(path, header, key, turn, piece) if self._facts else piece
             for key, turn, piece in turns
             if key not in self.ids and not (kind == "outcome" and turn.marks.get("ref") in self.ids)
         ]
@@ -222,13 +231,19 @@ class Erasure:
                 text = text[: block.start] + text[block.end :]
         return self._without_links(text)
 
-    def _without_echoes(self, key: str, turn: Turn, piece: str, facts: Collection[Fact]) -> str:
+    def _without_echoes(self, path: str, header: Header, key: str, turn: Turn, piece: str) -> str:
         """A claim's evidence says it in other words. Elsewhere in its conversation, only the same words count."""
         if piece not in self._left_of:
-            left = echoes.without(echoes.without(turn.text, facts), self._facts.get(key, ()), loosely=True)
+            left = echoes.without(turn.text, self._facts_of(_conversation(path, header)))
+            left = echoes.without(left, self._facts.get(key, ()), loosely=True)
+            if left != turn.text:
+                self._note_source(path, header, turn)
             anew = render_turn(turn._replace(text=left or echoes.GAP)).strip("\n") + piece[len(piece.rstrip("\n")) :]
             self._left_of[piece] = piece if left == turn.text else anew
         return self._left_of[piece]
+
+    def _facts_of(self, conversation: Conversation) -> Collection[Fact]:
+        return self._facts.get(conversation, ()) if conversation[0] else ()
 
     def _cut_enclosed(self, header: Header, text: str) -> str:
         """A clash or a proposal holds a version of another file."""

@@ -69,7 +69,7 @@ def rewrite(store: Store, actor: Actor, history: Sequence[Commit], erasure: Eras
     new_ids = rewriting.follow(repo, refs, replaced)
     branch = repo.branch()
     head = refs.pop(f"refs/heads/{branch}")
-    listed = erased.extended(store, replaced, merged=rewriting.ancestors(repo, [head]))
+    listed = erased.extended(store, replaced, rewriting.ancestors(repo, [head]), erasure.sources)
     draft = Draft(actor, message("Purge memories from history", actor, "purge"), int(time.time()), {ERASED: listed})
     return Switch(
         tip=store.committer.write_objects([draft], [new_ids.get(head, head)])[0],

@@ -56,8 +56,11 @@ _FORMS = lazy(rf"""(?x)
 _COMMAND = r"""(?x: (?P<flag> (?<![\w-])--?[\w-]* ) | (?P<variable> \b(?:ENV|setx|setenv)[ ]+\w* )
     | (?P<netrc> (?:\.\w+|localhost)\s+login\s+\S+\s+ ) | (?P<sql> \b(?:WITH|LOGIN|ENCRYPTED)[ ] ) )"""
 
+_LINE_OF_YAML = r"(?:^|\n)[ \t-]*[\w.-]+"
+
 _ARGUMENTS = r"(?:\\\n|(?!&&)[^\n|;`]){0,200}?[ ]"
 _END_OF_USER = r"""["']? [^\s:"']{0,80} : (?P<bare>[^\s"'`]{1,200})"""
+_USER = r"""\s{0,40} (?: \\?["'][^"'\n]{1,80}["'] | [\w.]{1,40} ) ,\s{0,40}"""
 _IDENTIFIED_BY = r"(?<!is[ ]|be[ ]|ly[ ]) (?<!are[ ]) (?i:identified[ ](?:with[ ]\w+[ ])?by)[ ]"  # SQL, and not English
 _SHORT_COOKIES = r"(?:[\w.-]{1,60}=[^\s;]{0,15};[ ]?){0,9}"
 _LONG_COOKIES = rf"""[^\s;"'`]{{16,}}+ (?:;[ ]? {_SHORT_COOKIES} [\w.-]+=[^\s;"'`]{{16,}}+){{0,9}}"""
@@ -66,6 +69,7 @@ _IMPLIED = (
     ("://", "password", Bar.WORDS, r"://[^\s:/?\#]{0,80} : (?!\d+[/?\#]) (?P<bare>[^\s/]{1,200}) @(?=[\w\[])"),
     ("curl", "password", Bar.WORDS, rf"curl {_ARGUMENTS} (?:-[a-zA-Z]*u[ ]?|--(?:proxy-)?user[ =]) {_END_OF_USER}"),
     ("mysql mariadb", "password", Bar.WORDS, rf"\w++ (?=[ ]) {_ARGUMENTS} -p (?!\d+:) {_VALUE}"),
+    ("auth( auth=( login( credential( credentials(", "password", Bar.MIXED, rf"\w++ =?\( {_USER} (?=[\"']) {_VALUE}"),
     ("sshpass", "password", Bar.WORDS, rf"sshpass[ ]+-p[ ]* {_VALUE}"),
     ("mongo login", "password", Bar.MIXED, rf"\w++ (?=[ ]) {_ARGUMENTS} -p[ ]? (?![\d$]+:) {_VALUE}"),
     ("redis-cli", "password", Bar.WORDS, rf"redis-cli {_ARGUMENTS} -a[ ] {_VALUE}"),
@@ -135,7 +139,10 @@ def _is_literal(name: str, form: re.Match[str], command: bool) -> bool:
         return False
     in_shell = form["operator"] == "=" and " " not in form[0]
     is_last = after in ("", " -", " \\", " #") or after[0] in "\r\n"
-    return in_shell or (is_last and (command or name.isupper() or form["bare"].count("-") > 1))
+    is_setting = (
+        form["operator"] == ":" and form["bare"].islower() and follows(_LINE_OF_YAML, form.string, form.start())
+    )
+    return in_shell or (is_last and (command or is_setting or name.isupper() or form["bare"].count("-") > 1))
 
 
 def _judged(form: re.Match[str], bar: Bar, kind: str) -> Iterator[Span]:

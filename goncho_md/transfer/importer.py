@@ -23,6 +23,7 @@ from goncho_md.transfer.items import Item, mended
 from goncho_md.transfer.masks import masks
 from goncho_md.transfer.readers import read_source
 from goncho_md.transfer.whole_files import import_file, import_note
+from goncho_md.vault import erased
 from goncho_md.vault.layout import profile_space
 from goncho_md.vault.names import derived_id
 
@@ -33,6 +34,10 @@ def import_source(
     writer: Writer, claims: Claims, source: Path, *, dry_run: bool, workspace: str | None, root: Path | None
 ) -> Imported:
     items, skipped, left_out = _choose(source, workspace)
+    if purged := erased.sources(writer.reader.store):
+        gone = {id(item) for item in items if _source(writer, item) in purged}
+        skipped += [Skipped(item.where, "it was imported before, and purged") for item in items if id(item) in gone]
+        items = [item for item in items if id(item) not in gone]
     profiles = tuple(sorted({item.profile or writer.rights.profile for item in items}))
     if dry_run:
         found = Counter(item.kind for item in items)
@@ -84,6 +89,18 @@ def _choose(source: Path, workspace: str | None) -> tuple[list[Item], list[Skipp
         else:
             items.append(mended(item))
     return items, skipped, dict(left_out)
+
+
+def _source(writer: Writer, item: Item) -> str | None:
+    """What a purge noted of this item, if it has a place in its source by which it can be known."""
+    with suppress(*_REFUSALS):  # it is refused again, and reported, in its turn
+        reader = _fenced(writer, item).reader
+        if item.kind == "note":
+            return erased.source(reader.rights.space, reader.peer, item.more["source"])
+        if ref := item.more.get("ref"):
+            where = (writer.label(part, "name") for part in (item.session or "imported", ref))
+            return erased.source(reader.rights.space, reader.peer, *where)
+    return None
 
 
 def _index_hand_edits(writer: Writer, items: Sequence[Item]) -> None:

@@ -1,4 +1,4 @@
-"""The list of commits that a purge replaced. It travels with the vault, so that no pull brings one back."""
+"""The list of what purges took. It travels with the vault, so that no pull or import brings any of it back."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from goncho_md.git import remotes
 from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
 from goncho_md.vault.layout import ERASED
+from goncho_md.vault.names import derived_id
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _NOTE = "# Commits that `goncho-md purge` replaced. A pull refuses any history that holds one.\n"
 _UNMERGED = "unmerged "
+_SOURCE = "source "
 
 
 def commits(store: Store, at: str) -> dict[str, bool]:
@@ -27,8 +29,18 @@ def commits(store: Store, at: str) -> dict[str, bool]:
     return {line: line not in unmerged for line in lines if line.isalnum()}
 
 
-def extended(store: Store, replaced: Collection[str], merged: Collection[str]) -> bytes:
+def source(space: str, *where: str | None) -> str:
+    """The line for an import's item, made of its place in the source and not of its text."""
+    return _SOURCE + derived_id(space, *(part or "" for part in where))
+
+
+def sources(store: Store) -> set[str]:
+    return {line for line in text_of(store.read(ERASED)).splitlines() if line.startswith(_SOURCE)}
+
+
+def extended(store: Store, replaced: Collection[str], merged: Collection[str], sources: Collection[str]) -> bytes:
     lines = [*sorted(replaced), *(_UNMERGED + commit for commit in sorted(replaced) if commit not in merged)]
+    lines += sorted(sources)
     return (store.read(ERASED) or _NOTE.encode()) + "".join(f"{line}\n" for line in lines).encode()
 
 

@@ -18,7 +18,10 @@ _LONGEST_ROW = 100
 
 _BOUNDARY = lazy(r"^-{3,}[ \t]*$", re.MULTILINE)
 _KEY_LINE = lazy(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*:(?:[ \t]+(.*))?$""", re.MULTILINE)
-_LOOSE_KEY = lazy(r"""^[^\S\n]*["']?([\w-]+)["']?[ \t]*[:=](.*(?:\n[ \t]*- .*)*)""", re.MULTILINE)
+_LOOSE_KEY = lazy(
+    r"""^[^\S\n]*["']?([\w-]+)["']?[ \t]*[:=]((?:[ \t]*\n[ \t]+(?![\w-]+:\s)(?=[^\s#-]))?.*(?:\n[ \t]*- .*)*)""",
+    re.MULTILINE,
+)
 _GUARD_KEY = lazy(r"^[^\S\n]*(?:(?:id|peer):|status:\W*(?:forgotten|rejected|superseded)\b)", re.MULTILINE)
 # Keys and a closing rule near the top, where the opening rule is missing, indented or below a title.
 _MISPLACED = lazy(r"(?:(?!```|~~~).*\n){0,3}?((?:[ \t]*[\w-]+:.*\n(?:[ \t]*[-#] .*\n)*)+)[ \t]*---")

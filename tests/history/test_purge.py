@@ -356,3 +356,19 @@ def test_a_purge_waits_for_a_push_that_is_under_way(laptop, monkeypatch):
     laptop.push()
     purging.join()
     assert (traces(laptop.path, "zorblax"), holding(laptop)) == ([], ["refs/heads/main"])
+
+
+def test_an_import_does_not_bring_back_what_was_purged(mem, tmp_path):
+    said = [("Ana", "My zorblax"), ("Bo", f"Listen. {SECRET}"), ("Bo", "Hello")]
+    lines = [json.dumps({"speaker": speaker, "text": text}) + "\n" for speaker, text in said]
+    chat, diary = put(tmp_path, "chat.jsonl", "".join(lines)), put(tmp_path, "diary.md", "Feed the zorblax.")
+    for source in (chat, diary):
+        mem.import_from(source)
+    found = {hit.text: hit.id for hit in mem.search("zorblax")}
+    claim = mem.remember(SECRET, evidence=[found.pop(f"Listen. {SECRET}")])
+    mem.history.purge([claim.id, *found.values()])
+
+    chat.write_text("".join(lines) + json.dumps({"speaker": "Ana", "text": "Later"}))
+    results = [mem.import_from(source) for source in (chat, diary)]
+    assert [(result.counts, len(result.skipped)) for result in results] == [({"message": 1}, 2), ({}, 1)]
+    assert traces(mem.path, "zorblax") == []

@@ -216,7 +216,7 @@ def test_a_broken_header_never_revives_a_retired_memory(mem, header):
     assert [path for path, _ in problems(mem)] == [CLAIM]
 
 
-@pytest.mark.parametrize("peer", ["peer: ana", "peer:\n  - ana", "peer:ana"])
+@pytest.mark.parametrize("peer", ["peer: ana", "peer:\n  - ana", "peer:ana", "peer:\n  ana"])
 def test_a_broken_header_still_fences_a_peers_memory(mem, peer):
     put(mem.path, CLAIM, f"---\n{peer}\ntitle: A: B\n---\nOtters.\n")
     assert (len(mem.for_peer("ana").search("otters")), mem.for_peer("bo").search("otters")) == (1, [])
