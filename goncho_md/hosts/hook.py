@@ -16,6 +16,7 @@ from goncho_md.hosts.events import Answer, Event, read_event, reply
 from goncho_md.hosts.told import Told
 from goncho_md.memory import Memory
 from goncho_md.model import Pack
+from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.spool import Spool
@@ -28,6 +29,7 @@ _PROMPT_TOKENS = 700
 _ACTION_TOKENS = 400
 _HANDOFF_CHARACTERS = 2400
 _TOPICS_CHARACTERS = 500
+_CUE_CHARACTERS = 4000
 _ABANDONED_HOURS = 6
 _RESUMABLE_HOURS = 30 * 24
 _PROMPTS_TO_REFLECT = 5
@@ -126,7 +128,7 @@ class Hook:
         now = dates.precise()
         self._state.add("prompt", prompt)
         self._state.add("asked at", now)
-        cue = cue_in(prompt)
+        cue = cue_in(redacted_start(prompt, _CUE_CHARACTERS))
         if cue and cue.kind == "request":
             self._state.add(
                 "request", *({"words": words, "at": now, "root": str(self._root or "")} for words in cue.said)

@@ -13,7 +13,7 @@ from goncho_md.errors import GonchoError
 from goncho_md.hosts.switch import is_off
 from goncho_md.memory import Memory
 from goncho_md.model import Hit
-from goncho_md.text.secrets import redact
+from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line, printable
 from goncho_md.text.words import content_terms
 from goncho_md.vault.quotes import ANSWERED, ASKED
@@ -77,5 +77,5 @@ def _last_turns(transcript: str) -> dict[str, list[str]]:
                 with suppress(ValueError, KeyError, TypeError):
                     message = json.loads(line)["message"]
                     if (text := spoken_text(message["content"])) and not text.startswith("<"):
-                        said[message["role"]].append(redact(text[:8000]))
+                        said[message["role"]].append(redacted_start(text, 8000))
     return said

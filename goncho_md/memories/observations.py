@@ -11,6 +11,7 @@ from goncho_md.errors import InputError
 from goncho_md.memories.anchors import propose_anchor
 from goncho_md.memories.messages import add_turns
 from goncho_md.model import Written
+from goncho_md.text.secrets import redacted_start
 from goncho_md.vault import dates
 from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.settings import choice
@@ -55,9 +56,8 @@ def observe(
 
 
 def _bounded(writer: Writer, text: str) -> str:
-    """Redacted first, so that the cut cannot leave half a secret that no pattern would know."""
     if isinstance(text, str):
-        text = text[: 8 * FIELD_BYTES].encode("utf-8", "replace").decode().replace("\0", "\ufffd")
+        text = redacted_start(text, FIELD_BYTES + 1).encode("utf-8", "replace").decode().replace("\0", "\ufffd")
     clean = writer.text(text, "observation").encode()
     return (
         clean.decode() if len(clean) <= FIELD_BYTES else clean[: FIELD_BYTES - 10].decode(errors="ignore") + " … [cut]"

@@ -12,6 +12,7 @@ from goncho_md.text.shapes import Span, shaped_secrets
 
 _COLOUR = lazy(r"((?:\x1b|\\(?:x1[bB]|u001[bB]|033|e)|\^\[)\[[\d;]{0,20}[mK])")
 _MASK = lazy(r"\[?REDACTED (?:[a-z]{3,7}-(?:key|token)|jwt|token|password|secret|private)]?")
+_PRIVATE = lazy(r"(?i)<private>")
 _PASSES = 6
 
 
@@ -57,3 +58,8 @@ def redact(text: str, is_harmless: Callable[[str], bool] = lambda _: False) -> s
             break
         text = "".join(pieces) + text[at:]
     return text
+
+
+def redacted_start(text: str, length: int) -> str:
+    """Masked first and then cut, or the cut could leave a part that no pattern knows. Only a private span is long."""
+    return redact(text if _PRIVATE.search(text, 0, 8 * length) else text[: 8 * length])[:length]

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goncho_md import files, handover
-from goncho_md.text.secrets import redact
+from goncho_md.text.secrets import redacted_start
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.quotes import Said
 
@@ -200,4 +200,4 @@ def _kept(kind: str, value: Any, left: Callable[[str], str]) -> Any:
 def _masked(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _masked(item) for key, item in value.items()}
-    return redact(value)[:_LONGEST] if isinstance(value, str) else value
+    return redacted_start(value, _LONGEST) if isinstance(value, str) else value
