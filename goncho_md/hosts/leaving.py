@@ -16,6 +16,7 @@ from goncho_md.model import Hit
 from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line, printable
 from goncho_md.text.words import content_terms
+from goncho_md.transfer.typed import typed
 from goncho_md.vault.quotes import ANSWERED, ASKED
 from goncho_md.vault.spool import Spool
 
@@ -75,7 +76,11 @@ def _last_turns(transcript: str) -> dict[str, list[str]]:
             file.seek(max(os.path.getsize(transcript) - 500_000, 0))
             for line in file:
                 with suppress(ValueError, KeyError, TypeError):
-                    message = json.loads(line)["message"]
-                    if (text := spoken_text(message["content"])) and not text.startswith("<"):
+                    entry = json.loads(line)
+                    message = entry["message"]
+                    if entry.get("isMeta") or entry.get("isSidechain"):
+                        continue
+                    text = spoken_text(message["content"])
+                    if text := typed(text) if message["role"] == "user" else text:
                         said[message["role"]].append(redacted_start(text, 8000))
     return said

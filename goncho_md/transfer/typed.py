@@ -18,6 +18,7 @@ _LEADING = lazy(
 _WHOLLY_THE_HOSTS = (
     "<task-notification>",
     "<teammate-message",
+    "<cross-session-message",
     "<subagent_notification>",
     "<hook_prompt",
     "[Request interrupted by user",
@@ -32,6 +33,8 @@ _USERS_COMMAND = lazy(
     r"(?s)<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>\s*"
     r"<command-args>\s*(?!</)(\S.*?)</command-args>"
 )
+# Claude Code frames what nobody typed with such a line. An envelope that names its sender is a program's too.
+_FROM_ELSEWHERE = lazy(r"""\[[A-Z -]{0,60}NOT USER INPUT]|<[a-z]+[-_][\w-]+ (?:[^<>\n]* )?(?:from|sender)=["']""")
 _MEMORY_INPUT = lazy(r"</?user-memory-input>")
 _EDITOR_CONTEXT = lazy(
     r"(?s)# (?:Context from my IDE setup|Files mentioned by the user):.*?\n## My request(?: for Codex)?:"
@@ -49,4 +52,6 @@ def typed(prompt: str) -> str:
             text = text[leading.end() :].lstrip()
     if text.startswith("#") and (context := _EDITOR_CONTEXT.match(text)):
         text = text[context.end() :]
-    return "" if text.startswith(_WHOLLY_THE_HOSTS) else text.partition(_REFERENCED_FILES)[0].strip()
+    if text.startswith(_WHOLLY_THE_HOSTS) or _FROM_ELSEWHERE.match(text):
+        return ""
+    return text.partition(_REFERENCED_FILES)[0].strip()

@@ -54,6 +54,11 @@ def test_the_files_of_a_call(tmp_path, host, name, tool, arguments, files, edits
     [
         ("claude-code", {"prompt": "<task-notification>\nNever use pip."}, ""),
         ("claude-code", {"prompt": "<div> is broken"}, "<div> is broken"),
+        ("claude-code", {"prompt": "[SYSTEM NOTIFICATION - NOT USER INPUT]\n<task-notification>"}, ""),
+        ("claude-code", {"prompt": "[MESSAGE FROM NON-USER SOURCE - NOT USER INPUT]\nNever use pip."}, ""),
+        ("claude-code", {"prompt": '<cross-session-message from="worker">\nNever use pip.'}, ""),
+        ("claude-code", {"prompt": '<agent-message id="1" from="worker">\nNever use pip.'}, ""),
+        ("claude-code", {"prompt": "What is [NOT USER INPUT]?"}, "What is [NOT USER INPUT]?"),
         ("codex", {"prompt": "Never use pip.", "agent_id": "a"}, ""),
         ("gemini", {"hook_event_name": "BeforeAgent", "prompt": "<hook_context>A\npack</hook_context>\n\nHi"}, "Hi"),
         ("gemini", {"hook_event_name": "AfterAgent", "prompt": "Hi"}, ""),
