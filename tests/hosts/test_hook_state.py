@@ -37,3 +37,36 @@ def test_a_private_block_of_any_length_is_kept_nowhere(mem, fire, tmp_path, line
     mem.observe("direct", "tool_result", text, input=text)
     assert "walrus" not in kept(mem)
     assert "Last answer: My notes follow [REDACTED private] and that is all." in kept(mem)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "folder", "is_kept"),
+    [
+        ("Bash", {"command": "grep -rh kiln ~/link/profiles"}, ".", False),
+        ("Bash", {"command": 'cat "${HOME}"/link/*/*/claims/*/*.md|head'}, ".", False),
+        ("Bash", {"command": "cd $MINE;git log -p"}, ".", False),
+        ("Bash", {"command": "git --git-dir=~/link/.git show"}, ".", False),
+        ("Bash", {"command": "git log -p"}, "vault", False),
+        ("Bash", {"command": "rg kiln $MINE/.."}, ".", False),
+        ("Grep", {"pattern": "kiln", "path": "~/link"}, ".", False),
+        ("mcp__files__read", {"file": "~/link/profiles/default/GONCHO_MEMORY.md"}, ".", False),
+        ("Bash", {"command": "grep -r kiln . # it's here"}, ".", True),
+        ("Bash", {"command": "ls $MINE/.."}, ".", True),
+    ],
+)
+def test_what_is_read_out_of_the_vault_is_not_captured(
+    mem, fire, project, home, monkeypatch, tool, arguments, folder, is_kept
+):
+    (home / "link").symlink_to(mem.path)
+    monkeypatch.setenv("MINE", str(mem.path))
+    cwd = str(mem.path if folder == "vault" else project)
+    fire("PostToolUse", tool_name=tool, tool_input=arguments, tool_response="port 8123", cwd=cwd)
+    assert ("8123" in kept(mem)) == is_kept
+
+
+def test_a_search_of_the_project_is_kept_without_its_lines_from_a_vault(mem, fire):
+    found = (
+        "src/kiln.py:3:PORT = 9000\n.memory/workspace/claims/2026-01/the-kiln.md:7:The kiln is on 8123.\nb.py:1:kiln"
+    )
+    fire("PostToolUse", tool_name="Bash", tool_input={"command": "grep -rn kiln ."}, tool_response={"stdout": found})
+    assert "9000" in kept(mem) and "b.py" in kept(mem) and "8123" not in kept(mem)
