@@ -18,6 +18,7 @@ from typing import NamedTuple
 from goncho_md.project.commit_tree import CommitTree
 from goncho_md.project.source import as_text, uncommented
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
+from goncho_md.text.languages import ENGLISH, clues, is_sure
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms
 from goncho_md.verify.checkers.values import same_value
@@ -69,7 +70,7 @@ def settings(stated: Stated, line: str, cited: Sequence[str], then: CommitTree) 
     """Those that bear most on the line. `cited` is the files that the text points to."""
     near = line[max(stated.start - 100, 0) : stated.start + 100]
     words = {term for term in content_terms(near) if not term.isdigit()} - set(content_terms(stated.value))
-    found = list(_bearing(stated.value, words, cited, then))
+    found = list(_bearing(stated.value, words, cited, then, is_foreign=not is_sure(ENGLISH, clues(near))))
     best = max((shared for shared, _, _ in found), default=0)
     chosen = [(path, code) for shared, path, code in found if shared == best]
     if len(chosen) > _MAX_SETTINGS:
@@ -104,8 +105,13 @@ def _as_arithmetic(setting: Setting, lines: Sequence[str]) -> tuple[str, str] | 
     return (old[2], news[0][2]) if old and len(news) == 1 and re.search(r"[*<+]", old[2] + news[0][2]) else None
 
 
-def _bearing(value: str, words: set[str], cited: Sequence[str], then: CommitTree) -> Iterator[tuple[int, str, str]]:
-    """How much each setting with this value shares with the words, its file and its line."""
+def _bearing(
+    value: str, words: set[str], cited: Sequence[str], then: CommitTree, *, is_foreign: bool
+) -> Iterator[tuple[int, str, str]]:
+    """How much each setting with this value shares with the words, its file and its line.
+
+    Words in another language are not the code's, so there it is enough that the cited file has the number just once.
+    """
     is_number = value[0].isdigit()
     is_rare = is_number and len(value.rstrip("0")) > 2
     holders = [path for path in then.holding(value) if not is_aside(path)] if is_number and len(value) > 1 else []
@@ -115,7 +121,7 @@ def _bearing(value: str, words: set[str], cited: Sequence[str], then: CommitTree
     then.prefetch(paths)
     for path in paths:
         lines = _lines_with(value, then.parsed(path, as_text) or "")
-        is_only_one = path in cited and len(lines) == 1 and is_number and value not in ("0", "1", "2")
+        is_only_one = is_foreign and path in cited and len(lines) == 1 and is_number and value not in ("0", "1", "2")
         for line in lines:
             lowered = line.lower()
             if (is_only_one or any(word[:4] in lowered for word in words)) and _keys(value, line):

@@ -10,6 +10,7 @@ from goncho_md.model import Citation
 from goncho_md.project.languages import SOURCE, language_of
 from goncho_md.project.outline.lookup import Lookup, Name, Place
 from goncho_md.project.outline.model import Definition, Param
+from goncho_md.project.source import uncommented
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.text import one_line
 from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
@@ -149,7 +150,7 @@ def _as_stated(citation: Citation, places: Sequence[Place], tree: Tree) -> Findi
     troubles = []
     for path, entry in places:
         try:
-            trouble = _wrong_params(citation, path, entry, tree) or _wrong_value(citation, entry)
+            trouble = _wrong_params(citation, path, entry, tree) or _wrong_value(citation, path, entry, tree)
         except UndecidableError as error:
             doubt = error
             continue
@@ -188,13 +189,27 @@ def _wrong_params(citation: Citation, path: str, entry: Definition, tree: Tree) 
     return "it", f"`{entry.name}({one_line(', '.join(param.rest + param.name for param in _own(signature)), 200)})`"
 
 
-def _wrong_value(citation: Citation, entry: Definition) -> Trouble | None:
+def _wrong_value(citation: Citation, path: str, entry: Definition, tree: Tree) -> Trouble | None:
+    """Beside a parameter, the value is that parameter's default."""
     if citation.value is None:
         return None
-    same = None if entry.value is None else same_value(citation.value, entry.value)
+    name, value, subject = entry.name, entry.value, f"`{entry.name}`"
+    if citation.params:
+        name = citation.params[-1].removesuffix("=")
+        value, subject = _default(name, path, entry, tree), f"the default of `{name}`"
+    same = None if value is None else same_value(citation.value, value)
     if same is None:
         raise UndecidableError("its value is computed")
-    return None if same else (f"`{entry.name}`", shown(entry.name, entry.value or ""))
+    return None if same else (subject, shown(name, value or ""))
+
+
+def _default(parameter: str, path: str, entry: Definition, tree: Tree) -> str | None:
+    if not any(param.name == parameter and param.optional for param in entry.params or ()):
+        return None
+    code = "\n".join((tree.parsed(path, uncommented) or "").split("\n")[entry.line - 1 : entry.end])
+    written = r"""("[^"]*"|'[^']*'|[^,()\[{]+?)"""
+    found = re.search(rf"[(,][^(,=]*?\b{re.escape(parameter)}\b[^=()]*=\s*(?:{written}\s*[,)])?", code[:4000])
+    return found and found[1]
 
 
 def _signature(path: str, entry: Definition, tree: Tree) -> tuple[Param, ...] | None:

@@ -73,7 +73,7 @@ class Names:
         for at in parameters:
             self.used.add(at)
             if (taker := statements.taker(sentence, at, takers)) is not None:
-                self._add_parameter(self._names[taker], sentence.tokens[at].text.lstrip("*"))
+                self._add_parameter(self._names[taker], at)
 
     def _name(self, at: int, token: Token) -> _Name | None:
         text = token.text
@@ -89,17 +89,24 @@ class Names:
         is_symbol = symbol is not None and (symbol.target != text or wording.called(self._sentence, at, SYMBOL_NOUNS))
         if not (symbol or _KEY.fullmatch(text)) or (_NOT_NAMES.fullmatch(text) and not is_symbol):
             return None
-        if value is None and "(" not in text and (value := statements.value(self._sentence, at)):
+        may_have_one = "(" not in text or (text.endswith("()") and " defaults to " in self._prose)
+        if value is None and may_have_one and (value := statements.value(self._sentence, at)):
             self.used.add(-1 if value.token is None else value.token)
+        if symbol and value and "default" in self._prose and (default := shapes.assignment(value.text)):
+            symbol = replace(symbol, params=(f"{default[0]}=",))
+            value = value._replace(text=default[1])
         later = (other.text for other in self._sentence.tokens[at + 1 : at + 3] if other.text.startswith("("))
         if symbol and "signature" in self._prose and (spelled := shapes.symbol(f"_{next(later, '')}")):
             symbol = replace(symbol, params=symbol.params or spelled.params)
         return _Name(at, text, symbol, value, is_symbol or bool(symbol and symbol.params), token.form == "code")
 
-    def _add_parameter(self, name: _Name, parameter: str) -> None:
+    def _add_parameter(self, name: _Name, at: int) -> None:
         if name.symbol:
+            parameter = self._sentence.tokens[at].text.lstrip("*")
             symbol = replace(name.symbol, params=(*(name.symbol.params or ()), f"{parameter}="))
-            self._names[name.at] = name._replace(symbol=symbol, is_symbol=True, value=None)
+            is_default = "default" in self._prose and not name.symbol.params
+            value = statements.value(self._sentence, at) if is_default else None
+            self._names[name.at] = name._replace(symbol=symbol, is_symbol=True, value=value)
 
     def nearest(self, at: int, fits: Callable[[str], bool]) -> File | None:
         """The file that the token goes with: the one that follows it by "in", else the closest."""

@@ -21,8 +21,9 @@ _QUOTES = lazy(r"\b(?:contains?|has|says|sets|includes|line|reads|starts|calls|d
 _NOT_NOW = lazy(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|later|newer|least|dropped)\b")
 _VERSIONED = lazy(
     r"(?<![\w'-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by"
-    r"|requires?|needs?|using) )"
-    rf"([A-Za-z][\w-]{{1,40}}|{MARK}(?= {MARK}| \d)):? \(?(?:(?:is )?(?:pinned )?(?:to|at) |version )?"
+    r"|requires?|needs?|using|minimum) )"
+    rf"([A-Za-z][\w-]{{1,40}}|{MARK}(?= {MARK}| [\d>≥]| version)):? \(?"
+    r"(?:(?:is )?(?:pinned )?(?:to|at) |version(?: is|:)? )?(?:>= ?|≥ ?)?"
     rf"(?:v?(\d{{1,4}})(?![\w%])|{MARK})"
 )
 
@@ -202,9 +203,13 @@ class Reader:
             version = found[2] or self._tokens[self._prose[: found.end()].count(MARK) - 1].text
             name = self._tokens[self._prose[: found.start()].count(MARK)] if found[1] == MARK else None
             is_module = name is None or name.form == "word"
-            if is_module and re.fullmatch(r"[~^v]?\d+(?:\.[\dx]+)*", version):
-                at_least = "+" * bool(re.match(r"\+| or (?:later|newer|higher|above)", self._prose[found.end() :]))
-                citation = Citation("dependency", name.text if name else found[1], value=version + at_least)
+            if is_module and re.fullmatch(r"(?:[~^v]|>=)?\d+(?:\.[\dx]+)*", version):
+                is_floor = re.search(
+                    r"(?i)>=|≥|minimum", self._prose[max(found.start() - 20, 0) : found.end()] + version
+                )
+                is_floor = is_floor or re.match(r"\+| or (?:later|newer|higher|above)", self._prose[found.end() :])
+                value = version.removeprefix(">=") + "+" * bool(is_floor)
+                citation = Citation("dependency", name.text if name else found[1], value=value)
                 start = self._tokens[self._prose[: found.end()].count(MARK) - 1].start if not found[2] else None
                 yield Mention((citation,), start or self._sentence.start, True, limit=Confidence.PLAUSIBLE)
 

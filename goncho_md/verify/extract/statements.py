@@ -13,7 +13,8 @@ from goncho_md.verify.extract.sentences import MARK, Sentence
 from goncho_md.verify.extract.wording import AND, THING
 
 _SUBJECT = (
-    rf"(?: {THING}| value)?(?:,? \(?(?:(?:defined |set |declared |see )?(?:in|from|of|under) )?{MARK}\)?){{0,2}},?"
+    rf"(?: {THING}| value| parameter| argument)?"
+    rf"(?:,? \(?(?:(?:defined |set |declared |see )?(?:in|from|of|under) )?{MARK}\)?){{0,2}},?"
 )
 _IS = (
     r"(?: (?:which |that )?(?:is|are|equals|remains|stays|holds|has been|defaults to|points (?:to|at))"
