@@ -150,6 +150,7 @@ class AsyncHistory(_Awaitable[History]):
 
 class AsyncReview(_Awaitable[Review]):
     list = _wrap(Review.list)
+    cards = _wrap(Review.cards)
     tidy = _wrap(Review.tidy)
     source = _wrap(Review.source)
     preview_fix = _wrap(Review.preview_fix)
@@ -241,6 +242,9 @@ class AsyncMemory(_Awaitable[Memory]):
 
     def as_agent(self) -> AsyncMemory:
         return self._over(self.memory.as_agent(), self._writer)
+
+    def as_shown(self, *shown: str) -> AsyncMemory:
+        return self._over(self.memory.as_shown(*shown), self._writer)
 
     def for_peer(self, peer: str) -> AsyncMemory:
         return self._over(self.memory.for_peer(peer), self._writer)

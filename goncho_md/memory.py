@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from goncho_md.access.reader import Reader, Root
 from goncho_md.errors import InputError
-from goncho_md.index.view import Filters
+from goncho_md.index.view import Filters, Shown
 from goncho_md.recall.search import Search, recall
 from goncho_md.text.text import storable
 from goncho_md.text.tokens import TokenCounter, count_tokens
@@ -187,6 +187,13 @@ class Memory:
             return self
         return Memory(self._reader.acting(actor=default_agent(self._reader.rights.space)), self._shared)
 
+    def as_shown(self, *shown: str) -> Memory:
+        """A handle that changes only what was shown, and raises `ConflictError` for anything else.
+
+        Pass the `hash` of each record and the `shown` of each review card that the person was looking at.
+        """
+        return Memory(self._reader.acting(shown=Shown(" ".join(shown).split())), self._shared)
+
     def for_peer(self, peer: str) -> Memory:
         """A handle that sees and writes this peer's memory, and sees what belongs to no peer."""
         encode_name(peer, "peer")
@@ -274,7 +281,7 @@ class Memory:
 
         To record that a fact changed, use `remember(supersedes=...)`.
         """
-        return self._on(scope)._claims.update(
+        return self._holding(id, scope)._claims.update(
             id,
             text,
             title=title,
@@ -289,7 +296,7 @@ class Memory:
 
     def forget(self, id: str, *, reason: str | None = None, scope: str | None = None) -> Written:
         """Retire a memory. Its file stays, as a tombstone."""
-        return self._on(scope)._claims.forget(id, reason, scope)
+        return self._holding(id, scope)._claims.forget(id, reason, scope)
 
     def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
         """Append turns to a session's transcript, as one commit."""
@@ -454,7 +461,7 @@ class Memory:
         from goncho_md.review.fix import fix_memories
 
         return fix_memories(
-            self._on(scope)._writer,
+            (self._holding(id, scope) if id else self._on(scope))._writer,
             self._shared.verifiers,
             resolve_root(root),
             scope=scope,
@@ -477,7 +484,7 @@ class Memory:
         """
         from goncho_md.review.confirm import confirm
 
-        writer = self._on(scope)._writer.holding(id, scope)
+        writer = self._writer.holding(id, scope)
         return confirm(
             writer, self._shared.verifiers, id, root=resolve_root(root), scope=scope, reason=reason, proof=proof
         )
@@ -779,6 +786,10 @@ class Memory:
     def _on(self, scope: str | None) -> Memory:
         reader = self._reader.on(scope)
         return self if reader is self._reader else Memory(reader, self._shared)
+
+    def _holding(self, key: str, scope: str | None) -> Memory:
+        """With a team, the workspace is in two vaults."""
+        return self if scope != "workspace" or self._writer.holding(key, scope) is self._writer else self._on(scope)
 
     def _remote(self, name: str | None) -> Remote:
         from goncho_md.sync.remote import Remote

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from goncho_md import files
 from goncho_md.access.reader import Reader
 from goncho_md.access.saved import Saved
+from goncho_md.access.shown import turn_mark
 from goncho_md.access.target import Target
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError, StorageError
 from goncho_md.text.secrets import find_secrets, redact
@@ -49,6 +50,11 @@ class Writer:
     def require_open_policy(self) -> None:
         if self.proposing:
             raise PermissionDeniedError("This profile's policy is `propose`, so only a person can do that.")
+
+    def require_shown(self, what: str, *marks: str) -> None:
+        """One of the marks is enough."""
+        if self.rights.shown is not None and self.rights.shown.marks.isdisjoint(marks):
+            raise ConflictError(f"{what} has changed since it was shown, so nothing was done. Look at it again.")
 
     @property
     def proposing(self) -> bool:
@@ -134,6 +140,9 @@ class Writer:
             raise PermissionDeniedError(f"{target.record.path} is shared by all peers. Change it without a peer.")
         if key not in (target.record.id, target.record.path) and target.record.kind != "transcript":
             raise InputError(f"{one_line(key)} is one part of {target.record.path}. Edit the file by hand.")
+        if target.record.kind != "review":  # a question is shown as its item
+            turns = (turn_mark(key, part.text) for part in target.document.parts if part.id == key)
+            self.require_shown(target.record.path, target.record.hash, *turns)
         return target
 
     def new_path(self, space: str, kind: str, name: str, identity: str) -> str:
@@ -196,6 +205,9 @@ class Writer:
                     changes, actor=self.rights.actor, operation=operation, summary=redact(summary), ids=listed
                 )
                 self._index(changes, documents)
+                if shown := self.rights.shown:  # the next of many decisions may be about the same file
+                    versions = [(content_hash(old), content_hash(new)) for _, old, new in changes if old and new]
+                    shown.marks |= {new for old, new in versions if old in shown.marks}
         return saved
 
     def save_uncommitted(self, change: Change) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import unicodedata
 from collections.abc import Container, Iterator
 from itertools import chain
 from pathlib import Path
@@ -30,6 +29,7 @@ from goncho_md.cli.shell import (
 from goncho_md.errors import GonchoError
 from goncho_md.memory import Memory
 from goncho_md.model import ReviewItem
+from goncho_md.review.cards import Card
 from goncho_md.review.decisions import DECISIONS, label_of
 from goncho_md.review.queue import KINDS
 from goncho_md.text.text import one_line
@@ -44,7 +44,7 @@ DECISION depends on the item's kind. {_BY_KIND}
 The page's words for these work too, in quotes, and so do the names that the vault records:
 {", ".join(RESOLUTIONS)}.
 
-To end a recheck use `confirm`, and to apply a move use `verify --fix`.
+To apply a move, use `verify --fix`.
 """
 
 
@@ -79,23 +79,23 @@ def review(context: click.Context, root: str | None, scope: str | None) -> None:
 def _walk(memory: Memory, root: Path | None, scope: str | None) -> None:
     items = memory.review.list(root=root, scope=scope)
     for number, item in enumerate(items, 1):
-        decisions = {decision.resolution[0]: decision for decision in DECISIONS[item.kind]}
-        keys = {key: decision.label for key, decision in decisions.items()} | {"n": "next", "q": "quit"}
-        click.echo(
-            "\n".join(
-                [
-                    f"\n{number}/{len(items)}",
-                    *_shown(item),
-                    "  ".join(f"{style(key, bold=True)} {word}" for key, word in keys.items()),
-                ]
-            )
-        )
+        [card] = memory.review.cards([item], root=root)
+        decisions = {decision.resolution[0]: decision for decision in card.decisions}
+        keys = {key: decision.label for key, decision in decisions.items()}
+        keys |= ({"m": "Apply the move"} if card.fix else {}) | {"n": "next", "q": "quit"}
+        choices = "  ".join(f"{style(key, bold=True)} {word}" for key, word in keys.items())
+        click.echo("\n".join([f"\n{number}/{len(items)}", *_shown(card), choices]))
         if (key := _key(keys)) == "q":
             return
+        shown = memory.as_shown(card.shown)
         try:
             if decision := decisions.get(key):
-                memory.review.resolve(item.id, decision.resolution, root=root, scope=scope)
-                click.echo(style(f"Decided: {decision.label}.", "green"))
+                shown.review.resolve(item.id, decision.resolution, root=root, scope=scope)
+            elif root and key == "m":
+                shown.fix(root, id=item.path, scope=scope)
+            else:
+                continue
+            click.echo(style(f"Decided: {keys[key]}.", "green"))
         except GonchoError as error:
             click.echo(style(error, "yellow"))
     click.echo("That is all." if items else "Nothing to review.")
@@ -111,22 +111,21 @@ def _key(keys: Container[str]) -> str:
     return key or "q"
 
 
-def _visible(text: str) -> str:
-    """A person cannot judge what they cannot see."""
-    return "".join(
-        f"<U+{ord(char):04X}>" if unicodedata.category(char) == "Cf" or char >= "\U000e0000" else char for char in text
-    )
-
-
-def _shown(item: ReviewItem) -> Iterator[str]:
+def _shown(card: Card) -> Iterator[str]:
+    item = card.item
     yield f"{style(item.kind, 'yellow', bold=True)} {style(item.id, bold=True)}  {place(item.path, item.line)}"
     if item.reason:
         yield f"  {style(item.reason, 'dim')}"
     if item.resolution:
         yield f"  Decided: {style(label_of(item.kind, item.resolution))}."
-    newer = _visible(item.text) if item.kind == "quarantined" else item.text
-    for label, text in (("newer: " if item.related_text else "", newer), ("older: ", item.related_text)):
-        yield from (f"  > {style(line)}" for line in (label + text).split("\n")) if text else ()
+    for side in reversed(card.sides) if item.kind == "conflict" else card.sides:
+        label = f"{side.title.lower()}: " if len(card.sides) > 1 else ""
+        yield from (f"  > {style(line)}" for line in (label + side.text).split("\n"))
+        yield from [f"    {style(side.by, 'dim')}"] if side.by else []
+    if card.fix and card.subject:
+        moved = [line for line in card.fix.split("\n") if line not in card.subject.text.split("\n")]
+        yield from (f"  > after the move: {style(line)}" for line in moved)
+    yield from [f"  {style(card.effect, 'dim')}"] if card.effect else []
 
 
 @review.command("list", cls=Command)
@@ -138,7 +137,7 @@ def list_(root: str | None, **options: Any) -> None:
     """List what waits for a decision."""
     memory = open_memory()
     items = memory.review.list(root=project_root(root, memory), **options)
-    lines = [line for item in items for line in (*_shown(item), *_how_to_decide(item))]
+    lines = [line for card in memory.review.cards(items) for line in (*_shown(card), *_how_to_decide(card.item))]
     emit({"items": items}, lines or ["Nothing to review."])
 
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, PermissionDeniedError
 from goncho_md.git import objects
-from goncho_md.history.replacements import Ties, settled
+from goncho_md.history.replacements import Ties, Versions, settled
 from goncho_md.model import Commit, Record
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
+from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import within_space
 from goncho_md.vault.lines import ClashError
 from goncho_md.vault.merge import merge
@@ -47,7 +48,10 @@ def differences(reader: Reader, commit: str, spaces: Sequence[str]) -> list[obje
 def reverting(
     reader: Reader, commits: Sequence[str], spaces: Sequence[str], strict: bool, only: Subject | None = None
 ) -> tuple[list[Change], list[str]]:
-    """The changes that undo these commits, newest first, and the files left alone as someone has changed them since."""
+    """The changes that undo these commits, newest first, and the files left alone as someone has changed them since.
+
+    If it is `strict`, such a file is an error unless other memories of its commit can be undone without it.
+    """
     store = reader.store
     repo = store.committer.repo
     prefix = store.committer.prefix
@@ -76,16 +80,28 @@ def reverting(
             try:
                 wanted[path] = _undone(path, before, after, wanted[path])
             except ClashError:
-                if strict:
-                    raise ConflictError(
-                        f"{path} has changed since {commit[:10]}. Revert the later change first, or edit it."
-                    ) from None
                 clashed.add(then)
-        for then in ties.of(clashed):
+        left = ties.of(clashed)
+        rest = [then for then in paths if then not in left and kind_at(then).searched]
+        # A file that the commit removed may be the earlier name of one that has changed.
+        if strict and clashed and (not rest or any(versions[then][1] is None for then in rest)):
+            raise ConflictError(
+                f"{paths[min(clashed)]} has changed since {commit[:10]}. Revert the later change first, or edit it."
+            )
+        for then in left | (_questions_about(versions, left) & paths.keys()):
             wanted[paths[then]] = was[then]
             kept.append(paths[then])
     undoing = [Change(path, on_disk[path], data) for path, data in wanted.items() if data != on_disk[path]]
     return settled(reader, undoing), sorted(set(kept))
+
+
+def _questions_about(versions: Versions, paths: Collection[str]) -> set[str]:
+    """A memory that stays as it is keeps the record of what was decided about it."""
+    if not paths:
+        return set()
+    records = {path: parse(path, after or before or b"").record for path, (before, after) in versions.items()}
+    keys = {*paths, *(records[path].id for path in paths)}
+    return {path for path, one in records.items() if keys & {one.fields.get("subject"), one.fields.get("related")}}
 
 
 def _with_turn_as_before(path: str, before: bytes | None, after: bytes | None, key: str) -> bytes | None:

@@ -38,8 +38,18 @@ _BY_AUTHOR = (
 )
 
 
+class Shown:
+    """The marks of what someone was shown. It grows by what they write themselves."""
+
+    def __init__(self, marks: Iterable[str]) -> None:
+        self.marks = set(marks)
+
+
 class Rights(NamedTuple):
-    """Who reads or writes. With no `peer` it is the profile's owner, who sees every peer."""
+    """Who reads or writes. With no `peer` it is the profile's owner, who sees every peer.
+
+    With `shown`, only what has one of its marks may be changed.
+    """
 
     profile: str
     space: str
@@ -47,6 +57,7 @@ class Rights(NamedTuple):
     peer: str | None = None
     session: str | None = None
     read_only: bool = False
+    shown: Shown | None = None
 
     @property
     def is_person(self) -> bool:

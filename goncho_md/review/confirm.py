@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from goncho_md.access.shown import mark
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
@@ -15,7 +16,7 @@ from goncho_md.memories.claims import require_provable
 from goncho_md.model import RETIRED, Record, Report, ReviewItem, Written
 from goncho_md.model.proofs import Proof, is_given
 from goncho_md.review.decisions import decision_keys
-from goncho_md.review.queue import stale_item
+from goncho_md.review.queue import code_items, stale_item
 from goncho_md.review.resolve import decision_file
 from goncho_md.vault.header import proof_entries
 from goncho_md.vault.names import new_id
@@ -39,6 +40,8 @@ def confirm(
             raise PermissionDeniedError(
                 f"{record.path} is stale, and only a person can vouch for it. Correct it, or ask one to confirm it."
             )
+        for item in code_items(writer.reader.visible("all"), before):
+            writer.require_shown(f"The code behind {record.path}", mark(item))
         # A file with no id gets none here, as the one that a pack showed must go on working.
         baseline = _baseline(verifiers, root, record)
         decision = decision_keys(writer, "verified", reason)

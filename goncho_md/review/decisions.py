@@ -35,6 +35,10 @@ DECISIONS: Mapping[str, tuple[Decision, ...]] = {
         Decision("Retire it", "retire", "rejected"),
         Decision("It is still true", "still-true", "verified"),
     ),
+    "recheck": (
+        Decision("It still holds", "holds", "verified"),
+        Decision("Retire it", "retire", "rejected"),
+    ),
     "quarantined": (
         Decision("Keep it out", "keep-out", "rejected"),
         Decision("Release it", "release", "accepted"),

@@ -6,9 +6,12 @@ import builtins
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from goncho_md.access.reader import Root
+from goncho_md.access.shown import mark
 from goncho_md.access.writer import Writer
 from goncho_md.context.audit import audit
 from goncho_md.errors import ConflictError, NotFoundError
@@ -16,16 +19,17 @@ from goncho_md.index.visible import Visible
 from goncho_md.memories.claims import Claims
 from goncho_md.model import Record, ReviewItem, Suggestion, Written
 from goncho_md.review import queue, repair
+from goncho_md.review.cards import Card, card
+from goncho_md.review.confirm import confirm
 from goncho_md.review.decisions import resolution_of
 from goncho_md.review.fix import followed
 from goncho_md.review.resolve import resolve
 from goncho_md.text.text import one_line
 from goncho_md.trust.rivals import rivals
-from goncho_md.trust.waivers import waived
 from goncho_md.vault import dates
-from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
+from goncho_md.vault.reviews import APPROVALS
 from goncho_md.vault.settings import choice
 from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifiers
@@ -85,10 +89,17 @@ class Review:
         check_notes: bool = True,
     ) -> builtins.list[ReviewItem]:
         reports = audit(self._reader, self._verifiers, root, scope, key=about, check_notes=check_notes) if root else []
-        reports = [report for report in reports if not kind_at(report.path).tells_of_past]
-        items = [queue.stale_item(report) for report in reports if waived(spaces, report).verdict == "stale"]
-        items += [queue.recheck_item(report, report.recheck) for report in reports if report.recheck]
-        return list({item.id: item for item in items}.values())
+        return queue.code_items(spaces, reports)
+
+    def cards(self, items: Sequence[ReviewItem], *, root: Root = None) -> builtins.list[Card]:
+        """What to show of each item before it is decided. With `root`, a person's cards offer to follow a move."""
+
+        @cache
+        def fix(path: str) -> str | None:
+            can_fix = root is not None and space_of(path) and self._reader.rights.is_person
+            return self.preview_fix(path, root) if root and can_fix else None
+
+        return [card(self._writer, item, items, fix(item.path) if item.kind == "stale" else None) for item in items]
 
     def resolve(
         self,
@@ -109,22 +120,24 @@ class Review:
             spaces = [visible.regardless(with_held=False) for visible in self._reader.visible(scope)]
             items = queue.open_items(spaces)
             found = queue.pick(items, id)
-            found = found or queue.pick(
-                [one for one in self._of_project(spaces, top, scope, about) if one.kind == "stale"], id
-            )
+            of_code = [] if found else self._of_project(spaces, top, scope, about)
+            found = found or queue.pick([one for one in of_code if one.kind == "stale"], id)
             found = found or queue.pick(queue.unasked_items(self._reader, self._reader.visible(scope)), id)
             with suppress(NotFoundError):  # a clash or a proposed change is about a path
                 found = found or queue.pick(items, self._reader.locate(id, scope))
+            found = found or queue.pick(of_code, id)
             if not found:
                 raise NotFoundError(
-                    f"No open review item {one_line(id)!r}. `review list` shows them. Check --root and --scope, or "
-                    "for a recheck use `confirm`."
+                    f"No open review item {one_line(id)!r}. `review list` shows them. Check --root and --scope."
                 )
             if len(found) > 1:
                 raise ConflictError(
                     f"{id} has {len(found)} open items. Name one: {', '.join(item.id for item in found)}."
                 )
             resolution = resolution_of(found[0].kind, resolution)
+            self._writer.require_shown(f"This {found[0].kind} item", mark(queue.shown(self._reader, found[0])))
+            if top and found[0].kind == "recheck":
+                return self._recheck(found[0], of_code, resolution, reason, top)
             team = self._reader.on("workspace")
             is_teams = space_of(found[0].path) == WORKSPACE and team.store.read(found[0].path)
             # A decision about one's own claim is no business of the team's.
@@ -135,11 +148,24 @@ class Review:
         with writer.open():
             return queue.shown(team, resolve(writer, found[0], resolution, reason, "workspace"))
 
+    def _recheck(
+        self, item: ReviewItem, among: Sequence[ReviewItem], resolution: str, reason: str | None, root: Path
+    ) -> ReviewItem:
+        """It has no file in `review/`: the memory itself is confirmed or retired."""
+        writer, scope = self._holder(item.path, None)
+        if resolution not in APPROVALS:
+            self.retire(item.path, quote=item.text, line=item.line, reason=reason, root=root)
+        elif any((other.kind, other.path) == ("stale", item.path) for other in among):
+            raise ConflictError(f"{item.path} is also stale, and this would vouch for that too. Decide that first.")
+        else:
+            confirm(writer, self._verifiers, item.path, root=root, scope=scope, reason=reason, proof=None)
+        return queue.shown(self._reader, replace(item, resolution=resolution, resolved_by=writer.author()))
+
     def source(self, id: str, *, scope: str | None = None) -> Record:
         """For a person who is about to `edit`: the memory with its text as it was typed, and nothing masked."""
         self._reader.require_person("read a memory with nothing masked")
         writer, scope = self._holder(id, scope)
-        return repair.source(writer.own(id, scope))
+        return repair.source(writer.find(id, scope))
 
     def edit(self, id: str, text: str, *, if_hash: str, root: Root = None, scope: str | None = None) -> Written:
         """Save what was made of a `source`, unless the file has changed since. A note's header stays as it is."""
@@ -152,7 +178,7 @@ class Review:
         """For a person: the text that `fix` would give this memory, or None if it would change nothing."""
         self._reader.require_person("preview a fix, which shows held text too")
         writer, scope = self._holder(id, scope)
-        target = writer.own(id, scope)
+        target = writer.find(id, scope)
         with inspecting(self._verifiers, resolve_root(root)) as inspection:
             text, cites = followed(writer, inspection, target)
         return None if (text, cites) == (target.record.text, target.record.cites) else text
@@ -163,12 +189,16 @@ class Review:
         text: str,
         *,
         quote: str | None = None,
+        line: int | None = None,
         root: Root = None,
         scope: str | None = None,
         if_hash: str | None = None,
         reason: str | None = None,
     ) -> Written:
-        """Put `text` in place of a memory's words: those of `quote`, or all of a claim's."""
+        """Put `text` in place of a memory's words: those of `quote`, or all of a claim's.
+
+        If `quote` is a whole passage, such as a review item's text, its `line` says which one is meant.
+        """
         writer, scope = self._holder(id, scope)
         return repair.correct(
             writer,
@@ -176,6 +206,7 @@ class Review:
             id,
             text,
             quote=quote,
+            line=line,
             root=optional_root(root),
             scope=scope,
             if_hash=if_hash,
@@ -187,14 +218,16 @@ class Review:
         id: str,
         *,
         quote: str | None = None,
+        line: int | None = None,
         reason: str | None = None,
         root: Root = None,
         scope: str | None = None,
     ) -> Written:
         """Forget a claim, or take out of any memory the sentence, list item or table row that has `quote`."""
         writer, scope = self._holder(id, scope)
+        top = optional_root(root)
         return repair.retire(
-            writer, self._claims(writer), id, quote=quote, reason=reason, root=optional_root(root), scope=scope
+            writer, self._claims(writer), id, quote=quote, line=line, reason=reason, root=top, scope=scope
         )
 
     def supersede(self, id: str, by: str, *, root: Root = None, scope: str | None = None) -> Written:
@@ -222,7 +255,7 @@ class Review:
             asked = {frozenset((fields.get("subject"), fields.get("related"))) for fields in decided}
             for claim in (claim for claim in claims.in_states("any").records() if claim.status == "active"):
                 if claim.valid_until and claim.valid_until <= now:
-                    found.append(Suggestion("retire", (claim.id,), f"it expired on {claim.valid_until:%Y-%m-%d}"))
+                    found.append(Suggestion("retire", (claim.id,), f"it expired on {dates.day(claim.valid_until)}"))
                     continue
                 same, opposed = rivals(claims.in_project(claim.project), claim.text)
                 pairs = [("merge", other, "they say the same") for other in same]

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from goncho_md import files
+from goncho_md.access.shown import fix_mark
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.context.ages import written_at
@@ -25,11 +26,15 @@ from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
 from goncho_md.verify.verifier import Verifier, Verifiers
 
 
+def is_on_side_branch(repo: Repo | None) -> bool:
+    """What is true on a side branch may never be merged, and the memory is shared by all branches."""
+    return repo is not None and repo.branch() != repo.default_branch()
+
+
 def _require_default_branch(repo: Repo | None) -> None:
-    """A move on a side branch may never be merged, and the memory is shared by all branches."""
-    if repo and repo.branch() != (default := repo.default_branch()):
+    if repo and is_on_side_branch(repo):
         raise PermissionDeniedError(
-            f"The project is not on its default branch, {default}. Switch, or pass --any-branch."
+            f"The project is not on its default branch, {repo.default_branch()}. Switch, or pass --any-branch."
         )
 
 
@@ -46,6 +51,8 @@ def fix_memories(
             record = target.record
             text, cites = followed(writer, inspection, target)
             if (text, cites) != (record.text, record.cites):
+                writer.require_shown(record.path, record.hash)
+                writer.require_shown(f"The code behind {record.path}", fix_mark(record.path, text))
                 keys = {"cites": [cite_entry(cite) for cite in cites]} if cites != record.cites else {}
                 fixed.append(writer.save("fix", f"Follow a move in: {text}", [target.edit(keys, text)]))
     return [saved.written() for saved in fixed]

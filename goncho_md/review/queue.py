@@ -15,8 +15,9 @@ from goncho_md.model import BROKEN, WITHHELD, Recheck, Record, Report, ReviewIte
 from goncho_md.text.steering import steering
 from goncho_md.trust.rivals import open_conflicts
 from goncho_md.trust.unasked import unasked_conflicts
-from goncho_md.trust.waivers import failure_hash
+from goncho_md.trust.waivers import failure_hash, waived
 from goncho_md.vault.document import parse
+from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.masking import HARMLESS, masked
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.reviews import APPROVALS, ENCLOSING, enclosed
@@ -50,7 +51,15 @@ def _conflict(identity: str, new: Record, old: Record, reason: str) -> ReviewIte
     return replace(_about(new, identity, "conflict", reason), related=old.id, related_text=old.text)
 
 
-def recheck_item(report: Report, recheck: Recheck) -> ReviewItem:
+def code_items(spaces: Sequence[Visible], reports: Sequence[Report]) -> list[ReviewItem]:
+    """What is stale and not vouched for, and what needs a second look."""
+    reports = [report for report in reports if not kind_at(report.path).tells_of_past]
+    items = [stale_item(report) for report in reports if waived(spaces, report).verdict == "stale"]
+    items += [_recheck_item(report, report.recheck) for report in reports if report.recheck]
+    return list({item.id: item for item in items}.values())
+
+
+def _recheck_item(report: Report, recheck: Recheck) -> ReviewItem:
     reason = f"{recheck.path}:{recheck.line} has changed since:\n{recheck.excerpt}"
     return _about(report, derived_id("recheck", report.id, report.text), "recheck", reason)
 

@@ -23,6 +23,7 @@ from goncho_md.vault.kinds import KINDS
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.names import new_id
 from goncho_md.vault.passages import split_passages
+from goncho_md.vault.prose import read_prose
 from goncho_md.vault.reviews import review_file
 from goncho_md.vault.textfile import TextFile
 
@@ -34,6 +35,7 @@ def correct(
     text: str,
     *,
     quote: str | None,
+    line: int | None,
     root: Path | None,
     scope: str,
     if_hash: str | None = None,
@@ -43,16 +45,24 @@ def correct(
         target = _in_force(writer, key, root, scope)
         target.expect(if_hash)
         whole = TextFile.decode(target.data).text
-        start, end = _span(target, whole, quote)
-        corrected = whole[:start] + writer.body(text, into=target) + whole[end:]
+        start, end = _span(target, whole, quote, line)
+        comments = _comments(target, whole[start:end], quote) if quote else []
+        corrected = whole[:start] + "".join([writer.body(text, into=target), *comments]) + whole[end:]
         written = _rewrite(writer, claims, target, corrected, root, beside=_reason_file(writer, target, reason))
     return replace(written, committed=transaction.committed)
+
+
+def _comments(target: Target, written: str, quote: str) -> list[str]:
+    """Those among the quoted words, each with the space before it. The corrector was not shown them, so they stay."""
+    comments = [one for one in read_prose(written, quoted=not _has_parts(target)).comments if one not in quote]
+    return [written[len(written[: written.index(one)].rstrip()) : written.index(one)] + one for one in comments]
 
 
 def source(target: Target) -> Record:
     """The memory with its text as it was typed. Saving the masked text would lose what the masks cover."""
     if KINDS[target.record.kind].body == "turns":
         raise InputError("Messages are evidence and cannot be changed. Forget one, or add another.")
+    _require_in_force(target)
     if not target.record.readable:
         raise InputError(f"The header of {target.record.path} cannot be read. Mend it in your editor first.")
     return replace(target.record, text=target.body)
@@ -84,7 +94,15 @@ def edit(
 
 
 def retire(
-    writer: Writer, claims: Claims, key: str, *, quote: str | None, reason: str | None, root: Path | None, scope: str
+    writer: Writer,
+    claims: Claims,
+    key: str,
+    *,
+    quote: str | None,
+    line: int | None,
+    reason: str | None,
+    root: Path | None,
+    scope: str,
 ) -> Written:
     """The sentences, list items or rows that have the quote go. A whole paragraph of a note stays as a comment."""
     with writer.open() as transaction:
@@ -93,7 +111,7 @@ def retire(
         whole = TextFile.decode(target.data).text
         if target.record.kind == "transcript":
             quote = None  # a message goes whole
-        start, end = _span(target, whole, quote)
+        start, end = _span(target, whole, quote, line)
         first, last = _block_around(target, whole, start, end)
         if left := _without(whole[first:last], start - first, end - first):
             written = _rewrite(writer, claims, target, whole[:first] + left + whole[last:], root)
@@ -202,16 +220,23 @@ def _require_of_project(writer: Writer, target: Target, root: Path | None) -> No
 def _in_force(writer: Writer, key: str, root: Path | None, scope: str) -> Target:
     target = writer.own(key, scope)
     _require_of_project(writer, target, root)
-    if target.record.status in RETIRED:
-        raise ConflictError(f"{target.record.path} is {target.record.status}. Remember what is true as a new claim.")
+    _require_in_force(target)
     return target
+
+
+def _require_in_force(target: Target) -> None:
+    """New words in a retired memory would reach nobody."""
+    record = target.record
+    if record.status in RETIRED:
+        remedy = f"Correct {heir}, which replaced it." if (heir := record.superseded_by) else ""
+        raise ConflictError(f"{record.path} is {record.status}. {remedy or 'Remember what is true as a new claim.'}")
 
 
 def _has_parts(target: Target) -> bool:
     return KINDS[target.record.kind].body == "passages"
 
 
-def _span(target: Target, text: str, quote: str | None) -> tuple[int, int]:
+def _span(target: Target, text: str, quote: str | None, line: int | None) -> tuple[int, int]:
     """Where the quote is in the file, however its lines are wrapped. Only what the caller can read is looked at."""
     path = target.record.path
     parts = target.document.parts
@@ -220,12 +245,17 @@ def _span(target: Target, text: str, quote: str | None) -> tuple[int, int]:
         if _has_parts(target):
             raise InputError(f"{path} can hold many things. Pass the words that you mean as `quote`.")
         return body_start, len(text)
-    pattern = re.compile(r"\s+".join(map(re.escape, storable(quote, "quote", 10_000).split())))
+    words = storable(quote, "quote", 10_000).split()
+    # A passage is shown without its comments, so one may stand between any two of its words or signs.
+    comments = sorted(set(read_prose(target.body, quoted=not _has_parts(target)).comments), key=len, reverse=True)
+    hidden = "|".join(map(re.escape, comments)) or "(?!)"
+    signs = (re.findall(r"\w+|.", word) if comments else [word] for word in words)
+    pattern = re.compile(rf"(?:\s|{hidden})+".join(f"(?:{hidden})*".join(map(re.escape, one)) for one in signs))
     lines = {
-        line
+        number
         for part in parts
-        if pattern.search(part.text)
-        for line in range(part.line, part.line + part.text.count("\n") + 1)
+        if pattern.search(part.text) and line in (None, part.line)
+        for number in range(part.line, part.line + part.text.count("\n") + 1)
     }
     found = [one for one in pattern.finditer(text, body_start) if text.count("\n", 0, one.start()) + 1 in lines]
     if len(found) != 1:

@@ -25,7 +25,7 @@ from goncho_md.vault.lines import ClashError
 from goncho_md.vault.masking import HARMLESS, mask
 from goncho_md.vault.merge import merge
 from goncho_md.vault.reviews import APPROVALS, conflict_file, enclosed, review_file
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import TextFile, content_hash
 
 
 def resolve(writer: Writer, item: ReviewItem, resolution: str, reason: str | None, scope: str | None) -> ReviewItem:
@@ -119,9 +119,19 @@ def _conflict(writer: Writer, item: ReviewItem, resolution: str) -> list[Change]
 
 def _enclosed(writer: Writer, item: ReviewItem, question: Target, resolution: str) -> list[Change]:
     """A clash or a proposed change holds a whole file, as it would be with the other side's lines or the change."""
-    text = enclosed(question.record.text)
-    if text is None or resolution not in (APPROVALS if item.kind == "proposal" else ("accepted", "superseded")):
+    if enclosed(question.record.text) is None or resolution not in (
+        APPROVALS if item.kind == "proposal" else ("accepted", "superseded")
+    ):
         return []
+    change = enclosed_change(writer, item, question)
+    if change.before is not None:
+        writer.require_shown(item.subject, content_hash(change.before))
+    return [change]
+
+
+def enclosed_change(writer: Writer, item: ReviewItem, question: Target) -> Change:
+    """What taking the enclosed version would do to the file as it is now."""
+    text = enclosed(question.record.text) or ""
     # The item is a file that anyone could have pushed, so it may point only at a memory beside it.
     space = space_of(question.record.path)
     if (
@@ -139,7 +149,7 @@ def _enclosed(writer: Writer, item: ReviewItem, question: Target, resolution: st
     if current is None and item.kind == "clash":
         raise ConflictError(f"{item.subject} was moved or removed since. Reject this, and edit the note by hand.")
     if current is None:
-        return [Change(item.subject, None, text.encode())]
+        return Change(item.subject, None, text.encode())
     data: bytes | None = TextFile.decode(current.data).encode(text)
     if item.kind == "clash":
         try:
@@ -148,7 +158,7 @@ def _enclosed(writer: Writer, item: ReviewItem, question: Target, resolution: st
             raise ConflictError(
                 f"The disputed lines of {item.subject} have changed since. Keep the file as it is, or edit it by hand."
             ) from None
-    return [Change(item.subject, current.data, data)]
+    return Change(item.subject, current.data, data)
 
 
 def _as_kept(writer: Writer, question: Target, path: str) -> bytes | None:

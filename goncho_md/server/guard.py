@@ -17,7 +17,6 @@ COOKIE = "goncho_md"
 
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?")
 _PUBLIC = ("/sign-in", "/style.css")
-_WITH_TYPED_TEXT = ("/edit", "/correct")
 FOR_PROGRAMS = ("/v1/", "/v3/", "/mcp", "/openapi.json")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -94,7 +93,7 @@ class Guard:
             if request.method != "POST":
                 return RedirectResponse("/sign-in", 303)
             # A 307 takes the form along, so that the sign-in page can give back what was typed.
-            return RedirectResponse("/sign-in?ended=1", 307 if path in _WITH_TYPED_TEXT else 303)
+            return RedirectResponse("/sign-in?ended=1", 307)
         return refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, or open /sign-in.")
 
 

@@ -1,5 +1,6 @@
 """Making users' text safe to store and to show."""
 
+import re
 import unicodedata
 
 from goncho_md.errors import InputError, LimitError
@@ -27,6 +28,20 @@ def storable(text: object, what: str, limit: int = MAX_TEXT) -> str:
 def printable(text: str) -> str:
     """The text with nothing that could drive a terminal or hide a line break."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def revealed(text: str) -> str:
+    """A person cannot judge what they cannot see. Tag characters spell out ASCII, so they are given as that."""
+    text = re.sub(
+        "[\U000e0020-\U000e007e]+",
+        lambda found: f"<hidden: {''.join(chr(ord(char) - 0xE0000) for char in found[0])}>",
+        text,
+    )
+    return "".join(f"<U+{ord(char):04X}>" if _is_unseen(char) else char for char in text)
+
+
+def _is_unseen(char: str) -> bool:
+    return unicodedata.category(char) == "Cf" or "\ufe00" <= char <= "\ufe0f" or char >= "\U000e0000"
 
 
 def one_line(text: str, width: int = 72) -> str:

@@ -229,6 +229,8 @@ def _message_of(group: Sequence[Intent]) -> str:
     if len(group) == 1:
         return message(first.summary, Actor.parse(first.actor), first.operation, ids)
     summaries = [intent.summary for intent in group]
+    if all(intent.operation == "resolve" for intent in group):
+        return message(f"Decide {len(group)} items", Actor.parse(first.actor), "resolve", ids, summaries)
     appended = {intent.changes[0].path for intent in group if intent.operation == "slot-append"}
     appended -= {change.path for intent in group if intent.operation != "slot-append" for change in intent.changes}
     trailers = "".join(f"{APPENDED}: {one_line(path, 500)}\n" for path in sorted(appended))

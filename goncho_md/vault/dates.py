@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from goncho_md.errors import InputError
 from goncho_md.text.patterns import lazy
@@ -42,6 +42,19 @@ def aware(moment: datetime) -> datetime:
     if not isinstance(moment, datetime):
         raise InputError(f"A time is of type {type(moment).__name__}. Pass a datetime.")
     return moment if moment.utcoffset() is not None else moment.replace(tzinfo=UTC)
+
+
+def local(moment: datetime) -> datetime:
+    """In this machine's zone, to be shown. A date that was written with no time is that day everywhere."""
+    moment = aware(moment)
+    is_day = not moment.utcoffset() and moment.time() == time()
+    with suppress(OverflowError, OSError, ValueError):  # it is at the very edge of the calendar
+        return (moment.replace(tzinfo=None) if is_day else moment).astimezone()
+    return moment
+
+
+def day(moment: datetime) -> str:
+    return local(moment).date().isoformat()
 
 
 def stamp(moment: datetime) -> str:

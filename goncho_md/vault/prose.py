@@ -42,6 +42,7 @@ class Prose(NamedTuple):
     text: str
     tags: tuple[str, ...] = ()
     unclosed: int | None = None
+    comments: tuple[str, ...] = ()
 
 
 def read_prose(body: str, *, quoted: bool = False, gap: str = "") -> Prose:
@@ -61,7 +62,12 @@ def read_prose(body: str, *, quoted: bool = False, gap: str = "") -> Prose:
         more = [found.span() for found in pattern.finditer(outside)]
         outside = _blanked(outside, more)
         hidden += more
-    return Prose(_without(text, sorted(hidden), gap), _tags(outside), unclosed)
+    return Prose(
+        _without(text, sorted(hidden), gap),
+        _tags(outside),
+        unclosed,
+        tuple(text[slice(*span)] for span in sorted(hidden)),
+    )
 
 
 def _without_code_blocks(text: str) -> str:

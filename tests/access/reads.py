@@ -46,6 +46,7 @@ READS = {
     "slots.get": lambda mem, _: mem.slots.get("otters"),
     "slots.list": lambda mem, _: mem.slots.list(scope="all"),
     "review.list": lambda mem, known: [mem.review.list(root=known.root), mem.review.list(resolved=True)],
+    "review.cards": lambda mem, known: mem.review.cards(mem.review.list(root=known.root), root=known.root),
     "review.tidy": lambda mem, known: mem.review.tidy(root=known.root),
     "handoffs.load": lambda mem, known: [mem.handoffs.load(name, limit=9) for name in (None, *known.sessions)],
     "peers.card": lambda mem, _: mem.peers.card("bob", observer=mem.peer),
@@ -82,7 +83,7 @@ RESULTS = {
 }
 
 FOR_A_PERSON = {"history.story", "review.source", "review.preview_fix"}
-NEITHER = {"as_agent", "close"}
+NEITHER = {"as_agent", "as_shown", "close"}
 
 # The body of each, if it has one.
 ROUTES = {

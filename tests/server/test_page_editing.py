@@ -90,6 +90,9 @@ def test_a_stale_card_applies_its_own_move_or_takes_a_correction(mem, vault, pro
         "Parcels leave by `ship.py`.",
     ]
 
+    tab.go("/review").press("Save the correction", text="Parcels leave by `post.py`.")
+    assert (tab.texts("h1"), tab.area("#typed")) == (["Save the correction?"], "Parcels leave by `post.py`.")
+    git(project.path, "switch", "--quiet", "main")
     correcting = tab.go("/review").filled("Save the correction", text="Parcels leave by `post.py`, daily.")
     file = vault / ship.path
     before = file.read_text()

@@ -53,9 +53,9 @@ def test_each_count_leads_to_its_list_and_the_workspace_has_its_own(mem, claims,
     for text in (OLDER, NEWER):
         mem.remember(text, scope="workspace")
     states = dict.fromkeys(["expired", "future", "forgotten", "proposed", "quarantined"], 1)
-    tiles = {"verified": 1, "stale": 1, "unchecked": 2, "to review": 3}
+    tiles = {"verified": 0, "found": 1, "stale": 1, "unchecked": 2, "to review": 3}
     assert counts(tab.go("/")) == tiles | states | {"claims": 4, "messages": 2, "files not committed": 1}
-    shared = {"verified": 0, "stale": 0, "unchecked": 2, "to review": 1, "claims": 2}
+    shared = {"verified": 0, "found": 0, "stale": 0, "unchecked": 2, "to review": 1, "claims": 2}
     assert counts(tab.go("/").follow("workspace")) == shared
     for state in ("active", "stale", "expired", "future", "forgotten", "proposed", "quarantined"):
         tab.go(f"/memory?id={claims[state].id}")
@@ -85,7 +85,7 @@ def test_many_notes_are_checked_only_when_asked_and_the_page_says_so(mem, vault,
     put(vault, "profiles/default/notes/pay.md", "See `pay.py`.\n")
     mem.sync()
     project.commit({"pay.py": None})
-    assert counts(tab.go("/")) == {"verified": 0, "stale": 0, "unchecked": 2, "to review": 0, "notes": 2}
+    assert counts(tab.go("/")) == {"verified": 0, "found": 0, "stale": 0, "unchecked": 2, "to review": 0, "notes": 2}
     assert tab.go("/review").follow("Find the stale notes").texts(".rows .tag") == ["stale"]
     assert tab.follow("See pay.py").press("It is still true").texts("h1 .tag") == ["active"]
 

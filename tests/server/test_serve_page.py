@@ -61,7 +61,7 @@ def tab_to(page, words):
 
 def test_the_overview_counts_what_waits(page):
     page.goto("/")
-    expect(page.locator(".tiles .card")).to_contain_text(["2verified", "1stale", "unchecked", "4to review"])
+    expect(page.locator(".tiles .card")).to_contain_text(["2found", "1stale", "unchecked", "4to review"])
 
 
 def test_a_conflict_is_resolved_in_one_click_and_undone_in_another(server, page):

@@ -5,100 +5,104 @@ from __future__ import annotations
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from goncho_md.errors import ConflictError, InputError, LimitError, PermissionDeniedError
+from goncho_md.errors import ConflictError, InputError, LimitError
+from goncho_md.git.repo import Repo
 from goncho_md.model import Written
-from goncho_md.server.web.cards import require_seen
-from goncho_md.server.web.visit import Fields, Visit, Visiting, action
+from goncho_md.review.fix import is_on_side_branch
+from goncho_md.server.web.visit import Fields, Visit, Visiting, action, is_corrected
+from goncho_md.vault.projects import resolve_root
 
 router = APIRouter()
 
 # A character can take nine bytes in a form, and the whole must pass the guard's limit.
 _LONGEST = 200_000
+_SIDE_BRANCH = (
+    "The project is not on its default branch. All branches share this memory, so it would be wrong on the others "
+    "until this one is merged."
+)
 
 
 @router.get("/edit")
-def edit_page(visit: Visiting, id: str) -> Response:
+def edit_page(visit: Visiting, id: str, shown: str = "") -> Response:
+    """The version is in the address. After Back, a browser loads the form anew and puts the typed text into it."""
     record = visit.memory.review.source(id, scope=visit.scope)
     if len(record.text) > _LONGEST:
         raise LimitError(f"{record.path} has over {_LONGEST:,} characters, too many for a form. Use your editor.")
-    return visit.render("edit", record=record, text=record.text, problem="", refused=None)
+    return visit.render("edit", record=record, shown=shown or record.hash, text=record.text, problem="", refused=None)
 
 
 @action(router, "/edit")
 def edit(visit: Visit, form: Fields) -> Response:
-    key = form.get("about", "")
-    text = form.get("text", "")
+    key, text, shown = (form.get(name, "") for name in ("about", "text", "shown"))
     review = visit.memory.review
+    record = review.source(key, scope=visit.scope)
+    is_of_project = visit.root and record.project and record.hash == shown and text.strip() != record.text.strip()
+    if is_of_project and _must_ask(visit, form):
+        return visit.ask("Save the edit?", _SIDE_BRANCH, yes="Save it anyway", answer="any_branch")
     try:
-        written = review.edit(key, text, if_hash=form.get("hash", ""), root=visit.root, scope=visit.scope)
+        written = review.edit(key, text, if_hash=shown, root=visit.root, scope=visit.scope)
     except (ConflictError, InputError) as error:
         record = review.source(key, scope=visit.scope)
-        if record.hash == form.get("hash"):
-            return visit.render("edit", 400, record=record, text=text, problem=str(error), refused=None)
+        if record.hash == shown:
+            return visit.render("edit", 400, record=record, shown=shown, text=text, problem=str(error), refused=None)
         # The form starts again from the file, so that saving once more cannot overwrite the other edit either.
-        return visit.render("edit", 409, record=record, text=record.text, problem="", refused=text)
-    return _saved(visit, written.path, written)
+        return visit.render("edit", 409, record=record, shown=record.hash, text=record.text, problem="", refused=text)
+    return _saved(visit, form | {"back": written.path}, written)
 
 
 @action(router, "/correct")
 def correct(visit: Visit, form: Fields) -> Response:
-    if form.get("text", "").strip() == form.get("quote", "").strip():
+    if "text" in form and not is_corrected(form):
         return visit.go_back(form.get("back", ""), "same", "")
+    if _must_ask(visit, form):
+        return visit.ask("Save the correction?", _SIDE_BRANCH, yes="Save it anyway", answer="any_branch")
+    line = form.get("line", "")
     written = visit.memory.review.correct(
-        _unchanged(visit, form),
+        form.get("about", ""),
         form.get("text", ""),
         quote=form.get("quote"),
-        if_hash=form.get("hash"),
+        line=int(line) if line.isdecimal() else None,
         reason=form.get("reason"),
         root=visit.root,
         scope=visit.scope,
     )
-    return _saved(visit, form.get("back", ""), written)
+    return _saved(visit, form, written)
 
 
 @action(router, "/fix")
 def fix(visit: Visit, form: Fields) -> Response:
-    key = _unchanged(visit, form)
-    require_seen(visit, form, whole_memory=True)
-    try:
-        fixed = visit.memory.fix(visit.require_root(), id=key, any_branch="any_branch" in form, scope=visit.scope)
-    except PermissionDeniedError:
-        if "any_branch" in form:
-            raise
-        return visit.render("branch", 409, back=form.get("back", ""))
-    return visit.written(form.get("back", ""), "fixed" if fixed else "same", fixed[0].id if fixed else "")
+    if question := about_the_branch(visit, form):
+        return question
+    fixed = visit.memory.fix(visit.require_root(), id=form.get("about", "-"), any_branch=True, scope=visit.scope)
+    return visit.written(form, "fixed" if fixed else "same", fixed[0].id if fixed else "")
 
 
 @action(router, "/confirm")
 def confirm(visit: Visit, form: Fields) -> Response:
-    key = _unchanged(visit, form)
-    require_seen(visit, form, whole_memory=True)
+    key = form.get("about", "")
     written = visit.memory.confirm(key, visit.require_root(), reason=form.get("reason"), scope=visit.scope)
-    return visit.written(form.get("back", ""), "confirmed", written.id)
+    return visit.written(form, "confirmed", written.id)
 
 
 @action(router, "/forget")
 def forget(visit: Visit, form: Fields) -> Response:
-    """A card has a `quote`, and is about that passage alone."""
-    memory = visit.memory
-    reason = form.get("reason")
-    if "quote" in form:
-        key = _unchanged(visit, form)
-        written = memory.review.retire(key, quote=form["quote"], reason=reason, root=visit.root, scope=visit.scope)
-    else:
-        written = memory.forget(form.get("about", ""), reason=reason, scope=visit.scope)
-    return visit.written(form.get("back", ""), "forgotten", written.id)
+    written = visit.memory.forget(form.get("about", ""), reason=form.get("reason"), scope=visit.scope)
+    return visit.written(form, "forgotten", written.id)
 
 
-def _unchanged(visit: Visit, form: Fields) -> str:
-    """The memory that the form is about, if its file is still what the person was shown."""
-    key = form.get("about", "")
-    record = visit.memory.get(key, scope=visit.scope)
-    if record.hash != form.get("hash"):
-        raise ConflictError(f"{record.path} has changed since this page was loaded, so nothing was done. Look again.")
-    return key
+def about_the_branch(visit: Visit, form: Fields) -> Response | None:
+    """The question that comes before a move."""
+    if _must_ask(visit, form):
+        return visit.ask("Apply the move?", _SIDE_BRANCH, yes="Apply it anyway", answer="any_branch")
+    return None
 
 
-def _saved(visit: Visit, back: str, written: Written) -> Response:
+def _must_ask(visit: Visit, form: Fields) -> bool:
+    return (
+        "any_branch" not in form and visit.root is not None and is_on_side_branch(Repo.around(resolve_root(visit.root)))
+    )
+
+
+def _saved(visit: Visit, form: Fields, written: Written) -> Response:
     done = "same" if written.status == "duplicate" else "masked" if written.redacted else "saved"
-    return visit.written(back, done, written.id)
+    return visit.written(form, done, written.id)

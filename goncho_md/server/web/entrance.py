@@ -25,11 +25,11 @@ def sign_in_page(request: Request, token: str | None = None, ended: bool = False
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, form: Form) -> Response:
-    """The guard also sends here a form with typed text whose sign-in has ended, so that the text is given back."""
+def sign_in(request: Request, form: Form, ended: bool = False) -> Response:
+    """The guard also sends here a form whose sign-in has ended, so that what was typed is given back."""
     keeper = request.app.state.keeper
     if (caller := keeper.by_token(form.get("token", "").strip())) is None:
-        return render(request, "sign-in", 401, failed="text" not in form, ended="text" in form)
+        return render(request, "sign-in", 401, failed=not ended, ended=ended)
     caller.grant.require_person("use the page")
     response = RedirectResponse("/", 303)
     response.set_cookie(cookie_name(request), keeper.sign_in(caller), httponly=True, samesite="strict")

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from goncho_md.errors import GitError
-from goncho_md.model import Commit, Delta, Diff, Status, Step
+from goncho_md.access.shown import mark
+from goncho_md.errors import GitError, NotFoundError
+from goncho_md.memory import Memory
+from goncho_md.model import Commit, Delta, Diff, Status, Step, Undo
 from goncho_md.review.decisions import label_of
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 from goncho_md.vault.kinds import kind_at
@@ -23,21 +26,25 @@ router = APIRouter()
 # These only make a subject easier to read. One that they do not match is shown as it is.
 _REVERT = re.compile(r"Revert ([0-9a-f]{10})")
 _RESOLVE = re.compile(r"Resolve the (\w+) item \w+: (\w+)")
+_LOOKED_BACK = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A commit in a list. `about` is what was first done, if this commit undoes or redoes that."""
+    """A commit in a list. `about` is what was first done, if this commit undoes or redoes that, or a `part` of it."""
 
     step: Step
     about: str
+    can_undo: bool
+    part: str = ""
     is_undo: bool = False
     is_redo: bool = False
     is_undone: bool = False
 
     @property
     def title(self) -> str:
-        return f"{'Undo: ' * self.is_undo}{'Redo: ' * self.is_redo}{self.about}"
+        verb = "Undo" if self.is_undo else "Redo" if self.is_redo else ""
+        return f"{verb}{self.part}: {self.about}" if verb else self.about
 
     @property
     def memory_path(self) -> str | None:
@@ -46,26 +53,49 @@ class Entry:
 
 
 def entries(visit: Visit, limit: int) -> list[Entry]:
-    return _told([Step(commit) for commit in visit.commits(limit)])
+    return _told(visit, [(Step(commit), vault) for commit, vault in visit.commits(limit)])
 
 
-def story(visit: Visit, key: str, limit: int) -> list[Entry]:
+def story(visit: Visit, vault: Memory, key: str, limit: int) -> list[Entry]:
     with suppress(GitError):
-        return _told(visit.vault.history.story(key, limit=limit, scope=visit.scope))
+        return _told(visit, [(step, vault) for step in vault.history.story(key, limit=limit, scope=visit.scope)])
     return []
 
 
-def _told(steps: Sequence[Step]) -> list[Entry]:
-    told: dict[str, Entry] = {}
-    for step in reversed(steps):
-        entry = Entry(step, _subject(step.commit))
-        if step.commit.operation == "revert" and (named := _REVERT.fullmatch(step.commit.summary)):
-            entry = Entry(step, f"the change {named[1]}", is_undo=True)
-            if earlier := told.get(named[1]):
-                entry = Entry(step, earlier.about, is_undo=not earlier.is_undo, is_redo=earlier.is_undo)
-                told[named[1]] = replace(earlier, is_undone=True)
-        told[step.commit.sha[:10]] = entry
-    return list(reversed(told.values()))
+def _told(visit: Visit, steps: Sequence[tuple[Step, Memory]]) -> list[Entry]:
+    listed = {step.commit.sha[:10]: step.commit for step, _ in steps}
+    older = cache(lambda: {commit.sha[:10]: commit for commit, _ in visit.commits(len(steps) + _LOOKED_BACK)})
+    undone: set[str] = set()
+    told = []
+    for step, vault in steps:
+        entry = _entry(step, vault.commits, lambda sha: listed.get(sha) or older().get(sha))
+        told.append(replace(entry, is_undone=step.commit.sha[:10] in undone))
+        if not told[-1].is_undone:
+            undone.add(_reverted(step.commit))
+    return told
+
+
+def _entry(step: Step, can_undo: bool, find: Callable[[str], Commit | None]) -> Entry:
+    """An undo is named for the change at the start of its chain of undos and redos."""
+    commit = first = step.commit
+    depth = 0
+    while sha := _reverted(first):
+        depth += 1
+        if (earlier := find(sha)) is None:
+            return Entry(step, f"the change {sha}", can_undo, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
+        first = earlier
+    if not depth:
+        return Entry(step, _subject(commit), can_undo)
+    is_turn = [kind_at(path).body for path in first.paths] == ["turns"] and len(commit.ids) < len(first.ids)
+    is_part = is_turn or len(commit.paths) < len(first.paths)
+    names = [path.rpartition("/")[2] for path in commit.paths if kind_at(path).name != "review"]
+    part = f" for {names[0]}" if len(names) == 1 < len(first.paths) else " in part"
+    return Entry(step, _subject(first), can_undo, part * is_part, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
+
+
+def _reverted(commit: Commit) -> str:
+    named = _REVERT.fullmatch(commit.summary) if commit.operation == "revert" else None
+    return named[1] if named else ""
 
 
 def _subject(commit: Commit) -> str:
@@ -74,8 +104,9 @@ def _subject(commit: Commit) -> str:
     return commit.summary
 
 
-def uncommitted(visit: Visit, health: Status) -> list[str]:
-    return [path for path in health.uncommitted if (space_of(path) == WORKSPACE) == bool(visit.scope)]
+def uncommitted(visit: Visit, healths: Sequence[Status]) -> list[str]:
+    paths = (path for health in healths for path in health.uncommitted)
+    return [path for path in paths if (space_of(path) == WORKSPACE) == bool(visit.scope)]
 
 
 @router.get("/history")
@@ -85,8 +116,7 @@ def history(visit: Visiting, limit: Annotated[int, Query(ge=1, le=100_000)] = 50
         "history",
         entries=listed,
         limit=limit,
-        uncommitted=uncommitted(visit, visit.vault.status()),
-        can_undo=visit.vault.commits,
+        uncommitted=uncommitted(visit, [vault.status() for vault in visit.vaults]),
         still_there={path for entry in listed if (path := entry.memory_path) and visit.find(path)},
         back="-",
     )
@@ -94,28 +124,35 @@ def history(visit: Visiting, limit: Annotated[int, Query(ge=1, le=100_000)] = 50
 
 @router.get("/undo")
 def preview(visit: Visiting, sha: str, back: str = "-", redo: bool = False) -> Response:
-    diff = visit.vault.history.revert(sha, dry_run=True, scope="all").diff
-    return _preview(visit, diff, sha=sha, back=back, redo=redo)
+    return _preview(visit, _planned(visit, sha)[1], sha=sha, back=back, redo=redo)
 
 
 @action(router, "/undo")
 def undo(visit: Visit, form: Fields) -> Response:
     """With `id`, that memory's part in the commit, unless the `whole` is asked for. What is wider is shown first."""
-    history = visit.vault.history
     sha = form.get("sha", "")
     key = form.get("id")
     back = form.get("back", key or "")
     if key and "whole" not in form:
-        undone = history.revert(sha, id=key, scope=visit.scope)
+        undone = visit.vault_of(key).history.revert(sha, id=key, scope=visit.scope)
     else:
-        if "sure" not in form:
-            diff = history.revert(sha, dry_run=True, scope="all").diff
-            if _is_wide(diff, key):
-                return _preview(visit, diff, sha=sha, back=back, redo="redo" in form)
-        undone = history.revert(sha, scope="all")
+        vault, plan = _planned(visit, sha)
+        is_seen = "sure" in form and form.get("shown") in (None, mark(plan.diff))
+        if not is_seen and ("sure" in form or plan.kept or _is_wide(plan.diff, key)):
+            return _preview(visit, plan, sha=sha, back=back, redo="redo" in form)
+        undone = vault.history.revert(sha, scope="all")
     if not (undone.sha or undone.diff.count):
         return visit.go_back(back, "same", "")
-    return visit.go_back(back, "redone" if "redo" in form else "undone", undone.sha or "")
+    return visit.go_back(back, "redone" if "redo" in form else "undone", undone.sha or "", left=len(undone.kept))
+
+
+def _planned(visit: Visit, sha: str) -> tuple[Memory, Undo]:
+    """The vault that has the commit, and what undoing it would do."""
+    *others, last = visit.vaults
+    for vault in others:
+        with suppress(NotFoundError):
+            return vault, vault.history.revert(sha, dry_run=True, scope="all")
+    return last, last.history.revert(sha, dry_run=True, scope="all")
 
 
 def _is_wide(diff: Diff, key: str | None) -> bool:
@@ -133,7 +170,8 @@ def _memories(deltas: Sequence[Delta]) -> list[Delta]:
     return [delta for delta in deltas if delta.kind != "review"]
 
 
-def _preview(visit: Visit, diff: Diff, *, sha: str, back: str, redo: bool) -> Response:
+def _preview(visit: Visit, plan: Undo, *, sha: str, back: str, redo: bool) -> Response:
+    diff = plan.diff
     groups = {
         "deleted": _memories(diff.removed),
         "retired": _memories(diff.retired),
@@ -141,4 +179,14 @@ def _preview(visit: Visit, diff: Diff, *, sha: str, back: str, redo: bool) -> Re
         "brought back": _memories(diff.added),
     }
     count = sum(map(len, groups.values()))
-    return visit.render("undo", groups=groups, count=count, questions=diff.count - count, sha=sha, back=back, redo=redo)
+    return visit.render(
+        "undo",
+        groups=groups,
+        count=count,
+        questions=diff.count - count,
+        kept=plan.kept,
+        shown=mark(diff),
+        sha=sha,
+        back=back,
+        redo=redo,
+    )

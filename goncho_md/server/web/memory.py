@@ -9,9 +9,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
+from goncho_md.access.shown import mark
 from goncho_md.context.listing import USUAL_KINDS
 from goncho_md.model import Record, Report
-from goncho_md.server.web.cards import cards, seen
 from goncho_md.server.web.history import story
 from goncho_md.server.web.visit import Visit, Visiting
 from goncho_md.vault.layout import space_of
@@ -24,7 +24,8 @@ _CARDS_SHOWN = 25
 @router.get("/memory")
 def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 12) -> Response:
     memory = visit.memory
-    why = visit.vault.history.why(id, scope=visit.scope)
+    vault = visit.vault_of(id)
+    why = vault.history.why(id, scope=visit.scope)
     record = why.record
     # A file's path outlasts its id, which it may get or lose with a change. A message has only its id.
     key = record.path if memory.get(record.path, scope=visit.scope).id == record.id else record.id
@@ -41,13 +42,12 @@ def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 1
         state=_state(visit, record, reports),
         is_writable=space_of(record.path) is not None,
         is_editable=key == record.path and record.kind in USUAL_KINDS,
-        cards=cards(visit, items, slice(_CARDS_SHOWN)),
-        seen=seen(items),
+        cards=memory.review.cards(items[:_CARDS_SHOWN], root=visit.root),
+        shown=" ".join([mark(record), *map(mark, items)]),
         checks=sorted(checks, key=lambda check: {"ok": 1, "unchecked": 2}.get(check.verdict, 0)),
         links=memory.links(key, scope=visit.scope),
-        entries=story(visit, key, steps),
+        entries=story(visit, vault, key, steps),
         steps=steps,
-        can_undo=visit.vault.commits,
     )
 
 

@@ -29,7 +29,8 @@ def overview(visit: Visiting) -> Response:
     states = {state: count for state, count in listing.counts.items() if state != "current"}
     items = memory.review.list(root=visit.root, scope=visit.scope, with_rechecks=True, check_notes=check_notes)
     rechecks = sum(item.kind == "recheck" for item in items)
-    health = visit.vault.status()
+    healths = [vault.status() for vault in visit.vaults]
+    problems = (problem for health in healths for problem in health.problems)
     return visit.render(
         "overview",
         is_empty=not (states or items) and kinds.keys() <= {"front"},
@@ -40,8 +41,9 @@ def overview(visit: Visiting) -> Response:
         waiting=len(items) - rechecks,
         rechecks=rechecks,
         front_page=None if visit.scope else visit.find(memory.front_page),
-        health=health,
-        problems=[one for one in health.problems if (space_of(one.path) == WORKSPACE) == bool(visit.scope)],
-        uncommitted=uncommitted(visit, health),
+        health=healths[-1],
+        vault=str(memory.path),
+        problems=[one for one in problems if (space_of(one.path) == WORKSPACE) == bool(visit.scope)],
+        uncommitted=uncommitted(visit, healths),
         entries=entries(visit, 8),
     )

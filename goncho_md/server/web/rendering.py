@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import secrets
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -14,12 +15,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from goncho_md.server.web import showing
 from goncho_md.text.text import printable
+from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, space_of
 
 FILES = Path(__file__).parent.parent
 
 _NOTICES = {
     "decided": "Your decision is recorded.",
+    "many": "Your decision is recorded for the ticked cards.",
     "already": "That was decided already, so nothing has changed.",
     "saved": "Your text is saved.",
     "masked": "Your text is saved. What was private or looked like a secret in it is masked.",
@@ -42,7 +45,8 @@ _templates.filters.update(
     marked=showing.marked,
     changes=showing.changes,
     diff_lines=showing.diff_lines,
-    header_and_body=showing.header_and_body,
+    local=dates.local,
+    quoted=shlex.quote,
     counted=showing.counted,
 )
 
@@ -59,13 +63,15 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> HTM
         "page": name,
         "link": partial(link, request),
         "memory_link": partial(memory_link, request),
+        "way_back": partial(way_back, request),
         "once": partial(secrets.token_urlsafe, 12),
         "done": query.get("done", ""),
         "notice": _NOTICES.get(query.get("done", "")),
         "undo": query.get("undo", ""),
+        "query": query,
         "back": "",
         "sent": getattr(request.state, "form", {}),
-        "sent_to": request.url.path,
+        "sent_to": link(request, request.url.path),
     }
     return HTMLResponse(_templates.get_template(f"{name}.html").render(shared | values), status)
 
@@ -75,6 +81,13 @@ def link(request: Request, to: str, /, **query: object) -> str:
     kept = {name: request.query_params.get(name, "") for name in ("profile", "scope")}
     query = {name: value for name, value in (kept | query).items() if value}
     return f"{to}?{urlencode(query, errors='replace')}" if query else to
+
+
+def way_back(request: Request, back: str, /, **query: object) -> str:
+    """`back` is a memory's id or path, "-" for the history, or a place in the queue as a query string."""
+    if back[:1] in ("", "?"):
+        return link(request, "/review", **(dict(parse_qsl(back[1:])) | query)) + "#here" * bool(back)
+    return link(request, "/history", **query) if back == "-" else link(request, "/memory", id=back, **query)
 
 
 def memory_link(request: Request, key: str, path: str) -> str:

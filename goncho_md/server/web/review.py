@@ -1,58 +1,126 @@
-"""The queue, and deciding an item of it."""
+"""The queue, and deciding one item of it or many."""
 
 from __future__ import annotations
 
+from collections import Counter
+from contextlib import ExitStack, suppress
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from goncho_md.errors import NotFoundError
-from goncho_md.server.web.cards import cards, require_seen
+from goncho_md.errors import GonchoError, InputError, NotFoundError
+from goncho_md.model import ReviewItem
+from goncho_md.review.decisions import DECISIONS
+from goncho_md.review.queue import KINDS
+from goncho_md.server.web.editing import about_the_branch
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
+from goncho_md.vault.settings import choice
 
 router = APIRouter()
 
-_PAGE = 25
+_PAGE = 100
+_NO_PROJECT = "(none)"
 
 
 @router.get("/review")
-def review(visit: Visiting, kind: str = "", page: Annotated[int, Query(ge=1)] = 1) -> Response:
+def review(
+    visit: Visiting,
+    *,
+    kind: str = "",
+    project: str = "",
+    page: Annotated[int, Query(ge=1)] = 1,
+    at: Annotated[int, Query(ge=0)] = 0,
+    ticked: bool = False,
+) -> Response:
+    """`at` is the place of the card that was decided last."""
     check_notes = visit.checks_notes()
-    items = visit.memory.review.list(
-        root=visit.root, kind=kind or None, scope=visit.scope, with_rechecks=True, check_notes=check_notes
-    )
+    queue = visit.memory.review
+    items = queue.list(root=visit.root, scope=visit.scope, with_rechecks=True, check_notes=check_notes)
     items.sort(key=lambda item: item.kind == "recheck")
-    rechecks = sum(item.kind == "recheck" for item in items)
+    projects = {item.id: _projects(visit, item) for item in items}
+    of_kind = [item for item in items if not kind or item.kind == choice("The kind", kind, KINDS)]
+    passing = [item for item in of_kind if not project or project in projects[item.id]]
+    page = min(page, max(len(passing) - 1, 0) // _PAGE + 1)
+    cards = queue.cards(passing[(page - 1) * _PAGE : page * _PAGE], root=visit.root)
+    kinds = Counter(item.kind for item in items)
     return visit.render(
         "review",
-        cards=cards(visit, items, slice((page - 1) * _PAGE, page * _PAGE)),
-        waiting=len(items) - rechecks,
-        rechecks=rechecks,
-        kind=kind,
+        cards=cards,
+        total=len(passing),
+        waiting=len(items) - kinds["recheck"],
+        rechecks=kinds["recheck"],
+        kinds=kinds,
+        projects=Counter(name for names in projects.values() for name in names),
+        chosen={"kind": kind, "project": project},
+        decisions={card.item.kind: DECISIONS[card.item.kind] for card in cards if card.decisions},
+        place=f"?{urlencode({'kind': kind, 'project': project, 'page': page})}&at=",
         number=page,
         size=_PAGE,
+        at=min(at, len(cards)),
+        ticked=ticked,
         check_notes=check_notes,
     )
+
+
+def _projects(visit: Visit, item: ReviewItem) -> set[str]:
+    sides = filter(None, (visit.find(key) for key in (item.subject, item.related) if key))
+    return {side.project for side in sides if side.project} or {_NO_PROJECT}
 
 
 @action(router, "/review")
 def resolve(visit: Visit, form: Fields) -> Response:
     key = form.get("id", "")
-    back = form.get("back", "")
-    require_seen(visit, form, whole_memory=False)
     try:
-        item = visit.memory.review.resolve(
-            key,
-            form.get("resolution", ""),
-            reason=form.get("reason"),
-            root=visit.root,
-            scope=visit.scope,
-            about=form.get("about"),
-        )
+        item = _resolve(visit, key, form.get("resolution", ""), form.get("about"), form.get("reason"))
     except NotFoundError:
         # Another tab, or the terminal, may have been first.
         if any(key in (one.id, one.subject) for one in visit.memory.review.list(resolved=True, scope=visit.scope)):
-            return visit.written(back, "already", key)
+            return visit.written(form, "already", key)
         raise NotFoundError("That no longer waits for a decision, as the memory or the code has changed.") from None
-    return visit.written(back, "decided", item.id)
+    return visit.written(form, "decided", _in_commit(item))
+
+
+@action(router, "/review-many")
+def resolve_many(visit: Visit, form: Fields) -> Response:
+    """One commit, so one undo. Each tick is named `tick.ID`, and has its card's kind and file."""
+    kind, _, decision = form.get("decision", "").partition(" ")
+    ticks = {name.removeprefix("tick."): value.partition(" ") for name, value in form.items() if name[:5] == "tick."}
+    if not (ticks and decision):
+        raise InputError("Nothing was done. Go back, tick some cards and choose a decision for them.")
+    if others := {own for own, _, _ in ticks.values()} - {kind}:
+        raise InputError(
+            f"That decision is not for a {min(others)} card, so nothing was done. Tick one kind at a time."
+        )
+    if decision == "move" and (question := about_the_branch(visit, form)):
+        return question
+    done: list[str] = []
+    refusals = []
+    with ExitStack() as batches:
+        for vault in visit.vaults:
+            batches.enter_context(vault.batch())
+        for key, (_, _, path) in ticks.items():
+            try:
+                with suppress(NotFoundError):  # one of the earlier decisions has settled it
+                    done += _one_of_many(visit, key, path, decision, form.get("reason"))
+            except GonchoError as error:
+                refusals.append(error)
+    if refusals and not done:
+        raise refusals[0]
+    return visit.written(form, "many" if done else "same", done[0] if done else "", left=len(refusals))
+
+
+def _one_of_many(visit: Visit, key: str, path: str, decision: str, reason: str | None) -> list[str]:
+    if decision == "move":
+        return [one.id for one in visit.memory.fix(visit.require_root(), id=path, any_branch=True, scope=visit.scope)]
+    return [_in_commit(_resolve(visit, key, decision, path, reason))]
+
+
+def _resolve(visit: Visit, key: str, decision: str, about: str | None, reason: str | None) -> ReviewItem:
+    return visit.memory.review.resolve(key, decision, reason=reason, root=visit.root, scope=visit.scope, about=about)
+
+
+def _in_commit(item: ReviewItem) -> str:
+    """An id that the decision's commit lists."""
+    return item.subject if item.kind == "recheck" else item.id

@@ -8,7 +8,6 @@ import re
 from markupsafe import Markup, escape
 
 from goncho_md.text.text import printable
-from goncho_md.vault import frontmatter
 
 Pieces = list[tuple[str, str]]
 """Runs of text tagged "del", "ins" or ""."""
@@ -55,11 +54,6 @@ def _shortened(text: str, each_end: int) -> str:
 
 def diff_lines(excerpt: str) -> Pieces:
     return [({"-": "del", "+": "ins"}.get(line[:1], ""), line) for line in excerpt.split("\n")]
-
-
-def header_and_body(file: str) -> tuple[str, str]:
-    start = frontmatter.split(file).body_start
-    return file[:start].strip().strip("-").strip(), file[start:].strip()
 
 
 def counted(number: int, one: str, many: str = "") -> str:

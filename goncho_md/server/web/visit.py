@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import heapq
 import hmac
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
@@ -18,7 +19,7 @@ from fastapi.responses import RedirectResponse, Response
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.memory import Memory
 from goncho_md.model import Commit, Record
-from goncho_md.server.web.rendering import link, render
+from goncho_md.server.web.rendering import render, way_back
 
 Fields = dict[str, str]
 
@@ -32,6 +33,8 @@ class Visit:
     memory: Memory
     scope: Literal["workspace"] | None
     root: Path | None
+    earlier: frozenset[str] = frozenset()
+    """The newest commits before this request, which are not its own to offer an undo of."""
 
     @property
     def own_scope(self) -> str:
@@ -39,9 +42,14 @@ class Visit:
         return self.scope or "profile"
 
     @property
-    def vault(self) -> Memory:
-        """The handle on the vault that has this tab's history. A team's workspace is in the team's vault."""
-        return (self.scope and self.memory.team) or self.memory
+    def vaults(self) -> list[Memory]:
+        """Those that have this tab's memories. With a team, the workspace is in one's own vault and in the team's."""
+        team = self.memory.team if self.scope else None
+        return [self.memory, team] if team else [self.memory]
+
+    def vault_of(self, key: str) -> Memory:
+        path = self.memory.get(key, scope=self.scope).path
+        return next((vault for vault in self.vaults if (vault.path / path).exists()), self.memory)
 
     def require_root(self) -> Path:
         if self.root is None:
@@ -57,26 +65,31 @@ class Visit:
             return self.memory.get(key, scope=self.scope)
         return None
 
-    def commits(self, limit: int) -> list[Commit]:
-        with suppress(GitError):
-            return self.vault.history.log(limit=limit, scope=self.scope)
-        return []
+    def commits(self, limit: int) -> list[tuple[Commit, Memory]]:
+        """Newest first, each with its vault."""
+        logs = []
+        for vault in self.vaults:
+            with suppress(GitError):
+                logs.append([(commit, vault) for commit in vault.history.log(limit=limit, scope=self.scope)])
+        return list(heapq.merge(*logs, key=lambda pair: pair[0].at, reverse=True))[:limit]
 
     def render(self, name: str, status: int = 200, **values: Any) -> Response:
         return render(self.request, name, status, **values)
 
-    def written(self, back: str, done: str, key: str) -> Response:
-        """Go back, with an offer to undo the commit that has just changed what `key` names."""
-        made = self.commits(5) if self.vault.all_committed and done != "same" else []
-        return self.go_back(back, done, next((commit.sha for commit in made if key in commit.ids), ""))
+    def ask(self, question: str, why: str, *, yes: str, answer: str) -> Response:
+        """A page that sends the same form again, with the field `answer` set."""
+        return self.render("ask", 409, question=question, why=why, yes=yes, answer=answer)
 
-    def go_back(self, back: str, done: str, undo: str) -> Response:
-        """To the memory that `back` names, or with none to the queue. If that memory is gone, to the history."""
-        if back and self.find(back):
-            address = link(self.request, "/memory", id=back, done=done, undo=undo)
-        else:
-            address = link(self.request, "/history" if back else "/review", done=done, undo=undo)
-        return RedirectResponse(address, 303)
+    def written(self, form: Fields, done: str, key: str, **query: object) -> Response:
+        """Go back, with an offer to undo the commit that has just changed what `key` names."""
+        made = [commit for commit, vault in self.commits(5) if vault.commits and commit.sha not in self.earlier]
+        undo = next((commit.sha for commit in made if key in commit.ids), "")
+        return self.go_back(form.get("back", ""), done, undo, **query)
+
+    def go_back(self, back: str, done: str, undo: str, **query: object) -> Response:
+        """If `back` names a memory that is gone, to the history."""
+        is_gone = back[:1] not in ("", "?") and not self.find(back)
+        return RedirectResponse(way_back(self.request, "-" if is_gone else back, done=done, undo=undo, **query), 303)
 
 
 def _visit(
@@ -90,7 +103,9 @@ def _visit(
 
 async def _form(request: Request) -> Fields:
     pairs = parse_qsl((await request.body()).decode("utf-8", "replace"))
-    form = {name: value.replace("\r\n", "\n") for name, value in pairs}
+    # After Back, a browser puts what was typed into the field of the same name. So a correction's name ends with the
+    # mark of the text that it corrects.
+    form = {"text" if name.startswith("text.") else name: value.replace("\r\n", "\n") for name, value in pairs}
     request.state.form = form  # so that an error page can give back what was typed
     key = request.state.caller and request.state.caller.form_key
     if request.url.path != "/sign-in" and key and not hmac.compare_digest(form.get("key", "").encode(), key.encode()):
@@ -109,7 +124,9 @@ _answered: dict[bytes, str] = {}
 def action(router: APIRouter, path: str) -> Callable[[Action], Action]:
     """A route for a form that changes something.
 
-    Each form is drawn with a random `once`. If the very same form comes again, as it does on a double click, it is
+    Each form carries the marks of what it showed, and is acted on with a handle that can change nothing else.
+
+    Each is also drawn with a random `once`. If the very same form comes again, as it does on a double click, it is
     sent to where the first one went, and nothing more is done.
     """
 
@@ -120,7 +137,7 @@ def action(router: APIRouter, path: str) -> Callable[[Action], Action]:
             with _one_at_a_time:
                 if sent in _answered:
                     return RedirectResponse(_answered[sent], 303)
-                response = act(visit, form)
+                response = _taken(act, visit, form)
                 if "once" in form and response.status_code == 303:
                     _answered[sent] = response.headers["location"]
                 if len(_answered) > _FORMS_KEPT:
@@ -130,3 +147,16 @@ def action(router: APIRouter, path: str) -> Callable[[Action], Action]:
         return act
 
     return register
+
+
+def _taken(act: Action, visit: Visit, form: Fields) -> Response:
+    if is_corrected(form) and visit.request.url.path != "/correct" and "drop" not in form:
+        why = "You typed a correction, and the button that you pressed does not save it."
+        return visit.ask("Drop your correction?", why, yes="Drop it, and go on", answer="drop")
+    # A program that posts has been shown nothing. Like a command, it gets what it names.
+    memory = visit.memory.as_shown(form["shown"]) if "shown" in form else visit.memory
+    return act(replace(visit, memory=memory, earlier=frozenset(commit.sha for commit, _ in visit.commits(5))), form)
+
+
+def is_corrected(form: Fields) -> bool:
+    return "quote" in form and form.get("text", form["quote"]).strip() != form["quote"].strip()
