@@ -190,12 +190,13 @@ class Review:
         *,
         quote: str | None = None,
         line: int | None = None,
+        proof: object = None,
         root: Root = None,
         scope: str | None = None,
         if_hash: str | None = None,
         reason: str | None = None,
     ) -> Written:
-        """Put `text` in place of a memory's words: those of `quote`, or all of a claim's.
+        """Put `text` in place of a memory's words: those of `quote`, or all of a claim's. Give it a new `proof`.
 
         If `quote` is a whole passage, such as a review item's text, its `line` says which one is meant.
         """
@@ -207,6 +208,7 @@ class Review:
             text,
             quote=quote,
             line=line,
+            proof=proof,
             root=optional_root(root),
             scope=scope,
             if_hash=if_hash,

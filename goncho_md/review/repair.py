@@ -11,9 +11,10 @@ from pathlib import Path
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError
-from goncho_md.memories.claims import Claims
+from goncho_md.memories.claims import Claims, require_provable
 from goncho_md.memories.retiring import retire_lines, supersede
 from goncho_md.model import RETIRED, Record, Written
+from goncho_md.model.proofs import is_given
 from goncho_md.review.decisions import decision_keys
 from goncho_md.text.text import one_line, storable
 from goncho_md.text.units import ITEM_MARK, units_of
@@ -40,15 +41,19 @@ def correct(
     scope: str,
     if_hash: str | None = None,
     reason: str | None = None,
+    proof: object = None,
 ) -> Written:
     with writer.open() as transaction:
         target = _in_force(writer, key, root, scope)
         target.expect(if_hash)
+        if is_given(proof):
+            require_provable(target.record)
         whole = TextFile.decode(target.data).text
         start, end = _span(target, whole, quote, line)
         comments = _comments(target, whole[start:end], quote) if quote else []
         corrected = whole[:start] + "".join([writer.body(text, into=target), *comments]) + whole[end:]
-        written = _rewrite(writer, claims, target, corrected, root, beside=_reason_file(writer, target, reason))
+        beside = _reason_file(writer, target, reason)
+        written = _rewrite(writer, claims, target, corrected, root, proof=proof, beside=beside)
     return replace(written, committed=transaction.committed)
 
 
@@ -136,14 +141,29 @@ def _reason_file(writer: Writer, target: Target, reason: str | None) -> list[Cha
 
 
 def _rewrite(
-    writer: Writer, claims: Claims, target: Target, whole: str, root: Path | None, *, beside: Sequence[Change] = ()
+    writer: Writer,
+    claims: Claims,
+    target: Target,
+    whole: str,
+    root: Path | None,
+    *,
+    proof: object = None,
+    beside: Sequence[Change] = (),
 ) -> Written:
     path = target.record.path
     file = TextFile.decode(target.data)
     body_start = frontmatter.split(file.text).body_start
     if not _has_parts(target):
         return claims.update(
-            path, whole[body_start:], tags=None, root=root, scope="all", if_hash=None, mends=True, beside=beside
+            path,
+            whole[body_start:],
+            tags=None,
+            root=root,
+            scope="all",
+            if_hash=None,
+            proof=proof,
+            mends=True,
+            beside=beside,
         )
     if frontmatter.split(whole).keys != frontmatter.split(file.text).keys:
         raise InputError(f"That text would become the header of {path}. Leave out its `---` lines.")
