@@ -11,6 +11,7 @@ inputs:
       **/CLAUDE.md
       **/AGENTS.md
       README*.md
+      goncho.lock
   root:
     description: The project's folder.
     default: .
@@ -18,7 +19,7 @@ inputs:
     description: Report only what went stale, or was written, after this commit.
     default: ""
   strict:
-    description: Set to "true" to fail on a doubt too.
+    description: Set to "true" to fail on a doubt or a broken proof too.
     default: "false"
   sarif:
     description: Also write the results to this file, as SARIF.
@@ -51,9 +52,9 @@ runs:
         SARIF: ${{ inputs.sarif }}
       run: |
         if [ "$(git -C "$ROOT" rev-parse --is-shallow-repository)" = true ]; then
-          echo "::warning::The checkout is shallow, so little can be called stale. Set fetch-depth to 0."
+          echo "::warning::The checkout is shallow, so only proofs and audited statements are fully checked. Set fetch-depth to 0."
         fi
-        options=(--root "$ROOT")
+        options=(--team --root "$ROOT")
         if [ -n "$SINCE" ]; then options+=(--since "$SINCE"); fi
         if [ "$STRICT" = true ]; then options+=(--strict); fi
         options+=(--)

@@ -33,18 +33,11 @@ if TYPE_CHECKING:
 class Shared:
     """What a handle shares with those made from it, such as by `for_peer`."""
 
-    def __init__(
-        self,
-        store: Store,
-        models: Models,
-        checkers: Sequence[Checker],
-        progress: Progress | None,
-        unmerged: Unmerged | None = None,
-    ) -> None:
+    def __init__(self, store: Store, models: Models, checkers: Sequence[Checker], indexes: Indexes) -> None:
         self.store = store
         self.models = models
         self._checkers = checkers
-        self.indexes = Indexes(store, progress, unmerged)
+        self.indexes = indexes
         self.team: Shared | None = None
         self.own_judge: Judge | None = None
 
@@ -103,7 +96,9 @@ def open_vault(
     judge: Judge | None = None,
     progress: Progress | None = None,
     is_teams: bool = False,
+    as_checked_out: bool = False,
 ) -> tuple[Reader, Shared]:
+    """`as_checked_out` includes unmerged work, to check it. It has an index of its own, which no agent reads."""
     space = profile_space(path, profile)
     who = Actor.parse(actor or os.environ.get("GONCHO_ACTOR") or str(default_agent(space)))
     if retrieval := retrieval or os.environ.get("GONCHO_RETRIEVAL"):
@@ -121,10 +116,10 @@ def open_vault(
         raise NotFoundError(f"There is no vault at {path}. Run `goncho-md init` on it, or pass create=True.")
     if create or clone_from is not None:
         mark_own(path)
-    settings, unmerged = _believed(path, profile, is_teams)
+    settings, unmerged = (load_settings(path, profile), None) if as_checked_out else _believed(path, profile, is_teams)
     store = Store(path, settings)
     models = Models(path, retrieval or store.settings.retrieval, embedder, may_download=bool(retrieval))
-    shared = Shared(store, models, checkers, progress, unmerged)
+    shared = Shared(store, models, checkers, Indexes(store, progress, unmerged, "checked-out" * as_checked_out))
     shared.own_judge = judge
     reader = Reader(store, shared.indexes, Projects(path, lambda: shared.indexes.memo), Rights(profile, space, who))
     if team is not None:

@@ -23,12 +23,14 @@ def project_of(folder: Path, standing_in: Path | None = None) -> Path | None:
     found = _RULES_OF_A_HOST.match(folder.as_posix())
     if found and not folder.is_relative_to(_claude_folder()) and Path(found[1]) != Path.home().resolve():
         return top or Path(found[1])
-    return top if top and (standing_in == top != folder or _holds_code(top)) else None
+    if top is None or (top / ".obsidian").is_dir():
+        return None
+    return top if standing_in == top != folder or _holds_code(top) else None
 
 
 def _holds_code(top: Path) -> bool:
     near = (path.relative_to(top).as_posix() for pattern in ("*", "[!.]*/*", "[!.]*/*/*") for path in top.glob(pattern))
-    return not (top / ".obsidian").is_dir() and any(map(language_of, near))
+    return any(map(language_of, near))
 
 
 def elsewhere(mounts: dict[str, str | None], root: Path, projects: Projects) -> Iterator[str]:

@@ -89,10 +89,6 @@ class Reader(NamedTuple):
             indexes.append(self.team.indexes.fresh(WORKSPACE, hurried=hurried))
         return [Visible(index, view) for index in indexes]
 
-    def as_checked_out(self) -> Reader:
-        """With what others have not merged yet. It is for checking their branch, and never for advising an agent."""
-        return self._replace(indexes=self.indexes.as_checked_out(), team=self.team and self.team.as_checked_out())
-
     def within(
         self, space: str | None = None, root: Root = None, *, session: str | None = None, fresh: bool = True
     ) -> Visible:

@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
+import heapq
 import sys
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
-from goncho_md.cli.shell import command, count, emit, open_memory, place, read_scope, state, style, write_scope
-from goncho_md.errors import InputError
+from goncho_md.cli.shell import (
+    command,
+    count,
+    emit,
+    has_vault,
+    open_memory,
+    place,
+    read_scope,
+    state,
+    style,
+    write_scope,
+)
+from goncho_md.cli.team import Team
+from goncho_md.errors import InputError, NotFoundError
 from goncho_md.history.changes import hunks
+from goncho_md.memory import Memory
 from goncho_md.model import WITHHELD, Commit, Delta, Diff, Purge, Undo, to_json
 from goncho_md.text.text import one_line
+from goncho_md.vault.teams import find_team
 
+_T = TypeVar("_T")
 _MENTIONS_SHOWN = 50
 _SIGNS = {"-": "red", "+": "green", " ": "dim"}
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
@@ -28,10 +46,31 @@ _by = click.option("--actor", metavar="NAME", help="Such as agent:coder.")
 @click.option("--until", metavar="WHEN", help="A date, or an age.")
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N", help="At most this many.")
 @read_scope
-def log(id: str | None, **options: Any) -> None:
-    """List the profile's commits, or one memory's."""
-    commits = open_memory().history.log(id, **options)
+def log(id: str | None, scope: str | None, **options: Any) -> None:
+    """List the profile's commits and the team's, or one memory's."""
+    found = _of_each_vault(scope, lambda memory, scope: memory.history.log(id, scope=scope, **options))
+    commits = list(heapq.merge(*found, key=lambda commit: commit.at, reverse=True))[: options["limit"]]
     emit({"commits": commits}, _commits(commits))
+
+
+def _of_each_vault(scope: str | None, ask: Callable[[Memory, str | None], _T]) -> list[_T]:
+    """The answers of the user's vault and the team's, whose history is the code's. One may not know an id or commit."""
+    own = open_memory(with_team=False) if has_vault() else None
+    team = Team.around(None) if scope != "profile" and (own is None or find_team(Path.cwd())) else None
+    vaults: list[tuple[Memory, str | None]] = [(team.memory, "workspace")] if team else []
+    if not (team and (own is None or own.path == team.memory.path)):
+        vaults.insert(0, (own or open_memory(), scope))
+    elif own:
+        vaults = [(own, scope or "all")]
+    answers, errors = [], []
+    for memory, its_scope in vaults:
+        try:
+            answers.append(ask(memory, its_scope))
+        except NotFoundError as error:
+            errors.append(error)
+    if not answers:
+        raise errors[0]
+    return answers
 
 
 def _commits(commits: Sequence[Commit]) -> Iterator[str]:
@@ -53,10 +92,12 @@ def _commits(commits: Sequence[Commit]) -> Iterator[str]:
 def diff(start: str, end: str, scope: str) -> None:
     """Show the memories added and retired, and the lines that changed.
 
-    START and END are commits, snapshots or dates. `main...HEAD` sums up a pull request.
+    START and END are commits, snapshots or dates. `main...HEAD` sums up what a pull request does to team memory.
     Edits by hand are shown once `sync` has committed them.
     """
-    found = open_memory().history.diff(start, end, scope=scope)
+    each = _of_each_vault(scope, lambda memory, scope: memory.history.diff(start, end, scope=scope))
+    groups = ("added", "changed", "retired", "removed")
+    found = replace(each[-1], **{name: sum((getattr(one, name) for one in each), ()) for name in groups})
     emit(found, _deltas(found))
 
 
@@ -101,9 +142,9 @@ def _changes(delta: Delta) -> Iterator[str]:
 @read_scope
 def why(id: str, scope: str | None) -> None:
     """Show who wrote a memory, on what evidence, and its links."""
-    memory = open_memory()
-    found = memory.history.why(id, scope=scope)
-    links = memory.links(id, scope=scope)
+    found, links = _of_each_vault(
+        scope, lambda memory, scope: (memory.history.why(id, scope=scope), memory.links(id, scope=scope))
+    )[0]
     lines = [
         style(found.record.text),
         "",

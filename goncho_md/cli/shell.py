@@ -117,6 +117,7 @@ def open_memory(
     *,
     in_haste: bool = False,
     profile: str | None = None,
+    with_team: bool = True,
 ) -> Memory:
     """`near` stands in for the working folder. `in_haste`, there is no time to load a model."""
     path = vault or vault_path(near)
@@ -126,7 +127,7 @@ def open_memory(
             f"Run `goncho-md init {path}`" if setting("vault") else "Run `goncho-md init` to make it, or pass --vault"
         )
         raise NotFoundError(f"There is no vault at {path}. {remedy}.")
-    team = team if team != path.resolve() else None
+    team = team if with_team and team != path.resolve() else None
     profile = profile or setting("profile") or "default"
     actor = setting("actor") or "person"
     retrieval = setting("retrieval")

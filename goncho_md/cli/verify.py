@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from goncho_md.cli.shell import (
     style,
     write_scope,
 )
+from goncho_md.cli.team import Team
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Report
@@ -37,6 +39,7 @@ _NO_PROJECT = "There is no project here to check against. Run this in one, or pa
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @root_option
 @read_scope
+@click.option("--team", "with_team", is_flag=True, help="Check the team's memory beside each FILE.")
 @click.option("--since", metavar="REV", help="Only what went stale, or was written, after this commit.")
 @click.option("--fix", is_flag=True, help="Follow what moved or was renamed.")
 @click.option("--any-branch", is_flag=True, help="Let --fix work from a branch other than the default one.")
@@ -48,6 +51,7 @@ def verify(
     files: tuple[str, ...],
     root: str | None,
     scope: str | None,
+    with_team: bool,
     since: str | None,
     fix: bool,
     any_branch: bool,
@@ -57,14 +61,19 @@ def verify(
 ) -> int:
     """Check memories, or any Markdown file, against the code.
 
-    With no FILE, it checks the memories and the files that were audited. A file needs no vault. Exits with 1 if
-    something is stale.
+    With no FILE, it checks your memories, the team's, what was published of those, and the files that were audited.
+    Only the first need a vault of your own. Exits with 1 if something is stale.
     """
     if form != "text" and setting("json"):
         raise click.UsageError("--json and --format contradict each other. Drop one.")
     project = project_root(root) or Path.cwd()
-    documents = expand(files or [from_here(project / LOCK_FILE)])
-    if files and not documents:
+    team = (
+        Team.around(root) if scope != "profile" and (with_team or not files or any(map(os.path.isdir, files))) else None
+    )
+    others = [file for file in files if not (team and team.holds_all_of(Path(file)))]
+    team = team if with_team or not files or len(others) < len(files) else None
+    documents = expand(others if files else [from_here(project / LOCK_FILE)])
+    if others and not documents:
         click.echo("No Markdown file matches, so nothing was checked.", err=True)
     fixed: list[str] = []
     if documents and fix:
@@ -74,17 +83,24 @@ def verify(
     of_files = verify_files(documents, project, since=since) if documents else []
     of_memories: list[Report] = []
     results = [one for one in formats.results(of_files, Path.cwd(), strict=strict) if verbose or one.level != "note"]
-    if not files and (not documents or has_vault()):
-        memory = open_memory()
+    if not files and (not (documents or team) or has_vault()):
+        memory = open_memory(with_team=not team)
+        scope_of_own = "profile" if team and memory.path == team.memory.path else scope
         found = project_root(root, memory)
         if found is None and (fix or since):
             raise InputError(_NO_PROJECT)
         if found and fix:
-            fixed += [result.path for result in memory.fix(found, any_branch=any_branch, scope=scope)]
-        of_memories = memory.verify(found, scope=scope, since=since)
+            fixed += [result.path for result in memory.fix(found, any_branch=any_branch, scope=scope_of_own)]
+        of_memories = memory.verify(found, scope=scope_of_own, since=since)
         results += formats.results(of_memories, memory.path, strict=strict)
         if found is None:
             click.echo(_NO_PROJECT, err=True)
+    if team:
+        if fix and (files or scope == "workspace"):
+            fixed += [result.path for result in team.memory.fix(team.root, any_branch=any_branch, scope="workspace")]
+        of_team = team.reports(since)
+        of_memories += of_team
+        results += formats.results(of_team, team.root, strict=strict)
     reports = [*of_files, *of_memories]
     if form == "text":
         done = [f"{style('Fixed', 'green')} {style(path)}" for path in fixed]

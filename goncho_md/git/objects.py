@@ -46,6 +46,14 @@ def differences(repo: Repo, old: str | None, new: str, under: Sequence[str] = ()
     )
 
 
+def every_version(repo: Repo, under: str) -> list[tuple[str, bytes]]:
+    """Each file that a folder has ever had on any branch, with each of its contents."""
+    options = ["--all", "--root", "--full-history", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--format="]
+    found = {(path, new) for path, _, new in raw_entries(repo.run("log", *options, "--", literal(under))) if new}
+    data = contents(repo, found)
+    return [(path, data.get(blob.id, b"")) for path, blob in found]
+
+
 def raw_entries(listed: bytes) -> Iterator[Difference]:
     fields = os.fsdecode(listed).split("\0")
     for facts, path in zip(fields[::2], fields[1::2], strict=False):

@@ -10,6 +10,10 @@ INSTRUCTIONS = (
     "goncho_remember, one sentence that stands alone, with files and symbols in backticks, and a proof if it is about "
     "the code. When memory is marked STALE or RECHECK, look at the code and repair it with goncho_review."
 )
+TEAM = (
+    "This project has a team vault, which is committed with its code. What you save stays personal. If it would help "
+    'everyone who works here, suggest `goncho-md share ID`. Use the scope "workspace" only when the user asks for it.'
+)
 HOW_TO_REPAIR = (
     'Once you have looked, repair each with one call of goncho_review, with its id and the action "correct" (and '
     'content), "retire", or for a recheck "confirm". Add a new proof. For part of a note, add its words as quote.'

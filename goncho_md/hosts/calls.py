@@ -31,6 +31,8 @@ class Call:
     @property
     def scope(self) -> str | None:
         scope = self.args.get("scope")
+        if scope == "global" and self.memory.team:  # the workspace is then one repository's, and others read it
+            return None
         return "workspace" if scope in ("shared", "global") else scope
 
     @property
@@ -148,7 +150,7 @@ def remember(call: Call) -> Result:
         return {"success": True, **to_json(write(args["slot"], content, scope=call.scope))}
     written = memory.remember(
         content,
-        root=None if args.get("global") else call.root,
+        root=None if args.get("global") or (args.get("scope") == "global" and memory.team) else call.root,
         title=args.get("title"),
         when=args.get("when"),
         pinned=args.get("pinned"),

@@ -15,6 +15,7 @@ from typing import Any
 
 from goncho_md import files
 from goncho_md.errors import GonchoError, InputError, NotFoundError, PermissionDeniedError
+from goncho_md.hosts import advice
 from goncho_md.hosts.calls import Call, Result
 from goncho_md.hosts.tools import ALIASES, TOOLS, Tool
 from goncho_md.memory import Memory
@@ -48,6 +49,9 @@ class Toolbox:
         self.memory = memory.as_agent()
         self.root = None if root is None else resolve_root(root)
         self.tools: dict[str, Tool] = {tool.name: tool for tool in TOOLS}
+        if memory.team:
+            saving = self.tools["goncho_remember"]
+            self.tools[saving.name] = replace(saving, description=f"{saving.description} {advice.TEAM}")
         for family in aliases:
             for name, tool in ALIASES[choice("An alias family", family, tuple(ALIASES))].items():
                 self.tools[f"{family}_{name}"] = replace(tool, name=f"{family}_{name}")

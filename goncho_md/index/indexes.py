@@ -97,11 +97,12 @@ class _Fresh:
 
 
 class Indexes:
-    def __init__(self, store: Store, progress: Progress | None = None, unmerged: Unmerged | None = None) -> None:
+    def __init__(
+        self, store: Store, progress: Progress | None = None, unmerged: Unmerged | None = None, subfolder: str = ""
+    ) -> None:
         self._store = store
         self._unmerged = unmerged
-        self._subfolder = ""
-        self._as_checked_out: Indexes | None = None
+        self._subfolder = subfolder
         self.progress = progress
         self.revision: str | None = None
         self.batches = 0
@@ -125,16 +126,6 @@ class Indexes:
     def unmerged(self) -> dict[str, bytes | None]:
         """The files that are indexed as they were before somebody's branch."""
         return self._unmerged.files() if self._unmerged else {}
-
-    def as_checked_out(self) -> Indexes:
-        """With those files as they are now. They have databases of their own, which no other read opens."""
-        if not self.unmerged():
-            return self
-        with self._lock:
-            if self._as_checked_out is None:
-                self._as_checked_out = Indexes(self._store, self.progress)
-                self._as_checked_out._subfolder = "unmerged"
-            return self._as_checked_out
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -240,7 +231,5 @@ class Indexes:
                 entry.close_watcher()
                 entry.index.close()
             self._open.clear()
-            if self._as_checked_out:
-                self._as_checked_out.close()
             if "memo" in self.__dict__:
                 self.memo.close()

@@ -36,15 +36,15 @@ def _matches(glob: str, path: str) -> bool:
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(islice(_spelt_out(glob.removeprefix("./")), _MOST_CHOICES)).match_file(path)
+        return GitIgnoreSpec.from_lines(islice(spelt_out(glob.removeprefix("./")), _MOST_CHOICES)).match_file(path)
     except ValueError:
         return False
 
 
-def _spelt_out(glob: str) -> Iterator[str]:
+def spelt_out(glob: str) -> Iterator[str]:
     """`*.{ts,tsx}` as two patterns."""
     if choice := _CHOICE.search(glob):
         for option in choice[1].split(","):
-            yield from _spelt_out(glob[: choice.start()] + option.strip() + glob[choice.end() :])
+            yield from spelt_out(glob[: choice.start()] + option.strip() + glob[choice.end() :])
     else:
         yield glob

@@ -20,6 +20,7 @@ from goncho_md.vault.masking import HARMLESS, Secret, masked, secrets_in
 from goncho_md.vault.names import decode_name, derived_id, stem_of
 from goncho_md.vault.parts import Part, cut_body, with_properties
 from goncho_md.vault.prose import read_prose
+from goncho_md.vault.published import without_block
 from goncho_md.vault.reviews import APPROVALS, ENCLOSING
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import read_turns
@@ -70,8 +71,9 @@ def parse(path: str, data: bytes | str) -> Document:
         return _skipped(path, str(error))
     text = file.text
     secrets = secrets_in(text)
-    split = frontmatter.split(masked(text) if secrets else text)
     kind = kind_at(path)
+    shown = masked(text) if secrets else text
+    split = frontmatter.split(without_block(shown) if kind.name == "note" else shown)
     header = Header(split.keys)
     turns = read_turns(split.body, split.body_line) if kind.body == "turns" else []
     unmarked = kind.body == "turns" and not turns and not header.text("session")

@@ -11,9 +11,9 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
-from goncho_md.vault.layout import FRONT_PAGE, PROFILES, SETTINGS_FILE
+from goncho_md.vault.layout import FRONT_PAGE, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE
 from goncho_md.vault.names import derived_id
-from goncho_md.vault.settings import local_folder
+from goncho_md.vault.settings import load_settings, local_folder
 
 
 def own_vault(folder: Path, for_host: bool = False) -> Path | None:
@@ -47,7 +47,7 @@ def _is_own(repo: Repo, vault: Path) -> bool:
     if provenance.was_cloned(repo):
         is_own = was_written and maker in ("", repo.user()[1])
     else:
-        is_own = was_written or (operation == "init" and not repo.text("remote"))
+        is_own = was_written or (operation == "init" and not repo.remotes())
     if is_own:
         mark_own(vault)
     return is_own
@@ -77,6 +77,23 @@ def untrusted(folder: Path) -> list[Path]:
         return []
     found = [file.parent for pattern in (SETTINGS_FILE, f"*/{SETTINGS_FILE}") for file in repo.top.glob(pattern)]
     return sorted(vault for vault in found if vault != repo.top or not _is_own(repo, vault))
+
+
+def team_of(folder: Path, named: str | None = None) -> Path | None:
+    """The vault that is committed with this code, trusted or not. Of several, it is the named or the trusted one."""
+    from goncho_md.git import worktree
+
+    repo = Repo.around(folder)
+    if repo is None:
+        return None
+    listed = (repo.top / path for path in worktree.tracked(repo) if path.endswith(f"/{SETTINGS_FILE}"))
+    near = (*repo.top.glob(SETTINGS_FILE), *repo.top.glob(f"*/{SETTINGS_FILE}"))
+    places = {file.parent for file in (*listed, *near) if file.is_file() and file.resolve() == file}
+    with_memory = (place for place in places if (place / WORKSPACE).is_dir() or (place / PROJECTS).is_dir())
+    found = [place for place in with_memory if Repo.around(place) == repo and load_settings(place).commit != "auto"]
+    if named and Path(named).expanduser().resolve() in found:
+        return Path(named).expanduser().resolve()
+    return find_team(folder) or (found[0] if len(found) == 1 else None)
 
 
 def set_trust(vault: Path, trusted: bool) -> None:

@@ -12,10 +12,11 @@ from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
-from goncho_md.model import BROKEN, Check, Record, Report
+from goncho_md.model import BROKEN, RETIRED, Check, Record, Report
 from goncho_md.project.memo import memo_of
 from goncho_md.project.trees import LOCK_FILE, Common
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.vault import dates
 from goncho_md.vault.document import parse
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
@@ -43,11 +44,14 @@ def verify_files(
     with verifying(root, checkers) as verifier:
         lock = Lock(verifier.root)
         for file in expand(paths):
-            if lock.answers and lock.of(name_in(verifier.root, file), read_document(file), verifier.tree):
+            document = read_document(file)
+            if document.status in RETIRED or (document.valid_until and document.valid_until <= dates.now()):
+                continue  # it says nothing of today's code
+            if lock.answers and lock.of(name_in(verifier.root, file), document, verifier.tree):
                 judged, found = audited(file, verifier, lock)
                 found += [standing.report for standing in judged]
             else:
-                found = [verifier.report(passage) for passage in passages_of(file, verifier)]
+                found = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
             found = [report for report in found if report.checks or report.recheck]
             reports += new_since(found, verifier.repo, since, file) if since else found
     return reports

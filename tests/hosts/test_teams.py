@@ -42,7 +42,7 @@ def test_a_clone_is_read_only_while_trusted_and_worktrees_share_that(run, team, 
     assert hits(run) == []
     run("trust")
     monkeypatch.chdir(tmp_path / "tree")
-    assert [item["verdict"] for item in run("context", "releases", "--json")["items"]] == ["verified"]
+    assert [item["verdict"] for item in run("context", "releases", "--json")["items"]] == ["found"]
     run("trust", "--remove")
     assert hits(run) == []
 
