@@ -310,6 +310,8 @@ class AsyncMemory(_Awaitable[Memory]):
     context = _wrap(Memory.context)
     explain = _wrap(Memory.explain)
     context_for = _wrap(Memory.context_for)
+    context_of = _wrap(Memory.context_of)
+    overview = _wrap(Memory.overview)
     topics = _wrap(Memory.topics)
     links = _wrap(Memory.links)
     link_counts = _wrap(Memory.link_counts)

@@ -82,6 +82,7 @@ class PackOptions(Filters, total=False):
     count_tokens: TokenCounter
     known: Callable[[str], bool] | None
     repair: str
+    titles: bool
 
 
 class Memory:
@@ -385,12 +386,14 @@ class Memory:
         count_tokens: TokenCounter = count_tokens,
         known: Callable[[str], bool] | None = None,
         repair: str = "",
+        titles: bool = False,
         **filters: Unpack[Filters],
     ) -> Pack:
         """Markdown for a prompt, checked against `root`. Stale text is in `.warnings`, never in `.items`.
 
         `known` says of a text that the prompt has it already, so that it is not repeated. `repair` is a line that
-        tells the reader how to mend a memory, for a pack that has a stale one or a recheck.
+        tells the reader how to mend a memory, for a pack that has a stale one or a recheck. With `titles`, only
+        a strong match is given in full, and the next best are listed for `context_of` to open.
         """
         from goncho_md.context.facade import Ask
 
@@ -403,6 +406,7 @@ class Memory:
             count_tokens=count_tokens,
             known=known,
             repair=repair,
+            titles=titles,
             **filters,
         )
         return self._packs.for_task(self._search(query, 1, now), ask)
@@ -427,12 +431,50 @@ class Memory:
         scope: str | None = None,
         known: Callable[[str], bool] | None = None,
         repair: str = "",
+        titles: bool = False,
     ) -> Pack:
         """A pack of only the memories that name these files of `root`, their symbols, or this shell command."""
         from goncho_md.context.facade import Ask
 
-        ask = Ask(_positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair)
+        ask = Ask(
+            _positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair, titles=titles
+        )
         return self._packs.for_action(files, _query(command), ask)
+
+    def context_of(
+        self,
+        ids: Sequence[str],
+        max_tokens: int = 4000,
+        *,
+        root: Root = None,
+        session: str | None = None,
+        scope: str | None = None,
+        repair: str = "",
+    ) -> Pack:
+        """A pack of the memories with these ids, checked against `root`. An id that is not in force is a warning."""
+        from goncho_md.context.facade import Ask
+
+        ask = Ask(_positive(max_tokens, "max_tokens"), root=root, session=session, scope=scope, repair=repair)
+        return self._packs.of_ids(ids, ask)
+
+    def overview(
+        self,
+        query: str = "",
+        max_tokens: int = 2200,
+        *,
+        root: Root = None,
+        scope: str | None = None,
+        known: Callable[[str], bool] | None = None,
+        repair: str = "",
+    ) -> Pack:
+        """A pack for an agent's start: the rules, then all other memory in full if it fits, or else by title.
+
+        If not even the titles fit, the matches of `query` and the newest are listed, and the rest named as groups.
+        """
+        from goncho_md.context.facade import Ask
+
+        ask = Ask(_positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair)
+        return self._packs.overview(self._search(query, 1, None), ask)
 
     def topics(self, limit: int = 30, *, root: Root = None, scope: str | None = None) -> dict[str, int]:
         """What the newest memories are about, each topic with its number of memories."""

@@ -17,7 +17,7 @@ VARIES = r"(k7m2x9q4tb|p3d8w5n1rc|4be01c77aa|2026-12(?:-10 12:04)?|person:Ana|ju
 
 
 def pattern(shown):
-    pieces = re.split(VARIES, shown)
+    pieces = re.split(VARIES, shown.replace("\n...\n", "\n..."))
     return "".join(
         (r"[\s\S]*" if piece == "..." else ".+") if at % 2 else re.escape(piece) for at, piece in enumerate(pieces)
     )

@@ -8,11 +8,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from goncho_md.access.reader import Reader, Root
+from goncho_md.errors import LimitError
 from goncho_md.index.view import Filters
 from goncho_md.index.visible import Visible
 from goncho_md.model import Pack, Trace
 from goncho_md.recall.models import Models
 from goncho_md.recall.search import Search, recall
+from goncho_md.text.text import printable, storable
 from goncho_md.text.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates
 from goncho_md.vault.projects import optional_root
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 _TOKENS_OF_AN_ITEM = 35
 _LARGEST_BUDGET = 100_000
+_LIKELY = 30
+_MOST_OPENED = 100
 
 
 class Ask(NamedTuple):
@@ -39,6 +43,7 @@ class Ask(NamedTuple):
     count_tokens: TokenCounter = count_tokens
     known: Callable[[str], bool] | None = None
     repair: str = ""
+    titles: bool = False
     filters: Filters | None = None
 
     @classmethod
@@ -89,6 +94,26 @@ class Packs:
         with checking(self._reader, self._verifiers(), root) as inspection:
             return pack_of(self._reader, request, records, inspection)
 
+    def overview(self, search: Search, ask: Ask) -> Pack:
+        from goncho_md.context.audit import checking
+        from goncho_md.context.overview import overview
+
+        spaces = self._spaces(ask)
+        likely = recall(spaces, self._models, search._replace(limit=_LIKELY)).hits if search.text else ()
+        with checking(self._reader, self._verifiers(), optional_root(ask.root)) as inspection:
+            return overview(self._reader, self._request(spaces, ask, search.now), likely, inspection)
+
+    def of_ids(self, ids: Sequence[str], ask: Ask) -> Pack:
+        from goncho_md.context.audit import checking
+        from goncho_md.context.pack import opened
+
+        keys = [printable(storable(key, "id", 1000)).strip() for key in ([ids] if isinstance(ids, str) else ids)]
+        if len(keys) > _MOST_OPENED:
+            raise LimitError(f"That is {len(keys):,} ids; the limit is {_MOST_OPENED}. Open fewer at a time.")
+        request = self._request(self._spaces(ask), ask, self._reader.now or dates.now())
+        with checking(self._reader, self._verifiers(), optional_root(ask.root)) as inspection:
+            return opened(self._reader, request, keys, inspection)
+
     def _spaces(self, ask: Ask) -> list[Visible]:
         return self._reader.visible(
             ask.scope, ask.root, session=ask.session, now=ask.now, filters=ask.filters, hurried=True
@@ -107,11 +132,13 @@ class Packs:
     def _request(self, spaces: Sequence[Visible], ask: Ask, now: datetime) -> Request:
         from goncho_md.context.packer import Request
 
-        return Request(spaces, ask.max_tokens, ask.count_tokens, now, self._models, ask.known, ask.repair)
+        return Request(
+            spaces, ask.max_tokens, ask.count_tokens, now, self._models, ask.known, ask.repair, titles=ask.titles
+        )
 
 
 def _for_pack(search: Search, ask: Ask) -> Search:
     from goncho_md.context.pack import CANDIDATES
 
     limit = max(CANDIDATES, min(ask.max_tokens, _LARGEST_BUDGET) // _TOKENS_OF_AN_ITEM)
-    return search._replace(limit=limit, for_pack=True)
+    return search._replace(limit=limit, for_pack=True, titles=ask.titles)

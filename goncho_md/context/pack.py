@@ -20,12 +20,10 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
     spaces = request.spaces
     session = spaces[0].view.rights.session
     front = [record for visible in spaces for record in visible.only("front").records(own_id=False)]
-    pinned = [record for visible in spaces for record in _pinned(visible, reader.peer)]
+    pinned = pinned_in(spaces, reader.peer)
     recent: list[Record] = []
     summaries: list[Record] = []
     for visible in spaces:
-        if reader.peer:
-            pinned += visible.only("card").records(name=reader.peer, peer=reader.peer)
         if session:
             recent += visible.records(session=session, own_id=True, order="newest", limit=_RECENT_TURNS)
             summaries += [record for record in visible.only("summary").records(session=session) if record.text]
@@ -34,7 +32,7 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
     hits = [hit for hit in trace.hits if hit.id in of_others]
     asked = (*trace.terms, *trace.expansions.get("stems", ()))
     packer = Packer(reader, request, inspection, [*pinned, *trace.standing, *hits], asked)
-    says_nothing_bears = bool(trace.query.strip()) and not (relevant or trace.standing)
+    says_nothing_bears = bool(trace.query.strip()) and not (relevant or trace.standing or trace.near)
     if says_nothing_bears:
         packer.budget.reserve(render.NOTHING_RELEVANT)
     for warning in trace.warnings:
@@ -60,7 +58,10 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
         packer.offer("recent", record, keep=packer.budget.left // 2 if relevant else 0, may_cut=True)
     offer_standing(keep=packer.budget.left // 2 if hits or recent[1:] else 0)
     for rank, record in enumerate(hits):
-        packer.offer("relevant", record, keep=share if recent[1:] and rank else 0, may_cut=rank == 0)
+        packer.offer("relevant", record, keep=share if (recent[1:] or trace.near) and rank else 0, may_cut=rank == 0)
+    for record in [*hits, *trace.near] if request.titles else ():
+        if record.kind not in ("message", "anchor"):
+            packer.offer_title(record)
     for record in summaries if len(recent) == _RECENT_TURNS else ():
         packer.offer("summary", record, keep=packer.budget.left // 2)
     # The first turn that does not fit ends the run, so that a conversation has no gaps.
@@ -80,9 +81,30 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
 def pack_of(reader: Reader, request: Request, records: Sequence[Record], inspection: Inspection) -> Pack:
     """Only these, without what stands in every pack."""
     packer = Packer(reader, request, inspection, records, ())
+    keep = packer.budget.left // 3 if request.titles else 0
     for rank, record in enumerate(records[:CANDIDATES]):
-        packer.offer("relevant", record, may_cut=rank == 0)
+        packer.offer("relevant", record, keep=keep if rank else 0, may_cut=rank == 0)
+    for record in records[:CANDIDATES] if request.titles else ():
+        packer.offer_title(record)
     return packer.finish(abstained=False, says_so=False, unlisted=len(records[CANDIDATES:]))
+
+
+def opened(reader: Reader, request: Request, ids: Sequence[str], inspection: Inspection) -> Pack:
+    """The memories with these ids, in that order."""
+    found = {key: [one for visible in request.spaces for one in visible.records(id=key)] for key in ids}
+    records = [record for passages in found.values() for record in passages]
+    packer = Packer(reader, request, inspection, records, ())
+    for key in (key for key, passages in found.items() if not passages):
+        packer.warn(cautions.Caution("degraded", "", f"No memory in force here has the id {reader.defused(key)}."))
+    # A long note may not take the place of the memories that were asked for after it.
+    for record in [*(passages[0] for passages in found.values() if passages), *records]:
+        packer.offer("opened", record, may_cut=record.kind != "note", alone=True)
+    return packer.finish(abstained=not records, says_so=False, unlisted=0)
+
+
+def pinned_in(spaces: Sequence[Visible], peer: str | None) -> list[Record]:
+    cards = (card for visible in spaces if peer for card in visible.only("card").records(name=peer, peer=peer))
+    return [*(record for visible in spaces for record in _pinned(visible, peer)), *cards]
 
 
 def _pinned(visible: Visible, peer: str | None) -> list[Record]:

@@ -49,7 +49,7 @@ _Key = tuple[str, int, str]
 class Request(NamedTuple):
     """`known` says of a text that the reader has it already. It is then left out, unless it has gone stale.
 
-    Each decision is noted in the `ledger`, if there is one.
+    Each decision is noted in the `ledger`, if there is one. With `titles`, what gets no place is listed.
     """
 
     spaces: Sequence[Visible]
@@ -60,6 +60,7 @@ class Request(NamedTuple):
     known: Callable[[str], bool] | None = None
     repair: str = ""
     ledger: Ledger | None = None
+    titles: bool = False
 
 
 class Packer:
@@ -83,6 +84,7 @@ class Packer:
         self.budget = Budget(request.max_tokens, request.count_tokens)
         self.budget.reserve(render.shared_facts(self._labels.shared))
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
+        self._titles: dict[str, PackItem] = {}
         self._warnings: list[PackWarning] = []
         self._reports: dict[_Key, Report] = {}
         self._omitted: dict[_Key, Omission] = {}
@@ -102,16 +104,18 @@ class Packer:
         quiet: bool = False,
         alone: bool = False,
         as_newer: bool = False,
+        bare: bool = False,
     ) -> bool:
         """Returns False if there was no room for it, with `keep` tokens left free.
 
         One that is `quiet` is not warned of if it is stale. One that is offered `alone` brings no newer claim along,
-        nor does one that is itself brought along `as_newer`.
+        nor does one that is itself brought along `as_newer`. One that is `bare` has no label, so it has no room if
+        it needs one.
         """
         key = _key(record)
         if key in self._settled:
             return True
-        if self._repeats(record):
+        if self._repeats(section, record):
             self.leave_out(record, "repeat")
             return True
         self._omit(record, "no-room")  # until more is known
@@ -119,6 +123,8 @@ class Packer:
         if key not in self._sizes:
             self._sizes[key] = self._request.count_tokens(record.text[:20_000]) + _LEAST_LABEL
         if self._sizes[key] > self.budget.left - keep and not may_cut:
+            return False
+        if bare and self._needs_label(record):
             return False
         sound = self._sound_part(record, quiet or kind_at(record.path).tells_of_past)
         if sound is None:
@@ -129,9 +135,9 @@ class Packer:
             return False
         if self._request.known and self._request.known(sound.text):
             self.leave_out(record, "known")
-        elif self._repeats(record):  # of a newer claim that it brought along
+        elif self._repeats(section, record):  # of a newer claim that it brought along
             self.leave_out(record, "repeat")
-        elif (item := self._add(section, sound, keep, may_cut)) is None:
+        elif (item := self._add(section, sound, keep, may_cut, bare)) is None:
             return False
         elif ledger := self._request.ledger:
             is_cut = not item.text.endswith(sound.text)
@@ -140,12 +146,33 @@ class Packer:
         self._omitted.pop(key, None)
         return True
 
-    def _repeats(self, record: Record) -> bool:
+    def offer_title(self, record: Record, keep: int = 0) -> bool:
+        """List it, unless the reader has its text or its title already. Returns False if there was no room."""
+        known = self._request.known or (lambda text: False)
+        if self.budget.left - keep < _LEAST_LABEL:
+            return False
+        if _key(record) in self._settled or record.id in self._titles or not record.readable:
+            return True
+        report = self._report(record)
+        line = render.titled(record, report)
+        if not (report.elsewhere or known(line) or (known(record.text) and not self._needs_label(record))):
+            if not self.budget.add("titles", render.quote(line, ""), keep):
+                return False
+            self._titles[record.id] = PackItem(record.id, record.kind, record.path, record.line, line, report.verdict)
+        self._omitted.pop(_key(record), None)
+        return True
+
+    def _needs_label(self, record: Record) -> bool:
+        report = self._report(record)
+        is_doubted = report.recheck or report.was_stale or any(check.doubtful for check in report.checks)
+        return bool(report.verdict == "stale" or is_doubted or record.origin == "tool")
+
+    def _repeats(self, section: str, record: Record) -> bool:
         """Two wordings of a claim may go in, since words alone cannot tell that they say the same. A third may not."""
         if same_text_key(record.text) in self._texts and record.kind not in ("message", "slot"):
             return True
         claims = (item for items in self._items.values() for item in items if item.kind == "claim")
-        is_optional = record.kind == "claim" and not record.pinned
+        is_optional = record.kind == "claim" and section not in ("pinned", "opened")
         return is_optional and sum(is_restated(record.text, item.text) for item in claims) > 1
 
     def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
@@ -214,19 +241,22 @@ class Packer:
         found_room = [self.offer(section, claim, keep=keep, as_newer=True) for claim in newer]
         return found_room[0]
 
-    def _add(self, section: str, record: Record, keep: int, may_cut: bool) -> PackItem | None:
+    def _add(self, section: str, record: Record, keep: int, may_cut: bool, bare: bool) -> PackItem | None:
         report = self._report(record)
         for caution in filter(None, [*self._conflicts.get(record.id, ()), self._clashes.get(record.path)]):
             self.warn(caution)
-        facts = self._labels.of(record)
+        facts = [] if bare else self._labels.of(record)
+
+        def block(text: str) -> str:
+            return render.bare(record, text) if bare else render.item(record, report, text, facts)
 
         def fits(text: str) -> bool:
-            return self.budget.fits(section, render.item(record, report, text, facts), keep)
+            return self.budget.fits(section, block(text), keep)
 
         text: str | None = self._table_header(record) + without_data(record.text)
         if text and not fits(text):
             text = excerpts.cut_to_fit(text, self._terms, fits) if may_cut else None
-        if text is None or not self.budget.add(section, render.item(record, report, text, facts), keep):
+        if text is None or not self.budget.add(section, block(text), keep):
             return None
         item = PackItem(
             record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
@@ -290,9 +320,12 @@ class Packer:
         if count(text) > self._request.max_tokens:
             text = ""
             items = ()
+            self._titles.clear()
             if ledger := self._request.ledger:
                 ledger.emptied()
-        return Pack(text, count(text), items, tuple(self._warnings), omitted, abstained, tuple(self._omitted.values()))
+        omissions = tuple(self._omitted.values())
+        titles = tuple(self._titles.values())
+        return Pack(text, count(text), items, tuple(self._warnings), omitted, abstained, omissions, titles)
 
 
 def _steps_in_order(items: Sequence[PackItem]) -> list[int]:

@@ -16,12 +16,16 @@ _WORD = lazy(rf"[^\W\d_](?:{LETTER}|[./+#-]){{2,39}}(?<![./-])")
 
 
 def topics(spaces: Sequence[Visible], limit: int) -> dict[str, int]:
-    """Each topic is the tag, heading or word that the most memories have, of those that no earlier topic covers."""
     records = [
         record
         for visible in spaces
         for record in visible.only("claim", "note", "slot", "anchor").records(order="newest", limit=_READ)
     ]
+    return groups_of(records, limit)
+
+
+def groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
+    """Each is named by the tag, heading or word that the most memories have, of those that no earlier group covers."""
     holders: dict[str, set[int]] = {}
     weights: Counter[str] = Counter()
     names: dict[str, str] = {}

@@ -36,6 +36,7 @@ _MATCHES = {
     "peer": "f.peer IS ?",
     "shared_or": "(f.peer IS NULL OR f.peer = ?)",
     "pinned": "f.pinned = ?",
+    "seq": "p.seq = ?",
     "own_id": "(p.uid IS NOT NULL) = ?",
 }
 _WAITING: dict[Waiting, str] = {
@@ -57,6 +58,7 @@ class Match(TypedDict, total=False):
     peer: str | None
     shared_or: str | None
     pinned: bool
+    seq: int
     own_id: bool
 
 

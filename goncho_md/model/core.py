@@ -199,7 +199,8 @@ class Candidate:
 class Trace:
     """How a query was read and ranked. `unlisted` counts the relevant candidates that were past the limit.
 
-    For a peer's pack, `standing` has that peer's own claims, the most relevant first.
+    For a peer's pack, `standing` has that peer's own claims, the most relevant first. For a pack with titles, `near`
+    has the matches that are not strong.
     """
 
     query: str
@@ -212,6 +213,7 @@ class Trace:
     abstained: bool = False
     unlisted: int = 0
     standing: tuple[Record, ...] = ()
+    near: tuple[Record, ...] = ()
 
 
 def to_json(value: object) -> Any:

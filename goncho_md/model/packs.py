@@ -96,7 +96,10 @@ class Omission:
 
 @dataclass(frozen=True, slots=True)
 class Pack:
-    """Prompt-ready Markdown, and what went into it. `abstained` means that nothing matched the query."""
+    """Prompt-ready Markdown, and what went into it. `abstained` means that nothing matched the query.
+
+    `titles` are the memories that are only listed. The text of each is its line in the list.
+    """
 
     text: str
     tokens: int
@@ -105,6 +108,7 @@ class Pack:
     omitted: int
     abstained: bool
     omissions: tuple[Omission, ...] = ()
+    titles: tuple[PackItem, ...] = ()
 
     def __str__(self) -> str:
         return self.text

@@ -33,7 +33,10 @@ _ALIKE = 0.85
 
 
 class Search(NamedTuple):
-    """`for_pack` reads the query as a task, which has no operators, and keeps only what bears on it."""
+    """`for_pack` reads the query as a task, which has no operators, and keeps only what bears on it.
+
+    With `titles`, that is only the strong matches, and the next best are `near`.
+    """
 
     text: str
     limit: int
@@ -42,6 +45,7 @@ class Search(NamedTuple):
     explain: bool = False
     for_pack: bool = False
     outcomes: bool = False
+    titles: bool = False
 
 
 def recall(spaces: Sequence[Visible], models: Models, search: Search) -> Trace:
@@ -80,8 +84,10 @@ def _attempt(spaces: Sequence[Visible], models: Models, search: Search) -> tuple
     dropped = relevance.dropped(pool, ranked)
     ranked = [entry for entry in ranked if entry not in dropped]
     abstained = not ranked or relevance.abstains(pool, ranked)
+    near: list[Entry] = []
     if search.for_pack:
-        dropped |= bearing.beside_the_point(pool, ranked)
+        dropped |= bearing.beside_the_point(pool, ranked, strict=search.titles)
+        near = bearing.near_misses(ranked, dropped) if search.titles else []
         dropped |= {entry: "no better than chance" for entry in ranked if abstained and entry.turn}
         ranked = [entry for entry in ranked if entry not in dropped]
         abstained = not ranked
@@ -105,6 +111,7 @@ def _attempt(spaces: Sequence[Visible], models: Models, search: Search) -> tuple
         abstained=abstained or not hits,
         unlisted=len(ranked) - len(kept),
         standing=_standing(pool, ranked) if search.for_pack and query.view.rights.peer else (),
+        near=tuple(Record(**fields) for fields in pool.ask(near, candidates.fields).values()),
     )
     return trace, 0 < len(hits) == len(kept)
 

@@ -15,6 +15,11 @@ def tool(name, *calls):
     return lambda mem, known: [Toolbox(mem, aliases=["honcho"], root=known.root).call(name, call) for call in calls]
 
 
+def ids_on_disk(mem):
+    """As if they had been guessed."""
+    return [file.stem[-10:] for file in mem.path.glob("**/claims/*/*.md")]
+
+
 def past(mem, _):
     with mem.as_of("HEAD") as then:
         return searches(then.search)
@@ -34,6 +39,8 @@ READS = {
         for kind in (None, KINDS)
         for status in ("current", "proposed", "quarantined")
     ],
+    "context_of": lambda mem, known: mem.context_of([known.claim, *ids_on_disk(mem)], 20_000, root=known.root),
+    "overview": lambda mem, known: [mem.overview("otters", size, root=known.root, scope="all") for size in (200, 9000)],
     "topics": lambda mem, _: mem.topics(999),
     "links": lambda mem, known: mem.links(known.claim),
     "link_counts": lambda mem, _: mem.link_counts(),

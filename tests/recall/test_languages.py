@@ -175,3 +175,19 @@ def test_another_languages_stop_word_can_be_what_is_asked_for(mem, prompt, word)
     german = ["Das war ein guter Tag und die Kinder sind müde.", "Es war kalt und wir sind zu Hause geblieben."]
     fill(mem, ["Ben is our accountant and has the invoices.", "The war room is on the third floor.", *german])
     assert word in mem.context(prompt).text
+
+
+@pytest.mark.parametrize(
+    "prompt", ["好的，谢谢！", "请继续", "ok 谢谢", "はい、お願いします", "ありがとうございました", "네, 감사합니다"]
+)
+def test_small_talk_in_a_script_without_spaces_brings_nothing(mem, prompt):
+    claims = [
+        "缓存失效后请继续使用最好的配置，谢谢。",
+        "「ありがとうございました」で終えるようお願いします。",
+        "메일은 감사합니다 로 끝낸다.",
+    ]
+    with mem.batch():
+        for claim in claims:
+            mem.remember(claim)
+    assert mem.context(prompt).items == ()
+    assert [item.text for item in mem.context("谢谢，缓存失效后怎么办").items] == claims[:1]

@@ -1,0 +1,69 @@
+import pytest
+from support import put, texts
+
+from goncho_md import LimitError
+
+RULE = "Never push without asking."
+
+
+def fill(mem, count):
+    for number in range(count):
+        header = f"id: n{number:09}\ntitle: Part {number}\ntags: [{'gears' if number % 2 else 'belts'}]"
+        text = f"Part p{number} is oiled by hand every spring, and wiped down with a dry cloth afterwards."
+        put(mem.path, f"profiles/default/claims/{number}.md", f"---\n{header}\ncreated: 2026-01-01\n---\n{text}\n")
+
+
+@pytest.mark.parametrize(("count", "items", "titles"), [(3, 3, 0), (50, 50, 0), (110, 0, 110)])
+def test_memory_is_shown_in_full_while_it_fits_and_then_by_title(mem, count, items, titles):
+    fill(mem, count)
+    mem.remember(RULE, pinned=True)
+    pack = mem.overview()
+    assert (pack.items[0].text, len(pack.items) - 1, len(pack.titles), pack.omitted) == (RULE, items, titles, 0)
+    assert pack.tokens <= 2200
+
+
+def test_past_what_fits_the_likeliest_are_listed_and_the_rest_grouped(mem):
+    fill(mem, 90)
+    pack = mem.overview("p7", 500)
+    assert pack.titles[0].text == "n000000007 Part 7" and pack.tokens <= 500
+    assert pack.omitted == 90 - len(pack.titles) > 0
+    assert "> gears\n" in pack.text and "> belts\n" in pack.text
+
+
+@pytest.mark.parametrize("others", [40, 110])
+def test_a_stale_one_is_marked_in_the_list_and_explained_when_opened(mem, project, others):
+    project.commit({"pay.py": "x = 1\n"})
+    stale = mem.remember("Cards are charged in `pay.py`.", title="Charging", root=project).id
+    project.commit({"pay.py": None})
+    fill(mem, others)
+    pack = mem.overview(root=project)
+    assert f"> {stale} STALE Charging\n" in pack.text and "Cards are" not in pack.text
+    opened = mem.context_of(["n000000002", stale, "n000000001", "nowhere"], root=project)
+    assert [item.id for item in opened.items] == ["n000000002", "n000000001"]
+    assert [warning.kind for warning in opened.warnings] == ["degraded", "stale"] and "nowhere" in opened.text
+
+
+def test_a_rule_comes_before_the_front_page_and_one_that_does_not_fit_is_reported(mem):
+    put(mem.path, mem.front_page, "".join(f"- Line {number} of the front page.\n" for number in range(60)))
+    mem.remember(RULE, pinned=True)
+    long = mem.remember("Mind the gap. " * 200, pinned=True)
+    pack = mem.overview(max_tokens=300)
+    assert RULE in texts(pack.items) and f"No room for 1 of the pinned rules: {long.id}" in pack.text
+
+
+def test_only_what_is_in_force_for_this_project_is_opened(mem, project):
+    project.commit({"a.py": ""})
+    put(mem.path, "profiles/default/claims/a.md", "---\nid: theirs\nproject: other\n---\nOtters swim.\n")
+    gone = mem.forget(mem.remember("Herons wade.").id)
+    assert mem.context_of(["theirs", gone.id], root=project).items == mem.overview(root=project).items == ()
+    with pytest.raises(LimitError):
+        mem.context_of(["a"] * 101)
+
+
+def test_with_titles_a_weak_match_is_only_listed_and_only_once(mem):
+    strong = mem.remember("Invoices are numbered without gaps.")
+    weak = mem.remember("Invoices are mailed to the customer's billing contact as PDF files.", title="Invoice format")
+    pack = mem.context("are invoices numbered with gaps", titles=True)
+    assert ([item.id for item in pack.items], texts(pack.titles)) == ([strong.id], [f"{weak.id} Invoice format"])
+    assert mem.context("are invoices numbered", titles=True, known=texts(pack.titles).__contains__).titles == ()
+    assert mem.context("ok, thanks", titles=True).titles == ()
