@@ -320,6 +320,7 @@ class AsyncMemory(_Awaitable[Memory]):
     unmount = _wrap(Memory.unmount)
     verify = _wrap(Memory.verify)
     confirm = _wrap(Memory.confirm, "alone")
+    share = _wrap(Memory.share, "alone")
     fix = _wrap(Memory.fix, "alone")
     check_drift = _wrap(Memory.check_drift)
     consolidate = _wrap(Memory.consolidate, "alone")

@@ -299,6 +299,12 @@ class Memory:
         """Retire a memory. Its file stays, as a tombstone."""
         return self._holding(id, scope)._claims.forget(id, reason, scope)
 
+    def share(self, id: str, root: str | os.PathLike[str]) -> Written:
+        """Move a memory to the team's vault, with its proof and without its evidence. Yours is superseded by it."""
+        from goncho_md.memories.sharing import share
+
+        return share(self._writer, id, resolve_root(root), lambda path: self.verify(root, scope="profile", id=path))
+
     def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
         """Append turns to a session's transcript, as one commit."""
         from goncho_md.memories.messages import add_messages
@@ -707,16 +713,22 @@ class Memory:
         """The folders that are mounted in this profile on this machine."""
         return mounts.mounts_of(self.path, self._reader.rights.space)
 
-    def mount(self, folder: str | os.PathLike[str]) -> Mounted:
-        """Read a folder of notes in place, as part of this profile, on this machine. Says what is passed over."""
+    def mount(self, folder: str | os.PathLike[str], *, root: Root = None, everywhere: bool = False) -> Mounted:
+        """Read a folder of notes in place, as part of this profile, on this machine. Says what is passed over.
+
+        A folder inside `root`, or inside any code repository, is read in that project only, unless `everywhere`.
+        """
+        from goncho_md.access.mounted import project_of
         from goncho_md.health.mounted import mounted
 
         self._writer.require_present()
         top = Path(folder).expanduser().resolve()
-        mounts.mount(self.path, self._reader.rights.space, top)
+        project = None if everywhere else project_of(top, optional_root(root))
+        about = str(project) if project else mounts.EVERYWHERE if everywhere else None
+        mounts.mount(self.path, self._reader.rights.space, top, about)
         mounts.note_place(self.path, self._reader.store.state)
         self._shared.indexes.close()
-        return mounted(self._reader, top)
+        return mounted(self._reader, top, project)
 
     def unmount(self, folder: str | os.PathLike[str]) -> None:
         """Stop reading a mounted folder. Its files stay as they are."""

@@ -23,7 +23,7 @@ _GROUPS = {
     "Memories": "get update forget slot message anchor handoff action",
     "By hand": "new edit lsp sync watch status check doctor",
     "History": "log diff why revert rollback snapshot purge",
-    "Sharing": "pull push trust publish mount import export",
+    "Sharing": "pull push trust share publish mount import export",
     "Upkeep": "confirm tidy consolidate feedback",
     "Hosts": "mcp hook off on",
 }
@@ -41,7 +41,7 @@ _MODULES = {
         "edit": "new edit",
         "lsp": "lsp",
         "init": "init trust",
-        "team": "publish",
+        "team": "share publish",
         "sync": "sync watch status check doctor",
         "history": "log diff why revert rollback snapshot purge",
         "pull": "pull push mount",

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from goncho_md.cli.shell import command, count, emit, open_memory, style
+from goncho_md.cli.shell import command, count, emit, open_memory, project_root, style
 from goncho_md.errors import PermissionDeniedError
 from goncho_md.memory import Memory
 from goncho_md.model import Exchange, Mounted
@@ -53,14 +53,15 @@ def _exchanged(result: Exchange, memory: Memory) -> Iterator[str]:
 @command()
 @click.argument("folder", required=False, metavar="[DIR]")
 @click.option("--remove", is_flag=True, help="Stop reading the folder. Its files stay.")
-def mount(folder: str | None, remove: bool) -> None:
+@click.option("--global", "everywhere", is_flag=True, help="Read it in every project, though it is part of one.")
+def mount(folder: str | None, remove: bool, everywhere: bool) -> None:
     """Search a folder of notes in place, read-only.
 
     It says which files it passes over, and why. Run it again on the same folder to see that again.
     """
     memory = open_memory()
     if folder and not remove:
-        result = memory.mount(folder)
+        result = memory.mount(folder, root=project_root(None, memory), everywhere=everywhere)
         found = {"mounts": memory.mounts, "notes": result.notes, "skipped": result.skipped}
         emit(found, [*map(style, memory.mounts), *_mounted(result)])
         return
@@ -71,6 +72,8 @@ def mount(folder: str | None, remove: bool) -> None:
 
 def _mounted(result: Mounted) -> Iterator[str]:
     yield f"Found {count(result.notes, 'note')}." if result.notes else "Found no notes there."
+    if result.project:
+        yield f"They are read only in the project {style(result.project)}. Add --global to read them everywhere."
     by_reason: dict[str, list[str]] = {}
     for skipped in result.skipped:
         by_reason.setdefault(skipped.reason, []).append(skipped.where)

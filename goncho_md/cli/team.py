@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from goncho_md.access.reader import Reader
-from goncho_md.cli.shell import command, emit, place, root_option, setting, style
+from goncho_md.cli.remember import told
+from goncho_md.cli.shell import command, emit, open_memory, place, project_root, root_option, setting, style
 from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.git.repo import Repo
 from goncho_md.memory import Memory
@@ -74,6 +75,19 @@ class Team(NamedTuple):
 
     def placed(self, report: Report) -> Report:
         return replace(report, path=self.reader.store.committer.prefix + report.path)
+
+
+@command()
+@click.argument("id")
+@root_option
+def share(id: str, root: str | None) -> None:
+    """Move a memory of yours to the team's vault.
+
+    Its proof goes with it. Its evidence and its comments stay with you.
+    """
+    memory = open_memory(near=Path(root) if root else None)
+    result = memory.share(id, project_root(root, memory) or Path.cwd())
+    emit(result, [*told("Shared", result, memory), "Run `goncho-md publish`, and commit it with your code."])
 
 
 @command()

@@ -12,7 +12,7 @@ from goncho_md.vault.document import parse
 from goncho_md.vault.folder import Folder
 
 
-def mounted(reader: Reader, top: Path) -> Mounted:
+def mounted(reader: Reader, top: Path, project: Path | None) -> Mounted:
     visible = reader.within().surveyed().in_states("current")
     found = visible.paths_with_text(top.as_posix())
     skipped = []
@@ -21,7 +21,7 @@ def mounted(reader: Reader, top: Path) -> Mounted:
         if path not in found:
             reason = reason or _why_not_found(visible.index.folder, path)
             skipped.append(Skipped(key_of(inside), reason))
-    return reader.defused(Mounted(top.as_posix(), len(found), tuple(skipped)))
+    return reader.defused(Mounted(top.as_posix(), len(found), tuple(skipped), str(project) if project else None))
 
 
 def _why_not_found(folder: Folder, path: str) -> str:

@@ -60,11 +60,15 @@ class Masked:
 
 @dataclass(frozen=True, slots=True)
 class Mounted:
-    """`notes` counts the files that a search can find. Paths in `skipped` are relative to the folder."""
+    """`notes` counts the files that a search can find. Paths in `skipped` are relative to the folder.
+
+    `project` is the folder of the one project in which the notes are read, if there is one.
+    """
 
     folder: str
     notes: int
     skipped: tuple[Skipped, ...]
+    project: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

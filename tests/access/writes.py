@@ -145,7 +145,7 @@ NOT_STORED |= {"outcome", "resolution", "source", "workspace", "quote", "about"}
 # Writes that take no text of the caller's. They move or repeat what the gate has seen already.
 WITHOUT_TEXT = {"batch", "fix", "consolidate", "sync", "pull", "push", "watch", "doctor", "mount", "unmount"}
 WITHOUT_TEXT |= {"actions.complete", "notes.delete", "history.revert", "history.rollback", "history.purge"}
-WITHOUT_TEXT |= {"review.supersede"}
+WITHOUT_TEXT |= {"share", "review.supersede"}
 
 V3 = "/v3/workspaces/{workspace}"
 ROUTES = {

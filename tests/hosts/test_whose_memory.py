@@ -120,6 +120,20 @@ def test_a_global_preference_is_personal(upstream, tmp_path, more):
     assert git(".", "status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("folder", [".cursor/rules", "docs"])
+def test_a_projects_mount_is_read_in_its_clones_and_nowhere_else(run, project, tmp_path, monkeypatch, folder):
+    project.commit({f"{folder}/rule.md": RULE})
+    run("init")
+    monkeypatch.chdir(project)
+    assert "only in the project" in run("mount", folder)
+    monkeypatch.chdir(clone(project))
+    assert "Larkspur" in pack(run)
+    monkeypatch.chdir(Project(tmp_path / "blog"))
+    assert "Larkspur" not in pack(run, "releases")
+    run("mount", project.path / folder, "--global")
+    assert "Larkspur" in pack(run)
+
+
 def test_mounts_that_an_earlier_release_listed_are_told_apart(mem, project, home, tmp_path):
     project.commit({"app.py": "X = 1\n", "docs/rule.md": RULE})
     notes = Project(tmp_path / "notes")
