@@ -80,6 +80,8 @@ def is_by(commit: Commit, actor: str | None) -> bool:
 
 def life_of(reader: Reader, path: str, spaces: Sequence[str]) -> Iterator[Commit]:
     """One file's commits, newest first, across renames. Git's `--follow` would also follow look-alikes anywhere."""
+    if space_of(path) is None:  # a mounted note
+        return
     committer = reader.store.committer
     tip = "HEAD"
     places = [committer.prefix + space for space in spaces]
