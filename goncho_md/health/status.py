@@ -16,7 +16,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Problem, Status
 from goncho_md.sync import daemon_state, edits
 from goncho_md.sync.once import own_places
-from goncho_md.vault import dates, overwrites
+from goncho_md.vault import dates
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
@@ -84,7 +84,7 @@ def _undecided(visible: Visible) -> Iterator[Problem]:
     for item in visible.questions():
         if item.fields.get("kind") == "clash":
             subject = item.fields.get("subject", item.path)
-            yield Problem(subject, 1, f"Two clones changed this. The other version is in {item.path}.")
+            yield Problem(subject, 1, f"This was changed in two ways. The other version is in {item.path}.")
     for record, _, _ in visible.regardless().waiting("quarantined"):
         yield Problem(record.path, record.line, "Quarantined: it seems to try to steer an agent. See `review`.")
 
@@ -120,8 +120,7 @@ def _out_of_reach(reader: Reader, pending: Sequence[Intent], changed: Collection
 
 def _git_problems(reader: Reader, by_hand: dict[str, str]) -> Iterator[Problem]:
     store = reader.store
-    lost = overwrites.recent(store.committer.repo, store.committer.prefix) | edits.overwritten(store, by_hand)
-    own = {path: sha for path, sha in lost.items() if space_of(path) in (reader.rights.space, WORKSPACE)}
-    yield from edits.overwrite_problems(own)
+    if store.mode == "auto":
+        yield from edits.overwritten(store, by_hand)
     if worktree.tracked(store.committer.repo, [store.prefix + CACHE]):
         yield Problem(CACHE, 1, f"Git tracks the cache. Run `git rm -r --cached {CACHE}`.")

@@ -43,6 +43,7 @@ def moment(when: Point, end_of_day: bool = False) -> datetime:
 
 def resolve(reader: Reader, point: Point) -> tuple[str, datetime | None]:
     """The commit, and the time if the point was one. A day means its end."""
+    reader.store.require_unlocked(reader.rights.space)
     repo = reader.store.committer.repo
     if isinstance(point, str):
         named = len(point) <= 40 and point.strip() and _snapshot_commit(reader, _path(reader, point))

@@ -14,7 +14,6 @@ from goncho_md.git import worktree
 from goncho_md.git.filters import raw_id
 from goncho_md.model import Problem
 from goncho_md.vault import frontmatter, overwrites
-from goncho_md.vault.commits import hand_edit
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, space_of
 from goncho_md.vault.store import Store
@@ -66,14 +65,11 @@ def commit_edits(store: Store, under: Sequence[str] = ()) -> HandEdits:
             edits.problems += unfiltered(store, changed)
             contents = committer.differing(_committable(store, changed, edits))
             edits.outcomes = {path: changed[path] for path in contents}
-            undone = overwritten(store, edits.outcomes)
-            edits.problems += overwrite_problems(undone)
+            edits.problems += overwritten(store, edits.outcomes)
             drafts = []
             # One commit for each space, so that no profile's history names another's files.
             for _, paths in groupby(sorted(contents, key=lambda path: space_of(path) or ""), space_of):
-                draft = hand_edit({path: contents[path] for path in paths}, committer.person(), int(time.time()))
-                draft.message += overwrites.trailers({path: undone[path] for path in draft.files if path in undone})
-                drafts.append(draft)
+                drafts.append(committer.hand_edit({path: contents[path] for path in paths}, int(time.time())))
             if drafts:
                 committer.commit(drafts)
                 edits.committed = len(contents)
@@ -123,13 +119,8 @@ def unfiltered(store: Store, changed: Collection[str]) -> Iterator[Problem]:
             yield Problem(path, 1, message)
 
 
-def overwritten(store: Store, outcomes: dict[str, str]) -> dict[str, str]:
-    changed = [path for path, outcome in outcomes.items() if outcome == "changed"][: overwrites.MOST_CHECKED]
-    return overwrites.overwritten(
-        store.committer.repo, store.committer.prefix, {path: store.read(path) for path in changed}
-    )
-
-
-def overwrite_problems(found: dict[str, str]) -> list[Problem]:
-    message = "A saved edit overwrote the write before it, perhaps from an outdated editor buffer. See `git show {}`."
-    return [Problem(path, 1, message.format(commit)) for path, commit in found.items()]
+def overwritten(store: Store, outcomes: dict[str, str]) -> list[Problem]:
+    changed = [path for path, outcome in outcomes.items() if outcome == "changed"][: overwrites.MOST_FILES]
+    found = overwrites.clashes(store.committer.repo, store.prefix, {path: store.read(path) for path in changed})
+    message = "A saved edit took back a write, perhaps from an outdated buffer. `sync` keeps both for `review`."
+    return [Problem(path, 1, message) for path in found]

@@ -49,7 +49,7 @@ def join(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None
         ours, theirs = [merged("ours"), merged("theirs")]
     if _is_gone(path, ours) and not _is_gone(path, theirs):
         ours, theirs = theirs, ours
-    return Joined(theirs if ours is None else ours, _question(path, ours, theirs))
+    return Joined(theirs if ours is None else ours, question(path, ours, theirs))
 
 
 def _is_wrong(path: str, data: bytes | None, base: bytes | None, sides: tuple[bytes | None, ...]) -> bool:
@@ -71,7 +71,7 @@ def _is_gone(path: str, data: bytes | None) -> bool:
     return record is None or (record.kind == "slot" and record.status in RETIRED)
 
 
-def _question(path: str, ours: bytes | None, theirs: bytes | None) -> Change:
+def question(path: str, ours: bytes | None, theirs: bytes | None) -> Change:
     identity = derived_id(path, *(repr(data) for data in (ours, theirs)))
     if ours is None or theirs is None:
         body = "This file was removed in one place and changed in another. The changed file is kept."

@@ -18,7 +18,7 @@ from goncho_md.git.repo import Repo, address
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
 from goncho_md.vault import overwrites
-from goncho_md.vault.journal import Intent
+from goncho_md.vault.journal import Change, Intent
 from goncho_md.vault.masking import Secret, secrets_in
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
@@ -49,13 +49,6 @@ def message(subject: str, actor: Actor, operation: str, ids: Iterable[str] = (),
     if listed := " ".join(one_line(item, 80).replace(" ", "_") for item in dict.fromkeys(ids)):
         trailers.append(f"Goncho-Ids: {listed}")
     return "\n\n".join(filter(None, [one_line(subject), "\n".join(lines), "\n".join(trailers)])) + "\n"
-
-
-def hand_edit(edited: dict[str, bytes | None], person: Actor, at: int) -> Draft:
-    names = list(edited)
-    verb = "Remove" if all(data is None for data in edited.values()) else "Edit"
-    subject = f"{verb} {names[0].rpartition('/')[2]}" if len(names) == 1 else f"{verb} {len(names)} files"
-    return Draft(person, message(subject, person, "edit", details=names), at, edited)
 
 
 class Committer:
@@ -95,6 +88,18 @@ class Committer:
         stored = file_at(self.repo, "HEAD", self.prefix + path) if secrets else None
         known = {secret.fingerprint for secret in secrets_in(text_of(stored))} if stored else ()
         return [secret for secret in secrets if secret.fingerprint not in known]
+
+    def hand_edit(self, edited: dict[str, bytes | None], at: int, waiting: Sequence[Change] = ()) -> Draft:
+        """If it takes back a write, the clash that keeps that write is saved and goes into the same commit."""
+        names = list(edited)
+        verb = "Remove" if all(data is None for data in edited.values()) else "Edit"
+        subject = f"{verb} {names[0].rpartition('/')[2]}" if len(names) == 1 else f"{verb} {len(names)} files"
+        draft = Draft(self.person(), message(subject, self.person(), "edit", details=names), at, dict(edited))
+        for path, _, data in overwrites.clashes(self.repo, self.prefix, edited, waiting).values():
+            if data and not (self._vault / path).exists():
+                files.replace(self._vault / path, data)
+                draft.files[path] = data
+        return draft
 
     def replay(self, intents: Sequence[Intent]) -> None:
         with index_lock(self.repo, self._state) as scratch:
@@ -138,7 +143,7 @@ class Committer:
         latest: dict[str, bytes | None] = {}
         position = 0
         for _, grouped in groupby(intents, lambda intent: (intent.group, intent.actor)):
-            group = list(grouped)
+            group, start = list(grouped), position
             edits: dict[str, bytes | None] = {}
             written: dict[str, bytes | None] = {}
             for change in (change for intent in group for change in intent.changes):
@@ -154,9 +159,7 @@ class Committer:
                 latest[change.path] = change.after
                 position += 1
             if edits:
-                edit = hand_edit(edits, self.person(), group[0].at)
-                edit.message += overwrites.trailers(overwrites.overwritten(self.repo, self.prefix, edits))
-                drafts.append(edit)
+                drafts.append(self.hand_edit(edits, group[0].at, changes[:start]))
             if written:
                 drafts.append(Draft(Actor.parse(group[0].actor), _message_of(group), group[-1].at, written))
         return drafts

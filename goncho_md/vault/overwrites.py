@@ -1,49 +1,52 @@
-"""Edits that take back all of our last write, as an outdated editor buffer does, or a git command that it raced with.
+"""Edits that take back all of our last writes, as an outdated editor buffer does, or a git command that fails.
 
-The write stays in history. The edit's commit names it in a trailer, so that `status` can say where it went.
+Only the person knows whether they meant it. So their version stays in place, and the writes wait beside it as a clash.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from datetime import timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, takewhile
 
 from goncho_md.git import log
 from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
-from goncho_md.text.text import one_line
-from goncho_md.vault import dates
+from goncho_md.vault.clashes import question
+from goncho_md.vault.journal import Change
+from goncho_md.vault.layout import space_of
+from goncho_md.vault.lines import ClashError
+from goncho_md.vault.merge import merge
 from goncho_md.vault.textfile import text_of
 
-_TRAILER = "Goncho-Overwrote"
-MOST_CHECKED = 20
-_BY_A_PERSON = ("", "edit", "revert", "rollback", "repair")
+MOST_FILES = 20  # no editor saves more at once
+_MOST_WRITES = 100
 
 
-def overwritten(repo: Repo, prefix: str, edited: Mapping[str, bytes | None]) -> dict[str, str]:
-    """Maps each such file to the commit of the write."""
+def clashes(
+    repo: Repo, prefix: str, edited: Mapping[str, bytes | None], waiting: Sequence[Change] = ()
+) -> dict[str, Change]:
+    """For each such file, the review item that has the edit and the writes. Those `waiting` are not commits yet."""
     found = {}
-    for path in [path for path, data in edited.items() if data][:MOST_CHECKED]:
-        last = log.last_change(repo, prefix + path)
-        if last is None or last.trailer("Goncho-Operation") in ("", "edit"):
-            continue
-        before, after = (file_at(repo, version, prefix + path) for version in (f"{last.id}^", last.id))
-        added = set(text_of(after).splitlines()) - set(text_of(before).splitlines())
-        if before and added and added.isdisjoint(text_of(edited[path]).splitlines()):
-            found[path] = last.short_id
+    for path, data in [(path, data) for path, data in edited.items() if data and space_of(path)][:MOST_FILES]:
+        newest_first = chain((one for one in reversed(waiting) if one.path == path), _committed(repo, prefix + path))
+        if writes := list(takewhile(partial(_takes_back, data), newest_first)):
+            both = writes[0].after
+            with suppress(ClashError):
+                both = merge(writes[-1].before, data, both, side="theirs")
+            found[path] = question(path, data, both)
     return found
 
 
-def trailers(found: Mapping[str, str]) -> str:
-    return "".join(f"{_TRAILER}: {commit} {one_line(path, 500)}\n" for path, commit in found.items())
+def _committed(repo: Repo, path: str) -> Iterator[Change]:
+    """Our writes since a person last edited the file."""
+    for entry in log.entries(repo, [path], limit=_MOST_WRITES):
+        if entry.trailer("Goncho-Operation") in ("", "edit"):
+            return
+        yield Change(path, file_at(repo, f"{entry.id}^", path), file_at(repo, entry.id, path))
 
 
-def recent(repo: Repo, prefix: str) -> dict[str, str]:
-    """Those of the past day, until a person changes the file again. An agent's next write mends nothing."""
-    found: dict[str, str] = {}
-    for edit in log.entries(repo, since=dates.now() - timedelta(days=1), saying=[f"{_TRAILER}:"], limit=MOST_CHECKED):
-        for commit, _, path in (note.partition(" ") for note in edit.trailers.get(_TRAILER, ())):
-            since = log.entries(repo, [prefix + path], without=edit.id)
-            if not any(entry.trailer("Goncho-Operation") in _BY_A_PERSON for entry in since):
-                found.setdefault(path, commit)
-    return found
+def _takes_back(edit: bytes, write: Change) -> bool:
+    kept, before, after = (set(text_of(data).splitlines()) for data in (edit, write.before, write.after))
+    return bool(before and after - before and kept.isdisjoint(after - before))

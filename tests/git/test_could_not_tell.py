@@ -1,10 +1,12 @@
 """Where git cannot answer, the caller is told so. It never gets an empty answer in its place."""
 
+import re
 import shutil
 from itertools import count
 
 import pytest
-from support import put
+from git_kinds import configure, since
+from support import CHECKOUT, put
 from vault_checks import NOTES
 
 from goncho_md import GitError, Memory
@@ -56,3 +58,25 @@ def test_each_failure_of_git_is_told_or_changes_nothing(read, mem, project, monk
             break
         assert said == right or TROUBLE in said, calls[failing - 1]
     assert failing > 1
+
+
+@since(2, 36, 1)
+@pytest.mark.parametrize("refused", ["vault", "project"])
+def test_a_repository_of_another_owner_is_not_an_empty_one(refused, mem, project, home, monkeypatch, run):
+    project.commit({"src/kiln.py": "", "CLAUDE.md": "The kiln is lit by `src/kiln.py`.\n"})
+    claim = mem.remember("The kiln is lit by `src/kiln.py`.", root=project).id
+    configure(home, {"safe.directory": (project.path if refused == "vault" else mem.path).as_posix()})
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    commands = {
+        "vault": [["log"], ["diff", "HEAD^"], ["why", claim], ["snapshot", "now"], ["pull"], ["revert", "HEAD"]],
+        "project": [["context", "kiln", "--root", project], ["verify", "--root", project]],
+    }
+    for command in commands[refused]:
+        assert "safe.directory" in run("--vault", mem.path, *command, status=2), command
+
+
+def test_only_the_git_package_starts_git():
+    """import-linter keeps GitPython out of the others."""
+    sources = {file: file.read_text(encoding="utf-8") for file in (CHECKOUT / "goncho_md").rglob("*.py")}
+    starters = [file for file, text in sources.items() if re.search(r"subprocess|os\.(system|popen|exec|spawn)", text)]
+    assert {file.parent.name for file in starters if re.search(r'"git[" ]', sources[file])} == {"git"}

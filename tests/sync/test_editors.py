@@ -51,29 +51,42 @@ def test_ignored_files_and_obsidians_own_are_neither_read_nor_committed(mem):
     assert git(mem.path, "ls-files", NOTES, ".obsidian") == f"{NOTES}/ok.private.md"
 
 
-def test_an_outdated_editor_buffer_is_reported_and_can_be_undone(mem):
-    slot = mem.slots.set("todo", "one")
+@pytest.mark.parametrize(("resolution", "value"), [("accepted", "first one two three"), ("rejected", "first one")])
+def test_the_writes_that_an_outdated_buffer_takes_back_wait_for_review(mem, person, resolution, value):
+    slot = mem.slots.set("todo", "zero\none")
     buffer = read(mem, slot.path)
-    mem.slots.append("todo", "two")
-    lost = git(mem.path, "rev-parse", "--short", "HEAD")
-    put(mem.path, slot.path, buffer + "mine\n")
-    for problems in (mem.status().problems, mem.sync().problems, mem.status().problems):
-        assert [(problem.path, lost in problem.message) for problem in problems] == [(slot.path, True)]
-    mem.history.revert("HEAD")
-    assert (mem.slots.get("todo").value, mem.status().problems) == ("one\ntwo", ())
-    swap(mem, slot.path, "two\n", "")  # on purpose, in a current buffer
-    assert mem.sync().problems == ()
-
-
-def test_it_is_reported_too_if_an_agent_writes_on_top_of_it_at_once(mem):
-    slot = mem.slots.set("todo", "one")
-    buffer = read(mem, slot.path)
-    mem.slots.append("todo", "two")
-    lost = git(mem.path, "rev-parse", "--short", "HEAD")
-    put(mem.path, slot.path, buffer)
-    for line in ("three", "four"):
+    for line in ("two", "three"):
         mem.slots.append("todo", line)
-        assert [lost in problem.message for problem in mem.status().problems] == [True]
+    put(mem.path, slot.path, buffer.replace("zero", "first"))
+    for problems in (mem.status().problems, mem.sync().problems, mem.status().problems):
+        assert [problem.path for problem in problems] == [slot.path]
+    assert_sound(mem)
+    (clash,) = person.review.list()
+    person.review.resolve(clash.id, resolution)
+    assert (mem.slots.get("todo").value.split(), mem.status().problems) == (value.split(), ())
+
+
+def test_a_line_that_is_removed_in_a_current_buffer_is_no_clash(mem):
+    mem.slots.set("todo", "one")
+    swap(mem, mem.slots.append("todo", "two").path, "two\n", "")
+    assert (mem.sync().problems, mem.review.list()) == ((), [])
+
+
+@pytest.mark.parametrize("git_is_busy", [False, True])
+def test_they_wait_too_if_an_agent_writes_on_top_at_once(mem, person, git_is_busy):
+    slot = mem.slots.set("todo", "zero\none")
+    buffer = read(mem, slot.path)
+    if git_is_busy:
+        put(mem.path, ".git/index.lock", "")
+    mem.slots.append("todo", "two")
+    put(mem.path, slot.path, buffer.replace("zero\n", ""))
+    mem.slots.append("todo", "three")
+    (mem.path / ".git/index.lock").unlink(missing_ok=True)
+    mem.slots.append("todo", "four")
+    assert_sound(mem)
+    (clash,) = person.review.list()
+    person.review.resolve(clash.id, "accepted")
+    assert sorted(mem.slots.get("todo").value.split()) == ["four", "one", "three", "two"]
 
 
 def test_check_and_status(mem):
