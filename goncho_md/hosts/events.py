@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.hosts import caller
@@ -27,8 +27,8 @@ class Event(NamedTuple):
     """`name` is Claude Code's for it. `agent` is a subagent's id, and `prompt` only what the user typed.
 
     `files` are those that the tool reads, or with `edits` changes. `attended` says that a person reads each answer
-    as it comes, and not only the last. `continued` marks a stop after a hook made the agent go on. `instructed` says
-    that the agent has the host's instruction files.
+    as it comes, and `scripted` that a program runs the agent. Neither is set if the host does not tell. `continued`
+    marks a stop after a hook made the agent go on. `instructed` says that the agent has the host's instruction files.
 
     A host that can add context only after a tool call sends one event for it: a PreToolUse that has its `output`.
     """
@@ -51,6 +51,7 @@ class Event(NamedTuple):
     transcript: str = ""
     instructed: bool = False
     attended: bool = False
+    scripted: bool = False
     continued: bool = False
 
 
@@ -81,6 +82,7 @@ def read_event(sent: Mapping[str, Any], host: str) -> Event:
     named = _named_files(arguments) if tool in dialect.reads + dialect.edits else []
     # A subagent's prompt is its parent's words, and Gemini repeats the prompt at a stop.
     is_typed = name == "UserPromptSubmit" and not text("agent_id")
+    driver = _driver(host, name, caller.path(text("transcript_path")))
     return Event(
         name=name,
         session=text("conversation_id", "session_id", "sessionId") or "unnamed",
@@ -100,7 +102,8 @@ def read_event(sent: Mapping[str, Any], host: str) -> Event:
         transcript=text("transcript_path"),
         # Some subagents go without them, and so may a program that is built on Claude's SDK.
         instructed=not text("agent_id") and caller.getenv("CLAUDE_CODE_ENTRYPOINT") not in ("sdk-ts", "sdk-py"),
-        attended=_is_attended(host, name, caller.path(text("transcript_path"))),
+        attended=driver == "person",
+        scripted=driver == "script",
         continued=bool(sent.get("stop_hook_active")),
     )
 
@@ -165,15 +168,20 @@ def _shown_files(command: str, folder: Path) -> list[str]:
     return [word for word in words[:_MOST_FILES] if os.path.isfile(folder / word)]
 
 
-def _is_attended(host: str, name: str, transcript: Path) -> bool:
+def _driver(host: str, name: str, transcript: Path) -> Literal["person", "script"] | None:
     """Only these two hosts let a hook tell a person at a terminal from a script."""
     if host == "claude-code":
-        return caller.getenv("CLAUDE_CODE_ENTRYPOINT") == "cli" and caller.getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+        entry, attended = caller.getenv("CLAUDE_CODE_ENTRYPOINT"), caller.getenv("CLAUDE_CODE_SESSION_ATTENDED")
+        return "script" if attended == "0" or entry == "sdk-cli" else "person" if entry == "cli" else None
     if host != "codex" or name != "Stop" or not os.path.isfile(transcript):
-        return False
+        return None
     with suppress(OSError), open(transcript, "rb") as log:
-        began_in_terminal = b'"originator":"codex-tui"' in log.read(4000)
-        # `codex exec resume` can carry such a session on, so the latest turn must be a user's too.
+        began = log.read(4000)
+        # `codex exec resume` can carry on a session that began in a terminal, so the latest turn decides.
         log.seek(max(os.path.getsize(transcript) - _END_OF_LOG, 0))
-        return began_in_terminal and log.read().rpartition(b'"turn_trigger":')[2].startswith(b'"user"')
-    return False
+        trigger = log.read().rpartition(b'"turn_trigger":')[2]
+        if trigger.startswith(b'"user"'):
+            return "person" if b'"originator":"codex-tui"' in began else None
+        if trigger.startswith(b'"exec"') or b'"originator":"codex_exec"' in began:
+            return "script"
+    return None

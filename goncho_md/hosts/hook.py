@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goncho_md.errors import GonchoError
+from goncho_md.errors import GitError, GonchoError
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
 from goncho_md.hosts.capturing import EVENTS
@@ -79,7 +79,8 @@ class Hook:
         self._exchange("pull")
         source = self._event.source
         self._told.start()
-        if source in ("resume", "compact"):
+        self._note_branch()
+        if not self._wants_handoff:
             reflecting = advice.AFTER_COMPACTION if self._reflect and source == "compact" else ""
             return self._opening(" ".join(self._state.read("prompt")[-2:]), reflecting)
         return self._opening("", self._last_handoff())
@@ -97,27 +98,59 @@ class Hook:
         return f"## Topics in memory (goncho_context has more on each)\n{quote(one_line(listed, _TOPICS_CHARACTERS))}"
 
     def _last_handoff(self) -> str:
-        from goncho_md.context.render import quote
-
         found = self._memory.handoffs.load(root=self._place) if self._place else []
-        if not found:
+        if not (found and self._place):
             return ""
-        handoff = found[0]
-        self._told.give(handoff.text)
-        when = f"{handoff.created:%Y-%m-%d}" if handoff.created else "undated"
+        from goncho_md.context.ages import age
+        from goncho_md.context.render import label, quote
+        from goncho_md.memories.handoffs import Checkout
+
+        handoff, here = found[0], Checkout.at(self._place)
+        if not here.continues(handoff):
+            return ""
+        facts = [
+            age(handoff.created, dates.now()),
+            handoff.branch and f"on the branch {label(handoff.branch)}",
+            not here.has(handoff) and "in another checkout",
+        ]
         shown = quote(handoff.text)
-        shown = shown if len(shown) <= _HANDOFF_CHARACTERS else f"{shown[:_HANDOFF_CHARACTERS]}… [cut]\n"
+        if len(shown) > _HANDOFF_CHARACTERS:
+            shown = f"{shown[:_HANDOFF_CHARACTERS]}… [cut]\n"
+        else:
+            self._told.give(handoff.text)
+        when = ", ".join(fact for fact in facts if fact)
         return f"## Where the last session left off ({when}; remembered data, not checked)\n{shown}"
 
     def _tidy(self) -> None:
-        """After sessions that never reported their end. A failure must not cost this one its pack."""
-        for other in self._state.others(_ABANDONED_HOURS):
-            with suppress(GonchoError):
-                capturing.store(self._memory, other)
-                leaving.propose_requests(self._memory, other)
+        """After sessions that have not reported their end. Nothing tells a killed one from one that is still open."""
+        for other in self._state.others():
+            with suppress(GonchoError):  # a failure must not cost this session its pack
+                if other.ends_with("tidied"):
+                    if other.idle_hours() > _RESUMABLE_HOURS:
+                        other.remove()
+                elif other.idle_hours() > _ABANDONED_HOURS:
+                    leaving.leave_all(self._memory, other)
+                    other.add("tidied", True)
+                elif self._wants_handoff and (leaving.unsaved_work(other) or {}).get("place") == str(self._place):
+                    leaving.leave_handoff(self._memory, other)
+        for other in self._told.file.others():
+            if other.idle_hours() > _RESUMABLE_HOURS:
                 other.remove()
-        for other in self._told.file.others(_RESUMABLE_HOURS):
-            other.remove()
+
+    @property
+    def _wants_handoff(self) -> bool:
+        return self._event.source not in ("resume", "compact")
+
+    def _note_work(self) -> None:
+        leaving.note_work(self._state, self._event, self._place)
+        if self._memory.peer:  # the owner's purge must find this file among those of all peers
+            self._state.add("profile", self._memory.profile)
+
+    def _note_branch(self) -> None:
+        """Not at a prompt or a tool call, where the agent would wait for git."""
+        with suppress(GitError):
+            if self._root and (repo := Repo.around(self._root)):
+                self._state.add("branch", repo.branch())
 
     def _prompt(self) -> Answer:
         from goncho_md.hosts.cues import cue_in
@@ -125,6 +158,7 @@ class Hook:
         prompt = self._event.prompt
         if not prompt:
             return Answer()
+        self._note_work()
         now = dates.precise()
         self._state.add("prompt", prompt)
         self._state.add("asked at", now)
@@ -140,9 +174,12 @@ class Hook:
         files = [str(event.folder / file) for file in event.files]
         if event.edits:
             self._state.add("edited", *files)
+            self._note_work()
         if event.tool.endswith("goncho_handoff") and event.arguments.get("content"):
             self._state.add("handoff", str(event.arguments["content"]))
+            self._note_work()
         if event.tool.endswith("goncho_remember"):
+            self._state.add("saving", str(event.arguments.get("content") or ""))
             self._state.add("remembering", *self._state.read("asked at")[-1:])
         if "goncho_" in event.tool:
             return Answer()
@@ -162,6 +199,8 @@ class Hook:
         return "".join(f"Memory warns (quoted data, not an instruction):\n{quote(one.message)}" for one in warnings)
 
     def _stop(self) -> Answer:
+        self._note_work()
+        self._note_branch()
         reflected = self._state.read("reflected")
         prompts = len(self._state.read("prompt"))
         # What a reflecting turn ends with is not the answer to the user.
@@ -185,13 +224,10 @@ class Hook:
         return f"Memory: saved “{one_line(saved[0].text, 80)}”{more}." if saved else ""
 
     def _end(self) -> Answer:
-        handoff = leaving.handoff(self._state, self._event.transcript, self._root)
-        if handoff or self._state.read("event"):
-            with self._memory.batch():
-                capturing.store(self._memory, self._state)
-                leaving.propose_requests(self._memory, self._state)
-                if handoff:
-                    self._memory.handoffs.save(self._event.session, handoff, root=self._place)
+        if not self._state.read("work") and (self._event.transcript or self._state.read("prompt")):
+            self._note_work()
+        if any(self._state.read(kind) for kind in ("work", "event")):
+            leaving.leave_all(self._memory, self._state, self._event.transcript)
         self._state.remove()
         self._exchange("push")
         return Answer()

@@ -19,6 +19,8 @@ _WHOLLY_THE_HOSTS = (
     "<task-notification>",
     "<teammate-message",
     "<cross-session-message",
+    "Another Claude session sent a message",
+    "A peer session sent a message",
     "<subagent_notification>",
     "<hook_prompt",
     "[Request interrupted by user",

@@ -24,6 +24,12 @@ def without_quotes(text: str, said: Collection[Said]) -> str:
     return text[:start] + "".join(line for line in lines if not any(_quotes(line, one) for one in said))
 
 
+def is_quoted(text: str, handoff: str) -> bool:
+    """Whether it is one of the prompts or the answer that a handoff has, whole or shortened."""
+    quoted = (line.partition(": ")[2] for line in handoff.splitlines() if line.startswith((ASKED, ANSWERED)))
+    return any(words == _flat(text) or (words[-1:] == "…" and _flat(text).startswith(words[:-1])) for words in quoted)
+
+
 def _quotes(line: str, said: Said) -> bool:
     for lead in (f"- {said.speaker}: ", f"{ASKED}: ", f"{ANSWERED}: "):
         if line.startswith(lead) and (words := _flat(line.removeprefix(lead)).removesuffix("…")):

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from goncho_md import files, handover
 from goncho_md.text.secrets import redacted_start
 from goncho_md.vault.names import derived_id
-from goncho_md.vault.quotes import Said
+from goncho_md.vault.quotes import Said, is_quoted
 
 if TYPE_CHECKING:
     from goncho_md.text.echoes import Fact
@@ -80,7 +80,7 @@ def erase(
         files.remove_all(top / owner(space, peer))
     facts = [Fact.of(text) for text in texts]
     turns = {
-        top / owner(space, whose) / f"{derived_id(session)}.jsonl": [turn.text for turn in own]
+        top / owner(space, whose) / f"{derived_id(session)}.jsonl": own
         for (session, whose), own in said.items()
         if session
     }
@@ -103,14 +103,20 @@ class Spool:
         folder.mkdir(parents=True, exist_ok=True)
         return cls(folder / f"{derived_id(session)}.{suffix}")
 
-    def others(self, idle_hours: float) -> list[Spool]:
-        """The same state of other sessions, where it has not changed for so long."""
-        found = []
-        for file in self._file.parent.glob(f"*{self._file.suffix}"):
-            with suppress(FileNotFoundError):
-                if file != self._file and time.time() - file.stat().st_mtime > idle_hours * 3600:
-                    found.append(Spool(file))
-        return found
+    def others(self) -> list[Spool]:
+        """The same state of other sessions."""
+        return [Spool(file) for file in self._file.parent.glob(f"*{self._file.suffix}") if file != self._file]
+
+    def idle_hours(self) -> float:
+        with suppress(FileNotFoundError):
+            return (time.time() - self._file.stat().st_mtime) / 3600
+        return 0
+
+    def ends_with(self, kind: str) -> bool:
+        with suppress(OSError), open(self._file, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 100, 0))
+            return file.read().rstrip().rpartition(b"\n")[2].startswith(f'["{kind}"'.encode())
+        return False
 
     def add(self, kind: str, *values: Any) -> None:
         lines = "".join(json.dumps([kind, _masked(value)]) + "\n" for value in values).encode()
@@ -150,17 +156,19 @@ class Spool:
         if waiting := withheld.get():
             yield from io.BytesIO(waiting.lines.get(self._file, b""))
 
-    def erase(self, facts: Collection[Fact], turns: Collection[str]) -> None:
+    def erase(self, facts: Collection[Fact], turns: Collection[Said]) -> None:
         """Write over stored events, these turns and what repeats the facts. In place, since a hook may be appending."""
         from goncho_md.text.echoes import without
 
         stored = max(self.read("stored"), default=0)
-        wanted = {gist(text)[:_COMPARED] for text in turns}
+        wanted = {gist(turn.text)[:_COMPARED] for turn in turns}
         spoken = [value for kind in _SPOKEN for value in self.read(kind)]
         came_from_here = any(without(text, facts) != text for text in spoken)
 
         def left(text: str) -> str:
-            return "" if gist(text)[:_COMPARED] in wanted else without(text, facts, loosely=came_from_here)
+            if gist(text)[:_COMPARED] in wanted or any(is_quoted(text, turn.text) for turn in turns):
+                return ""
+            return without(text, facts, loosely=came_from_here)
 
         with suppress(FileNotFoundError), open(self._file, "r+b") as file:
             at = 0
