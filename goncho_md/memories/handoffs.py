@@ -74,7 +74,11 @@ class Handoffs:
         session = self._writer.label(session, "session")
         body = self._writer.body(text)
         folder = None if root is None else resolve_root(root)
-        keys: dict[str, Any] = {"slight": slight or None, "saved": self._writer.labels(saved, "id") or None}
+        keys: dict[str, Any] = {
+            "branch": branch,
+            "slight": slight or None,
+            "saved": self._writer.labels(saved, "id") or None,
+        }
         if folder:
             here = Checkout.at(folder)
             keys |= {"checkout": here.folder, "machine": here.machine, "branch": branch or here.branch}

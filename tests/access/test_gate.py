@@ -128,7 +128,7 @@ def test_an_abandoned_capture_waits_for_its_own_peer(mem):
     hook("bob", "two", "SessionStart")
     assert mem.search("salary") == []
     hook("ana", "three", "SessionStart")
-    assert [hit.peer for hit in mem.search("salary")] == ["ana"]
+    assert [hit.peer for hit in mem.search("salary")] == ["ana", "ana"]  # the prompt, and the handoff
 
 
 def test_a_project_file_in_utf_16_keeps_a_true_claim_true(mem, project):

@@ -88,7 +88,7 @@ WRITES = {
     "slots.replace": lambda mem, f: mem.slots.replace(slot(mem, f["name"]), f["value"]),
     "slots.append": lambda mem, f: mem.slots.append(slot(mem, f["name"]), f["text"]),
     "slots.delete": lambda mem, f: mem.slots.delete(slot(mem, f["name"])),
-    "handoffs.save": lambda mem, f: mem.handoffs.save(f["session"], f["text"]),
+    "handoffs.save": lambda mem, f: mem.handoffs.save(f["session"], f["text"], branch=f["branch"], saved=[f["saved"]]),
     "peers.set_card": lambda mem, f: mem.peers.set_card(f["about"], [f["facts"]], observer=f["observer"]),
     "sessions.register": lambda mem, f: mem.sessions.register(
         f["session"], chat=f["chat"], user=f["user"], parent=f["parent"], peers=[f["peers"]]
