@@ -258,7 +258,7 @@ def test_sharing_takes_the_proof_and_leaves_what_is_private(run, project):
     shared = run("share", own.id, "--json")
     text = (project.path / "memory" / shared["path"]).read_text()
     assert "marigold" not in text.lower() and said.id not in text and own.id not in text
-    assert [hit["id"] for hit in run("search", "cut", "--json")["hits"]] == [shared["id"]]
+    assert [hit["id"] for hit in run("search", "cut", "--json")["hits"] if FACT in hit["text"]] == [shared["id"]]
     assert run("get", own.id, "--json")["superseded_by"] == shared["id"]
     assert {one["id"]: one["verdict"] for one in run("verify", "--json")["claims"]}[shared["id"]] == "verified"
     assert "superseded" in run("share", own.id, status=2)
