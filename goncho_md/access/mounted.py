@@ -12,7 +12,7 @@ from goncho_md.text.patterns import lazy
 from goncho_md.vault.mounts import EVERYWHERE
 from goncho_md.vault.projects import Projects
 
-_RULES_OF_A_HOST = lazy(r"(.*?)/\.(?:claude|cursor|github)(?:/|$)")
+_RULES_OF_A_HOST = lazy(r"(.*?)/\.(?:claude|cursor|github|kiro)(?:/|$)")
 _NOT_IN_A_NAME = lazy(r"[^A-Za-z0-9]")
 
 
@@ -41,11 +41,11 @@ def elsewhere(mounts: dict[str, str | None], root: Path, projects: Projects) -> 
         project = Path(about) if about else project_of(Path(folder))
         if project is None:
             yield from _memory_of_others(Path(folder), root)
-        elif not (root.is_relative_to(project) or _is_same(project, root, projects)):
+        elif not (root.is_relative_to(project) or is_same(project, root, projects)):
             yield folder
 
 
-def _is_same(project: Path, root: Path, projects: Projects) -> bool:
+def is_same(project: Path, root: Path, projects: Projects) -> bool:
     one, other = Repo.around(project), Repo.around(root)
     return bool(one and other and (one.common_dir == other.common_dir or projects.are_same(project, root)))
 

@@ -85,7 +85,7 @@ class Packs:
 
         root = optional_root(ask.root)
         spaces = self._reader.visible(ask.scope, root)
-        if not (records := bearing_on(spaces, root, files, command)):
+        if not (records := bearing_on(spaces, self._reader.projects, root, files, command)):
             return Pack("", 0, (), (), 0, True)
         from goncho_md.context.audit import checking
         from goncho_md.context.pack import pack_of

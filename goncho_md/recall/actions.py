@@ -21,6 +21,7 @@ from goncho_md.recall.globs import rules_for
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms, terms
+from goncho_md.vault.projects import Projects
 
 _KINDS = ("claim", "note", "front", "slot")
 _CANDIDATES = 100
@@ -38,7 +39,11 @@ _ORDINARY = """bash cat cd cp cut date diff echo export false file find for git 
 
 
 def bearing_on(
-    spaces: Sequence[Visible], root: Path | None, paths: Sequence[str | os.PathLike[str]], command: str
+    spaces: Sequence[Visible],
+    projects: Projects,
+    root: Path | None,
+    paths: Sequence[str | os.PathLike[str]],
+    command: str,
 ) -> list[Record]:
     spaces = [visible.only(*_KINDS) for visible in spaces]
     found = []
@@ -47,11 +52,11 @@ def bearing_on(
     for path in ([paths] if isinstance(paths, str) else paths)[:_MOST_ASKED]:
         file = Path(os.path.realpath((root or Path()) / printable(os.fspath(path))))
         if root and file.is_relative_to(root):
-            found += _about_file(spaces, root, file.relative_to(root).as_posix())
+            found += _about_file(spaces, projects, root, file.relative_to(root).as_posix())
     return found
 
 
-def _about_file(spaces: Sequence[Visible], root: Path, path: str) -> list[Record]:
+def _about_file(spaces: Sequence[Visible], projects: Projects, root: Path, path: str) -> list[Record]:
     """Those that cite the file, those that name it or what it defines, then its rules. `path` is relative to `root`."""
     cited = [record for visible in spaces for record in graph.citing(visible, path, _ENOUGH)]
     if len(cited) >= _ENOUGH:
@@ -60,7 +65,7 @@ def _about_file(spaces: Sequence[Visible], root: Path, path: str) -> list[Record
     named = _matching(spaces, terms(name)[:1], lambda text: name in text and _names_file(text, path))
     symbols = _defined_in(root, path)
     words = [whole for symbol in symbols for whole in terms(symbol)[:1]]
-    rules = [record for visible in spaces for record in rules_for(visible, root, path, _ENOUGH)]
+    rules = [record for visible in spaces for record in rules_for(visible, projects, root, path, _ENOUGH)]
     return [*cited, *named, *_matching(spaces, words, lambda text: _names_symbol(text, symbols, path)), *rules]
 
 

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from goncho_md.access.mounted import is_same
+from goncho_md.git.repo import Repo
 from goncho_md.index import graph
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
+from goncho_md.vault.projects import Projects
 
 _CHOICE = lazy(r"\{([^{}]*)\}")
-_OF_A_HOST = lazy(r"(.*)/\.(?:cursor|claude|github)/")
+_OF_A_HOST = lazy(r"(.*)/\.(?:cursor|claude|github|kiro)/")
 _MOST_CHOICES = 100
 
 
-def rules_for(visible: Visible, root: Path, path: str, limit: int) -> list[Record]:
+def rules_for(visible: Visible, projects: Projects, root: Path, path: str, limit: int) -> list[Record]:
     """Their passages. The rule whose pattern says most about the path comes first, and one for all files last."""
-    listed = [(rule, glob) for rule, glob in graph.globs(visible) if _reaches(rule, root / path)]
+    reaches = cache(lambda folder: _reaches(Path(folder), projects, root, path))
+    listed = [(rule, glob) for rule, glob in graph.globs(visible) if reaches(_home_of(rule))]
     fitting = {glob for glob in {glob for _, glob in listed} if _matches(glob.removeprefix("!"), path)}
     spared = {rule for rule, glob in listed if glob in fitting and glob.startswith("!")}
     ranked = sorted((-len(_CHOICE.sub("_", glob).strip("*/")), rule) for rule, glob in listed if glob in fitting)
@@ -26,10 +31,20 @@ def rules_for(visible: Visible, root: Path, path: str, limit: int) -> list[Recor
     return list(islice((record for rule in rules for record in visible.records(path=rule, limit=limit)), limit))
 
 
-def _reaches(rule: str, file: Path) -> bool:
+def _home_of(rule: str) -> str:
     """A rule that is mounted from a host's folder, such as `shop/.cursor/rules`, is for the files in `shop`."""
     found = _OF_A_HOST.match(rule)
-    return not found or Path(found[1]) == Path.home() or file.is_relative_to(found[1])
+    return found[1] if found else str(Path.home())
+
+
+def _reaches(folder: Path, projects: Projects, root: Path, path: str) -> bool:
+    """In a worktree or a clone, it is for the folder in the same place."""
+    if folder == Path.home() or (root / path).is_relative_to(folder):
+        return True
+    theirs, ours = Repo.around(folder) if folder.is_absolute() else None, Repo.around(root)
+    if not (theirs and ours and folder.is_relative_to(theirs.top) and is_same(folder, root, projects)):
+        return False
+    return (root / path).is_relative_to(ours.top / folder.relative_to(theirs.top))
 
 
 def _matches(glob: str, path: str) -> bool:

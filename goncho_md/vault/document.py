@@ -9,10 +9,12 @@ from typing import NamedTuple
 from goncho_md.errors import InputError
 from goncho_md.files import MAX_FILE
 from goncho_md.model import Problem, Record
+from goncho_md.model.core import State
 from goncho_md.text.patterns import lazy
 from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.dates import date_in_name
+from goncho_md.vault.decisions import is_past
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import KINDS, Kind, kind_at
 from goncho_md.vault.layout import within_space
@@ -123,13 +125,16 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
     fields = {key: value for key in kind.keys if (value := header.text(key) or ",".join(header.items(key)))}
     unapproved = fields.get("kind") in ENCLOSING and fields.get("resolution") not in APPROVALS
     proof, reworded = header.proof(body) if kind.body == "whole" else ((), False)
+    status: State = "proposed" if unapproved else header.status(strict=kind.body == "whole")
+    if (kind.name, status) == ("note", "active") and is_past(body, header.text("status")):
+        status = "superseded"
     return Record(
         id=(header.text("id") or derived_id(path)).strip(),
         kind=kind.name,
         path=path,
         line=split.body_line + len(split.body) - len(split.body.lstrip("\n")) if body else 1,
         text=body,
-        status="proposed" if unapproved else header.status(strict=kind.body == "whole"),
+        status=status,
         title=header.text("title") or "",
         when=header.text("when") or "",
         name=decode_name(stem_of(path)) if kind.name == "slot" else None,

@@ -21,14 +21,14 @@ from goncho_md.vault.yaml_header import Key
 _CITE_OPTIONS = ("in", "value", "params", "absent", "seen")
 _TRUE = ("true", "yes", "on", "1")
 _STATUSES: tuple[State, ...] = (*RETIRED, "proposed", "active")
-_GLOB_KEYS = ("globs", "paths", "applyto")
+_GLOB_KEYS = ("globs", "paths", "applyto", "filematchpattern")
 _GLOB = lazy(r"(?:\{[^{}]*\}|[^,])+")
 _LINK_OR_TEMPLATE = lazy(r"\[\[|\{\{|<%|^@")
 _NOT_CONTENT = frozenset(
     """id source_id title tags tag aliases alias created date updated modified origin imported project peer session
     scope cites commit branch folder uncommitted evidence supersedes superseded_by conflicts_with valid_from valid_until
     expires revision reinforced layer pinned retired retired_by confirmed confirmed_by not_secret globs paths
-    applyto""".split()  # noqa: SIM905
+    applyto filematchpattern""".split()  # noqa: SIM905
 )
 _OF_LAYOUT = (
     *"layout template page_template cssclass permalink slug weight order nav sidebar icon cover image banner".split(),  # noqa: SIM905
@@ -86,7 +86,7 @@ class Header:
         return tuple(dict.fromkeys(filter(None, (_unlinked(item) for key in keys for item in self.items(key)))))
 
     def globs(self) -> tuple[str, ...]:
-        """The files that a rule is for, as Cursor, Claude Code and Copilot name them."""
+        """The files that a rule is for, as Cursor, Claude Code, Copilot and Kiro name them."""
         written = _flatten([self._keys[name].value for name in _GLOB_KEYS if name in self._keys])
         patterns = (found.strip("\"' ") for value in written for found in _GLOB.findall(_unlisted(value)))
         return tuple(dict.fromkeys(filter(None, patterns)))
