@@ -29,8 +29,11 @@ def require_extra(package: str, extra: str) -> None:
 @click.option("--aliases", multiple=True, type=click.Choice(["honcho", "memory"]), help="Also serve these tool names.")
 @click.option("--audit-log", metavar="FILE", help="Append a line of JSON for each call.")
 @click.option("--text", is_flag=True, help="Give each result once, as text for a model, with no structured copy.")
+@click.option("--all-tools", is_flag=True, help="List every tool and argument, also for a coding agent.")
 @_sync
-def mcp(*, root: str | None, aliases: tuple[str, ...], audit_log: str | None, text: bool, sync: bool) -> None:
+def mcp(
+    *, root: str | None, aliases: tuple[str, ...], audit_log: str | None, text: bool, all_tools: bool, sync: bool
+) -> None:
     """Serve the tools to an agent over stdio."""
     require_extra("mcp", "mcp")
     from goncho_md.cli.resident import answering
@@ -48,7 +51,7 @@ def mcp(*, root: str | None, aliases: tuple[str, ...], audit_log: str | None, te
         return None if is_silenced else Toolbox(memory, root=project, aliases=aliases, audit_log=audit_log)
 
     with syncing(memory) if sync else nullcontext(), watching(memory), answering(memory):
-        serve_stdio(toolbox(None), as_text=text, relocate=None if root else toolbox)
+        serve_stdio(toolbox(None), as_text=text, all_tools=all_tools, relocate=None if root else toolbox)
 
 
 @command()

@@ -21,12 +21,13 @@ Result = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A call's arguments, checked, with the handle and the root that it may use."""
+    """A call's arguments, checked, with the handle and the root that it may use. `advised` is what was said before."""
 
     memory: Memory
     root: Path | None
     peer: str | None
     args: Mapping[str, Any]
+    advised: set[str]
 
     @property
     def scope(self) -> str | None:
@@ -50,9 +51,14 @@ class Call:
 
 def context(call: Call) -> Result:
     memory = call.memory
-    pack = memory.context(
-        call.args.get("query", ""), call.args.get("max_tokens", 2000), repair=advice.HOW_TO_REPAIR, **call.reading()
-    )
+    repair = "" if advice.HOW_TO_REPAIR in call.advised else advice.HOW_TO_REPAIR
+    if ids := call.args.get("ids"):
+        pack = memory.context_of(ids, call.args.get("max_tokens", 4000), repair=repair, **call.reading())
+    else:
+        query = call.args.get("query", "")
+        pack = memory.context(query, call.args.get("max_tokens", 2000), repair=repair, **call.reading())
+    if repair and repair in pack.text:
+        call.advised.add(repair)
     texts = {kind: [item.text for item in pack.items if item.kind == kind] for kind in ("claim", "summary", "message")}
     said = {item.id for item in pack.items}
     turns = memory.sessions.messages(call.session)[-20:] if call.session else []

@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 from goncho_md.errors import GonchoError, PermissionDeniedError
 from goncho_md.hosts import advice
 from goncho_md.hosts.calls import result_of
-from goncho_md.hosts.mcp_clients import first_root, is_agent_host
+from goncho_md.hosts.mcp_clients import first_root, is_agent_host, saved
 from goncho_md.hosts.toolbox import Toolbox
 from goncho_md.model import to_json
 
@@ -48,7 +48,9 @@ _RESOURCES: dict[str, tuple[str, Callable[[Toolbox], Any]]] = {
 }
 
 
-def build_server(toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: bool = False) -> Server[Any]:
+def build_server(
+    toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: bool = False, all_tools: bool = False
+) -> Server[Any]:
     """`toolbox` gives the tools for a request's context, or None where memory is off. Work runs on threads."""
 
     async def on_thread(context: Any, work: Callable[[Toolbox], Any]) -> Any:
@@ -67,12 +69,13 @@ def build_server(toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: b
 
     async def list_tools(context: Any, params: object) -> types.ListToolsResult:
         box = await toolbox(context)
+        is_lean = is_agent_host(context) and not all_tools
         return types.ListToolsResult(
             tools=[
                 types.Tool(
                     name=tool.name,
                     description=tool.description,
-                    input_schema=tool.input_schema,
+                    input_schema=tool.lean_schema if is_lean else tool.input_schema,
                     output_schema=tool.output_schema if is_structured(context) else None,
                     annotations=types.ToolAnnotations(
                         read_only_hint=tool.read_only,
@@ -82,6 +85,7 @@ def build_server(toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: b
                     ),
                 )
                 for tool in (box.tools.values() if box else ())
+                if tool.lean or not is_lean
             ]
         )
 
@@ -91,7 +95,10 @@ def build_server(toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: b
         except GonchoError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         structured = result if is_structured(context) else None
-        text = result.get("representation") or json.dumps(structured or _lean(result), ensure_ascii=False)
+        is_save = params.name == "goncho_remember" and "similar" in result and not structured
+        text = (saved(result) if is_save else result.get("representation")) or json.dumps(
+            structured or _lean(result), ensure_ascii=False
+        )
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=structured)
 
     async def list_resources(context: Any, params: object) -> types.ListResourcesResult:
@@ -119,17 +126,20 @@ def build_server(toolbox: Callable[[Any], Awaitable[Toolbox | None]], as_text: b
             prompts=[
                 types.Prompt(name="recall", description="What memory holds about a task, checked.", arguments=[query]),
                 types.Prompt(name="repair", description="Work through stale memories and conflicts.", arguments=[]),
+                types.Prompt(name="audit", description="Check the instruction files against the code.", arguments=[]),
             ]
         )
 
     async def get_prompt(context: Any, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         if params.name == "repair":
             text = advice.WORK_THROUGH
+        elif params.name == "audit":
+            text = advice.AUDIT
         elif params.name == "recall":
             asked = {"query": (params.arguments or {}).get("query", "")}
             text = await or_refused(context, lambda box: box.call("goncho_context", asked)["representation"])
         else:
-            raise MCPError(types.INVALID_PARAMS, "There is no such prompt. Use recall or repair.")
+            raise MCPError(types.INVALID_PARAMS, "There is no such prompt. Use recall, repair or audit.")
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))])
 
     return Server(
@@ -153,7 +163,11 @@ def _lean(value: Any) -> Any:
 
 
 def serve_stdio(
-    toolbox: Toolbox | None, *, as_text: bool = False, relocate: Callable[[Path], Toolbox | None] | None = None
+    toolbox: Toolbox | None,
+    *,
+    as_text: bool = False,
+    all_tools: bool = False,
+    relocate: Callable[[Path], Toolbox | None] | None = None,
 ) -> None:
     """`relocate` gives the tools for the client's own root. It is used only if these have no project."""
 
@@ -166,7 +180,9 @@ def serve_stdio(
         return toolbox
 
     async def serve() -> None:
-        server = build_server(located, as_text) if toolbox else Server("goncho-md", version=version("goncho-md"))
+        server = (
+            build_server(located, as_text, all_tools) if toolbox else Server("goncho-md", version=version("goncho-md"))
+        )
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 

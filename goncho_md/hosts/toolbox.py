@@ -51,18 +51,25 @@ class Toolbox:
         self.tools: dict[str, Tool] = {tool.name: tool for tool in TOOLS}
         if memory.team:
             saving = self.tools["goncho_remember"]
-            self.tools[saving.name] = replace(saving, description=f"{saving.description} {advice.TEAM}")
+            self.tools[saving.name] = replace(
+                saving, description=f"{saving.description} {advice.TEAM}", lean=(*saving.lean, "scope")
+            )
         for family in aliases:
             for name, tool in ALIASES[choice("An alias family", family, tuple(ALIASES))].items():
-                self.tools[f"{family}_{name}"] = replace(tool, name=f"{family}_{name}")
+                self.tools[f"{family}_{name}"] = replace(
+                    tool, name=f"{family}_{name}", lean=tool.lean or (*tool.arguments,)
+                )
         self._audit_log = audit_log and Path(audit_log)
+        self._advised: set[str] = set()
         self._lock = threading.Lock()
 
-    def schemas(self, style: str = "anthropic") -> list[dict[str, Any]]:
-        """The tool list, as the "anthropic" or the "openai" API takes it."""
+    def schemas(self, style: str = "anthropic", *, lean: bool = False) -> list[dict[str, Any]]:
+        """The tool list, as the "anthropic" or the "openai" API takes it. `lean` is for a coding agent."""
         key = "parameters" if choice("The style", style, ("anthropic", "openai")) == "openai" else "input_schema"
         listed = [
-            {"name": tool.name, "description": tool.description, key: tool.input_schema} for tool in self.tools.values()
+            {"name": tool.name, "description": tool.description, key: tool.lean_schema if lean else tool.input_schema}
+            for tool in self.tools.values()
+            if tool.lean or not lean
         ]
         return [{"type": "function", "function": entry} for entry in listed] if style == "openai" else listed
 
@@ -95,7 +102,13 @@ class Toolbox:
             )
         root = self._inside(args["root"]) if "root" in args else self.root
         peer = args.get("peer_id")
-        return Call(self.memory.for_peer(peer) if peer else self.memory, root, peer or self.memory.peer, args)
+        return Call(
+            self.memory.for_peer(peer) if peer else self.memory,
+            root,
+            peer or self.memory.peer,
+            args,
+            set() if peer else self._advised,
+        )
 
     def _inside(self, folder: str) -> Path:
         if self.root is None:

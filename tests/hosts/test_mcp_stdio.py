@@ -10,7 +10,9 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.types import Implementation
 from support import CHECKOUT, COMMAND, cli, eventually, git, put, texts
 
-from goncho_md import Memory
+from goncho_md import Memory, Toolbox
+from goncho_md.hosts.advice import INSTRUCTIONS
+from goncho_md.text.tokens import count_tokens
 
 
 def server(vault, project, *options, **client):
@@ -100,6 +102,27 @@ def test_an_agent_host_gets_a_pack_once(mem, vault, project, name, options):
 
     result = asyncio.run(session())
     assert (result.structured_content, texts(result.content)) == (None, [mem.context("otters").text])
+
+
+def test_a_coding_agent_pays_little_for_its_tools_and_for_a_save(mem, vault, project):
+    with mem.batch():
+        old = [mem.remember(f"Package p{n} is installed with pnpm, from the lockfile at the top.") for n in range(6)]
+    agent = Implementation(name="claude-code", version="1")
+
+    async def session(*options):
+        async with server(vault, project, *options, client_info=agent) as client:
+            tools = (await client.list_tools()).tools
+            listed = [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in tools]
+            saved = await client.call_tool("goncho_remember", {"content": "Packages are installed with bun."})
+            opened = await client.call_tool("goncho_context", {"ids": [old[1].id, old[0].id], "max_tokens": 900})
+            assert "audit --answers" in (await client.get_prompt("audit")).messages[0].content.text
+            return listed, saved.content[0].text, opened.content[0].text
+
+    listed, saved, opened = asyncio.run(session())
+    assert len(json.dumps(listed, separators=(",", ":")) + INSTRUCTIONS) <= 4 * 700
+    assert count_tokens(saved) <= 100 and sum(claim.id in saved for claim in old) == 5
+    assert opened.index("Package p1") < opened.index("Package p0") and "Package p2" not in opened
+    assert asyncio.run(session("--all-tools"))[0] == Toolbox(mem).schemas()
 
 
 def exchange(process, **message):

@@ -41,7 +41,7 @@ def test_the_plugin_is_valid_and_works(host, mem):
     talk = host.talk("Hello", *steps, options=("--settings", allowed))
     assert "Answer in British English." in talk.first.text
     assert "goncho-md:goncho-memory" in talk.first.text
-    assert sum("goncho_" in name for name in talk.first.tools) == 6
+    assert sum("goncho_" in name for name in talk.first.tools) == 5
     assert texts(mem.search("deploys", kind="claim")) == ["Deploys happen on Tuesdays."]
     host.connect()
     assert "runs twice" in cli_json("doctor")["findings"][0]["message"]

@@ -27,7 +27,7 @@ def test_the_first_request_has_memory_tools_and_skill_and_the_end_leaves_a_hando
     if host.name == "codex":
         assert "mcp__goncho_md__goncho_remember" in talk.first.text
     else:
-        assert sum("goncho_" in name for name in talk.first.tools) == 6
+        assert sum("goncho_" in name for name in talk.first.tools) == 5
     assert talk.printed == "The clock was wrong."
     [handoff] = eventually(lambda: mem.handoffs.load(root=project))
     assert "Why do login tokens expire early?" in handoff.text

@@ -15,7 +15,8 @@ SKILL = f"""\
 ---
 name: goncho-memory
 description: What is worth saving in goncho-md memory, and how to repair it. Use when the user asks to remember \
-something, or to review, tidy or repair memory, and when memory is marked STALE or RECHECK.
+something, to review, tidy or repair memory, or to audit instruction files, and when memory is marked STALE or \
+RECHECK.
 ---
 
 <!-- {MARK} -->
@@ -26,7 +27,10 @@ something, or to review, tidy or repair memory, and when memory is marked STALE 
 
 # Repairing memory
 
-{advice.WORK_THROUGH}"""
+{advice.WORK_THROUGH}
+# Auditing instruction files
+
+{advice.AUDIT}"""
 
 
 def opencode_plugin(command: Sequence[str]) -> str:
