@@ -15,8 +15,10 @@ from pathlib import Path, PurePosixPath
 
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
+from goncho_md.git.worktree import tracked
 
 _FLAGS = ("set", "unset")
+_COMMANDS = ("clean", "smudge", "process")
 
 
 class Filters:
@@ -74,12 +76,10 @@ def raw_id(data: bytes, length: int) -> str:
 
 def not_set_up(repo: Repo, folder: str) -> dict[str, str]:
     """The files in a folder that were checked out as their filter stored them, since this clone lacks that filter."""
-    found: dict[str, str] = {}
-    for name in set(re.findall(r"filter=([\w-]+)", _rules(_shared_files(repo, [folder])), re.ASCII)):
-        if not any(repo.setting(f"filter.{name}.{part}") for part in ("clean", "smudge", "process")):
-            listed = repo.output("ls-files", "-z", f":(literal,attr:filter={name}){folder}")
-            found |= dict.fromkeys(os.fsdecode(listed).split("\0")[:-1], name)
-    return found
+    names = re.findall(r"filter=(\S+)", _rules(_shared_files(repo, [folder])))
+    lacking = {name for name in names if not any(repo.setting(f"filter.{name}.{part}") for part in _COMMANDS)}
+    drivers = Filters(repo, tracked(repo, [folder])).drivers if lacking else {}
+    return {path: name for path, name in drivers.items() if name in lacking}
 
 
 def _may_filter(repo: Repo, paths: Collection[str]) -> bool:

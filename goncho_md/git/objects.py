@@ -78,8 +78,12 @@ def ids_at(repo: Repo, commit: str, paths: Sequence[str]) -> dict[str, str]:
     asked = os.fsencode("".join(f"{commit}:{path}\n" for path in plain))
     answers = repo.output("cat-file", "--batch-check=%(objectname)", stdin=asked).split(b"\n")
     found = {path: line.decode() for path, line in zip(plain, answers, strict=False) if b" " not in line}
-    odd = {path: repo.ask("rev-parse", "--verify", "--quiet", f"{commit}:{path}") for path in paths if "\n" in path}
-    return found | {path: blob for path, blob in odd.items() if blob}
+    return found | {path: blob for path in paths if "\n" in path and (blob := _id_at(repo, commit, path))}
+
+
+def _id_at(repo: Repo, commit: str, path: str) -> str | None:
+    """The tree alone answers, so a blob that is damaged or not fetched does not pass for a file that was not there."""
+    return repo.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{commit}:{path}")
 
 
 def is_stored(repo: Repo, blob: str) -> bool:
@@ -111,7 +115,7 @@ def _converted(repo: Repo, blob: str, path: str) -> bytes:
 
 
 def file_at(repo: Repo, commit: str, path: str) -> bytes | None:
-    blob = ids_at(repo, commit, [path]).get(path)
+    blob = _id_at(repo, commit, path)
     return None if blob is None else _converted(repo, blob, path)
 
 

@@ -144,6 +144,7 @@ class Indexes:
 
     def fresh(self, space: str, *, hurried: bool = False) -> Index:
         """The index, with every saved edit in it. If `hurried` it may lack some, and then its `lacks` says so."""
+        unreadable = self._store.require_unlocked(space)
         entry = self._entry(space)
         index = entry.index
         update = partial(index.update, progress=self.progress, hurried=hurried and not self.batches)
@@ -152,7 +153,7 @@ class Indexes:
                 entry.forget()
             try:
                 entry.refresh(update, self.batches > 0, self._by_daemon)
-                index.lacks = None
+                index.lacks = unreadable
             except BusyError as error:
                 entry.forget()
                 index.lacks = f"The latest edits may be missing. {error}"

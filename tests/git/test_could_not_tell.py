@@ -6,10 +6,12 @@ from itertools import count
 
 import pytest
 from git_kinds import configure, since
-from support import CHECKOUT, put
+from support import CHECKOUT, git, put
 from vault_checks import NOTES
 
 from goncho_md import GitError, Memory
+from goncho_md.files import remove_all
+from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
 
 TROUBLE = "the disk is on fire"
@@ -73,6 +75,16 @@ def test_a_repository_of_another_owner_is_not_an_empty_one(refused, mem, project
     }
     for command in commands[refused]:
         assert "safe.directory" in run("--vault", mem.path, *command, status=2), command
+
+
+def test_a_damaged_object_is_not_a_missing_file(project):
+    project.commit({"a.md": "Otters swim.\n"})
+    repo = Repo.around(project.path)
+    assert (file_at(repo, "HEAD", "a.md"), file_at(repo, "HEAD", "b.md")) == (b"Otters swim.\n", None)
+    blob = git(project, "rev-parse", "HEAD:a.md")
+    remove_all(project.path / ".git/objects" / blob[:2] / blob[2:])
+    with pytest.raises(GitError):
+        file_at(repo, "HEAD", "a.md")
 
 
 def test_only_the_git_package_starts_git():

@@ -1,5 +1,6 @@
 """Filters, signing, object formats, versions and ownership, with the real git-crypt and ssh-keygen."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -130,10 +131,31 @@ def test_a_repository_of_another_owner_is_not_called_busy(mem, monkeypatch):
 
 
 @needs("git-crypt")
-def test_a_purge_of_a_locked_vault_is_refused(mem):
+def test_a_locked_vault_is_not_an_empty_one(mem, project, run):
     encrypt(mem)
     mem.for_peer("ana").remember("Otters swim.")
+    claim = mem.remember("Herons wade.")
     mem.sync()
+    key = shutil.copy(mem.path / ".git/git-crypt/keys/default", project.path / "key")
     git(mem.path, "crypt", "lock")
     with pytest.raises(GitError, match="git-crypt unlock"):
         mem.history.purge(peer="ana")
+    reads = ["search herons", "context herons", "list", f"why {claim.id}", "diff HEAD^", "verify", "review list"]
+    for command in [*reads, "status", "remember Walruses"]:
+        assert "is locked" in run("--vault", mem.path, *command.split(), status=2), command
+    git(mem.path, "crypt", "unlock", key)
+    assert texts(mem.search("herons")) == ["Herons wade."]
+
+
+def test_a_filter_that_stores_text_and_is_missing_makes_a_search_say_so(mem, tmp_path, run):
+    for way in ("clean", "smudge"):
+        git(mem.path, "config", f"filter.box.{way}", "tr a-z n-za-m")
+    put(mem.path, ".gitattributes", read(mem, ".gitattributes") + f"/{NOTES}/** filter=box\n")
+    put(mem.path, f"{NOTES}/a.md", "Herons wade.\n")
+    git(mem.path, "add", "--all")
+    git(mem.path, "commit", "--quiet", "--message", "Scramble")
+    assert mem.recall("herons").warnings == ()
+    git(tmp_path, "clone", "--quiet", mem.path, "clone")
+    for command in ("search", "context"):
+        said = run("--vault", tmp_path / "clone", command, "herons")
+        assert "may still be encrypted" in said and "No hits" not in said
