@@ -805,21 +805,19 @@ class Memory:
         `check_notes`, notes stay unchecked, which is much faster where there are many.
         """
         from goncho_md.context.listing import USUAL_KINDS, Wanted, in_space, list_memories
+        from goncho_md.context.origins import Origin
 
         spaces = [
             visible.narrowed(
                 kind=kind or USUAL_KINDS,
                 tags=tags,
-                author=author,
-                project=project,
                 peer=peer,
                 path=path and in_space(path, visible.index.folder.space),
-                after=after,
-                before=before,
             )
             for visible in self._reader.visible(scope)
         ]
-        wanted = Wanted(status, verdict, optional_root(root), _positive(limit, "limit"), offset, check_notes)
+        origin = Origin(author, project, after, before)
+        wanted = Wanted(status, verdict, optional_root(root), _positive(limit, "limit"), offset, check_notes, origin)
         return list_memories(self._reader, self._shared.verifiers, spaces, wanted)
 
     def close(self) -> None:

@@ -29,6 +29,7 @@ from goncho_md.history.changes import hunks
 from goncho_md.memory import Memory
 from goncho_md.model import WITHHELD, Commit, Delta, Diff, Purge, Undo, to_json
 from goncho_md.text.text import one_line
+from goncho_md.vault import dates
 from goncho_md.vault.teams import find_team
 
 _T = TypeVar("_T")
@@ -75,7 +76,7 @@ def _of_each_vault(scope: str | None, ask: Callable[[Memory, str | None], _T]) -
 
 def _commits(commits: Sequence[Commit]) -> Iterator[str]:
     for commit in commits:
-        when = style(f"{commit.at:%Y-%m-%d %H:%M}", "dim")
+        when = style(f"{dates.local(commit.at):%Y-%m-%d %H:%M}", "dim")
         yield f"{style(commit.sha[:10], 'yellow')}  {when}  {style(commit.actor, 'cyan')}  {style(commit.summary)}"
 
 
@@ -149,7 +150,7 @@ def why(id: str, scope: str | None) -> None:
         style(found.record.text),
         "",
         f"Written by {style(found.author or 'someone')}"
-        + (f" on {found.at:%Y-%m-%d}" if found.at else "")
+        + (f" on {dates.day(found.at)}" if found.at else "")
         + f". It is {state(found.record)}.",
     ]
     groups = {

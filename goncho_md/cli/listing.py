@@ -14,6 +14,7 @@ from goncho_md.context.listing import STATUSES, VERDICTS
 from goncho_md.hosts import caller
 from goncho_md.model import Listed, Listing
 from goncho_md.text.text import one_line
+from goncho_md.vault import dates
 
 
 @command("list")
@@ -71,7 +72,7 @@ def _row(row: Listed) -> Iterator[str]:
         row.kind,
         row.verdict if row.verdict in ("verified", "found") else None,
         row.author,
-        f"{row.created:%Y-%m-%d}" if row.created else None,
+        dates.day(row.created) if row.created else None,
         row.project and f"project {row.project}",
         row.peer and f"peer {row.peer}",
         *(f"#{tag}" for tag in row.tags),

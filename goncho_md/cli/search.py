@@ -26,6 +26,7 @@ from goncho_md.memory import Memory
 from goncho_md.model import Trace
 from goncho_md.text.snippets import snippet
 from goncho_md.text.text import one_line
+from goncho_md.vault import dates
 
 if TYPE_CHECKING:
     from goncho_md.model import Explained
@@ -159,6 +160,6 @@ def get(id: str, scope: str | None) -> None:
         record.kind,
         state(record),
         record.author,
-        record.created.date().isoformat() if record.created else None,
+        dates.day(record.created) if record.created else None,
     ]
     emit(record, [f"{style(record.path, 'cyan')}  {style('  '.join(filter(None, facts)), 'dim')}", style(record.text)])

@@ -46,6 +46,6 @@ def age(moment: datetime | None, now: datetime) -> str:
         return "undated"
     seconds = (dates.aware(now) - moment).total_seconds()
     if seconds < -86400:
-        return f"dated {moment:%Y-%m-%d}"
+        return f"dated {dates.day(moment)}"
     unit, count = next(((unit, int(seconds // size)) for unit, size in _UNITS if seconds >= size), ("", 0))
     return f"{count} {unit}{'s' * (count > 1)} ago" if count else "just now"

@@ -12,6 +12,7 @@ from goncho_md.recall.bearing import small_talk
 from goncho_md.text.text import one_line
 from goncho_md.trust.anchors import resembled
 from goncho_md.trust.rivals import open_conflicts
+from goncho_md.vault import dates
 
 _REVIEW = "A person can decide with `goncho-md review`."
 
@@ -65,7 +66,7 @@ def conflicts(spaces: Sequence[Visible]) -> dict[str, list[Caution]]:
     found: dict[str, list[Caution]] = {}
     for question, new, old in open_conflicts(spaces):
         sides = "\n".join(
-            f"{f'{side.created:%Y-%m-%d}' if side.created else 'undated'}: {one_line(side.text, 240)}"
+            f"{dates.day(side.created) if side.created else 'undated'}: {one_line(side.text, 240)}"
             for side in (old, new)
         )
         caution = Caution(

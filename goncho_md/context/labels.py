@@ -34,7 +34,7 @@ class Labels:
         when = ages.written_at(self._reader, record)
         facts = self._facts(record, when)
         if record.id in self.dated and when:
-            facts.append(f"of {when:%Y-%m-%d}")
+            facts.append(f"of {dates.day(when)}")
         # A newer claim that comes in beside an offered one may differ from the rest, and then says all of itself.
         is_as_the_rest = record.kind == "claim" and set(facts).issuperset(self.shared)
         return [fact for fact in facts if not (is_as_the_rest and fact in self.shared)]
@@ -48,5 +48,5 @@ class Labels:
         if record.kind == "claim" and self._some_have_evidence and not record.evidence:
             facts.append("no evidence")
         if record.status != "active" or (record.valid_until and record.valid_until <= dates.aware(self._now)):
-            facts.append("NO LONGER TRUE" + (f" since {record.valid_until:%Y-%m-%d}" if record.valid_until else ""))
+            facts.append("NO LONGER TRUE" + (f" since {dates.day(record.valid_until)}" if record.valid_until else ""))
         return list(filter(None, facts))

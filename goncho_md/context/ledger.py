@@ -39,7 +39,7 @@ SENTENCES: Mapping[PackReason, str] = {
     "forgotten": "It was forgotten.",
     "rejected": "It was rejected.",
     "superseded": "A newer memory has replaced it.",
-    "other-project": "It is about another project.",
+    "other-project": "It is for other projects.",
     "other-session": "It is confined to another session.",
 }
 _SECTIONS: Mapping[str, PackReason] = {

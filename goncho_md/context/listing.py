@@ -13,6 +13,7 @@ from typing import NamedTuple, get_args
 from goncho_md.access.reader import Reader
 from goncho_md.context.ages import written_at
 from goncho_md.context.audit import checking
+from goncho_md.context.origins import Origin, of_origin
 from goncho_md.context.render import now_true
 from goncho_md.errors import InputError
 from goncho_md.index import candidates, listing
@@ -38,7 +39,7 @@ _TELLING = 40  # characters
 
 
 class Wanted(NamedTuple):
-    """What the index cannot choose by, since it may take a check of the code."""
+    """What the index cannot choose by, since it may take a check of the code or a look at history."""
 
     status: str
     verdict: str | None
@@ -46,12 +47,14 @@ class Wanted(NamedTuple):
     limit: int
     offset: int
     check_notes: bool
+    origin: Origin
 
 
 def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible], wanted: Wanted) -> Listing:
     states = _GROUPS.get(choice("The status", wanted.status, STATUSES), (wanted.status,))
     _require_valid(wanted)
-    found = [line for visible in spaces for line in listing.lines(visible.in_every_state())]
+    found = [line for one in spaces for line in listing.lines(one.in_every_state(), bool(wanted.origin.author))]
+    found = of_origin(reader, found, wanted.origin) if any(wanted.origin) else found
     counts = Counter("current" if line.state == "active" else line.state for line in found)
     # The index knows nothing of the code, so to it a stale memory is active.
     lines = [line for line in found if line.state in states or (line.state == "active" and "stale" in states)]
@@ -115,7 +118,7 @@ def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequen
         reports.append(report)
     recheck = any(report.recheck for report in reports)
     verdicts = {report.verdict for report in reports if report.checks or report.recheck}
-    verdict = max(verdicts, key=VERDICTS.index, default="unchecked")  # the weakest
+    verdict: Verdict = max(verdicts, key=VERDICTS.index, default="unchecked")  # the weakest
     return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)), recheck=recheck)
 
 

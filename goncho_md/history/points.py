@@ -37,7 +37,7 @@ def moment(when: Point, end_of_day: bool = False) -> datetime:
     if text in ("today", "yesterday"):
         day = now.astimezone().replace(hour=0, minute=0, second=0) - timedelta(days=text == "yesterday")
     else:
-        day = dates.parse_date(when)
+        day = dates.parse_date(when) if ":" in text else dates.local(dates.parse_date(when))
     return day + timedelta(days=1, seconds=-1) if end_of_day and ":" not in text else day
 
 
@@ -57,7 +57,9 @@ def resolve(reader: Reader, point: Point) -> tuple[str, datetime | None]:
         ) from None
     commit = log.head_at(repo, when)
     if not commit:
-        raise NotFoundError(f"The vault has no commit as old as {when:%Y-%m-%d %H:%M}. `log` lists the commits.")
+        raise NotFoundError(
+            f"The vault has no commit as old as {dates.local(when):%Y-%m-%d %H:%M}. `log` lists the commits."
+        )
     return commit, when
 
 

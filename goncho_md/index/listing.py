@@ -13,7 +13,10 @@ from goncho_md.model.lists import TrueState
 
 
 class Line(NamedTuple):
-    """The passages of one memory that are in one state. `numbers` are theirs, in order."""
+    """The passages of one memory that are in one state. `numbers` are theirs, in order.
+
+    A turn's `author` is its speaker.
+    """
 
     visible: Visible
     state: TrueState
@@ -21,14 +24,17 @@ class Line(NamedTuple):
     path: str
     seq: int
     numbers: Sequence[int]
+    author: str | None
+    project: str | None
 
 
-def lines(visible: Visible) -> list[Line]:
+def lines(visible: Visible, with_authors: bool) -> list[Line]:
     """A turn is a memory of its own. A note with a quarantined passage has two lines, one for each state."""
     state, values = visible.view.state()
-    columns = f"{state} AS state, p.time, f.path, min(p.seq), json_group_array(p.id)"
+    author = "coalesce(p.speaker, json_extract(f.record, '$.author'))" if with_authors else "NULL"
+    columns = f"{state} AS state, p.time, f.path, min(p.seq), json_group_array(p.id), {author}, f.project"
     rows = visible.select(columns, values=values, tail="GROUP BY f.id, p.uid, state")
-    return [Line(visible, row[0], row[1], row[2], row[3], sorted(json.loads(row[4]))) for row in rows]
+    return [Line(visible, row[0], row[1], row[2], row[3], sorted(json.loads(row[4])), row[5], row[6]) for row in rows]
 
 
 def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple[str, str, int], PackReason]:

@@ -11,7 +11,7 @@ from goncho_md.index.schema import marks
 from goncho_md.model import RETIRED, Actor
 from goncho_md.text.text import storable
 from goncho_md.vault import dates
-from goncho_md.vault.kinds import KINDS, kind_named
+from goncho_md.vault.kinds import EXCEPT_IN, KINDS, kind_named
 
 States = Literal["current", "former", "retired", "any"]
 """Each adds to the one before: what is in force, what once was, what was retired, and what is proposed."""
@@ -32,10 +32,8 @@ _STATE = f"""CASE WHEN p.status IN {RETIRED} THEN p.status
     WHEN f.valid_until <= ? THEN 'expired'
     WHEN f.valid_from > ? THEN 'future'
     ELSE 'active' END"""
-# "agent:bot" is found by that, by "agent" and by "bot". A turn's author is its speaker.
-_BY_AUTHOR = (
-    "instr(':' || lower(coalesce(p.speaker, json_extract(f.record, '$.author'))) || ':', ':' || lower(?) || ':')"
-)
+_NOT_EXCEPTED = f"""(f.project IS NOT NULL OR f.kind != 'claim' OR NOT instr(f.record, '"{EXCEPT_IN}"') OR NOT instr(
+    lower(',' || coalesce(json_extract(f.record, '$.fields.{EXCEPT_IN}'), '') || ','), ',' || lower(?) || ','))"""
 
 
 class Shown:
@@ -106,8 +104,6 @@ class View(NamedTuple):
         tags: Iterable[str] | str | None = None,
         peer: str | None = None,
         speaker: str | None = None,
-        author: str | None = None,
-        project: str | None = None,
         path: str | None = None,
         after: datetime | None = None,
         before: datetime | None = None,
@@ -117,8 +113,6 @@ class View(NamedTuple):
         given = {
             "f.peer = ?": peer,
             "p.speaker = ?": speaker,
-            _BY_AUTHOR: author,
-            "f.project = ?": project and project.casefold(),
             "instr(f.path || '/', ?) = 1": path and path.rstrip("/") + "/",
             "p.time >= ?": after and dates.aware(after).timestamp(),
             "p.time < ?": before and dates.aware(before).timestamp(),
@@ -175,6 +169,7 @@ class View(NamedTuple):
             yield f"coalesce(f.peer = ?, 1) AND coalesce(p.peer = ?, 1) AND {_NOT_SHUT_OUT}", peer, peer, peer
         if self.projects is not None:
             yield f"(f.project IS NULL OR f.project IN ({marks(self.projects)}))", *map(str.casefold, self.projects)
+            yield from ((_NOT_EXCEPTED, project) for project in self.projects)
             if self.elsewhere:
                 yield (
                     "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(f.path, value || '/') = 1)",

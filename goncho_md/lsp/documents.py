@@ -16,6 +16,7 @@ from goncho_md.lsp.homes import Home, Homes
 from goncho_md.lsp.keys import lines_of
 from goncho_md.lsp.marks import Mark, Target
 from goncho_md.lsp.projects import Project
+from goncho_md.review.fix import is_on_side_branch
 from goncho_md.vault.parts import Part
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.places import code_place
@@ -104,8 +105,8 @@ class OpenDocument:
         known = [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
         fixes = list(Fixer(self.buffer, self.document, self.home is not None, known).between(first, last))
         repo = verifier.repo
-        # A memory is shared by all branches, and a move on a side branch may never be merged.
-        if fixes and self.home and repo and repo.branch() != (default := repo.default_branch()):
+        if fixes and self.home and repo and is_on_side_branch(repo):
+            default = repo.default_branch()
             return [fix._replace(title=f"{fix.title} (the project is not on {default})") for fix in fixes]
         return fixes
 

@@ -39,6 +39,7 @@ _MEMORIES = _ANY_FILE | {
     "related": "The ids of memories that go with this one.",
     "evidence": "The ids of the messages or memories that it rests on.",
     "supersedes": "The ids of the memories that it replaces.",
+    "except_in": "The projects in which a claim for all projects does not hold.",
     "superseded_by": "The id of the memory that replaces it.",
     "conflicts_with": "The ids of the memories that it contradicts.",
     "commit": "The project's commit when it was written or last confirmed. Later changes are compared with that.",

@@ -58,7 +58,7 @@ def retire_lines(writer: Writer, target: Target, lines: Collection[int], why: st
     for block in reversed(split_passages(split.body, split.body_line, join=False, whole_blocks=True)):
         end = block.line + block.text.count("\n")
         if any(block.line <= line <= end for line in lines):
-            mark = f"{why} on {dates.now():%Y-%m-%d} by {writer.author()}"
+            mark = f"{why} on {dates.day(dates.now())} by {writer.author()}"
             text[block.line - 1 : end] = ["<!-- " + f"{mark}\n{block.text}".replace("-->", "--&gt;"), "-->"]
     if text == file.text.split("\n"):
         raise ConflictError(f"What is stale in {target.record.path} is in its header. Correct that in your editor.")

@@ -6,6 +6,7 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import permutations
 from typing import NamedTuple
 
 from goncho_md.access.shown import fix_mark, mark
@@ -14,7 +15,7 @@ from goncho_md.errors import GitError, GonchoError
 from goncho_md.git import log
 from goncho_md.model import Record, ReviewItem
 from goncho_md.review.decisions import DECISIONS, Decision
-from goncho_md.review.resolve import enclosed_change
+from goncho_md.review.resolve import enclosed_change, only_in
 from goncho_md.text.steering import steering
 from goncho_md.text.text import revealed
 from goncho_md.vault import dates, frontmatter
@@ -104,7 +105,11 @@ def _decisions(item: ReviewItem) -> list[Decision]:
 
 def _conflict(item: ReviewItem, newer: Record | None, older: Record | None) -> Card:
     sides = [Side("Older", item.related_text or "", older), Side("Newer", item.text, newer)]
-    return Card(item, newer, sides, compares=True)
+    effect = ""
+    for (own, one), (general, other) in permutations([("newer", newer), ("older", older)]):
+        if one and other and (project := only_in(one, other)):
+            effect = f"The {own} is for {project} only. If it is right, the {general} stays in force elsewhere."
+    return Card(item, newer, sides, compares=True, effect=effect)
 
 
 def _causes(writer: Writer, item: ReviewItem) -> Iterator[Side]:

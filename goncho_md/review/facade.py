@@ -180,8 +180,8 @@ class Review:
         writer, scope = self._holder(id, scope)
         target = writer.find(id, scope)
         with inspecting(self._verifiers, resolve_root(root)) as inspection:
-            text, cites = followed(writer, inspection, target)
-        return None if (text, cites) == (target.record.text, target.record.cites) else text
+            moved = followed(writer, inspection, target)
+        return moved[0] if moved else None
 
     def correct(
         self,

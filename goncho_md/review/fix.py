@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,9 +21,10 @@ from goncho_md.vault.header import cite_entry
 from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
+from goncho_md.verify.outcomes import Outcome
 from goncho_md.verify.records import Inspection, inspecting
 from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
-from goncho_md.verify.verifier import Verifier, Verifiers
+from goncho_md.verify.verifier import Passage, Verifier, Verifiers
 
 
 def is_on_side_branch(repo: Repo | None) -> bool:
@@ -49,8 +50,8 @@ def fix_memories(
     with writer.open(batch=True), inspecting(verifiers, root) as inspection:
         for target in filter(None, map(writer.target, paths)):
             record = target.record
-            text, cites = followed(writer, inspection, target)
-            if (text, cites) != (record.text, record.cites):
+            if moved := followed(writer, inspection, target):
+                text, cites = moved
                 writer.require_shown(record.path, record.hash)
                 writer.require_shown(f"The code behind {record.path}", fix_mark(record.path, text))
                 keys = {"cites": [cite_entry(cite) for cite in cites]} if cites != record.cites else {}
@@ -58,20 +59,57 @@ def fix_memories(
     return [saved.written() for saved in fixed]
 
 
-def followed(writer: Writer, inspection: Inspection, target: Target) -> tuple[str, tuple[Citation, ...]]:
-    """A memory's text and citations, once they follow what has moved."""
+def followed(writer: Writer, inspection: Inspection, target: Target) -> tuple[str, tuple[Citation, ...]] | None:
+    """A memory's text and citations, once they follow what has moved. None if nothing has."""
     record = target.record
-    text = record.text
-    cites = record.cites
     verifier = inspection.verifier(record)
-    if verifier and record.readable and not target.document.secrets:
-        for part in target.document.parts:
-            written = _as_written(record, part)
-            passage = replace(record, text=written, heading=part.heading, cites=cites)
-            outcomes = verifier.outcomes(verifier.memory(passage, partial(written_at, writer.reader, record)))
-            new, cites = repaired(written, cites, outcomes, records_lines=True)
-            text = text.replace(written, new, 1)
-    return text, cites
+    if not (verifier and record.readable) or target.document.secrets:
+        return None
+    written = (
+        replace(record, text=_as_written(record, one), line=one.line, heading=one.heading)
+        for one in target.document.parts
+    )
+    passages = (verifier.memory(one, partial(written_at, writer.reader, record)) for one in written)
+    checked = [(passage, verifier.outcomes(passage)) for passage in passages]
+    moved = with_moves(target.body, record.cites, checked, is_memory=True, first_line=record.line)
+    return None if moved == (target.body, record.cites) else moved
+
+
+def with_moves(
+    text: str,
+    cites: tuple[Citation, ...],
+    checked: Iterable[tuple[Passage, Sequence[Outcome]]],
+    *,
+    is_memory: bool,
+    first_line: int = 1,
+) -> tuple[str, tuple[Citation, ...]]:
+    """Following a move, for the page, the editor and the terminal. The passages are cut from `text`."""
+    lines = dict(enumerate(text.split("\n"), first_line))
+    for passage, outcomes in checked:
+        record = passage.record
+        if is_memory:
+            new, new_cites = repaired(record.text, cites, outcomes, records_lines=True)
+        else:
+            new, new_cites = repaired_in_file(passage, outcomes)
+        pairs = enumerate(zip(record.text.split("\n"), new.split("\n"), strict=True), record.line)
+        edited = {at: _reworded(lines.get(at, ""), old, now) for at, (old, now) in pairs if old != now}
+        if all(edited.values()):
+            lines |= edited
+            cites = new_cites if record.cites else cites
+    return "\n".join(lines.values()), cites
+
+
+def _reworded(line: str, old: str, new: str) -> str:
+    """`old` is the line as it was checked, perhaps without a comment or a secret. Empty if that leaves doubt."""
+    if old in line:
+        return line.replace(old, new, 1)
+    if not (words := old.split()) or len(words) != len(new.split()):
+        return ""
+    for was, now in dict.fromkeys(pair for pair in zip(words, new.split(), strict=True) if pair[0] != pair[1]):
+        if line.count(was) != 1:
+            return ""
+        line = line.replace(was, now)
+    return line
 
 
 def _as_written(record: Record, part: Part) -> str:
@@ -93,16 +131,10 @@ def fix_files(paths: Iterable[Place], root: Place, any_branch: bool = False) -> 
 def _fix_file(file: Path, verifier: Verifier) -> bool:
     passages = passages_of(file, verifier)
     saved = TextFile.decode(file.read_bytes())
-    lines = saved.text.split("\n")
-    keys: dict[str, object] = {}
-    for passage in passages:
-        record = passage.record
-        text, cites = repaired_in_file(passage, verifier.outcomes(passage))
-        for number, (old, new) in enumerate(zip(record.text.split("\n"), text.split("\n"), strict=True), record.line):
-            lines[number - 1] = lines[number - 1].replace(old, new, 1)
-        if cites != record.cites:
-            keys["cites"] = [cite_entry(cite) for cite in cites]
-    text = frontmatter.edit("\n".join(lines), keys) if keys else "\n".join(lines)
+    before = passages[0].record.cites if passages else ()
+    text, cites = with_moves(saved.text, before, [(one, verifier.outcomes(one)) for one in passages], is_memory=False)
+    if cites != before:
+        text = frontmatter.edit(text, {"cites": [cite_entry(cite) for cite in cites]})
     if text != saved.text:
         with files.storage_errors(f"write {file}"):
             files.replace(file.resolve(), saved.encode(text))

@@ -17,6 +17,7 @@ from goncho_md.review.repair import reaches
 from goncho_md.review.resolve import resolve
 from goncho_md.text.text import one_line
 from goncho_md.trust.rivals import wording_of
+from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.names import new_id
 from goncho_md.vault.reviews import conflict_file
@@ -59,7 +60,7 @@ class OpenAIJudge:
 
     def judge(self, new: Record, older: Sequence[Record]) -> Sequence[Ruling]:
         dated = [
-            {"id": one.id, "date": one.created and f"{one.created:%Y-%m-%d}", "text": one.text[:2000]}
+            {"id": one.id, "date": one.created and dates.day(one.created), "text": one.text[:2000]}
             for one in (new, *older)
         ]
         with hurried():

@@ -19,7 +19,7 @@ from goncho_md.review.decisions import decision_keys
 from goncho_md.review.repair import superseding
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import KINDS
+from goncho_md.vault.kinds import EXCEPT_IN, KINDS
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.lines import ClashError
 from goncho_md.vault.masking import HARMLESS, mask
@@ -99,13 +99,26 @@ def _conflict_decided(writer: Writer, item: ReviewItem, decision: Mapping[str, A
     return conflict_file(space, item.id, item.subject, item.related or "", **keys)
 
 
+def only_in(winner: Record, loser: Record) -> str | None:
+    """The one project in which a claim for all projects has lost."""
+    return winner.project if loser.project is None else None
+
+
 def _conflict(writer: Writer, item: ReviewItem, resolution: str) -> list[Change]:
     if resolution == "verified":
         return []
-    loser = item.subject if resolution == "rejected" else item.related or ""
+    winner, loser = (
+        (item.related or "", item.subject) if resolution == "rejected" else (item.subject, item.related or "")
+    )
     holder = writer.holding(loser, "all")
     target = holder.own(loser, "all")
-    if resolution == "rejected":
+    won = writer.reader.get(winner, "all")
+    if won.peer not in (None, target.record.peer):
+        return []  # what is true of one peer takes nothing from the others
+    if project := only_in(won, target.record):
+        others = filter(None, target.record.fields.get(EXCEPT_IN, "").split(","))
+        changes = [target.edit({EXCEPT_IN: list(dict.fromkeys([*others, project]))})]
+    elif resolution == "rejected":
         changes = [target.edit(retirement(holder, "rejected"))]
     elif holder.store is writer.holding(item.subject, "all").store:
         changes = superseding(holder, target, holder.own(item.subject, "all"))

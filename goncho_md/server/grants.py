@@ -30,10 +30,14 @@ class Grant:
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """`form_key` is set for a browser that signed in. Its forms must send the key back."""
+    """`form_key` is set for a browser that signed in. Its forms must send the key back.
+
+    `account` is the system's user that the browser runs as, where that can be told.
+    """
 
     grant: Grant
     form_key: str | None = None
+    account: str | None = None
 
 
 class Keeper:
@@ -51,15 +55,19 @@ class Keeper:
         given = token.encode("utf-8", "replace")
         return next((Caller(grant) for grant in self._grants if hmac.compare_digest(grant.token.encode(), given)), None)
 
-    def by_cookie(self, cookie: str) -> Caller | None:
-        return self._browsers.get(cookie)
+    def by_cookie(self, cookie: str, account: str | None) -> Caller | None:
+        """Another user's server on this machine is sent the cookie too, if the browser visits it."""
+        caller = self._browsers.get(cookie)
+        return caller if caller and caller.account == account else None
 
-    def sign_in(self, caller: Caller) -> str:
+    def sign_in(self, caller: Caller, account: str | None) -> str:
         """The cookie is not the token: browsers send cookies to every port of a host."""
         cookie = secrets.token_urlsafe(32)
         with self._lock:
             self._browsers = dict(
-                [*self._browsers.items(), (cookie, Caller(caller.grant, secrets.token_urlsafe(32)))][-_MAX_SIGN_INS:]
+                [*self._browsers.items(), (cookie, Caller(caller.grant, secrets.token_urlsafe(32), account))][
+                    -_MAX_SIGN_INS:
+                ]
             )
         return cookie
 

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import re
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -76,7 +80,7 @@ class Guard:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         caller = self._keeper.by_token(token.strip()) if scheme.lower() == "bearer" else None
         if caller is None and not path.startswith(FOR_PROGRAMS):
-            caller = self._keeper.by_cookie(request.cookies.get(cookie_name(request), ""))
+            caller = self._keeper.by_cookie(request.cookies.get(cookie_name(request), ""), account_of(request))
         request.scope.setdefault("state", {})["caller"] = caller
         if caller and path == "/mcp":
             # With no sessions there is nothing to push, and an open stream would only hold up a stop.
@@ -95,6 +99,20 @@ class Guard:
             # A 307 takes the form along, so that the sign-in page can give back what was typed.
             return RedirectResponse("/sign-in?ended=1", 307)
         return refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, or open /sign-in.")
+
+
+def account_of(request: Request) -> str | None:
+    """The user who owns the other end of the connection. Only Linux tells."""
+    with suppress(OSError, TypeError):
+        ends = [
+            f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}"
+            for host, port in (request.scope["client"], request.scope["server"])
+        ]
+        for table in ("tcp", "tcp6"):  # an IPv6 socket can reach an IPv4 address
+            for row in map(str.split, Path("/proc/net", table).read_text(encoding="ascii").splitlines()):
+                if [end[-13:] for end in row[1:3]] == ends:
+                    return row[7]
+    return None
 
 
 def cookie_name(request: Request) -> str:

@@ -9,6 +9,9 @@ from goncho_md.model import Record
 from goncho_md.vault.layout import FRONT_PAGE, within_space
 from goncho_md.vault.names import decode_name
 
+EXCEPT_IN = "except_in"
+"""The key for the projects in which a claim for all projects does not hold."""
+
 
 class Kind(NamedTuple):
     """`place` is a folder or a file at the top of a space, and `keys` are the header keys that only this kind has.
@@ -31,7 +34,7 @@ class Kind(NamedTuple):
 AUDIT_KEYS = ("audit", "audit_reason", "audit_fix", "audit_for")
 _REVIEW_KEYS = ("kind", "subject", "related", "reason", "content", "base", "judged", "resolution", "resolved_by")
 _TABLE = (
-    Kind("claim", "claims", keys=("layer", "reinforced", "confirmed", "confirmed_by", *AUDIT_KEYS)),
+    Kind("claim", "claims", keys=("layer", "reinforced", EXCEPT_IN, "confirmed", "confirmed_by", *AUDIT_KEYS)),
     Kind("note", "notes", "passages"),
     Kind("slot", "slots"),
     Kind("front", FRONT_PAGE, "passages"),

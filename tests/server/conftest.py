@@ -23,7 +23,7 @@ def open_page(mem, vault, project):
     with ExitStack() as stack:
 
         def start(root=project.path, **options):
-            grants = [Grant("token", "person:Pat", ("default",)), Grant("bot", "agent:bot", ("default",))]
+            grants = [Grant("token", "person:Pat", ("default", "work")), Grant("bot", "agent:bot", ("default",))]
             keeper = Keeper(grants, lambda profile, actor: Memory.open(vault, profile, actor=actor, **options), root)
             return Tab(build_app(stack.enter_context(closing(keeper))))
 

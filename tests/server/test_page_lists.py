@@ -1,13 +1,18 @@
 """The overview, Browse and Search say what the library says."""
 
+import os
+import re
+import shlex
+import time
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 from serving import NEWER, OLDER, STEERING
-from support import put
+from support import git, put
 from tabs import words
 
-from goncho_md import Message
+from goncho_md import Memory, Message
 from goncho_md.context.ledger import SENTENCES
 
 PAST = datetime(2020, 1, 1, tzinfo=UTC)
@@ -72,7 +77,7 @@ def test_browse_filters_and_pages(mem, vault, project, tab):
     for query, wanted in {
         "author=b&tag=t0&after=2025-03-04&before=2025-03-20&kind=&verdict=": ["Note 15.", "Note 9."],
         "peer=ana": ["Ana likes tea."],
-        "project=shop": ["Ana likes tea."],
+        "project=shop&kind=claim": ["Ana likes tea."],
         "path=profiles/default/notes/7.md": ["Note 7."],
         "status=retired": [],
     }.items():
@@ -121,3 +126,67 @@ def test_an_empty_vault_says_what_to_do_next(mem, open_page):
     assert "We sell tea." in mem.context().text
     mem.remember("Otters swim.")
     assert tab.go("/").texts(".start") == []
+
+
+@pytest.mark.parametrize("query", ["", "&scope=workspace"])
+def test_the_commands_of_an_empty_page_write_to_what_it_shows(mem, vault, open_page, run, query):
+    Memory.open(vault, "work", create=True).close()
+    tab = open_page(root=None).go(f"/?profile=work{query}")
+    run(*shlex.split(next(line for line in tab.texts(".start pre") if " remember " in line))[1:])
+    assert (tab.go(str(tab.url)).texts(".start"), mem.list(kind="claim").total) == ([], 0)
+
+
+def test_notes_written_by_hand_pass_the_filters(mem, vault, project, tmp_path, tab):
+    put(vault, "profiles/default/notes/committed.md", "Committed.\n")
+    git(vault, "add", "--all")
+    git(vault, "commit", "--quiet", "--message", "By hand", "--author=Bo <bo@example.com>", "--date=2024-05-05T12:00Z")
+    put(vault, "profiles/default/notes/saved.md", "Saved.\n")
+    put(vault, "profiles/default/notes/blog.md", "---\nproject: blog\nauthor: agent:bot\n---\nBlog.\n")
+    mem.mount(put(tmp_path, "mounted/a.md", "Mounted.\n").parent)
+    for query, wanted in {
+        "author=Bo": "Committed.",
+        "author=person": "Committed. Mounted. Saved.",
+        "after=2024-05-01&before=2024-06-01": "Committed.",
+        "after=2025-01-01": "Blog. Mounted. Saved.",
+        "project=shop": "Committed. Mounted. Saved.",
+    }.items():
+        assert sorted(tab.go(f"/browse?kind=note&{query}").texts(".rows .quiet")) == wanted.split(), query
+
+
+def test_an_empty_number_of_tokens_is_the_default(tab):
+    assert tab.go("/search?q=otters&tokens=").page.select_one("[name=tokens]")["value"] == "2000"
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="The time zone cannot be changed")
+@pytest.mark.parametrize(("zone", "day"), [("LOC-14", 5), ("LOC+12", 3)])
+def test_one_event_has_one_local_date_everywhere(mem, vault, tab, run, zone, day):
+    path = "profiles/default/claims/a.md"
+    put(vault, path, "---\ncreated: 2024-03-04T11:00:00Z\n---\nOtters swim.\n")
+    put(vault, "profiles/default/notes/2024-02-10.md", "A day is that day everywhere.\n")
+    git(vault, "add", "--all")
+    git(vault, "commit", "--quiet", "--message", "By hand", "--date=2024-03-04T11:00:00Z")
+    try:
+        with mock.patch.dict(os.environ, TZ=zone):
+            time.tzset()
+            for address in ("/", "/browse", "/history", f"/memory?id={path}"):
+                assert set(re.findall(r"(\d+) Mar 2024", tab.go(address).page.get_text())) == {str(day)}, address
+            for command in (["list"], ["log"], ["why", path]):
+                assert set(re.findall(r"2024-03-0(\d)", run(*command, "--vault", vault))) == {str(day)}, command
+            assert tab.go(f"/browse?after=2024-03-0{day}&before=2024-03-0{day + 1}").texts(".quiet") == ["Otters swim."]
+            assert "10 Feb 2024" in tab.go("/browse?after=2024-02-10&before=2024-02-11").texts(".rows")[0]
+    finally:
+        time.tzset()
+
+
+def test_search_by_meaning_says_so_and_agrees_with_the_library(mem, vault, open_page):
+    query = "which automobile does the boss drive?"
+    for text in ("Our chief executive's car is a blue Volvo.", "Otters swim."):
+        mem.remember(text)
+    mem.forget(mem.remember("The boss drives a red automobile.").id)
+    assert "Volvo" not in open_page(retrieval="lexical").go(f"/search?q={query}").texts("pre")[0]
+    tab = open_page(retrieval="hybrid").go(f"/search?q={query}")
+    with Memory.open(vault, actor="person:Pat", retrieval="hybrid") as person:
+        rows = person.explain(query).rows
+    assert tab.texts(".list .tag, .list .why") == [said for row in rows for said in (row.fate, row.why)]
+    assert {row.text.split()[1]: row.reason for row in rows} == {"chief": "match", "boss": "forgotten"}
+    assert "(meaning" in tab.texts(".list li")[0]

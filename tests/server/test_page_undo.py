@@ -146,3 +146,18 @@ def test_a_double_click_is_one_change_on_every_kind_of_form(mem, vault, tab):
     twice("Save", text="Staging has no database.")
     twice("Confirm")
     twice("Forget")
+
+
+def test_an_undo_is_named_for_what_it_took_back(mem, vault, tab):
+    for name in "ab":
+        put(vault, f"{NOTES}/{name}.md", f"Note {name}.\n")
+    mem.sync()
+    for number in range(8):
+        mem.slots.set("count", str(number))
+    tab.go(f"/memory?id={NOTES}/a.md").press("Undo for this memory").press("Redo")
+    assert tab.go("/").texts(".list .quiet")[:2] == ["Redo for a.md: Edit 2 files", "Undo for a.md: Edit 2 files"]
+    assert [" undone " in step for step in tab.go(f"/memory?id={NOTES}/a.md").texts(".history li")] == [
+        False,
+        True,
+        False,
+    ]

@@ -1,3 +1,4 @@
+import os
 import re
 import socket
 import sys
@@ -178,3 +179,19 @@ def test_made_tokens_are_printed_and_sigterm_commits_the_last_edit(tmp_path):
             assert server.process.wait(60) == 0
     assert server.errors == ""
     assert git(server.vault, "status", "--porcelain") == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="It takes a second user on Linux")
+def test_the_cookie_opens_nothing_for_another_user_of_the_machine(server, browser):
+    [cookie] = (f"{name}={value}" for name, value in browser.cookies.items())
+    for user, status in ((0, b"200"), (65534, b"303")):
+        os.seteuid(user)  # a socket belongs to whoever made it
+        try:
+            connection = socket.socket()
+        finally:
+            os.seteuid(0)
+        with connection:
+            connection.connect(("127.0.0.1", browser.base_url.port))
+            host = f"127.0.0.1:{browser.base_url.port}"
+            connection.sendall(f"GET /history HTTP/1.1\r\nHost: {host}\r\nCookie: {cookie}\r\n\r\n".encode())
+            assert connection.recv(100).split()[1] == status

@@ -42,7 +42,7 @@ def page(server):
         expect(tab.get_by_role("heading", name="Memory health")).to_be_visible()
         yield tab
     assert [url for url in asked if not url.startswith(f"{server.url}/")] == []
-    assert said == []
+    assert [error for error in said if "409 (Conflict)" not in error] == []
 
 
 def believed(server):
@@ -114,6 +114,39 @@ def test_an_edit_by_keyboard_changes_only_what_was_typed(server, page):
     tab_to(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("saved")
     assert file.read_bytes() == before + b" word"
+
+
+def test_back_and_save_overwrites_nothing_and_loses_nothing(server, page):
+    file = put(server.vault, "profiles/default/notes/back.md", "Herons wade.\n")
+    eventually(lambda: tool(server.person, "search", query="herons")["count"])
+    page.goto("/memory?id=profiles/default/notes/back.md")
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Text").fill("Herons fish.")
+    file.write_text("Herons wade.\nAsk Ana.\n")
+    for _ in range(2):
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_label("What you typed")).to_have_value("Herons fish.")
+        page.go_back()
+        expect(page.get_by_label("Text")).to_have_value("Herons fish.")
+    assert file.read_text() == "Herons wade.\nAsk Ana.\n"
+
+
+def test_a_long_queue_keeps_its_place_and_takes_one_decision_for_all(server, page):
+    with server.open("work") as memory, memory.batch():
+        for number in range(12):
+            memory.remember(f"Locker {number} is free.", proposed=True)
+    page.goto("/review?profile=work&kind=proposal")
+    cards = page.locator("form.card")
+    cards.nth(8).get_by_role("button", name="Reject").click()
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    expect(cards.nth(8)).to_be_in_viewport()
+    page.get_by_role("link", name="Tick all 11").click()
+    cards.first.get_by_role("checkbox").uncheck()
+    page.get_by_label("The decision for").select_option(label="Reject")
+    page.get_by_role("button", name="Decide the ticked").click()
+    expect(cards).to_have_count(1)
+    cards.get_by_role("button", name="Reject").click()
+    expect(page.get_by_text("Nothing needs a decision")).to_be_visible()
 
 
 def test_search_shows_the_very_pack_and_each_fate(server, page):

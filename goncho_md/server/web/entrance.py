@@ -5,7 +5,7 @@ from __future__ import annotations
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, RedirectResponse, Response
 
-from goncho_md.server.guard import cookie_name
+from goncho_md.server.guard import account_of, cookie_name
 from goncho_md.server.web.rendering import FILES, render
 from goncho_md.server.web.visit import Form
 
@@ -32,5 +32,7 @@ def sign_in(request: Request, form: Form, ended: bool = False) -> Response:
         return render(request, "sign-in", 401, failed=not ended, ended=ended)
     caller.grant.require_person("use the page")
     response = RedirectResponse("/", 303)
-    response.set_cookie(cookie_name(request), keeper.sign_in(caller), httponly=True, samesite="strict")
+    response.set_cookie(
+        cookie_name(request), keeper.sign_in(caller, account_of(request)), httponly=True, samesite="strict"
+    )
     return response
