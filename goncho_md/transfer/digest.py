@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.access.reader import Reader
+from goncho_md.errors import ConflictError
 from goncho_md.model import Report
 from goncho_md.vault.document import Document, parse
+from goncho_md.vault.frontmatter import conflict_line
 from goncho_md.vault.layout import WORKSPACE
 from goncho_md.vault.parts import shown_text
 from goncho_md.vault.published import MARK
@@ -58,6 +60,8 @@ def entries(reader: Reader, root: Path, folder: str, reports: Sequence[Report]) 
     visible = reader.within(WORKSPACE, root).only("front", "claim", "note", "slot", "anchor")
     for path, records in groupby(visible.records(peer=None, own_id=False), key=lambda record: record.path):
         document = parse(path, visible.index.folder.read(path))
+        if not document.record.readable or conflict_line(document.record.text):
+            raise ConflictError(f"{folder}{path} has conflict markers or a broken header. Mend it before you publish.")
         sound = [record for record in records if (path, record.line) not in stale]
         if len(sound) == len(document.parts):
             yield entry_of(document, folder)

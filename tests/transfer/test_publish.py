@@ -125,6 +125,11 @@ def test_stray_markers_change_nothing(run, agents, text):
     assert "stray" in run("publish", "--force", status=2) and agents.read_text() == text
 
 
+def test_a_memory_that_is_still_in_conflict_is_not_published(run, project, agents):
+    put(project, "memory/workspace/a.md", "<<<<<<< HEAD\nTabs.\n=======\nSpaces.\n>>>>>>> theirs\n")
+    assert "memory/workspace/a.md" in run("publish", status=2) and not agents.exists()
+
+
 def test_one_command_mends_a_merge_in_a_clone_that_published_neither_side(run, say, project, agents, monkeypatch):
     old = say("Tags are signed.")["id"]
     run("publish")
