@@ -43,10 +43,9 @@ class Shared:
 
     @cached_property
     def verifiers(self) -> Verifiers:
-        from goncho_md.verify.checkers.images import ImageChecker
         from goncho_md.verify.verifier import Verifiers
 
-        return Verifiers(load_local(self.store.vault), self.indexes.memo, [ImageChecker(), *self._checkers])
+        return Verifiers(load_local(self.store.vault), self.indexes.memo, self._checkers)
 
     @cached_property
     def judge(self) -> Judge | None:

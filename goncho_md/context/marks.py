@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from goncho_md.access.reader import Reader
 from goncho_md.model import Hit, Trace
-from goncho_md.project.memo import stale_key
+from goncho_md.project.store import stale_key
 
 if TYPE_CHECKING:
     from goncho_md.verify.verifier import Verifiers

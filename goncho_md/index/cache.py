@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import sqlite3
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from goncho_md import files
 from goncho_md.errors import StorageError
-from goncho_md.index.database import Database
+from goncho_md.index.database import Database, writing
 from goncho_md.vault.layout import CACHE
 from goncho_md.vault.names import derived_id, new_id
 
-_MEMO_ROWS = 20_000
+_MEMO_ROWS = 200_000
 
 
 def cache_folder(vault: Path, state: Path) -> Path:
@@ -37,6 +39,19 @@ def outside_cache(vault: Path) -> Path:
     return user_cache_path("goncho-md", appauthor=False) / derived_id(str(vault))
 
 
+def user_cache() -> Path:
+    if chosen := os.environ.get("GONCHO_CACHE_DIR"):
+        return Path(chosen)
+    from platformdirs import user_cache_path
+
+    return user_cache_path("goncho-md", appauthor=False)
+
+
+def reports_cache() -> Path:
+    """For the reports on files that are checked with no vault. One of those files may be a memory all the same."""
+    return user_cache() / "verify"
+
+
 def _secret(file: Path) -> str:
     if not file.exists():
         staged = files.stage(file, new_id().encode())
@@ -56,15 +71,23 @@ class Memo:
         self._database = Database(cache / "memo.db", ["CREATE TABLE memo (key TEXT UNIQUE, value TEXT)"], 1)
 
     def get(self, key: str) -> Any:
-        row = self._database.run(lambda db: db.execute("SELECT value FROM memo WHERE key = ?", (key,)).fetchone())
-        return json.loads(row[0]) if row else None
+        with suppress(StorageError):  # a cache that cannot be used only costs time
+            row = self._database.run(lambda db: db.execute("SELECT value FROM memo WHERE key = ?", (key,)).fetchone())
+            return json.loads(row[0]) if row else None
+        return None
 
     def __setitem__(self, key: str, value: Any) -> None:
-        with suppress(StorageError):  # a full disk must not stop a read
-            number = self._database.run(
-                lambda db: db.execute("REPLACE INTO memo VALUES (?, ?)", (key, json.dumps(value))).lastrowid or 0
-            )
-            self._database.run(lambda db: db.execute("DELETE FROM memo WHERE rowid < ?", (number - _MEMO_ROWS,)))
+        self.update({key: value})
+
+    def update(self, values: Mapping[str, Any]) -> None:
+        def write(db: sqlite3.Connection) -> None:
+            with writing(db):
+                db.executemany("REPLACE INTO memo VALUES (?, ?)", rows)
+                db.execute("DELETE FROM memo WHERE rowid < (SELECT max(rowid) FROM memo) - ?", (_MEMO_ROWS,))
+
+        rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in values.items()]
+        with suppress(StorageError):
+            self._database.run(write)
 
     def close(self) -> None:
         self._database.close()

@@ -22,7 +22,6 @@ from goncho_md.model import RETIRED, Record, Report
 from goncho_md.vault import dates
 from goncho_md.vault.document import Document
 from goncho_md.vault.kinds import KINDS
-from goncho_md.verify.baselines import Blamed
 from goncho_md.verify.documents import passages_in
 from goncho_md.verify.outcomes import Outcome
 from goncho_md.verify.places import spans_of
@@ -58,7 +57,7 @@ class Checks:
             source = buffer, verifier.head if verifier else None
             if source != self._cut_from:
                 passages = self._cut(buffer, document, verifier) if verifier else []
-                self._passages = [(passage, _key(passage)) for passage in passages]
+                self._passages = [(passage, passage.key()) for passage in passages]
                 self._results = {key: self._results[key] for _, key in self._passages if key in self._results}
                 self._cut_from = source
             yield verifier
@@ -122,22 +121,3 @@ def _written(home: Home, record: Record) -> datetime | None:
     with suppress(NotFoundError):
         return record.updated or record.created or written_at(home.reader, home.reader.get(home.path, "all"))
     return None
-
-
-def _key(passage: Passage) -> object:
-    """All that a passage's result depends on, apart from the project."""
-    record = passage.record
-    blamed = passage.baselines if isinstance(passage.baselines, Blamed) else None
-    lines = range(record.line, passage.line_at(len(record.text)) + 1)
-    header = (
-        record.cites,
-        repr(record.proof),
-        record.reworded,
-        record.commit,
-        record.branch,
-        record.folder,
-        record.uncommitted,
-        record.created,
-        record.updated,
-    )
-    return record.kind, record.text, record.heading, header, blamed and tuple(map(blamed.commit, lines))

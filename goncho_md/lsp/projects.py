@@ -6,7 +6,6 @@ from pathlib import Path
 
 from goncho_md.project.tree import UndecidableError
 from goncho_md.vault.settings import load_local
-from goncho_md.verify.checkers.images import ImageChecker
 from goncho_md.verify.verifier import Verifiers
 
 
@@ -15,7 +14,7 @@ class Project:
 
     def __init__(self, root: Path, vault: Path | None) -> None:
         self.root = root
-        self.verifiers = Verifiers(load_local(vault), {}, [ImageChecker()])
+        self.verifiers = Verifiers(load_local(vault), None)
         self.generation = 0
         self._state: tuple[str, str | None] | None = None
         self.look()

@@ -1,108 +1,91 @@
-"""A project's files at a commit."""
+"""A project's files at a commit. Git is asked only for those that differ from the working folder's."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from collections.abc import Set as AbstractSet
-from functools import lru_cache, partial
+from functools import lru_cache
+from typing import Any
 
-from goncho_md.git.repo import Repo
 from goncho_md.project.languages import CODE
-from goncho_md.project.source import is_code
-from goncho_md.project.tree import is_aside
-from goncho_md.project.trees import MAX_SOURCE, BaseTree, Holders, by_blob, relative, with_endings
-from goncho_md.project.words import Base, lines_of
+from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside
+from goncho_md.project.trees import relative
+from goncho_md.project.words import Shelf, is_among
 from goncho_md.project.work_tree import WorkTree
 
-_AT_ONCE = 500
 
+class CommitTree(Tree):
+    """`ids` is each file's blob. It is for one look at the project."""
 
-class Blobs:
-    """Contents by id. Git is asked only for those that the working folder does not have."""
-
-    def __init__(self, repo: Repo, work: WorkTree) -> None:
-        self.work = work
-        self.size = 0
-        self._repo = repo
-        self._fetched: dict[str, bytes | None] = {}
-
-    def get(self, blob: str) -> bytes | None:
-        return next(self.each([blob]))[1]
-
-    def each(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
-        listed = list(blobs)
-        for start in range(0, len(listed), _AT_ONCE):
-            some = listed[start : start + _AT_ONCE]
-            self._fetch([blob for blob in some if blob not in self._fetched and self.work.content(blob) is None])
-            for blob in some:
-                yield blob, self._fetched[blob] if blob in self._fetched else self.work.content(blob)
-
-    def _fetch(self, wanted: Sequence[str]) -> None:
-        for blob, data in zip(wanted, self._repo.read(wanted, self.work.clock.left() if wanted else None), strict=True):
-            self._fetched[blob] = data if data is None or len(data) <= MAX_SOURCE else None
-            self.size += len(self._fetched[blob] or b"")
-
-
-class CommitTree(BaseTree):
-    """`ids` is each file's blob."""
-
-    live = False
-
-    def __init__(self, ids: Mapping[str, str], store: Blobs) -> None:
-        super().__init__(store.work.common)
+    def __init__(self, ids: Mapping[str, str], work: WorkTree) -> None:
+        super().__init__(work.store, work.parses)
         self.ids = ids
-        self._store = store
-        self._listing = list(ids)
-        self._holders: dict[tuple[str, ...] | None, Holders] = {}
+        self.work = work
+        self._names = Names(sorted(ids))
+        self._read: dict[str, bytes | None] = {}
+        self._found: dict[tuple[str, str], list[str]] = {}
+        self._shelves: dict[tuple[str, bool], Shelf] = {}
 
     def replacing(self, versions: Mapping[str, str | None]) -> CommitTree:
         """This tree with other versions of some files. None removes one."""
-        return CommitTree({path: blob for path, blob in {**self.ids, **versions}.items() if blob}, self._store)
+        return CommitTree({path: blob for path, blob in {**self.ids, **versions}.items() if blob}, self.work)
 
-    def files(self) -> Sequence[str]:
-        return self._listing
+    def listed(self, question: str, *args: str) -> Any:
+        return getattr(self._names, question)(*args)
 
     def kind(self, path: str) -> str | None:
         path = relative(path)
+        if path not in self.ids and path.startswith(tuple(self.named(""))):
+            raise UndecidableError("it is in a submodule")
         return "file" if path in self.ids else "folder" if path in self.folders() else None
 
     def read(self, path: str) -> bytes | None:
-        blob = self.ids.get(relative(path))
-        return self._store.get(blob) if blob else None
+        if path not in self._read:
+            if self.kind(path) != "file":
+                return None
+            self._read[path] = next(self.contents([relative(path)]))
+        if self._read[path] is None:
+            raise UndecidableError(f"an old version of {path} is not in this clone, or is too large")
+        return self._read[path]
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """One process costs more than many files do."""
-        list(self._store.each(self.ids[path] for path in paths if path in self.ids))
+        wanted = [path for path in paths if path in self.ids and path not in self._read]
+        self._read.update(zip(wanted, self.contents(wanted), strict=True))
 
-    def blobs(self, suffixes: tuple[str, ...] | None = None) -> Holders:
+    def contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:
+        same = self.work.unmodified()
+        self.work.fetched(self.ids[path] for path in paths if self.ids[path] != same.get(path) and path[-1] != "/")
+        for path in paths:
+            blob = self.ids[path]
+            yield next(self.work.contents([path])) if blob == same.get(path) else self.work.blobs.get(blob)
+
+    def search(self, text: str, endings: str) -> Sequence[str]:
         """Old tests are half of what a commit has, and only their own names are ever asked for."""
-        if suffixes not in self._holders:
-            self._store.work.blobs(suffixes)  # most of them are there, and far quicker to read
-            paths = (path for path in with_endings(self._listing, suffixes) if suffixes or not _is_test(path))
-            self._holders[suffixes] = by_blob((path, self.ids[path]) for path in paths)
-        return self._holders[suffixes]
+        if (text, endings) not in self._found:
+            same = self.work.unmodified()
+            key = endings, bool(endings) or "test" in text.lower()
+            if key not in self._shelves:
+                paths = [path for path, blob in self.ids.items() if blob != same.get(path) and is_among(path, endings)]
+                paths = [path for path in paths if key[1] or not _is_test(path)]
+                self._shelves[key] = Shelf(paths, self.contents, self.work.index)
+            with self.store.reading(noted=False):
+                now = [path for path in self.work.search(text, endings) if self.ids.get(path, "") == same.get(path)]
+            self.store.time_left()
+            old = self._shelves[key].search(text, endings)
+            self._found[text, endings] = sorted([*old, *(path for path in now if key[1] or not _is_test(path))])
+        return self._found[text, endings]
 
-    def holding(self, word: str) -> Sequence[str]:
-        if "test" not in word.lower():
-            return super().holding(word)
-        return sorted({*super().holding(word), *filter(is_code, self.mentioning(word, CODE))})
-
-    def _contents_of(self, holders: Holders, blobs: AbstractSet[str]) -> Iterable[tuple[str, bytes]]:
-        return ((blob, data or b"") for blob, data in self._store.each(blobs))
-
-    def _add_to_index(self, code: Holders) -> None:
-        work = self._store.work
-
-        def base_of(blob: str) -> Base | None:
-            path = code[blob][0]
-            base = work.blob(path) if path in work.named(path.rpartition("/")[2]) else None
-            return Base(base, work.parsed(path, lines_of) or frozenset()) if base else None
-
-        work.index().add_roughly(code.keys(), partial(self._timed, code), base_of)
-
-    def ignored(self, path: str) -> bool:
-        return False
+    def whole(self) -> Shelf:
+        """All its code but the tests, with each file in the index."""
+        if (key := ("/", False)) not in self._shelves:
+            paths = [path for path in self.ids if is_among(path, "") and not _is_test(path)]
+            shelf = Shelf(paths, self.contents, self.work.index)
+            for data in shelf.holders:
+                self.store.time_left()
+                self.work.index.add([data])
+            self._shelves[key] = shelf
+        return self._shelves[key]
 
 
 @lru_cache(maxsize=1 << 17)

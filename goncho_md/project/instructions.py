@@ -130,11 +130,10 @@ def instruction_files(root: Path, hosts: Iterable[str] = LOADERS) -> list[Path]:
 
     Each is given once, by its real name. Those nearest to the top come first.
     """
-    from goncho_md.project.trees import Common
     from goncho_md.project.work_tree import WorkTree
 
     top = root.resolve()
-    listed = set(WorkTree(top, Repo.around(top), Common(), {}).files())
+    listed = set(WorkTree(top).files())
     found: set[Path] = set()
     for loader in (LOADERS[host] for host in hosts):
         named = [top / name for name in listed if _is_named(loader, name)]

@@ -5,6 +5,7 @@ To add one, add a record here and its cases to `tests/verify/cases/manifests.tom
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from goncho_md.project.settings_files import entries, read_data
 from goncho_md.project.source import NamePatterns, as_text, uncommented
 from goncho_md.project.tree import Tree, is_aside
+from goncho_md.project.trees import upward
 from goncho_md.text.patterns import lazy
 
 Declared = list[tuple[str, str]]
@@ -171,6 +173,12 @@ def declared(path: str, data: bytes) -> Declared | None:
     manifest = FILES.lookup(path)
     found = manifest.read(path, data) if manifest else None
     return found and [(normal(name), spec.strip()) for name, spec in found]
+
+
+def package_of(path: str, tree: Tree) -> str | None:
+    """The nearest folder above a file that has a manifest of its own, unless that is the root."""
+    packages = {posixpath.dirname(manifest) for manifest in tree.chosen(FILES)}
+    return next((folder for folder in upward(posixpath.dirname(path)) if folder in packages), None)
 
 
 def names_in(tree: Tree) -> set[str]:

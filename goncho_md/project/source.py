@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from typing import Generic
 
 from goncho_md.project.languages import language_of
-from goncho_md.project.tree import T
+from goncho_md.project.store import T
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
 
@@ -21,15 +22,16 @@ _NOT_WRITTEN = lazy(
     r"|sqlite|lock|sum|map|snap|csv|tsv|jsonl|log|patch|diff|po|ipynb|meta|sarif)$"
     r"|[.-](?:min|bundle)\.\w+$|[.-]lock\.\w+$|(?:^|/)(?:vendor|third[_-]?party|Pods)/"
 )
-_DOUBLE = r'"(?:[^"\\\n]|\\.)*+"'
-_STRING = rf"{_DOUBLE}|'(?:[^'\\\n]|\\.)*+'"
+# An escaped quote opens nothing. Trying each of those in an unclosed string would take quadratic time.
+_DOUBLE = r'"(?<!\\")(?:[^"\\\n]|\\.)*+"'
+_STRING = rf"{_DOUBLE}|'(?<!\\')(?:[^'\\\n]|\\.)*+'"
 _TRIPLE = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\''''
-# A string is matched too, so that a comment's mark inside one is passed over.
+# A string is matched too, so that a comment's mark inside one is passed over. So is all after an unclosed comment.
 _COMMENTS = {
-    "slashes": lazy(rf"{_STRING}|`[^`]*+`|(?P<comment>//(?<!://).*|/\*(?s:.*?)\*/)"),
+    "slashes": lazy(rf"{_STRING}|`[^`]*+`|(?P<comment>//(?<!://).*|/\*(?s:.*?)\*/)|/\*(?s:.*)"),
     "hash": lazy(rf"{_STRING}|(?P<comment>#(?<!\S#)(?!\{{).*)"),
-    "python": lazy(rf"(?:\A|:\n)\s*(?P<doc>r?(?:{_TRIPLE}))|{_TRIPLE}|{_STRING}|(?P<comment>#.*)"),
-    "dashes": lazy(rf"{_STRING}|(?P<comment>--\[\[(?s:.*?)\]\]|--.*)"),
+    "python": lazy(rf"(?:\A|:\n)\s*+(?P<doc>r?(?:{_TRIPLE}))|{_TRIPLE}|{_STRING}|(?P<comment>#.*)"),
+    "dashes": lazy(rf"{_STRING}|(?P<comment>--\[\[(?s:.*?)(?:\]\]|\Z)|--.*)"),
     "semicolon": lazy(rf"{_DOUBLE}|(?P<comment>;.*)"),
 }
 _NAME_PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
@@ -42,7 +44,8 @@ class NamePatterns(Generic[T]):
     def __init__(self, records: Mapping[str, T]) -> None:
         self._records = records
         self.lookup = lru_cache(maxsize=1 << 17)(self._lookup)
-        self.in_history = tuple(f"**/{name}" for names in records for name in names.split())
+        self.patterns = " ".join(records)
+        self.in_history = tuple(f"**/{name}" for name in self.patterns.split())
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -54,15 +57,17 @@ class NamePatterns(Generic[T]):
         found = self._pattern.match(parts[-1]) or self._pattern.match("/".join(parts[-2:]))
         return list(self._records.values())[found.lastindex - 1] if found and found.lastindex else None
 
-    def among(self, paths: Iterable[str]) -> list[str]:
-        """Those nearest to the root come first."""
-        return sorted(filter(self.lookup, paths), key=lambda path: path.count("/"))
-
 
 @lru_cache(maxsize=1 << 17)
 def is_code(path: str) -> bool:
     """Source, settings and scripts. A name that only documents, data or others' code still hold is gone."""
-    return bool(language_of(path) or not _PROSE.search(path)) and not _NOT_WRITTEN.search(path)
+    return bool(language_of(path) or not _PROSE.search(path)) and is_written(path)
+
+
+@lru_cache(maxsize=1 << 17)
+def is_written(path: str) -> bool:
+    """Not data, the output of a tool, or others' code."""
+    return not _NOT_WRITTEN.search(path)
 
 
 def searchable(data: bytes) -> bytes:
@@ -71,13 +76,17 @@ def searchable(data: bytes) -> bytes:
 
 
 def as_text(path: str, data: bytes) -> str:
+    """Nearly all source is UTF-8, and asking what else it might be would take most of the time."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data and b"\r" not in (plain := data.replace(b"\r\n", b"\n")):
+            return plain.decode("utf-8-sig")
     return text_of(data)
 
 
 def uncommented(path: str, data: bytes) -> str:
     """The text without its comments and docstrings. Each line keeps its number."""
     language = language_of(path)
-    text = text_of(data)
+    text = as_text(path, data)
     style = language.comments if language else "hash" if _HASH_COMMENTS.search(path) else None
     return _COMMENTS[style].sub(_blanked, text) if style else text
 

@@ -2,50 +2,41 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from functools import cached_property
 
-from goncho_md.git.repo import Repo
-from goncho_md.project.trees import NEVER_SOURCE
+from goncho_md.git import project as git
+from goncho_md.project.trees import is_listed
+from goncho_md.project.work_tree import WorkTree
 
 MAX_COMMITS = 10_000
 _SHORT = 12
-_LOG = ("log", "--first-parent", "-m", "--raw", "--root", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff")
+_AT_ONCE = 1000
 _GLOB = re.compile(r"\\(.)|\*\*/|/\*\*$|\*|\?|.", re.DOTALL)
 _WILD = {"**/": "(?:.*/)?", "/**": "/.*", "*": "[^/]*", "?": "[^/]"}
 
 
 class Timeline:
-    """A position counts commits back from HEAD, which is 0. Paths are relative to `prefix`."""
+    """A position counts commits back from HEAD, which is 0. Paths are relative to the root."""
 
-    def __init__(self, repo: Repo, head: str, prefix: str, timeout: float | None) -> None:
-        self.commits: list[str] = []
-        self._times: list[int] = []
-        self._before: list[dict[str, str | None]] = []
+    def __init__(self, work: WorkTree, head: str) -> None:
+        steps = _steps(work, head)
+        self.commits = [step.commit for step in steps]
+        self._times = [step.time for step in steps]
+        self._before = [{path: blob for path, blob in step.before.items() if is_listed(path)} for step in steps]
         self._changed_at: dict[str, list[int]] = {}
+        for at, before in enumerate(self._before):
+            for path in before:
+                self._changed_at.setdefault(path, []).append(at)
         self._matches: dict[tuple[str, ...], list[str]] = {}
-        options = "--format=%H %ct", f"-{MAX_COMMITS}", "--no-relative", head, "--"
-        fields = iter(os.fsdecode(repo.call(*_LOG, *options, timeout=timeout)[1]).split("\0")[:-1])
-        for field in fields:
-            facts = field.split()
-            if not facts[0].startswith(":"):
-                self.commits.append(facts[0])
-                self._times.append(int(facts[1] if facts[1:] else 0))
-                self._before.append({})
-            elif (path := next(fields)).startswith(prefix) and is_listed(path := path[len(prefix) :]):
-                self._before[-1][path] = None if facts[4] == "A" else facts[2]
-                self._changed_at.setdefault(path, []).append(len(self.commits) - 1)
         self._positions = {commit[:_SHORT]: at for at, commit in enumerate(self.commits)}
 
     def position(self, commit: str) -> int | None:
         at = self._positions.get(commit[:_SHORT])
         return at if at is not None and self.commits[at].startswith(commit) else None
 
-    def at_time(self, moment: datetime) -> str | None:
-        seconds = moment.timestamp()
+    def at_time(self, seconds: float) -> str | None:
         return next((commit for commit, time in zip(self.commits, self._times, strict=True) if time <= seconds), None)
 
     def versions(self, at: int, paths: Iterable[str] | None = None) -> dict[str, str | None]:
@@ -95,5 +86,17 @@ def _letters(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
-def is_listed(path: str) -> bool:
-    return NEVER_SOURCE.isdisjoint(path.split("/"))
+def _steps(work: WorkTree, tip: str) -> list[git.Step]:
+    """Under a limit of time the log is read and stored a piece at a time, so that the next look gets further."""
+    store = work.store
+    assert work.repo
+    if store.deadline is None:
+        return git.steps(work.repo, tip, work.prefix, MAX_COMMITS, None)
+    found: list[git.Step] = []
+    while tip and len(found) < MAX_COMMITS:
+        piece = store["log", len(found)]
+        if not piece or piece[0][0] != tip:
+            store["log", len(found)] = piece = git.steps(work.repo, tip, work.prefix, _AT_ONCE, store.time_left())
+        found += (git.Step(*step) for step in piece)
+        tip = found[-1].parent
+    return found

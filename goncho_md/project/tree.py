@@ -3,70 +3,163 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from collections.abc import Set as AbstractSet
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, cast
 
+from goncho_md.project.source import NamePatterns, searchable
+from goncho_md.project.store import Store, T, UndecidableError
+from goncho_md.project.trees import upward
 from goncho_md.text.patterns import lazy
 
-if TYPE_CHECKING:
-    from goncho_md.project.source import NamePatterns
+__all__ = ["Names", "Tree", "UndecidableError", "Within", "fingerprint", "is_aside"]
 
-T = TypeVar("T")
-
+_MAX_PARSES = 5000
 _ASIDE = lazy(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^(?:examples?|samples?)/"
     r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$|Tests?/|(?:^|/)\w*(?:test-\w+|_tests|[aA]ndroidTest)/"
 )
 
 
-class UndecidableError(Exception):
-    """Raised by a tree or a checker to make the check `unchecked`, with this reason."""
+class Names:
+    """One list of paths, and the ways to look something up in it."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+        self._chosen: dict[str, list[str]] = {}
+
+    def files(self, part: str) -> list[str]:
+        return [path for path in self.paths if part in path] if part else self.paths
+
+    def named(self, name: str) -> list[str]:
+        return self._by_name.get(name, [])
+
+    def chosen(self, patterns: str) -> list[str]:
+        if patterns not in self._chosen:
+            paths = filter(_table_of(patterns).lookup, self.paths)
+            self._chosen[patterns] = sorted(paths, key=lambda path: (path.count("/"), path))
+        return self._chosen[patterns]
+
+    def folders(self) -> set[str]:
+        return self._folders
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for parent in {path.rpartition("/")[0] for path in self.paths} for folder in upward(parent)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for path in self.paths:
+            names.setdefault(path.rpartition("/")[2], []).append(path)
+        return names
 
 
-class Tree(Protocol):
-    """A project's files, now or at a commit. Paths are relative to the root and cannot leave it."""
+@lru_cache(maxsize=64)
+def _table_of(patterns: str) -> NamePatterns[bool]:
+    return NamePatterns({patterns: True})
 
-    @property
-    def live(self) -> bool:
-        """False for a commit, of which it matters only whether a citation holds, and not why."""
 
+class Tree(ABC):
+    """A project's files, now or at a commit. Paths are relative to the root and cannot leave it.
+
+    A question about something that cannot be seen raises `UndecidableError`. A search passes over such things, and
+    `unseen` lists them.
+    """
+
+    live = False
+    """False for a commit, of which it matters only whether a citation holds, and not why."""
+
+    def __init__(self, store: Store, parses: dict[Any, Any]) -> None:
+        self.store = store
+        self.parses = parses
+
+    @abstractmethod
     def kind(self, path: str) -> str | None:
         """Either "file" or "folder", or None."""
 
+    @abstractmethod
     def read(self, path: str) -> bytes | None: ...
 
-    def files(self) -> Sequence[str]:
-        """Every file that git does not ignore."""
+    @abstractmethod
+    def listed(self, question: str, *args: str) -> Any:
+        """What that method of its `Names` says."""
+
+    @abstractmethod
+    def search(self, text: str, endings: str) -> Sequence[str]:
+        """See `words.Shelf.search`."""
+
+    def files(self, part: str = "") -> Sequence[str]:
+        """Every file that git does not ignore, or those with this in their path. An unseen submodule ends with "/"."""
+        return cast(Sequence[str], self.listed("files", part))
 
     def named(self, name: str) -> Sequence[str]:
         """The files with this base name."""
-
-    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
-        """The files with one of these endings that hold this text."""
-
-    def holding(self, word: str) -> Sequence[str]:
-        """The files of code and settings that may hold this word. None that does is left out."""
+        return cast(Sequence[str], self.listed("named", name))
 
     def chosen(self, names: NamePatterns[Any]) -> Sequence[str]:
         """The files that a table of names has a record for, those nearest to the root first."""
+        self.prefetch(paths := self.listed("chosen", names.patterns))
+        return cast(Sequence[str], paths)
 
     def folders(self) -> AbstractSet[str]:
         """Every folder that holds one of `files`."""
+        return cast(AbstractSet[str], self.listed("folders"))
+
+    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
+        """The files with one of these endings that hold this text."""
+        return self.search(text, "/".join(suffixes)) if text and any(suffixes) else ()
+
+    def holding(self, word: str) -> Sequence[str]:
+        """The files of code and settings that may hold this word. None that does is left out."""
+        return self.search(word, "") if word else ()
+
+    def unseen(self) -> Sequence[str]:
+        """The source files that cannot be read, and the submodules that are not checked out."""
+        return self.search("", "")
+
+    def ignored(self, path: str) -> bool:
+        return False
+
+    def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027
+        """A hint that these files are about to be read."""
 
     def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
         """`parse(path, content)`, cached by content, or None if there is no such file."""
+        if (data := self.read(path)) is None:
+            return None
+        # Bytes remember their hash, so a file that is still in memory is not hashed again.
+        key = parse, path, data
+        if key not in self.parses:
+            self.store.time_left()
+            if len(self.parses) >= _MAX_PARSES:
+                self.parses.clear()
+            self.parses[key] = parse(path, searchable(data))
+        return cast(T, self.parses[key])
 
-    def ignored(self, path: str) -> bool: ...
 
+class Within(Tree):
+    """A tree whose listings and searches give only one package of a monorepo, or only what is outside it."""
 
-class Memo(Protocol):
-    """A store for slow answers, which may forget any of them."""
+    def __init__(self, whole: Tree, package: str, *, inside: bool = True) -> None:
+        super().__init__(whole.store, whole.parses)
+        self._whole = whole
+        self._has = lambda path: path.startswith(f"{package}/") == inside
 
-    def get(self, key: str, /) -> Any: ...
+    def kind(self, path: str) -> str | None:
+        return self._whole.kind(path)
 
-    def __setitem__(self, key: str, value: Any, /) -> None: ...
+    def read(self, path: str) -> bytes | None:
+        return self._whole.read(path)
+
+    def listed(self, question: str, *args: str) -> Any:
+        found = self._whole.listed(question, *args)
+        return type(found)(filter(self._has, found))
+
+    def search(self, text: str, endings: str) -> Sequence[str]:
+        return list(filter(self._has, self._whole.search(text, endings)))
 
 
 @lru_cache(maxsize=1 << 17)

@@ -1,36 +1,25 @@
-"""Which contents hold which words. Answers are kept by content, since a project's commits share most of their files."""
+"""Which files hold which words. Answers are kept by content, since a project's commits share most of their files."""
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from collections.abc import Set as AbstractSet
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from goncho_md.project.languages import language_of
+from goncho_md.project.source import is_code, is_written, searchable
 from goncho_md.text.words import terms
-from goncho_md.vault.textfile import text_of
 
-Load = Callable[[AbstractSet[str]], Iterable[tuple[str, bytes]]]
-"""Gives the content of each blob that is asked for."""
+Load = Callable[[Sequence[str]], Iterable[bytes | None]]
+"""Gives the content of each of these files, or None for one that cannot be read."""
 
 _WORD_BYTES = frozenset(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") | set(range(128, 256))
 _SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
-_MAX_SEARCHED = 512 * 1024
+_LARGEST_SETTINGS = 512 * 1024
 _ALWAYS_SEARCHED = 32 * 1024
 _SAMPLE = 8000
-_SCANS_KEPT = 300
+_SCANS_BEFORE_INDEX = 6
 _LONGEST_WORD = 80
-
-
-class Base(NamedTuple):
-    blob: str
-    lines: frozenset[bytes]
-
-
-def lines_of(path: str, data: bytes) -> frozenset[bytes]:
-    return frozenset(data.split(b"\n") if is_searched(data) else ())
 
 
 def blob_id(data: bytes) -> str:
@@ -39,83 +28,77 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-def _searchable(blobs: AbstractSet[str], load: Load) -> Iterator[tuple[str, bytes]]:
-    for blob, data in load(blobs):
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            data = text_of(data).encode()
-        yield blob, data if is_searched(data) else b""
-
-
-def is_searched(data: bytes) -> bool:
+def is_searched(data: bytes, path: str = "") -> bool:
     """Not a binary, a bundle or a table of numbers, which nobody wrote and which would take most of the time."""
     if len(data) < _ALWAYS_SEARCHED:
         return b"\0" not in data[:1000]
     middle = data[len(data) // 2 : len(data) // 2 + _SAMPLE]
-    has_words = middle.count(b",") < _SAMPLE // 8
-    return len(data) <= _MAX_SEARCHED and b"\n" in middle and b"\0" not in middle and has_words
+    has_words = b"\n" in middle and b"\0" not in middle and middle.count(b",") < _SAMPLE // 8
+    return has_words and (len(data) <= _LARGEST_SETTINGS or language_of(path) is not None)
 
 
-class Scans:
-    """Searches for any text. Each reads only the blobs that it has not seen."""
+def is_among(path: str, endings: str) -> bool:
+    """Whether a search reads it. `endings` are parted by slashes. With none, it is all the code."""
+    return path.endswith(tuple(endings.split("/"))) and is_written(path) if endings else is_code(path)
 
-    def __init__(self) -> None:
-        self._done: dict[str, tuple[set[str], set[str]]] = {}
 
-    def __contains__(self, text: str) -> bool:
-        return text in self._done
+class Shelf:
+    """Some files that are searched together."""
 
-    def holders(self, text: str, blobs: AbstractSet[str], load: Load) -> set[str]:
-        if text not in self._done and len(self._done) >= _SCANS_KEPT:
-            del self._done[next(iter(self._done))]
-        seen, found = self._done.setdefault(text, (set(), set()))
-        wanted = text.encode()
-        for blob, data in _searchable(blobs - seen, load):
-            seen.add(blob)
-            if wanted in data:
-                found.add(blob)
-        return found
+    def __init__(self, paths: Sequence[str], load: Load, index: WordIndex) -> None:
+        self.holders: dict[bytes, list[str]] = {}
+        self._index = index
+        self._unseen = []
+        self._scans = 0
+        for path, data in zip(paths, load(paths), strict=True):
+            if data is None:
+                self._unseen += [path] if language_of(path) or path.endswith("/") else []
+            elif is_searched(data := searchable(data), path):
+                self.holders.setdefault(data, []).append(path)
+        self._unindexed = self.holders.keys() - index.contents
+
+    def search(self, text: str, endings: str) -> list[str]:
+        """With `endings`, the files that hold the text. Without, those where its longest word is whole too.
+
+        With no text, the source that could not be read.
+        """
+        if not text:
+            return self._unseen
+        wanted = text.encode(errors="replace")
+        if endings or not (words := wanted.translate(_SPACED).split()):
+            return [path for data, paths in self.holders.items() if wanted in data for path in paths]
+        if self._unindexed:
+            # Indexing a file costs as much as twenty scans of it, and a pack asks for few words.
+            self._scans += 1
+            due = [data for data in self._unindexed if self._scans > _SCANS_BEFORE_INDEX or wanted in data]
+            self._index.add(due)
+            self._unindexed.difference_update(due)
+        found = self.holders.keys() & self._index.holders(max(words, key=len))
+        return [path for data in found if words == [wanted] or wanted in data for path in self.holders[data]]
 
 
 class WordIndex:
-    """Searches for whole words. Making it costs about as much as twenty scans.
-
-    Most lines of a file's old version are in its new one. So a blob can be added as only the lines that its *base*
-    lacks, and then counts as one that may hold whatever its base does.
-    """
+    """The contents that hold each word. Bytes remember their hash, so they serve as their own keys."""
 
     def __init__(self) -> None:
-        self.whole: set[str] = set()
-        self._partial: set[str] = set()
-        self._derived: defaultdict[str, list[str]] = defaultdict(list)
-        self._holders: defaultdict[bytes, list[str]] = defaultdict(list)
+        self.contents: set[bytes] = set()
+        self._holders: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        self._asked: dict[bytes, set[bytes]] = {}
         self._listed = self._lowered = b" "
         self._count = 0
 
-    def add(self, blobs: AbstractSet[str], load: Load) -> None:
-        for blob, data in _searchable(blobs - self.whole, load):
-            self._take(blob, data)
-            self.whole.add(blob)
-
-    def add_roughly(self, blobs: AbstractSet[str], load: Load, base_of: Callable[[str], Base | None]) -> None:
-        for blob, data in _searchable(blobs - self.whole - self._partial, load):
-            if data and (base := base_of(blob)) and base.blob in self.whole:
-                data = b"\n".join(set(data.split(b"\n")) - base.lines)
-                self._derived[base.blob].append(blob)
-            self._take(blob, data)
-            self._partial.add(blob)
-
-    def _take(self, blob: str, data: bytes) -> None:
+    def add(self, contents: Iterable[bytes]) -> None:
         holders = self._holders
-        for word in set(data.translate(_SPACED).split()):
-            holders[word].append(blob)
+        for data in set(contents) - self.contents:
+            self.contents.add(data)
+            self._asked = {}
+            for word in set(data.translate(_SPACED).split()):
+                holders[word].append(data)
 
-    def holders(self, word: str) -> list[str]:
-        """Of the blobs that were added whole, exactly those that hold it."""
-        return self._holders.get(word.encode(), [])
-
-    def possible_holders(self, word: str) -> set[str]:
-        found = set(self.holders(word))
-        return found.union(*(self._derived[base] for base in found & self._derived.keys()))
+    def holders(self, word: bytes) -> set[bytes]:
+        if word not in self._asked:
+            self._asked[word] = set(self._holders.get(word, ()))
+        return self._asked[word]
 
     def with_term(self, term: str) -> Iterator[str]:
         """The words that have this search term as one of their parts, as `maxRetries` has that of "retry"."""

@@ -1,75 +1,97 @@
-"""A project's files in its working folder, read again only when they change."""
+"""The snapshot of a project as it is now. It knows what it cannot see, and tells the store what it is asked."""
 
 from __future__ import annotations
 
-import hashlib
 import marshal
 import os
 import posixpath
 import stat
 import time
-from collections.abc import Iterable, Sequence
-from collections.abc import Set as AbstractSet
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from hashlib import blake2b
 from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 from goncho_md.files import settled
+from goncho_md.git import project as git
 from goncho_md.git import worktree
-from goncho_md.git.repo import Repo, literal
-from goncho_md.project.memo import recall
-from goncho_md.project.tree import Memo, UndecidableError
-from goncho_md.project.trees import (
-    MAX_SOURCE,
-    NEVER_SOURCE,
-    BaseTree,
-    Common,
-    Holders,
-    by_blob,
-    relative,
-    upward,
-    with_endings,
-)
-from goncho_md.project.words import blob_id
+from goncho_md.git.repo import Repo
+from goncho_md.project.store import Store, UndecidableError, digest
+from goncho_md.project.tree import Names, Tree
+from goncho_md.project.trees import MAX_SOURCE, NEVER_SOURCE, is_listed, relative
+from goncho_md.project.words import Shelf, WordIndex, blob_id, is_among
 
 _MAX_FILES = 200_000
-_MAX_KEPT = 20_000
+_PARTS = 64
 _USUALLY_BUILT = {*NEVER_SOURCE, "dist", "build", "target", "out", "coverage", ".env"}
 
 Stamp = tuple[int, ...]
 
 
-class WorkTree(BaseTree):
-    """Call `refresh` before each run of checks. Within a run, each file is looked at once."""
+class _Listing(NamedTuple):
+    """`skipped` is what a sparse checkout leaves to git. It holds while each of `signs` has that stamp."""
+
+    paths: list[str]
+    skipped: dict[str, str]
+    signs: dict[str, Sequence[int] | None]
+
+
+class WorkTree(Tree):
+    """Call `refresh` before each later look. Within one, each file is read once."""
 
     live = True
 
-    def __init__(self, root: Path, repo: Repo | None, common: Common, memo: Memo) -> None:
-        super().__init__(common)
+    def __init__(self, root: Path, store: Store | None = None) -> None:
+        super().__init__(store or Store(root), {})
         self.root = str(root)
-        self._repo = repo
-        self._memo = memo
+        self.repo = repo = Repo.around(root)
         self.prefix = f"{root.relative_to(repo.top).as_posix()}/".removeprefix("./") if repo else ""
-        self._contents: dict[str, bytes | None] = {}
-        self._stamps: dict[str, Stamp | None] = {}
-        self._listing: list[str] = []
-        self._listed_by: dict[str, Stamp | None] = {}
-        self._ignored: dict[str, bool] = {}
-        self._ids: dict[str, str | None] = {}
-        self._by_id: dict[str, bytes] = {}
-        self._holders: dict[tuple[str, ...] | None, Holders] = {}
-        self._state: str | None = None
-        self._current: set[str] = set()
-        self._safe: set[str] = set()
-        self._swept: set[tuple[str, ...] | None] = set()
-        self._listed = False
+        self.index = WordIndex()
+        self._contents: dict[str, tuple[Stamp | None, bytes | None]] = {}
+        self._names = Names([])
+        self._shelves: dict[tuple[int, str], tuple[str, Shelf]] = {}
+        self.store.questions |= {
+            "kind": self._kind,
+            "blob": lambda path: (data := self._read(path)) is not None and blob_id(data),
+            "listed": lambda question, *args: getattr(self._listed(), question)(*args),
+            "search": self._search,
+            "ignored": self._ignored,
+            "ref": lambda kind, name: repo and git.has_ref(repo, kind, name),
+            "ids": lambda *paths: [self.unmodified().get(path) for path in paths],
+            "rules": self._rules,
+        }
+        self.refresh()
 
     def refresh(self) -> None:
-        self._current = set()
-        self._safe = set()
-        self._listed = False
-        self._swept = set()
-        self._state = None
+        self._now: dict[object, Any] = {}
+        self.blobs: dict[str, bytes | None] = {}
+        if len(self.index.contents) > 2 * len(self._names.paths) + 2000:  # old versions must not pile up
+            self.index = WordIndex()
+            self._shelves = {}
+
+    def kind(self, path: str) -> str | None:
+        return cast("str | None", self.store.ask("kind", path))
+
+    def read(self, path: str) -> bytes | None:
+        return self._read(path) if self.store.ask("blob", path) else None
+
+    def blob(self, path: str) -> str | None:
+        """The id of the file's content, if it can be read."""
+        with suppress(UndecidableError):
+            return self.store.ask("blob", path) or None
+        return None
+
+    def listed(self, question: str, *args: str) -> Any:
+        return self.store.ask("listed", question, *args)
+
+    def search(self, text: str, endings: str) -> Sequence[str]:
+        return cast(Sequence[str], self.store.ask("search", text, endings))
+
+    def ignored(self, path: str) -> bool:
+        return bool(self.store.ask("ignored", path))
 
     def _inside(self, path: str) -> str:
         full = os.path.realpath(os.path.join(self.root, relative(path)))
@@ -79,182 +101,220 @@ class WorkTree(BaseTree):
             raise UndecidableError("it is inside .git")
         return full
 
-    def kind(self, path: str) -> str | None:
+    def _kind(self, path: str) -> str | None:
         full = self._inside(path)
-        if not os.path.isdir(full):
-            return "file" if os.path.exists(full) else None
-        # Git leaves a removed package's folder in place while it holds bytecode.
-        return None if os.path.isdir(f"{full}/__pycache__") and len(os.listdir(full)) == 1 else "folder"
-
-    def read(self, path: str) -> bytes | None:
-        if (path := relative(path)) not in self._current:
-            if self._stamps.get(path) != _stamp(f"{self.root}/{path}"):
-                self._load(path)
-            self._current.add(path)
-        return self._contents[path]
-
-    def _load(self, path: str) -> None:
-        full = f"{self.root}/{path}"
-        data = None
-        stamp = _stamp(full)
-        self._stamps[path] = None
         try:
-            # Resolving each folder once, and only links after that, halves the time of a first search.
-            linked = not stamp or not stat.S_ISREG(stamp[-1])
-            folder = posixpath.dirname(path)
-            if folder not in self._safe:
-                self._inside(folder)
-                self._safe.add(folder)
-            if not linked or os.path.isfile(full := self._inside(path)):
-                with open(full, "rb", buffering=0) as file:
-                    if os.fstat(file.fileno()).st_size > MAX_SOURCE:
-                        raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
-                    data = file.read()
-            self._stamps[path] = None if linked else _lasting(stamp)
+            if not stat.S_ISDIR(os.stat(full).st_mode):
+                return "file"
+            # Git leaves a removed package's folder in place while it holds bytecode.
+            return None if os.path.isdir(f"{full}/__pycache__") and len(os.listdir(full)) == 1 else "folder"
         except PermissionError as error:
             raise UndecidableError(f"{path} cannot be read") from error
         except OSError:
-            pass
-        finally:
-            self._keep(path, data)
+            path = relative(path)
+            if self._off_the_disk(path):
+                return "file"
+            return "folder" if self._listing().skipped and path in self._listed().folders() else None
 
-    def _reload(self, path: str) -> None:
-        with suppress(UndecidableError):  # a search passes over it
-            self._load(path)
+    def _off_the_disk(self, path: str) -> str | None:
+        """Of a path that is not on the disk: its id, if git has it all the same."""
+        if self.repo is None:
+            return None
+        if module := next((one for one in self._listed().named("") if path.startswith(one)), None):
+            raise UndecidableError(f"it is in the submodule {module[:-1]}, which is not checked out")
+        return self._listing().skipped.get(path)
 
-    def _keep(self, path: str, data: bytes | None) -> None:
-        if path in self._contents and data == self._contents[path]:
-            return
-        if path in self._contents:
-            self._holders = {}
-        self._by_id.pop(self._ids.get(path) or "", None)
-        self._contents[path] = data
-        self._ids[path] = None
-        if data is not None:
-            self._ids[path] = blob = blob_id(data)
-            self._by_id[blob] = data
+    def _read(self, path: str) -> bytes | None:
+        if path not in self._now:
+            normal = relative(path)
+            stamp = _stamp(f"{self.root}/{normal}")
+            if not stamp or self._contents.get(normal, (None,))[0] != stamp:
+                self._contents[normal] = self._load(normal, stamp)
+            self._now[path] = self._contents[normal][1]
+        return cast("bytes | None", self._now[path])
 
-    def blob(self, path: str) -> str | None:
-        """The id of the file's content, if it can be read."""
-        with suppress(UndecidableError):
-            self.read(path)
-        return self._ids.get(path)
+    def _load(self, path: str, stamp: Stamp) -> tuple[Stamp | None, bytes | None]:
+        # Resolving each folder once, and only links after that, halves the time of a first search.
+        if (folder := ("inside", posixpath.dirname(path))) not in self._now:
+            self._now[folder] = self._inside(folder[1])
+        is_plain = stamp and stat.S_ISREG(stamp[-1])
+        if not is_plain and self._kind(path) != "file":
+            return None, None
+        if not stamp:
+            if (data := next(self.fetched([self._off_the_disk(path) or ""]))) is None:
+                raise UndecidableError(f"{path} is outside the sparse checkout, and git cannot give it")
+            return None, data
+        full = f"{self.root}/{path}" if is_plain else self._inside(path)
+        try:
+            if not (is_plain or os.path.isfile(full)):
+                return None, None
+            with open(full, "rb", buffering=0) as file:
+                if os.fstat(file.fileno()).st_size > MAX_SOURCE:
+                    raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
+                return _lasting(stamp) if is_plain else None, file.read()
+        except FileNotFoundError:
+            return None, None
+        except OSError as error:
+            raise UndecidableError(f"{path} cannot be read") from error
 
-    def content(self, blob: str) -> bytes | None:
-        """Of a file that has been read."""
-        return self._by_id.get(blob)
+    def fetched(self, blobs: Iterable[str]) -> Iterator[bytes | None]:
+        """From git, in one process. None for a content that this clone lacks, or that is too large."""
+        blobs = list(blobs)
+        wanted = list(set(blobs) - self.blobs.keys())
+        for start in range(0, len(wanted), 2000):
+            assert self.repo
+            with self.store.reading():
+                found = git.contents(self.repo, some := wanted[start : start + 2000], self.store.time_left())
+            self.blobs |= {
+                blob: data if data is None or len(data) <= MAX_SOURCE else None
+                for blob, data in zip(some, found, strict=True)
+            }
+        return map(self.blobs.__getitem__, blobs)
 
-    @property
-    def has_state(self) -> bool:
-        return self._state is not None
+    def contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:
+        """For a search, which depends only on what it finds."""
+        skipped = self._listing().skipped
+        self.fetched(skipped[path] for path in paths if path in skipped and not path.endswith("/"))
+        for path in paths:
+            try:
+                yield None if path.endswith("/") else self._read(path) or b""
+            except UndecidableError:
+                yield b"" if os.path.islink(f"{self.root}/{path}") else None
 
-    def state(self) -> str:
-        """It changes whenever a listed file does. It is empty just after an edit, as another might not show."""
-        if self._state is None:
-            root = f"{self.root}/"
-            files = self.files()
-            began = time.time_ns()
-            stamps = [_stamp(root + path) for path in files]
-            newest = max(filter(None, stamps), key=lambda stamp: max(stamp[:2]), default=())
-            rules = (
-                [_stamp(f"{self._repo.common_dir}/info/exclude"), _stamp(f"{self._repo.top}/.gitignore")]
-                if self._repo
-                else []
-            )
-            digest = hashlib.blake2b(marshal.dumps((list(files), stamps, rules), 2), digest_size=12).hexdigest()
-            self._state = "" if _lasting(newest, began) is None else digest
-        return self._state
+    def unmodified(self) -> dict[str, str]:
+        """The id of each file that git has just as it is."""
+        if ("unmodified",) not in self._now:
+            with self.store.off_the_clock(), self.store.reading():
+                self._now[("unmodified",)] = git.unmodified(self.repo, self.prefix) if self.repo else {}
+        return cast(dict[str, str], self._now[("unmodified",)])
 
-    def files(self) -> Sequence[str]:
-        if not self._listed:
-            if not self._listed_by and (kept := self._memo.get(f"files of {self.root}")):
-                self._listing = kept[0]
-                self._listed_by = {path: tuple(stamp) for path, stamp in kept[1].items()}
-            if not self._listed_by or any(_stamp(path) != stamp for path, stamp in self._listed_by.items()):
-                self._relist()
-            self._listed = True
-        return self._listing
+    def _listed(self) -> Names:
+        if (paths := self._listing().paths) is not self._names.paths:
+            self._names = Names(paths)
+        return self._names
 
-    def _relist(self) -> None:
+    def _listing(self) -> _Listing:
+        if ("listing",) not in self._now:
+            with self.store.off_the_clock():
+                known = _Listing(*self.store["listing"] or ([], {}, {"": None}))
+                if any(stamp is None or _stamp(path) != tuple(stamp) for path, stamp in known.signs.items()):
+                    self.store["listing"] = known = self._relist()
+            self._now[("listing",)] = known
+        return cast(_Listing, self._now[("listing",)])
+
+    def _relist(self) -> _Listing:
         began = time.time_ns()
-        listing, folders = self._from_git()
-        if not listing:
-            listing, folders = self._walk("")
-        folders |= {"", *(parent for folder in set(map(posixpath.dirname, listing)) for parent in upward(folder))}
+        found, signs = self._from_git(self.repo, self.prefix, "") if self.repo else (git.Listing(set(), {}, []), [])
+        folders = {"", *(folder for top in found.new_folders if is_listed(top) for folder in self._walk(top)[1])}
+        paths = sorted(filter(is_listed, found.files))
+        if not paths:  # git may ignore the whole root
+            paths, folders = self._walk("")
         # A folder's time changes when a name comes or goes in it.
-        signs = [f"{self.root}/{path}" for path in (*folders, *(p for p in listing if p.endswith(".gitignore")))]
-        if repo := self._repo:
-            signs += [f"{repo.common_dir}/info/exclude", f"{repo.top}/.gitignore", f"{repo.git_dir}/index"]
-        self._listed_by = {path: _lasting(_stamp(path), began) for path in signs}
-        self._ignored = {}
-        if listing != self._listing:
-            self._listing = listing
-            self._holders = {}
-            self._swept = set()
-            self._state = None
-        # Starting git would be a third of a hook's time.
-        if len(listing) <= _MAX_KEPT and None not in self._listed_by.values():
-            self._memo[f"files of {self.root}"] = listing, self._listed_by
+        folders |= Names(paths).folders() | {path for path in paths if path.endswith(".gitignore")}
+        signs += [f"{self.root}/{path}" for path in sorted(folders)]
+        return _Listing(paths, found.skipped, {path: _lasting(_stamp(path), began) for path in signs})
 
-    def _from_git(self) -> tuple[list[str], set[str]]:
-        """The files, and the untracked folders, where a file may yet appear."""
-
-        def listed(*options: str) -> list[tuple[str, str]]:
-            command = "ls-files", "-z", "-t", "--exclude-standard", *options, "--", literal(self.prefix)
-            status, output, _ = self._repo.call(*command) if self._repo else (1, b"", "")
-            entries = [] if status else os.fsdecode(output).split("\0")[:-1]
-            found = ((entry[0], entry[2:].removeprefix(self.prefix)) for entry in entries)
-            return [(tag, path) for tag, path in found if NEVER_SOURCE.isdisjoint(path.split("/"))]
-
-        entries = listed("-cdo")
-        files = {path for _, path in entries} - {path for tag, path in entries if tag in "RS"}
-        untracked = [path[:-1] for _, path in listed("-o", "--directory") if path.endswith("/")]
-        return sorted(files), {folder for top in untracked for folder in self._walk(top)[1]}
+    def _from_git(self, repo: Repo, under: str, base: str) -> tuple[git.Listing, list[str]]:
+        """With the files of each submodule that is checked out. Also gives the files of git's own that decide it."""
+        own = git.listing(repo, under)
+        skipped = {} if base else own.skipped
+        found = git.Listing({base + path for path in own.files}, skipped, [base + top for top in own.new_folders])
+        signs = git.rule_files(repo)
+        for module in [path for path in found.files if path.endswith("/")]:
+            inner = Repo.around(folder := Path(self.root, module))
+            if inner and inner.top == folder and not folder.is_symlink():
+                more, its_signs = self._from_git(inner, "", module)
+                found.files.symmetric_difference_update({module, *more.files})
+                found.new_folders.extend(more.new_folders)
+                signs += its_signs
+        return found, signs
 
     def _walk(self, top: str) -> tuple[list[str], set[str]]:
         files = list[str]()
         folders = set[str]()
         for folder, below, names in os.walk(os.path.join(self.root, top)):
-            below[:] = [name for name in below if name not in NEVER_SOURCE]
+            below[:] = filter(is_listed, below)
             base = folder[len(self.root) :].replace(os.sep, "/").strip("/")
             folders.add(base)
-            files += [posixpath.join(base, name) for name in names]
+            files += [posixpath.join(base, name) for name in names if name not in NEVER_SOURCE]
             if len(files) > _MAX_FILES:
                 raise UndecidableError(f"the root has over {_MAX_FILES:,} files")
         return sorted(files), folders
 
-    def blobs(self, suffixes: tuple[str, ...] | None = None) -> Holders:
-        self.files()
-        if suffixes not in self._swept:
-            for path in with_endings(self._listing, suffixes):
-                if path not in self._current and self._stamps.get(path) != _stamp(f"{self.root}/{path}"):
-                    self.clock.left()
-                    self._reload(path)
-                if self._ids.get(path):
-                    self._current.add(path)
-            self._swept.add(suffixes)
-        if suffixes not in self._holders:
-            self._holders[suffixes] = by_blob(
-                (path, self._ids.get(path)) for path in with_endings(self._listing, suffixes)
-            )
-        return self._holders[suffixes]
+    def state(self) -> str:
+        """It changes whenever a listed file does. It is empty just after an edit, as another might not show."""
+        return self._parts()[2]
 
-    def _contents_of(self, holders: Holders, blobs: AbstractSet[str]) -> Iterable[tuple[str, bytes]]:
-        return ((blob, self._contents[holders[blob][0]] or b"") for blob in blobs)
+    def _parts(self) -> tuple[list[list[str]], list[str], str]:
+        """The files, dealt into parts by their paths; a version of each part; and one of the whole."""
+        if ("parts",) not in self._now:
+            with self.store.off_the_clock():
+                listing = self._listing()
+                parts: list[list[str]] = [[] for _ in range(_PARTS)]
+                for path in listing.paths:
+                    parts[_part_of(path)].append(path)
+                versions = [self._version(paths, listing.skipped) for paths in parts]
+            self._now[("parts",)] = parts, versions, digest(versions) if all(versions) else ""
+        return cast(tuple[list[list[str]], list[str], str], self._now[("parts",)])
 
-    def ignored(self, path: str) -> bool:
-        if self._repo is None:
+    def _version(self, paths: list[str], skipped: dict[str, str]) -> str:
+        began = time.time_ns()
+        stamps = [_stamp(f"{self.root}/{path}") for path in paths]
+        # A time in the far future is no sign of an edit.
+        newest = max((at for stamp in stamps for at in stamp[:2] if at < began + 10**10), default=1)
+        facts = paths, stamps, [skipped.get(path) for path in paths] if skipped else None
+        return blake2b(marshal.dumps(facts, 2), digest_size=8).hexdigest() if _lasting((newest, newest), began) else ""
+
+    def _search(self, text: str, endings: str) -> list[str]:
+        """Only the parts are read that have changed since the last such search, or that it had no time for."""
+        parts, versions, state = self._parts()
+        key = "search", text, endings
+        since, found = self.store[key] or ("", [])
+        if state and since == state:
+            return cast(list[str], found)
+        before = self.store["parts", since] or [""] * _PARTS
+        done = [version if version == old else "" for version, old in zip(versions, before, strict=True)]
+        found = [path for path in found if done[_part_of(path)]]
+        try:
+            for at in [at for at in range(_PARTS) if not done[at]]:
+                self.store.time_left()
+                found += self._shelf(at, endings).search(text, endings) if parts[at] else []
+                done[at] = versions[at]
+        finally:
+            found.sort()
+            since = state if state and done == versions else digest(done)
+            self.store["parts", since] = done
+            self.store[key] = [since, found]
+        return cast(list[str], found)
+
+    def _shelf(self, at: int, endings: str) -> Shelf:
+        parts, versions, _ = self._parts()
+        key = at, endings
+        if key not in self._now and not (versions[at] and self._shelves.get(key, ("",))[0] == versions[at]):
+            paths = [path for path in parts[at] if is_among(path, endings)]
+            self._now[key] = self._shelves[key] = versions[at], Shelf(paths, self.contents, self.index)
+        return self._shelves[key][1]
+
+    def _ignored(self, path: str) -> bool:
+        if self.repo is None:
             return not _USUALLY_BUILT.isdisjoint(path.split("/"))
-        self.files()
-        if path not in self._ignored:
-            # A pattern such as `dist/` matches only what git knows to be a folder.
-            inside = self.prefix + path
-            shapes = [inside] if "." in path.rpartition("/")[2][1:] else [inside, inside + "/"]
-            ask = partial(worktree.is_ignored, self._repo, *shapes)
-            valid_for = self.state() if self.has_state else ""
-            answer = recall(self._memo, ("is ignored", self.root, path), valid_for, ask) if valid_for else ask()
-            self._ignored[path] = answer
-        return self._ignored[path]
+        return self.store.kept(("ignored", path), partial(self._ignored_by_git, self.repo, path))
+
+    def _rules(self) -> list[list[int] | None]:
+        signs = self._listing().signs.items()
+        return [None if stamp is None else list(stamp) for path, stamp in signs if path.endswith(("ignore", "exclude"))]
+
+    def _ignored_by_git(self, repo: Repo, path: str) -> bool:
+        if None in self.store.ask("rules"):
+            self.store.do_not_keep()
+        name = posixpath.basename(path)
+        # A pattern such as `dist/` matches only what git knows to be a folder.
+        shapes = [self.prefix + path + slash for slash in ("", "/")[: 1 if "." in name[1:] else 2]]
+        return path not in self.named(name) and worktree.is_ignored(repo, *shapes)
+
+
+def _part_of(path: str) -> int:
+    return zlib.crc32(path.encode(errors="replace")) % _PARTS
 
 
 def _stamp(path: str) -> Stamp:

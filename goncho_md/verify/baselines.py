@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from datetime import datetime
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Protocol
 
-from goncho_md.git.repo import literal
+from goncho_md.errors import GitError
+from goncho_md.git import project as git
+from goncho_md.git import worktree
 from goncho_md.model import Record
 from goncho_md.project.commit_tree import CommitTree
-from goncho_md.project.source import is_code
-from goncho_md.project.timeline import is_listed
+from goncho_md.project.source import as_text, is_code
+from goncho_md.project.tree import UndecidableError
+from goncho_md.project.trees import is_listed
 from goncho_md.text.words import content_terms
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.history import History, is_commit_id
@@ -25,9 +28,10 @@ _EDITS_KEPT = 10
 
 
 class Baselines(Protocol):
-    @property
-    def valid_for(self) -> str:
-        """What `tree` depends on, beside its commit."""
+    valid_for: str
+
+    def key(self, lines: range) -> Hashable:
+        """All that the baselines of these lines depend on, beside what they ask of the store."""
 
     def commit(self, line: int) -> str | None:
         """None for a line that is not committed, or where nothing tells."""
@@ -46,7 +50,16 @@ class Recorded:
         self._history = history
         self._record = record
         self._date = date
-        self.valid_for = f"{history.head} {record.uncommitted}" if record.uncommitted else ""
+        self.valid_for = " ".join(record.uncommitted)
+
+    def key(self, lines: range) -> Hashable:
+        record = self._record
+        return record.commit, record.branch, record.uncommitted, self._when()
+
+    def _when(self) -> tuple[str, ...]:
+        """Finding the date of a note may take a process, so it is a question, which most checks never ask."""
+        self._history.work.store.questions["written"] = lambda *_: (date := self._date()) and date.timestamp()
+        return "written", self._record.path, str(self._record.updated or self._record.created)
 
     def commit(self, line: int) -> str | None:
         commit = self._record.commit
@@ -55,8 +68,9 @@ class Recorded:
     def written(self, line: int, target: str) -> list[str]:
         history = self._history
         commit = self.commit(line)
-        if commit is None and (date := self._date()):
-            commit = history.remembered(("at", date), lambda: history.timeline.at_time(date), valid_for=history.head)
+        store = history.work.store
+        if commit is None and (date := store.ask(*self._when())):
+            commit = store.kept(("at", date), lambda: history.timeline.at_time(date))
         return [commit] if commit else []
 
     def tree(self, commit: str) -> CommitTree:
@@ -83,71 +97,68 @@ class Blamed:
         self._path = path
         self._unsaved = unsaved
 
+    def key(self, lines: range) -> Hashable:
+        return tuple(map(self.commit, lines))
+
     def commit(self, line: int) -> str | None:
-        return self._commits[line - 1] if 0 < line <= len(self._commits) else None
+        if isinstance(commits := self._commits, str):
+            self._history.work.store.do_not_keep()
+            raise GitError(commits)
+        return commits[line - 1] if 0 < line <= len(commits) else None
 
     def written(self, line: int, target: str) -> list[str]:
         """Rewording a line does not make its names new, so the file's first mention of the thing counts too."""
-        history = self._history
-        last = self.commit(line)
         word = max(re.split(r"[\s/]", target), key=len)
-        first = history.remembered(("first", self._path, word), lambda: self._first(word), valid_for=history.head)
-        return list(dict.fromkeys(filter(None, [last, first])))
 
-    def _first(self, word: str) -> str | None:
-        return next((commit for commit, text in self._versions if word in text), None)
+        def first() -> str | None:
+            versions = self._history.work.store.kept(("versions", self._path), self._versions, saved=False)
+            return next((commit for commit, text in versions if word in text), None)
 
-    @cached_property
+        found = self.commit(line), self._history.work.store.kept(("first", self._path, word), first)
+        return list(dict.fromkeys(filter(None, found)))
+
     def _versions(self) -> list[tuple[str, str]]:
         """Oldest first."""
         history = self._history
-        timeline = self._history.timeline
+        timeline = history.timeline
         changes = timeline.changes([self._path])[:_VERSIONS_READ]
         blobs = [history.tree(history.head).ids.get(self._path)]
         blobs += [timeline.versions(at + 1, [self._path])[self._path] for at in changes]
-        texts = {blob: text_of(data) for blob, data in history.store.each(filter(None, blobs))}
-        versions = zip(changes, blobs, strict=False)
-        return [(timeline.commits[at], texts.get(blob or "", "")) for at, blob in sorted(versions, reverse=True)]
+        known = {timeline.commits[at]: blob for at, blob in zip(changes, blobs, strict=False) if blob}
+        texts = (as_text(self._path, data or b"") for data in history.work.fetched(known.values()))
+        return list(zip(known, texts, strict=True))[::-1]
 
     def tree(self, commit: str) -> CommitTree:
         return self._history.tree(commit)
 
     @cached_property
-    def _commits(self) -> list[str | None]:
-        history = self._history
-        if self._unsaved is not None:
-            return self._carried_to(self._unsaved)
-        key = "blame", self._path, history.work.blob(self._path)
-        return history.remembered(
-            key, lambda: self._carried_to(text_of(history.work.read(self._path))), valid_for=history.head
-        )
-
-    def _carried_to(self, text: str) -> list[str | None]:
-        """The commit of each line of `text` that HEAD has too."""
-        history = self._history
-        at_head = history.remembered(("blame at head", self._path), self._blame, valid_for=history.head)
-        old = text_of(history.tree(history.head).read(self._path)).split("\n")
-        new = text.split("\n")
-        known = dict(at_head)
+    def _commits(self) -> list[str | None] | str:
+        """For each line of the text, if HEAD has it too. A failure is kept as well, since every mention asks."""
+        work = self._history.work
+        try:
+            with work.store.reading(noted=False):
+                old, known = work.store.kept(("blame", self._path), self._blame)
+                new = (text_of(work.read(self._path)) if self._unsaved is None else self._unsaved).split("\n")
+        except (GitError, UndecidableError) as error:
+            return str(error)
         commits: list[str | None] = [None] * len(new)
         unchanged = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new).get_matching_blocks()
         for was, now, size in unchanged:
-            commits[now : now + size] = [known.get(was + offset) for offset in range(size)]
+            commits[now : now + size] = known[was : was + size]
         return commits
 
-    def _blame(self) -> list[tuple[int, str]]:
-        """Each line of HEAD's version, counted from 0, with its commit."""
+    def _blame(self) -> tuple[list[str], list[str | None]]:
+        """The lines of HEAD's version, and the commit of each. A partial clone may have too little to tell."""
         history = self._history
-        # Reformatting a line, or moving it here from another file, is not writing it.
-        options = "--incremental", "-w", "-C", "--no-textconv", "--ignore-revs-file=", history.head
-        path = history.work.prefix + self._path
-        is_there = history.head and history.repo.ask("rev-parse", "--verify", "--quiet", f"{history.head}:{path}")
-        blamed = history.repo.text("blame", *options, "--", path) if is_there else ""
-        return [
-            (int(first) - 1 + offset, commit)
-            for commit, first, count in re.findall(r"(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", blamed)
-            for offset in range(int(count))
-        ]
+        try:
+            old = history.tree(history.head).read(self._path)
+            known = git.blame(history.repo, history.head, history.work.prefix + self._path) if old else {}
+        except (GitError, UndecidableError):
+            if history.is_whole:
+                raise
+            return [], []
+        lines = text_of(old).split("\n")
+        return lines, [known.get(at) for at in range(len(lines))]
 
 
 def uncommitted(history: History, text: str) -> list[str]:
@@ -155,18 +166,19 @@ def uncommitted(history: History, text: str) -> list[str]:
     work = history.work
 
     def edited() -> list[str]:
-        options = "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules"
-        listed = os.fsdecode(history.repo.call("status", *options, "--", literal(work.prefix))[1]).split("\0")
-        paths = (entry[3:].removeprefix(work.prefix) for entry in listed[:-1])
-        return [path for path in paths if is_code(path) and is_listed(path) and path.isprintable()][:_EDITS_READ]
+        return [path.removeprefix(work.prefix) for path in worktree.changed(history.repo, [work.prefix])]
 
+    # A batch of writes asks for each of them.
     state = work.state()
-    paths = history.remembered(("edited",), edited, valid_for=f"{history.head} {state}") if state else edited()
+    changed = work.store.kept(("edited", history.head, state), edited, saved=False) if state else edited()
+    paths = [path for path in changed if is_code(path) and is_listed(path) and path.isprintable()][:_EDITS_READ]
     starts = {term[:5] for term in content_terms(text) if len(term) > 2}
 
     def shared(path: str) -> int:
-        code = f"{path} {text_of(work.content(work.blob(path) or ''))}".lower()
-        return sum(start in code for start in starts) if work.blob(path) else len(starts)
+        if not work.blob(path):
+            return 0 if os.path.isdir(f"{work.root}/{path}") else len(starts)
+        code = f"{path} {work.parsed(path, as_text)}".lower()
+        return sum(start in code for start in starts)
 
     scores = {path: score for path in paths if (score := shared(path))}
     return sorted(sorted(scores, key=scores.__getitem__, reverse=True)[:_EDITS_KEPT])

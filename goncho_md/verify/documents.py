@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
+from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.model import BROKEN, RETIRED, Check, Record, Report
-from goncho_md.project.memo import memo_of
-from goncho_md.project.trees import LOCK_FILE, Common
+from goncho_md.project.trees import LOCK_FILE
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault import dates
 from goncho_md.vault.document import parse
@@ -81,11 +81,8 @@ def from_here(file: Path) -> Path:
 @contextmanager
 def verifying(root: Place, checkers: Sequence[Checker] = ()) -> Iterator[Verifier]:
     top = resolve_root(root)
-    with memo_of(top) as kept:
-        # What one host's checker said of the past may not be what another's would say.
-        verifier = Verifier(top, load_local(), {} if checkers else kept, checkers)
-        with verifier.run():
-            yield verifier
+    with closing(Memo(reports_cache())) as memo, Verifier(top, load_local(), memo, checkers).run() as verifier:
+        yield verifier
 
 
 def expand(paths: Iterable[Place]) -> list[Path]:
@@ -99,7 +96,7 @@ def expand(paths: Iterable[Place]) -> list[Path]:
             named = (path.parent / name for name in Lock(path.parent).answers)
             found += [file for file in named if name_in(path.parent.resolve(), file) and file.is_file()]
         elif path.is_dir():
-            found += _matching(path, "**/*.md")
+            found += _matching(path, "**/*.md", "**/*.md[cx]", "**/*.markdown")
         elif "*" in str(path) and not path.exists():
             fixed = next(at for at, part in enumerate(path.parts) if "*" in part)
             found += _matching(Path(*path.parts[:fixed]), "/".join(path.parts[fixed:]))
@@ -108,12 +105,12 @@ def expand(paths: Iterable[Place]) -> list[Path]:
     return list({file.resolve(): file for file in found}.values())
 
 
-def _matching(folder: Path, pattern: str) -> list[Path]:
+def _matching(folder: Path, *patterns: str) -> list[Path]:
     from pathspec import GitIgnoreSpec
 
     top = folder.resolve()
-    wanted = GitIgnoreSpec.from_lines([f"/{pattern}"])
-    listed = WorkTree(top, Repo.around(top), Common(), {}).files() if top.is_dir() else ()
+    wanted = GitIgnoreSpec.from_lines([f"/{pattern}" for pattern in patterns])
+    listed = WorkTree(top).files() if top.is_dir() else ()
     return [folder / name for name in listed if wanted.match_file(name) and (folder / name).is_file()]
 
 

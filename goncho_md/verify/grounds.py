@@ -63,15 +63,15 @@ def grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited:
 
 def _search(wanted: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str, float], list[str]]:
     """How rare each term is, and the files that have the most of the rare ones."""
-    index = then.index()
-    code = then.blobs()
+    code = then.whole().holders
+    index = then.work.index
     whole_names = {content_terms(word)[0]: word for word in re.findall(r"\w+", text) if content_terms(word)}
     weights = {}
     scores = Counter[str]()
     for term in wanted:
-        then.clock.left()
+        then.store.time_left()
         words = {whole_names.get(term, term), *index.with_term(term)}
-        holders = {blob for word in words for blob in index.holders(word)} & code.keys()
+        holders = {blob for word in words for blob in index.holders(word.encode())} & code.keys()
         # A word that the code lacks counts against it, so that a note on another subject rests on nothing.
         weights[term] = math.log(1 + len(code) / len(holders)) if holders else math.log(1 + len(code)) / 2
         for blob in holders:

@@ -6,25 +6,24 @@ none, it is tried on a *ladder*: a few commits that touch what it is about, ever
 
 from __future__ import annotations
 
-import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from goncho_md.git.repo import Repo
+from goncho_md.git import project as git
+from goncho_md.git.repo import Position, Repo
 from goncho_md.model import Citation, Record
-from goncho_md.project.commit_tree import Blobs, CommitTree
-from goncho_md.project.memo import recall
-from goncho_md.project.timeline import Timeline, is_listed
-from goncho_md.project.tree import Memo, T, Tree, UndecidableError
+from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.store import T
+from goncho_md.project.timeline import Timeline
+from goncho_md.project.tree import Tree, UndecidableError
+from goncho_md.project.trees import is_listed
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.verify.checker import EVERYWHERE, Finding
 
 _EACH_TRIED = 4
-_TREES_KEPT = 200
-_BYTES_KEPT = 64 << 20
+_ASKED_ONE_BY_ONE = 10
 
 Try = Callable[[Tree], Finding]
 
@@ -38,66 +37,57 @@ class Past(NamedTuple):
 
 
 class History:
-    """Call `refresh` before each run of checks. Slow answers are kept in the memo, by commit."""
+    """For one look at the project. `is_whole` is false in a shallow or a partial clone."""
 
-    def __init__(self, repo: Repo, work: WorkTree, memo: Memo) -> None:
+    def __init__(self, repo: Repo, work: WorkTree, position: Position, *, is_whole: bool) -> None:
         self.repo = repo
-        self.head = ""
         self.work = work
-        self._memo = memo
-        self.store = Blobs(repo, work)
+        self.is_whole = is_whole
+        self._store = work.store
+        self._position = position
         self._trees: dict[str, CommitTree] = {}
         self._timeline: Timeline | None = None
-        self._shallow = False
-        self.contains = lru_cache(maxsize=1024)(repo.contains)
+        self._asked = 0
+        self._store.questions |= {"head": lambda: position.commit, "landed": self._landed, "lacks": self._lacks}
 
-    def refresh(self) -> None:
-        head = self.repo.head() or ""
-        shallow = self.repo.shallow()
-        if head != self.head or shallow or self._shallow:  # a shallow clone may have been deepened
-            self._timeline = None
-        self.head = head
-        self._shallow = shallow
+    @property
+    def head(self) -> str:
+        return cast(str, self._store.ask("head"))
 
-    def release(self) -> None:
-        """A long-lived handle must not keep all that one large run has read."""
-        if self.store.size > _BYTES_KEPT or len(self._trees) > _TREES_KEPT:
-            self.store = Blobs(self.repo, self.work)
-            self._trees = {}
-
-    def remembered(self, key: tuple[object, ...], work_out: Callable[[], T], *, valid_for: str = "") -> T:
-        """An answer that depends only on the key, and on `valid_for`, such as HEAD."""
-        return recall(self._memo, (self.work.root, self._shallow, *key), valid_for, work_out)
+    def remembered(self, key: object, work_out: Callable[[], T], *, valid_for: str = "") -> T:
+        return self._store.kept((key, valid_for), work_out)
 
     @property
     def timeline(self) -> Timeline:
+        head = self.head
         if self._timeline is None:
-            self._timeline = Timeline(self.repo, self.head, self.work.prefix, self.work.clock.left())
+            with self._store.reading():
+                self._timeline = Timeline(self.work, head)
         return self._timeline
 
     def tree(self, commit: str) -> CommitTree:
-        """It is empty if this clone lacks the commit."""
         if commit not in self._trees:
-            if self._timeline and (at := self._timeline.position(commit)):
-                self._trees[commit] = self.tree(self.head).replacing(self._timeline.versions(at))
-            else:
-                self._trees[commit] = CommitTree(self._listed(commit), self.store)
+            with self._store.reading(noted=False), self._store.off_the_clock():
+                if self._timeline and (at := self._timeline.position(commit)):
+                    self._trees[commit] = self.tree(self.head).replacing(self._timeline.versions(at))
+                else:
+                    listed = git.files_at(self.repo, commit, self.work.prefix).items()
+                    self._trees[commit] = CommitTree(
+                        {path: blob for path, blob in listed if is_listed(path)}, self.work
+                    )
         return self._trees[commit]
 
-    def _listed(self, commit: str) -> dict[str, str]:
-        listed = self.repo.call("ls-tree", "-r", "-z", "--end-of-options", f"{commit}:{self.work.prefix}")[1]
-        entries = (entry.partition("\t") for entry in os.fsdecode(listed).split("\0")[:-1])
-        return {path: about.split()[2] for about, _, path in entries if is_listed(path)}
+    def had(self, commit: str, path: str) -> bool:
+        return self._store.kept(("had", commit, path), lambda: bool(self.tree(commit).kind(path)))
 
     def held_at(self, commit: str, citation: Citation, check: Try) -> Sequence[str] | None:
         """The files that it held in at that commit, or None if it did not hold."""
 
         def look() -> Sequence[str] | None:
-            tree = self.tree(commit)
-            finding = _holds(tree, check) if tree.ids else None
+            finding = _holds(self.tree(commit), check)
             return list(dict.fromkeys(filter(None, [finding.file, *finding.also_in]))) if finding else None
 
-        return self.remembered(("held", commit, citation), look)
+        return self._store.kept(("held", commit, citation), look)
 
     def last_held(self, citation: Citation, failure: Finding, check: Try, baselines: Sequence[str]) -> Past | None:
         def search() -> Past | None:
@@ -106,26 +96,26 @@ class History:
                     return Past(commit, files, commit in baselines)
             return None
 
-        known = self.remembered(("last", citation, failure.paths, baselines), search, valid_for=self.head)
+        known = self._store.kept(("last", citation, failure.paths, baselines), search)
         return known and Past(*known)
 
     def _candidates(self, failure: Finding, baselines: Sequence[str]) -> Iterator[str]:
-        timeline = self.timeline
-        patterns = failure.paths
         yield from baselines
-        if patterns:
-            yield self.head  # the change may not be committed yet
+        if not (patterns := failure.paths):
+            return
+        yield self.head  # the change may not be committed yet
+        timeline = self.timeline
         if tuple(patterns) == EVERYWHERE:
             # All who search widely share one ladder, and so its blobs.
             yield from _ladder(timeline.commits[1:], step=3)
             changes = timeline.changes(timeline.named_like(failure.needle or ""))
             yield from [timeline.commits[at + 1] for at in changes[:2] if at + 1 < len(timeline.commits)]
-        elif patterns:
+        else:
             changes = timeline.changes(timeline.matching(patterns))
             yield from _ladder([timeline.commits[at + 1] for at in changes if at + 1 < len(timeline.commits)], step=2)
 
     def ended(self, citation: Citation, failure: Finding, past: Past, check: Try) -> str | None:
-        """The commit that broke it, or None if that change is not committed."""
+        """The commit that broke it, or None if that change is not committed or cannot be seen."""
 
         def search() -> str | None:
             if self.held_at(self.head, citation, check) is not None:
@@ -144,8 +134,12 @@ class History:
 
             def is_named(at: int) -> bool:
                 blobs = (at_head | timeline.versions(at, files)).values()
-                return any(word in (data or b"") for _, data in self.store.each(filter(None, blobs)))
+                return any(word in (data or b"") for data in self.work.fetched(filter(None, blobs)))
 
+            if not self.is_whole and citation.kind not in ("file", "folder", "glob"):
+                versions = (blob for at in changes for blob in timeline.versions(at + 1, files).values() if blob)
+                if None in self.work.fetched(versions):
+                    return None  # no commit is blamed for what it cannot be seen to have done
             if changes and word and not citation.absent and is_named(changes[-1] + 1) and not is_named(0):
                 return timeline.commits[_first_failing(changes, is_named)]
             if changes and not _holds(with_files_of(0), check):
@@ -153,44 +147,48 @@ class History:
             at = _first_failing(range(start), lambda at: bool(_holds(self.tree(timeline.commits[at]), check)))
             return timeline.commits[at]
 
-        return self.remembered(("ended", citation, past.held), search, valid_for=self.head)
+        return self._store.kept(("ended", citation, past.held), search)
 
     def landed(self, commit: str) -> str | None:
         """The commit itself if HEAD contains it, else the one that brought its changes in a squash or a rebase."""
+        return cast("str | None", self._store.ask("landed", commit))
 
+    def _landed(self, commit: str) -> str | None:
         def search() -> str | None:
-            if self.contains(commit, self.head):
+            if self._contains(commit):
                 return commit
-            base = self.repo.merge_base(commit, self.head)
+            if not (base := self.repo.merge_base(commit, self.head)):
+                return None
             timeline = self.timeline
-            before = self.tree(base).ids if base else None
-            brought = [pair for pair in self.tree(commit).ids.items() if before and before.get(pair[0]) != pair[1]]
-            now = self.tree(self.head).ids
+            before, now = self.tree(base).ids, self.tree(self.head).ids
             arrivals = [
                 at
-                for path, blob in brought
+                for path, blob in self.tree(commit).ids.items()
+                if before.get(path) != blob
                 for at in timeline.changes([path])
                 if timeline.versions(at, [path]).get(path, now.get(path)) == blob
             ]
             return timeline.commits[min(arrivals)] if arrivals else None
 
-        return (
-            commit if self.head.startswith(commit) else self.remembered(("landed", commit), search, valid_for=self.head)
-        )
+        return commit if self.head.startswith(commit) else self._store.kept(("landed", commit), search)
+
+    def _contains(self, commit: str) -> bool:
+        """One process for each memory would be slower than one reading of the log."""
+        self._asked += 1
+        is_on_the_way = self._asked > _ASKED_ONE_BY_ONE and self.timeline.position(commit) is not None
+        return is_on_the_way or self.repo.contains(commit, self.head)
 
     def lacks(self, record: Record) -> bool:
         """Whether the record was written on a branch that this one does not contain."""
-        repo = self.repo
-        branch = record.branch
-        commit = record.commit or ""
-        if not is_commit_id(commit) or branch == repo.branch():
+        return is_commit_id(record.commit or "") and self._store.ask("lacks", record.commit or "", record.branch or "")
+
+    def _lacks(self, commit: str, branch: str) -> bool:
+        if (branch or None) == self._position.branch:
             return False
-        if repo.shallow() and not repo.commit(commit):
+        if self._position.shallow and not self.repo.commit(commit):
             return branch not in ("main", "master")
-        if not self.contains(commit, self.head):
-            return True
-        tip = branch and repo.commit(f"refs/heads/{branch}")
-        return bool(tip and not self.contains(tip, self.head))
+        tip = branch and self.repo.commit(f"refs/heads/{branch}")
+        return not self._contains(commit) or bool(tip and not self._contains(tip))
 
 
 def is_commit_id(text: str) -> bool:

@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Citation, Reason
-from goncho_md.project.tree import UndecidableError
+from goncho_md.project.manifests import package_of
+from goncho_md.project.tree import UndecidableError, Within, is_aside
 from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.doubts import is_doubtful
 from goncho_md.verify.excuses import excuse, unsearched_home
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, check_of, unchecked
-from goncho_md.verify.present import PATH_KINDS, Present
+from goncho_md.verify.present import IN_PACKAGE, PATH_KINDS, Present, is_searched_for
 from goncho_md.verify.renames import followed
 
 
@@ -26,6 +27,7 @@ class Case(NamedTuple):
 
     A `meant` citation was declared, or held when it was recorded. `bar` is the confidence at which any other failure
     with no past is an alarm. `baselines` gives the commits at which its mention of a thing was written, if known.
+    `document` is the file of the project that has the mention, if one does.
     """
 
     mention: Mention
@@ -33,7 +35,7 @@ class Case(NamedTuple):
     meant: bool
     bar: Confidence
     baselines: Callable[[str], list[str]]
-    is_about_tests: bool = False
+    document: str = ""
 
     def confidence(self, citation: Citation, finding: Finding) -> Confidence:
         return Confidence.GUESS if citation in self.mention.tentative else min(finding.confidence, self.mention.limit)
@@ -57,19 +59,22 @@ class Judge:
 
     def decide(self, case: Case) -> Outcome | None:
         """None where the mention turns out to be no citation at all."""
-        clock = self._present.tree.clock
+        store = self._present.tree.store
         first = next(iter(case.readings))
-        deadline = clock.deadline
+        deadline = store.deadline
         if first.kind in PATH_KINDS and not case.mention.loose:
-            clock.deadline = None  # path checks always run
+            store.deadline = None  # path checks always run
         try:
             return self._weigh(case)
         except TimeoutError:
+            store.do_not_keep()
             return unchecked(case.mention, first, "out-of-time", OUT_OF_TIME)
         except (GitError, UndecidableError) as error:
+            if isinstance(error, GitError):
+                store.do_not_keep()
             return unchecked(case.mention, first, "undecidable", str(error))
         finally:
-            clock.deadline = deadline
+            store.deadline = store.deadline or deadline
 
     def _weigh(self, case: Case) -> Outcome | None:
         mention = case.mention
@@ -105,6 +110,7 @@ class Judge:
         """A weaker reading that holds must not hide that the stated file, owner or value does not."""
         stronger = [(c, f) for c, f in failures if c.kind == citation.kind or c.file or f.verdict == "changed"]
         alarm = self._alarm(case, stronger) or self._displaced(case, citation, finding)
+        alarm = alarm or self._left_its_package(case, citation, finding)
         if alarm and alarm.check.verdict in BROKEN:
             return alarm
         for failed, failure in stronger:
@@ -116,13 +122,44 @@ class Judge:
         """`src/a.py` may be short for `pkg/src/a.py`, but not if it was at the root when the text was written."""
         if finding.stricter is None or citation.seen or citation.absent:
             return None
-        if citation.kind == "word" and case.is_about_tests:
+        if citation.kind == "word" and is_aside(case.document):
             return None
         exact = replace(case.readings[citation], seen=finding.stricter)
         failure = self._present.look(exact)
         if failure.verdict not in BROKEN or not (past := self._past(case, citation, exact, failure, is_guess=True)):
             return None
         return self._with_past(case, citation, exact, failure, past)
+
+    def _left_its_package(self, case: Case, citation: Citation, finding: Finding) -> Outcome | None:
+        """A package's own document means that package's task or function, if it had one. A namesake is no stand-in."""
+        history = self._history
+        if not (history and "/" in case.document and finding.file) or citation.kind in PATH_KINDS:
+            return None
+        package = package_of(case.document, self._present.tree)
+        if not package or finding.file.startswith(f"{package}/") or citation.seen or citation.absent:
+            return None
+        placed = case.readings[citation]
+        own = replace(placed, seen=IN_PACKAGE + package)
+        failure = self._present.look(own)
+        is_shared = citation.kind in ("dependency", "word", "env") and failure.verdict != "changed"
+        if failure.verdict not in BROKEN or failure.reason == "mentioned" or is_shared:
+            return None
+        if not (past := self._past(case, citation, own, failure, is_guess=True)):
+            return None
+        others = Within(history.tree(past.held), package, inside=False)
+        if failure.verdict != "changed" and self._present.apply(placed, others).verdict != "ok":
+            return None  # it has only moved to another package
+        return self._with_past(case, citation, own, replace(failure, detail=f"{failure.detail} ({package})"), past)
+
+    def _hidden_in(self, placed: Citation, failure: Finding, past: Past | None) -> str | None:
+        """Something unseen that may have it. What is just as it was when it held elsewhere cannot have got it since."""
+        work = self._present.tree
+        if failure.verdict != "missing" or not is_searched_for(placed) or not (unseen := work.unseen()):
+            return None
+        then = self._history.tree(past.held).ids if past and self._history else {}
+        ids = work.store.ask("ids", *unseen)
+        pairs = zip(unseen, ids, strict=True)
+        return next((path for path, now in pairs if not past or path in past.files or then.get(path, "") != now), None)
 
     def _alarm(self, case: Case, failures: Sequence[Failure]) -> Outcome | None:
         for citation, finding in failures:
@@ -131,13 +168,18 @@ class Judge:
                 citation.kind == "word" and case.mention.form != "word"
             )
             try:
-                if past := self._past(case, citation, placed, finding, is_guess=is_guess and not case.meant):
+                past = self._past(case, citation, placed, finding, is_guess=is_guess and not case.meant)
+                if (past or case.believes(citation, finding)) and (place := self._hidden_in(placed, finding, past)):
+                    detail = f"{finding.detail}, but it may be in {place}, which cannot be read here"
+                    return unchecked(case.mention, citation, "undecidable", detail)
+                if past:
                     return self._with_past(case, citation, placed, finding, past)
                 if case.believes(citation, finding):
                     failure = followed(placed, finding, None, ended=None, now=self._present, history=self._history)
                     return Outcome(case.mention, citation, check_of(citation, failure), failure, once_held=False)
-            except TimeoutError:
-                if not case.believes(citation, finding):
+            except (GitError, TimeoutError):
+                self._present.tree.store.do_not_keep()
+                if not case.believes(citation, finding) or self._hidden_in(placed, finding, None):
                     raise
                 return Outcome(case.mention, citation, check_of(citation, finding), finding)
         return None
@@ -177,8 +219,8 @@ class Judge:
                 return unchecked(case.mention, citation, "undecidable", detail)
             used = Finding("ok", f"used in {finding.file}", reason="mentioned")
             return Outcome(case.mention, citation, check_of(citation, used))
-        if self._history and self._history.repo.shallow():
-            detail += ", and a shallow clone cannot show whether it ever held"
+        if self._history and not self._history.is_whole:
+            detail += ", and a partial or shallow clone cannot show whether it ever held"
             return self._unsure(case, citation, finding, "shallow", detail)
         return self._unsure(case, citation, finding, "never-held", f"{detail}, and nothing shows that it ever held")
 

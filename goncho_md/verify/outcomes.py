@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ def unchecked(mention: Mention, citation: Citation, reason: Reason, detail: str,
     return Outcome(mention, citation, check_of(citation, finding, doubtful=doubtful))
 
 
+def writable(path: str | None) -> str | None:
+    """None for a name that no text can hold, such as one that is not UTF-8."""
+    return path if path and printable(path) == path and not re.search(r"[\n\ud800-\udfff]", path) else None
+
+
 def files_of(outcomes: Sequence[Outcome]) -> list[str]:
     """The files in which these mentions were found."""
     found = (one.finding.file for one in outcomes if one.finding and one.finding.verdict == "ok")
@@ -52,7 +58,7 @@ def check_of(citation: Citation, finding: Finding, *, commit: str | None = None,
         target=printable(f"{citation.file}::{citation.target}" if in_a_file else citation.target),
         verdict=finding.verdict,
         detail=printable(finding.detail + (f" (commit {short})" if short else "")),
-        moved_to=finding.moved_to,
+        moved_to=writable(finding.moved_to),
         commit=short,
         reason=finding.reason or _reason(citation, finding),
         doubtful=doubtful or finding.reason == "lines-moved",

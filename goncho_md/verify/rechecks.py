@@ -86,7 +86,7 @@ def _recheck(history: History, ground: Ground, text: str) -> Change | None:
     work = history.work
 
     def compare() -> Change | None:
-        old = _Version.of(history.store.get(ground.blob))
+        old = _Version.of(next(work.fetched([ground.blob])))
         return _change(ground, text, old, _Version.of(work.read(home) if blob else None), home)
 
     valid_for = f"{history.head} {work.blob(ground.path)}"

@@ -13,7 +13,7 @@ from pathlib import Path
 from goncho_md.git.repo import Repo
 from goncho_md.model import Check, Record, Report
 from goncho_md.model.proofs import target_of
-from goncho_md.project.memo import stale_key
+from goncho_md.project.store import stale_key
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.verifier import Verifier, Verifiers
 
@@ -33,16 +33,21 @@ class Inspection:
         self._stack = stack
         self._deadline = None if budget is None else time.monotonic() + budget
         self._running: dict[Path, Verifier] = {}
+        self._by_folder: dict[str | None, Verifier | None] = {}
         repo = root and Repo.around(root)
         self._top = repo.top if repo else root
 
     def verifier(self, record: Record) -> Verifier | None:
         """A claim's paths are relative to the folder that it was written in, which must be inside this root."""
+        folder = (record.folder or "") if record.commit or record.branch or record.folder else None
+        if folder not in self._by_folder:
+            self._by_folder[folder] = self._verifier_in(folder)
+        return self._by_folder[folder]
+
+    def _verifier_in(self, folder: str | None) -> Verifier | None:
         if self._root is None or self._top is None:
             return None
-        root = self._root
-        if record.commit or record.branch or record.folder:
-            root = (self._top / record.folder).resolve() if record.folder else self._top
+        root = self._root if folder is None else (self._top / folder).resolve()
         if not root.is_relative_to(self._root):
             return None
         root = root if root.is_dir() else self._root
@@ -62,7 +67,8 @@ class Inspection:
             checks = tuple(Check(kind, target, "unchecked", why, reason="no-root") for kind, target in named)
             return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
         report = verifier.report(verifier.memory(record, partial(self._dated, record)))
-        memo = self._verifiers.memo
+        if (memo := self._verifiers.memo) is None:
+            return report
         key = stale_key(self._root or verifier.root, record)
         doubtful = report.verdict == "stale" or report.elsewhere
         if not doubtful and ran_out(report):

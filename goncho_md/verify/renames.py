@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import partial
 
+from goncho_md.git import project as git
 from goncho_md.model import Citation
 from goncho_md.project.languages import SOURCE
 from goncho_md.project.outline import outline
@@ -45,7 +45,7 @@ def followed(
         return failure
     if failure.moved_to:
         there = replace(citation, file=failure.moved_to, params=None, value=None, seen=None)
-        if not history.remembered(("defined", past.held, there), lambda: _defines(now, history.tree(past.held), there)):
+        if not _defines(now, history.tree(past.held), there):
             return failure
         detail = f"`{citation.target}` is not defined in {citation.file}"  # the other is only a namesake
         failure = replace(failure, verdict="missing", detail=detail, moved_to=None)
@@ -65,31 +65,17 @@ def _defines(now: Present, tree: Tree, citation: Citation) -> bool:
 
 def _destination(history: History, path: str, ended: str | None) -> str | None:
     """Where the file or folder is, through any number of renames since the commit that `ended` it."""
-    key = "renamed", path, ended
-    last = history.remembered(key, lambda: _committed_name(history, path, ended), valid_for=history.head)
-    if not last:
-        return None
-    return last if history.work.kind(last) else _moved_uncommitted(history, last)
-
-
-def _committed_name(history: History, path: str | None, ended: str | None) -> str | None:
+    last: str | None = path
     for _ in range(_RENAMES_FOLLOWED):
-        path = _follow(path, _renames(history, ended)) if path and ended else path
-        if not path or history.tree(history.head).kind(path):
-            return path
+        if last and ended:
+            last = _follow(last, git.renames(history.repo, ended, history.work.prefix, history.work.store.time_left()))
+        if not last:
+            break
+        if history.tree(history.head).kind(last):
+            return last if history.work.kind(last) else _moved_uncommitted(history, last)
         timeline = history.timeline
-        ended = next((timeline.commits[at] for at in timeline.changes(timeline.matching([path]))), None)
+        ended = next((timeline.commits[at] for at in timeline.changes(timeline.matching([last]))), None)
     return None
-
-
-def _renames(history: History, commit: str) -> dict[str, str]:
-    def read() -> dict[str, str]:
-        scope = [f"--relative={history.work.prefix}"] if history.work.prefix else []
-        options = "-r", "-z", "-M", "--diff-filter=R", "--name-status", *scope, f"{commit}^", commit
-        fields = (history.repo.ask("diff-tree", *options, timeout=history.work.clock.left()) or "").split("\0")
-        return dict(zip(fields[1::3], fields[2::3], strict=False))
-
-    return history.remembered(("renames", commit), read)
 
 
 def _moved_uncommitted(history: History, path: str) -> str | None:
@@ -127,9 +113,8 @@ def _renamed(history: History, target: str, files: Sequence[str], ended: str | N
     """What a function that was in one of these files is called now, with the owner that `target` gives it."""
     name = re.split(r"[^\w$]", target)[-1]
     for path in files[:3]:
-        if path.endswith(SOURCE) and (blob := history.work.blob(path)):
-            key = "new name", name, path, ended or history.head
-            if new := history.remembered(key, partial(_new_name, history, name, path, ended), valid_for=blob):
+        with suppress(UndecidableError):
+            if path.endswith(SOURCE) and history.work.blob(path) and (new := _new_name(history, name, path, ended)):
                 return target.removesuffix(name) + new
     return None
 

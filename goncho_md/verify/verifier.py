@@ -5,20 +5,23 @@ from __future__ import annotations
 import gc
 import posixpath
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from goncho_md.errors import GitError
-from goncho_md.git.repo import Repo
+from goncho_md.git import project as git
+from goncho_md.git.repo import Position, Repo
+from goncho_md.index.cache import Memo
 from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
 from goncho_md.model.proofs import Proof
-from goncho_md.project.tree import Memo, UndecidableError, is_aside
-from goncho_md.project.trees import Common
+from goncho_md.project.store import Store, T
+from goncho_md.project.tree import UndecidableError
+from goncho_md.project.trees import upward
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
@@ -32,9 +35,10 @@ from goncho_md.verify.extract.mention import THIS_FILE
 from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.history import History
 from goncho_md.verify.judge import Case, Judge
-from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, compares_a_value, files_of, unchecked
+from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, compares_a_value, files_of, unchecked, writable
 from goncho_md.verify.present import PATH_KINDS, Present
 from goncho_md.verify.rechecks import recheck
+from goncho_md.verify.stored import packed, unpacked
 
 MAX_CITATIONS = 200
 _SECONDS_TO_GROUND = 20.0
@@ -68,6 +72,14 @@ class Passage(NamedTuple):
     record: Record
     baselines: Baselines | None = None
     document: str = ""
+    falls_with_heading: bool = False
+
+    def key(self) -> Hashable:
+        """All that its report depends on, apart from the project and from where in its file it stands."""
+        record = self.record
+        lines = range(record.line, self.line_at(len(record.text)) + 1)
+        header = record.kind, record.cites, repr(record.proof), record.reworded, repr(audit_of(record))
+        return record.text, record.heading, header, self[2:], self.baselines.key(lines) if self.baselines else None
 
     def line_at(self, offset: int) -> int:
         return self.record.line + self.record.text.count("\n", 0, max(offset, 0))
@@ -79,46 +91,45 @@ class Passage(NamedTuple):
 class Verifier:
     """Checks against one root. Use it inside `run`."""
 
-    def __init__(self, root: Path, local: LocalSettings, memo: Memo, extra: Sequence[Checker] = ()) -> None:
+    def __init__(self, root: Path, local: LocalSettings, memo: Memo | None, extra: Sequence[Checker] = ()) -> None:
         self.root = root
-        self.repo = Repo.around(root)
-        self._common = Common()
-        self._memo = memo
+        self._store = Store(root, memo)
+        self.tree = WorkTree(root, self._store)
+        self.repo = self.tree.repo
+        self.history: History | None = None
         self._lock = threading.RLock()
-        self._tree = WorkTree(root, self.repo, self._common, memo)
-        self._history = self.repo and History(self.repo, self._tree, memo)
-        self._checkers = Checkers(extra, self.repo, local, self._common.clock)
-        self._present = Present(self._checkers, self._tree, memo)
+        self._own_kinds = sorted(kind for checker in extra for kind in checker.kinds)
+        self._present = Present(Checkers(extra, self.tree, local), self.tree)
+        self._position = Position(None, None, False)
+        self._head_version = ""
 
     @contextmanager
     def run(self, budget: float | None = None) -> Iterator[Verifier]:
         """One look at the project. What does not fit in `budget` seconds is unchecked."""
         with self._lock:
-            self._tree.refresh()
-            if self._history:
-                self._history.refresh()
-            self._present = Present(self._checkers, self._tree, self._memo)
-            self._common.start(budget)
+            repo = self.repo
+            depth = git.depth(repo) if repo else ""
+            self._store.start(budget, (depth, self._own_kinds))
+            self.tree.refresh()
+            self.history = None
             try:
+                # Starting git would be much of a warm pack's time.
+                if repo and (version := git.head_version(repo) + depth) != self._head_version:
+                    self._position, self._head_version = repo.position(), version
+                if repo and self._position.commit:
+                    self.history = History(repo, self.tree, self._position, is_whole=not depth)
                 yield self
             finally:
-                if self._history:
-                    self._history.release()
-
-    @property
-    def tree(self) -> WorkTree:
-        return self._tree
+                self._store.finish()
 
     @property
     def head(self) -> str | None:
-        return self.history.head if self.history else None
-
-    @property
-    def history(self) -> History | None:
-        return self._history if self._history and self._history.head else None
+        return self._position.commit
 
     def memory(self, record: Record, written: Callable[[], datetime | None] = lambda: None) -> Passage:
-        return Passage(record, Recorded(self.history, record, written) if self.history else None)
+        """A passage of a note is shown under its heading, or the line that introduces its list."""
+        baselines = Recorded(self.history, record, written) if self.history else None
+        return Passage(record, baselines, falls_with_heading=True)
 
     def ground(self, text: str, cites: Sequence[Citation]) -> tuple[list[Citation], tuple[Check, ...]]:
         """For a new claim: the citations to record, and what to tell its writer."""
@@ -126,7 +137,7 @@ class Verifier:
         with self.run(_SECONDS_TO_GROUND):
             outcomes = self.outcomes(Passage(record), Confidence.PLAUSIBLE)
         held = [
-            replace(outcome.citation, seen=f"{outcome.finding.file or ''}@{outcome.finding.fingerprint}")
+            replace(outcome.citation, seen=f"{writable(outcome.finding.file) or ''}@{outcome.finding.fingerprint}")
             for outcome in outcomes
             if outcome.finding and outcome.check.verdict == "ok" and outcome.citation not in cites
         ]
@@ -141,7 +152,7 @@ class Verifier:
         from goncho_md.verify import proofs
 
         with self.run():
-            return proofs.record(asked, self._tree)
+            return proofs.record(asked, self.tree)
 
     def baseline(self, text: str) -> dict[str, object]:
         """The header keys that say what the project is like as this text is written or confirmed."""
@@ -149,16 +160,36 @@ class Verifier:
             history = self.history
             return {
                 "commit": history and history.head[:12],
-                "branch": self.repo and self.repo.branch(),
+                "branch": self._position.branch,
                 "uncommitted": uncommitted(history, text) if history else [],
-                "folder": self._tree.prefix.removesuffix("/") or None,
+                "folder": self.tree.prefix.removesuffix("/") or None,
             }
 
     def report(self, passage: Passage) -> Report:
-        return self.examine(passage)[0]
+        """From the store, unless something that it read has changed."""
+        record = passage.record
+
+        def work() -> list[Any]:
+            report = self._examine(passage)[0]
+            return [report.verdict, report.elsewhere, packed(report.checks, report.recheck, record.line)]
+
+        verdict, elsewhere, rest = self._kept(passage, work, saved=True)
+        checks, found = unpacked(rest, record.line)
+        return Report(record.id, record.path, record.line, record.text, verdict, checks, elsewhere, recheck=found)
 
     def examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
         """The report, and the outcome of each mention, with the check that the report gives it."""
+        return self._kept(passage, partial(self._examine, passage), saved=False)
+
+    def _kept(self, passage: Passage, work: Callable[[], T], *, saved: bool) -> T:
+        record = passage.record
+        try:
+            key = passage.key(), saved or (record.id, record.path, record.line)
+        except (GitError, TimeoutError, UndecidableError):  # each check that needs a baseline will say why it has none
+            return work()
+        return self._store.kept(key, work, saved=saved)
+
+    def _examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
         record = passage.record
         history = self.history
         more, found = self._proofs(record)  # first, as they say the most in the least time
@@ -172,7 +203,9 @@ class Verifier:
         for outcome in outcomes:
             check = replace(outcome.check, line=passage.line_at(outcome.mention.start))
             checks.setdefault(replace(check, line=None) if record.kind == "claim" else check, check)
-        if broken:
+        if above := self._fallen_heading(passage):
+            checks = {check: check for check in above} | checks
+        if broken or above:
             found = None
         elif not record.proof:
             more, found = self._guessed(passage, outcomes)
@@ -182,27 +215,35 @@ class Verifier:
             record.id, record.path, record.line, record.text, verdict, unique, elsewhere, recheck=found
         ), outcomes
 
+    def _fallen_heading(self, passage: Passage) -> Sequence[Check]:
+        record = passage.record
+        if not (passage.falls_with_heading and "`" in record.heading):
+            return ()
+        heading = replace(record, text=record.heading, heading="", cites=(), proof=(), fields={})
+        report = self.examine(passage._replace(record=heading))[0]
+        return report.checks if report.verdict == "stale" else ()
+
     def _proofs(self, record: Record) -> tuple[list[Check], Recheck | None]:
         if not record.proof:
             return [], None
         from goncho_md.verify.proofs.reports import examined
 
-        return examined(record, self._tree)
+        return examined(record, self.tree)
 
     def _guessed(self, passage: Passage, outcomes: Sequence[Outcome]) -> tuple[list[Check], Recheck | None]:
         """For a text with no proof, the lines that it rests on are guessed from its words."""
         record = passage.record
         history = self.history
-        commit = passage.baselines and passage.baselines.commit(record.line)
-        if not (history and passage.baselines and commit) or is_disowning(record.heading):
+        if not (history and passage.baselines) or is_disowning(record.heading):
             return [], None
         # A claim is short, and alone. Searching all the code for each passage of a document would take too long.
         only_cited = record.kind != "claim"
         cited = sorted({cite.seen_in for cite in record.cites if cite.seen_in} or files_of(outcomes))
         try:
-            found = recheck(
-                history, passage.baselines, commit, without_ignored(record.text), cited, only_cited=only_cited
-            )
+            if not (commit := passage.baselines.commit(record.line)):
+                return [], None
+            text = without_ignored(record.text)
+            found = recheck(history, passage.baselines, commit, text, cited, only_cited=only_cited)
         except TimeoutError:
             late = Check("recheck", "the code that it rests on", "unchecked", OUT_OF_TIME, reason="out-of-time")
             return [late], None
@@ -226,9 +267,7 @@ class Verifier:
                 break
             meant = [known[reading] for reading in mention.readings if reading in known][:1]
             readings = {reading: self._placed(reading, mention, passage) for reading in meant or mention.readings}
-            case = Case(
-                mention, readings, bool(meant), bar, partial(passage.baselines_of, mention), is_aside(passage.document)
-            )
+            case = Case(mention, readings, bool(meant), bar, partial(passage.baselines_of, mention), passage.document)
             if mention.loose:
                 found = self._with_loose(found, case, text)
             elif (outcome := Judge(self._present, self.history).decide(case)) and not _links_a_note(outcome, passage):
@@ -282,11 +321,23 @@ class Verifier:
             beside = posixpath.normpath(posixpath.join(folder, written))
             if citation.kind == "heading" or written.startswith("../"):
                 path = beside
-            elif mention.form == "link":
+            elif mention.form == "link" or passage.record.text.startswith(f"@{written}", mention.start):
                 path = f"./{beside}"
-            elif folder and beside in self._tree.named(posixpath.basename(beside)):
-                path = beside
+            elif folder:
+                with suppress(GitError, TimeoutError, UndecidableError):
+                    path = self._nearest(written, mention, passage)
         return replace(citation, target=path) if is_path else replace(citation, file=path)
+
+    def _nearest(self, written: str, mention: Mention, passage: Passage) -> str:
+        """A document speaks first for its own folder, then for those above it: as they are, or as they were then."""
+        for folder in upward(posixpath.dirname(passage.document)):
+            path = posixpath.normpath(posixpath.join(folder, written))
+            if path in self.tree.named(posixpath.basename(path)) or self.tree.files(f"{path}/"):
+                return path
+            then = passage.baselines_of(mention, written)[:1]
+            if then and self.history and self.history.had(then[0], path):
+                return f"./{path}"
+        return written
 
     def _under_root(self, path: str) -> str:
         # Only the folder is resolved: it may be the root under another name, as /tmp is on macOS.
@@ -323,7 +374,7 @@ def _is_about(outcome: Outcome, word: Mention, text: str) -> bool:
 class Verifiers:
     """A verifier for each of the latest roots, so that what it has parsed is kept."""
 
-    def __init__(self, local: LocalSettings, memo: Memo, extra: Sequence[Checker] = ()) -> None:
+    def __init__(self, local: LocalSettings, memo: Memo | None, extra: Sequence[Checker] = ()) -> None:
         self._local = local
         self.memo = memo
         self._extra = extra

@@ -33,7 +33,7 @@ TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 class Folder:
     def __init__(self, root):
         self.root = root
-        self.verifier = Verifier(root, LocalSettings(), {})
+        self.verifier = Verifier(root, LocalSettings(), None)
 
     def write(self, files):
         for path, text in files.items():

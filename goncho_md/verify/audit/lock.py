@@ -75,10 +75,10 @@ def changing(root: Path) -> Iterator[Lock]:
     """Several agents answer at once, so each reads and writes in turn."""
     from filelock import FileLock
 
-    from goncho_md.project.memo import cache_folder
+    from goncho_md.index.cache import user_cache
 
     with files.storage_errors(f"write {LOCK_FILE}"):
-        (turns := cache_folder()).mkdir(mode=0o700, parents=True, exist_ok=True)
+        (turns := user_cache()).mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(turns / f"audit-{id_of(str(root))}.turn"):
             lock = Lock(root)
             yield lock

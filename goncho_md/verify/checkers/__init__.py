@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib import import_module
 
-from goncho_md.git.repo import Repo
 from goncho_md.project.runners import RUNNERS
 from goncho_md.project.tree import UndecidableError
-from goncho_md.project.trees import Clock
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.checker import Checker
 
@@ -26,6 +25,7 @@ _BUILT_IN = {
     "heading": ("headings", "HeadingChecker"),
     "env": ("env", "EnvChecker"),
     "route": ("routes", "RouteChecker"),
+    "image": ("paths", "ImageChecker"),
     "url": ("endpoint", "EndpointChecker"),
 }
 
@@ -33,19 +33,15 @@ _BUILT_IN = {
 class Checkers:
     """A host's own checkers come before the built-in ones."""
 
-    def __init__(self, own: Sequence[Checker], repo: Repo | None, local: LocalSettings, clock: Clock) -> None:
+    def __init__(self, own: Sequence[Checker], work: WorkTree, local: LocalSettings) -> None:
+        self._store = work.store
         self._by_kind = {kind: checker for checker in own for kind in checker.kinds}
-        self._own = set(self._by_kind)
-        self._arguments = {
-            "refs": (repo,),
-            "endpoint": (local.verify_allow_urls, local.verify_timeout_ms / 1000, clock),
-        }
-
-    def reads_only_files(self, kind: str) -> bool:
-        """Whether its answer lasts for as long as the project's files stay the same."""
-        return kind not in self._own and kind in _BUILT_IN and _BUILT_IN[kind][0] not in self._arguments
+        self._elsewhere = {"url", *self._by_kind}
+        self._arguments = {"refs": (work,), "endpoint": (local.verify_allow_urls, local.verify_timeout_ms / 1000)}
 
     def of(self, kind: str) -> Checker:
+        if kind in self._elsewhere:  # what it reads is not known, so nothing tells when its answer ends
+            self._store.do_not_keep()
         if kind not in self._by_kind:
             if kind not in _BUILT_IN:
                 raise UndecidableError(f"no checker knows the kind {kind!r}")

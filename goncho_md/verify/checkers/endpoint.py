@@ -9,7 +9,6 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from goncho_md.model import Citation
 from goncho_md.project.tree import Tree, UndecidableError
-from goncho_md.project.trees import Clock
 from goncho_md.verify.checker import Confidence, Finding
 
 _REDIRECTS = 3
@@ -18,10 +17,9 @@ _REDIRECTS = 3
 class EndpointChecker:
     kinds = ("url",)
 
-    def __init__(self, allowed: Sequence[str], timeout: float, clock: Clock) -> None:
+    def __init__(self, allowed: Sequence[str], timeout: float) -> None:
         self._allowed = allowed
         self._timeout = timeout
-        self._clock = clock
 
     def check(self, citation: Citation, tree: Tree) -> Finding:
         method, _, url = citation.target.rpartition(" ")
@@ -30,9 +28,9 @@ class EndpointChecker:
         if re.search(r"[{<]|/:\w", url):
             raise UndecidableError("the address has a placeholder")
         for _ in range(_REDIRECTS + 1):
-            status, location = self._ask("HEAD", url)
+            status, location = self._ask("HEAD", url, tree)
             if status in (404, 405, 501):  # many servers answer HEAD badly
-                status, location = self._ask("GET", url)
+                status, location = self._ask("GET", url, tree)
             if status not in (301, 302, 303, 307, 308):
                 break
             url = urljoin(url, location)
@@ -59,12 +57,12 @@ class EndpointChecker:
         except ValueError:
             return False
 
-    def _ask(self, method: str, url: str) -> tuple[int, str]:
+    def _ask(self, method: str, url: str, tree: Tree) -> tuple[int, str]:
         """No query, no body, no proxy and no credentials are sent."""
         from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
         parts = urlsplit(url)
-        timeout = min(self._timeout, self._clock.left() or self._timeout)
+        timeout = min(self._timeout, tree.store.time_left() or self._timeout)
         connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc, timeout=timeout)
         answers: list[tuple[int, str]] = []
 

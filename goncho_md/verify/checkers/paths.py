@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Sequence
@@ -33,7 +34,7 @@ def resolve(tree: Tree, path: str, seen_in: str = "") -> list[str]:
     if seen_in.endswith(f"/{path}") and tree.kind(seen_in):
         return [seen_in]
     found = [file for file in tree.named(posixpath.basename(path)) if file.endswith(f"/{path}")]
-    if not found:
+    if not found and tree.files(f"/{path}/"):
         found = sorted(folder for folder in tree.folders() if folder.endswith(f"/{path}"))
     if seen_in and not is_aside(seen_in):
         found = [file for file in found if not is_aside(file)]
@@ -44,9 +45,6 @@ def missing_file(tree: Tree, path: str) -> Finding:
     path = posixpath.normpath(path)
     if tree.ignored(path):
         raise UndecidableError("git ignores it, so it may come and go")
-    modules = re.findall(r"(?m)^\s*path *= *(\S+)", text_of(tree.read(".gitmodules")))
-    if path.startswith(tuple(f"{module}/" for module in modules)) and not tree.kind(posixpath.dirname(path)):
-        raise UndecidableError("it is in a submodule that is not checked out")
     confidence = Confidence.PLAUSIBLE
     if _PLACEHOLDER.search(path):
         confidence = Confidence.GUESS
@@ -134,9 +132,10 @@ class GlobChecker:
             return Finding("ok", file=citation.seen_in)
         loose = pattern.replace("**/", "*")
         ending = re.split(r"[*?\]]", pattern)[-1]
-        for path in tree.files():
-            if ending in path and any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
+        for path in tree.files(ending):
+            if any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
                 return Finding("ok", f"such as {path}", file=path)
+        tree.kind(re.split(r"[*?[]", pattern)[0] + "any")  # it raises where the pattern leads into an unseen submodule
         return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}", f"**/{pattern}/**"))
 
 
@@ -159,3 +158,19 @@ class SnippetChecker:
 def _unformatted(code: str) -> str:
     """Without what a formatter changes: spacing, the kind of quote, trailing commas and semicolons."""
     return re.sub(r",(?=[\])}])|;", "", "".join(code.split()).replace("'", '"'))
+
+
+class ImageChecker:
+    kinds = ("image",)
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        path = citation.target
+        if (checksum := tree.parsed(path, _sha256)) is None:
+            return Finding("missing", f"{path} does not exist", Confidence.SURE, paths=(path,))
+        if citation.value not in (None, checksum):
+            return Finding("changed", f"{path} is now another image", Confidence.SURE, paths=(path,))
+        return Finding("ok", file=path)
+
+
+def _sha256(path: str, data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

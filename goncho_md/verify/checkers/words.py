@@ -45,7 +45,7 @@ def used_in(word: str, tree: Tree, *, main_only: bool = False) -> str | None:
         for path in holders:
             if is_aside(path) == aside and is_used(word, path, tree):
                 return path
-    named = (path for path in tree.files() if word in path and whole_word(word).search(path))
+    named = (path for path in tree.files(word) if whole_word(word).search(path))
     return next((path for path in named if not (main_only and is_aside(path))), None)
 
 

@@ -74,5 +74,6 @@ def existing(written: str, kind: str, tree: Tree) -> str:
 def _listing(folder: str, tree: Tree) -> list[str]:
     """Its own entries. A folder's name ends with a slash."""
     prefix = "" if folder == "." else f"{folder}/"
-    inside = (path.removeprefix(prefix).partition("/") for path in tree.files() if path.startswith(prefix))
+    tree.kind(f"{prefix}any")  # it raises in a submodule that is not checked out
+    inside = (path.removeprefix(prefix).partition("/") for path in tree.files(prefix) if path.startswith(prefix))
     return sorted({name + slash for name, slash, _ in inside})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from goncho_md.errors import GitError
 from goncho_md.model import Check, Reason, Recheck, Record
 from goncho_md.model.proofs import Proof, target_of
 from goncho_md.project.tree import Tree
@@ -9,12 +10,19 @@ from goncho_md.text.text import one_line
 from goncho_md.verify import proofs
 from goncho_md.verify.outcomes import OUT_OF_TIME
 from goncho_md.verify.proofs.checked import screened
+from goncho_md.verify.stored import packed, unpacked
 
 _REWORDED = "it holds, but the text has been changed since; confirm that it still proves it"
 
 
 def examined(record: Record, tree: Tree) -> tuple[list[Check], Recheck | None]:
     """A check for each proof, and one recheck for all that are broken."""
+    key = "proofs", repr(record.proof), record.reworded, record.commit
+    checks, recheck = unpacked(tree.store.kept(key, lambda: packed(*_examined(record, tree), record.line)), record.line)
+    return list(checks), recheck
+
+
+def _examined(record: Record, tree: Tree) -> tuple[list[Check], Recheck | None]:
     results = [_result(proof, record, tree) for proof in record.proof]
     checks = [check for check, _ in results]
     broken = [found for _, found in results if found and found.status == "broken"]
@@ -31,6 +39,8 @@ def _result(proof: Proof, record: Record, tree: Tree) -> tuple[Check, proofs.Che
         found = proofs.check(proof, tree)
     except TimeoutError:
         return Check("proof", target, "unchecked", OUT_OF_TIME, reason="out-of-time"), None
+    except GitError as error:
+        return Check("proof", target, "unchecked", screened(str(error)), reason="undecidable"), None
     if found.status != "holds":
         reason: Reason = "proof-broken" if found.status == "broken" else "undecidable"
         return Check("proof", target, "unchecked", screened(found.detail), line=record.line, reason=reason), found

@@ -60,6 +60,10 @@ def check(proof: Proof, tree: Tree) -> Checked:
     gone, come = _difference(then, now, tree)
     if unseen and not come:
         raise unseen
+    if not (gone or come):
+        start = re.split(r"[*?{]", search.glob)[0]
+        for module in (one for one in tree.named("") if one.startswith(start) or start.startswith(one)):
+            raise UndecidableError(f"it reaches into the submodule {module[:-1]}, which is not checked out")
     first = next(iter([*come, *gone, *now]), _Line("", ""))
     if not files:
         return Checked("broken", first.path, 0, f"no file is in {search.glob} any more", proof["lines"])
