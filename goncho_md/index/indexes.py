@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from goncho_md import files
 from goncho_md.index import cookies
-from goncho_md.index.cache import Memo, cache_folder, outside_cache
+from goncho_md.index.cache import Memo, cache_folder, outside_cache, reports_cache
 from goncho_md.index.changes import Progress
 from goncho_md.index.database import BusyError
 from goncho_md.index.space import Index
@@ -221,7 +221,7 @@ class Indexes:
         self.close()
         inside = self._store.vault / CACHE
         folders = [] if files.first_link(self._store.vault, CACHE) else list(inside.glob("*"))
-        for folder in [*folders, outside_cache(self._store.vault)]:
+        for folder in [*folders, outside_cache(self._store.vault), reports_cache()]:
             for entry in list(folder.iterdir()) if folder == self.cache else [folder]:
                 if entry.name != ".gitignore":
                     files.remove_all(entry)
