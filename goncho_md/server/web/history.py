@@ -57,9 +57,11 @@ def entries(visit: Visit, limit: int) -> list[Entry]:
 
 
 def story(visit: Visit, vault: Memory, key: str, limit: int) -> list[Entry]:
-    with suppress(GitError):
+    try:
         return _told(visit, [(step, vault) for step in vault.history.story(key, limit=limit, scope=visit.scope)])
-    return []
+    except GitError as error:
+        visit.untold.add(str(error))
+        return []
 
 
 def _told(visit: Visit, steps: Sequence[tuple[Step, Memory]]) -> list[Entry]:

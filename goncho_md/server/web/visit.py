@@ -8,7 +8,7 @@ import hmac
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
@@ -35,6 +35,8 @@ class Visit:
     root: Path | None
     earlier: frozenset[str] = frozenset()
     """The newest commits before this request, which are not its own to offer an undo of."""
+    untold: set[str] = field(default_factory=set)
+    """Why git could not give the history. The page says so, and shows the rest."""
 
     @property
     def own_scope(self) -> str:
@@ -69,12 +71,14 @@ class Visit:
         """Newest first, each with its vault."""
         logs = []
         for vault in self.vaults:
-            with suppress(GitError):
+            try:
                 logs.append([(commit, vault) for commit in vault.history.log(limit=limit, scope=self.scope)])
+            except GitError as error:
+                self.untold.add(str(error))
         return list(heapq.merge(*logs, key=lambda pair: pair[0].at, reverse=True))[:limit]
 
     def render(self, name: str, status: int = 200, **values: Any) -> Response:
-        return render(self.request, name, status, **values)
+        return render(self.request, name, status, untold=sorted(self.untold), **values)
 
     def ask(self, question: str, why: str, *, yes: str, answer: str) -> Response:
         """A page that sends the same form again, with the field `answer` set."""
