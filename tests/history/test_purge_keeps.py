@@ -114,6 +114,26 @@ def test_the_target_goes_from_stashes_the_index_amended_commits_and_the_trash(me
     assert traces(mem.path, "zorblax") == []
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        "revert --no-edit HEAD; revert --no-edit HEAD",
+        "switch side; commit --allow-empty -m Other; merge --no-ff --log --no-edit main",
+        "switch side; commit --allow-empty -m Other; switch main; rebase side",
+        "switch side; cherry-pick -x main; reset --hard HEAD~; switch main",
+        "commit --amend -m Other; reflog expire --expire=now --all; gc",
+        "repack -a -d -b; multi-pack-index write; commit-graph write --reachable",
+    ],
+)
+def test_the_target_goes_from_what_plain_git_made_of_it(mem, commands):
+    git(mem.path, "branch", "side")
+    claim = mem.remember(SECRET)
+    for command in commands.split(";"):
+        git(mem.path, *command.split())
+    mem.history.purge(claim.id)
+    assert (traces(mem.path, "zorblax"), git(mem.path, "fsck", "--strict", "--no-dangling")) == ([], "")
+
+
 def test_a_staged_transcript_loses_the_turn_alone(mem):
     first, _ = mem.add_messages("chat", [Message("Ana", "zorblax"), Message("Bo", "Hello")])
     saved = read(mem, first.path)
