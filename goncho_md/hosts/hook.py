@@ -86,7 +86,7 @@ class Hook:
         return self._opening("", self._last_handoff())
 
     def _opening(self, query: str = "", more: str = "") -> Answer:
-        return _answer(self._pack(query, _START_TOKENS), self._topics(), more)
+        return _answer(self._pack(query, _START_TOKENS), self._topics(), advice.TEAM if self._memory.team else "", more)
 
     def _topics(self) -> str:
         from goncho_md.context.render import quote

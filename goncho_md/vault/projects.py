@@ -79,6 +79,8 @@ class Projects:
         identity = self._identify(root)
         known = self._known().values()
         names = [entry.name for entry in known if entry.shares(identity)]
+        if not names and len(known) == 1 and self._is_inside(root):
+            return tuple(entry.name for entry in known)  # a shallow fork has nothing else to be known by
         taken = next((entry for entry in known if entry.name.casefold() == identity.name.casefold()), None)
         if not (taken and (taken.remotes or taken.roots) and (identity.remotes or identity.roots)):
             names.append(taken.name if taken else identity.name)
@@ -106,7 +108,8 @@ class Projects:
         )
         # In a team's vault, each person adding their own fork's address would make plain git conflict.
         shared = old.shares(identity) and (repo := Repo.around(root)) and self._vault.is_relative_to(repo.top)
-        if shared or (identity.remotes <= old.remotes and identity.roots <= old.roots):
+        is_first = not self._known() and self._is_inside(root)
+        if not is_first and (shared or (identity.remotes <= old.remotes and identity.roots <= old.roots)):
             return []
         keys = {"remotes": sorted(old.remotes | identity.remotes), "roots": sorted(old.roots | identity.roots)}
         before = files.read_bytes(self._vault, path)
@@ -115,6 +118,10 @@ class Projects:
             return [Change(path, before, saved.encode(frontmatter.edit(saved.text, keys)))]
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+
+    def _is_inside(self, root: Path) -> bool:
+        repo = Repo.around(root)
+        return bool(repo and repo.top != self._vault and Repo.around(self._vault) == repo)
 
     def _identify(self, root: Path) -> Identity:
         repo = Repo.around(root)

@@ -1,7 +1,8 @@
 import asyncio
+import json
 
 import pytest
-from support import git, put, texts
+from support import cli, git, put, texts
 
 from goncho_md import AsyncMemory, Memory, Message, Toolbox
 from goncho_md.vault.settings import default_vault
@@ -72,6 +73,16 @@ def test_an_async_write_there_is_not_called_committed(team):
             return await asyncio.gather(mem.remember("Mine."), mem.remember("Ours.", scope="workspace"))
 
     assert [written.committed for written in asyncio.run(main())] == [True, False]
+
+
+def test_an_agent_is_told_of_it_while_it_is_trusted(run, team, project):
+    def told(session):
+        event = {"hook_event_name": "SessionStart", "session_id": session, "cwd": str(project)}
+        return cli("hook", input=json.dumps(event)).stdout
+
+    assert "goncho-md share" in told("one")
+    run("trust", "--remove")
+    assert "goncho-md share" not in told("two")
 
 
 def test_trust_names_the_remedy_where_there_is_no_vault(run, project, monkeypatch):

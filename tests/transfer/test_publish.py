@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -239,6 +240,23 @@ def test_a_fresh_clone_fails_on_a_stale_claim_or_an_outdated_block_and_not_on_a_
     in_ci(0)
     run("verify", "memory")
     run("verify", f"memory/{fact['path']}")
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_shallow_fork_under_another_name_has_the_same_memory(run, say, project, tmp_path, monkeypatch, is_new):
+    if is_new:  # it has no commit yet to be known by
+        git(tmp_path, "init", "--quiet", "new")
+        monkeypatch.chdir(tmp_path / "new")
+        run("init", "memory")
+        say(RULE)
+    run("publish")
+    git(".", "add", "--all")
+    git(".", "commit", "--quiet", "--message", "Publish")
+    git(tmp_path, "clone", "--quiet", "--depth=1", Path.cwd().as_uri(), "fork")
+    monkeypatch.chdir(tmp_path / "fork")
+    git(".", "remote", "set-url", "origin", "https://example.com/ben/fork.git")
+    run("publish", "--check")
+    assert RULE in Path("AGENTS.md").read_text()
 
 
 @pytest.mark.parametrize("has_vault", [True, False])
