@@ -73,6 +73,11 @@ class Repo(NamedTuple):
         """One with no working folder. Git does not look for another above it."""
         return cls(folder, folder, folder)
 
+    @property
+    def home(self) -> Path:
+        """The main working folder, which is the same for all worktrees."""
+        return self.common_dir.parent if self.common_dir.name == ".git" else self.top
+
     def exists(self) -> bool:
         return (self.git_dir / "HEAD").is_file()
 

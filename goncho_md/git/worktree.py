@@ -41,6 +41,12 @@ def submodules(repo: Repo, under: Sequence[str]) -> list[str]:
     return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
 
 
+def overlooked(repo: Repo, under: Sequence[str]) -> list[str]:
+    """The files on disk whose edits `changed` misses, as they are marked assume-unchanged or skip-worktree."""
+    marked = (entry[2:] for entry in _listed(repo, "ls-files", "-v", under=under) if entry[0] in "hsS")
+    return [path for path in marked if (repo.top / path).is_file()]
+
+
 def outside_sparse_checkout(repo: Repo, under: Sequence[str]) -> list[str]:
     """The files that git has, but keeps off the disk. Most clones have no list of those, which spares a process."""
     if not (repo.git_dir / "info" / "sparse-checkout").exists():

@@ -51,6 +51,11 @@ def _passed_over(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
         if any(folder.holds(path) for folder in folders):
             message = "Git ignores this, so it is never committed. Add it to `ignore`, or mend .gitignore."
             yield Problem(path, 1, message)
+    marked = (name.removeprefix(store.prefix) for name in worktree.overlooked(repo, places))
+    notes = {path: store.read(path) for path in marked if any(folder.holds(path) for folder in folders)}
+    for path in store.committer.differing(notes) if notes else ():
+        remedy = "Run `git update-index` on it with `--no-assume-unchanged`, and then with `--no-skip-worktree`."
+        yield Problem(path, 1, f"Git is told to overlook this file, so its edits are not committed. {remedy}")
     for path in (name.removeprefix(store.prefix) for name in worktree.submodules(repo, places)):
         if not (store.vault / path / ".git").exists():
             remedy = "Run `git rm --cached` on it, and commit that."

@@ -63,6 +63,4 @@ def _place_of(mark: Path) -> bytes:
 
 def _home_of(folder: Path) -> Path:
     repo = Repo.around(folder.resolve())
-    if repo is None:
-        return folder.resolve()
-    return repo.common_dir.parent if repo.common_dir.name == ".git" else repo.top
+    return repo.home if repo else folder.resolve()

@@ -10,8 +10,8 @@ from typing import Any
 from goncho_md.access.target import Target
 from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.git import log
 from goncho_md.git.objects import file_at
-from goncho_md.git.repo import literal
 from goncho_md.memories.messages import forget_turn
 from goncho_md.memories.retiring import retire_lines, retirement, supersede
 from goncho_md.model import Record, ReviewItem
@@ -179,8 +179,8 @@ def _as_kept(writer: Writer, question: Target, path: str) -> bytes | None:
     if writer.store.repo is None:
         return None
     committer = writer.store.committer
-    commits = committer.repo.ask("rev-list", "HEAD", "--", literal(committer.prefix + question.record.path))
-    return file_at(committer.repo, commits.split()[-1], committer.prefix + path) if commits else None
+    commits = log.ids(committer.repo, paths=[committer.prefix + question.record.path])
+    return file_at(committer.repo, commits[-1], committer.prefix + path) if commits else None
 
 
 def _derived(

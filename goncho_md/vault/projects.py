@@ -47,7 +47,7 @@ def identify(root: Path) -> Identity:
     repo = Repo.around(root)
     if repo is None:
         return Identity(root.name or "project")
-    name = repo.common_dir.parent.name if repo.common_dir.name == ".git" else repo.top.name
+    name = repo.home.name
     remotes: list[str] = []
     shallow = repo.shallow()
     roots = set(() if shallow else log.roots(repo))
@@ -58,7 +58,7 @@ def identify(root: Path) -> Identity:
                 remotes.insert(0 if remote == "origin" else len(remotes), f"{found[1]}/{found[2]}".lower())
         elif shallow:
             # A shallow clone has no root commit, but its source on this disk does.
-            source = Repo.around(local) if (local / ".git").exists() else Repo(local, local, local)
+            source = Repo.around(local) if (local / ".git").exists() else Repo.bare(local)
             roots.update(log.roots(source) if source and source.exists() else ())
     return Identity(
         remotes[0].rpartition("/")[2] if remotes else name or "project", frozenset(remotes), frozenset(roots)

@@ -23,6 +23,9 @@ READS = {
     "snapshots": lambda mem, claim, root: mem.history.snapshots(),
     "rollback": lambda mem, claim, root: mem.history.rollback("before", dry_run=True),
     "status": lambda mem, claim, root: mem.status(),
+    "verify": lambda mem, claim, root: [
+        "stale" if report.verdict == "stale" else report for report in mem.verify(root, id=claim)
+    ],
 }
 
 
@@ -92,3 +95,5 @@ def test_only_the_git_package_starts_git():
     sources = {file: file.read_text(encoding="utf-8") for file in (CHECKOUT / "goncho_md").rglob("*.py")}
     starters = [file for file, text in sources.items() if re.search(r"subprocess|os\.(system|popen|exec|spawn)", text)]
     assert {file.parent.name for file in starters if re.search(r'"git[" ]', sources[file])} == {"git"}
+    spell_it_out = [file for file, text in sources.items() if re.search(r"repo\.(run|text|output|call|ask)\(", text)]
+    assert {file.parent.name for file in spell_it_out} == {"git"}

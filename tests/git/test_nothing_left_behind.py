@@ -81,6 +81,14 @@ def test_a_write_during_a_git_pull_that_fails_comes_back(laptop, desktop, home, 
     assert_sound(laptop)
 
 
+def hidden_by(flag):
+    def edit(vault):
+        git(vault, "update-index", flag, NOTE)
+        put(vault, NOTE, "Walruses dive.\n")
+
+    return edit
+
+
 def nested(vault):
     git(put(vault, f"{NOTES}/plan/a.md", "Walruses dive.\n").parent, "init", "--quiet")
 
@@ -96,6 +104,8 @@ WITHHELD = {
     "stray": lambda vault: put(vault, "plan.md", "Walruses dive.\n"),
     "ignored": ignored,
     "nested": nested,
+    "assume-unchanged": hidden_by("--assume-unchanged"),
+    "skip-worktree": hidden_by("--skip-worktree"),
 }
 
 
