@@ -70,6 +70,10 @@ def standing(visible: Visible, limit: int) -> Rows:
     return visible.select(_COLUMNS, own, [visible.view.rights.peer], f"ORDER BY +p.time DESC, f.path LIMIT {limit}")
 
 
+def without_handoffs(view: View) -> View:
+    return view._replace(narrowing=(*view.narrowing, ("+f.kind != 'handoff'",)))
+
+
 def at(visible: Visible, places: Sequence[tuple[int, int]]) -> Rows:
     """A place is a file's number and a position in it."""
     return visible.select(_COLUMNS, _AT_PLACES, (json.dumps(places),)) if places else []

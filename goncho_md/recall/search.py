@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -49,21 +50,33 @@ class Search(NamedTuple):
 
 
 def recall(spaces: Sequence[Visible], models: Models, search: Search) -> Trace:
+    """Old handoffs repeat the words of many tasks, so a pack gets them only if nothing else bears on its own."""
+    if not search.for_pack or spaces[0].view.kinds is not None:
+        return _recall(spaces, models, search, handoffs=True)
+    trace = _recall(spaces, models, search, handoffs=False)
+    if trace.hits or not any(visible.only("handoff").counts() for visible in spaces):
+        return trace
+    return replace(_recall(spaces, models, search, handoffs=True), near=trace.near)
+
+
+def _recall(spaces: Sequence[Visible], models: Models, search: Search, *, handoffs: bool) -> Trace:
     """A search is many queries. A passage that another process replaces between two of them is lost to both."""
     for _ in range(_ATTEMPTS):
         before = [visible.index.meta() for visible in spaces]
-        trace, is_whole = _attempt(spaces, models, search)
+        trace, is_whole = _attempt(spaces, models, search, handoffs)
         if is_whole or before == [visible.index.meta() for visible in spaces]:
             break
     return trace
 
 
-def _attempt(spaces: Sequence[Visible], models: Models, search: Search) -> tuple[Trace, bool]:
+def _attempt(spaces: Sequence[Visible], models: Models, search: Search, handoffs: bool) -> tuple[Trace, bool]:
     """The trace, and whether it has hits and lost none."""
     if unknown := set(search.weights or ()) - set(signals.SIGNALS):
         raise InputError(f"There is no signal {min(unknown)!r}. Use: {', '.join(signals.SIGNALS)}.")
     weights = {**signals.SIGNALS, **(search.weights or {})}
     query = read_query(search.text, spaces[0].view, search.now, operators=not search.for_pack)
+    if not handoffs:
+        query = query._replace(view=candidates.without_handoffs(query.view))
     mode = models.mode()
     trouble: list[str] = []
     likeness: Sequence[Likeness] = ()

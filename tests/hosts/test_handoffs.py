@@ -135,3 +135,13 @@ def test_a_purged_claim_leaves_the_handoff_of_its_session(sessions, project, tmp
         sessions.mem.history.purge(claim.id)
     assert "Tidy the exporter" in sessions.start()
     assert "Quillfeather" not in git(sessions.mem.path, "log", "-p")
+
+
+@pytest.mark.parametrize("count", [12, 250])
+def test_old_handoffs_take_no_claims_place(mem, project, count):
+    mem.remember("The invoice export runs at night, and the warehouse reads its file.", root=project)
+    with mem.batch():
+        for number in range(count):
+            mem.handoffs.save(f"s{number}", f"Asked: Fix the failing invoice export test for otter {number}.")
+    assert [item.kind for item in mem.context("Fix the failing invoice export test", root=project).items] == ["claim"]
+    assert {item.kind for item in mem.context("otter", root=project).items} == {"handoff"}
