@@ -22,6 +22,7 @@ from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter
 from goncho_md.text.words import is_restated
 from goncho_md.trust.waivers import waived
+from goncho_md.trust.withdrawn import Withdrawn
 from goncho_md.vault.kinds import kind_at
 from goncho_md.verify.records import Inspection, ran_out
 from goncho_md.verify.verifier import still_cited
@@ -42,6 +43,7 @@ _OMISSIONS: dict[PackReason, str] = {
     "was-stale": "stale when last checked",
     "other-branch": "not on this branch",
 }
+_WITHDRAWN: dict[str, PackReason] = {"forgotten": "forgotten", "rejected": "rejected"}
 
 _Key = tuple[str, int, str]
 
@@ -81,6 +83,7 @@ class Packer:
         self._labels = Labels(reader, offered, request.now, by_project=not self._has_project)
         self._conflicts = cautions.conflicts(request.spaces)
         self._clashes = cautions.clashes(request.spaces)
+        self._withdrawn = Withdrawn(request.spaces)
         self.budget = Budget(request.max_tokens, request.count_tokens)
         self.budget.reserve(render.shared_facts(self._labels.shared))
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
@@ -127,6 +130,7 @@ class Packer:
         if bare and self._needs_label(record):
             return False
         sound = self._sound_part(record, quiet or kind_at(record.path).tells_of_past)
+        sound = sound and self._not_withdrawn(record, sound)
         if sound is None:
             self._settled.add(key)
             return True
@@ -153,6 +157,8 @@ class Packer:
             return False
         if _key(record) in self._settled or record.id in self._titles or not record.readable:
             return True
+        if self._withdrawn.left_of(record)[1]:
+            return True
         report = self._report(record)
         line = render.titled(record, report)
         if not (report.elsewhere or known(line) or (known(record.text) and not self._needs_label(record))):
@@ -161,6 +167,14 @@ class Packer:
             self._titles[record.id] = PackItem(record.id, record.kind, record.path, record.line, line, report.verdict)
         self._omitted.pop(_key(record), None)
         return True
+
+    def _not_withdrawn(self, record: Record, sound: Record) -> Record | None:
+        left, claim = self._withdrawn.left_of(sound)
+        if claim is None or left.text.strip():
+            return left
+        self.leave_out(record, _WITHDRAWN.get(claim.status, "superseded"))
+        del self._omitted[_key(record)]
+        return None
 
     def _needs_label(self, record: Record) -> bool:
         report = self._report(record)

@@ -15,6 +15,7 @@ from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
 from goncho_md.memories.pages import put_page
 from goncho_md.model import Record, Written
+from goncho_md.trust.withdrawn import Withdrawn
 from goncho_md.vault import dates
 from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.projects import resolve_root
@@ -86,7 +87,7 @@ class Handoffs:
             peer = self._reader.peer
             project = self._reader.projects.name(folder)
             identity = derived_id("handoff", session, peer or "", body, dates.stamp(at)) if at else new_id()
-            for latest in [] if at else self.load(root=root):
+            for latest in [] if at else self.load(session):
                 if (latest.session, latest.text, latest.peer, latest.project) == (session, body, peer, project):
                     identity = latest.id
             keys |= {"created": dates.stamp(at) if at else dates.precise(), "session": session}
@@ -107,4 +108,5 @@ class Handoffs:
         found = handoffs.records(shared_or=self._reader.peer, order="newest")
         if found[1:]:
             found.sort(key=Checkout.at(resolve_root(root)).rank)
-        return found[:limit] if limit >= 0 else found
+        withdrawn = Withdrawn(self._reader.visible("all", root))
+        return [withdrawn.left_of(handoff)[0] for handoff in (found[:limit] if limit >= 0 else found)]

@@ -37,6 +37,12 @@ class Fact(NamedTuple):
         dropped = before - after if correction else frozenset()
         return cls(tuple(filter(None, map(_words, gone))), (names - after) or dropped, after - before)
 
+    @classmethod
+    def unlike(cls, correction: str) -> Fact:
+        """One whose own words are not known: whatever is near to its correction, and yet does not say that."""
+        words = _words(correction)
+        return cls(tuple(filter(None, map(_words, _sentences(correction)))), words, words)
+
     def is_in(self, sentence: str, loosely: bool) -> bool:
         words = _words(sentence)
         if self.added and self.added <= words:

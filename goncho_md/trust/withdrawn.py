@@ -1,0 +1,79 @@
+"""A fact that was corrected or removed is still in the conversations that it came from. They are served without it."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from goncho_md.index import withdrawn
+from goncho_md.index.visible import Visible
+from goncho_md.model import Record
+from goncho_md.text.echoes import Fact, without
+
+KINDS = ("message", "handoff", "summary")
+"""Those that repeat what was said."""
+
+_LOOKED_FOR_EVERYWHERE = 200
+
+
+class Withdrawn:
+    def __init__(self, spaces: Sequence[Visible]) -> None:
+        self._spaces = spaces
+        self._facts: dict[str, Fact] = {}
+
+    def left_of(self, record: Record) -> tuple[Record, Record | None]:
+        """What may be served of it, which can be no text, and a claim that was taken out."""
+        text, cause = record.text, None
+        for claim, loosely in self._repeated_in(record) if record.kind in KINDS else ():
+            if (left := without(text, [self._fact(claim)], loosely)) != text:
+                text, cause = left, claim
+        return (replace(record, text=text, hash="") if cause else record), cause
+
+    def _repeated_in(self, record: Record) -> Iterator[tuple[Record, bool]]:
+        """The claims that it may repeat, and whether it may do so in other words."""
+        yield from ((claim, True) for claim in self._revised if record.id in claim.evidence)
+        saved = record.fields.get("saved", "").split(",")
+        # An agent or a tool may have had it from memory. A person who says it elsewhere speaks for themselves.
+        is_secondhand = record.kind == "handoff" or record.role in ("assistant", "tool")
+        for number, claim in enumerate(self._ended):
+            is_its_source = record.session and record.session in self._sessions[claim.id]
+            if record.id in claim.evidence or claim.id in saved or (is_its_source and record.kind != "message"):
+                yield claim, True
+            elif claim.peer not in (None, record.peer):
+                continue
+            elif (is_its_source and not _is_said_again(claim, record)) or (
+                is_secondhand and number < _LOOKED_FOR_EVERYWHERE
+            ):
+                yield claim, False
+
+    def _fact(self, claim: Record) -> Fact:
+        if claim.id not in self._facts:
+            if any(claim is one for one in self._revised):
+                self._facts[claim.id] = Fact.unlike(claim.text)
+            else:
+                by = claim.superseded_by
+                successors = (one for visible in self._spaces if by for one in visible.regardless().records(id=by))
+                self._facts[claim.id] = Fact.of(claim.text, " ".join(one.text for one in successors))
+        return self._facts[claim.id]
+
+    @cached_property
+    def _ended(self) -> list[Record]:
+        return [claim for visible in self._spaces for claim in withdrawn.ended(visible)]
+
+    @cached_property
+    def _revised(self) -> list[Record]:
+        ended = {claim.id for claim in self._ended}
+        return [claim for visible in self._spaces for claim in withdrawn.revised(visible) if claim.id not in ended]
+
+    @cached_property
+    def _sessions(self) -> dict[str, set[str | None]]:
+        """Those in which each claim was saved, or that have its evidence."""
+        turns = {turn for claim in self._ended for turn in claim.evidence}
+        of_turn = ChainMap(*(withdrawn.sessions_of(visible, turns) for visible in self._spaces))
+        return {claim.id: {claim.session, *map(of_turn.get, claim.evidence)} for claim in self._ended}
+
+
+def _is_said_again(claim: Record, record: Record) -> bool:
+    return bool(claim.valid_until and record.created and record.created.replace(microsecond=0) > claim.valid_until)
