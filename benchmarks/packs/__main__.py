@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.packs import coding, preferences
+from benchmarks.packs import coding, hooks, preferences
 from benchmarks.trust.labelled import table
 from benchmarks.verify.labelled import SPLITS
 
@@ -13,6 +13,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds prefeval/")
     parser.add_argument("--clones", type=Path, help="holds a clone OWNER+NAME of each repository that has prompts")
     parser.add_argument("--splits", nargs="+", choices=SPLITS, default=SPLITS)
+    parser.add_argument("--sizes", nargs="*", type=int, default=hooks.SIZES, help="numbers of notes, for the hook")
+    parser.add_argument("--retrieval", choices=("lexical", "hybrid"), default="hybrid", help="for the hook")
     parser.add_argument("--work", type=Path, default=Path(__file__).parents[1] / "out" / "packs")
     given = parser.parse_args()
     if given.clones:
@@ -21,7 +23,13 @@ def main() -> None:
             for split in given.splits
             for mode in ("lexical", "hybrid")
         ]
-        print(table(["Prompts", "Retrieval", "Wanted notes served", "Off topic", "Follow-ups with nothing"], rows))
+        print(table(["Prompts", "Retrieval", "Wanted, in full", "Or listed", "Off topic", "Quiet follow-ups"], rows))
+        rows = [
+            [split, *hooks.row(split, given.retrieval, size, given.clones, given.work)]
+            for split in given.splits
+            for size in given.sizes
+        ]
+        print(table(["Prompts", *hooks.HEADER], rows))
     if given.data:
         budgets = {"lexical": 2000, "hybrid": 400}
         rows = [

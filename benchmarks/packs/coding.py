@@ -23,6 +23,7 @@ _TOKENS = 700
 class Served:
     prompt: dict[str, Any]
     shown: list[str]
+    listed: list[str]
 
 
 def cases(split: str, clones: Path, work: Path) -> Iterator[tuple[Path, Path, dict[str, str], list[dict[str, Any]]]]:
@@ -54,14 +55,15 @@ def serve(split: str, mode: str, clones: Path, work: Path) -> Iterator[Served]:
             memory.sync()
             memory.verify(project)  # so that no pack runs out of time on a cold repository
             for prompt in prompts:
-                pack = memory.context(prompt["text"], _TOKENS, root=project)
+                pack = memory.context(prompt["text"], _TOKENS, root=project, titles=True)
                 keys = dict.fromkeys(shown.id for shown in (*pack.items, *pack.warnings))
-                yield Served(prompt, [ids[key] for key in keys if key in ids])
+                yield Served(prompt, [ids[key] for key in keys if key in ids], [ids[title.id] for title in pack.titles])
 
 
 def row(served: Sequence[Served]) -> list[str]:
-    """Wanted notes served, what is shown off topic, and follow-ups that get nothing."""
+    """Wanted notes in full, those in full or listed, full texts off topic, and follow-ups that get nothing."""
     wanted = [key in one.shown for one in served for key in one.prompt["wanted"]]
+    listed = [key in one.shown + one.listed for one in served for key in one.prompt["wanted"]]
     off = [key not in one.prompt["wanted"] + one.prompt["related"] for one in served for key in one.shown]
-    quiet = [not one.shown for one in served if one.prompt["kind"] == "followup"]
-    return [share(sum(results), len(results), 0) for results in (wanted, off, quiet)]
+    quiet = [not (one.shown or one.listed) for one in served if one.prompt["kind"] == "followup"]
+    return [share(sum(results), len(results), 0) for results in (wanted, listed, off, quiet)]

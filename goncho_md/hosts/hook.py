@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,22 +13,25 @@ from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
 from goncho_md.hosts.capturing import EVENTS
 from goncho_md.hosts.events import Answer, Event, read_event, reply
-from goncho_md.hosts.told import Told
+from goncho_md.hosts.nesting import also_about, enclosing
+from goncho_md.hosts.told import Known, Told
 from goncho_md.memory import Memory
 from goncho_md.model import Pack
 from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line
+from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
 from goncho_md.vault.spool import Spool
 
 __all__ = ["EVENTS", "Hook", "project_folder"]
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.
-_START_TOKENS = 1500
+_START_TOKENS = 2200
+_LEAST_AT_START = 1200
 _PROMPT_TOKENS = 700
 _ACTION_TOKENS = 400
 _HANDOFF_CHARACTERS = 2400
-_TOPICS_CHARACTERS = 500
+_ALL_RULES = 100_000
 _CUE_CHARACTERS = 4000
 _ABANDONED_HOURS = 6
 _RESUMABLE_HOURS = 30 * 24
@@ -80,22 +83,17 @@ class Hook:
         source = self._event.source
         self._told.start()
         self._note_branch()
-        if not self._wants_handoff:
-            reflecting = advice.AFTER_COMPACTION if self._reflect and source == "compact" else ""
+        self._state.add("rules", [*self._rules()])
+        if source == "resume":
+            return _answer(self._packs(" ".join(self._state.read("prompt")[-2:])))
+        if source == "compact":
+            reflecting = advice.AFTER_COMPACTION if self._reflect else ""
             return self._opening(" ".join(self._state.read("prompt")[-2:]), reflecting)
         return self._opening("", self._last_handoff())
 
     def _opening(self, query: str = "", more: str = "") -> Answer:
-        return _answer(self._pack(query, _START_TOKENS), self._topics(), advice.TEAM if self._memory.team else "", more)
-
-    def _topics(self) -> str:
-        from goncho_md.context.render import quote
-
-        if self._told.read("topics") or not (topics := self._memory.topics(root=self._root)):
-            return ""
-        self._told.add("topics", True)
-        listed = ", ".join(f"{name} ({count})" if count > 1 else name for name, count in topics.items())
-        return f"## Topics in memory (goncho_context has more on each)\n{quote(one_line(listed, _TOPICS_CHARACTERS))}"
+        tokens = max(_START_TOKENS - count_tokens(more), _LEAST_AT_START)
+        return _answer([self._told.pack(partial(self._memory.overview, query, tokens, root=self._root))], more)
 
     def _last_handoff(self) -> str:
         found = self._memory.handoffs.load(root=self._place) if self._place else []
@@ -167,7 +165,7 @@ class Hook:
             self._state.add(
                 "request", *({"words": words, "at": now, "root": str(self._root or "")} for words in cue.said)
             )
-        return _answer(self._pack(prompt, _PROMPT_TOKENS), advice.CUES[cue.kind] if cue else "")
+        return _answer(self._packs(prompt), advice.CUES[cue.kind] if cue else "")
 
     def _tool(self) -> Answer:
         event = self._event
@@ -181,13 +179,17 @@ class Hook:
         if event.tool.endswith("goncho_remember"):
             self._state.add("saving", str(event.arguments.get("content") or ""))
             self._state.add("remembering", *self._state.read("asked at")[-1:])
+        if event.tool.endswith(("goncho_remember", "goncho_review")) or "goncho-md" in event.command:
+            self._state.add("may pin", *self._state.read("asked at")[-1:] or [""])
+            if not self._state.read("rules"):
+                self._state.add("rules", [*self._rules()])
         if "goncho_" in event.tool:
             return Answer()
-        pack = None
-        if files or event.command:
-            build = partial(self._memory.context_for, files, event.command, _ACTION_TOKENS, root=self._root)
-            pack = self._told.pack(lambda known: build(known=known, repair=advice.HOW_TO_REPAIR))
-        return _answer(pack, self._dead_ends())
+        asked = [(self._root, event.command)] if files or event.command else []
+        asked += [(other, "") for other in also_about(self._root, files)]
+        about = partial(self._memory.context_for, files, max_tokens=_ACTION_TOKENS, titles=True)
+        packs = [self._told.pack(partial(about, command, root=root)) for root, command in asked]
+        return _answer(packs, self._dead_ends())
 
     def _dead_ends(self) -> str:
         from goncho_md.context.render import quote
@@ -210,7 +212,21 @@ class Hook:
         if self._reflect and is_due and self._event.attended and not self._event.continued:
             self._state.add("reflected", prompts)
             return Answer(go_on=advice.REFLECT)
-        return Answer(notice=self._saved())
+        return Answer(notice="\n".join(filter(None, [self._pinned(), self._saved()])))
+
+    def _rules(self) -> dict[str, str]:
+        pack = self._memory.context("", _ALL_RULES, root=self._root)
+        return {item.id: item.text for item in pack.items if item.kind != "front"}
+
+    def _pinned(self) -> str:
+        """A rule steers every later session, so the user is shown each new one, however it came to be pinned."""
+        if (self._state.read("asked at") or [""])[-1] not in self._state.read("may pin"):
+            return ""
+        seen = {key for keys in self._state.read("rules") for key in keys}
+        new = {key: text for key, text in self._rules().items() if key not in seen}
+        self._state.add("rules", [*new])
+        self._state.add("shown", *new)
+        return "\n".join(f"Memory: pinned the rule “{one_line(text, 160)}”" for text in new.values())
 
     def _saved(self) -> str:
         """What this turn has really saved. A call can be refused, or repeat what is there."""
@@ -232,10 +248,20 @@ class Hook:
         self._exchange("push")
         return Answer()
 
-    def _pack(self, query: str, tokens: int) -> Pack | None:
-        return self._told.pack(
-            lambda known: self._memory.context(query, tokens, root=self._root, known=known, repair=advice.HOW_TO_REPAIR)
-        )
+    def _packs(self, prompt: str) -> list[Pack | None]:
+        """In a submodule, what the enclosing project says of it comes too."""
+        find = partial(self._memory.context, prompt, titles=True)
+        packs = [self._told.pack(partial(find, _PROMPT_TOKENS, root=self._root))]
+        if self._root and (outer := enclosing(self._root)):
+            name = self._root.name
+
+            def of_submodule(known: Known, repair: str) -> Pack:
+                return find(
+                    _ACTION_TOKENS, root=outer, known=lambda text: name not in text or known(text), repair=repair
+                )
+
+            packs.append(self._told.pack(of_submodule))
+        return packs
 
     def _exchange(self, command: str) -> None:
         if self._sync:
@@ -252,11 +278,14 @@ def project_folder(event: Event) -> Path:
     return event.started_in if event.started_in and has_left else event.folder
 
 
-def _answer(pack: Pack | None, *more: str) -> Answer:
-    context = "\n".join(filter(None, [pack.text if pack else "", *more]))
-    if pack is None:
-        return Answer(context)
-    kinds = [warning.kind for warning in pack.warnings]
-    counts = {"recalled": len(pack.items), "stale": kinds.count("stale")}
+def _answer(found: Sequence[Pack | None], *more: str) -> Answer:
+    packs = [pack for pack in found if pack]
+    counts = {
+        "recalled": sum(len(pack.items) for pack in packs),
+        "listed": sum(len(pack.titles) for pack in packs),
+        "stale": sum(warning.kind == "stale" for pack in packs for warning in pack.warnings),
+    }
     done = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-    return Answer(context, f"Memory: {done}." if done else "")
+    unfit = [one.message for pack in packs for one in pack.warnings if one.kind == "degraded" and one.id]
+    context = "\n".join(filter(None, [*(pack.text for pack in packs), *more]))
+    return Answer(context, " ".join([f"Memory: {done or 'nothing recalled'}.", *unfit]) if done or unfit else "")

@@ -10,6 +10,7 @@ from typing import Any
 
 from goncho_md.context.excerpts import CUT
 from goncho_md.hosts import caller
+from goncho_md.hosts.advice import HOW_TO_REPAIR
 from goncho_md.hosts.events import Event
 from goncho_md.model import Pack
 from goncho_md.text.statements import blocks, plain, statements
@@ -46,8 +47,8 @@ class Told:
     def give(self, text: str) -> None:
         self.add("given", _mark(text))
 
-    def pack(self, build: Callable[[Known], Pack]) -> Pack | None:
-        """The pack without what is known, or None if nothing is left of it."""
+    def pack(self, build: Callable[..., Pack]) -> Pack | None:
+        """The pack without what is known, or None if nothing is left of it. `build` takes `known` and `repair`."""
         given = set(self.read("given"))
         offered: list[str] = []
         doubts = Counter(self.read("stale")) - Counter(self.read("sound"))
@@ -63,8 +64,8 @@ class Told:
                 return text in doubts
             return _mark(text) in given or all(_mark(block) in self._instructions for block in blocks(text) or [text])
 
-        pack = build(known)
-        if not (pack.items or pack.warnings):
+        pack = build(known=known, repair="" if self.read("advised") else HOW_TO_REPAIR)
+        if not (pack.items or pack.titles or pack.warnings):
             return None
         from goncho_md.context.render import label
 
@@ -78,7 +79,10 @@ class Told:
         # An item that was cut to fit is known by its whole text, or a part of it would come with every prompt.
         kept = [max(text.split(CUT), key=len).strip()[-200:] for text in said if text not in offered]
         self.add("given", *map(_mark, said + [text for text in offered if any(piece in text for piece in kept)]))
-        return pack if said or stale else None
+        self.add("given", *(_mark(title.text) for title in pack.titles))
+        if HOW_TO_REPAIR in pack.text:
+            self.add("advised", True)
+        return pack if said or stale or pack.titles else None
 
     @cached_property
     def _instructions(self) -> set[str]:

@@ -30,8 +30,8 @@ def commits(vault):
 
 def test_a_session_is_told_a_thing_once_until_it_is_compacted(mem, vault, fire):
     put(vault, FRONT, "- Answer in plain English.\n")
-    mem.remember("Deploys go through Helm.")
     assert "plain English" in fire("SessionStart", source="startup")
+    mem.remember("Deploys go through Helm.")
     told = fire("UserPromptSubmit", prompt="how do we deploy?")
     assert "Helm" in told and "plain English" not in told
     assert fire("UserPromptSubmit", prompt="deploy it") == ""

@@ -67,14 +67,61 @@ def test_the_user_is_told_in_one_line_what_was_recalled(mem, project, fire):
     assert f"STALE · {stale.id}" in told(answer) and told(answer).count("goncho_review") == 1
 
 
-def test_a_conversation_and_each_subagent_start_with_the_front_page_and_the_topics(mem, fire):
+def test_every_start_has_the_rules_and_a_view_of_memory_and_no_title_comes_twice(mem, fire):
     put(mem.path, mem.front_page, "- Answer briefly.\n")
-    for text in ("Invoices are sent nightly.", "An invoice is never edited.", "Logs go to Loki."):
-        mem.remember(text)
-    for answer in (fire("SessionStart", source="startup"), fire("SubagentStart", agent_id="a1")):
-        assert all(part in told(answer) for part in ("Answer briefly", "(2), Loki"))
-        assert "nightly" not in told(answer)
+    mem.remember("Never push without asking.", pinned=True)
+    for number in range(200):
+        text = f"Job j{number} runs nightly, and it mails a long report to whoever is on call that week."
+        put(mem.path, f"profiles/default/claims/{number}.md", f"---\ntitle: Task t{number} report\n---\n{text}\n")
+    starts = [fire("SessionStart", source=source) for source in ("startup", "compact", "clear")]
+    for answer in (*starts, fire("SubagentStart", agent_id="a1")):
+        assert all(part in told(answer) for part in ("Never push", "Answer briefly", "Task t99 report"))
+        assert "whoever" not in told(answer) and len(told(answer)) < 10_000
     assert fire("SessionStart", source="resume") == {}
+    answer = told(fire("UserPromptSubmit", prompt="why did j99 t99 fail"))
+    assert "Task t99" not in answer and "Never push" not in answer
+
+
+def test_the_user_sees_each_rule_that_is_pinned_and_one_that_does_not_fit(mem, fire):
+    mem.remember("Mind the gap. " * 900, pinned=True)
+    old = mem.remember("Never push without asking.")
+    assert "No room for 1 of the pinned rules" in fire("SessionStart", source="startup")["systemMessage"]
+    fire("UserPromptSubmit", prompt="make that a rule")
+    fire("PreToolUse", tool_name="Bash", tool_input={"command": f"goncho-md update {old.id} --pin"})
+    mem.update(old.id, pinned=True)
+    assert fire("Stop") == {"systemMessage": "Memory: pinned the rule “Never push without asking.”"}
+    assert fire("Stop") == {}
+
+
+def test_how_to_repair_is_said_once_in_a_conversation(mem, project, fire):
+    project.commit({"pay.py": "X = 1\n", "log.py": "Y = 2\n"})
+    mem.remember("Billing lives in `pay.py`.", root=project)
+    mem.remember("Tracing is set up by `log.py`.", root=project)
+    project.commit({"pay.py": None, "log.py": None})
+    answers = [told(fire("UserPromptSubmit", prompt=word)) for word in ("billing", "tracing")]
+    assert [("STALE" in one, "goncho_review" in one) for one in answers] == [(True, True), (True, False)]
+
+
+def test_from_a_plain_folder_a_file_brings_its_own_projects_memory_unless_that_is_off(mem, project):
+    project.commit({"pay.py": "X = 1\n"})
+    mem.remember("`pay.py` rounds down.", root=project)
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(project.path / "pay.py")}}
+    assert "rounds down" in hook(mem.path, project.path.parent, "PreToolUse", **read)
+    cli("off", cwd=project)
+    assert hook(mem.path, project.path.parent, "PreToolUse", agent_id="a1", **read) == ""
+
+
+@pytest.mark.parametrize("is_submodule", [True, False])
+def test_a_submodule_gets_what_the_enclosing_project_says_of_it_and_no_more(mem, project, fire, is_submodule):
+    project.commit({".gitmodules": '[submodule "codec"]\n\tpath = libs/codec\n' * is_submodule})
+    inner = project.path / "libs" / "codec"
+    put(inner, "bits.py", "X = 1\n")
+    git(inner, "init", "-q")
+    mem.remember("Byte order in `libs/codec/bits.py` is fixed by the firmware.", root=project)
+    mem.remember("For the scanner, byte order is a setting of the shop.", root=project)
+    asked = told(fire("UserPromptSubmit", root=inner, prompt="byte order"))
+    read = told(fire("PreToolUse", root=inner, agent_id="a1", tool_name="Read", tool_input={"file_path": "bits.py"}))
+    assert ("firmware" in asked, "firmware" in read, "scanner" in asked) == (is_submodule, is_submodule, False)
 
 
 def test_a_file_and_a_command_bring_up_their_memories_once_for_each_agent(mem, project, fire):

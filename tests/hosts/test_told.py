@@ -74,8 +74,10 @@ def test_only_what_this_host_loads_is_withheld(tell, project, host, files, is_gi
     assert (FACT in tell(host=host)) == is_given
 
 
-def test_a_line_added_since_the_start_was_never_loaded(tell, project):
+def test_a_line_added_since_the_start_was_never_loaded(mem, tell, project):
+    mem.forget(mem.search("squash")[0].id)
     tell("SessionStart", source="startup")
+    mem.remember(FACT, root=project)
     put(project, "CLAUDE.md", FACT)
     assert FACT in tell()
     assert FACT in tell("SessionStart", source="compact")
