@@ -137,7 +137,8 @@ class Packer:
         if not (alone or as_newer or self._offer_newer(section, record, keep)):
             self.leave_out(record, "no-room-for-newer")
             return False
-        if self._request.known and self._request.known(sound.text):
+        named = [f"{record.name}: {sound.text}"] if record.name else []  # as a slot is published
+        if self._request.known and any(map(self._request.known, [sound.text, *named])):
             self.leave_out(record, "known")
         elif self._repeats(section, record):  # of a newer claim that it brought along
             self.leave_out(record, "repeat")

@@ -72,12 +72,13 @@ def entries(reader: Reader, root: Path, folder: str, reports: Sequence[Report]) 
 def entry_of(document: Document, folder: str) -> Entry:
     record = document.record
     text = re.sub(r"\n{3,}", "\n\n", shown_text(record)).strip("\n").rstrip()
-    if record.kind in ("note", "front"):
-        text = _CODE_OR_HEADING.sub(lambda found: found["code"] or f"##{found[0]}", text)
-    else:
-        lead = f"{record.name}: " if record.name else "Dead end: " if record.kind == "anchor" else ""
-        instead = f" Instead: {record.fields['instead']}" if "instead" in record.fields else ""
-        text = f"- {_indented(lead + text + instead).lstrip()}"
+    lead = f"{record.name}: " if record.name else "Dead end: " if record.kind == "anchor" else ""
+    text = lead + text + (f" Instead: {record.fields['instead']}" if "instead" in record.fields else "")
+    if record.kind == "note" and not text.startswith("#"):
+        text = f"# {title_of(record)}\n\n{text}"
+    elif record.kind not in ("front", "note") and "\n" not in text:
+        text = f"- {text}"
+    text = _CODE_OR_HEADING.sub(lambda found: found["code"] or f"##{found[0]}", text)
     when = f" ({' '.join(record.when.split())})" if record.when else ""
     link = f"- {'Dead end: ' * (record.kind == 'anchor')}{title_of(record)}{when}: `{folder}{record.path}`"
     return Entry(_inert(text), _inert(link), record.pinned or record.kind == "front", document.globs)
@@ -96,7 +97,8 @@ def digest(found: Sequence[Entry], folder: str, links_to_scoped: bool) -> str:
         fitting = sum(size <= TITLES for size in accumulate(len(link.encode()) for link in reversed(links)))
         more = [_MORE.format(f"{folder}{WORKSPACE}/")] if fitting < len(links) else []
         shown = [_OPEN, *links[len(links) - fitting :], *more]
-    return joined([*([_RULES, *rules] if rules else []), *([_NOTES, *shown] if shown else [])])
+    sections = ((_RULES, rules), (_NOTES, shown))
+    return "\n\n".join(f"{heading}\n\n{text}" for heading, chunks in sections if (text := joined(chunks)))
 
 
 def own_words(folder: str) -> list[str]:
@@ -104,8 +106,9 @@ def own_words(folder: str) -> list[str]:
 
 
 def joined(chunks: Sequence[str]) -> str:
-    """Items of one line stand together in a list."""
-    runs = groupby(filter(None, chunks), key=lambda chunk: chunk.startswith("- ") and "\n" not in chunk)
+    """Items of one line stand together in a list. What has no heading comes first, to stand under no other's."""
+    ordered = sorted(filter(None, chunks), key=lambda chunk: (chunk[0] == "#", "\n#" in chunk))
+    runs = groupby(ordered, key=lambda chunk: chunk.startswith("- ") and "\n" not in chunk)
     return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
 
 

@@ -179,8 +179,13 @@ class History:
         return is_on_the_way or self.repo.contains(commit, self.head)
 
     def lacks(self, record: Record) -> bool:
-        """Whether the record was written on a branch that this one does not contain."""
-        return is_commit_id(record.commit or "") and self._store.ask("lacks", record.commit or "", record.branch or "")
+        """Whether the record was written on a branch that this one does not contain.
+
+        A team's memory is among the project's own files, so it came here with the code that it is about.
+        """
+        commit = record.commit or ""
+        seems_so = is_commit_id(commit) and self._store.ask("lacks", commit, record.branch or "")
+        return seems_so and not any(path.endswith(f"/{record.path}") for path in self.work.files())
 
     def _lacks(self, commit: str, branch: str) -> bool:
         if (branch or None) == self._position.branch:

@@ -1,12 +1,13 @@
 """Team memory as a team uses it: shared, published, merged and checked in a fresh clone."""
 
+import json
 import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
-from support import CHECKOUT, git, put, use_home
+from support import CHECKOUT, cli, git, put, use_home
 
 from goncho_md import Memory, Message, Toolbox
 from goncho_md.vault.published import BEGIN, END
@@ -196,6 +197,23 @@ def test_a_rule_for_some_paths_takes_each_hosts_form_and_goes_with_its_source(ru
     assert not list(project.path.rglob("goncho-md-*"))
 
 
+def test_each_memory_stands_under_its_own_heading_and_the_hook_repeats_none(run, say, project, agents):
+    put(project, "memory/workspace/GONCHO_MEMORY.md", "# In tests\n\n- Use real files.\n")
+    put(project, "memory/workspace/deploys.md", "---\npinned: true\n---\nStaging goes first.\n")
+    say("Tags are signed.\nThe bot has the key.", "--pin")
+    run("slot", "set", "editor", "Helix", "--scope", "workspace")
+    event = {"hook_event_name": "UserPromptSubmit", "cwd": str(project), "prompt": "Is the editor Helix?"}
+
+    def told(session):
+        said = cli("hook", "--host", "codex", input=json.dumps(event | {"session_id": session})).stdout
+        return [word for word in ("release branch", "real files", "Staging", "signed", "Helix") if word in said]
+
+    assert len(told("before")) == 5
+    run("publish")
+    assert told("after") == []
+    assert "the key.\n\n### In tests\n\n- Use real files.\n\n### deploys\n\nStaging" in agents.read_text()
+
+
 @pytest.mark.parametrize("way", ["mount", "import"])
 def test_the_block_is_never_read_back(run, project, agents, way):
     agents.write_text("Tabs are four wide.\n")
@@ -257,6 +275,16 @@ def test_a_shallow_fork_under_another_name_has_the_same_memory(run, say, project
     git(".", "remote", "set-url", "origin", "https://example.com/ben/fork.git")
     run("publish", "--check")
     assert RULE in Path("AGENTS.md").read_text()
+
+
+def test_a_shallow_clone_finds_a_stale_claim_that_came_with_a_branch(run, say, project, tmp_path, monkeypatch):
+    git(project, "checkout", "--quiet", "-b", "feature")
+    say(FACT)
+    git(project, "checkout", "--quiet", "main")
+    project.commit({"scripts/release.py": None})
+    git(tmp_path, "clone", "--quiet", "--depth=1", project.path.as_uri(), "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    assert "scripts/release.py does not exist" in run("verify", status=1)
 
 
 @pytest.mark.parametrize("has_vault", [True, False])
