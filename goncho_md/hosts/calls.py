@@ -199,7 +199,7 @@ def _repair(call: Call, action: str) -> Written:
     proof = call.args.get("proof")
     scope = call.reading()["scope"]
     if action == "correct":
-        return review.correct(key, call.need("content"), quote=quote, root=call.root, scope=scope)
+        return review.correct(key, call.need("content"), quote=quote, proof=proof, root=call.root, scope=scope)
     if action == "retire":
         return review.retire(key, quote=quote, reason=call.args.get("resolution_reason"), root=call.root, scope=scope)
     if action == "supersede":

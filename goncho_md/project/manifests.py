@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from goncho_md.project.settings_files import entries, read_data
 from goncho_md.project.source import NamePatterns, as_text, uncommented
-from goncho_md.project.tree import Tree, is_aside
+from goncho_md.project.tree import Tree
 from goncho_md.project.trees import upward
 from goncho_md.text.patterns import lazy
 
@@ -179,12 +179,6 @@ def package_of(path: str, tree: Tree) -> str | None:
     """The nearest folder above a file that has a manifest of its own, unless that is the root."""
     packages = {posixpath.dirname(manifest) for manifest in tree.chosen(FILES)}
     return next((folder for folder in upward(posixpath.dirname(path)) if folder in packages), None)
-
-
-def names_in(tree: Tree) -> set[str]:
-    """What the project itself needs, without its samples and the tools that it runs on."""
-    paths = (path for path in tree.chosen(FILES) if not is_aside(path) and not pins(path))
-    return {name for path in paths for name, _ in tree.parsed(path, declared) or ()}
 
 
 def pins(path: str) -> bool:

@@ -1,4 +1,7 @@
-"""Which failures are worth a look, of those that history cannot show to have ever held."""
+"""Which failures are worth a look, of those that history cannot show to have ever held.
+
+Only paths, tasks and links are. A name that never held is most often a library's, or an example.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,6 @@ from collections.abc import Callable
 
 from goncho_md.model import Citation
 from goncho_md.project.languages import CODE
-from goncho_md.project.manifests import normal
 from goncho_md.project.runners import RUNNERS
 from goncho_md.project.source import is_code, split_name
 from goncho_md.text.patterns import lazy
@@ -17,9 +19,6 @@ from goncho_md.verify.extract import Mention
 
 Look = Callable[[Citation], Finding]
 
-_TOOLCHAINS = ("python", "node", "go", "ruby", "php", "dotnet", "java", "rust")
-_SPELLED_OUT = ("command", "flag", "route", "key", *RUNNERS)
-_TEST = lazy(r"Test[A-Z]|test_")
 _MADE_UP = lazy(r"(?i)\b(?:foo|bar|baz|my|your|some|new|example|sample|x+|name|specific|other|case|file ?\d)\b")
 _PLACEHOLDER = lazy(r"(?:^|/)[A-Z_]{3,}/")
 
@@ -30,33 +29,9 @@ def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Lo
         return False
     if citation.kind in ("file", "folder"):
         return _is_own_path(mention, citation, finding, look)
-    if citation.kind in ("symbol", "word") and finding.verdict == "missing":
-        # In camel case, a word that no sentence calls a symbol is most often a library's.
-        in_a_code_span = mention.form == "code" and "_" in citation.target if mention.loose else not mention.quiet
-        is_a_test = mention.form == "sample" and _TEST.match(citation.target) is not None
-        in_no_file = citation.file is not None and look(Citation("file", citation.file)).verdict != "ok"
-        written = mention.readings[-1].target if citation in mention.tentative else citation.target  # no guessed owner
-        return (in_a_code_span or is_a_test) and not in_no_file and _is_own_name(written, look)
-    if finding.confidence < Confidence.PLAUSIBLE or citation in mention.tentative:
-        return False
-    if citation.kind == "dependency":
-        is_toolchain = finding.verdict == "changed" and normal(citation.target) in _TOOLCHAINS
-        is_a_package = len(citation.target) > 2 and not citation.target.isupper()  # unlike `x>=1` and `HEAD~3`
-        return is_toolchain or citation.target[0] == "[" or bool(is_a_package and citation.value and not mention.quiet)
-    if citation.kind == "symbol":
-        # One name between the brackets is more likely an argument, and a variable's value is only its first.
-        is_firm = len(citation.params) > 1 if citation.params else citation.target.isupper()
-        is_firm = is_firm and not mention.quiet and mention.limit > Confidence.GUESS
-        return finding.verdict == "changed" and is_firm and len(split_name(citation.target)) > 1
-    if (
-        citation.kind == "command"
-        and finding.verdict == "missing"
-        and not _is_nowhere(citation.target.split()[-1], look)
-    ):
-        return False  # it may be declared in a way that we cannot read
-    if citation.kind in _SPELLED_OUT:
-        return mention.form in ("code", "shell") or not mention.quiet
-    return citation.kind == "heading"
+    is_sure = finding.confidence >= Confidence.PLAUSIBLE and citation not in mention.tentative
+    is_a_task = citation.kind in RUNNERS and (mention.form in ("code", "shell") or not mention.quiet)
+    return is_sure and (is_a_task or citation.kind == "heading")
 
 
 def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: Look) -> bool:
@@ -83,21 +58,4 @@ def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: L
         is_own = finding.confidence >= Confidence.LIKELY or (is_marked and (is_our_language or starts_in_a_folder))
     else:
         is_own = finding.confidence >= Confidence.LIKELY and mention.form == "code" and not ending
-    return is_own and _is_nowhere(path, look)
-
-
-def _is_own_name(target: str, look: Look) -> bool:
-    """A name of several words that is nowhere in the code, or that a type of the project lacks.
-
-    A name in capitals may be a variable that a library reads, or that is made from a prefix and a field.
-    """
-    *owners, name = re.split(r"[^\w$-]+", target)
-    if "-" in name or name.isupper() or not name[:1].isalpha() or len(split_name(name)) < 2:
-        return False
-    if owners and owners[-1][:1].isupper():
-        return look(Citation("symbol", owners[-1])).verdict == "ok"
-    return _is_nowhere(name, look)
-
-
-def _is_nowhere(word: str, look: Look) -> bool:
-    return look(Citation("word", word)).verdict == "missing"
+    return is_own and look(Citation("word", path)).verdict == "missing"

@@ -32,7 +32,7 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
         return _for_a_package(citation.target, past, history)
     if citation.kind not in ("word", "symbol", "name", "env") or citation.file:
         return None
-    if path := unsearched_home(citation.target, past, history):
+    if path := _unsearched_home(citation.target, past, history):
         return f"{path} still has it"
     if citation.kind != "word" and failure.reason != "mentioned":
         is_a_plain_word = mention.form != "code" and citation.target.istitle() and citation.target.isalpha()
@@ -53,7 +53,7 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
     return f"{failure.detail}, but it may not have been the project's own"
 
 
-def unsearched_home(word: str, past: Past, history: History) -> str | None:
+def _unsearched_home(word: str, past: Past, history: History) -> str | None:
     """A file that had the word and still does, but has become one that searches leave out."""
     work = history.work
     unsearched = (path for path in past.files[:3] if not is_searched(work.read(path) or b""))
@@ -86,8 +86,6 @@ def _for_a_file(citation: Citation, was: str, history: History) -> str | None:
         return None
     if work.ignored(was):
         return "git ignores it, so it may come and go"
-    if is_aside(was) and not is_aside(citation.target) and was != name:
-        return f"only a test or a sample had {name}"
     if "/" not in name and "." in name and used_in(name, work, main_only=True):
         return "the code names it, so it may be made at run time, or be a file of the project's users"
     return None

@@ -14,7 +14,7 @@ from goncho_md.project.manifests import package_of
 from goncho_md.project.tree import UndecidableError, Within, is_aside
 from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.doubts import is_doubtful
-from goncho_md.verify.excuses import excuse, unsearched_home
+from goncho_md.verify.excuses import excuse
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, check_of, unchecked
@@ -201,8 +201,7 @@ class Judge:
         history = self._history
         assert history
         if why := excuse(case.mention, placed, finding, past, history):
-            may_doubt = citation.kind == "word" and not unsearched_home(placed.target, past, history)
-            return self._unsure(case, citation, finding, "undecidable", why, may_doubt=may_doubt)
+            return unchecked(case.mention, citation, "undecidable", why)
         is_short_path = placed.kind in PATH_KINDS and posixpath.normpath(placed.target) not in past.files[:1]
         is_faint = is_short_path and not (placed.absent or past.when_written or case.believes(citation, finding))
         if is_faint and case.baselines(citation.target):
@@ -224,8 +223,6 @@ class Judge:
             return self._unsure(case, citation, finding, "shallow", detail)
         return self._unsure(case, citation, finding, "never-held", f"{detail}, and nothing shows that it ever held")
 
-    def _unsure(
-        self, case: Case, citation: Citation, finding: Finding, reason: Reason, detail: str, *, may_doubt: bool = True
-    ) -> Outcome:
-        doubtful = may_doubt and is_doubtful(case.mention, citation, finding, self._present.look)
+    def _unsure(self, case: Case, citation: Citation, finding: Finding, reason: Reason, detail: str) -> Outcome:
+        doubtful = is_doubtful(case.mention, citation, finding, self._present.look)
         return unchecked(case.mention, citation, reason, detail, doubtful=doubtful)

@@ -41,7 +41,7 @@ def _span(text: str, outcome: Outcome, ends: dict[int, int]) -> tuple[int, int]:
     mention = outcome.mention
     citation = outcome.citation
     start = mention.start
-    if citation.kind in ("value", "count"):
+    if citation.kind == "value":
         return _matched(_VALUE, text, start)
     if mention.loose:
         is_as_written = text.startswith(citation.target, start)
@@ -51,8 +51,8 @@ def _span(text: str, outcome: Outcome, ends: dict[int, int]) -> tuple[int, int]:
         named = re.compile(rf"{re.escape(citation.target)}\b.{{0,30}}?{re.escape(citation.value.rstrip('+'))}[\w.]*\b")
         with suppress(StopIteration):
             return next(found.span() for found in named.finditer(text, max(start - 80, 0)) if found.end() > start)
-    if start not in ends:  # an entry of a tree diagram, or a package that is named by a plain word
-        return _matched(_WORD if citation.kind == "dependency" else _ENTRY, text, start)
+    if start not in ends:  # an entry of a tree diagram
+        return _matched(_ENTRY, text, start)
     written = text[start : ends[start]]
     # Each word of a command line can be a mention of its own.
     is_part = mention.place and mention.place.text == citation.target and " " in written
@@ -83,7 +83,7 @@ def code_place(outcome: Outcome, tree: Tree) -> CodePlace | None:
         target = check.now if check.reason == "renamed" and check.now else citation.target
         if citation.kind in ("symbol", "name") and (name := name_of(target)):
             return _definition(path, name, tree) or _definition(path, name[-1:], tree) or _use(path, text, name[-1:])
-        if citation.kind in ("value", "count"):
+        if citation.kind == "value":
             return _use(path, text, [(check.now or target).strip("`")])
         # No checker of the other kinds knows a line, so take the likeliest spelling of the last word.
         needle = outcome.finding.needle if outcome.finding else None

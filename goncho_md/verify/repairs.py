@@ -69,7 +69,7 @@ def _needs_its_baseline(text: str, outcome: Outcome) -> bool:
     """Whether this is trouble that cannot be repaired, and that only a comparison with the baseline shows."""
     if outcome.check.reason == "lines-moved":
         return not (outcome.check.now and _lines_edit(text, outcome))
-    return outcome.check.kind in ("value", "count")
+    return outcome.check.kind == "value"
 
 
 def _path_edits(text: str, outcomes: Sequence[Outcome], folder: str) -> Iterator[tuple[_Edit, list[Outcome], str]]:
@@ -119,8 +119,7 @@ def _lines_edit(text: str, outcome: Outcome) -> _Edit | None:
 
 def _renamed(outcome: Outcome) -> Citation | None:
     now = outcome.check.now
-    is_sure = outcome.check.reason == "renamed" and not outcome.mention.is_plain
-    return replace(outcome.citation, target=now) if now and is_sure else None
+    return replace(outcome.citation, target=now) if now and outcome.check.reason == "renamed" else None
 
 
 def _renumbered(outcome: Outcome) -> Citation | None:

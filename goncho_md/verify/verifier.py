@@ -280,10 +280,9 @@ class Verifier:
         if not self.history or any(outcome.check.verdict != "unchecked" for outcome in sharper):
             return found
         outcome = Judge(self._present, self.history).decide(case)
-        if outcome and (outcome.check.verdict in BROKEN or (outcome.check.doubtful and not outcome.check.unconfirmed)):
+        if outcome and outcome.check.verdict in BROKEN:
             return [*(other for other in found if other not in sharper), outcome]
-        is_news = outcome and (outcome.check.doubtful or outcome.check.reason == "out-of-time")
-        return [*found, outcome] if outcome and is_news and not sharper else found
+        return [*found, outcome] if outcome and outcome.check.reason == "out-of-time" and not sharper else found
 
     def _with_drift(self, passage: Passage, outcomes: list[Outcome]) -> list[Outcome]:
         if not (self.history and passage.baselines):

@@ -139,4 +139,4 @@ def test_a_project_file_in_utf_16_keeps_a_true_claim_true(mem, project):
         "`serve()` in `app.py` needs flask 3.0.", root=project, cites=[{"dependency": "flask", "value": "3.0"}]
     )
     assert {check.verdict for check in written.checks} == {"ok"}
-    assert [report.verdict for report in mem.verify(project)] == ["found"]
+    assert [report.verdict for report in mem.verify(project)] == ["verified"]

@@ -148,7 +148,7 @@ def test_marks_follow_the_code_although_the_editor_reports_no_file_event(editor,
 def test_hover_says_what_was_checked(editor, world):
     note = editor.open(world.root / "NEW.md", f"{ODD} `retry(call, times)` is in `src/net.py`. Not `src/tokens.py`\n")
     assert note.hover("re|try") == (
-        f"Verified: symbol src/net.py::retry(call, times): as stated\n\nChecked against the files in {world.root}."
+        f"Found: symbol src/net.py::retry(call, times): as stated\n\nChecked against the files in {world.root}."
     )
     note.type("It is in `src/tokens.py`.\n")
     assert note.hover("src/|tok").startswith("Stale: file src/tokens.py: src/tokens.py is now src/auth/tökens.py")

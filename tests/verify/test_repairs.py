@@ -91,11 +91,11 @@ def test_a_second_fix_of_a_file_changes_nothing(project, form, added, end):
 
 
 def test_lines_that_are_gone_and_other_doubts_are_left_alone(project):
-    text = "- `pay.py:5`\n- `lib/pay_old.py`\n- `charge_cards()`\n"
+    text = "- `pay.py:5`\n- `lib/pay_old.py`\n- [Fees](NOTES.md#fees)\n"
     project.commit({"NOTES.md": text})
     project.commit({"pay.py": PAY.replace("    fee = cents // 100\n", "")})
     reports = verify_files([project.path / "NOTES.md"], project)
-    assert [check.doubtful for report in reports for check in report.checks] == [True] * 3
+    assert [check.doubtful for report in reports for check in report.checks].count(True) == 3
     assert fix_files([project.path / "NOTES.md"], project) == []
 
 

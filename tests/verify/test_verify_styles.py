@@ -78,6 +78,8 @@ CASES = [
         "`GET /v3/pets`",
         {"api.json": '{"openapi": "3", "servers": [{"url": "/«v3»"}], "paths": {"/pets": {"get": {}}}}'},
     ),
+    ("`POST /jobs/{id}`", {"main.go": 'package main\nfunc f() { mux.HandleFunc("POST /«jobs»/{id}", run) }\n'}),
+    ("`GET /v1/pets`", {"A.java": '@RequestMapping("/«v1»")\nclass A {\n@GetMapping("/pets") void f() {} }'}),
     ("`make docs`", {"Makefile": "include mk/*.mk\n", "mk/a.mk": ".PHONY: docs\nsite «docs»:\n\ttrue\n"}),
     ("We depend on `rich`.", {"setup.py": "setup(extras_require={'cli': ['click[x]', '«rich»>=1']})"}),
     ("We depend on `rich`.", {"setup.cfg": "[options]\ninstall_requires =\n    «rich»>=1\n"}),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from goncho_md.project.languages import CODE
 from goncho_md.project.outline.calls import Call, read_calls, string_value
-from goncho_md.project.source import split_name, uncommented, whole_word
+from goncho_md.project.source import uncommented
 from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.checkers.flag_sources import SHELL
@@ -52,12 +52,8 @@ def _declared_in(tree: Tree, path: str, word: str, pascal: str) -> Iterator[set[
         calls = (call for call in tree.parsed(path, read_calls) or () if _declares(call, word, is_quoted=is_quoted))
         yield from (set(_group_names(tree, path, call.receiver)) for call in calls)
     if path.endswith(".rs") and _has_any(data, *_SIGNS_OF_CLAP):
-        code = tree.parsed(path, uncommented) or ""
-        for found in whole_word(pascal).finditer(code):
-            before = code[: found.start()]
-            after = code[found.end() : found.end() + 20]
-            if before.rstrip(" ").endswith("\n") and re.match(r"\s*[{(,]", after):
-                yield set(_clap_parents(tree, before))
+        variants = re.findall(rf"(?m)^ *{re.escape(pascal)}\s*[{{(,]", tree.parsed(path, uncommented) or "")
+        yield from (set() for _ in variants)
 
 
 def _has_any(data: bytes, *signs: bytes) -> bool:
@@ -77,9 +73,7 @@ def _as_a_string(tree: Tree, path: str, word: str) -> Iterator[set[str]]:
         is_compared = re.search(r"\bcase\b[^:\n]*$|==\s*$", before) or re.match(
             r"\s*(?:\)?\s*=>|:\s*\w+\s*[,}])", after
         )
-        if _NAMES_COMMAND.search(before):
-            yield set(_cobra_parents(tree, code[: found.start()]))
-        elif (by_hand and is_compared) or not knows_its_libraries:
+        if _NAMES_COMMAND.search(before) or (by_hand and is_compared) or not knows_its_libraries:
             yield set()
 
 
@@ -120,26 +114,3 @@ def _is_it(argument: str, variable: str, path: str) -> bool:
     """Many modules have an `app`, so `db.app` is only that of `db.py`."""
     module, _, name = argument.rpartition(".")
     return name == variable and module.rpartition(".")[2] in ("", *re.split(r"[/.]", path))
-
-
-def _cobra_parents(tree: Tree, before: str) -> Iterator[str]:
-    """`before` is the code up to a command's `Use:`. The command goes by its function's name or its variable's."""
-    for name in re.findall(r"(?m)^(?:func|var) (\w+)", before)[-1:] if "cobra." in before else ():
-        for path in tree.holding(name):
-            code = tree.parsed(path, uncommented) or ""
-            for added in re.finditer(rf"(\w+)\.AddCommand\((?:[^()]|\([^()]*\))*?\b{name}\b", code):
-                made = rf"""\b{added[1]} *:?= *&cobra\.Command\{{\s*Use:\s*"([\w-]+)"""
-                above = re.findall(made, code[: added.start()])[-1:]
-                elsewhere = (tree.parsed(other, uncommented) or "" for other in tree.holding(added[1]))
-                yield from above or (use for text in elsewhere for use in re.findall(f"var {made}", text))
-
-
-def _clap_parents(tree: Tree, before: str) -> Iterator[str]:
-    """`before` is the code up to a variant. Its parent is the variant of another enum that holds its own."""
-    for name in re.findall(r"\benum (\w+)", before)[-1:]:
-        holds = rf"(?m)^ +([A-Z]\w*) *(?:\({name}\)|\{{[^{{}}]*: *(?:Option<)?{name}\b)"
-        for path in tree.holding(name):
-            code = tree.parsed(path, uncommented) or ""
-            has_a_namesake = re.search(rf"\benum {name}\b", code) and not code.startswith(before)
-            for variant in () if has_a_namesake or is_aside(path) else re.findall(holds, code):
-                yield "-".join(split_name(variant)).lower()

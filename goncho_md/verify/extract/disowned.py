@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from goncho_md.text.patterns import lazy
@@ -14,12 +13,9 @@ _CROSS = "[❌🚫⛔✗✘]"
 _WHOLE_LINE = lazy(
     rf"""(?ix){_CROSS}
     | ^[\W\d]*(?:{_GONE}|avoid|bad|wrong|old|before|formerly|was)\b[\w ]{{0,12}}\W{{0,3}}:  # as its label
-    | (?:\(|\s(?:[-–—→]|->)\s|\#|//|:\s|\|)\W{{0,3}}(?:now\s|since\s|was\s)?(?:{_GONE}|legacy)\b  # as a remark
+    | (?:\(|\s(?:[-–—→]|->)\s|\#|//|:\s|\|)\W{{0,3}}(?:now\s|since\s|was\s)?{_GONE}\b  # as a remark
       (?!\s(?:when|after|if|items|entries|files))
     """
-)
-_BAD_SAMPLE = lazy(
-    rf"(?i)\s*(?:#|//|--|<!--|/\*)\W*(?:{_CROSS}|(?:bad|wrong|don't|never|avoid|old|before|incorrect)\b)"
 )
 _STRUCK = lazy(r"~~[^~\n]+~~")
 
@@ -33,10 +29,7 @@ def is_disowning(lead: str) -> bool:
 def disowned_spans(text: str) -> Iterator[tuple[int, int]]:
     yield from (found.span() for found in _STRUCK.finditer(text))
     start = 0
-    in_bad_sample = False
     for line in text.split("\n"):
-        in_bad_sample = bool(line.strip()) and (in_bad_sample or _BAD_SAMPLE.match(line) is not None)
-        in_bad_sample = in_bad_sample and not re.search(r"(?i)✅|\b(?:good|correct|after|new)\b", line)
-        if in_bad_sample or _WHOLE_LINE.search(line[:400]):
+        if _WHOLE_LINE.search(line[:400]):
             yield start, start + len(line)
         start += len(line) + 1

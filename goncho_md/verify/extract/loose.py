@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import accumulate
 
 from goncho_md.model import Citation
@@ -17,7 +17,6 @@ _NOT_READ = lazy(
     r"""https?://(?!localhost)\S+ | \]\([^)\n]*\)
     | (?<=\.\w\w):\d[\d-]* | (?<=\.\w\w\w):\d[\d-]* | (?i:lines?\ ~?[\d-]+)  # line numbers
     | (?<!\S)\S*(?:<\w[\w-]*>|\{\w+\}|\.\.\.)\S*  # a placeholder
-    | \b(?:func|def|fn)\ (?:\([^)]*\)\ )?[Tt]est\w+  # a test that a sample defines
     """,
     re.VERBOSE,
 )
@@ -25,8 +24,6 @@ _MARKED = lazy(r"`[^`\n]+`|\*\*[^*\s]+\*\*")
 _COMMENT = lazy(r"(?:^|\s)(?:#|//|--)\s")
 _CHAIN = lazy(r"(?<![\w*])/?\w+(?:(?:[-.]|/\.?)\w+)*(?![\w*])", re.ASCII)
 _DISTINCT = lazy(r"[A-Za-z]\d*_[A-Za-z\d]|[a-z]{2}[A-Z]|[A-Z]{2}[a-z]{2}|^(?!19|20|\d000)\d{4,5}$")
-_PLAIN_CALL = lazy(r"(?<![\w.])(?:(?P<receiver>\w+)(?:\.|->|::))?(?P<name>[a-z]{4,30})\(")
-_TYPE = lazy(r"\b[A-Z][a-z]\w+(?=\(|\.new\b|::new\b)")
 _HTML_COMMENT = lazy(r"<!--(?:(?!<!--).){0,2000}?-->", re.DOTALL)
 _BRANCH = lazy(r"([│|\s]*)(?:[├└][─━-]+|[|`+\\]--+) ?(\S+)")
 _ENTRY = lazy(r"[\w.@\[\]()+-]+(?:/[\w.@\[\]()+-]+)*/?")
@@ -40,9 +37,6 @@ def loose_mentions(text: str) -> Iterator[Mention]:
     for block in code_blocks(text):
         in_block.update(range(block.first, block.end))
         yield from _diagram(lines[block.first : block.end], starts[block.first : block.end])
-        types = list(dict.fromkeys(_TYPE.findall("\n".join(lines[block.first : block.end]))))[:3]
-        for number in range(block.first, block.end):
-            yield from _calls(lines[number][:2000], starts[number], types)
     for number, line in enumerate(lines):
         if not line.lstrip().startswith(("```", "~~~")):
             yield from _words(line[:2000], starts[number], in_block=number in in_block)
@@ -61,23 +55,12 @@ def _words(line: str, start: int, *, in_block: bool) -> Iterator[Mention]:
         for citation in _distinctive(found[0], is_code=is_code, in_block=in_block):
             if citation not in seen and len(citation.target) <= _LONGEST:
                 seen.add(citation)
-                yield _loose([citation], form, start + found.start() + found[0].find(citation.target))
+                yield _loose(citation, form, start + found.start() + found[0].find(citation.target))
 
 
-def _calls(line: str, start: int, types: Sequence[str]) -> Iterator[Mention]:
-    """A plain word is a name where a sample calls it. After a dot, it counts only as a method of the sample's types."""
-    for found in _PLAIN_CALL.finditer(line):
-        receiver = found["receiver"]
-        name = found["name"]
-        owners = [receiver] if receiver and receiver[0].isupper() else types
-        readings = [Citation("symbol", f"{owner}.{name}") for owner in owners] if receiver else [Citation("word", name)]
-        if readings:
-            yield _loose(readings, "sample", start + found.start("name"))._replace(is_plain=True)
-
-
-def _loose(readings: Sequence[Citation], form: str, start: int) -> Mention:
-    place = Token(readings[0].target, form, start)
-    return Mention(tuple(readings), start, True, place, tentative=frozenset(readings), loose=True)
+def _loose(citation: Citation, form: str, start: int) -> Mention:
+    place = Token(citation.target, form, start)
+    return Mention((citation,), start, True, place, tentative=frozenset([citation]), loose=True)
 
 
 def _distinctive(chain: str, *, is_code: bool, in_block: bool) -> Iterator[Citation]:

@@ -32,7 +32,6 @@ class Mention(NamedTuple):
     loose: bool = False
     is_example: bool = False
     is_pointer: bool = False
-    is_plain: bool = False  # an ordinary word, which may have any number of namesakes
 
     @property
     def is_declared(self) -> bool:

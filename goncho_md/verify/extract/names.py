@@ -161,8 +161,6 @@ class Names:
         quoted = any(token.form == "code" and token.text[:1] in "\"'0123456789" for token in self._sentence.tokens)
         constant = re.search(r"(?<!\w)[A-Z][A-Z\d_]+$", name.text) or (quoted and not symbol.params)
         guesses = [replace(symbol, value=value) for value in self._loose_values(name)] if constant else []
-        if params := statements.loose_params(self._sentence, name.at):
-            guesses.append(replace(symbol, params=params))
         owner = self._owner(name)
         for one in (*guesses, symbol):
             if owner:

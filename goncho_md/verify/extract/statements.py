@@ -90,12 +90,6 @@ def loose_values(sentence: Sentence, at: int) -> list[str]:
     return found[:3]
 
 
-def loose_params(sentence: Sentence, at: int) -> tuple[str, ...]:
-    """Plain words that may be its parameters, as in "`send` takes payload and retries"."""
-    found = re.match(rf"{_SUBJECT} (?:takes|accepts) \(?(\w+(?:{AND} \w+)*)\)?(?:\.| ?$)", sentence.after(at))
-    return tuple(f"{word}=" for word in re.findall(r"\w+", found[1]) if word not in ("and", "or")) if found else ()
-
-
 def _is_literal(sentence: Sentence, at: int) -> bool:
     return bool(re.fullmatch(r"""[-~^v]?\d[\w.]*|(["']).*\1|(?i:true|false)""", sentence.tokens[at].text))
 
