@@ -22,7 +22,7 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import space_of, within_space
+from goncho_md.vault.layout import WORKSPACE, space_of, within_space
 from goncho_md.vault.masking import masked
 from goncho_md.vault.names import decode_name
 from goncho_md.vault.reviews import ENCLOSING, enclosed
@@ -61,9 +61,8 @@ def card(writer: Writer, item: ReviewItem, among: Sequence[ReviewItem], fix: str
             return writer.reader.get(key, "all") if key else None
         return None
 
-    file, subject, related = find(item.path), find(item.subject), find(item.related)
-    if item.kind in ("stale", "recheck"):
-        subject = file
+    file, related = find(item.path), find(item.related)
+    subject = file if item.kind in ("stale", "recheck") or (file and file.id == item.subject) else find(item.subject)
     waits = subject is not None and item.kind in ("proposal", "quarantined")
     replaced = [old for old in map(find, subject.supersedes if subject and waits else ()) if old]
     things: list[Record | ReviewItem] = [item, *filter(None, [file, subject, related, *replaced])]
@@ -109,6 +108,8 @@ def _conflict(item: ReviewItem, newer: Record | None, older: Record | None) -> C
     for (own, one), (general, other) in permutations([("newer", newer), ("older", older)]):
         if one and other and (project := only_in(one, other)):
             effect = f"The {own} is for {project} only. If it is right, the {general} stays in force elsewhere."
+        elif one and other and space_of(other.path) == WORKSPACE != space_of(one.path):
+            effect = f"The {general} is shared. If the {own} is right, it is retired for all who read the workspace."
     return Card(item, newer, sides, compares=True, effect=effect)
 
 

@@ -113,8 +113,9 @@ def _conflict(writer: Writer, item: ReviewItem, resolution: str) -> list[Change]
     holder = writer.holding(loser, "all")
     target = holder.own(loser, "all")
     won = writer.reader.get(winner, "all")
-    if won.peer not in (None, target.record.peer):
-        return []  # what is true of one peer takes nothing from the others
+    is_confined = writer.holding(winner, "all").find(winner, "all").document.confined and not target.document.confined
+    if is_confined or won.peer not in (None, target.record.peer):
+        return []  # what is true of one peer or session takes nothing from the others
     if project := only_in(won, target.record):
         others = filter(None, target.record.fields.get(EXCEPT_IN, "").split(","))
         changes = [target.edit({EXCEPT_IN: list(dict.fromkeys([*others, project]))})]

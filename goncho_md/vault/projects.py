@@ -22,14 +22,24 @@ _URL = lazy(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+([^?#]+?)(
 
 
 class Identity(NamedTuple):
-    """A folder that is no repository, or has no commit or remote yet, is known by its name alone."""
+    """`folders` are where a project with no repository has been. With none of the three, the name alone counts."""
 
     name: str
     remotes: frozenset[str] = frozenset()
     roots: frozenset[str] = frozenset()
+    folders: frozenset[str] = frozenset()
 
     def shares(self, other: Identity) -> bool:
         return bool(self.remotes & other.remotes or self.roots & other.roots)
+
+    def is_at_other_than(self, folder: str) -> bool:
+        """A folder that is no longer there has moved, or is on another machine, and `folder` may be the same one."""
+        return folder not in self.folders and any(os.path.isdir(os.path.expanduser(one)) for one in self.folders)
+
+
+def _written(folder: Path) -> str:
+    home = Path.home().resolve()
+    return f"~/{folder.relative_to(home).as_posix()}" if folder.is_relative_to(home) else folder.as_posix()
 
 
 def resolve_root(root: str | os.PathLike[str]) -> Path:
@@ -81,10 +91,20 @@ class Projects:
         names = [entry.name for entry in known if entry.shares(identity)]
         if not names and len(known) == 1 and self._is_inside(root):
             return tuple(entry.name for entry in known)  # a shallow fork has nothing else to be known by
+        folder = _written(repo.top if (repo := Repo.around(root)) else root)
+
+        def is_free(entry: Identity) -> bool:
+            are_repositories = (entry.remotes or entry.roots) and (identity.remotes or identity.roots)
+            return not (are_repositories or entry.is_at_other_than(folder))
+
         taken = next((entry for entry in known if entry.name.casefold() == identity.name.casefold()), None)
-        if not (taken and (taken.remotes or taken.roots) and (identity.remotes or identity.roots)):
-            names.append(taken.name if taken else identity.name)
-        suffix = derived_id(*sorted(identity.roots or identity.remotes))[:4]
+        namesakes = [entry for entry in known if any(Path(one).name == Path(folder).name for one in entry.folders)]
+        free = [entry for entry in [*filter(None, [taken]), *namesakes] if is_free(entry)]
+        if own := next((entry for entry in free if folder in entry.folders), next(iter(free), None)):
+            names.append(own.name)
+        elif not taken:
+            names.append(identity.name)
+        suffix = derived_id(*sorted(identity.roots or identity.remotes or [folder]))[:4]
         return tuple(dict.fromkeys(names)) or (f"{identity.name}-{suffix}",)
 
     def are_same(self, one: Path, other: Path) -> bool:
@@ -109,9 +129,14 @@ class Projects:
         # In a team's vault, each person adding their own fork's address would make plain git conflict.
         shared = old.shares(identity) and (repo := Repo.around(root)) and self._vault.is_relative_to(repo.top)
         is_first = not self._known() and self._is_inside(root)
-        if not is_first and (shared or (identity.remotes <= old.remotes and identity.roots <= old.roots)):
+        is_plain = not (Repo.around(root) or old.remotes or old.roots or self._vault.is_relative_to(root))
+        keys: dict[str, list[str]]
+        if is_plain and _written(root) not in old.folders:
+            keys = {"folders": sorted({*old.folders, _written(root)})}
+        elif is_first or not (shared or (identity.remotes <= old.remotes and identity.roots <= old.roots)):
+            keys = {"remotes": sorted(old.remotes | identity.remotes), "roots": sorted(old.roots | identity.roots)}
+        else:
             return []
-        keys = {"remotes": sorted(old.remotes | identity.remotes), "roots": sorted(old.roots | identity.roots)}
         before = files.read_bytes(self._vault, path)
         try:
             saved = TextFile.decode(before or b"")
@@ -145,12 +170,12 @@ class Projects:
 
     def _recall(self, key: str) -> Identity | None:
         if key not in self._identities and (stored := self._memo().get(key)):
-            self._identities[key] = Identity(stored[0], frozenset(stored[1]), frozenset(stored[2]))
+            self._identities[key] = Identity(stored[0], *map(frozenset, stored[1:]))
         return self._identities.get(key)
 
     def _keep(self, key: str, identity: Identity) -> None:
         self._identities[key] = identity
-        self._memo()[key] = [identity.name, sorted(identity.remotes), sorted(identity.roots)]
+        self._memo()[key] = [identity.name, *map(sorted, identity[1:])]
 
     def _read(self, path: str) -> Identity:
         from goncho_md.vault import frontmatter
@@ -163,4 +188,4 @@ class Projects:
             return Identity(name)
         header = Header(frontmatter.split(text).keys)
         remotes, roots = (frozenset(item.strip("[]\"' ") for item in header.items(key)) for key in ("remotes", "roots"))
-        return Identity(name, remotes, roots)
+        return Identity(name, remotes, roots, frozenset(header.items("folders", "\n")))

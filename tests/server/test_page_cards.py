@@ -132,3 +132,10 @@ def test_with_a_team_ones_own_workspace_memories_work_too(mem, vault, tmp_path, 
         assert tab.press("Undo").texts("h1 .tag, .lead") == ["active", "Moles dig."]
     history = " ".join(tab.go("/history?scope=workspace").texts(".rows li"))
     assert "Otters" in history and "Herons" in history
+
+
+def test_a_peers_claim_does_not_retire_one_that_all_share(mem, tab):
+    mem.remember(OLDER)
+    mem.for_peer("ana").remember(NEWER)
+    assert tab.go("/review").press("The newer").texts("form.card") == []
+    assert texts(mem.for_peer("bo").search("staging")) == [OLDER]

@@ -104,5 +104,13 @@ def _must_ask(visit: Visit, form: Fields) -> bool:
 
 
 def _saved(visit: Visit, form: Fields, written: Written) -> Response:
-    done = "same" if written.status == "duplicate" else "masked" if written.redacted else "saved"
+    done = (
+        "same"
+        if written.status == "duplicate"
+        else "masked"
+        if written.redacted
+        else "bare"
+        if written.warnings
+        else "saved"
+    )
     return visit.written(form, done, written.id)

@@ -26,6 +26,7 @@ _NOTICES = {
     "already": "That was decided already, so nothing has changed.",
     "saved": "Your text is saved.",
     "masked": "Your text is saved. What was private or looked like a secret in it is masked.",
+    "bare": "Your text is saved. A proof or a title that was for the old text is removed.",
     "same": "There was nothing to change.",
     "fixed": "The memory now follows the move.",
     "confirmed": "It is confirmed.",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -102,19 +102,20 @@ def resolve_many(visit: Visit, form: Fields) -> Response:
             batches.enter_context(vault.batch())
         for key, (_, _, path) in ticks.items():
             try:
-                with suppress(NotFoundError):  # one of the earlier decisions has settled it
-                    done += _one_of_many(visit, key, path, decision, form.get("reason"))
+                done.append(_one_of_many(visit, key, path, decision, form.get("reason")))
             except GonchoError as error:
                 refusals.append(error)
-    if refusals and not done:
+    if not done:
         raise refusals[0]
-    return visit.written(form, "many" if done else "same", done[0] if done else "", left=len(refusals))
+    return visit.written(form, "many", done[0], left=len(refusals))
 
 
-def _one_of_many(visit: Visit, key: str, path: str, decision: str, reason: str | None) -> list[str]:
-    if decision == "move":
-        return [one.id for one in visit.memory.fix(visit.require_root(), id=path, any_branch=True, scope=visit.scope)]
-    return [_in_commit(_resolve(visit, key, decision, path, reason))]
+def _one_of_many(visit: Visit, key: str, path: str, decision: str, reason: str | None) -> str:
+    if decision != "move":
+        return _in_commit(_resolve(visit, key, decision, path, reason))
+    if fixed := visit.memory.fix(visit.require_root(), id=path, any_branch=True, scope=visit.scope):
+        return fixed[0].id
+    raise NotFoundError(f"There is no move to apply in {path}.")
 
 
 def _resolve(visit: Visit, key: str, decision: str, about: str | None, reason: str | None) -> ReviewItem:
