@@ -14,6 +14,7 @@ from goncho_md.access.reader import Reader
 from goncho_md.git import log
 from goncho_md.index.listing import Line
 from goncho_md.model import Actor
+from goncho_md.text.text import storable
 from goncho_md.vault import dates
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import space_of
@@ -30,7 +31,7 @@ class Origin(NamedTuple):
 
 def of_origin(reader: Reader, lines: Iterable[Line], wanted: Origin) -> list[Line]:
     after, before = (moment and dates.local(moment) for moment in (wanted.after, wanted.before))
-    project = (wanted.project or "").casefold()
+    author, project = (storable(name or "", "filter").casefold() for name in (wanted.author, wanted.project))
     mounts = subjects_of(reader.store.vault, reader.rights.space) if project else {}
     others = tuple(f"{folder}/" for folder, about in mounts.items() if not _is_read_in(reader, project, folder, about))
     first_commits = cache(_first_commits)
@@ -51,7 +52,7 @@ def of_origin(reader: Reader, lines: Iterable[Line], wanted: Origin) -> list[Lin
         if project and line.project != project and not is_general:
             return False
         # "agent:bot" is found by that, by "agent" and by "bot".
-        if wanted.author and f":{wanted.author}:".casefold() not in f":{line.author or begun(line)[0]}:".casefold():
+        if author and f":{author}:" not in f":{line.author or begun(line)[0]}:".casefold():
             return False
         if not (after or before):
             return True

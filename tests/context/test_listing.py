@@ -66,10 +66,10 @@ def test_filters_narrow_and_the_workspace_stands_apart(mem, person, project):
     mem.remember("Shared.", scope="workspace")
     mem.add_messages("talk", [Message("Bo", "Hello.")])
     for filters, expected in [
-        ({"author": "person"}, "By Pat."),
-        ({"author": "pat"}, "By Pat."),
-        ({"author": "person:Pat"}, "By Pat."),
-        ({"project": "Shop"}, "By Pat."),
+        ({"author": "person", "kind": "claim"}, "By Pat."),
+        ({"author": "pat", "kind": "claim"}, "By Pat."),
+        ({"author": "person:Pat", "kind": "claim"}, "By Pat."),
+        ({"project": "Shop", "kind": "claim"}, "By Pat."),
         ({"peer": "ana"}, "Of Ana."),
         ({"tags": "ops"}, "Old."),
         ({"path": "profiles/default/notes/old"}, "Old."),

@@ -170,3 +170,13 @@ def test_each_card_of_a_note_offers_only_its_own_fix_and_a_correction_keeps_its_
     tab.press("Save the correction", text="- See the shop.", reason="It was split")
     assert tab.texts(".reason") == ["Why: It was split"]
     assert [row.path for row in mem.list(path="notes").rows] == [NOTE]
+
+
+def test_a_move_keeps_the_blocks_of_go_goncho_in_a_note(mem, vault, project, tab):
+    project.commit({"src/pay.py": "x = 1\n"})
+    text = "See `src/pay.py`.\n\n<!-- goncho-memory\nmemory_id: m1\n-->\nOtters swim.\n<!-- /goncho-memory -->\n"
+    file = put(vault, NOTE, text)
+    mem.sync()
+    project.commit({"src/pay.py": None, "src/billing.py": "x = 1\n"})
+    tab.go("/review").press("Apply the move")
+    assert file.read_text() == text.replace("pay.py", "billing.py")
