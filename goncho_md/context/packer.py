@@ -203,15 +203,7 @@ class Packer:
     def _report(self, record: Record) -> Report:
         key = _key(record)
         if key not in self._reports:
-            report = waived(self._request.spaces, self._inspection.report(record))
-            # A passage is shown under its heading, or the line that introduces its list, and falls with it.
-            if "`" in record.heading:
-                above = self._inspection.report(
-                    replace(record, text=record.heading, heading="", cites=(), proof=(), hash="")
-                )
-                if above.verdict == "stale":
-                    report = replace(report, verdict="stale", checks=(*above.checks, *report.checks), recheck=None)
-            self._reports[key] = report
+            self._reports[key] = waived(self._request.spaces, self._inspection.report(record))
         return self._reports[key]
 
     def _sound_part(self, record: Record, quiet: bool) -> Record | None:

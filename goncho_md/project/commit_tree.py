@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from goncho_md.project.languages import CODE
 from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside
-from goncho_md.project.trees import relative
+from goncho_md.project.trees import relative, upward
 from goncho_md.project.words import Shelf, is_among
 from goncho_md.project.work_tree import WorkTree
 
@@ -35,9 +36,13 @@ class CommitTree(Tree):
 
     def kind(self, path: str) -> str | None:
         path = relative(path)
-        if path not in self.ids and path.startswith(tuple(self.named(""))):
+        if any(f"{folder}/" in self.ids for folder in upward(path.rpartition("/")[0])):
             raise UndecidableError("it is in a submodule")
-        return "file" if path in self.ids else "folder" if path in self.folders() else None
+        return "file" if path in self.ids else "folder" if self._is_folder(path) else None
+
+    def _is_folder(self, path: str) -> bool:
+        paths = self._names.paths
+        return (at := bisect_left(paths, f"{path}/")) < len(paths) and paths[at].startswith(f"{path}/")
 
     def read(self, path: str) -> bytes | None:
         if path not in self._read:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from typing import Generic
@@ -76,17 +75,13 @@ def searchable(data: bytes) -> bytes:
 
 
 def as_text(path: str, data: bytes) -> str:
-    """Nearly all source is UTF-8, and asking what else it might be would take most of the time."""
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data and b"\r" not in (plain := data.replace(b"\r\n", b"\n")):
-            return plain.decode("utf-8-sig")
     return text_of(data)
 
 
 def uncommented(path: str, data: bytes) -> str:
     """The text without its comments and docstrings. Each line keeps its number."""
     language = language_of(path)
-    text = as_text(path, data)
+    text = text_of(data)
     style = language.comments if language else "hash" if _HASH_COMMENTS.search(path) else None
     return _COMMENTS[style].sub(_blanked, text) if style else text
 

@@ -31,7 +31,9 @@ class Names:
         self._chosen: dict[str, list[str]] = {}
 
     def files(self, part: str) -> list[str]:
-        return [path for path in self.paths if part in path] if part else self.paths
+        if not part:
+            return self.paths
+        return [path for path in self.paths if part in path] if part in self._joined else []
 
     def named(self, name: str) -> list[str]:
         return self._by_name.get(name, [])
@@ -44,6 +46,10 @@ class Names:
 
     def folders(self) -> set[str]:
         return self._folders
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\0".join(self.paths)
 
     @cached_property
     def _folders(self) -> set[str]:

@@ -26,6 +26,10 @@ def content_hash(data: bytes) -> str:
 
 def text_of(data: bytes | None) -> str:
     """For a file that is only looked through. One that is missing, or is not text, says nothing."""
+    with suppress(UnicodeDecodeError):  # nearly all are UTF-8, and asking what else they might be is slow
+        if data and b"\0" not in data:
+            text = data.decode("utf-8-sig")
+            return _LINE_END.sub("\n", text) if "\r" in text else text
     try:
         return TextFile.decode(data or b"").text
     except InputError:

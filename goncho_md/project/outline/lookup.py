@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 from goncho_md.project.languages import SOURCE
@@ -127,7 +128,6 @@ class Lookup:
 
     def _likeliest(self, name: Name) -> Iterator[str]:
         """The files where the name looks to be defined, the likeliest first. Parsing all that hold it is slow."""
-        word = whole_word(name[0])
         letters = name[0].lower().replace("_", "")
         holders = [path for path in self.tree.holding(name[0]) if path.endswith(SOURCE)]
         holders.sort(
@@ -135,15 +135,11 @@ class Lookup:
         )
         later: list[tuple[bool, int, str]] = []
         for path in holders:
-            code = self.tree.parsed(path, as_text) or ""
-            starts = [found.start() for found in islice(word.finditer(code), 30)]
-            leads = {code[max(code.rfind("\n", 0, at) + 1, at - 80) : at] for at in starts}
-            if any(_DEFINING.search(lead) for lead in leads if not _LOCAL.match(lead)):
+            rank = _likelihood(self.tree.parsed(path, as_text) or "", name[0])
+            if rank == 0:
                 yield path
-            elif any(map(_MAYBE_DEFINING.match, leads)) or any(map(_DEFINING.search, leads)):
-                later.append((not any(map(_AFTER_A_TYPE.fullmatch, leads)), len(later), path))
-            elif leads and len(holders) <= _FEW_HOLDERS:
-                later.append((True, len(later), path))
+            elif rank < 3 or (rank == 3 and len(holders) <= _FEW_HOLDERS):
+                later.append((rank > 1, len(later), path))
         yield from (path for _, _, path in sorted(later))
 
     def _inherited(self, path: str, shape: Outline, name: Name) -> list[Place]:
@@ -223,6 +219,19 @@ class Lookup:
         return found
 
 
+@lru_cache(maxsize=8192)
+def _likelihood(code: str, word: str) -> int:
+    """From 0, where the word follows a keyword that defines, to 3, where it is only used, and 4, where it is not."""
+    starts = [found.start() for found in islice(whole_word(word).finditer(code), 30)]
+    leads = {code[max(code.rfind("\n", 0, at) + 1, at - 80) : at] for at in starts}
+    defining = [lead for lead in leads if _DEFINING.search(lead)]
+    if not all(map(_LOCAL.match, defining)):
+        return 0
+    if defining or any(map(_MAYBE_DEFINING.match, leads)):
+        return 1 if any(map(_AFTER_A_TYPE.fullmatch, leads)) else 2
+    return 3 if leads else 4
+
+
 def imported_files(tree: Tree, path: str, module: str) -> Sequence[str]:
     """The project's files that an import in `path` names."""
     folder = posixpath.dirname(path)
@@ -264,6 +273,7 @@ def _is_package(path: str) -> bool:
     return posixpath.basename(path).partition(".")[0] in _PACKAGE_FILES
 
 
+@lru_cache(maxsize=8192)
 def _module_of(path: str) -> str:
     folder, _, name = f"/{path}".rpartition("/")
     stem = name.partition(".")[0]
