@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from goncho_md.git.objects import Blob
@@ -12,6 +12,7 @@ from goncho_md.git.repo import Repo
 
 OWN_COMMIT = "goncho-md"
 """What the reflog says of a commit that was made here."""
+AS_US = {"GIT_COMMITTER_NAME": "goncho-md", "GIT_COMMITTER_EMAIL": "goncho-md@goncho.invalid"}
 
 _SCRATCH_REF = b"refs/goncho/import"
 
@@ -27,18 +28,31 @@ class NewCommit(NamedTuple):
 
 def store(repo: Repo, commits: Sequence[NewCommit], parents: Sequence[str]) -> list[str]:
     """The ids of a chain of commits, all from one process. No ref moves."""
-    stream: list[bytes] = []
+    stream = []
     for number, commit in enumerate(commits, 1):
         who = f"{commit.author} {commit.at} {time.strftime('%z', time.localtime(commit.at))}"
-        stream += [b"commit %s\nmark :%d\n" % (_SCRATCH_REF, number), f"author {who}\ncommitter {who}\n".encode()]
-        stream.append(_data(commit.message.encode()))
-        if number == 1:
-            stream += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(parents)]
-        # Removals go first, since a file may take the place of a folder.
-        stream += [_file(*item) for item in sorted(commit.files.items(), key=lambda item: item[1] is not None)]
-        stream.append(b"\nget-mark :%d\n" % number)
-    stream.append(b"reset %s\n\ndone\n" % _SCRATCH_REF)
-    return repo.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().split()
+        header = f"author {who}\ncommitter {who}\n".encode()
+        stream.append(spelled(f":{number}", header, commit.message.encode(), parents, commit.files.items()))
+        parents = [f":{number}"]
+    return fast_import(repo, stream)
+
+
+def spelled(
+    mark: str, header: bytes, message: bytes, parents: Sequence[str], files: Iterable[tuple[str, Blob | bytes | None]]
+) -> bytes:
+    """A commit as fast-import reads it."""
+    lines = [] if parents else [b"reset %s\n" % _SCRATCH_REF]
+    lines += [b"commit %s\nmark %s\n" % (_SCRATCH_REF, mark.encode()), header, counted(message)]
+    lines += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(parents)]
+    # Removals go first, since a file may take the place of a folder.
+    lines += [_file(*item) for item in sorted(files, key=lambda item: item[1] is not None)]
+    return b"".join(lines) + b"\nget-mark %s\n" % mark.encode()
+
+
+def fast_import(repo: Repo, stream: Sequence[bytes], *settings: str) -> list[str]:
+    """The id of each commit. An old one may have a time that today's git would not write."""
+    command = [*settings, "fast-import", "--quiet", "--done", "--date-format=raw-permissive"]
+    return repo.run(*command, stdin=b"".join([*stream, b"reset %s\n\ndone\n" % _SCRATCH_REF])).decode().split()
 
 
 def signed(repo: Repo, commits: Sequence[str], parents: Sequence[str]) -> str:
@@ -55,8 +69,7 @@ def signed(repo: Repo, commits: Sequence[str], parents: Sequence[str]) -> str:
 
 def move_head(repo: Repo, tip: str, old: str | None, why: str = OWN_COMMIT) -> None:
     """Git refuses unless HEAD is still at `old`."""
-    identity = {"GIT_COMMITTER_NAME": "goncho-md", "GIT_COMMITTER_EMAIL": "goncho-md@goncho.invalid"}
-    repo.run("update-ref", "-m", why, "HEAD", tip, old or "", env=identity)
+    repo.run("update-ref", "-m", why, "HEAD", tip, old or "", env=AS_US)
 
 
 def _file(path: str, content: Blob | bytes | None) -> bytes:
@@ -65,8 +78,8 @@ def _file(path: str, content: Blob | bytes | None) -> bytes:
         return b"D %s\n" % quoted
     if isinstance(content, Blob):
         return f"M {content.mode} {content.id} ".encode() + quoted + b"\n"
-    return b"M 100644 inline %s\n%s" % (quoted, _data(content))
+    return b"M 100644 inline %s\n%s" % (quoted, counted(content))
 
 
-def _data(data: bytes) -> bytes:
+def counted(data: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(data), data)

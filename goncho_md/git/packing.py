@@ -30,7 +30,3 @@ def pack(repo: Repo, mark: Path) -> None:
     files.remove(repo.common_dir / "objects/info/commit-graph")
     repo.run("commit-graph", "write", "--reachable", "--changed-paths", "--split", "--no-progress")
     mark.unlink()
-
-
-def drop_unreachable(repo: Repo) -> None:
-    repo.run("gc", "--quiet", "--prune=now")

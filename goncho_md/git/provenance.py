@@ -13,7 +13,7 @@ from pathlib import Path
 from goncho_md.files import signature
 from goncho_md.git import objects
 from goncho_md.git.objects import Blob
-from goncho_md.git.repo import Repo, literal, trailer
+from goncho_md.git.repo import Repo, literal
 
 _WRITTEN = re.compile(r"commit(?: \((?:initial|merge)\))?:|revert:|goncho-md")
 _COPIED = re.compile(r"(?:rebase|pull)[^:]*\((?:pick|reword|squash|fixup|edit|continue)\):|commit|cherry-pick")
@@ -37,7 +37,7 @@ def was_cloned(repo: Repo) -> bool:
 
 def added_by(repo: Repo, path: str) -> tuple[str, str]:
     """The committer's address and our operation, of the commit that last added a file. Both can be forged."""
-    shown = f"--format=%ce %x00{trailer('Goncho-Operation')}"
+    shown = "--format=%ce %x00%(trailers:key=Goncho-Operation,valueonly,separator=%x20)"
     found = repo.text("log", "-1", "--diff-filter=A", shown, "--", literal(path)) if repo.head() else ""
     address, _, operation = found.partition("\0")
     return address.strip(), operation

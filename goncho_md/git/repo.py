@@ -363,11 +363,6 @@ def literal(path: str) -> str:
     return f":(literal){path}" if path else "."
 
 
-def trailer(key: str, separator: str = "%x20") -> str:
-    """The part of a log's format that prints a trailer's values."""
-    return f"%(trailers:key={key},valueonly,separator={separator})"
-
-
 def _line(file: Path) -> str:
     try:
         return os.fsdecode(file.read_bytes()).strip()

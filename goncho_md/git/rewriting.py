@@ -13,14 +13,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
-from goncho_md.git.objects import Blob, Difference, raw_entries, tree
+from goncho_md.git.commits import AS_US, counted, fast_import, spelled
+from goncho_md.git.objects import Difference, raw_entries, tree
 from goncho_md.git.repo import Repo
 
 STASH = "refs/stash"
-OWN_NAME = "goncho-md"
-OWN_ADDRESS = "goncho-md@goncho.invalid"
 
-_SCRATCH_REF = b"refs/goncho/import"
 _SIGNATURE = rb"(?ms)^-----BEGIN (?:PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----$.*"
 
 
@@ -85,7 +83,7 @@ def reached(repo: Repo, tips: Iterable[str]) -> set[str]:
 
 def store_blobs(repo: Repo, contents: Iterable[bytes]) -> None:
     """Each is stored as its difference from the one before, so a file's versions should come together."""
-    repo.run("fast-import", "--quiet", stdin=b"".join(b"blob\n" + _data(data) for data in contents))
+    repo.run("fast-import", "--quiet", stdin=b"".join(b"blob\n" + counted(data) for data in contents))
 
 
 def rewrite(repo: Repo, history: Sequence[Commit], edited: Mapping[str, Commit]) -> dict[str, str]:
@@ -128,31 +126,20 @@ def _with_notes_moved(repo: Repo, tip: str, new_ids: Mapping[str, str]) -> str |
     for path, note in tree(repo, tip).items():
         if new := new_ids.get(path.replace("/", "")):
             changes += [Difference(path, note, None), Difference(new, None, note)]
-    who = f"{OWN_NAME} <{OWN_ADDRESS}> {int(time.time())} +0000".encode()
+    who = "{} <{}> {} +0000".format(*AS_US.values(), int(time.time())).encode()
     commit = Commit("", (tip,), who, who, b"", b"Move notes to the rewritten commits\n", tuple(changes))
     return _import(repo, [_commit(commit, ":1")])[0] if changes else None
 
 
 def _commit(commit: Commit, mark: str) -> bytes:
-    lines = [] if commit.parents else [b"reset %s\n" % _SCRATCH_REF]
-    lines.append(b"commit %s\nmark %s\n" % (_SCRATCH_REF, mark.encode()))
-    lines.append(b"author %s\ncommitter %s\n" % (commit.author, commit.committer))
-    lines += [b"encoding %s\n" % commit.encoding if commit.encoding else b"", _data(commit.message)]
-    lines += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(commit.parents)]
-    # Removals go first, as a file may take the place of a folder.
-    lines += [_file(path, new) for path, _, new in sorted(commit.changes, key=lambda change: change.new is not None)]
-    return b"".join(lines) + b"\nget-mark %s\n" % mark.encode()
-
-
-def _file(path: str, blob: Blob | None) -> bytes:
-    quoted = os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-    return (f"M {blob.mode} {blob.id}" if blob else "D").encode() + b' "%s"\n' % quoted
+    header = b"author %s\ncommitter %s\n" % (commit.author, commit.committer)
+    header += b"encoding %s\n" % commit.encoding if commit.encoding else b""
+    return spelled(mark, header, commit.message, commit.parents, ((path, new) for path, _, new in commit.changes))
 
 
 def _import(repo: Repo, stream: Sequence[bytes]) -> list[str]:
-    """History may have names that differ only in case, and times that today's git would not write."""
-    command = ["-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done", "--date-format=raw-permissive"]
-    return repo.run(*command, stdin=b"".join([*stream, b"reset %s\n\ndone\n" % _SCRATCH_REF])).decode().split()
+    """History may have names that differ only in case."""
+    return fast_import(repo, stream, "-c", "core.ignoreCase=false")
 
 
 def _read(repo: Repo, names: Sequence[str]) -> list[bytes]:
@@ -164,10 +151,6 @@ def _read(repo: Repo, names: Sequence[str]) -> list[bytes]:
 
 def _tagged(tag: bytes) -> str:
     return tag.partition(b"\n")[0].removeprefix(b"object ").decode()
-
-
-def _data(data: bytes) -> bytes:
-    return b"data %d\n%s\n" % (len(data), data)
 
 
 def _lines(lines: Iterable[str]) -> bytes:

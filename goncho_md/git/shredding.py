@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md import files
-from goncho_md.git.objects import Blob, Difference, raw_entries
+from goncho_md.git.commits import AS_US
+from goncho_md.git.objects import Difference, raw_entries
 from goncho_md.git.repo import Repo
-from goncho_md.git.rewriting import OWN_ADDRESS, OWN_NAME, STASH, refs
+from goncho_md.git.rewriting import STASH, refs
 
-_AS_US = {"GIT_COMMITTER_NAME": OWN_NAME, "GIT_COMMITTER_EMAIL": OWN_ADDRESS}
 # What git, or a git that was killed, keeps beside the objects, and has no command to remove.
 # A `.keep` would spare its pack.
 _LEFTOVERS = (
@@ -73,13 +73,6 @@ def is_staged_apart(repo: Repo) -> bool:
     return any(entry[:1] in (b"A", b"M") and entry[1:2] != b" " for entry in entries)
 
 
-def stage(repo: Repo, index: Path, blobs: Mapping[str, Blob | None], id_length: int) -> None:
-    nothing = Blob("0", "0" * id_length)
-    entries = "".join(f"{' '.join(blob or nothing)}\t{path}\0" for path, blob in blobs.items())
-    options = ["--add", "--replace", "-z", "--index-info"]
-    repo.run("update-index", *options, stdin=os.fsencode(entries), env={"GIT_INDEX_FILE": str(index)})
-
-
 def forget_past_names(repo: Repo, index: Path) -> None:
     """Beside its entries, an index remembers settled conflicts, untracked files and the folders that once were."""
     plain = ["-c", "core.splitIndex=false", "-c", "core.untrackedCache=false"]
@@ -117,14 +110,14 @@ def replace_reflogs(repo: Repo, branch: str, kept: Collection[str], stack: Seque
     _update_refs(repo, [f"delete {STASH}"])
     repo.run("reflog", "expire", "--all", "--expire=never", "--expire-unreachable=all")
     for commit, at, message in stack:
-        dated = _AS_US | {"GIT_COMMITTER_DATE": f"@{at} +0000"}
+        dated = AS_US | {"GIT_COMMITTER_DATE": f"@{at} +0000"}
         repo.run("update-ref", "--create-reflog", "-m", message or "stash", STASH, commit, env=dated)
     if kept:
         # Git writes to a reflog only as it moves the ref. So HEAD visits each, and the branch and files stay put.
         to_branch = "symbolic-ref", "-m", "goncho-md purge", "HEAD", f"refs/heads/{branch}"
-        repo.run(*to_branch, env=_AS_US)  # a crash may have left it on the way
+        repo.run(*to_branch, env=AS_US)  # a crash may have left it on the way
         _update_refs(repo, [order for one in kept for order in ("start", f"update HEAD {one}", "commit")], log=True)
-        repo.run(*to_branch, env=_AS_US)
+        repo.run(*to_branch, env=AS_US)
 
 
 def drop_unreachable(repo: Repo) -> None:
@@ -156,4 +149,4 @@ def working_files(repo: Repo) -> Iterator[Path]:
 
 def _update_refs(repo: Repo, orders: Sequence[str], log: bool = False) -> None:
     options = ["--no-deref", "-m", "goncho-md purge", *(["--create-reflog"] if log else []), "--stdin"]
-    repo.run("update-ref", *options, stdin=os.fsencode("".join(f"{order}\n" for order in orders)), env=_AS_US)
+    repo.run("update-ref", *options, stdin=os.fsencode("".join(f"{order}\n" for order in orders)), env=AS_US)

@@ -12,7 +12,7 @@ from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
 from goncho_md.git import checkout
 from goncho_md.git import shredding as git_shredding
-from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.lock import index_lock, publish, set_entries
 from goncho_md.git.rewriting import refs
 from goncho_md.history import remains, rewriting, shredding
 from goncho_md.history.erasure import Erasure
@@ -117,7 +117,7 @@ def _erase(reader: Reader, found: Survey, erasure: Erasure, replacements: Replac
     staged = [rewriting.with_blob(change, blobs.get(STAGED, {})) for change in found.staged if change.path in touched]
     if staged:
         with index_lock(repo, store.state) as scratch:
-            git_shredding.stage(repo, scratch, {path: new for path, _, new in staged}, len(found.head))
+            set_entries(repo, scratch, {path: new for path, _, new in staged}, len(found.head))
             publish(repo, scratch)
     shredding.finish(store, reader.indexes.wipe)
     remains.require_none(reader, found, erasure, {*doomed, *switch.replaced})

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
-from goncho_md.git import checkout, log, packing, remotes
+from goncho_md.git import checkout, log, remotes, shredding
 from goncho_md.git.create import init_repository
 from goncho_md.git.lock import index_lock
 from goncho_md.model import Actor, Exchange, Problem
@@ -20,7 +20,7 @@ from goncho_md.sync.combine import combine
 from goncho_md.sync.edits import commit_edits
 from goncho_md.vault import erased
 from goncho_md.vault.layout import SETTINGS_FILE, space_of
-from goncho_md.vault.maintenance import maintain
+from goncho_md.vault.maintenance import maintain, packing_lock
 from goncho_md.vault.settings import Settings, load_local
 from goncho_md.vault.store import Store
 
@@ -137,7 +137,8 @@ class Remote:
         mine = erased.commits(self._store, ours)
         other = erased.commits(self._store, theirs)
         if mine and not mine.keys().isdisjoint(log.ids(repo, theirs, ours)):
-            packing.drop_unreachable(repo)  # the fetch brought the erased data back
+            with packing_lock(self._store):
+                shredding.drop_unreachable(repo)  # the fetch brought the erased data back
             raise self._still_holds()
         if other and not other.keys().isdisjoint(log.ids(repo, ours, theirs)):
             raise ConflictError(
