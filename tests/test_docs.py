@@ -34,7 +34,7 @@ def test_the_readme_example_runs(project, monkeypatch):
     project.commit({"Makefile": "test:\n\ttrue\n"})
     monkeypatch.chdir(project)
     printed = run("-c", block("python"))
-    assert "checked: make test\n  > Tests run with `make test`." in printed
+    assert "found\n  > Tests run with `make test`." in printed
 
 
 def test_the_cli_reference_is_current_and_every_command_has_help():

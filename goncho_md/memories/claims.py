@@ -200,7 +200,8 @@ class Claims:
     def _clean(self, cite: Citation) -> Citation:
         """Its check is shown to the caller, and would repeat a secret."""
         value = cite.value and self._writer.value(cite.target, storable(cite.value, "cited value"))
-        return replace(cite, target=self._writer.text(cite.target, "citation"), value=value)
+        file = cite.file and self._writer.text(cite.file, "citation")
+        return replace(cite, target=self._writer.text(cite.target, "citation"), file=file, value=value)
 
     def _holds(self, cite: Citation, root: Path) -> bool:
         checks = () if cite.seen else self._verifiers().at(root).ground("", [cite])[1]

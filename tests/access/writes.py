@@ -37,6 +37,13 @@ def image(mem, fields):
     return mem.add_image(file, fields["alt"], root=file.parent)
 
 
+def proved(mem, fields):
+    """The text is both in a quote and among the lines that a search stores."""
+    file = put(mem.path.parent, "code/otters.txt", f"otters = {fields['proof']}\n")
+    quote = {"file": file.name, "quote": file.read_text("utf-8")}
+    return {"root": file.parent, "proof": [quote, {"search": "otters", "in": file.name}]}
+
+
 def imported(mem, fields):
     folder = mem.path.parent / "source"
     put(
@@ -58,10 +65,13 @@ WRITES = {
         tags=[f["tags"]],
         session=f["session"],
         cites=[{"key": f["cites"], "in": f["cited file"], "value": f["cited value"]}],
+        **proved(mem, f),
     ),
-    "update": lambda mem, f: mem.update(claim(mem), f["text"], title=f["title"], when=f["when"], tags=[f["tags"]]),
+    "update": lambda mem, f: mem.update(
+        claim(mem), f["text"], title=f["title"], when=f["when"], tags=[f["tags"]], **proved(mem, f)
+    ),
     "forget": lambda mem, f: mem.forget(claim(mem), reason=f["reason"]),
-    "confirm": lambda mem, f: mem.confirm(claim(mem), mem.path.parent, reason=f["reason"]),
+    "confirm": lambda mem, f: mem.confirm(claim(mem), reason=f["reason"], **proved(mem, f)),
     "add_messages": lambda mem, f: mem.add_messages(
         f["session"], [Message(f["speaker"], f["messages"], role=f["role"], ref=f["ref"])]
     ),
