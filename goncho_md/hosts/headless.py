@@ -139,7 +139,8 @@ def _gemini(job: _Job, options: list[str], prompt: str) -> str:
     settings = {
         "mcpServers": {_SERVER: {"command": job.server[0], "args": job.server[1:], "trust": True}},
         "tools": {
-            "core": ["read_file", "list_directory", "glob", "grep_search"],
+            # This list denies every other tool, even that of a trusted server.
+            "core": ["read_file", "list_directory", "glob", "grep_search", f"mcp_{_SERVER}_*"],
             "exclude": ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search"],
         },
         "context": {"includeDirectories": [str(job.root)], "includeDirectoryTree": False},
