@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 
 class Dialect(NamedTuple):
-    """`events` gives Claude Code's name for each of the host's. The variable `project` has the session's folder."""
+    """`events` gives Claude Code's name for each of the host's. The variable `project` has the session's folder.
+
+    A host that is `late` sends its PreToolUse once the call is over.
+    """
 
     events: Mapping[str, str]
     reads: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
     project: str = ""
+    late: bool = False
 
 
 def _same(*names: str) -> dict[str, str]:
@@ -49,6 +53,7 @@ DIALECTS = {
         edits=("Write", "Edit", "StrReplace", "Delete", "ApplyPatch"),
         shells=("Shell",),
         project="CURSOR_PROJECT_DIR",
+        late=True,
     ),
     "gemini": Dialect(
         # PreCompress is left out, as it comes before every request, whether or not anything is compressed.
@@ -63,12 +68,14 @@ DIALECTS = {
         edits=("write_file", "replace"),
         shells=("run_shell_command",),
         project="GEMINI_PROJECT_DIR",
+        late=True,
     ),
     "opencode": Dialect(
         events=_COMMON | _same("SessionEnd"),  # as our plugin sends them
         reads=("read",),
         edits=("edit", "write", "multiedit", "patch", "apply_patch"),
         shells=("bash",),
+        late=True,
     ),
     "vscode": Dialect(
         events=_COMMON | _same("PreCompact", "SubagentStop"),

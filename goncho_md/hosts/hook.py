@@ -12,6 +12,7 @@ from goncho_md.errors import GitError, GonchoError
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
 from goncho_md.hosts.capturing import EVENTS
+from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.hosts.events import Answer, Event, read_event, reply
 from goncho_md.hosts.nesting import also_about, enclosing
 from goncho_md.hosts.told import Known, Told
@@ -72,6 +73,7 @@ class Hook:
             "SubagentStart": self._opening,
             "UserPromptSubmit": self._prompt,
             "PreToolUse": partial(self._told.file.without_repeats, self._tool),
+            "PostToolUse": partial(self._told.file.without_repeats, lambda: Answer(self._broken_proofs())),
             "Stop": self._stop,
             "SessionEnd": self._end,
         }
@@ -104,7 +106,7 @@ class Hook:
         from goncho_md.memories.handoffs import Checkout
 
         handoff, here = found[0], Checkout.at(self._place)
-        if not here.continues(handoff):
+        if not here.continues(handoff) or (self._root and not handoff.project):
             return ""
         facts = [
             age(handoff.created, dates.now()),
@@ -189,7 +191,21 @@ class Hook:
         asked += [(other, "") for other in also_about(self._root, files)]
         about = partial(self._memory.context_for, files, max_tokens=_ACTION_TOKENS, titles=True)
         packs = [self._told.pack(partial(about, command, root=root)) for root, command in asked]
-        return _answer(packs, self._dead_ends())
+        return _answer(packs, self._dead_ends(), self._broken_proofs())
+
+    def _broken_proofs(self) -> str:
+        """A late host tells of nothing before an edit, so there the last reading of the file stands in."""
+        event, is_late = self._event, DIALECTS[self._host].late
+        if not (self._root and event.files and (event.edits or is_late)):
+            return ""
+        from goncho_md.hosts.breaking import Breakage
+
+        breakage = Breakage(self._memory, self._told, self._root, event.files)
+        if event.name == "PreToolUse" and not (is_late and event.edits):
+            breakage.before()
+        elif event.name == "PreToolUse" or not is_late:
+            return breakage.after()
+        return ""
 
     def _dead_ends(self) -> str:
         from goncho_md.context.render import quote

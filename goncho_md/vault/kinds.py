@@ -39,7 +39,7 @@ _TABLE = (
     Kind("slot", "slots"),
     Kind("front", FRONT_PAGE, "passages"),
     Kind("anchor", "anchors", keys=("instead",)),
-    Kind("handoff", "handoffs", keys=("checkout", "machine", "slight"), tells_of_past=True),
+    Kind("handoff", "handoffs", keys=("checkout", "machine", "slight", "saved"), tells_of_past=True),
     Kind("card", "peers", keys=("observer", "about"), needs_id=True),
     Kind("action", "actions", keys=("state", "depends_on"), needs_id=True),
     Kind("image", "images", needs_id=True),

@@ -150,7 +150,10 @@ def test_our_hook_keeps_its_place_and_other_hooks_in_its_group(run, home):
     ours["command"] = hooks["Stop"][0]["hooks"][0]["command"]
     assert ours["command"].endswith("hook --host codex --reflect")
     assert hooks["PreToolUse"] == groups[:2]
+    assert hooks.pop("PostToolUse") == [{"hooks": [ours], "matcher": "apply_patch"}]
     assert set(hooks) == {"SessionStart", "UserPromptSubmit", "PreToolUse", "SubagentStart", "Stop", "SessionEnd"}
+    run("connect", "codex", "--write", "--capture")
+    assert [set(group) for group in json.loads(file.read_text())["hooks"]["PostToolUse"]] == [{"hooks"}]
 
 
 def test_the_preview_shows_what_is_granted_and_the_next_step_is_named(run):

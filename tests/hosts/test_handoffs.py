@@ -145,3 +145,16 @@ def test_old_handoffs_take_no_claims_place(mem, project, count):
             mem.handoffs.save(f"s{number}", f"Asked: Fix the failing invoice export test for otter {number}.")
     assert [item.kind for item in mem.context("Fix the failing invoice export test", root=project).items] == ["claim"]
     assert {item.kind for item in mem.context("otter", root=project).items} == {"handoff"}
+
+
+def test_work_outside_any_project_is_not_this_ones(sessions):
+    sessions.mem.handoffs.save("taxes", "Next: the tax return.")
+    assert sessions.start() == ""
+
+
+def test_the_next_start_is_not_told_what_was_forgotten_since(sessions, project):
+    sessions.fire("UserPromptSubmit", "s", prompt="Tidy the exporter. By the way, Quillfeather has our key.")
+    claim = sessions.mem.remember("The spare key is kept at the Quillfeather bakery.", root=project)
+    sessions.fire("SessionEnd", "s")
+    sessions.mem.forget(claim.id)
+    assert sessions.start().endswith("Asked: Tidy the exporter. [...]\n")

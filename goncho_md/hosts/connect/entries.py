@@ -74,6 +74,14 @@ def set_hooks(
             ours.pop(0)["command"] = line
         if ours:
             _put(data, "hooks", event, _without(listed, ours))
+    for event in filter(host.matcher, wanted):
+        for group in data["hooks"][event]:
+            # A matcher of the user's stays, and so does a group that has a hook of theirs.
+            is_ours = our_hooks([group]) == group.get("hooks") and group.get("matcher") in (None, host.matcher(event))
+            if is_ours and capture:
+                group.pop("matcher", None)
+            elif is_ours:
+                group["matcher"] = host.matcher(event)
 
 
 def our_hooks(listed: Any) -> list[Any]:

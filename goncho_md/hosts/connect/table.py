@@ -87,7 +87,12 @@ class Host:
     next_step: str = ""
 
     def events(self, capture: bool) -> list[str]:
-        return [own for own, name in DIALECTS[self.name].events.items() if capture or name not in _ONLY_TO_CAPTURE]
+        named = DIALECTS[self.name].events.items()
+        return [own for own, name in named if capture or name not in _ONLY_TO_CAPTURE or self.matcher(own)]
+
+    def matcher(self, event: str) -> str:
+        """The tools for which this event is wanted even with no capturing: an edit may have broken a proof."""
+        return "|".join(DIALECTS[self.name].edits) if (event, self.hook_form) == ("PostToolUse", "grouped") else ""
 
 
 def hosts() -> dict[str, Host]:
