@@ -94,6 +94,7 @@ class Hook:
         return self._opening("", self._last_handoff())
 
     def _opening(self, query: str = "", more: str = "") -> Answer:
+        more = "\n".join(filter(None, [advice.TEAM if self._memory.team else "", more]))
         tokens = max(_START_TOKENS - count_tokens(more), _LEAST_AT_START)
         return _answer([self._told.pack(partial(self._memory.overview, query, tokens, root=self._root))], more)
 

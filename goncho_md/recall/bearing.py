@@ -39,7 +39,7 @@ _FEWEST_PASSAGES = 50
 _BACKGROUND = slice(3, 10)
 _USUAL_COSINE = 0.15
 _AKIN = 0.2
-_NEAR = 12
+_NEAR = 20
 _STRONG = 2.2  # more odds, with which at most a quarter are off topic
 
 
