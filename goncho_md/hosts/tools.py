@@ -54,7 +54,7 @@ def _texts(description: str = "") -> dict[str, Any]:
 _NUMBER = {"type": "integer", "minimum": 1}
 _PROOF = {
     "type": "array",
-    "items": {"type": "object", "properties": {"file": _text()}, "additionalProperties": True},
+    "items": {"type": "object", "properties": {key: _text() for key in ("file", "quote", "folder", "search", "in")}},
 }
 _SHARED = {
     "peer_id": _text("The person you are talking to, if you serve several."),

@@ -52,7 +52,8 @@ def _subject_of(pool: Pool) -> set[str]:
     """A question such as "where do I work?" has only the words of small talk, and yet a subject."""
     query = pool.query
     words = set(content_terms(query.text)).intersection(query.terms) - pool.reading.stop_terms
-    if not query.text.isascii() and not set(content_terms(_UNSPACED_TALK.sub(" ", query.text))) - small_talk():
+    rest = query.text if query.text.isascii() else _UNSPACED_TALK.sub(" ", query.text)
+    if rest != query.text and small_talk().issuperset(content_terms(rest)):
         return set()
     return words - small_talk() - languages.small_talk(pool.reading.spoken) or (
         words if _ABOUT_ONESELF.search(query.text) else set()

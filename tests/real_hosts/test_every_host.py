@@ -56,8 +56,9 @@ def test_a_pack_arrives_once_and_within_its_budget(host, mem, project):
 def test_a_file_or_a_command_brings_up_its_memories_once(host, mem, project):
     about_file = "Rates in `src/tax.py` are whole percent."
     about_command = "Never run `git status` with a pager here."
-    mem.remember(about_file, root=project)
-    mem.remember(about_command, root=project)
+    mem.remember(about_file, title="Rates", root=project)
+    mem.remember(about_command, title="Pagers", root=project)
+    mem.remember("With this much in memory, a start has only titles. " * 300)
     host.connect()
     steps = [host.read("src/tax.py"), host.shell("git status"), host.shell("cat src/tax.py"), "Done."]
     talk = host.talk("Hello", *steps)
