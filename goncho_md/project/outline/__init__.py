@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goncho_md.project.languages import Language, language_of
 from goncho_md.project.outline.model import Outline, text
+from goncho_md.project.outline.reader import Reader
 from goncho_md.project.tree import UndecidableError
 from goncho_md.vault.textfile import text_of
 
@@ -21,6 +23,14 @@ def _grammar(name: str) -> tree_sitter.Language:
 
     package, _, entry = name.partition(".")
     return tree_sitter.Language(getattr(import_module(f"tree_sitter_{package}"), entry)())
+
+
+@cache
+def _query(language: Language) -> tree_sitter.Query:
+    from tree_sitter import Query
+
+    files = (Path(__file__).with_name("queries") / f"{name}.scm" for name in language.queries.split())
+    return Query(_grammar(language.grammar), "".join(file.read_text("utf-8") for file in files))
 
 
 def _language(path: str) -> Language:
@@ -37,15 +47,11 @@ def syntax(path: str, data: bytes) -> tree_sitter.Node:
 
 
 def outline(path: str, data: bytes) -> Outline:
-    language = _language(path)
+    from tree_sitter import QueryCursor
+
     root = syntax(path, data)
-    found = Outline()
-    read = import_module(f"{__name__}.{language.reader}").read
     try:
-        if language.types:
-            read(root, found, language)
-        else:
-            read(root, found)
+        found = Reader(QueryCursor(_query(_language(path))).matches(root)).read()
     except RecursionError as error:
         raise UndecidableError(f"{path} is nested too deeply") from error
     waiting = [root] if root.has_error else []

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from goncho_md.project.tree import fingerprint
-
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -47,23 +45,6 @@ class Outline:
     private: set[str] = field(default_factory=set)  # imported for the file's own use, and not passed on
     exported: set[str] = field(default_factory=set)
     unparsed: str = ""  # code that the grammar or we cannot read, and that may define anything it names
-
-    def define(
-        self,
-        name: str,
-        owner: tuple[str, ...],
-        node: Node,
-        params: tuple[Param, ...] | None = None,
-        value: Node | None = None,
-        *,
-        bases: tuple[str, ...] | None = None,
-        local: bool = False,
-    ) -> None:
-        stated = text(value) if value and value.end_byte - value.start_byte <= 2000 else None
-        first = node.start_point[0] + 1
-        last = node.end_point[0] + 1
-        entry = Definition(name, owner, first, fingerprint(node.text or b""), params, stated, bases, local, last)
-        self.definitions.setdefault(name, []).append(entry)
 
 
 def text(node: Node | None) -> str:
