@@ -40,7 +40,7 @@ def overview(reader: Reader, request: Request, likely: Sequence[Record], inspect
         packer.warn(_unfit(unfit))
     for record in front:
         packer.offer("front", record, keep=packer.budget.left // 3 if passages else 0, may_cut=True)
-    if size + _BARE * len(passages) + _FOR_A_WARNING <= packer.budget.left:
+    if len(passages) < _READ and size + _BARE * len(passages) + _FOR_A_WARNING <= packer.budget.left:
         for record in sorted(passages, key=lambda record: (record.kind == "note", record.path, record.line)):
             if not packer.offer("all", record, alone=True, bare=not is_tiny):
                 packer.offer_title(record)

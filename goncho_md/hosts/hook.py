@@ -242,6 +242,8 @@ class Hook:
         seen = {key for keys in self._state.read("rules") for key in keys}
         new = {key: text for key, text in self._rules().items() if key not in seen}
         self._state.add("rules", [*new])
+        if self._memory.peer:  # its pack also has that peer's own claims
+            new = {key: text for key, text in new.items() if self._memory.get(key, scope="all").pinned}
         self._state.add("shown", *new)
         return "\n".join(f"Memory: pinned the rule “{one_line(text, 160)}”" for text in new.values())
 
