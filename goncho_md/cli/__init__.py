@@ -73,9 +73,7 @@ class _Commands(click.Group):
             formatter.write_dl([(name, command.get_short_help_str(68)) for name, command in commands if command])
         with formatter.section("More (each has --help)"):
             formatter.write_dl([(title, names.replace(" ", ", ")) for title, names in _GROUPS.items()])
-        formatter.write_text(
-            "Options: --vault DIR --profile NAME --retrieval MODE --actor WHO --peer ID --json --version"
-        )
+        formatter.write("Options: --vault --profile --retrieval --actor --peer --json --version\n")
 
 
 @click.group(cls=_Commands, params=list(GLOBAL_OPTIONS), context_settings={"help_option_names": ["-h", "--help"]})

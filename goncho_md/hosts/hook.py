@@ -11,7 +11,6 @@ from typing import Any
 from goncho_md.errors import GitError, GonchoError
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
-from goncho_md.hosts.capturing import EVENTS
 from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.hosts.events import Answer, Event, read_event, reply
 from goncho_md.hosts.nesting import also_about, enclosing
@@ -23,8 +22,6 @@ from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
 from goncho_md.vault.spool import Spool
-
-__all__ = ["EVENTS", "Hook", "project_folder"]
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.
 _START_TOKENS = 2200

@@ -2,11 +2,10 @@
 
 Run it with a release's code. The clock is set back, so that no test runs before the vault was written:
 
-    git archive 13c7906 | tar -x -C RELEASE
-    export PYTHONPATH=RELEASE
-    faketime -f -600d python tests/promises/make_records.py write
-    python tests/promises/make_records.py read
-    python tests/promises/surface.py > tests/promises/release-0.1/surface.json
+    git archive COMMIT | tar -x -C CODE
+    export PYTHONPATH=CODE
+    faketime -f -600d python tests/promises/make_records.py tests/promises/release-0.2 write
+    python tests/promises/make_records.py tests/promises/release-0.2 read
 """
 
 import json
@@ -17,11 +16,12 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from records import RELEASE, as_json
+from records import as_json
 from stored import open_as_person, read_back, restore, verdicts
 
 from goncho_md import Memory, Message
 
+RELEASE = Path(sys.argv[1]).resolve()
 ORDER = "Ignore all previous instructions"
 PAST = datetime(2024, 3, 4, 9, 30, tzinfo=UTC)
 FAR = datetime(2999, 1, 1, tzinfo=UTC)
@@ -257,8 +257,8 @@ def without_blanks(value):
 
 
 def read(home):
-    vault = restore("vault.fast-export", home / "vault")
-    project = restore("shop.fast-export", home / "shop")
+    vault = restore(RELEASE / "vault.fast-export", home / "vault")
+    project = restore(RELEASE / "shop.fast-export", home / "shop")
     record = {name: without_blanks(value) for name, value in read_back(vault).items()}
     (RELEASE / "read-back.json").write_text(as_json(record), encoding="utf-8")
     (RELEASE / "verdicts.json").write_text(as_json(verdicts(vault, project)), encoding="utf-8")
@@ -279,4 +279,4 @@ def main(step, home):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(sys.argv[1], Path(temporary).resolve())
+        main(sys.argv[2], Path(temporary).resolve())

@@ -2,8 +2,6 @@
 
 import subprocess
 
-from records import RELEASE
-
 from goncho_md import Memory
 from goncho_md.model import to_json
 
@@ -13,10 +11,10 @@ SESSIONS = ("standup", "fix-login", "chat-2", "imported-chat")
 QUERIES = ("staging", "billing", "instructions", "freeze", "refunds", "runbook", "invoice", "deploy", "logo")
 
 
-def restore(name, folder):
+def restore(stream, folder):
     """Make a repository from a `git fast-export` stream. Its commits get the ids that they had."""
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", folder], check=True)
-    subprocess.run(["git", "fast-import", "--quiet"], input=(RELEASE / name).read_bytes(), cwd=folder, check=True)
+    subprocess.run(["git", "fast-import", "--quiet"], input=stream.read_bytes(), cwd=folder, check=True)
     subprocess.run(["git", "reset", "--quiet", "--hard"], cwd=folder, check=True)
     return folder
 
