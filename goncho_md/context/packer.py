@@ -83,7 +83,7 @@ class Packer:
         self._labels = Labels(reader, offered, request.now, by_project=not self._has_project)
         self._conflicts = cautions.conflicts(request.spaces)
         self._clashes = cautions.clashes(request.spaces)
-        self._withdrawn = Withdrawn(request.spaces)
+        self._withdrawn = Withdrawn(reader, request.spaces)
         self.budget = Budget(request.max_tokens, request.count_tokens)
         self.budget.reserve(render.shared_facts(self._labels.shared))
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}

@@ -108,5 +108,5 @@ class Handoffs:
         found = handoffs.records(shared_or=self._reader.peer, order="newest")
         if found[1:]:
             found.sort(key=Checkout.at(resolve_root(root)).rank)
-        withdrawn = Withdrawn(self._reader.visible("all", root))
+        withdrawn = Withdrawn(self._reader, self._reader.visible("all", root))
         return [withdrawn.left_of(handoff)[0] for handoff in (found[:limit] if limit >= 0 else found)]

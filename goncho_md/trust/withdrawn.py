@@ -7,10 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from goncho_md.access.reader import Reader
+from goncho_md.errors import GitError
+from goncho_md.git import log, objects
 from goncho_md.index import withdrawn
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.text.echoes import Fact, without
+from goncho_md.text.text import same_text_key
+from goncho_md.vault.names import derived_id
+from goncho_md.vault.textfile import text_of
 
 KINDS = ("message", "handoff", "summary")
 """Those that repeat what was said."""
@@ -19,7 +25,8 @@ _LOOKED_FOR_EVERYWHERE = 200
 
 
 class Withdrawn:
-    def __init__(self, spaces: Sequence[Visible]) -> None:
+    def __init__(self, reader: Reader, spaces: Sequence[Visible]) -> None:
+        self._reader = reader
         self._spaces = spaces
         self._facts: dict[str, Fact] = {}
 
@@ -29,11 +36,14 @@ class Withdrawn:
         for claim, loosely in self._repeated_in(record) if record.kind in KINDS else ():
             if (left := without(text, [self._fact(claim)], loosely)) != text:
                 text, cause = left, claim
+        for visible in self._spaces if record.kind == "message" else ():
+            for claim in withdrawn.drawn_from(visible, record.id):
+                if (left := without(text, [Fact.unlike(claim.text)], loosely=True)) != text and self._is_edited(claim):
+                    text, cause = left, claim
         return (replace(record, text=text, hash="") if cause else record), cause
 
     def _repeated_in(self, record: Record) -> Iterator[tuple[Record, bool]]:
         """The claims that it may repeat, and whether it may do so in other words."""
-        yield from ((claim, True) for claim in self._revised if record.id in claim.evidence)
         saved = record.fields.get("saved", "").split(",")
         # An agent or a tool may have had it from memory. A person who says it elsewhere speaks for themselves.
         is_secondhand = record.kind == "handoff" or record.role in ("assistant", "tool")
@@ -50,22 +60,34 @@ class Withdrawn:
 
     def _fact(self, claim: Record) -> Fact:
         if claim.id not in self._facts:
-            if any(claim is one for one in self._revised):
-                self._facts[claim.id] = Fact.unlike(claim.text)
-            else:
-                by = claim.superseded_by
-                successors = (one for visible in self._spaces if by for one in visible.regardless().records(id=by))
-                self._facts[claim.id] = Fact.of(claim.text, " ".join(one.text for one in successors))
+            by = claim.superseded_by
+            successors = (one for visible in self._spaces if by for one in visible.regardless().records(id=by))
+            self._facts[claim.id] = Fact.of(claim.text, " ".join(one.text for one in successors))
         return self._facts[claim.id]
+
+    def _is_edited(self, claim: Record) -> bool:
+        """An edit by hand raises no revision, so git is asked once what the claim first said."""
+        store, memo = self._reader.store, self._reader.indexes.memo
+        if claim.revision > 1 or store.repo is None:
+            return claim.revision > 1
+        key = f"first words {claim.id} {claim.path}"
+        if memo.get(key) is None:
+            from goncho_md.vault import frontmatter
+
+            path = store.committer.prefix + claim.path
+            try:
+                commit = log.last_added(store.repo, path)
+                first = objects.file_at(store.repo, commit, path) if commit else None
+            except GitError:
+                return True  # the claim itself is served either way
+            if first is None:
+                return False
+            memo[key] = derived_id(same_text_key(frontmatter.split(text_of(first)).body))
+        return bool(memo.get(key) != derived_id(same_text_key(claim.text)))
 
     @cached_property
     def _ended(self) -> list[Record]:
         return [claim for visible in self._spaces for claim in withdrawn.ended(visible)]
-
-    @cached_property
-    def _revised(self) -> list[Record]:
-        ended = {claim.id for claim in self._ended}
-        return [claim for visible in self._spaces for claim in withdrawn.revised(visible) if claim.id not in ended]
 
     @cached_property
     def _sessions(self) -> dict[str, set[str | None]]:

@@ -1,6 +1,7 @@
 """Once a fact is corrected or removed, no pack states it through what was said."""
 
 import pytest
+from support import put
 
 from goncho_md import Message
 
@@ -11,6 +12,7 @@ WAYS = {
     "superseded": lambda mem, claim: mem.remember(NEW, supersedes=[claim.id]),
     "forgotten": lambda mem, claim: mem.forget(claim.id),
     "edited": lambda mem, claim: mem.update(claim.id, NEW),
+    "by hand": lambda mem, claim: put(mem.path, claim.path, (mem.path / claim.path).read_text().replace(OLD, NEW)),
     "purged": lambda mem, claim: mem.history.purge(claim.id),
 }
 
