@@ -22,18 +22,19 @@ in them. The evidence is only a first search. Read and search the project wherev
 always before you answer `stale`. Check every part: each name, path, command, flag, number, default and signature, \
 and whether a list that is given as complete still is.
 
-Give each id one verdict:
+Answer with a list of {"id", "verdict", "proof": [...], "reason", "fix"}. Give each id one verdict:
 - `holds`: it is true. It needs a `proof`.
-- `stale`: someone who relied on some part of it would be misled. It needs a `reason` that says what is true instead. \
-If you can, add `fix`, the wording to replace it with ("" deletes it), and a `proof` of that.
+- `stale`: someone who relied on some part of it would be misled. Loose wording and a simplified example are \
+not stale. It needs a `reason` that says what is true instead. If you can, \
+add `fix`, the wording to replace it with ("" deletes it), and a `proof` of that.
 - `not-code`: advice, a rule, a lead-in, a made-up example, or a fact about something outside the project.
 - `unknown`: it is about the project, but its files cannot tell. What is built or ignored by git is not in them.
 
 A proof is checked at every later commit with no model. So choose what must change if the statement becomes false, and \
 what would otherwise stay the same. Give one decisive proof, and three at most:
 - "PATH:LINE" or "PATH:FIRST-LAST" quotes up to six lines. Prefer one line of code to a comment or a document.
-- {"file": PATH, "quote": TEXT} quotes a part of a line. Leave out what changes often, such as a version that the \
-statement does not give.
+- {"file": PATH, "quote": TEXT} quotes a part of a line. Quote no more than the statement asserts: not a version, a \
+parameter or an option that it leaves out.
 - "PATH" says that a file or folder exists.
 - "FOLDER/" stores its listing. It is only for a statement that counts or lists all that is there.
 - {"search": REGEX, "in": GLOB} stores the matching lines. It is for "only", "no", "all" and "latest"."""
