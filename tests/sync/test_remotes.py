@@ -121,7 +121,7 @@ def test_a_merge_never_leaves_settings_that_cannot_be_read(laptop, desktop):
     for memory, scope in ((laptop, "all"), (desktop, "profile")):
         put(memory.path, "goncho.toml", read(memory, "goncho.toml") + f'scope = "{scope}"\n')
     assert exchange(laptop, desktop) == ("goncho.toml",)
-    assert "Two clones" in cli("check", "--vault", laptop.path).stdout
+    assert "changed in two ways" in cli("check", "--vault", laptop.path).stdout
 
 
 @pytest.mark.parametrize("committed", [True, False])
