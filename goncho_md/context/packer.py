@@ -95,6 +95,7 @@ class Packer:
         self._sizes: dict[_Key, int] = {}
         self._newer: dict[str, list[Record]] = {}
         self._texts: set[str] = set()
+        self._wordings: list[str] = []
         self._advice = ""
 
     def offer(
@@ -158,6 +159,8 @@ class Packer:
             return False
         if _key(record) in self._settled or record.id in self._titles or not record.readable:
             return True
+        if self._repeats("titles", record):
+            return True
         if self._withdrawn.left_of(record)[1]:
             return True
         report = self._report(record)
@@ -165,6 +168,7 @@ class Packer:
         if not (report.elsewhere or known(line) or (known(record.text) and not self._needs_label(record))):
             if not self.budget.add("titles", render.quote(line, ""), keep):
                 return False
+            self._wordings += [record.text] * (record.kind == "claim")
             self._titles[record.id] = PackItem(record.id, record.kind, record.path, record.line, line, report.verdict)
         self._omitted.pop(_key(record), None)
         return True
@@ -186,9 +190,8 @@ class Packer:
         """Two wordings of a claim may go in, since words alone cannot tell that they say the same. A third may not."""
         if same_text_key(record.text) in self._texts and record.kind not in ("message", "slot"):
             return True
-        claims = (item for items in self._items.values() for item in items if item.kind == "claim")
         is_optional = record.kind == "claim" and section not in ("pinned", "opened")
-        return is_optional and sum(is_restated(record.text, item.text) for item in claims) > 1
+        return is_optional and sum(is_restated(record.text, other) for other in self._wordings) > 1
 
     def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
         warned = caution is not None and self.warn(caution)
@@ -269,6 +272,7 @@ class Packer:
             record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
         )
         self._items[section].append(item)
+        self._wordings += [record.text] * (record.kind == "claim")
         self._texts.add(same_text_key(record.text))
         if report.recheck:
             self._advise()

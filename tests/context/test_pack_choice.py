@@ -223,3 +223,5 @@ def test_a_third_wording_of_a_claim_gives_way_but_a_denial_or_a_name_does_not(me
             mem.remember(text)
     served = {item.text for item in mem.context("how are backups verified").items}
     assert len(served.intersection(same)) == 2 and served.issuperset(different)
+    listed = mem.context("should backups be tested weekly", titles=True)
+    assert sum(text in listed.text for text in same) == 2
