@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from goncho_md.project.languages import CODE
@@ -25,6 +25,7 @@ class CommitTree(Tree):
         self._names = Names(sorted(ids))
         self._read: dict[str, bytes | None] = {}
         self._found: dict[tuple[str, str], list[str]] = {}
+        self._with_term: dict[tuple[str, str], list[str]] = {}
         self._shelves: dict[tuple[str, bool], Shelf] = {}
 
     def replacing(self, versions: Mapping[str, str | None]) -> CommitTree:
@@ -81,16 +82,27 @@ class CommitTree(Tree):
             self._found[text, endings] = sorted([*old, *(path for path in now if key[1] or not _is_test(path))])
         return self._found[text, endings]
 
-    def whole(self) -> Shelf:
-        """All its code but the tests, with each file in the index."""
-        if (key := ("/", False)) not in self._shelves:
-            paths = [path for path in self.ids if is_among(path, "") and not _is_test(path)]
-            shelf = Shelf(paths, self.contents, self.work.index)
-            for data in shelf.holders:
-                self.store.time_left()
-                self.work.index.add([data])
-            self._shelves[key] = shelf
-        return self._shelves[key]
+    @cached_property
+    def code(self) -> list[str]:
+        """Without the tests."""
+        return [path for path in self.ids if is_among(path, "") and not _is_test(path)]
+
+    def with_term(self, term: str, word: str) -> tuple[list[str], int]:
+        """The files of `code` that have this word, or the term as part of a name, and how many were searched."""
+        if (term, word) not in self._with_term:
+            self.store.time_left()
+            index = self.work.index
+            holders = self._indexed
+            found = index.holders(word.encode()).union(*(index.holders(one.encode()) for one in index.with_term(term)))
+            self._with_term[term, word] = [holders[data][0] for data in found if data in holders]
+        return self._with_term[term, word], len(self._indexed)
+
+    @cached_property
+    def _indexed(self) -> dict[bytes, list[str]]:
+        with self.store.off_the_clock():
+            holders = Shelf(self.code, self.contents, self.work.index).holders
+            self.work.index.add(holders)
+        return holders
 
 
 @lru_cache(maxsize=1 << 17)

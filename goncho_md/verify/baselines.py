@@ -28,7 +28,8 @@ _EDITS_KEPT = 10
 
 
 class Baselines(Protocol):
-    valid_for: str
+    edits: tuple[str, ...]
+    """The files that `tree` takes from elsewhere than its commit."""
 
     def key(self, lines: range) -> Hashable:
         """All that the baselines of these lines depend on, beside what they ask of the store."""
@@ -50,7 +51,7 @@ class Recorded:
         self._history = history
         self._record = record
         self._date = date
-        self.valid_for = " ".join(record.uncommitted)
+        self.edits = record.uncommitted
 
     def key(self, lines: range) -> Hashable:
         record = self._record
@@ -90,7 +91,7 @@ class Recorded:
 class Blamed:
     """For a file of the project. `path` is relative to the root. `unsaved` is its text, if an editor has another."""
 
-    valid_for = ""
+    edits: tuple[str, ...] = ()
 
     def __init__(self, history: History, path: str, unsaved: str | None = None) -> None:
         self._history = history

@@ -62,8 +62,8 @@ class Drift:
         history = self._history
         if not (cited or stated.value[0].isdigit()) or line[: stated.start].endswith(("~", "≈")):
             return None
-        kept = history.remembered(
-            ("settings", commit, stated, line, cited),
+        kept = history.work.store.kept(
+            ("settings", commit, self._baselines.edits, stated, line, tuple(cited)),
             lambda: literals.settings(stated, line, cited, self._baselines.tree(commit)),
         )
         change = literals.changed(stated.value, [literals.Setting(*setting) for setting in kept], history.work)

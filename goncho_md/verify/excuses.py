@@ -38,7 +38,7 @@ def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, h
         is_a_plain_word = mention.form != "code" and citation.target.istitle() and citation.target.isalpha()
         is_unparsed = not past.files[0].endswith(SOURCE)
         return f"{failure.detail}, but it may be an ordinary word" if is_a_plain_word and is_unparsed else None
-    role = history.remembered(("role", past.held, citation.target), lambda: _role(citation.target, past, history))
+    role = _role(citation.target, past, history)
     if failure.reason == "mentioned":  # a column outlives the field of its name, but a message keeps no function alive
         return None if role == "function or type" else failure.detail
     word = citation.target

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from heapq import nsmallest
 from typing import NamedTuple
 
 from goncho_md.project.commit_tree import CommitTree
@@ -22,6 +23,7 @@ _LEAST_SHARE = 0.25
 _AS_GOOD = 0.93
 _MAX_GROUNDS = 2
 _CITED = 1.25
+_MOST_SEARCHED = 5000  # files; more could not be indexed while a pack waits
 _ASIDE = 0.6
 _IN_PATH = 0.7
 
@@ -41,7 +43,7 @@ def grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited:
     wanted = [term for term in dict.fromkeys(content_terms(text)) if len(term) > 2 or term.isdigit()][:_MAX_TERMS]
     paths = [path for path in cited if path in then.ids and is_code(path)]
     weights = dict.fromkeys(wanted, 1.0)
-    if not only_cited:
+    if not only_cited and len(then.code) <= _MOST_SEARCHED:
         weights, likeliest = _search(wanted, text, then)
         paths = list(dict.fromkeys([*paths, *likeliest]))
     then.prefetch(paths)
@@ -63,21 +65,18 @@ def grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited:
 
 def _search(wanted: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str, float], list[str]]:
     """How rare each term is, and the files that have the most of the rare ones."""
-    code = then.whole().holders
-    index = then.work.index
     whole_names = {content_terms(word)[0]: word for word in re.findall(r"\w+", text) if content_terms(word)}
     weights = {}
     scores = Counter[str]()
     for term in wanted:
-        then.store.time_left()
-        words = {whole_names.get(term, term), *index.with_term(term)}
-        holders = {blob for word in words for blob in index.holders(word.encode())} & code.keys()
+        holders, searched = then.with_term(term, whole_names.get(term, term))
         # A word that the code lacks counts against it, so that a note on another subject rests on nothing.
-        weights[term] = math.log(1 + len(code) / len(holders)) if holders else math.log(1 + len(code)) / 2
-        for blob in holders:
-            scores[code[blob][0]] += weights[term]  # type: ignore[assignment]
-    ranked = sorted(scores, key=lambda path: (-scores[path] * (_ASIDE if is_aside(path) else 1), path))
-    return weights, ranked[:_FILES_READ]
+        weights[term] = math.log(1 + searched / len(holders)) if holders else math.log(1 + searched) / 2
+        for path in holders:
+            scores[path] += weights[term]  # type: ignore[assignment]
+    return weights, nsmallest(
+        _FILES_READ, scores, lambda path: (-scores[path] * (_ASIDE if is_aside(path) else 1), path)
+    )
 
 
 def _windows(path: str, weights: Mapping[str, float], then: CommitTree) -> Iterator[tuple[float, Ground]]:

@@ -15,7 +15,6 @@ from goncho_md.git import project as git
 from goncho_md.git.repo import Position, Repo
 from goncho_md.model import Citation, Record
 from goncho_md.project.commit_tree import CommitTree
-from goncho_md.project.store import T
 from goncho_md.project.timeline import Timeline
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.project.trees import is_listed
@@ -53,9 +52,6 @@ class History:
     @property
     def head(self) -> str:
         return cast(str, self._store.ask("head"))
-
-    def remembered(self, key: object, work_out: Callable[[], T], *, valid_for: str = "") -> T:
-        return self._store.kept((key, valid_for), work_out)
 
     @property
     def timeline(self) -> Timeline:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from goncho_md.model import WITHHELD, Recheck
 from goncho_md.project.tree import Tree, is_aside
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
@@ -68,31 +69,20 @@ def recheck(
     def find() -> list[Ground]:
         return grounds_of(text, cited, baselines.tree(commit), only_cited=only_cited)
 
-    def blob_then(path: str) -> str | None:
-        key = "blob", commit, path
-        return history.remembered(key, lambda: baselines.tree(commit).ids.get(path), valid_for=baselines.valid_for)
-
     work = history.work
-    if only_cited and all(work.blob(path) == blob_then(path) for path in cited):
+    if only_cited and all(work.blob(path) == baselines.tree(commit).ids.get(path) for path in cited):
         return None
-    key = "grounds", commit, text, cited
-    for ground in (Ground(*one) for one in history.remembered(key, find, valid_for=baselines.valid_for)):
-        if work.blob(ground.path) != ground.blob and (found := _recheck(history, ground, text)):
+    key = "grounds", commit, baselines.edits, text, tuple(cited)
+    for ground in (Ground(*one) for one in work.store.kept(key, find)):
+        if work.blob(ground.path) != ground.blob and (found := _recheck(work, ground, text)):
             return Recheck(*found, commit[:12])
     return None
 
 
-def _recheck(history: History, ground: Ground, text: str) -> Change | None:
-    work = history.work
-
-    def compare() -> Change | None:
-        old = _Version.of(next(work.fetched([ground.blob])))
-        return _change(ground, text, old, _Version.of(work.read(home) if blob else None), home)
-
-    valid_for = f"{history.head} {work.blob(ground.path)}"
-    home = history.remembered(("home", ground), lambda: _home(ground, work), valid_for=valid_for)
-    blob = work.blob(home)
-    return history.remembered(("recheck", ground, text), compare, valid_for=f"{home} {blob}")
+def _recheck(work: WorkTree, ground: Ground, text: str) -> Change | None:
+    home = _home(ground, work)
+    old = _Version.of(next(work.fetched([ground.blob])))
+    return _change(ground, text, old, _Version.of(work.read(home) if work.blob(home) else None), home)
 
 
 def _home(ground: Ground, now: Tree) -> str:
