@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -21,10 +22,12 @@ from goncho_md.cli.shell import (
     text_argument,
     write_scope,
 )
-from goncho_md.memory import Memory
 from goncho_md.model import BROKEN, Message, Written
 from goncho_md.model.proofs import FORMS
 from goncho_md.text.text import one_line
+
+if TYPE_CHECKING:
+    from goncho_md.memory import Memory
 
 
 def _proofs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[object]:

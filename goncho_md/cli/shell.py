@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import caller
-from goncho_md.memory import Memory
 from goncho_md.model import Record, to_json
 from goncho_md.text.text import MAX_TEXT, printable
 from goncho_md.vault.dates import now, parse_date
@@ -25,6 +24,9 @@ from goncho_md.vault.layout import SETTINGS_FILE, find_vault
 from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
 from goncho_md.vault.teams import find_team, own_vault
 from goncho_md.vault.textfile import TextFile
+
+if TYPE_CHECKING:
+    from goncho_md.memory import Memory
 
 
 def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -134,6 +136,8 @@ def open_memory(
     if client := caller.client.get():
         memory = client.handles.open(path, profile, team=team, retrieval=retrieval, actor=actor, words_will_do=in_haste)
     else:
+        from goncho_md.memory import Memory  # `verify FILE` has no need of it
+
         context = click.get_current_context()
         memory = Memory.open(
             path,

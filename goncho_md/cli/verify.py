@@ -23,7 +23,6 @@ from goncho_md.cli.shell import (
     style,
     write_scope,
 )
-from goncho_md.cli.team import Team
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Report
@@ -67,9 +66,11 @@ def verify(
     if form != "text" and setting("json"):
         raise click.UsageError("--json and --format contradict each other. Drop one.")
     project = project_root(root) or Path.cwd()
-    team = (
-        Team.around(root) if scope != "profile" and (with_team or not files or any(map(os.path.isdir, files))) else None
-    )
+    team = None
+    if scope != "profile" and (with_team or not files or any(map(os.path.isdir, files))):
+        from goncho_md.cli.team import Team  # it loads all that a vault needs
+
+        team = Team.around(root)
     others = [file for file in files if not (team and team.holds_all_of(Path(file)))]
     team = team if with_team or not files or len(others) < len(files) else None
     documents = expand(others if files else [from_here(project / LOCK_FILE)])

@@ -94,7 +94,12 @@ class WorkTree(Tree):
         return bool(self.store.ask("ignored", path))
 
     def _inside(self, path: str) -> str:
-        full = os.path.realpath(os.path.join(self.root, relative(path)))
+        """Its real name. Resolving each folder once, and only links after that, halves the time of a first search."""
+        folder, _, name = relative(path).rpartition("/")
+        if ("real", folder) not in self._now:
+            self._now["real", folder] = os.path.realpath(os.path.join(self.root, folder))
+        full = os.path.join(self._now["real", folder], name)
+        full = os.path.realpath(full) if name == "." or os.name == "nt" or os.path.islink(full) else full
         if full != self.root and not full.startswith(self.root.rstrip(os.sep) + os.sep):
             raise UndecidableError("it leads outside the root")
         if ".git" in full[len(self.root) :].lower().split(os.sep):
@@ -134,9 +139,6 @@ class WorkTree(Tree):
         return cast("bytes | None", self._now[path])
 
     def _load(self, path: str, stamp: Stamp) -> tuple[Stamp | None, bytes | None]:
-        # Resolving each folder once, and only links after that, halves the time of a first search.
-        if (folder := ("inside", posixpath.dirname(path))) not in self._now:
-            self._now[folder] = self._inside(folder[1])
         is_plain = stamp and stat.S_ISREG(stamp[-1])
         if not is_plain and self._kind(path) != "file":
             return None, None
@@ -144,7 +146,7 @@ class WorkTree(Tree):
             if (data := next(self.fetched([self._off_the_disk(path) or ""]))) is None:
                 raise UndecidableError(f"{path} is outside the sparse checkout, and git cannot give it")
             return None, data
-        full = f"{self.root}/{path}" if is_plain else self._inside(path)
+        full = self._inside(path)
         try:
             if not (is_plain or os.path.isfile(full)):
                 return None, None
