@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -54,9 +53,9 @@ def recall(spaces: Sequence[Visible], models: Models, search: Search) -> Trace:
     if not search.for_pack or spaces[0].view.kinds is not None:
         return _recall(spaces, models, search, handoffs=True)
     trace = _recall(spaces, models, search, handoffs=False)
-    if trace.hits or not any(visible.only("handoff").counts() for visible in spaces):
+    if trace.hits or trace.near or not any(visible.only("handoff").counts() for visible in spaces):
         return trace
-    return replace(_recall(spaces, models, search, handoffs=True), near=trace.near)
+    return _recall(spaces, models, search, handoffs=True)
 
 
 def _recall(spaces: Sequence[Visible], models: Models, search: Search, *, handoffs: bool) -> Trace:

@@ -144,6 +144,8 @@ def test_old_handoffs_take_no_claims_place(mem, project, count):
         for number in range(count):
             mem.handoffs.save(f"s{number}", f"Asked: Fix the failing invoice export test for otter {number}.")
     assert [item.kind for item in mem.context("Fix the failing invoice export test", root=project).items] == ["claim"]
+    listed = mem.context("Fix the failing invoice export test", root=project, titles=True)
+    assert [item.kind for item in (*listed.items, *listed.titles)] == ["claim"]
     assert {item.kind for item in mem.context("otter", root=project).items} == {"handoff"}
 
 
