@@ -49,7 +49,10 @@ def user_cache() -> Path:
 
 def reports_cache() -> Path:
     """For the reports on files that are checked with no vault. One of those files may be a memory all the same."""
-    return user_cache() / "verify"
+    folder = user_cache() / "verify"
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def _secret(file: Path) -> str:

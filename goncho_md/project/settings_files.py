@@ -13,7 +13,7 @@ from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
 
 CONFIG = (".json", ".jsonc", ".yaml", ".yml", ".toml")
-_JSON_EXTRAS = lazy(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
+_JSON_EXTRAS = lazy(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL)
 _MAX_DEPTH = 60
 _MAX_NODES = 500_000
 

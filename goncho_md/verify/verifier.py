@@ -98,7 +98,7 @@ class Verifier:
         self.repo = self.tree.repo
         self.history: History | None = None
         self._lock = threading.RLock()
-        self._own_kinds = sorted(kind for checker in extra for kind in checker.kinds)
+        self._setting = local.verify_allow_urls, sorted(kind for checker in extra for kind in checker.kinds)
         self._present = Present(Checkers(extra, self.tree, local), self.tree)
         self._position = Position(None, None, False)
         self._head_version = ""
@@ -109,7 +109,7 @@ class Verifier:
         with self._lock:
             repo = self.repo
             depth = git.depth(repo) if repo else ""
-            self._store.start(budget, (depth, self._own_kinds))
+            self._store.start(budget, (depth, self._setting))
             self.tree.refresh()
             self.history = None
             try:

@@ -232,7 +232,7 @@ def test_without_time_paths_are_still_checked_and_the_stale_stay_out(vault, proj
             mem.remember(text, root=project)
         project.commit({"src/app.py": APP.replace("3", "5")})
         mem.verify(project)
-    project.commit({"src/gone.py": None})
+    project.commit({"src/gone.py": None, "src/app.py": APP.replace("3", "6")})  # so that no stored report serves
     put(vault, "goncho.toml", "format = 1\n[verify]\nbudget_ms = 0\n")
     with Memory.open(vault) as mem:
         pack = mem.context("sockets", root=project)

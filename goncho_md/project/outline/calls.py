@@ -1,4 +1,4 @@
-"""The calls of a source file, which is where routes and commands are declared."""
+"""The calls of a source file, which is where commands are declared."""
 
 from __future__ import annotations
 
@@ -13,10 +13,7 @@ from goncho_md.text.patterns import lazy
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_WANTED = re.compile(
-    rb"[Cc]ommand|[Pp]arser|[gG]roup|[Tt]yper|alias|[Rr]oute|[Bb]lueprint|add_url_rule|FastAPI|Flask|express"
-    rb"|\.(?:get|post|put|patch|delete|head|options|all|use|mount)\("
-)
+_WANTED = re.compile(rb"[Cc]ommand|[Pp]arser|[gG]roup|[Tt]yper|alias")
 _CALLS = ("call", "call_expression", "new_expression", "method_invocation", "annotation")
 _QUOTED = lazy(r"""[rRuUbB]?#*(["'`])((?:(?!\1|\$\{).)*)\1#*""", re.DOTALL)
 _LONGEST = 300
@@ -52,21 +49,12 @@ def read_calls(path: str, data: bytes) -> list[Call]:
 
 
 def _call(node: Node) -> Call:
-    callee = (
-        node.child_by_field_name("function")
-        or node.child_by_field_name("constructor")
-        or node.child_by_field_name("name")
-        or inner(node)[0]
-    )
+    fields = (node.child_by_field_name(name) for name in ("function", "constructor", "name"))
+    callee = next(filter(None, fields), None) or inner(node)[0]
     members = inner(callee)
     name, receiver = (text(members[-1]), members[0]) if len(members) > 1 else (_short(callee), None)
-    # A chain such as `router.route("/a").get(f).post(g)` is one receiver for all its links.
-    while (
-        receiver
-        and receiver.type == "call_expression"
-        and len(links := inner(receiver, "function")) > 1
-        and text(links[-1]) != "route"
-    ):
+    # A chain such as `program.option("-a").command("b")` has one receiver for all its links.
+    while receiver and receiver.type == "call_expression" and len(links := inner(receiver, "function")) > 1:
         receiver = links[0]
     args = []
     keywords = {}
@@ -77,13 +65,8 @@ def _call(node: Node) -> Call:
             args.append(_short(arg))
     holder = node if node.type == "decorator" else node.parent
     target = ""
-    if (
-        holder
-        and holder.type == "decorator"
-        and holder.parent
-        and (function := holder.parent.child_by_field_name("definition"))
-    ):
-        target = part(function, "name")
+    if holder and holder.type == "decorator" and holder.parent:
+        target = part(holder.parent.child_by_field_name("definition") or holder, "name")
     elif holder and holder.type in ("assignment", "variable_declarator", "assignment_expression"):
         target = part(holder, "left") or part(holder, "name")
     return Call(_short(receiver), name, tuple(args), keywords, target)

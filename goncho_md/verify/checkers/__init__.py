@@ -36,11 +36,11 @@ class Checkers:
     def __init__(self, own: Sequence[Checker], work: WorkTree, local: LocalSettings) -> None:
         self._store = work.store
         self._by_kind = {kind: checker for checker in own for kind in checker.kinds}
-        self._elsewhere = {"url", *self._by_kind}
+        self._own = set(self._by_kind)
         self._arguments = {"refs": (work,), "endpoint": (local.verify_allow_urls, local.verify_timeout_ms / 1000)}
 
     def of(self, kind: str) -> Checker:
-        if kind in self._elsewhere:  # what it reads is not known, so nothing tells when its answer ends
+        if kind in self._own:  # what it reads is not known, so nothing tells when its answer ends
             self._store.do_not_keep()
         if kind not in self._by_kind:
             if kind not in _BUILT_IN:

@@ -61,6 +61,7 @@ class EndpointChecker:
         """No query, no body, no proxy and no credentials are sent."""
         from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
+        tree.store.do_not_keep()
         parts = urlsplit(url)
         timeout = min(self._timeout, tree.store.time_left() or self._timeout)
         connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc, timeout=timeout)
