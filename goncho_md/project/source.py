@@ -25,11 +25,11 @@ _NOT_WRITTEN = lazy(
 _DOUBLE = r'"(?<!\\")(?:[^"\\\n]|\\.)*+"'
 _STRING = rf"{_DOUBLE}|'(?<!\\')(?:[^'\\\n]|\\.)*+'"
 _TRIPLE = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\''''
-# A string is matched too, so that a comment's mark inside one is passed over. So is all after an unclosed comment.
+# Code and strings are matched too, so that a comment's mark in a string is passed over. So is an unclosed comment.
 _COMMENTS = {
-    "slashes": lazy(rf"{_STRING}|`[^`]*+`|(?P<comment>//(?<!://).*|/\*(?s:.*?)\*/)|/\*(?s:.*)"),
-    "hash": lazy(rf"{_STRING}|(?P<comment>#(?<!\S#)(?!\{{).*)"),
-    "python": lazy(rf"(?:\A|:\n)\s*+(?P<doc>r?(?:{_TRIPLE}))|{_TRIPLE}|{_STRING}|(?P<comment>#.*)"),
+    "slashes": lazy(rf"(?:[^\"'`/]++|{_STRING}|`[^`]*+`)++|(?P<comment>//(?<!://).*|/\*(?s:.*?)\*/)|/\*(?s:.*)"),
+    "hash": lazy(rf"(?:[^\"'#]++|{_STRING})++|(?P<comment>#(?<!\S#)(?!\{{).*)"),
+    "python": lazy(rf"(?:\A|:\n)\s*+(?P<doc>r?(?:{_TRIPLE}))|(?:[^\"'#:]++|{_TRIPLE}|{_STRING})++|(?P<comment>#.*)"),
     "dashes": lazy(rf"{_STRING}|(?P<comment>--\[\[(?s:.*?)(?:\]\]|\Z)|--.*)"),
     "semicolon": lazy(rf"{_DOUBLE}|(?P<comment>;.*)"),
 }

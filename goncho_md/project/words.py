@@ -49,13 +49,12 @@ class Shelf:
         self.holders: dict[bytes, list[str]] = {}
         self._index = index
         self._unseen = []
-        self._scans = 0
         for path, data in zip(paths, load(paths), strict=True):
             if data is None:
                 self._unseen += [path] if language_of(path) or path.endswith("/") else []
             elif is_searched(data := searchable(data), path):
                 self.holders.setdefault(data, []).append(path)
-        self._unindexed = self.holders.keys() - index.contents
+        self._unindexed = {data for data in self.holders if data not in index.contents}
 
     def search(self, text: str, endings: str) -> list[str]:
         """With `endings`, the files that hold the text. Without, those where its longest word is whole too.
@@ -69,8 +68,9 @@ class Shelf:
             return [path for data, paths in self.holders.items() if wanted in data for path in paths]
         if self._unindexed:
             # Indexing a file costs as much as twenty scans of it, and a pack asks for few words.
-            self._scans += 1
-            due = [data for data in self._unindexed if self._scans > _SCANS_BEFORE_INDEX or wanted in data]
+            self._index.scanned_for.add(text)
+            is_worth_it = len(self._index.scanned_for) > _SCANS_BEFORE_INDEX
+            due = [data for data in self._unindexed if is_worth_it or wanted in data]
             self._index.add(due)
             self._unindexed.difference_update(due)
         found = self.holders.keys() & self._index.holders(max(words, key=len))
@@ -82,6 +82,7 @@ class WordIndex:
 
     def __init__(self) -> None:
         self.contents: set[bytes] = set()
+        self.scanned_for: set[str] = set()  # in this look
         self._holders: defaultdict[bytes, list[bytes]] = defaultdict(list)
         self._asked: dict[bytes, set[bytes]] = {}
         self._listed = self._lowered = b" "

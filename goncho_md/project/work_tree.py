@@ -71,6 +71,7 @@ class WorkTree(Tree):
         if len(self.index.contents) > 2 * len(self._names.paths) + 2000:  # old versions must not pile up
             self.index = WordIndex()
             self._shelves = {}
+        self.index.scanned_for.clear()
 
     def kind(self, path: str) -> str | None:
         return cast("str | None", self.store.ask("kind", path))
@@ -162,7 +163,7 @@ class WorkTree(Tree):
     def fetched(self, blobs: Iterable[str]) -> Iterator[bytes | None]:
         """From git, in one process. None for a content that this clone lacks, or that is too large."""
         blobs = list(blobs)
-        wanted = list(set(blobs) - self.blobs.keys())
+        wanted = list({blob for blob in blobs if blob not in self.blobs})
         for start in range(0, len(wanted), 2000):
             assert self.repo
             with self.store.reading():

@@ -16,6 +16,8 @@ from goncho_md.vault.textfile import text_of
 if TYPE_CHECKING:
     import tree_sitter
 
+_DEEPEST = 150  # nothing that a text cites is nested further, and a chain of any length would take quadratic time
+
 
 @cache
 def _grammar(name: str) -> tree_sitter.Language:
@@ -50,8 +52,10 @@ def outline(path: str, data: bytes) -> Outline:
     from tree_sitter import QueryCursor
 
     root = syntax(path, data)
+    cursor = QueryCursor(_query(_language(path)))
+    cursor.set_max_start_depth(_DEEPEST)
     try:
-        found = Reader(QueryCursor(_query(_language(path))).matches(root)).read()
+        found = Reader(cursor.matches(root)).read()
     except RecursionError as error:
         raise UndecidableError(f"{path} is nested too deeply") from error
     waiting = [root] if root.has_error else []
