@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,7 +32,7 @@ def unchecked(mention: Mention, citation: Citation, reason: Reason, detail: str,
 
 def writable(path: str | None) -> str | None:
     """None for a name that no text can hold, such as one that is not UTF-8."""
-    return path if path and printable(path) == path and not re.search(r"[\n\ud800-\udfff]", path) else None
+    return path if path and printable(path) == path and "\n" not in path else None
 
 
 def files_of(outcomes: Sequence[Outcome]) -> list[str]:

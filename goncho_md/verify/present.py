@@ -37,6 +37,8 @@ class Present:
             tree, citation = Within(tree, citation.seen.removeprefix(IN_PACKAGE)), replace(citation, seen=None)
         self.tree.store.time_left()
         finding = self._checkers.of(citation.kind).check(citation, tree)
+        if finding.verdict != "ok" and citation.seen_in and tree.live:
+            tree.kind(citation.seen_in)  # it raises if the file that had it is in an unseen submodule
         if not citation.absent or finding.verdict == "unchecked":
             return finding
         if finding.verdict != "ok":

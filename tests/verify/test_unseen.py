@@ -66,7 +66,8 @@ def test_a_partial_clone_knows_more_once_it_has_fetched_more(project):
 def test_a_submodule_is_searched_or_else_unknown(mem, project, tmp_path):
     project.commit(ROWS | {"CLAUDE.md": "Use `parse_row()`.\n\nSee `engine/rows.py`.\n\nUse `run_app()`.\n"})
     project.commit({"lib/rows.py": None})
-    add_submodule(project, tmp_path, {"rows.py": ROWS["lib/rows.py"]})
+    add_submodule(project, tmp_path, {"rows.py": ROWS["lib/rows.py"], "Makefile": "spin:\n"})
+    mem.remember("Start it with `make spin`.", root=project)
     for proof in (
         {"folder": "engine"},
         {"search": "def parse_row"},
@@ -102,7 +103,8 @@ def test_a_name_that_is_not_utf_8_is_never_written(mem, project):
     [report] = verify_files([project.path / "CLAUDE.md"], project)
     assert (report.verdict, report.checks[0].moved_to) == ("stale", None)
     mem.remember("Rows are read by `parse_row()`.", root=project)
-    assert [report.verdict for report in mem.verify(project)] == ["found"]
+    mem.remember("There is one reader.", root=project, proof=[{"search": "def parse_row"}, {"folder": "lib"}])
+    assert sorted(report.verdict for report in mem.verify(project)) == ["found", "verified"]
 
 
 def package(name, script="build", react="18.0.0", code="export function loadConfig() {}\n"):

@@ -50,6 +50,8 @@ def missing_file(tree: Tree, path: str) -> Finding:
         confidence = Confidence.GUESS
     elif "/" in path and tree.kind(posixpath.dirname(path)) == "folder":
         confidence = Confidence.LIKELY
+    elif tree.named(""):  # it may be short for a path in an unseen submodule
+        confidence = Confidence.GUESS
     return Finding("missing", f"{path} does not exist", confidence, paths=history_paths(path))
 
 

@@ -11,7 +11,7 @@ from goncho_md.model.proofs import Proof
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.project.trees import relative
 from goncho_md.project.work_tree import WorkTree
-from goncho_md.text.text import one_line
+from goncho_md.text.text import one_line, printable
 from goncho_md.verify.proofs.checked import Checked
 
 _LONGEST_LISTING = 300
@@ -76,4 +76,4 @@ def _listing(folder: str, tree: Tree) -> list[str]:
     prefix = "" if folder == "." else f"{folder}/"
     tree.kind(f"{prefix}any")  # it raises in a submodule that is not checked out
     inside = (path.removeprefix(prefix).partition("/") for path in tree.files(prefix) if path.startswith(prefix))
-    return sorted({name + slash for name, slash, _ in inside})
+    return sorted({printable(name) + slash for name, slash, _ in inside})

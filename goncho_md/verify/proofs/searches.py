@@ -15,6 +15,7 @@ from goncho_md.project.source import as_text, is_code
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.project.trees import relative
 from goncho_md.text.secrets import redact
+from goncho_md.text.text import printable
 from goncho_md.verify.proofs.checked import Checked, masked_lines
 from goncho_md.verify.proofs.matching import MASK, in_prose, tokens
 
@@ -128,7 +129,7 @@ class _Search:
         for at, line in enumerate(text.removesuffix("\n").split("\n")):
             if len(found) < _MOST_FOUND and (column := self._in_text(line)) is not None:
                 start = max(column - _WIDTH // 4, 0) if len(masked[at]) > _WIDTH else 0
-                found.append(_Line(path, " ".join(masked[at][start : start + _WIDTH].split()), at + 1))
+                found.append(_Line(printable(path), " ".join(masked[at][start : start + _WIDTH].split()), at + 1))
         return found
 
     def _is_kept_in(self, text: str) -> bool:
