@@ -217,3 +217,9 @@ def test_any_formatting_holds_and_any_other_word_breaks(folder, seed):
     other = re.sub(rf"(?<!\w){word}(?!\w)", re.sub(r"\d+", r"\g<0>0", word), line)
     assert folder.check(proof, {file: f"{mark} {line}\n{formatted(other)}\n"}).status == "broken"
     assert folder.check(folder.do(proofs.renew, proof)).status == "holds"
+
+
+def test_the_start_of_a_longer_expression_is_refused_with_that_reason(folder):
+    folder.write({"retry.py": "WAIT = 5 * 60\n"})
+    with pytest.raises(InputError, match="part of a longer expression"):
+        folder.record(quote("WAIT = 5"))

@@ -308,3 +308,8 @@ def test_what_never_held_is_no_alarm_but_says_that_it_was_not_found(mem, project
     pack = mem.context("config", root=project)
     assert "unchecked · src/nothere.py not found as stated" in pack.text and not pack.warnings
     assert [check.unconfirmed for check in mem.remember("Run `make test`.", root=project).checks] == [True]
+
+
+def test_a_script_may_pass_its_subcommand_on_to_a_framework(mem, project):
+    project.commit({"manage.py": "import sys\nexecute_from_command_line(sys.argv)\n"})
+    assert {check.verdict for check in mem.remember("Run `python manage.py test`.", root=project).checks} == {"ok"}

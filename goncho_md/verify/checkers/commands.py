@@ -35,8 +35,8 @@ class CommandChecker:
         finding = _flag(word, tree) if citation.kind == "flag" else _subcommand(before, word, tree)
         if home and "/" in (tool or "") and splitext(finding.file or home)[1] != splitext(home)[1]:
             raise UndecidableError(f"{home} does not declare it, and may pass it on")
-        # A script such as `bin/rails` or `./gradlew` passes its arguments on to a tool that is not the project's.
-        is_ours = tool and home and "/" not in tool and home != f"bin/{tool}"
+        # A script such as `bin/rails` or `manage.py` passes its arguments on to a tool that is not the project's.
+        is_ours = tool and home and "/" not in tool and not f"/{home}".endswith(f"/{tool}")
         return finding if is_ours else replace(finding, confidence=Confidence.GUESS)
 
 

@@ -49,7 +49,10 @@ def record(proof: Proof, tree: Tree) -> Proof:
     if not (spans := _spans(stored, path, tree)):
         near = _nearest(stored, path, tree, 0)
         lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _lines(path, near, tree))}" if near else ""
-        raise InputError(f"The proof does not match: the quote is not in {path}. Copy it from the file.{lines}")
+        why = f"the quote is not in {path}. Copy it from the file"
+        if quote in (tree.parsed(path, as_text) or ""):
+            why = f"{path} has the quote only in a comment, or as part of a longer expression. Quote whole lines"
+        raise InputError(f"The proof does not match: {why}.{lines}")
     # Of twins in the file, the first is meant, unless the caller says which.
     spans = sorted(spans[:_MOST_PLACES], key=lambda span: not scopes.is_within(proof.get("within"), path, span, tree))
     real = _lines(path, spans[0], tree)
