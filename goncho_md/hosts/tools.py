@@ -126,7 +126,7 @@ TOOLS = (
             "proof": _PROOF
             | {
                 "description": "What would change if it became false: {file, quote}, {file}, {folder} or "
-                "{search: regex, in: glob}."
+                "{search: regex, in: glob}, whose matches are kept."
             },
             "supersedes": _texts(),
             "citations": _texts("Paths, or path::symbol, that it rests on but does not name."),
