@@ -1,13 +1,15 @@
 """`audit` on labelled instruction files: `python -m benchmarks.verify.audits STEP --clones FOLDER`.
 
 `ask` writes the prompts that an agent would get. A model answers them through `goncho-md audit --answers`. `keep` turns
-the locks into data with none of the repositories' text, and `score` and `years` replay that data through the product.
+the locks into data with none of the repositories' text, and lists statements for a second model to label as "true" or
+"false", now and at a later commit. `score` and `years` replay that data through the product.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import random
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -104,6 +106,20 @@ def score(snapshot: Snapshot, folder: Path, file: Path) -> Counter[str]:
     )
 
 
+def to_label(snapshot: Snapshot, folder: Path) -> None:
+    """For a second model. Alarms with no label are mixed with as many statements that held, so that it is not led."""
+    standings = _standings(snapshot, folder)
+    known = snapshot.stale | snapshot.judged
+    held = [one.statement for one in standings if one.answer and one.answer.proof and one.report.verdict != "stale"]
+    alarms = [one.statement for one in standings if one.report.verdict == "stale"]
+    alarms = [one for one in alarms if known.isdisjoint(range(one.line, one.end_line + 1))]
+    mixed = [*alarms, *random.Random(0).sample(held, min(len(alarms), len(held)))]
+    for sort, chosen in (("judged", mixed), ("later", held)):
+        listed = [{"id": one.id, "line": one.line, "under": one.under, "text": one.text} for one in chosen]
+        text = json.dumps(sorted(listed, key=lambda one: one["line"]), indent=1)
+        (OUT / "audits" / _name(snapshot) / f"to-be-{sort}.json").write_text(text, "utf-8")
+
+
 def _labels(answers: Path, sort: str) -> dict[str, str]:
     file = answers.with_suffix(f".{sort}.json")
     return dict(json.loads(file.read_text("utf-8"))) if file.exists() else {}
@@ -173,6 +189,7 @@ def main() -> None:
                 ask(snapshot, folder)
             elif options.step == "keep":
                 keep(snapshot, folder, file)
+                to_label(snapshot, folder)
             elif options.step == "score" or _labels(file, "later"):
                 row = (
                     score(snapshot, folder, file) if options.step == "score" else years(snapshot, options.clones, file)
