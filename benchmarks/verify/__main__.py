@@ -51,10 +51,10 @@ def _part(name: str, options: argparse.Namespace) -> Iterator[str]:
     if name not in _REAL:
         yield from generated.report(options.tuning) if name == "generated" else speed.measure()
         return
-    if name == "proved":  # all of these are set aside
-        yield from () if options.tuning else replay.proved(options.clones)
-        return
     splits, verdicts = ("tuning",) if options.tuning else SPLITS, Verdicts()
+    if name == "proved":
+        yield from replay.proved(splits, options.clones)
+        return
     if name == "notes":
         yield from _notes(splits, options.clones, verdicts)
     else:

@@ -86,10 +86,13 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def proved(clones: Path) -> Iterator[str]:
+def proved(splits: Sequence[str], clones: Path) -> Iterator[str]:
     """The notes that were saved with proofs, and the same notes without them."""
-    ways = {"With their proofs": True, "Without": False}
-    yield from table({name: list(replay("aside", clones, "proved", with_proofs=way)) for name, way in ways.items()})
+    ways = {"with their proofs": True, "without": False}
+    rows = {f"{split}, {name}": (split, way) for split in splits for name, way in ways.items()}
+    yield from table(
+        {row: list(replay(split, clones, "proved", with_proofs=way)) for row, (split, way) in rows.items()}
+    )
 
 
 def table(rows: dict[str, Sequence[Replayed]]) -> Iterator[str]:

@@ -4,7 +4,8 @@
     python -m benchmarks.verify.trial label FOLDER --clones CLONES   then give labeller.md and each FOLDER/label/NAME to another
     python -m benchmarks.verify.trial keep FOLDER --clones CLONES    saves the answers under labels/proved, and scores them
 
-The later commit is not checked out until the notes are written, and the labeller sees neither proofs nor verdicts.
+The repositories and commits are those of labels/proved/aside. The later commit
+is not checked out until the notes are written, and the labeller sees neither proofs nor verdicts.
 """  # noqa: E501
 
 from __future__ import annotations
@@ -111,11 +112,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--clones", type=Path, required=True, help="a folder of whole clones, each named OWNER+NAME")
     options = parser.parse_args()
-    for entry in entries("notes", "aside"):
+    for entry in entries("proved", "aside"):
         steps[options.step](entry, options.folder.resolve(), options.clones)
     shutil.copytree(Path(__file__).with_name("prompts"), options.folder, dirs_exist_ok=True)
     if options.step == "keep":
-        print(*replay.proved(options.clones), sep="\n")
+        print(*replay.proved(["aside"], options.clones), sep="\n")
 
 
 if __name__ == "__main__":

@@ -125,8 +125,8 @@ TOOLS = (
             "pinned": {"type": "boolean", "description": "A standing rule."},
             "proof": _PROOF
             | {
-                "description": "What would change if it became false: {file, quote}, {file}, {folder} or "
-                "{search: regex, in: glob}, whose matches are kept."
+                "description": "The least code that would change if it became false: {file, quote} of one line or a "
+                "phrase, {file}, {folder} or {search: regex, in: glob}, whose matches are kept."
             },
             "supersedes": _texts(),
             "citations": _texts("Paths, or path::symbol, that it rests on but does not name."),

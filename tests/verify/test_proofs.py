@@ -223,3 +223,13 @@ def test_the_start_of_a_longer_expression_is_refused_with_that_reason(folder):
     folder.write({"retry.py": "WAIT = 5 * 60\n"})
     with pytest.raises(InputError, match="part of a longer expression"):
         folder.record(quote("WAIT = 5"))
+
+
+@pytest.mark.parametrize(
+    ("fetch", "status"),
+    [("return attempt(url)", "holds"), ("return get(url)", "broken"), ("tries = 5\n    attempt(url)", "broken")],
+)
+def test_lines_may_move_into_a_helper_that_their_function_calls(folder, fetch, status):
+    folder.write({"retry.py": "def fetch(url):\n    tries = 3\n"})
+    moved = f"def fetch(url):\n    {fetch}\n\n\ndef attempt(url):\n    tries = 3\n"
+    assert folder.check(folder.record(quote("tries = 3")), {"retry.py": moved}).status == status

@@ -29,6 +29,7 @@ MAX_LINES = 6
 
 _PROSE = lazy(r"\A[^=;{]*?[^\W\d]+,? [^\W\d]+,? [^\W\d][^={]*(?<!;)\Z")
 _LEAST_LIKENESS = 0.4
+_AN_EDIT = 0.6
 _WINDOWS_COMPARED = 30
 _MOST_PLACES = 200
 
@@ -112,6 +113,11 @@ def _look(proof: Proof, tree: Tree) -> tuple[bool, str, Span | None]:
     spans = _spans(proof, path, tree)[:_MOST_PLACES] if exists else []
     if span := next((span for span in spans if scopes.is_within(within, path, span, tree)), None):
         return True, path, span
+    if len(spans) == 1 and scopes.hands_over(within, path, spans[0], tree):
+        # It was moved into a helper, unless an edited form of it is still where it was.
+        edited = _nearest(proof, path, tree, _AN_EDIT)
+        if not (edited and scopes.is_within(within, path, edited, tree)):
+            return True, path, spans[0]
     if not exists or scopes.has_left(within, path, tree):
         places = _elsewhere(proof, path, tree)
         if len(places) > int(proof.get("twins", 0)):

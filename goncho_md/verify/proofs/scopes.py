@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from goncho_md.project.languages import SOURCE
 from goncho_md.project.outline import outline
 from goncho_md.project.outline.model import Definition
@@ -45,6 +47,20 @@ def is_within(name: str | None, path: str, span: Span, tree: Tree) -> bool:
     if not is_outlined(path):
         return False
     return found.startswith(f"{name}.") if name in _names(path, tree) else f".{name}." in f".{found}."
+
+
+def hands_over(name: str | None, path: str, span: Span, tree: Tree) -> bool:
+    """Whether these lines are in a function that it calls, or in the same function taken out of its class."""
+    if not name or name == TOP or not is_outlined(path):
+        return False
+    new = around(path, span, tree).rpartition(".")[2]
+    definitions = tree.parsed(path, _definitions) or []
+    own = [one for one in definitions if ".".join((*one.owner, one.name)) == name]
+    if not own:
+        return new == name.rpartition(".")[2] and "." not in around(path, span, tree)
+    code = (tree.parsed(path, uncommented) or "").split("\n")
+    call = re.compile(rf"(?<![\w.]){re.escape(new)}\(|\b(?:self|this)\.{re.escape(new)}\(")
+    return any(call.search(line) for one in own for line in code[one.line : one.end])
 
 
 def has_left(name: str | None, path: str, tree: Tree) -> bool:
