@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 from goncho_md.context.ages import written_at
@@ -36,6 +37,9 @@ class Result(NamedTuple):
     outcomes: list[Outcome]
     offsets: list[tuple[int, int] | None]
     generation: int
+
+    def only(self, kept: list[bool]) -> Result:
+        return self._replace(outcomes=list(compress(self.outcomes, kept)), offsets=list(compress(self.offsets, kept)))
 
 
 class Checks:
@@ -78,15 +82,13 @@ class Checks:
             self._check(verifier, passage, key)
         return True
 
-    def between(self, verifier: Verifier, first: int, last: int, header: range) -> list[tuple[Passage, Result]]:
-        """The passages that have one of these lines, checked now if they are due."""
-        found = []
+    def between(self, verifier: Verifier, first: int, last: int, header: range) -> None:
+        """Check the passages that have one of these lines now, if they are due."""
         for passage, key in self._passages:
             record = passage.record
             has_line = record.line - 1 <= last and first <= passage.line_at(len(record.text)) - 1
             if has_line or (first < header.stop and (record.cites or record.line - 1 in header)):
-                found.append((passage, self._check(verifier, passage, key)))
-        return found
+                self._check(verifier, passage, key)
 
     def known(self) -> list[tuple[Passage, Result]]:
         return [(passage, self._results[key]) for passage, key in self._passages if key in self._results]
@@ -94,12 +96,11 @@ class Checks:
     def _generation(self, key: object) -> int:
         return self._results[key].generation if key in self._results else -1
 
-    def _check(self, verifier: Verifier, passage: Passage, key: object) -> Result:
+    def _check(self, verifier: Verifier, passage: Passage, key: object) -> None:
         if self._generation(key) < self.project.generation:
             report, outcomes = verifier.examine(passage)
             offsets = spans_of(passage.record.text, outcomes)
             self._results[key] = Result(report, outcomes, offsets, self.project.generation)
-        return self._results[key]
 
 
 def checked_parts(document: Document) -> list[Record]:

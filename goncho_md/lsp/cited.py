@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.lsp.buffer import Buffer, Span
 from goncho_md.lsp.checks import Result
 from goncho_md.lsp.homes import Home
 from goncho_md.lsp.keys import lines_of
-from goncho_md.lsp.marks import Mark, Target
+from goncho_md.lsp.marks import Mark
 from goncho_md.model import BROKEN, Citation
 from goncho_md.project.source import whole_word
 from goncho_md.trust.waivers import waived
@@ -61,7 +60,7 @@ def _declared(buffer: Buffer, citation: Citation) -> Span:
     return buffer.line_span(lines.start)
 
 
-def marks(buffer: Buffer, root: Path, passage: Passage, result: Result) -> Iterator[Mark]:
+def marks(buffer: Buffer, passage: Passage, result: Result) -> Iterator[Mark]:
     for span, outcome, _ in placed(buffer, passage, result) if any(map(_is_marked, result.outcomes)) else ():
         check = outcome.check
         if check.verdict in BROKEN:
@@ -70,11 +69,6 @@ def marks(buffer: Buffer, root: Path, passage: Passage, result: Result) -> Itera
             yield Mark(span, "doubtful", check.detail)
         elif _is_marked(outcome):
             yield Mark(span, "unchecked", f"Not checked: {check.detail}")
-    if recheck := result.report.recheck:
-        record = passage.record
-        span = buffer.span_in(record.text, record.line - 1, 0, len(record.text))
-        message = f"{recheck.summary}:\n{recheck.excerpt}"
-        yield Mark(span, "recheck", message, Target(root / recheck.path, recheck.line) if recheck.line else None)
     for check in result.report.checks:
         if check.kind == "proof" and check.reason in ("reworded", "undecidable"):
             yield Mark(buffer.line_span(lines_of(buffer, "proof").start), "unchecked", f"No proof: {check.detail}")

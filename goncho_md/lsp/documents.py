@@ -16,6 +16,7 @@ from goncho_md.lsp.homes import Home, Homes
 from goncho_md.lsp.keys import lines_of
 from goncho_md.lsp.marks import Mark, Target
 from goncho_md.lsp.projects import Project
+from goncho_md.lsp.statements import Results, Said, decided
 from goncho_md.review.fix import is_on_side_branch
 from goncho_md.vault.parts import Part
 from goncho_md.verify.extract import mentions
@@ -36,6 +37,7 @@ class OpenDocument:
             *screening.unless_ignored(buffer, home, screening.secrets(buffer, home, self.document)),
         ]
         self._held: tuple[tuple[Part, ...], list[Mark]] = (), []
+        self._decided: tuple[object, tuple[list[Said], Results]] = None, ([], [])
 
     @contextmanager
     def _running(self) -> Iterator[tuple[Checks, Verifier] | None]:
@@ -56,8 +58,9 @@ class OpenDocument:
                 return [*marks, *self._without_project], True
             checks, verifier = running
             is_done = checks.advance(verifier, must_pause)
-        for passage, result in cited.vouched_for(self.home, checks.known()):
-            marks += cited.marks(self.buffer, verifier.root, passage, result)
+            said, results = self._known(checks, verifier)
+        marks += (mark for passage, result in results for mark in cited.marks(self.buffer, passage, result))
+        marks += (mark for one in said for mark in one.marks(verifier))
         return sorted(dict.fromkeys(marks), key=lambda mark: mark.span), is_done
 
     @cached_property
@@ -70,40 +73,56 @@ class OpenDocument:
         message = "Not checked, as its project is not open. Start the editor there, or pass --root to the server."
         return [Mark(self.buffer.line_span(lines_of(self.buffer, "project").start), "unchecked", message)]
 
-    def _cited(self, checks: Checks, verifier: Verifier, first: int, last: int) -> list[Cited]:
-        results = cited.vouched_for(self.home, checks.between(verifier, first, last, self.buffer.header))
-        return [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
+    def _known(self, checks: Checks, verifier: Verifier) -> tuple[list[Said], Results]:
+        results, lock = cited.vouched_for(self.home, checks.known()), checks.project.lock
+        if (source := (results, lock)) != self._decided[0]:
+            self._decided = source, decided(self.buffer, self.document.record, results, lock, verifier)
+        return self._decided[1]
 
-    def _under(self, checks: Checks, verifier: Verifier, point: Point) -> list[Cited]:
-        return [one for one in self._cited(checks, verifier, point.line, point.line) if one.span.holds(point)]
+    def _cited(self, checks: Checks, verifier: Verifier, first: int, last: int) -> tuple[list[Said], list[Cited]]:
+        """All that is known once these lines have been checked."""
+        checks.between(verifier, first, last, self.buffer.header)
+        said, results = self._known(checks, verifier)
+        return said, [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
+
+    def _under(self, checks: Checks, verifier: Verifier, point: Point) -> tuple[list[Said], list[Cited]]:
+        said, names = self._cited(checks, verifier, point.line, point.line)
+        return [one for one in said if one.span.holds(point)], [one for one in names if one.span.holds(point)]
 
     def checked_at(self, point: Point) -> tuple[Span, str] | None:
-        """What was checked of the citation under the cursor, and how it came out."""
+        """What was checked of the citation and the statement under the cursor, and how it came out."""
         with self._running() as running:
-            if not (running and (found := self._under(*running, point))):
+            if running is None:
                 return None
+            said, names = self._under(*running, point)
             verifier = running[1]
-            against = f"Checked against the files in {verifier.root}."
-        return found[0].span, "\n".join([*dict.fromkeys(cited.told(one.outcome) for one in found), "", against])
+            lines = [*dict.fromkeys(cited.told(one.outcome) for one in names)]
+            lines += (line for one in said for line in one.told(verifier.tree))
+        against = f"Checked against the files in {verifier.root}."
+        return ((names or said)[0].span, "\n".join([*lines, "", against])) if lines else None
 
     def code_at(self, point: Point) -> list[Target]:
+        """The thing that is named there, or else the statement's proof."""
         with self._running() as running:
             if running is None:
                 return []
+            said, names = self._under(*running, point)
             verifier = running[1]
-            places = filter(None, (code_place(one.outcome, verifier.tree) for one in self._under(*running, point)))
+            places = filter(None, (code_place(one.outcome, verifier.tree) for one in names))
             # `app.py::main` cites the file too, but only the more exact place is worth a jump.
             exact = {place.path: place for place in sorted(places)}
-        return [Target(verifier.root / path, line, before) for path, line, before in exact.values()]
+            named = [Target(verifier.root / path, line, before) for path, line, before in exact.values()]
+            return named or [target for one in said for target in one.targets(verifier)]
 
     def fixes(self, first: int, last: int) -> list[Fix]:
         with self._running() as running:
-            if running is None or not self._cited(*running, first, last):
+            if running is None:
                 return []
-            checks, verifier = running
-        results = cited.vouched_for(self.home, checks.known())
-        known = [one for passage, result in results for one in cited.placed(self.buffer, passage, result)]
-        fixes = list(Fixer(self.buffer, self.document, self.home is not None, known).between(first, last))
+            said, names = self._cited(*running, first, last)
+            verifier = running[1]
+        here = (one for one in said if one.span.start.line <= last and first <= one.span.end.line)
+        fixes = [fix for one in here for fix in one.fixes(self.buffer)]
+        fixes += Fixer(self.buffer, self.document, self.home is not None, names).between(first, last)
         repo = verifier.repo
         if fixes and self.home and repo and is_on_side_branch(repo):
             default = repo.default_branch()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from goncho_md.errors import InputError, LimitError
-from goncho_md.lsp.buffer import Buffer
+from goncho_md.lsp.buffer import Buffer, Span
 from goncho_md.lsp.cited import Cited
 from goncho_md.review.fix import with_moves
 from goncho_md.text.text import one_line
@@ -21,7 +21,7 @@ class Fix(NamedTuple):
 
     title: str
     text: str
-    mends: Sequence[Cited]
+    mends: Sequence[Span]
 
 
 class Fixer(NamedTuple):
@@ -44,9 +44,9 @@ class Fixer(NamedTuple):
             if (text := self._mended(mends)) and text not in texts:
                 texts.add(text)
                 details = dict.fromkeys(one.outcome.check.detail.partition(" (commit ")[0] for one in mends)
-                yield Fix(f"Follow the move: {one_line('; '.join(details), 160)}", text, mends)
+                yield Fix(f"Follow the move: {one_line('; '.join(details), 160)}", text, [one.span for one in mends])
         if texts and (text := self._mended(broken)) and text not in texts:
-            yield Fix("Follow every move in this file", text, broken)
+            yield Fix("Follow every move in this file", text, [one.span for one in broken])
 
     def _mended(self, mends: Sequence[Cited]) -> str | None:
         """None if nothing can be changed safely."""

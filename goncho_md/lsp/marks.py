@@ -10,12 +10,13 @@ from lsprotocol import types
 from goncho_md.lsp.buffer import Buffer, Span
 from goncho_md.text.text import printable
 
-Code = Literal["stale", "doubtful", "recheck", "unchecked", "header", "secret", "held"]
+Code = Literal["stale", "doubtful", "proof", "recheck", "unchecked", "header", "secret", "held"]
 
 _SEVERITIES: dict[Code, types.DiagnosticSeverity] = {
     "stale": types.DiagnosticSeverity.Error,
     "header": types.DiagnosticSeverity.Error,
     "doubtful": types.DiagnosticSeverity.Warning,
+    "proof": types.DiagnosticSeverity.Warning,
     "secret": types.DiagnosticSeverity.Warning,
     "held": types.DiagnosticSeverity.Warning,
     "recheck": types.DiagnosticSeverity.Information,

@@ -127,7 +127,7 @@ def _action(
         edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, edits)])
     else:
         edit = types.WorkspaceEdit(changes={buffer.uri: edits})
-    ranges = [buffer.range(one.span) for one in fix.mends]
+    ranges = list(map(buffer.range, fix.mends))
     mended = [one for one in context.diagnostics if one.source == "goncho-md" and one.range in ranges]
     return types.CodeAction(fix.title, types.CodeActionKind.QuickFix, mended or None, is_first, edit=edit)
 

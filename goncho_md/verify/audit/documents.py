@@ -81,11 +81,11 @@ class DocumentAudit:
         fixed = []
         wordings: list[tuple[str, Answer]] = []
         for one in reversed(self.standings()):  # from below, so that the lines above keep their numbers
-            if one.answer and one.answer.fix is not None and not one.is_open:
+            if one.answer and one.wording is not None:
                 file = self._files[one.statement.file].resolve()
                 with files.storage_errors(f"write {file}"):
                     saved = TextFile.decode(file.read_bytes())
-                    if (text := reworded(saved.text, one.statement, one.answer.fix)) != saved.text:
+                    if (text := reworded(saved.text, one.statement, one.wording)) != saved.text:
                         files.replace(file, saved.encode(text))
                         fixed.append(one.statement)
                         wordings += [(one.statement.file, one.answer)] if one.answer.proof else []

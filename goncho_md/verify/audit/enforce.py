@@ -32,6 +32,11 @@ class Standing(NamedTuple):
             return True
         return self.answer.verdict != "stale" and self.report.verdict == "stale"
 
+    @property
+    def wording(self) -> str | None:
+        """The new wording on offer, unless the code has changed under that too."""
+        return self.answer.fix if self.answer and not self.is_open else None
+
 
 def standings(
     statements: Sequence[Statement], answers: Mapping[Key, Answer], own: Sequence[Report], path: str, tree: Tree
