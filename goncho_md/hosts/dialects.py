@@ -74,13 +74,16 @@ DIALECTS = {
         events=_COMMON | _same("SessionEnd"),  # as our plugin sends them
         reads=("read",),
         edits=("edit", "write", "multiedit", "patch", "apply_patch"),
-        shells=("bash",),
+        shells=("bash", "shell"),
         late=True,
     ),
     "vscode": Dialect(
         events=_COMMON | _same("PreCompact", "SubagentStop"),
-        reads=("read_file",),
+        # The Copilot harness uses Claude Code's names, and the Local harness the others.
+        reads=("Read", "read_file"),
         edits=(
+            "Edit",
+            "Write",
             "create_file",
             "replace_string_in_file",
             "multi_replace_string_in_file",
@@ -88,6 +91,6 @@ DIALECTS = {
             "apply_patch",
             "editFiles",
         ),
-        shells=("run_in_terminal", "runTerminalCommand"),
+        shells=("Bash", "run_in_terminal", "runTerminalCommand"),
     ),
 }

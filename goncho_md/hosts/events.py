@@ -117,6 +117,8 @@ def reply(sent: Mapping[str, Any], host: str, answer: Answer) -> dict[str, Any] 
         return fields | {"additional_context": answer.context} if answer.context else None
     if answer.context:
         fields["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
+        if host == "vscode":  # its Local harness reads the key above, and its Copilot harness this one
+            fields["additionalContext"] = answer.context
     if answer.notice:
         fields["systemMessage"] = answer.notice
     if answer.go_on and name == "Stop":
@@ -136,9 +138,9 @@ def _arguments(given: object) -> Mapping[str, Any]:
 
 
 def _output(sent: Mapping[str, Any]) -> object:
-    output = sent.get("tool_response", sent.get("tool_output"))
-    # Gemini sends it twice, for the model and for the screen.
-    return output.get("llmContent", output) if isinstance(output, dict) else output
+    output = sent.get("tool_response", sent.get("tool_output", sent.get("tool_result")))
+    # Gemini and Copilot send more than the model gets.
+    return output.get("llmContent", output.get("text_result_for_llm", output)) if isinstance(output, dict) else output
 
 
 def _started_in(sent: Mapping[str, Any], host: str) -> Path | None:

@@ -125,10 +125,11 @@ LOADERS = {
 }
 
 
-def instruction_files(root: Path, hosts: Iterable[str] = LOADERS) -> list[Path]:
-    """Every file of the project that one of the hosts loads at some time, but none that git ignores.
+def instruction_files(root: Path, hosts: Iterable[str] = LOADERS, ignored: bool = False) -> list[Path]:
+    """Every file of the project that one of the hosts loads at some time.
 
-    Each is given once, by its real name. Those nearest to the top come first.
+    With `ignored`, also what it loads from the top though git ignores it, such as `CLAUDE.local.md`. Each is given
+    once, by its real name. Those nearest to the top come first.
     """
     from goncho_md.project.work_tree import WorkTree
 
@@ -137,9 +138,25 @@ def instruction_files(root: Path, hosts: Iterable[str] = LOADERS) -> list[Path]:
     found: set[Path] = set()
     for loader in (LOADERS[host] for host in hosts):
         named = [top / name for name in listed if _is_named(loader, name)]
+        if ignored:
+            named += [top / name for name in loader.names + loader.fallback + loader.top_names]
+            named += (top / loader.rules.folder).rglob(f"*{loader.rules.ending}") if loader.rules else []
         found.update(file for file, _ in with_imports(loader, named, top))
-    names = {file.relative_to(top).as_posix() for file in found if file.name.lower().endswith(NOTES)} & listed
+    names = {file.relative_to(top).as_posix() for file in found if file.name.lower().endswith(NOTES)}
+    names = names if ignored else names & listed
     return [root / name for name in sorted(names, key=lambda name: (name.count("/"), name))]
+
+
+def own_instruction_files(host: str) -> list[Path]:
+    """The user's own, for every project. Nobody else wrote them, so their links and imports may lead anywhere."""
+    loader = LOADERS[host]
+    home = loader.home.at()
+    named = [home / name for name in loader.own if os.path.isfile(home / name)][:1]
+    if rules := loader.rules:
+        named += sorted((home / Path(rules.folder).name).rglob(f"*{rules.ending}"))
+    names = {Path(os.path.realpath(file)): file for file in named}
+    found = (names.get(file, file) for file, _ in with_imports(loader, named, Path(home.resolve().anchor)))
+    return [file for file in found if file.name.lower().endswith(NOTES)]
 
 
 def surely_loaded(host: str, start: Path, getenv: Getenv = os.getenv) -> list[str]:

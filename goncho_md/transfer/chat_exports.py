@@ -6,6 +6,7 @@ A conversation is a tree: editing a question or asking for another answer starts
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -23,6 +24,7 @@ _ATTACHED = "attached files and pictures"
 _CHATGPTS_OWN = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context", "system_error")
 _CLAUDES_OWN = ("thinking", "tool_use", "tool_result", "token_budget")
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"
+_MEMORIES = {"conversations_memory": object, "project_memories": dict, "memory_files": list}
 _CLAUDE_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 # ChatGPT's page turns these into links and cards. An entity's mark holds words of the sentence.
 _ENTITY = re.compile('\ue200(?:entity|product)\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -171,16 +173,31 @@ def _time(value: object) -> datetime | None:
 
 
 def is_memory(entry: Mapping[str, Any]) -> bool:
-    return "conversations_memory" in entry or "project_memories" in entry
+    return not entry.keys().isdisjoint(_MEMORIES)
 
 
 def read_memory(entry: Mapping[str, Any], where: str) -> Iterator[Item]:
-    """claude.ai's summary of its user, and one for each project."""
-    summaries = {"memory": entry.get("conversations_memory")}
-    summaries |= {f"project {key}": text for key, text in table(entry, "project_memories").items()}
-    more = {"project": None, "source": derived_id("claude.ai", str(entry.get("account_uuid")))}
-    for name, summary in summaries.items():
-        if text := spoken_text(summary).strip():
-            yield Item("note", f"{where} {name}", f"{text}\n", f"claude.ai/{name}.md", more=more)
+    """claude.ai's summary of its user, one for each project, and the files that it keeps by topic."""
+    summary, kept = entry.get("conversations_memory"), entry.get("memory_files")
+    texts = [("memory", summary)] if summary else []
+    texts += [(f"project {key}", text) for key, text in table(entry, "project_memories").items()]
+    for number, file in enumerate(kept if isinstance(kept, list) else [], 1):
+        path, content = (file.get("path"), file.get("content")) if isinstance(file, dict) else (None, file)
+        parts = [part for part in str(path or number).removesuffix(".md").split("/") if part.strip(".")]
+        texts.append(("/".join(["files", *parts]), content))
+    source = derived_id("claude.ai", str(entry.get("account_uuid")))
+    seen: Counter[str] = Counter()
+    for name, content in texts:
+        seen[name] += 1
+        own = name if seen[name] == 1 else f"{name} {seen[name]}"  # or it would pass for a newer version of the first
+        if text := spoken_text(content).strip():
+            yield Item(
+                "note", f"{where} {own}", f"{text}\n", f"claude.ai/{own}.md", more={"project": None, "source": source}
+            )
         else:
-            yield skip(f"{where} {name}", "it has no summary as text")
+            yield skip(f"{where} {own}", "it has no text")
+    forms = _MEMORIES | {"account_uuid": object}
+    unread = [key for key, value in entry.items() if value and not isinstance(value, forms.get(key, ()))]
+    yield from (skip(f"{where} {one_line(key, 40)}", "this part of the memory is in no known form") for key in unread)
+    if not (texts or unread):
+        yield skip(where, "the memory is empty")

@@ -21,7 +21,8 @@ MAX_UNZIPPED = 4 * 2**30
 MAX_INNER_ZIP = 16 * 2**30
 
 # A long history is split into conversations-000.json and so on. OpenAI's privacy portal sends a zip of zips.
-_EXPORTED = re.compile(r"(?i)(conversations.*|memories([-_ ].*)?)\.(json|zip)")
+# claude.ai sends its memory in a zip of its own, as memories/ACCOUNT.json.
+_EXPORTED = re.compile(r"(?i)(?:^|/)(conversations[^/]*|memories([-_ ][^/]*|/[^/.][^/]*)?)\.(json|zip)$")
 _OLDER_GEMINI_LOG = re.compile(r"session-\d{4}-.*\.json")
 _UNREADABLE_ZIP = (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
@@ -30,7 +31,7 @@ def holds_chats(file: Path) -> bool:
     """Whether to read it when its folder is imported."""
     if file.is_symlink() or not file.is_file():
         return False
-    is_named = _EXPORTED.fullmatch(file.name) or _OLDER_GEMINI_LOG.fullmatch(file.name)
+    is_named = _EXPORTED.search(file.absolute().as_posix()) or _OLDER_GEMINI_LOG.fullmatch(file.name)
     return bool(is_named) or (file.suffix == ".jsonl" and host_logs.is_log(file))
 
 
@@ -87,10 +88,10 @@ class _Zips:
         except _UNREADABLE_ZIP as error:
             raise InputError("The zip is damaged or cut short. Download it again, or unzip it first.") from error
         members = [one for one in archive.infolist() if not (one.is_dir() or one.filename.startswith("__MACOSX/"))]
-        wanted = {one for one in members if _EXPORTED.fullmatch(PurePosixPath(one.filename.replace("\\", "/")).name)}
+        wanted = {one for one in members if _EXPORTED.search(one.filename.replace("\\", "/"))}
         if not wanted:
             raise InputError(
-                "The zip has no conversations.json, so it is no chat export. Unzip it, and import the folder."
+                "The zip has no conversations or memories, so it is no chat export. Unzip it, and import the folder."
             )
         self._json_size += sum(one.file_size for one in wanted if not _is_zip(one))
         self._zip_size += sum(one.file_size for one in wanted if _is_zip(one))

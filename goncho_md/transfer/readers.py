@@ -15,6 +15,7 @@ from goncho_md.vault import frontmatter, sources
 from goncho_md.vault.document import parse
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.names import derived_id
+from goncho_md.vault.published import without_block
 from goncho_md.vault.textfile import TextFile
 
 
@@ -53,7 +54,7 @@ def _document(folder: Path, inside: str, name: str) -> Iterator[Item]:
         yield skip(inside, document.problems[0].message)
         return
     file = TextFile.decode(data)
-    text = file.text
+    text = without_block(file.text)  # what was published is in the team's vault already
     if file.is_garbled:
         yield skip(inside, "no supported encoding fits it well, so save it as UTF-8")
         return

@@ -14,6 +14,7 @@ from goncho_md import Memory
 from goncho_md.hosts.connect import entries
 from goncho_md.hosts.connect.table import hosts
 from goncho_md.hosts.dialects import DIALECTS
+from goncho_md.vault.published import BEGIN, END
 from goncho_md.vault.settings import default_vault
 
 THEIRS = {"type": "command", "command": "goncho-md verify && ./my hook"}
@@ -222,6 +223,39 @@ def test_each_projects_memory_files_are_imported_for_that_project(run, home, tmp
         for engine, project in projects.items():
             found = {hit.text for hit in mem.search("database", root=project)}
             assert found == {"Prefer short database migrations.", f"The database is {engine}."}
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ("claude-code", {"dotfile", "style", "habit", "agents", "nested", "local", "private", "rule"}),
+        ("codex", {"override", "agents", "nested"}),
+        ("vscode", {"agents", "scoped"}),
+    ],
+)
+def test_an_import_takes_what_the_host_loads(run, home, tmp_path, project, monkeypatch, host, expected):
+    put(home, "dotfiles/claude.md", "Otter dotfile.\n\n@~/notes/style.md\n")
+    put(home, ".claude/rules/habit.md", "Otter habit.\n")
+    (home / ".claude/CLAUDE.md").symlink_to(home / "dotfiles/claude.md")
+    for name in ("notes/style.md", "notes/secret.md", ".codex/AGENTS.override.md", ".codex/AGENTS.md"):
+        put(home, name, f"Otter {name.split('/')[1].split('.')[-2]}.\n")
+    for name, text in {
+        ".gitignore": "CLAUDE.local.md\nprivate.md\nvendor/",
+        "CLAUDE.md": "@AGENTS.md @~/notes/secret.md @package.json",
+        "package.json": "{}",
+        "AGENTS.md": f"Otter agents.\n\n{BEGIN}\nOtter published.\n{END}",
+        "api/AGENTS.md": "Otter nested.",
+        "vendor/AGENTS.md": "Otter vendored.",
+        "CLAUDE.local.md": "Otter local.\n\n@private.md",
+        "private.md": "Otter private.",
+        ".claude/rules/deep/rule.md": "Otter rule.",
+        ".github/instructions/a.instructions.md": "Otter scoped.",
+    }.items():
+        put(project.path, name, f"{text}\n")
+    monkeypatch.chdir(project)
+    run("connect", host, "--write", "--import")
+    stored = "".join(file.read_text(encoding="utf-8") for file in default_vault().rglob("*.md"))
+    assert set(re.findall(r"Otter (\w+)", stored)) == expected
 
 
 def test_a_worktree_imports_the_automatic_memory_and_conversations_of_its_repository(

@@ -188,3 +188,22 @@ def test_a_value_of_the_wrong_type_anywhere_is_imported_around_or_reported():
         items = list(read_json(json.dumps([damaged(chance.choice([CHATGPT, CLAUDE])), CLAUDE]), "c"))
         assert said(items)[-2:] == KEPT
         assert all(isinstance(item.text, str) and item.text for item in items)
+
+
+@pytest.mark.parametrize("form", ["zip", "folder", "inner folder"])
+def test_claudes_memory_files_are_imported_and_what_is_not_is_named(mem, tmp_path, form):
+    kept = [
+        {"path": "/topics/glaze.md", "content": "Ana glazes pots."},
+        {"path": "/topics/glaze.md", "content": "Bo glazes pots too."},
+        {"path": "../../memory.md", "content": "Pots dry for a week."},
+        {"content": "The kiln holds nine pots."},
+        {"path": "/empty.md"},
+    ]
+    memory = json.dumps({"account_uuid": "a", "memory_files": kept, "project_memories": ["Pots."], "dreams": "Pots."})
+    put(tmp_path, "export/memories/a.json", memory)
+    zip_file = put(tmp_path, "a.zip", zipped({"memories/a.json": memory}))
+    source = {"zip": zip_file, "folder": tmp_path / "export", "inner folder": tmp_path / "export/memories"}[form]
+    result = mem.import_from(source)
+    assert (result.counts, len(mem.search("pots"))) == ({"note": 4}, 4)
+    assert [one.where.split()[-1] for one in result.skipped] == ["files/empty", "project_memories", "dreams"]
+    assert mem.import_from(source).duplicates == 4

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from goncho_md import files
 from goncho_md.git.repo import Repo
 from goncho_md.hosts.connect.table import Host
+from goncho_md.project.instructions import instruction_files, own_instruction_files
 from goncho_md.transfer.host_logs import folder_of
 
 
 def memory_files(host: Host, root: Path | None) -> list[tuple[Path, Path | None]]:
     """Each with the project that it is about."""
-    found: list[tuple[Path, Path | None]] = [(host.own_instructions, None)] if host.own_instructions else []
+    found: list[tuple[Path, Path | None]] = [(file, None) for file in own_instruction_files(host.name)]
     if root:
-        found += [(root / name, root) for name in host.project_instructions if not files.first_link(root, name)]
+        found += [(file, root) for file in instruction_files(root, [host.name], ignored=True)]
         if host.name == "claude-code" and host.logs:
             names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(top)) for top in (root, _main_checkout(root)))
             found += [(host.logs[0] / name / "memory", root) for name in names]

@@ -80,8 +80,6 @@ class Host:
     can_reflect: bool = False
 
     skills: Place
-    own_instructions: Path | None = None
-    project_instructions: tuple[str, ...] = ()
     # Where the logs of conversations are, as a folder and a pattern.
     logs: tuple[Path, str] | None = None
     next_step: str = ""
@@ -97,26 +95,21 @@ class Host:
 
 def hosts() -> dict[str, Host]:
     """Built on each call, since the environment and the local settings have a say."""
-    claude = _folder("CLAUDE_CONFIG_DIR", ".claude")
-    codex = _folder("CODEX_HOME", ".codex")
-    copilot = Path.home() / ".copilot"
-    cursor = Path.home() / ".cursor"
-    gemini = _folder("GEMINI_CLI_HOME", "") / ".gemini"
-    opencode = _folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    claude, codex, copilot, cursor, gemini, opencode = (
+        LOADERS[name].home.at() for name in ("claude-code", "codex", "vscode", "cursor", "gemini", "opencode")
+    )
     vscode = user_config_path("Code", appauthor=False, roaming=True) / "User"
     keys = [value for name, value in load_local()._asdict().items() if name.endswith("key_env") and value]
     table = [
         Host(
             name="claude-code",
             title="Claude Code",
-            servers=Place(_folder("CLAUDE_CONFIG_DIR", "") / ".claude.json", ".mcp.json"),
+            servers=Place(LOADERS["claude-code"].home._replace(default="").at() / ".claude.json", ".mcp.json"),
             server_defaults={"alwaysLoad": True},
             hooks=Place(claude / "settings.json", ".claude/settings.local.json"),
             allow_rule=f"mcp__{SERVER}",
             can_reflect=True,
             skills=Place(claude / "skills", ".claude/skills"),
-            own_instructions=claude / "CLAUDE.md",
-            project_instructions=LOADERS["claude-code"].names,
             logs=(claude / "projects", "*/*.jsonl"),
         ),
         Host(
@@ -133,8 +126,6 @@ def hosts() -> dict[str, Host]:
             timeout=lambda event: 3 if event == "SessionEnd" else 30,  # it allows no more, and warns
             can_reflect=True,
             skills=Place(codex / "skills", ".codex/skills"),
-            own_instructions=codex / "AGENTS.md",
-            project_instructions=("AGENTS.md",),
             logs=(codex, "*sessions/**/rollout-*.jsonl"),
             next_step="Codex runs a new or changed hook only after you trust it. It asks as it starts, or use /hooks.",
         ),
@@ -148,7 +139,6 @@ def hosts() -> dict[str, Host]:
             hook_form="flat",
             hook_frame={"version": 1},
             skills=Place(cursor / "skills", ".cursor/skills"),
-            project_instructions=(".cursorrules", ".cursor/rules"),
         ),
         Host(
             name="gemini",
@@ -160,8 +150,6 @@ def hosts() -> dict[str, Host]:
             hooks=Place(gemini / "settings.json", ".gemini/settings.json"),
             timeout=lambda event: 30_000,
             skills=Place(gemini / "skills", ".gemini/skills"),
-            own_instructions=gemini / "GEMINI.md",
-            project_instructions=("GEMINI.md",),
         ),
         Host(
             name="opencode",
@@ -173,8 +161,6 @@ def hosts() -> dict[str, Host]:
             hooks=Place(opencode / "plugins" / "goncho-md.js", ".opencode/plugins/goncho-md.js"),
             hook_form="plugin",
             skills=Place(opencode / "skills", ".opencode/skills"),
-            own_instructions=opencode / "AGENTS.md",
-            project_instructions=("AGENTS.md",),
         ),
         Host(
             name="vscode",
@@ -188,11 +174,6 @@ def hosts() -> dict[str, Host]:
             hook_form="flat",
             hook_frame={},
             skills=Place(copilot / "skills", ".github/skills"),
-            project_instructions=LOADERS["vscode"].top_names,
         ),
     ]
     return {host.name: host for host in table}
-
-
-def _folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default)
