@@ -63,7 +63,7 @@ def unmerged(repo: Repo, head: str, accepted: Sequence[str], folder: str) -> dic
     """The files in a folder that others have changed since the `accepted` commits, each with what it was before."""
     unaccepted = "--ignore-missing", head, "--not", *accepted
     commits = set(repo.text("rev-list", *unaccepted).split()) if accepted else set()
-    own = _made_here(repo) if commits else set()
+    own = _made_here(repo, accepted) if commits else set()
     if commits <= own:
         return {}
     # Where case does not count, `MEMORY/` is checked out into `memory/`.
@@ -89,12 +89,17 @@ def unmerged(repo: Repo, head: str, accepted: Sequence[str], folder: str) -> dic
     }
 
 
-def _made_here(repo: Repo) -> set[str]:
+def _made_here(repo: Repo, accepted: Sequence[str]) -> set[str]:
     """To rebase, pick or amend a commit keeps its author and time. The copy is the user's own if the original is."""
     entries = _reflog(repo)
-    originals = {(author, at) for _, author, at, _, done in entries if _WRITTEN.match(done)}
-    made = (entry for entry in entries if _WRITTEN.match(entry[4]) or _COPIED.match(entry[4]))
-    return {commit for commit, author, at, *_ in made if (author, at) in originals}
+    written = {commit: (author, at) for commit, author, at, _, done in entries if _WRITTEN.match(done)}
+    copied = {commit: (author, at) for commit, author, at, _, done in entries if _COPIED.match(done)}
+    known = repo.text("log", "--format=%H%x00%ae%x00%at", "--ignore-missing", "--all", "--reflog", "--not", *accepted)
+    rows = (line.split("\0") for line in known.split("\n") if line)
+    # Where somebody else's commit bears the same author and time, a copy could be of either.
+    theirs = {(author, at) for commit, author, at in rows if commit not in written and commit not in copied}
+    originals = set(written.values()) - theirs
+    return {*written, *(commit for commit, stamp in copied.items() if stamp in originals)}
 
 
 def last_checkout(repo: Repo) -> str:

@@ -110,6 +110,20 @@ def test_a_branch_counts_once_it_is_merged_and_the_users_own_at_once(run, upstre
     assert "Marigold" in pack(run)
 
 
+def test_a_rebase_makes_no_commit_the_users_own(run, upstream, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2026-01-01T12:00:00Z")
+    check_out_their_branch(upstream, {"workspace/new.md": RULE.replace("Larkspur", "Marigold")})
+    author, date = git(".", "log", "-1", "--format=%an <%ae>%n%aI").splitlines()
+    git(".", "checkout", "--quiet", "-b", "mine", "main")
+    git(".", "commit", "--quiet", "--allow-empty", "--message", "Mine", "--author", author, "--date", date)
+    run("remember", "Quillfeather signs the tags.", "--scope", "workspace", "--pin")
+    git(".", "add", "--all")
+    git(".", "commit", "--quiet", "--message", "Rule", "--date", "2026-01-02T12:00:00Z")
+    git(".", "commit", "--quiet", "--amend", "--message", "A rule")
+    git(".", "rebase", "--quiet", "mine", "theirs")
+    assert "Quillfeather" in pack(run) and "Marigold" not in pack(run)
+
+
 @pytest.mark.parametrize("more", [{}, {"slot": "name"}])
 def test_a_global_preference_is_personal(upstream, tmp_path, more):
     with Memory.open(default_vault(), team="memory") as mem:
