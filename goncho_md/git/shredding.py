@@ -25,6 +25,8 @@ _LEFTOVERS = (
     "objects/pack/.tmp-*",
     "objects/info/commit-graph*",
 )
+# What a purge rewrites or clears, beside those.
+_REWRITTEN = ("logs", "refs", "packed-refs", "reftable", "index", "goncho")
 
 
 class Stash(NamedTuple):
@@ -145,6 +147,14 @@ def working_files(repo: Repo) -> Iterator[Path]:
     for entry in repo.git_dir.iterdir():
         if entry.name not in ("objects", "config", "hooks", "info", "description"):
             yield from entry.rglob("*") if entry.is_dir() else [entry]
+
+
+def untouched_files(repo: Repo) -> Iterator[Path]:
+    """The working files that a purge leaves as they are, such as recorded resolutions and what `git fsck` found."""
+    for file in working_files(repo):
+        top = Path(file.relative_to(repo.git_dir).parts[0])
+        if not any(map(top.match, (*_REWRITTEN, *_LEFTOVERS))):
+            yield file
 
 
 def _update_refs(repo: Repo, orders: Sequence[str], log: bool = False) -> None:

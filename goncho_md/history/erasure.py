@@ -12,7 +12,7 @@ from goncho_md.text import echoes
 from goncho_md.text.echoes import Fact
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import erased, frontmatter
-from goncho_md.vault.document import peer_of
+from goncho_md.vault.document import parse, peer_of
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import kind_at
@@ -113,6 +113,8 @@ class Erasure:
         kept = {
             version.path for life, own in self._by_life.items() if new and life not in self.lives for version in own
         }
+        for life in new:
+            self._note_file(self._by_life[life])
         for _, path, content, *_ in (version for life in new for version in self._by_life[life]):
             self.ids.update([content.id] if content.id else [])
             self.ids.update([] if path in kept else [path, derived_id(path)])
@@ -125,6 +127,15 @@ class Erasure:
                 self.sources.add(erased.source(space_of(path) or "", peer_of(path, content.header), came_from[0]))
             if kind_at(path).name == "handoff":
                 self._said_in(path, content.header).add(Said("", content.body))
+
+    def _note_file(self, versions: Sequence[Version]) -> None:
+        """It was imported as its first version, and may have been exported under any of its names and dates."""
+        forms = {(one.path, one.content.id, one.content.header.text("created")): one for one in reversed(versions)}
+        for _, path, content, *_ in forms.values():
+            space, one = space_of(path) or "", parse(path, content.data).record
+            self.sources.add(erased.exported(space, one))
+            if one.kind in ("claim", "handoff", "slot", "card"):
+                self.sources.add(erased.known_by(space, one.peer, one.kind, one.name or "", one.created, one.text))
 
     def _learn_facts(self) -> None:
         """A claim leaves nothing behind by which a pack could tell that these repeat it, so they are cut now."""

@@ -43,6 +43,7 @@ def purge(
     erasure = Erasure(found.versions, keys, peer)
     for key in set(keys) - erasure.found:
         _refuse(reader, key)
+    remains.require_within_reach(repo, found, erasure)
 
     replacements: dict[str, dict[str, bytes | None]] = {}
     for version in found.versions:

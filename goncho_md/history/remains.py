@@ -9,9 +9,10 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 
 from goncho_md.access.reader import Reader
-from goncho_md.errors import StorageError
+from goncho_md.errors import PermissionDeniedError, StorageError
 from goncho_md.git import rewriting, shredding
 from goncho_md.git.repo import Repo
 from goncho_md.history.erasure import Erasure
@@ -60,6 +61,18 @@ def mentions(repo: Repo, survey: Survey, erasure: Erasure) -> Iterator[str]:
             yield f"{name[:10]} (the message of a {'commit' if name in messages else 'tag'})"
 
 
+def require_within_reach(repo: Repo, survey: Survey, erasure: Erasure) -> None:
+    erased = Mentions(erasure.texts)
+    found = {
+        place: held for place, data in _read(shredding.untouched_files(repo)) if (held := _phrases(erased, [data]))
+    }
+    rightful = _phrases(erased, {erasure.apply(version) or b"" for version in survey.versions}) if found else set()
+    if left := sorted(place for place, phrases in found.items() if phrases - rightful):
+        raise PermissionDeniedError(
+            f"Nothing was erased, because git would keep the text in {_named(left)}. Delete each, and purge again."
+        )
+
+
 def require_none(reader: Reader, survey: Survey, erasure: Erasure, doomed: Collection[str]) -> None:
     """Look at what is there now, and trust no step to have done its work."""
     store = reader.store
@@ -81,22 +94,29 @@ def require_none(reader: Reader, survey: Survey, erasure: Erasure, doomed: Colle
         rightful = _phrases(erased, staying)
         left += [place for place, phrases in found.items() if phrases - rightful]
     if left:
-        more = f" and {len(left) - _NAMED} more" if len(left) > _NAMED else ""
         raise StorageError(
-            f"The purge is not complete. History was rewritten, but the text is still in {', '.join(left[:_NAMED])}"
-            f"{more}. Delete such a file yourself. For an object, close other programs that use the vault, and run "
+            f"The purge is not complete. History was rewritten, but the text is still in {_named(left)}. "
+            "Delete such a file yourself. For an object, close other programs that use the vault, and run "
             "`git gc --prune=now` and the purge again."
         )
+
+
+def _named(places: list[str]) -> str:
+    return ", ".join(places[:_NAMED]) + (f" and {len(places) - _NAMED} more" if places[_NAMED:] else "")
+
+
+def _read(files: Iterable[Path]) -> Iterator[tuple[str, bytes]]:
+    for file in files:
+        with suppress(FileNotFoundError):
+            if file.is_file():
+                yield str(file), file.read_bytes()
 
 
 def _traces(reader: Reader) -> Iterator[tuple[str, bytes]]:
     """The journal and the hook's state are in the git directory."""
     repo = reader.store.committer.repo
     yield "git's reflog", shredding.reflogs(repo)
-    for file in shredding.working_files(repo):
-        with suppress(FileNotFoundError):
-            if file.is_file():
-                yield str(file), file.read_bytes()
+    yield from _read(shredding.working_files(repo))
     # Another handle may have begun a new index. To close its file in this process would drop SQLite's locks on it.
     if cached := [file for file in reader.indexes.cache.rglob("*") if file.is_file() and file.name != ".gitignore"]:
         command = [sys.executable, "-I", "-c", _PRINT_FILES, *map(str, cached)]

@@ -24,7 +24,8 @@ from goncho_md.transfer.masks import masks
 from goncho_md.transfer.readers import read_source
 from goncho_md.transfer.whole_files import import_file, import_note
 from goncho_md.vault import erased
-from goncho_md.vault.layout import profile_space
+from goncho_md.vault.document import parse
+from goncho_md.vault.layout import WORKSPACE, profile_space
 from goncho_md.vault.names import derived_id
 
 _REFUSALS = (InputError, ConflictError, PermissionDeniedError, NotFoundError)
@@ -36,7 +37,7 @@ def import_source(
     items, skipped, left_out = _choose(source, workspace)
     if purged := erased.sources(writer.reader.store):
         gone = {id(item) for item in items if _source(writer, item) in purged}
-        skipped += [Skipped(item.where, "it was imported before, and purged") for item in items if id(item) in gone]
+        skipped += [Skipped(item.where, "it was purged from this vault") for item in items if id(item) in gone]
         items = [item for item in items if id(item) not in gone]
     profiles = tuple(sorted({item.profile or writer.rights.profile for item in items}))
     if dry_run:
@@ -92,11 +93,18 @@ def _choose(source: Path, workspace: str | None) -> tuple[list[Item], list[Skipp
 
 
 def _source(writer: Writer, item: Item) -> str | None:
-    """What a purge noted of this item, if it has a place in its source by which it can be known."""
+    """What a purge noted of this item, if it erased it."""
     with suppress(*_REFUSALS):  # it is refused again, and reported, in its turn
         reader = _fenced(writer, item).reader
         if item.kind == "note":
             return erased.source(reader.rights.space, reader.peer, item.more["source"])
+        if item.kind == "file":
+            space = WORKSPACE if item.more["workspace"] else reader.rights.space
+            return erased.exported(space, parse(f"{space}/{item.name}", item.text.encode()).record)
+        if item.kind in ("claim", "handoff", "slot", "card"):
+            name = writer.label(item.name, "name") if item.name else ""
+            text = writer.body(item.text, may_be_empty=True)
+            return erased.known_by(reader.rights.space, reader.peer, item.kind, name, item.at, text)
         if ref := item.more.get("ref"):
             where = (writer.label(part, "name") for part in (item.session or "imported", ref))
             return erased.source(reader.rights.space, reader.peer, *where)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from goncho_md.git import remotes
 from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
+from goncho_md.model import Record
+from goncho_md.vault import dates
 from goncho_md.vault.layout import ERASED
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.store import Store
@@ -32,6 +35,17 @@ def commits(store: Store, at: str) -> dict[str, bool]:
 def source(space: str, *where: str | None) -> str:
     """The line for an import's item, made of its place in the source and not of its text."""
     return _SOURCE + derived_id(space, *(part or "" for part in where))
+
+
+def known_by(space: str, peer: str | None, kind: str, name: str, at: datetime | None, text: str) -> str:
+    """The line for a memory that has no place in its source. It has too little of the text to test a guess against."""
+    marks = [name] if kind in ("slot", "card") else [dates.stamp(at) if at else None, derived_id(text.strip())[:3]]
+    return source(space, peer, kind, *marks)
+
+
+def exported(space: str, record: Record) -> str:
+    """The line for a file of an export. A name, or an id that comes from one, may be used again at another time."""
+    return source(space, "file", record.id, dates.stamp(record.created) if record.created else None)
 
 
 def sources(store: Store) -> set[str]:

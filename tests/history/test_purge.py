@@ -372,3 +372,33 @@ def test_an_import_does_not_bring_back_what_was_purged(mem, tmp_path):
     results = [mem.import_from(source) for source in (chat, diary)]
     assert [(result.counts, len(result.skipped)) for result in results] == [({"message": 1}, 2), ({}, 1)]
     assert traces(mem.path, "zorblax") == []
+
+
+def test_an_export_does_not_bring_back_what_was_purged(mem, tmp_path):
+    put(mem.path, "profiles/default/diary.md", "Feed the zorblax.")
+    ids = [mem.remember(SECRET).id, mem.slots.set("pet", "A zorblax").id, "profiles/default/diary.md"]
+    ids += [mem.remember("Our zorblax sleeps.", scope="workspace").id, mem.handoffs.save("s", "Wash the zorblax.").id]
+    mem.for_peer("ana").add_messages("chat", [Message("ana", "Where is my zorblax?")])
+    kept = mem.remember("Otters swim.")
+    backup = put(tmp_path, "all.jsonl", "".join(json.dumps(line) + "\n" for line in mem.export(scope="all")))
+    mem.history.purge(ids, peer="ana", scope="all")
+    (mem.path / kept.path).unlink()
+    result = mem.import_from(backup)
+    assert (result.counts, len(result.skipped), traces(mem.path, "zorblax")) == ({"file": 1}, 6, [])
+
+
+def test_go_gonchos_records_do_not_bring_back_what_was_purged(mem, tmp_path):
+    same = {"peer_id": "ana", "created_at": "2026-05-28T20:26:40.25+02:00"}
+    records = [
+        ("manifest", {}),
+        ("conclusion", {"content": SECRET, **same}),
+        ("conclusion", {"content": "Otters swim.", **same}),
+        ("memory_slot", {"name": "pet", "value": "A zorblax", **same}),
+    ]
+    source = put(tmp_path, "go.jsonl", "".join(json.dumps({"type": t, "data": data}) + "\n" for t, data in records))
+    assert mem.import_from(source).counts == {"claim": 2, "slot": 1}
+    found = [hit.id for hit in mem.search("zorblax")]
+    mem.update(mem.search("zorblax", kind="claim")[0].id, "The zorblax has moved.")
+    mem.history.purge(found)
+    result = mem.import_from(source)
+    assert (result.counts, result.duplicates, len(result.skipped), traces(mem.path, "zorblax")) == ({}, 1, 2, [])

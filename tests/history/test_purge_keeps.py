@@ -258,11 +258,22 @@ def test_a_clone_that_borrows_objects_is_refused(mem, tmp_path):
         borrower.history.purge(claim.id)
 
 
-@pytest.mark.parametrize("place", ["rr-cache/0123/preimage", "goncho/vault/unknown.jsonl"])
-def test_it_fails_if_a_file_still_has_the_text(mem, place):
+@pytest.mark.parametrize("place", ["rr-cache/0123/preimage", "lost-found/other/0123", "lfs/tmp/part"])
+def test_it_refuses_first_if_git_would_keep_a_copy(mem, place):
+    claim = mem.remember(SECRET)
+    copy, other = put(mem.path, f".git/{place}", SECRET), put(mem.path, ".git/rr-cache/4567/preimage", "Other words.")
+    head = git(mem.path, "rev-parse", "HEAD")
+    with pytest.raises(PermissionDeniedError, match=copy.name):
+        mem.history.purge(claim.id)
+    assert git(mem.path, "rev-parse", "HEAD") == head and mem.get(claim.id).text == SECRET
+    copy.unlink()
+    assert mem.history.purge(claim.id).done and other.exists()
+
+
+def test_it_fails_if_a_file_still_has_the_text(mem):
     claim = mem.remember("Der Bär überzieht das Konto.")
-    put(mem.path, f".git/{place}", '"So.\\nDer B\\u00e4r \\u00fcberzieht das Konto."')
-    with pytest.raises(StorageError, match=place.rpartition("/")[2]):
+    put(mem.path, ".git/goncho/vault/unknown.jsonl", '"So.\\nDer B\\u00e4r \\u00fcberzieht das Konto."')
+    with pytest.raises(StorageError, match="unknown"):
         mem.history.purge(claim.id)
 
 
