@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from goncho_md.errors import GonchoError, InputError
 from goncho_md.hosts import advice
 from goncho_md.memory import Memory
 from goncho_md.model import Hit, Record, Written, to_json
 from goncho_md.text.tokens import count_tokens
+from goncho_md.trust.withdrawn import KINDS, Withdrawn
 from goncho_md.vault.names import derived_id
 
 Result = dict[str, Any]
+_R = TypeVar("_R", bound=Record)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,14 @@ class Call:
     def reading(self) -> dict[str, Any]:
         return {"root": self.root, "session": self.session, "scope": None if self.scope == "session" else self.scope}
 
+    def served(self, records: Sequence[_R]) -> list[_R]:
+        """As a pack has them: without the facts that were corrected or removed since they were said."""
+        if not any(record.kind in KINDS for record in records):
+            return list(records)
+        reader = self.memory._reader
+        withdrawn = Withdrawn(reader, reader.visible("all", self.root, session=self.session, hurried=True))
+        return [left for left, cause in map(withdrawn.left_of, records) if left.text.strip() or not cause]
+
 
 def context(call: Call) -> Result:
     memory = call.memory
@@ -61,14 +71,14 @@ def context(call: Call) -> Result:
         call.advised.add(repair)
     texts = {kind: [item.text for item in pack.items if item.kind == kind] for kind in ("claim", "summary", "message")}
     said = {item.id for item in pack.items}
-    turns = memory.sessions.messages(call.session)[-20:] if call.session else []
+    turns = [turn for turn in memory.sessions.messages(call.session)[-20:] if turn.id in said] if call.session else []
     return {
         "representation": pack.text,
         "peer_card": memory.peers.card(call.peer) if call.peer else [],
         "conclusions": texts["claim"],
         "summary": "\n".join(texts["summary"]),
         "recent_messages": [
-            {"role": turn.role or turn.speaker, "content": turn.text[:2000]} for turn in turns if turn.id in said
+            {"role": turn.role or turn.speaker, "content": turn.text[:2000]} for turn in call.served(turns)
         ],
         "items": [{"id": item.id, "path": item.path, "verdict": item.verdict} for item in pack.items],
         **{name: to_json(getattr(pack, name)) for name in ("warnings", "tokens", "omitted", "abstained")},
@@ -90,7 +100,7 @@ def result_of(record: Record) -> Result:
     }
 
 
-def _within(hits: tuple[Hit, ...], budget: int) -> list[Result]:
+def _within(hits: Sequence[Hit], budget: int) -> list[Result]:
     results = []
     for hit in hits:
         if (cost := count_tokens(hit.text)) <= budget:
@@ -103,7 +113,7 @@ def search(call: Call) -> Result:
     trace = call.memory.recall(
         call.need("query"), call.args.get("limit", 10), explain=False, verify=True, **call.reading()
     )
-    results = _within(trace.hits, call.args.get("max_tokens", 4000))
+    results = _within(call.served(trace.hits), call.args.get("max_tokens", 4000))
     return {
         "count": len(results),
         "results": results,
@@ -121,7 +131,7 @@ def recall(call: Call) -> Result:
     trace = call.memory.recall(
         call.need("query"), call.args.get("limit", 10), kind=kinds, verify=True, **call.reading()
     )
-    selected = _within(trace.hits, call.args.get("max_tokens", 4000))
+    selected = _within(call.served(trace.hits), call.args.get("max_tokens", 4000))
     diagnostics = {
         "retrieval": trace.retrieval,
         "terms": trace.terms,
@@ -237,7 +247,7 @@ def handoff(call: Call) -> Result:
             "success": True,
             **to_json(handoffs.save(call.session or "default", call.need("content"), root=call.root)),
         }
-    found = handoffs.load(call.session, root=call.root, limit=call.args.get("limit", 1))
+    found = call.served(handoffs.load(call.session, root=call.root, limit=call.args.get("limit", 1)))
     return {"count": len(found), "items": [result_of(record) for record in found]}
 
 

@@ -6,13 +6,14 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 from goncho_md.access.reader import Reader
 from goncho_md.errors import GitError
 from goncho_md.git import log, objects
 from goncho_md.index import withdrawn
 from goncho_md.index.visible import Visible
-from goncho_md.model import Record
+from goncho_md.model import RETIRED, Record
 from goncho_md.text.echoes import Fact, without
 from goncho_md.text.text import same_text_key
 from goncho_md.vault.names import derived_id
@@ -22,6 +23,7 @@ KINDS = ("message", "handoff", "summary")
 """Those that repeat what was said."""
 
 _LOOKED_FOR_EVERYWHERE = 200
+_R = TypeVar("_R", bound=Record)
 
 
 class Withdrawn:
@@ -30,7 +32,7 @@ class Withdrawn:
         self._spaces = spaces
         self._facts: dict[str, Fact] = {}
 
-    def left_of(self, record: Record) -> tuple[Record, Record | None]:
+    def left_of(self, record: _R) -> tuple[_R, Record | None]:
         """What may be served of it, which can be no text, and a claim that was taken out."""
         text, cause = record.text, None
         for claim, loosely in self._repeated_in(record) if record.kind in KINDS else ():
@@ -45,7 +47,7 @@ class Withdrawn:
     def _repeated_in(self, record: Record) -> Iterator[tuple[Record, bool]]:
         """The claims that it may repeat, and whether it may do so in other words."""
         saved = record.fields.get("saved", "").split(",")
-        # An agent or a tool may have had it from memory. A person who says it elsewhere speaks for themselves.
+        # An agent or a tool may have had it from memory. A person who says it later speaks for themselves.
         is_secondhand = record.kind == "handoff" or record.role in ("assistant", "tool")
         for number, claim in enumerate(self._ended):
             is_its_source = record.session and record.session in self._sessions[claim.id]
@@ -54,7 +56,7 @@ class Withdrawn:
             elif claim.peer not in (None, record.peer):
                 continue
             elif (is_its_source and not _is_said_again(claim, record)) or (
-                is_secondhand and number < _LOOKED_FOR_EVERYWHERE
+                (is_secondhand or _is_said_before(claim, record)) and number < _LOOKED_FOR_EVERYWHERE
             ):
                 yield claim, False
 
@@ -62,7 +64,8 @@ class Withdrawn:
         if claim.id not in self._facts:
             by = claim.superseded_by
             successors = (one for visible in self._spaces if by for one in visible.regardless().records(id=by))
-            self._facts[claim.id] = Fact.of(claim.text, " ".join(one.text for one in successors))
+            correction = " ".join(one.text for one in successors if one.status not in RETIRED)
+            self._facts[claim.id] = Fact.of(claim.text, correction)
         return self._facts[claim.id]
 
     def _is_edited(self, claim: Record) -> bool:
@@ -80,8 +83,8 @@ class Withdrawn:
                 first = objects.file_at(store.repo, commit, path) if commit else None
             except GitError:
                 return True  # the claim itself is served either way
-            if first is None:
-                return False
+            if first is None:  # where the user commits, a saved claim can be edited long before that
+                return store.mode == "manual"
             memo[key] = derived_id(same_text_key(frontmatter.split(text_of(first)).body))
         return bool(memo.get(key) != derived_id(same_text_key(claim.text)))
 
@@ -99,3 +102,8 @@ class Withdrawn:
 
 def _is_said_again(claim: Record, record: Record) -> bool:
     return bool(claim.valid_until and record.created and record.created.replace(microsecond=0) > claim.valid_until)
+
+
+def _is_said_before(claim: Record, record: Record) -> bool:
+    """An agent seldom names the message that it saves a claim from."""
+    return bool(claim.created and record.created and record.created < claim.created)

@@ -1,9 +1,13 @@
 """Once a fact is corrected or removed, no pack states it through what was said."""
 
+import json
+from datetime import UTC, datetime
+
 import pytest
 from support import put
 
-from goncho_md import Message
+from goncho_md import Memory, Message
+from goncho_md.hosts.toolbox import Toolbox
 
 OLD = "The staging database is on the host Quillfeather."
 NEW = "The staging database is on the host Marigold."
@@ -58,3 +62,52 @@ def test_what_is_said_anew_or_restored_is_served(mem):
     assert OLD not in mem.context("printer").text
     mem.remember(OLD)
     assert OLD in mem.context(QUESTION).text
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_no_tool_gives_the_fact_either(mem, way):
+    [turn] = said(mem, f"{OLD} The printer is called Larkspur.")
+    WAYS[way](mem, mem.remember(OLD, evidence=[turn.id]))
+    for name in ("goncho_search", "goncho_recall", "goncho_context"):
+        result = json.dumps(Toolbox(mem).call(name, {"query": "printer", "session_key": "chat"}))
+        assert "Larkspur" in result and "Quillfeather" not in result
+
+
+def test_a_handoff_that_an_agent_asks_for_is_without_it(mem):
+    claim = mem.remember(OLD)
+    mem.handoffs.save("chat", f"Next: the exporter.\n{OLD}")
+    mem.forget(claim.id)
+    [item] = Toolbox(mem).call("goncho_handoff", {"action": "load", "session_id": "chat"})["items"]
+    assert item["content"] == "Next: the exporter."
+
+
+def test_the_prompt_that_led_to_a_claim_needs_no_link(mem):
+    asked = Message("user", f"Remember: {OLD} The printer is Larkspur.", datetime(2026, 1, 1, tzinfo=UTC), "user")
+    mem.add_messages("chat", [asked])
+    mem.forget(mem.remember(OLD).id)
+    told = mem.context("printer").text
+    assert "Larkspur" in told and "Quillfeather" not in told
+
+
+@pytest.mark.parametrize("edit", [(OLD, NEW), ("---\nid:", "---\nstatus: forgotten\nid:")])
+def test_a_shared_claim_that_the_team_changed_by_hand(mem, project, edit):
+    Memory.open(project.path / "memory", create=True).close()
+    with Memory.open(mem.path, team=project.path / "memory", actor="person:Ana") as both:
+        [turn] = said(both, f"{OLD} The printer is called Larkspur.")
+        file = project.path / "memory" / both.share(both.remember(OLD, evidence=[turn.id]).id, project).path
+        assert OLD in both.context("printer").text
+        file.write_text(file.read_text().replace(*edit))
+        told = both.context("printer").text
+    assert "Larkspur" in told and "Quillfeather" not in told
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_an_edit_by_hand_in_a_vault_that_the_user_commits(project, committed):
+    with Memory.open(project.path / "memory", create=True) as mem:
+        [turn] = said(mem, f"{OLD} The printer is called Larkspur.")
+        claim = mem.remember(OLD, evidence=[turn.id])
+        if committed:
+            project.commit({})
+        WAYS["by hand"](mem, claim)
+        told = mem.context("printer").text
+    assert "Larkspur" in told and "Quillfeather" not in told
