@@ -76,6 +76,18 @@ class Hook:
         }
         return reply(self._sent, self._host, responses.get(self._event.name, Answer)())
 
+    def preview(self, prompt: str) -> tuple[str, str]:
+        """What a new session would be told at its start, and then with this prompt. Nothing is recorded of it."""
+        from tempfile import TemporaryDirectory
+
+        from goncho_md.hosts.cues import cue_in
+
+        with TemporaryDirectory() as folder:
+            self._told = Told(Path(folder), self._event, self._host)
+            start = self._opening("", self._last_handoff()).context
+            cue = cue_in(redacted_start(prompt, _CUE_CHARACTERS))
+            return start, _answer(self._packs(prompt), advice.CUES[cue.kind] if cue else "").context if prompt else ""
+
     def _start(self) -> Answer:
         self._tidy()
         self._exchange("pull")

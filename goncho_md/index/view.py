@@ -114,8 +114,8 @@ class View(NamedTuple):
             "f.peer = ?": peer,
             "p.speaker = ?": speaker,
             "instr(f.path || '/', ?) = 1": path and path.rstrip("/") + "/",
-            "p.time >= ?": after and dates.aware(after).timestamp(),
-            "p.time < ?": before and dates.aware(before).timestamp(),
+            f"{_time_beside(after)} >= ?": after and dates.aware(after).timestamp(),
+            f"{_time_beside(before)} < ?": before and dates.aware(before).timestamp(),
         }
         rules += [rule for rule in given.items() if rule[1] not in (None, "")]
         for _, value in rules:
@@ -196,6 +196,12 @@ class View(NamedTuple):
             yield "coalesce(f.valid_from <= ?, 1) AND (? OR coalesce(f.valid_until > ?, 1))", moment, former, moment
             if self.valid_at:
                 yield "coalesce(f.valid_from, p.time, 0) <= ?", moment
+
+
+def _time_beside(bound: datetime | None) -> str:
+    """A date that was written with no time is that day in the bound's own zone."""
+    offset = bound and dates.aware(bound).utcoffset()
+    return f"p.time - (p.time % 86400 = 0) * ({offset.total_seconds():.0f})" if offset else "p.time"
 
 
 def _listed(names: Iterable[str] | str | None) -> Iterable[str]:

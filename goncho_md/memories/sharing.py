@@ -16,6 +16,8 @@ from goncho_md.vault.layout import WORKSPACE, within_space
 from goncho_md.vault.names import derived_id
 from goncho_md.vault.parts import shown_text
 
+SHARED_KINDS = ("claim", "note", "slot", "anchor")
+
 
 def share(own: Writer, key: str, root: Path, verify: Callable[[str], list[Report]]) -> Written:
     """The team's copy is written first, and its id follows from the old one. So after a crash it can be run again."""
@@ -28,7 +30,7 @@ def share(own: Writer, key: str, root: Path, verify: Callable[[str], list[Report
         target = own.own(key, "profile")
         document = target.document
         record = document.record
-        if record.kind not in ("claim", "note", "slot", "anchor"):
+        if record.kind not in SHARED_KINDS:
             raise InputError(f"{record.path} is a {record.kind}, which stays personal. Remember the fact as a claim.")
         if record.peer or any(part.peer for part in document.parts):
             raise PermissionDeniedError(f"{record.path} belongs to a peer, so it is not shared.")

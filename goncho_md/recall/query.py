@@ -11,7 +11,7 @@ from goncho_md.index.view import View
 from goncho_md.recall.periods import Period, expressions
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms, terms
-from goncho_md.vault.dates import parse_date
+from goncho_md.vault.dates import local, parse_date
 from goncho_md.vault.kinds import ALSO_CALLED, KINDS
 
 _FILTER = lazy(r'(?<!\S)(tag|kind|peer|after|before):("[^"]+"|[^\s"]+)(?!\S)')
@@ -110,7 +110,7 @@ def _narrow(view: View, name: str, value: str) -> View | None:
     if name == "kind":
         return None
     try:
-        moment = parse_date(f"{value}-01-01"[:10] if re.fullmatch(r"\d{4}(-\d\d)?", value) else value)
+        moment = local(parse_date(f"{value}-01-01"[:10] if re.fullmatch(r"\d{4}(-\d\d)?", value) else value))
     except InputError:
         return None
     return view.narrowed(after=moment) if name == "after" else view.narrowed(before=moment)

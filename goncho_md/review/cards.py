@@ -14,6 +14,7 @@ from goncho_md.access.writer import Writer
 from goncho_md.errors import GitError, GonchoError
 from goncho_md.git import log
 from goncho_md.model import Record, ReviewItem
+from goncho_md.model.proofs import Proof
 from goncho_md.review.decisions import DECISIONS, Decision
 from goncho_md.review.resolve import enclosed_change, only_in
 from goncho_md.text.steering import steering
@@ -43,6 +44,7 @@ class Card(NamedTuple):
     """If it `compares`, its first two sides are versions of one thing. `effect` says what the decisions would do.
 
     `fix` is the text of the `subject` once it follows what has moved. `shown` is for `Memory.as_shown`.
+    `proof` is the lines that have taken the place of a broken one.
     """
 
     item: ReviewItem
@@ -53,6 +55,7 @@ class Card(NamedTuple):
     decisions: Sequence[Decision] = ()
     fix: str | None = None
     shown: str = ""
+    proof: Sequence[Proof] = ()
 
 
 def card(writer: Writer, item: ReviewItem, among: Sequence[ReviewItem], fix: str | None) -> Card:

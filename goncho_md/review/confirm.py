@@ -48,7 +48,7 @@ def confirm(
         keys = baseline | {"confirmed": decision["resolved"], "confirmed_by": decision["resolved_by"]}
         moved = replace(record, **{name: _as_read(value) for name, value in baseline.items()})
         registered = []
-        if proved := _proofs(writer, verifiers, root, record, proof):
+        if proved := proofs_now(writer, verifiers, root, record, proof):
             keys["proof"] = proof_entries(proved, record.text)
             moved = replace(moved, proof=tuple(proved), reworded=False)
         if is_given(proof) and record.project is None:
@@ -68,7 +68,7 @@ def confirm(
     return saved.written(done="confirmed", checks=checks)
 
 
-def _proofs(writer: Writer, verifiers: Verifiers, root: Path, record: Record, asked: object) -> list[Proof]:
+def proofs_now(writer: Writer, verifiers: Verifiers, root: Path, record: Record, asked: object = None) -> list[Proof]:
     """The new ones, or else the old ones as they are now. Only a person's look renews one that is broken."""
     with inspecting(verifiers, root) as inspection:
         verifier = inspection.verifier(record)

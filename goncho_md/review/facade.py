@@ -14,13 +14,13 @@ from goncho_md.access.reader import Root
 from goncho_md.access.shown import mark
 from goncho_md.access.writer import Writer
 from goncho_md.context.audit import audit
-from goncho_md.errors import ConflictError, NotFoundError
+from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.index.visible import Visible
 from goncho_md.memories.claims import Claims
 from goncho_md.model import Record, ReviewItem, Suggestion, Written
 from goncho_md.review import queue, repair
 from goncho_md.review.cards import Card, card
-from goncho_md.review.confirm import confirm
+from goncho_md.review.confirm import confirm, proofs_now
 from goncho_md.review.decisions import resolution_of
 from goncho_md.review.fix import followed
 from goncho_md.review.resolve import resolve
@@ -99,7 +99,16 @@ class Review:
             can_fix = root is not None and space_of(path) and self._reader.rights.is_person
             return self.preview_fix(path, root) if root and can_fix else None
 
-        return [card(self._writer, item, items, fix(item.path) if item.kind == "stale" else None) for item in items]
+        def with_proof(one: Card) -> Card:
+            if root and one.item.kind == "recheck" and one.subject and one.subject.proof:
+                with suppress(InputError):  # nothing like it is left, or an agent is asking
+                    return one._replace(
+                        proof=proofs_now(self._writer, self._verifiers, resolve_root(root), one.subject)
+                    )
+            return one
+
+        drawn = (card(self._writer, item, items, fix(item.path) if item.kind == "stale" else None) for item in items)
+        return [*map(with_proof, drawn)]
 
     def resolve(
         self,

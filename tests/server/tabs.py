@@ -41,15 +41,16 @@ class Tab:
         found = [button for button in self.page.select(f"{within} button") if words(button).startswith(label)]
         assert found, self.texts("button, [role=alert]")
         form = found[0].find_parent("form")
-        fields = {field["name"]: field.get("value", "") for field in form.select("input[name]:not([form])")}
+        inputs = form.select("input[name]:not([form], [type=checkbox]:not([checked]))")
+        fields = {field["name"]: field.get("value", "") for field in inputs}
         ticks = self.page.select(f"input[form='{form.get('id')}'][checked]")
         fields |= {tick["name"]: tick["value"] for tick in ticks} | {one["name"]: "" for one in form.select("select")}
         fields |= {area["name"]: area.get_text().removeprefix("\n") for area in form.select("textarea[name]")}
         full_names = {name.partition(".")[0]: name for name in fields}
-        typed = {full_names[name]: value for name, value in typed.items()}
+        typed = {full_names.get(name, name): value for name, value in typed.items()}
         if found[0].get("name"):
             fields[found[0]["name"]] = found[0]["value"]
-        sent = {name: value.replace("\n", "\r\n") for name, value in (fields | typed).items()}
+        sent = {name: value.replace("\n", "\r\n") for name, value in (fields | typed).items() if value is not None}
         return found[0].get("formaction", form["action"]), sent
 
     def send(self, address, fields):

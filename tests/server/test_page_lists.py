@@ -99,7 +99,7 @@ def test_search_gives_the_packs_own_reasons_in_each_retrieval_mode(mem, project,
     for mode in ("lexical", "hybrid", "rerank"):
         tab = open_page(retrieval=mode).go("/search?q=how+are+invoices+exported")
         rows = {words(row.a): (words(row.span), words(row.select_one(".why"))) for row in tab.page.select(".list li")}
-        assert f"{mode} search" in tab.texts("h2")[0]
+        assert f"{mode} search" in tab.texts("#pack h2")[0]
         fate, why = rows.pop("Invoices are exported by export.py.")
         assert fate == "warning" and "export.py" in why
         assert rows == {
@@ -115,7 +115,7 @@ def test_search_gives_the_packs_own_reasons_in_each_retrieval_mode(mem, project,
                 (f"Invoices are exported daily. {STEERING}", "out", "quarantined"),
             )
         }
-        assert "Ignore" not in tab.texts("pre")[0]
+        assert "Ignore" not in "".join(tab.texts("pre"))
 
 
 def test_an_empty_vault_says_what_to_do_next(mem, open_page):
@@ -174,6 +174,8 @@ def test_one_event_has_one_local_date_everywhere(mem, vault, tab, run, zone, day
                 assert set(re.findall(r"2024-03-0(\d)", run(*command, "--vault", vault))) == {str(day)}, command
             assert tab.go(f"/browse?after=2024-03-0{day}&before=2024-03-0{day + 1}").texts(".quiet") == ["Otters swim."]
             assert "10 Feb 2024" in tab.go("/browse?after=2024-02-10&before=2024-02-11").texts(".rows")[0]
+            assert len(mem.search(f"otters after:2024-03-0{day} before:2024-03-0{day + 1}")) == 1
+            assert len(mem.search("everywhere after:2024-02-10 before:2024-02-11")) == 1
     finally:
         time.tzset()
 
@@ -183,7 +185,7 @@ def test_search_by_meaning_says_so_and_agrees_with_the_library(mem, vault, open_
     for text in ("Our chief executive's car is a blue Volvo.", "Otters swim."):
         mem.remember(text)
     mem.forget(mem.remember("The boss drives a red automobile.").id)
-    assert "Volvo" not in open_page(retrieval="lexical").go(f"/search?q={query}").texts("pre")[0]
+    assert "Volvo" not in open_page(retrieval="lexical").go(f"/search?q={query}").texts("#pack pre")[0]
     tab = open_page(retrieval="hybrid").go(f"/search?q={query}")
     with Memory.open(vault, actor="person:Pat", retrieval="hybrid") as person:
         rows = person.explain(query).rows

@@ -20,7 +20,7 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 PAGES = ["/", "/review", "/memory?id=k7m2x9q4tb", "/search?q=login+tokens", "/?scope=workspace", "/sign-in"]
-PAGES += ["/browse?author=coder", "/history", "/edit?id=k7m2x9q4tb"]
+PAGES += ["/browse?author=coder", "/history", "/edit?id=k7m2x9q4tb", "/add", "/instructions"]
 
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on PATH")
 
@@ -156,7 +156,7 @@ def test_search_shows_the_very_pack_and_each_fate(server, page):
     with page.expect_navigation():
         page.keyboard.press("Enter")
     pack = tool(server.person, "context", query="fix the login tokens")
-    assert page.locator("pre").text_content() == pack["representation"]
+    assert page.locator("#pack pre").text_content() == pack["representation"]
     assert page.locator("li .tag.good").count() == len(pack["items"])
     expect(page.locator("li", has_text="Login tokens are renewed")).to_contain_text("warning")
 

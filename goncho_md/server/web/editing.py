@@ -1,14 +1,17 @@
-"""Changing one memory: an edit, a correction, a move, a confirmation or forgetting it."""
+"""Adding a memory, and changing one."""
 
 from __future__ import annotations
 
+import json
+
 from fastapi import APIRouter
-from fastapi.responses import Response
+from fastapi.responses import RedirectResponse, Response
 
 from goncho_md.errors import ConflictError, InputError, LimitError
 from goncho_md.git.repo import Repo
 from goncho_md.model import Written
 from goncho_md.review.fix import is_on_side_branch
+from goncho_md.server.web.rendering import way_back
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action, is_corrected
 from goncho_md.vault.projects import resolve_root
 
@@ -20,6 +23,61 @@ _SIDE_BRANCH = (
     "The project is not on its default branch. All branches share this memory, so it would be wrong on the others "
     "until this one is merged."
 )
+
+
+@router.get("/add")
+def add_page(visit: Visiting) -> Response:
+    return visit.render("add", problem="")
+
+
+@action(router, "/add")
+def add(visit: Visit, form: Fields) -> Response:
+    try:
+        written = visit.memory.remember(
+            form.get("text", ""),
+            root=visit.root if "here" in form else None,
+            title=form.get("title"),
+            when=form.get("when"),
+            pinned="pinned" in form or None,
+            proof=proof_in(form),
+            scope=visit.scope,
+        )
+    except InputError as error:
+        return visit.render("add", 400, problem=str(error))
+    return _saved(visit, form | {"back": written.path}, written, same="known")
+
+
+@action(router, "/describe")
+def describe(visit: Visit, form: Fields) -> Response:
+    key = form.get("about", "")
+    record = visit.memory.get(key, scope=visit.scope)
+    title, when = (
+        typed if (typed := form.get(name, "").strip()) != (getattr(record, name) or "") else None
+        for name in ("title", "when")
+    )
+    pinned = form["pinned"] == "yes" if "pinned" in form else None
+    if (title, when, pinned) == (None, None, None):
+        return visit.go_back(form.get("back", ""), "same", "")
+    written = visit.memory.update(key, title=title, when=when, pinned=pinned, scope=visit.scope)
+    return visit.written(form, "masked" if written.redacted else "described", written.id)
+
+
+@action(router, "/share")
+def share(visit: Visit, form: Fields) -> Response:
+    if "sure" not in form:
+        why = "It moves to the team's vault, where all who have the project can read it. Its evidence stays with you."
+        return visit.ask("Share it with the team?", why, yes="Share it", answer="sure")
+    written = visit.memory.share(form.get("about", ""), visit.require_root())
+    return RedirectResponse(way_back(visit.request, written.path, done="shared", scope="workspace"), 303)
+
+
+def proof_in(form: Fields) -> object:
+    """What was typed, one on each line, or else the lines that the card showed."""
+    typed = [line.strip() for line in form.get("proof", "").split("\n") if line.strip()]
+    try:
+        return [json.loads(one) if one[0] == "{" else one for one in typed] or json.loads(form.get("proved", "null"))
+    except (ValueError, RecursionError) as error:
+        raise InputError("A proof cannot be read. Write it as PATH:LINE, PATH:FIRST-LAST, PATH or FOLDER/.") from error
 
 
 @router.get("/edit")
@@ -63,6 +121,7 @@ def correct(visit: Visit, form: Fields) -> Response:
         quote=form.get("quote"),
         line=int(line) if line.isdecimal() else None,
         reason=form.get("reason"),
+        proof=proof_in(form),
         root=visit.root,
         scope=visit.scope,
     )
@@ -80,7 +139,8 @@ def fix(visit: Visit, form: Fields) -> Response:
 @action(router, "/confirm")
 def confirm(visit: Visit, form: Fields) -> Response:
     key = form.get("about", "")
-    written = visit.memory.confirm(key, visit.require_root(), reason=form.get("reason"), scope=visit.scope)
+    root, reason = visit.require_root(), form.get("reason")
+    written = visit.memory.confirm(key, root, proof=proof_in(form), reason=reason, scope=visit.scope)
     return visit.written(form, "confirmed", written.id)
 
 
@@ -103,9 +163,9 @@ def _must_ask(visit: Visit, form: Fields) -> bool:
     )
 
 
-def _saved(visit: Visit, form: Fields, written: Written) -> Response:
+def _saved(visit: Visit, form: Fields, written: Written, same: str = "same") -> Response:
     done = (
-        "same"
+        same
         if written.status == "duplicate"
         else "masked"
         if written.redacted

@@ -11,6 +11,7 @@ from fastapi.responses import Response
 
 from goncho_md.access.shown import mark
 from goncho_md.context.listing import USUAL_KINDS
+from goncho_md.memories.sharing import SHARED_KINDS
 from goncho_md.model import Record, Report
 from goncho_md.server.web.history import story
 from goncho_md.server.web.visit import Visit, Visiting
@@ -42,6 +43,7 @@ def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 1
         state=_state(visit, record, reports),
         is_writable=space_of(record.path) is not None,
         is_editable=key == record.path and record.kind in USUAL_KINDS,
+        can_share=memory.team and not visit.scope and record.kind in SHARED_KINDS,
         cards=memory.review.cards(items[:_CARDS_SHOWN], root=visit.root),
         shown=" ".join([mark(record), *map(mark, items)]),
         checks=sorted(checks, key=lambda check: {"ok": 1, "unchecked": 2}.get(check.verdict, 0)),

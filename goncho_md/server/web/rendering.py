@@ -13,10 +13,13 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from goncho_md.context.render import now_true
+from goncho_md.model.proofs import target_of
 from goncho_md.server.web import showing
 from goncho_md.text.text import printable
 from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.verify.proofs.checked import proving_lines
 
 FILES = Path(__file__).parent.parent
 
@@ -27,6 +30,10 @@ _NOTICES = {
     "saved": "Your text is saved.",
     "masked": "Your text is saved. What was private or looked like a secret in it is masked.",
     "bare": "Your text is saved. A proof or a title that was for the old text is removed.",
+    "described": "It is saved.",
+    "known": "That is remembered already.",
+    "shared": "It is in the team's vault now. Commit it there with git.",
+    "audited": "It is saved in the project. Commit it with git, which can also take it back.",
     "same": "There was nothing to change.",
     "fixed": "The memory now follows the move.",
     "confirmed": "It is confirmed.",
@@ -46,6 +53,9 @@ _templates.filters.update(
     marked=showing.marked,
     changes=showing.changes,
     diff_lines=showing.diff_lines,
+    now_true=now_true,
+    target_of=target_of,
+    proving_lines=proving_lines,
     local=dates.local,
     quoted=shlex.quote,
     counted=showing.counted,
@@ -85,7 +95,9 @@ def link(request: Request, to: str, /, **query: object) -> str:
 
 
 def way_back(request: Request, back: str, /, **query: object) -> str:
-    """`back` is a memory's id or path, "-" for the history, or a place in the queue as a query string."""
+    """`back` is a memory's id or path, "-" for the history, "#FILE" for an instruction file, or the queue's query."""
+    if back[:1] == "#":
+        return link(request, "/instructions", file=back[1:], **query)
     if back[:1] in ("", "?"):
         return link(request, "/review", **(dict(parse_qsl(back[1:])) | query)) + "#here" * bool(back)
     return link(request, "/history", **query) if back == "-" else link(request, "/memory", id=back, **query)

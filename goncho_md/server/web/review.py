@@ -14,7 +14,7 @@ from goncho_md.errors import GonchoError, InputError, NotFoundError
 from goncho_md.model import ReviewItem
 from goncho_md.review.decisions import DECISIONS
 from goncho_md.review.queue import KINDS
-from goncho_md.server.web.editing import about_the_branch
+from goncho_md.server.web.editing import about_the_branch, confirm
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 from goncho_md.vault.settings import choice
 
@@ -71,6 +71,8 @@ def _projects(visit: Visit, item: ReviewItem) -> set[str]:
 
 @action(router, "/review")
 def resolve(visit: Visit, form: Fields) -> Response:
+    if form.get("proof", "").strip() and form.get("resolution") == "verified":
+        return confirm(visit, form)
     key = form.get("id", "")
     try:
         item = _resolve(visit, key, form.get("resolution", ""), form.get("about"), form.get("reason"))

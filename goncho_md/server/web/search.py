@@ -1,4 +1,4 @@
-"""The pack that an agent would get for a task, with the pack's own reason for each match."""
+"""What the hook tells an agent, and the pack that it would get for a task, with the reason for each match."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from fastapi.responses import Response
 from pydantic import BeforeValidator
 
 from goncho_md.hosts.advice import HOW_TO_REPAIR
+from goncho_md.hosts.hook import Hook
 from goncho_md.server.web.visit import Visiting
+from goncho_md.text.tokens import count_tokens
 
 router = APIRouter()
 
@@ -21,4 +23,7 @@ def search(
     visit: Visiting, q: str = "", tokens: Annotated[int, BeforeValidator(lambda typed: typed or _TOKENS)] = _TOKENS
 ) -> Response:
     explanation = visit.memory.explain(q, tokens, root=visit.root, scope=visit.scope, repair=HOW_TO_REPAIR)
-    return visit.render("search", q=q, tokens=tokens, explanation=explanation)
+    event = {"hook_event_name": "SessionStart", "cwd": str(visit.root or ".")}
+    told = Hook(visit.memory.as_agent(), event, visit.root, capture=False, sync=False).preview(q)
+    costed = [(text, count_tokens(text)) for text in told]
+    return visit.render("search", q=q, tokens=tokens, explanation=explanation, told=costed[: 1 + bool(q)])

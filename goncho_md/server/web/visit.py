@@ -92,7 +92,7 @@ class Visit:
 
     def go_back(self, back: str, done: str, undo: str, **query: object) -> Response:
         """If `back` names a memory that is gone, to the history."""
-        is_gone = back[:1] not in ("", "?") and not self.find(back)
+        is_gone = back[:1] not in ("", "?", "#") and not self.find(back)
         return RedirectResponse(way_back(self.request, "-" if is_gone else back, done=done, undo=undo, **query), 303)
 
 
@@ -154,7 +154,7 @@ def action(router: APIRouter, path: str) -> Callable[[Action], Action]:
 
 
 def _taken(act: Action, visit: Visit, form: Fields) -> Response:
-    if is_corrected(form) and visit.request.url.path != "/correct" and "drop" not in form:
+    if is_corrected(form) and not visit.request.url.path.endswith("/correct") and "drop" not in form:
         why = "You typed a correction, and the button that you pressed does not save it."
         return visit.ask("Drop your correction?", why, yes="Drop it, and go on", answer="drop")
     # A program that posts has been shown nothing. Like a command, it gets what it names.

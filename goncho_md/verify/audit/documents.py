@@ -7,8 +7,10 @@ from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import InputError
+from goncho_md.model.proofs import Proof
 from goncho_md.project.instructions import instruction_files
 from goncho_md.project.trees import LOCK_FILE
+from goncho_md.text.text import storable
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify import proofs
 from goncho_md.verify.audit.answers import Answer, Given, Recorded, read_answer, take_answers
@@ -76,22 +78,32 @@ class DocumentAudit:
             place = f"{standing.statement.file}:{standing.statement.line}"
             raise InputError(f"{place}: {error} Run `goncho-md audit` for that, or reword the line.") from error
 
-    def fix(self) -> list[Statement]:
+    def fix(self, only: Statement | None = None) -> list[Statement]:
         """Put in the new wording of what was judged stale. The proof of that judgement then stands for it."""
+        offers = (one for one in self.standings() if only in (None, one.statement))
+        return self._reword(
+            [(one.statement, one.wording, one.answer.proof) for one in offers if one.answer and one.wording is not None]
+        )
+
+    def correct(self, standing: Standing, wording: str, *, renews_proof: bool = False) -> None:
+        """A person's own wording, where "" deletes it. The lines that replaced a broken proof can stand for it."""
+        proof = self._renewed(standing).proof if renews_proof else ()
+        if not self._reword([(standing.statement, storable(wording, "text").strip(), proof)]):
+            raise InputError("A comment or a secret is in the way of that statement. Change it in your editor.")
+
+    def _reword(self, wordings: Sequence[tuple[Statement, str, Sequence[Proof]]]) -> list[Statement]:
         fixed = []
-        wordings: list[tuple[str, Answer]] = []
-        for one in reversed(self.standings()):  # from below, so that the lines above keep their numbers
-            if one.answer and one.wording is not None:
-                file = self._files[one.statement.file].resolve()
-                with files.storage_errors(f"write {file}"):
-                    saved = TextFile.decode(file.read_bytes())
-                    if (text := reworded(saved.text, one.statement, one.wording)) != saved.text:
-                        files.replace(file, saved.encode(text))
-                        fixed.append(one.statement)
-                        wordings += [(one.statement.file, one.answer)] if one.answer.proof else []
-        proved = {(name, " ".join((answer.fix or "").split())): answer.proof for name, answer in wordings}
+        proved = {}
+        for statement, wording, proof in reversed(wordings):  # from below, so that the lines above keep their numbers
+            file = self._files[statement.file].resolve()
+            with files.storage_errors(f"write {file}"):
+                saved = TextFile.decode(file.read_bytes())
+                if (text := reworded(saved.text, statement, wording)) != saved.text:
+                    files.replace(file, saved.encode(text))
+                    fixed.append(statement)
+                    proved[statement.file, " ".join(wording.split())] = proof
         new = (one.statement for one in self.standings() if one.answer is None)
-        self._save({one: Answer("holds", proved[key]) for one in new if (key := (one.file, one.key[0])) in proved})
+        self._save({one: Answer("holds", proof) for one in new if (proof := proved.get((one.file, one.key[0]), ()))})
         return fixed[::-1]
 
     def _save(self, decided: Mapping[Statement, Answer]) -> None:
