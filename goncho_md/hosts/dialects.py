@@ -78,7 +78,7 @@ DIALECTS = {
         late=True,
     ),
     "vscode": Dialect(
-        events=_COMMON | _same("PreCompact", "SubagentStop"),
+        events=_COMMON | _same("PreCompact", "SubagentStop", "SessionEnd"),  # only Copilot sends the last
         # The Copilot harness uses Claude Code's names, and the Local harness the others.
         reads=("Read", "read_file"),
         edits=(

@@ -50,6 +50,7 @@ def test_a_vault_that_has_moved(run, vault, tmp_path):
         ),
         (".claude/settings.json", '"permissions"', '"disableAllHooks": true, "permissions"', "hooks are switched off"),
         (".claude/settings.json", '"permissions"', "oops", "cannot be read"),
+        (".claude/settings.json", r"""sh -c '\"$@\" || true' sh """, "", "out of date"),
         (".claude.json", '"goncho-md"', '"other"', "The server is not in"),
         (".claude.json", json.dumps(sys.executable), '"/gone/python"', "/gone/python is not there"),
         (".claude/skills/goncho-memory/SKILL.md", "# Keeping", "# Older", "out of date"),
@@ -69,6 +70,23 @@ def test_another_python_in_the_users_settings_is_asked_what_it_has(run, home, tm
     run("connect", "cursor", "--write")
     replace_in(home / ".cursor/mcp.json", sys.executable, str(python))
     assert said in problems(run)
+
+
+@needs_sh
+def test_an_installation_that_has_lost_a_package_does_not_work(run, home, tmp_path):
+    put(tmp_path, "damaged/click.py", "raise ImportError")
+    python = put(tmp_path, "python", f"#!/bin/sh\nPYTHONPATH='{tmp_path}/damaged' exec '{sys.executable}' \"$@\"\n")
+    python.chmod(0o755)
+    run("connect", "cursor", "--write")
+    replace_in(home / ".cursor/mcp.json", sys.executable, str(python))
+    assert "or is damaged" in problems(run)
+
+
+def test_a_plugin_that_only_opencode_1_loads(run, home):
+    run("connect", "opencode", "--write")
+    replace_in(home / ".config/opencode/plugins/goncho-md.js", "export default", "export const GonchoMd =")
+    replace_in(home / ".config/opencode/plugins/goncho-md.js", "Written by", "Once written by")
+    assert "opencode 2 does not load" in problems(run)
 
 
 @needs_sh

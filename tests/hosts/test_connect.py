@@ -3,6 +3,7 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -14,6 +15,7 @@ from goncho_md import Memory
 from goncho_md.hosts.connect import entries
 from goncho_md.hosts.connect.table import hosts
 from goncho_md.hosts.dialects import DIALECTS
+from goncho_md.hosts.hook import Hook
 from goncho_md.vault.published import BEGIN, END
 from goncho_md.vault.settings import default_vault
 
@@ -103,7 +105,7 @@ def test_what_the_user_put_around_a_hook_stays_as_it_was_typed(run, home):
     run("connect", "claude-code", "--write")
     assert re.fullmatch(r'A="b c" .* --root "\$DIR" 2>>~/log', hook_command(home, "Stop"))
     assert "/old/" not in hook_command(home, "Stop")
-    assert hook_command(home, "SessionEnd").startswith("uvx goncho-md --vault")
+    assert " uvx goncho-md --vault" in hook_command(home, "SessionEnd")
 
 
 @pytest.mark.parametrize(
@@ -140,6 +142,47 @@ def test_a_hook_whose_python_is_gone_blocks_nothing(run, host):
     [line] = set(entries.hook_lines(json.loads(hosts()[host].hooks.user.read_text()), hosts()[host]).values())
     done = subprocess.run(["sh", "-c", line.replace(sys.executable, "/gone/python")], input=b"{}", capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"") and b"/gone/python" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The line is for PowerShell there.")
+@pytest.mark.parametrize("lead", ["launcher", "A=b launcher --from=x", "cd / && A=b exec launcher", "cd /; launcher"])
+def test_a_hook_whose_launcher_fails_blocks_nothing(run, home, tmp_path, lead):
+    put(tmp_path, "bin/launcher", "#!/bin/sh\necho ran >&2\nexit 2\n").chmod(0o755)
+    hooks = {"PreToolUse": [{"hooks": [{"command": f"{lead} goncho-md hook"}]}]}
+    put(home, ".claude/settings.json", json.dumps({"hooks": hooks}))
+    for _ in range(2):
+        run("connect", "claude-code", "--write")
+    line = hook_command(home, "PreToolUse")
+    done = subprocess.run(["sh", "-c", line], env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}, capture_output=True)
+    assert (done.returncode, done.stderr, line.count("|| true")) == (0, b"ran\n", 1)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="The plugin is JavaScript.")
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_the_plugin_serves_opencode_2_and_never_fails(run, mem, vault, tmp_path, project, is_installed):
+    mem.remember("The title in `README.md` is lower case.", root=project)
+    run("--vault", vault, "connect", "opencode", "--write")
+    script = hosts()["opencode"].hooks.user.read_text()
+    put(tmp_path, "plugin.mjs", script if is_installed else script.replace('COMMAND = ["', 'COMMAND = ["/gone'))
+    driver = """
+        import plugin from "./plugin.mjs"
+        const hooks = {}, hook = (name, run) => (hooks[name] = run)
+        await plugin.setup({ location: { directory: process.argv[2] }, session: { hook }, tool: { hook }, event: {} })
+        const call = { sessionID: "s", tool: "read", input: { path: "README.md" }, status: "completed" }
+        call.result = { content: "The file." }
+        await hooks["execute.after"](call)
+        console.log(JSON.stringify(call.result.content))
+    """
+    printed = subprocess.check_output(["node", put(tmp_path, "driver.mjs", driver), str(project)], text=True)
+    assert ("The file." in printed, "is lower case" in printed) == (True, is_installed)
+
+
+@pytest.mark.parametrize(("tool", "given"), [("Read", {"path": "README.md"}), ("Bash", {"command": "cat README.md"})])
+def test_both_harnesses_of_vs_code_find_the_context(mem, project, tool, given):
+    mem.remember("The title in `README.md` is lower case.", root=project)
+    sent = {"hook_event_name": "PreToolUse", "cwd": str(project), "tool_name": tool, "tool_input": given}
+    answer = Hook(mem.as_agent(), sent, project.path, False, False, host="vscode").answer()
+    assert "is lower case" in answer["additionalContext"] == answer["hookSpecificOutput"]["additionalContext"]
 
 
 def test_our_hook_keeps_its_place_and_other_hooks_in_its_group(run, home):

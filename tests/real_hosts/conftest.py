@@ -1,7 +1,7 @@
 import threading
 
 import pytest
-from programs import PROGRAMS, require_isolation
+from programs import OTHERS, PROGRAMS, require_isolation
 from scripted import Model
 
 from goncho_md import Memory
@@ -36,4 +36,4 @@ def mem(home, project):
 
 @pytest.fixture
 def host(request, home, model, project, mem):
-    return PROGRAMS[request.param](home, model, project)
+    return (PROGRAMS | OTHERS)[request.param](home, model, project)

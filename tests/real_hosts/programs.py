@@ -242,7 +242,51 @@ class Opencode(Program):
         return Call("task", description="Look", prompt=task, subagent_type="general")
 
 
+class Opencode2(Opencode):
+    once = ("run", "--standalone")
+
+    def command(self):
+        return [self.binary("@opencode/cli-linux-*/bin/opencode")]
+
+    def read(self, path):
+        return Call("read", path=path)
+
+    def write(self, path):
+        return Call("write", path=path, content="x = 1\n")
+
+    def shell(self, command):
+        return Call("shell", command=command)
+
+    def subagent(self, task):
+        return Call("subagent", description="Look", prompt=task, agent="general")
+
+
+class Copilot(Program):
+    """The command line of the runtime that VS Code's Copilot sessions use. It reads the same hooks."""
+
+    name = "vscode"
+    once = ("--no-auto-update", "--allow-all-tools", "--silent", "-p")
+
+    def command(self):
+        return [self.binary("@github/copilot-linux-*/copilot")]
+
+    def prepare(self):
+        own = {"OFFLINE": "true", "PROVIDER_BASE_URL": f"{self.model.url}/v1", "PROVIDER_API_KEY": KEY, "MODEL": "one"}
+        return {f"COPILOT_{name}": value for name, value in own.items()}
+
+    def read(self, path):
+        return Call("view", path=str(self.folder / path))
+
+    def write(self, path):
+        return Call("create", path=str(self.folder / path), file_text="x = 1\n")
+
+    def shell(self, command):
+        return Call("bash", command=command, description="Run it")
+
+
 PROGRAMS = {program.name: program for program in (ClaudeCode, Codex, Gemini, Opencode)}
+# Only the hooks are tried in these.
+OTHERS = {"opencode-2": Opencode2, "copilot": Copilot}
 
 
 def only(*names):

@@ -3,7 +3,7 @@
 import random
 import re
 
-from programs import every_host, only
+from programs import OTHERS, PROGRAMS, every_host, only
 from scripted import Call
 from support import Project, cli_json, eventually, git, put, texts
 
@@ -52,7 +52,18 @@ def test_a_pack_arrives_once_and_within_its_budget(host, mem, project):
     assert 1600 < count_tokens(sent) <= 2200
 
 
-@every_host
+@only(*OTHERS)
+def test_the_hooks_bring_memory_and_leave_a_handoff(host, mem, project):
+    host.connect()
+    talk = host.talk("Why do login tokens expire early?", host.write("src/new.py"), "The clock was wrong.")
+    assert "Answer in British English." in talk.first.text
+    [handoff] = eventually(lambda: mem.handoffs.load(root=project))
+    assert "Why do login tokens expire early?" in handoff.text
+    assert "Edited: src/new.py" in handoff.text
+    assert "The clock was wrong." in handoff.text or host.name == "vscode"  # which sends no answer to a hook
+
+
+@only(*PROGRAMS, *OTHERS)
 def test_a_file_or_a_command_brings_up_its_memories_once(host, mem, project):
     about_file = "Rates in `src/tax.py` are whole percent."
     about_command = "Never run `git status` with a pager here."
@@ -67,7 +78,7 @@ def test_a_file_or_a_command_brings_up_its_memories_once(host, mem, project):
     assert "def add_vat" in talk.last.results[0]
 
 
-@only("claude-code", "opencode")
+@only("claude-code", "opencode", "opencode-2")
 def test_a_subagent_starts_with_the_front_page(host, mem, project):
     host.connect()
     talk = host.talk("Delegate it", host.subagent("Count the teapots."), "Seven.", "There are seven.")

@@ -15,13 +15,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from goncho_md.hosts.connect import entries
-from goncho_md.hosts.connect.commands import SWITCHES
+from goncho_md.hosts.connect.commands import SWITCHES, can_fail
 from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
 from goncho_md.hosts.connect.plan import UNREADABLE, Installed, read_data, read_text
 from goncho_md.hosts.connect.table import SERVER, Host, hosts
 from goncho_md.vault.layout import SETTINGS_FILE
 
-_PROBE = "from importlib.util import find_spec; print(*filter(find_spec, ['goncho_md', 'mcp']))"
+# It imports them, since a package can be there while one that it needs is gone.
+_PROBE = "import goncho_md.cli, goncho_md.hosts.hook; print('goncho_md', flush=True); import mcp; print('mcp')"
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +85,8 @@ class _Checked(Installed):
             yield f"All hooks are switched off. Switch them on in {self._hook_file}."
         if any(on and name.startswith(f"{SERVER}@") for name, on in self.settings.get("enabledPlugins", {}).items()):
             yield "The goncho-md plugin is on as well, so everything runs twice. Uninstall it, or use `--remove`."
+        if host.hook_form == "plugin" and self.hooks and "export default" not in read_text(self._hook_file):
+            yield f"opencode 2 does not load {self._hook_file}. Delete it. {again}."
         if host.name == "codex" and self.hooks and not self._is_trusted():
             yield "Its hooks are not trusted yet, so they do not run. Start Codex, and trust them in /hooks."
 
@@ -101,7 +104,7 @@ class _Checked(Installed):
         else:
             return  # anyone can have written a project's settings, so what they name is never run
         if "goncho_md" not in packages:
-            yield f"goncho-md is not installed for {program}. {again}."
+            yield f"goncho-md is not installed for {program}, or is damaged. {again}."
         elif "mcp" not in packages:
             yield f"The server needs the `mcp` extra. Install goncho-md[mcp] for {program}."
 
@@ -112,6 +115,7 @@ class _Checked(Installed):
         if self._host.hook_form == "plugin":
             own[self._hook_file] = opencode_plugin(plugin_command(read_text(self._hook_file)))
         is_old = any(MARK in read_text(file) and read_text(file) != content for file, content in own.items())
+        is_old = is_old or any(isinstance(line, str) and can_fail(line) for line in self.hooks.values())
         return is_old or bool(self.server and "--text" not in self.server.options()) or complete != self.entry
 
     def _is_trusted(self) -> bool:

@@ -14,6 +14,8 @@ from goncho_md.handover import VALUE_OPTIONS, command_and_vault
 SWITCHES = ("--capture", "--sync", "--reflect")
 _WITH_VALUE = (*VALUE_OPTIONS, "--host", "--root")
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+""")
+_OPERATORS = ("&&", "||", "|", ";")
+_OF_THE_SHELL = re.compile(r"\w+=|(?:exec|then|else|time|[{(])$")
 # Some hosts deny a tool call if its hook fails, as ours would once its Python has moved.
 _NEVER_FAIL = """sh -c '"$@" || true' sh """
 _NEVER_FAIL_IN_POWERSHELL = " ; exit 0"
@@ -35,7 +37,7 @@ class Command(NamedTuple):
         """Where each option is, up to whatever the shell runs next."""
         found = {}
         for at, word in enumerate(self.words[self.arguments :], self.arguments):
-            if word in ("&&", "||", "|", ";"):
+            if word in _OPERATORS:
                 break
             if word.startswith("--"):
                 found[word.partition("=")[0]] = range(at, min(at + 1 + (word in _WITH_VALUE), len(self.words)))
@@ -104,8 +106,18 @@ def shell_line(typed: Sequence[str], in_bash: bool) -> str:
     line = " ".join(typed)
     if sys.platform == "win32" and not in_bash:
         return ("& " if line.startswith("'") else "") + line.replace("'\"'\"'", "''") + _NEVER_FAIL_IN_POWERSHELL
-    start = found.start if (found := parse(line, "hook")) and os.path.isabs(found.program[0]) else None
-    return line if start is None else " ".join([*typed[:start], _NEVER_FAIL.rstrip(), *typed[start:]])
+    if not (found := parse(line, "hook")):
+        return line
+    # It goes before a launcher such as `uvx` too, but after an earlier command and after variables that are set.
+    start = max((at + 1 for at in range(found.start) if typed[at].endswith(_OPERATORS)), default=0)
+    while start < found.start and _OF_THE_SHELL.match(typed[start]):
+        start += 1
+    return " ".join([*typed[:start], _NEVER_FAIL.rstrip(), *typed[start:]])
+
+
+def can_fail(line: str) -> bool:
+    """Whether a hook's line passes on its failure, as those of earlier releases do."""
+    return _NEVER_FAIL not in line and not line.endswith(_NEVER_FAIL_IN_POWERSHELL) and bool(parse(line, "hook"))
 
 
 def _quoted(word: str) -> str:
