@@ -100,7 +100,7 @@ def as_chat(request, step, key):
     if isinstance(step, Call):
         function = {"name": request.name_of(step), "arguments": json.dumps(step.arguments)}
         choice = {
-            "delta": {"tool_calls": [{"index": 0, "id": key, "function": function}]},
+            "delta": {"tool_calls": [{"index": 0, "id": key, "type": "function", "function": function}]},
             "finish_reason": "tool_calls",
         }
     return [{"id": key, "choices": [{"index": 0, **choice}]}]
