@@ -1,12 +1,13 @@
 """Measuring a model's answers from our packs. A run is a folder, to which each step adds its files."""
 
 import json
+import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.recall import batches, leakage, manifest, product
+from benchmarks.recall import baselines, batches, leakage, manifest, product
 from benchmarks.recall.metrics import paired_interval
 from benchmarks.recall.model import BenchmarkError, Corpus, Dataset, Question
 from goncho_md import Memory
@@ -28,6 +29,8 @@ class Setup(NamedTuple):
     tokens: int
     halves: Sequence[str]
     model: str
+    sample: int | None = None
+    seed: int = 0
 
 
 def export(run: Path, datasets: Sequence[Dataset], references: Mapping[str, str], setup: Setup, work: Path) -> Path:
@@ -36,8 +39,10 @@ def export(run: Path, datasets: Sequence[Dataset], references: Mapping[str, str]
     requests = []
     gold = []
     for data in datasets:
+        drawn = _drawn(data, setup)
         for corpus in data.corpora:
-            for question, text in _prompts(corpus, setup, work / data.name):
+            for question, pack in _packs(corpus, drawn, setup, work / data.name):
+                text = f"Memory:\n{pack}\n\nToday is {corpus.now:%Y-%m-%d}.\nQuestion: {question.text}"
                 if question.id not in references:
                     raise BenchmarkError(f"{data.name} has no reference answer for {question.id}.")
                 request = batches.request(question.id, setup.model, _ANSWER, text)
@@ -55,15 +60,23 @@ def export(run: Path, datasets: Sequence[Dataset], references: Mapping[str, str]
     return run / "answer-requests.jsonl"
 
 
-def _prompts(corpus: Corpus, setup: Setup, work: Path) -> Iterator[tuple[Question, str]]:
-    questions = [question for question in corpus.questions if question.half in setup.halves]
+def _drawn(data: Dataset, setup: Setup) -> set[str]:
+    ids = [question.id for corpus in data.corpora for question in corpus.questions if question.half in setup.halves]
+    return set(random.Random(setup.seed).sample(ids, min(setup.sample or len(ids), len(ids))))
+
+
+def _packs(corpus: Corpus, drawn: set[str], setup: Setup, work: Path) -> Iterator[tuple[Question, str]]:
+    questions = [question for question in corpus.questions if question.id in drawn]
     if not questions:
+        return
+    if setup.mode == "fts5":
+        with baselines.plain_packs(corpus.units, setup.tokens) as plain:
+            yield from ((question, plain(question.text)) for question in questions)
         return
     vault = product.build_vault(corpus, work)
     with product.opened(vault, corpus, setup.mode) as memory:
         for question in questions:
-            pack = _pack(memory, corpus, question.text, setup.tokens)
-            yield question, f"Memory:\n{pack}\n\nToday is {corpus.now:%Y-%m-%d}.\nQuestion: {question.text}"
+            yield question, _pack(memory, corpus, question.text, setup.tokens)
     for leak in leakage.vault_leaks(corpus, vault):
         raise BenchmarkError(leak)
 

@@ -21,7 +21,9 @@ def parser(work: Path) -> argparse.ArgumentParser:
     export.add_argument("--data", type=Path, metavar="DIR")
     export.add_argument("--sets", nargs="*", choices=_SETS, default=list(_SETS))
     export.add_argument("--longmemeval", type=Path, metavar="FILE")
-    export.add_argument("--mode", choices=product.MODES, default="hybrid")
+    export.add_argument("--mode", choices=[*product.MODES, "fts5"], default="hybrid", help="fts5 is the baseline")
+    export.add_argument("--sample", type=int, metavar="N", help="draw this many questions from each set")
+    export.add_argument("--seed", type=int, default=0)
     export.add_argument("--tokens", type=int, default=2000, help="each pack's budget")
     export.add_argument("--halves", nargs="+", choices=HALVES, default=HALVES)
     export.add_argument("--work", type=Path, default=work, metavar="DIR")
@@ -59,7 +61,7 @@ def _export(options: argparse.Namespace) -> Path:
         sources.append((chats.load_longmemeval, references.longmemeval, options.longmemeval))
     datasets = [load(path) for load, _, path in sources]
     gold = {key: text for _, read, path in sources for key, text in read(path).items()}
-    setup = answers.Setup(options.mode, options.tokens, options.halves, options.model)
+    setup = answers.Setup(options.mode, options.tokens, options.halves, options.model, options.sample, options.seed)
     return answers.export(options.run, datasets, gold, setup, options.work)
 
 

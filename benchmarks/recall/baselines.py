@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from benchmarks.recall.model import DEPTH, Unit, words
+from goncho_md.text.tokens import count_tokens
 
 # A query to the positions of the best units.
 Ranker = Callable[[str], list[int]]
@@ -17,7 +18,7 @@ K1, B = 1.5, 0.75
 
 @contextmanager
 def baselines(units: Sequence[Unit]) -> Iterator[dict[str, Ranker]]:
-    texts = [f"{unit.speaker} {unit.text}" for unit in units]
+    texts = _texts(units)
     positions = range(len(units))
     with closing(sqlite3.connect(":memory:")) as database:
         yield {
@@ -26,6 +27,28 @@ def baselines(units: Sequence[Unit]) -> Iterator[dict[str, Ranker]]:
             "recency": lambda _: list(positions[::-1][:DEPTH]),
             "random": lambda query: random.Random(query).sample(positions, min(DEPTH, len(units))),
         }
+
+
+@contextmanager
+def plain_packs(units: Sequence[Unit], tokens: int) -> Iterator[Callable[[str], str]]:
+    """For a query, as many of FTS5's best turns as fit, with their dates and in the order that they were said."""
+    lines = [f"[{unit.at:%Y-%m-%d}] {unit.speaker}: {unit.text}\n" for unit in units]
+    with closing(sqlite3.connect(":memory:")) as database:
+        rank = _fts5(_texts(units), database, len(units))
+
+        def pack(query: str) -> str:
+            chosen, left = [], tokens
+            for position in rank(query):
+                if (cost := count_tokens(lines[position])) <= left:
+                    chosen.append(position)
+                    left -= cost
+            return "".join(lines[position] for position in sorted(chosen))
+
+        yield pack
+
+
+def _texts(units: Sequence[Unit]) -> list[str]:
+    return [f"{unit.speaker} {unit.text}" for unit in units]
 
 
 def _bm25(texts: Sequence[str]) -> Ranker:
@@ -50,14 +73,14 @@ def _bm25(texts: Sequence[str]) -> Ranker:
     return rank
 
 
-def _fts5(texts: Sequence[str], database: sqlite3.Connection) -> Ranker:
+def _fts5(texts: Sequence[str], database: sqlite3.Connection, depth: int = DEPTH) -> Ranker:
     """SQLite's own ranking of any of the query's words, with Porter stemming."""
     database.execute("CREATE VIRTUAL TABLE units USING fts5(text, tokenize='porter unicode61')")
     database.executemany("INSERT INTO units(rowid, text) VALUES (?, ?)", enumerate(texts))
 
     def rank(query: str) -> list[int]:
         match = " OR ".join(f'"{word}"' for word in dict.fromkeys(words(query))) or '""'
-        rows = database.execute("SELECT rowid FROM units(?) ORDER BY rank, rowid LIMIT ?", (match, DEPTH))
+        rows = database.execute("SELECT rowid FROM units(?) ORDER BY rank, rowid LIMIT ?", (match, depth))
         return [position for (position,) in rows]
 
     return rank
