@@ -15,17 +15,18 @@ def main() -> None:
     parser.add_argument("--splits", nargs="+", choices=SPLITS, default=SPLITS)
     parser.add_argument("--sizes", nargs="*", type=int, default=hooks.SIZES, help="numbers of notes, for the hook")
     parser.add_argument("--retrieval", choices=("lexical", "hybrid"), default="hybrid", help="for the hook")
+    parser.add_argument("--titled", action="store_true", help="give each note its title and its `when`")
     parser.add_argument("--work", type=Path, default=Path(__file__).parents[1] / "out" / "packs")
     given = parser.parse_args()
     if given.clones:
         rows = [
-            [split, mode, *coding.row(list(coding.serve(split, mode, given.clones, given.work)))]
+            [split, mode, *coding.row(list(coding.serve(split, mode, given.clones, given.work, given.titled)))]
             for split in given.splits
             for mode in ("lexical", "hybrid")
         ]
         print(table(["Prompts", "Retrieval", "Wanted, in full", "Or listed", "Off topic", "Quiet follow-ups"], rows))
         rows = [
-            [split, *hooks.row(split, given.retrieval, size, given.clones, given.work)]
+            [split, *hooks.row(split, given.retrieval, size, given.clones, given.work, given.titled)]
             for split in given.splits
             for size in given.sizes
         ]

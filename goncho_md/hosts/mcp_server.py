@@ -95,10 +95,7 @@ def build_server(
         except GonchoError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         structured = result if is_structured(context) else None
-        is_save = params.name == "goncho_remember" and "similar" in result and not structured
-        text = (saved(result) if is_save else result.get("representation")) or json.dumps(
-            structured or _lean(result), ensure_ascii=False
-        )
+        text = result_text(params.name, result, is_structured=bool(structured))
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=structured)
 
     async def list_resources(context: Any, params: object) -> types.ListResourcesResult:
@@ -153,6 +150,12 @@ def build_server(
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,
     )
+
+
+def result_text(tool: str, result: dict[str, Any], *, is_structured: bool = False) -> str:
+    if tool == "goncho_remember" and "similar" in result and not is_structured:
+        return saved(result)
+    return result.get("representation") or json.dumps(result if is_structured else _lean(result), ensure_ascii=False)
 
 
 def _lean(value: Any) -> Any:

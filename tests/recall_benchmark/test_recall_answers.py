@@ -10,6 +10,7 @@ from recall_samples import conversation, data_folder, longmemeval_file, write
 
 from benchmarks.recall.__main__ import main
 from benchmarks.recall.batches import read_lines, write_lines
+from goncho_md.text.tokens import count_tokens
 
 # In capitals, so that a reference can be told from the same word in a pack.
 REFERENCES = ["BISCUIT", "CELLO", "GREEN", "HILLS", "SUBMARINE"]
@@ -129,3 +130,13 @@ def test_a_partial_set_is_refused_until_the_rest_is_sent(steps, server):
     body = {"choices": [{"message": {"content": "VERDICT: yes"}}]}
     write_lines(run / "batch", [{"custom_id": row["custom_id"], "response": {"body": body}} for row in [*rest, first]])
     assert "| locomo | all | 5 | 100.0 |" in steps.step("score", run, run / "batch")
+
+
+def test_the_baseline_gets_the_same_drawn_questions_and_keeps_to_the_budget(steps):
+    ours = steps.export("ours", "--sample", "3")
+    plain = steps.export("plain", "--sample", "3", "--mode", "fts5", "--tokens", "30")
+    for run in (ours, plain):
+        steps.finish(run)
+    assert "| locomo | all | 3 |" in steps.step("compare", ours, plain)
+    packs = [row["answer"].removeprefix("Memory:").partition("Today")[0] for row in read_lines(plain / "scores.jsonl")]
+    assert 0 < max(count_tokens(pack.strip()) for pack in packs) <= 30
