@@ -33,7 +33,7 @@ def _holds_code(top: Path) -> bool:
     return any(map(language_of, near))
 
 
-def elsewhere(mounts: dict[str, str | None], root: Path, projects: Projects) -> Iterator[str]:
+def elsewhere(mounts: dict[str, str | None], root: Path | None, projects: Projects) -> Iterator[str]:
     """The folders, among the mounts or inside them, that are about another project than the one at `root`."""
     for folder, about in mounts.items():
         if about == EVERYWHERE:
@@ -41,7 +41,7 @@ def elsewhere(mounts: dict[str, str | None], root: Path, projects: Projects) -> 
         project = Path(about) if about else project_of(Path(folder))
         if project is None:
             yield from _memory_of_others(Path(folder), root)
-        elif not (root.is_relative_to(project) or is_same(project, root, projects)):
+        elif root is None or not (root.is_relative_to(project) or is_same(project, root, projects)):
             yield folder
 
 
@@ -50,17 +50,14 @@ def is_same(project: Path, root: Path, projects: Projects) -> bool:
     return bool(one and other and (one.common_dir == other.common_dir or projects.are_same(project, root)))
 
 
-def _memory_of_others(folder: Path, root: Path) -> list[str]:
+def _memory_of_others(folder: Path, root: Path | None) -> list[str]:
     """Claude Code keeps its memory of each project in a folder that is named after the main checkout's path."""
     kept = _claude_folder() / "projects"
     if not (folder.is_relative_to(kept) or kept.is_relative_to(folder)):
         return []
-    repo = Repo.around(root)
-    places = (
-        [root, repo.top, repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir]
-        if repo
-        else [root]
-    )
+    places = [root] if root else []
+    if root and (repo := Repo.around(root)):
+        places += [repo.top, repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir]
     own = {_NOT_IN_A_NAME.sub("-", str(place)) for place in places}
     return [other.as_posix() for other in kept.glob("*") if other.name not in own]
 

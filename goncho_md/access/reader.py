@@ -16,7 +16,7 @@ from goncho_md.text.text import one_line, printable
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.mounts import subjects_of
 from goncho_md.vault.names import decode_name
-from goncho_md.vault.projects import Projects, resolve_root
+from goncho_md.vault.projects import Projects, optional_root, resolve_root
 from goncho_md.vault.settings import SCOPES, choice
 from goncho_md.vault.store import Store
 
@@ -112,19 +112,19 @@ class Reader(NamedTuple):
             now=now or self.now,
             valid_at=filters.get("valid_at"),
             states="retired" if filters.get("retired") else "current",
-            elsewhere=() if root is None else self._mounted_elsewhere(root),
+            elsewhere=() if root is None else self.mounted_elsewhere(root),
         )
         narrowing: dict[str, Any] = {
             name: filters.get(name) for name in ("kind", "tags", "peer", "speaker", "after", "before")
         }
         return view.narrowed(**narrowing) if filters else view
 
-    def _mounted_elsewhere(self, root: str | os.PathLike[str]) -> tuple[str, ...]:
+    def mounted_elsewhere(self, root: Root) -> tuple[str, ...]:
         if not (mounts := subjects_of(self.store.vault, self.rights.space)):
             return ()
         from goncho_md.access.mounted import elsewhere
 
-        return tuple(elsewhere(mounts, resolve_root(root), self.projects))
+        return tuple(elsewhere(mounts, optional_root(root), self.projects))
 
     def project_names(self, root: str | os.PathLike[str]) -> tuple[str, ...]:
         """What this vault and the team's call the project."""

@@ -115,9 +115,13 @@ class Packs:
             return opened(self._reader, request, keys, inspection)
 
     def _spaces(self, ask: Ask) -> list[Visible]:
-        return self._reader.visible(
+        spaces = self._reader.visible(
             ask.scope, ask.root, session=ask.session, now=ask.now, filters=ask.filters, hurried=True
         )
+        # A claim is labelled with its project. A mounted note is not, so its rules would pass for everyone's.
+        if ask.root is None and (elsewhere := self._reader.mounted_elsewhere(None)):
+            return [Visible(visible.index, visible.view._replace(elsewhere=elsewhere)) for visible in spaces]
+        return spaces
 
     def _pack(
         self, spaces: Sequence[Visible], trace: Trace, ask: Ask, now: datetime, ledger: Ledger | None = None

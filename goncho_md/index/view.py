@@ -150,8 +150,8 @@ class View(NamedTuple):
             (self, "NULL", []),
             # One that is active, and yet hidden, was written after `valid_at`.
             (in_any_state, f"replace({state}, 'active', 'future')", moments),
-            (in_any_state._replace(projects=None), "'other-project'", []),
-            (in_any_state._replace(projects=None, with_confined=True), "'other-session'", []),
+            (in_any_state._replace(projects=None, elsewhere=()), "'other-project'", []),
+            (in_any_state._replace(projects=None, elsewhere=(), with_confined=True), "'other-session'", []),
         ]
         cases = []
         values = []
@@ -170,11 +170,11 @@ class View(NamedTuple):
         if self.projects is not None:
             yield f"(f.project IS NULL OR f.project IN ({marks(self.projects)}))", *map(str.casefold, self.projects)
             yield from ((_NOT_EXCEPTED, project) for project in self.projects)
-            if self.elsewhere:
-                yield (
-                    "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(f.path, value || '/') = 1)",
-                    json.dumps(self.elsewhere),
-                )
+        if self.elsewhere:
+            yield (
+                "NOT EXISTS (SELECT 1 FROM json_each(?) WHERE instr(f.path, value || '/') = 1)",
+                json.dumps(self.elsewhere),
+            )
         if self.sessions is not None:
             yield "(f.session IS NULL OR f.session IN (SELECT value FROM json_each(?)))", json.dumps(self.sessions)
         if not self.with_held:

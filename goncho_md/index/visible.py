@@ -91,7 +91,7 @@ class Visible:
         return self._with(projects=(project,) if project else ())
 
     def in_any_project(self) -> Visible:
-        return self._with(projects=None)
+        return self._with(projects=None, elsewhere=())
 
     def surveyed(self) -> Visible:
         """For looking after a whole profile. A person also sees what is confined to any session."""

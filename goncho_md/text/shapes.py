@@ -59,7 +59,7 @@ _PRIVATE_TAG = lazy(r"""(?ix) (?<!`) <private> (?! \W{0,5}(?:and[ ])?</
       (?![^<\n]*</private>) )""")
 _PRIVATE_TEXT = lazy(r"(?is)(?:(?!<private>).)*?(?<!`)</private>")
 _PRIVATE_REST = lazy(r"(?is).*?</private>")
-_PRIVATE_UNCLOSED = lazy(r"(?s)[ \t]*\n.*|.*?(?=\n\n#{1,6} |\Z)")
+_PRIVATE_UNCLOSED = lazy(r"(?s).*")
 
 
 def shaped_secrets(text: str, lower: str) -> Iterator[Span]:
@@ -100,10 +100,7 @@ def _tokens(text: str, run: re.Match[str]) -> Iterator[Span]:
 
 
 def _private_spans(text: str, last_closed: int) -> Iterator[Span]:
-    """An unclosed tag is only mentioned, unless it starts a sentence or touches a word.
-
-    Then it runs to the next heading, or if it ends its line, to the end of the text.
-    """
+    """An unclosed tag is only mentioned, unless it starts a sentence or touches a word. Then it runs to the end."""
     at = 0
     while tag := _PRIVATE_TAG.search(text, at):
         at = tag.end()

@@ -144,6 +144,9 @@ def test_a_projects_mount_is_read_in_its_clones_and_nowhere_else(run, project, t
     assert "Larkspur" in pack(run)
     monkeypatch.chdir(Project(tmp_path / "blog"))
     assert "Larkspur" not in pack(run, "releases")
+    (tmp_path / "plain").mkdir()
+    monkeypatch.chdir(tmp_path / "plain")
+    assert "Larkspur" not in pack(run, "releases") and "Larkspur" in run("search", "Larkspur")
     run("mount", project.path / folder, "--global")
     assert "Larkspur" in pack(run)
 

@@ -152,9 +152,13 @@ def test_a_message_comes_back_whole_but_its_codes_and_data_are_not_in_a_pack(mem
     assert texts(mem.context("kiln").items) == ["Kiln failed: …"]
 
 
-@pytest.mark.parametrize(
-    "opening", ["<private> members are listed too.", "<private>My code is 1234", "It lists <private> ones."]
-)
-def test_an_unclosed_private_tag_does_not_take_the_next_section(opening):
+@pytest.mark.parametrize("opening", ["<private> members are listed too.", "It lists <private> ones."])
+def test_a_mention_of_the_private_tag_does_not_take_the_next_section(opening):
     found = parse(NOTE, f"{opening}\n\n## Deploy\n\nShips.\n".encode()).parts
-    assert found[-1].text == "Ships." and "1234" not in found[0].text
+    assert found[-1].text == "Ships."
+
+
+@pytest.mark.parametrize("ending", ["", "</privat>"])
+def test_an_unclosed_private_tag_masks_to_the_end(ending):
+    found = parse(NOTE, f"Open.\n\n<private>My code is 1234\n\n## Bank\n\nIt is 5678.{ending}\n".encode()).parts
+    assert [part.text for part in found] == ["Open.\n\n[REDACTED private]"]
