@@ -38,6 +38,7 @@ def audit(
         records = [
             record for space in reader.visible(scope, root) for record in space.surveyed().only(*searched).records()
         ]
+        verifiers = verifiers.for_surveys
     else:
         named = reader.get(key, scope)
         spaces = reader.visible(scope, root, session=named.session)

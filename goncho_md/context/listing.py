@@ -19,7 +19,7 @@ from goncho_md.errors import InputError
 from goncho_md.index import candidates, listing
 from goncho_md.index.listing import Line
 from goncho_md.index.visible import Visible
-from goncho_md.model import RETIRED, Listed, Listing, Verdict
+from goncho_md.model import RETIRED, Listed, Listing, Report, Verdict
 from goncho_md.model.lists import TrueState
 from goncho_md.trust.waivers import waived
 from goncho_md.vault.kinds import KINDS, kind_at
@@ -63,7 +63,7 @@ def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible
     page = slice(wanted.offset, wanted.offset + wanted.limit)
     if wanted.verdict or (wanted.root and wanted.status in ("active", "stale")):
         # The total depends on every verdict, so this takes the time that it needs.
-        with inspecting(verifiers, wanted.root, dated=partial(written_at, reader)) as inspection:
+        with inspecting(verifiers.for_surveys, wanted.root, dated=partial(written_at, reader)) as inspection:
             checked = _rows(reader, inspection, wanted, lines)
             rows = [row for row in checked if row.state in states and wanted.verdict in (None, row.verdict)]
         return Listing(tuple(rows[page]), len(rows), wanted.offset, dict(counts), passages)
@@ -117,9 +117,14 @@ def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequen
             return replace(passage, state="stale", stale="it was stale when last checked", out_of_time=True)
         reports.append(report)
     recheck = any(report.recheck for report in reports)
-    verdicts = {report.verdict for report in reports if report.checks or report.recheck}
-    verdict: Verdict = max(verdicts, key=VERDICTS.index, default="unchecked")  # the weakest
+    verdict = weakest(reports)
     return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)), recheck=recheck)
+
+
+def weakest(reports: Sequence[Report]) -> Verdict:
+    """The verdict of a memory with these passages."""
+    verdicts = {report.verdict for report in reports if report.checks or report.recheck}
+    return "stale" if "stale" in verdicts else max(verdicts, key=VERDICTS.index, default="unchecked")
 
 
 def in_space(path: str, space: str) -> str:

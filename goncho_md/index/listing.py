@@ -37,6 +37,11 @@ def lines(visible: Visible, with_authors: bool) -> list[Line]:
     return [Line(visible, row[0], row[1], row[2], row[3], sorted(json.loads(row[4])), row[5], row[6]) for row in rows]
 
 
+def versions(visible: Visible) -> dict[str, str]:
+    """The start of each memory's hash, by its id."""
+    return {row[0]: row[1] for row in visible.select("coalesce(p.uid, f.uid), substr(f.hash, 1, 12)")}
+
+
 def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple[str, str, int], PackReason]:
     """Why the view hides each passage of these files that `wide` shows, by the passage's id, path and line."""
     reason, values = view.hides()

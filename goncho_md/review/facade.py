@@ -63,15 +63,15 @@ class Review:
             choice("The kind", kind, queue.KINDS)
         top = resolve_root(root) if root is not None and kind in (None, "stale", "recheck") else None
         visibles = self._reader.visible(scope, None if other_projects else root)
+        record = None if about is None else self._reader.get(about, scope)
         if resolved:
             items = queue.resolved_items(visibles)
         else:
             spaces = [visible.surveyed() for visible in visibles]
             items = queue.open_items(spaces) + self._of_project(spaces, top, scope, about, check_notes)
             if kind in (None, "conflict"):
-                items += queue.unasked_items(self._reader, visibles)
-        if about is not None:
-            record = self._reader.get(about, scope)
+                items += queue.unasked_items(self._reader, visibles, record.id if record else None)
+        if record:
             items = [item for item in items if {record.id, record.path} & {item.subject, item.related}]
         items.sort(key=lambda item: item.kind not in ("conflict", "stale"))
         return [
@@ -131,6 +131,7 @@ class Review:
             found = queue.pick(items, id)
             of_code = [] if found else self._of_project(spaces, top, scope, about)
             found = found or queue.pick([one for one in of_code if one.kind == "stale"], id)
+            found = found or [one for one in of_code if one.id == id]
             found = found or queue.pick(queue.unasked_items(self._reader, self._reader.visible(scope)), id)
             with suppress(NotFoundError):  # a clash or a proposed change is about a path
                 found = found or queue.pick(items, self._reader.locate(id, scope))

@@ -42,8 +42,8 @@ def open_items(spaces: Sequence[Visible]) -> list[ReviewItem]:
     return list({item.id: item for item in items}.values())
 
 
-def unasked_items(reader: Reader, spaces: Sequence[Visible]) -> list[ReviewItem]:
-    found = unasked_conflicts(spaces, reader.indexes.memo, partial(written_at, reader))
+def unasked_items(reader: Reader, spaces: Sequence[Visible], about: str | None = None) -> list[ReviewItem]:
+    found = unasked_conflicts(spaces, reader.indexes.memo, partial(written_at, reader), about)
     return [_conflict(*conflict) for conflict in found]
 
 
@@ -53,6 +53,7 @@ def _conflict(identity: str, new: Record, old: Record, reason: str) -> ReviewIte
 
 def code_items(spaces: Sequence[Visible], reports: Sequence[Report]) -> list[ReviewItem]:
     """What is stale and not vouched for, and what needs a second look."""
+    reports = [report for report in reports if report.verdict == "stale" or report.recheck]
     reports = [report for report in reports if not kind_at(report.path).tells_of_past]
     items = [stale_item(report) for report in reports if waived(spaces, report).verdict == "stale"]
     items += [_recheck_item(report, report.recheck) for report in reports if report.recheck]

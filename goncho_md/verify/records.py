@@ -67,13 +67,13 @@ class Inspection:
             checks = tuple(Check(kind, target, "unchecked", why, reason="no-root") for kind, target in named)
             return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
         report = verifier.report(verifier.memory(record, partial(self._dated, record)))
-        if (memo := self._verifiers.memo) is None:
+        if (memo := self._verifiers.memo) is None or not report.checks:
             return report
         key = stale_key(self._root or verifier.root, record)
         doubtful = report.verdict == "stale" or report.elsewhere
         if not doubtful and ran_out(report):
             return replace(report, was_stale=bool(memo.get(key)))
-        if report.checks and doubtful != bool(memo.get(key)):
+        if doubtful != bool(memo.get(key)):
             memo[key] = doubtful
         return report
 

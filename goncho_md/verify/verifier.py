@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -379,6 +379,11 @@ class Verifiers:
         self._extra = extra
         self._by_root: dict[Path, Verifier] = {}
         self._lock = threading.Lock()
+
+    @cached_property
+    def for_surveys(self) -> Verifiers:
+        """A verifier serves one look at a time, so a look at every memory has its own, and holds up no other."""
+        return Verifiers(self._local, self.memo, self._extra)
 
     def at(self, root: Path) -> Verifier:
         with self._lock:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import threading
 import time
 from datetime import UTC, datetime
 from unittest import mock
@@ -14,6 +15,8 @@ from tabs import words
 
 from goncho_md import Memory, Message
 from goncho_md.context.ledger import SENTENCES
+from goncho_md.server.web import waiting
+from goncho_md.verify.verifier import Verifier
 
 PAST = datetime(2020, 1, 1, tzinfo=UTC)
 FUTURE = datetime(2999, 1, 1, tzinfo=UTC)
@@ -84,15 +87,37 @@ def test_browse_filters_and_pages(mem, vault, project, tab):
         assert tab.go(f"/browse?{query}").texts(".rows .quiet") == wanted
 
 
-def test_many_notes_are_checked_only_when_asked_and_the_page_says_so(mem, vault, project, tab):
+def test_many_notes_are_checked_too(mem, vault, project, tab):
     project.commit({"pay.py": ""})
     put(vault, "profiles/default/notes/long.md", "".join(f"# Part {number}\n\nWords.\n\n" for number in range(400)))
     put(vault, "profiles/default/notes/pay.md", "See `pay.py`.\n")
     mem.sync()
     project.commit({"pay.py": None})
-    assert counts(tab.go("/")) == {"verified": 0, "found": 0, "stale": 0, "unchecked": 2, "to review": 0, "notes": 2}
-    assert tab.go("/review").follow("Find the stale notes").texts(".rows .tag") == ["stale"]
-    assert tab.follow("See pay.py").press("It is still true").texts("h1 .tag") == ["active"]
+    assert counts(tab.go("/")) == {"verified": 0, "found": 0, "stale": 1, "unchecked": 1, "to review": 1, "notes": 2}
+
+
+def test_a_long_check_holds_up_no_other_tab_and_a_browser_is_told_of_it(mem, project, tab, monkeypatch):
+    project.commit({"pay.py": ""})
+    claim = mem.remember("See `pay.py`.", root=project)
+    mem.remember("Otters swim.")
+    begun, go_on, report = threading.Event(), threading.Event(), Verifier.report
+
+    def slow(self, passage):
+        if "Otters" in passage.record.text and not begun.is_set():
+            begun.set()
+            assert go_on.wait(60)
+        return report(self, passage)
+
+    monkeypatch.setattr(Verifier, "report", slow)
+    monkeypatch.setattr(waiting, "_LONGEST", 0)
+    answer = tab.client.get("/?profile=default", headers={"Sec-Fetch-Mode": "navigate"})
+    try:
+        assert "being checked" in answer.text and begun.wait(60)
+        assert tab.go(f"/memory?id={claim.id}").texts(".list .tag") == ["ok"]
+        assert tab.go("/browse").texts(".rows .tag").count("found") == 1
+    finally:
+        go_on.set()
+    assert tab.go(answer.headers["Refresh"].removeprefix("0; url=")).texts(".tiles .card")[1] == "1found"
 
 
 def test_search_gives_the_packs_own_reasons_in_each_retrieval_mode(mem, project, claims, open_page):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -9,7 +10,8 @@ from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
 from goncho_md.context.listing import STATUSES, USUAL_KINDS, VERDICTS
-from goncho_md.server.web.visit import Visiting
+from goncho_md.server.web.visit import Visit, Visiting
+from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.dates import parse_date
 
 router = APIRouter()
@@ -28,13 +30,16 @@ class Filters(BaseModel):
     path: str = ""
     after: str = ""
     before: str = ""
-    check_notes: bool = False
     page: int = Field(1, ge=1)
 
 
 @router.get("/browse")
 def browse(visit: Visiting, filters: Annotated[Filters, Query()]) -> Response:
-    has_few_notes = visit.checks_notes()
+    checks_all = filters.verdict or filters.status in ("active", "stale")
+    return in_time(visit, partial(_listed, visit, filters)) if checks_all else _listed(visit, filters)
+
+
+def _listed(visit: Visit, filters: Filters) -> Response:
     listing = visit.memory.list(
         kind=filters.kind or None,
         status=filters.status or "current",
@@ -48,7 +53,6 @@ def browse(visit: Visiting, filters: Annotated[Filters, Query()]) -> Response:
         before=parse_date(filters.before) if filters.before else None,
         root=visit.root,
         scope=visit.own_scope,
-        check_notes=filters.check_notes or has_few_notes,
         limit=_PAGE,
         offset=(filters.page - 1) * _PAGE,
     )
@@ -57,7 +61,6 @@ def browse(visit: Visiting, filters: Annotated[Filters, Query()]) -> Response:
         listing=listing,
         filters=filters,
         chosen=filters.model_dump(exclude_defaults=True, exclude={"page"}),
-        has_few_notes=has_few_notes,
         size=_PAGE,
         kinds=(*USUAL_KINDS, "message"),
         statuses=STATUSES,

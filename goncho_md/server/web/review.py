@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
+from pydantic import BaseModel, Field
 
 from goncho_md.errors import GonchoError, InputError, NotFoundError
 from goncho_md.model import ReviewItem
@@ -16,6 +17,7 @@ from goncho_md.review.decisions import DECISIONS
 from goncho_md.review.queue import KINDS
 from goncho_md.server.web.editing import about_the_branch, confirm
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
+from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.settings import choice
 
 router = APIRouter()
@@ -24,20 +26,24 @@ _PAGE = 100
 _NO_PROJECT = "(none)"
 
 
-@router.get("/review")
-def review(
-    visit: Visiting,
-    *,
-    kind: str = "",
-    project: str = "",
-    page: Annotated[int, Query(ge=1)] = 1,
-    at: Annotated[int, Query(ge=0)] = 0,
-    ticked: bool = False,
-) -> Response:
+class Place(BaseModel):
     """`at` is the place of the card that was decided last."""
-    check_notes = visit.checks_notes()
+
+    kind: str = ""
+    project: str = ""
+    page: int = Field(1, ge=1)
+    at: int = Field(0, ge=0)
+    ticked: bool = False
+
+
+@router.get("/review")
+def review(visit: Visiting, place: Annotated[Place, Query()]) -> Response:
+    return in_time(visit, lambda: _queue(visit, **place.model_dump()))
+
+
+def _queue(visit: Visit, *, kind: str, project: str, page: int, at: int, ticked: bool) -> Response:
     queue = visit.memory.review
-    items = queue.list(root=visit.root, scope=visit.scope, with_rechecks=True, check_notes=check_notes)
+    items = queue.list(root=visit.root, scope=visit.scope, with_rechecks=True)
     items.sort(key=lambda item: item.kind == "recheck")
     projects = {item.id: _projects(visit, item) for item in items}
     of_kind = [item for item in items if not kind or item.kind == choice("The kind", kind, KINDS)]
@@ -60,7 +66,6 @@ def review(
         size=_PAGE,
         at=min(at, len(cards)),
         ticked=ticked,
-        check_notes=check_notes,
     )
 
 

@@ -23,7 +23,6 @@ from goncho_md.server.web.rendering import render, way_back
 
 Fields = dict[str, str]
 
-_PASSAGES_CHECKED = 400
 _FORMS_KEPT = 1000
 
 
@@ -57,10 +56,6 @@ class Visit:
         if self.root is None:
             raise InputError("There is no project to check against. Start the server with `--root`.")
         return self.root
-
-    def checks_notes(self) -> bool:
-        """Checking a few hundred long notes takes minutes, so past a limit each is checked only when it is opened."""
-        return self.memory.list(kind="note", scope=self.scope, limit=1).passages <= _PASSAGES_CHECKED
 
     def find(self, key: str) -> Record | None:
         with suppress(NotFoundError, ConflictError):
