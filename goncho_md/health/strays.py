@@ -20,6 +20,7 @@ from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE
 from goncho_md.vault.merge import merge
+from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.sources import CONFLICTED
 
 _OF_A_REPOSITORY = lazy(r"(?:(?i:readme)|LICEN[CS]E|CONTRIBUTING|CHANGELOG|SECURITY|AGENTS|CLAUDE|GEMINI)(?:\.\w+)+")
@@ -116,5 +117,13 @@ def _can_join(reader: Reader, original: str, copy: str) -> bool:
 
 def _join(reader: Reader, original: str, copy: str) -> None:
     kept, other = (reader.store.read(path) for path in (original, copy))
-    changes = [Change(original, kept, merge(None, kept, other, side="ours")), Change(copy, other, None)]
+    joined = merge(None, kept, other, side="ours")
+    changes = [Change(original, kept, joined), Change(copy, other, None)]
+    # The service overwrote the original, which left a clash. With every turn back, there is nothing to decide.
+    turns = {(part.id, part.text) for part in parse(original, joined or b"").parts}
+    for item in reader.within(layout.space_of(original) or WORKSPACE).questions():
+        if (item.fields.get("kind"), item.fields.get("subject")) == ("clash", original):
+            theirs = parse(original, (enclosed(item.text) or "").encode()).parts
+            if theirs and turns >= {(part.id, part.text) for part in theirs}:
+                changes.append(Change(item.path, reader.store.read(item.path), None))
     Writer(reader).save("repair", f"Join a conflicted copy of {posixpath.basename(original)}", changes, ids=())

@@ -85,7 +85,7 @@ def test_a_conflicted_copy_of_a_transcript_is_joined(mem):
     copy = file.rename(file.with_name("chat (Pat's conflicted copy 2026-01-02).md"))
     file.write_bytes(before)
     mem.add_messages("chat", [Message("Ana", "three")])
-    assert reported(mem) == [one.relative_to(mem.path).as_posix() for one in (copy, file)]
+    assert sorted(reported(mem)) == [one.relative_to(mem.path).as_posix() for one in (copy, file)]
     mem.doctor(fix=True)
     assert (sorted(texts(mem.sessions.messages("chat"))), reported(mem)) == (["one", "three", "two"], [])
     assert_sound(mem)
