@@ -38,7 +38,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -m pip install --quiet --upgrade --target "$RUNNER_TEMP/goncho-md" "$GITHUB_ACTION_PATH"
+        "$PYTHON" -m pip install --quiet --upgrade --target "$RUNNER_TEMP/goncho-md" "${GITHUB_ACTION_PATH}[grammars]"
     - name: Verify
       shell: bash
       # Inputs come in as variables, so that none of them is read as shell code.

@@ -40,6 +40,7 @@ _PLACES = {
     "GONCHO_CONFIG_DIR": "",
     "HF_HOME": "",
     "HF_HUB_CACHE": "",
+    "HUGGINGFACE_HUB_CACHE": "",
 }
 _log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import NamedTuple
 
 
@@ -15,6 +16,10 @@ class Language(NamedTuple):
     comments: str
     grammar: str = ""
     queries: str = ""
+
+    @property
+    def package(self) -> str:
+        return f"tree_sitter_{self.grammar.partition('.')[0]}"
 
 
 LANGUAGES = {
@@ -40,7 +45,10 @@ LANGUAGES = {
 
 _BY_ENDING = {ending: language for language in LANGUAGES.values() for ending in language.endings.split()}
 CODE = tuple(_BY_ENDING)
-SOURCE = tuple(ending for ending, language in _BY_ENDING.items() if language.grammar)
+# The rarer grammars are an extra. Without it, their files are read like those of a language that has none.
+_INSTALLED = {language for language in LANGUAGES.values() if language.grammar and find_spec(language.package)}
+SOURCE = tuple(ending for ending, language in _BY_ENDING.items() if language in _INSTALLED)
+GRAMMAR_ABSENT = tuple(ending for ending, language in _BY_ENDING.items() if language.grammar and ending not in SOURCE)
 
 
 def language_of(path: str) -> Language | None:

@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 from goncho_md.errors import GitError
 from goncho_md.index.cache import Memo
 from goncho_md.model import Record
+from goncho_md.project.languages import SOURCE
 
 T = TypeVar("T")
 Reads = dict[str, str]
@@ -178,4 +179,4 @@ def _code_version() -> str:
         for folder, below, names in os.walk(package / top):
             below[:] = sorted(set(below) - {"__pycache__"})
             found += [os.stat(f"{folder}/{name}")[6:9:2] for name in sorted(names)]
-    return digest(found)
+    return digest((found, SOURCE))

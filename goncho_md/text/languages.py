@@ -18,7 +18,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
 
-import Stemmer
+import snowballstemmer
 
 from goncho_md.text.language_table import LANGUAGES
 from goncho_md.text.letters import caseless, spelled
@@ -230,4 +230,4 @@ def _unknown_stems(word: str, languages: Iterable[str]) -> list[str]:
 
 
 def _stem(word: str, language: str) -> str:
-    return caseless(Stemmer.Stemmer(LANGUAGES[language].stemmer, 0).stemWord(word) or word)
+    return caseless(snowballstemmer.stemmer(LANGUAGES[language].stemmer).stemWord(word) or word)

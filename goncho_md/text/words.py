@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache, lru_cache
 from itertools import chain
 
-import Stemmer
+import snowballstemmer
 
 from goncho_md.text.letters import caseless, folded
 from goncho_md.text.patterns import lazy
@@ -122,5 +122,5 @@ def _stem(word: str) -> str:
     if word in STOP_WORDS:
         return word
     # A stemmer holds state, so threads cannot share one; making one takes a microsecond.
-    stem: str = Stemmer.Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))
+    stem: str = snowballstemmer.stemmer("english").stemWord(_IRREGULAR.get(word, word))
     return word if stem in STOP_WORDS else stem

@@ -10,6 +10,7 @@ from vault_checks import NOTES, assert_sound, head, read, swap, traces
 
 from goncho_md import GitError, Memory, Message
 from goncho_md.git import repo
+from goncho_md.hosts.hook import Hook
 
 ENCRYPTED = "/profiles/** filter=git-crypt diff=git-crypt\n"
 
@@ -145,6 +146,19 @@ def test_a_locked_vault_is_not_an_empty_one(mem, project, run):
         assert "is locked" in run("--vault", mem.path, *command.split(), status=2), command
     git(mem.path, "crypt", "unlock", key)
     assert texts(mem.search("herons")) == ["Herons wade."]
+
+
+@needs("git-crypt")
+def test_a_lock_leaves_clear_text_only_in_the_two_folders_that_the_manual_names(mem):
+    encrypt(mem)
+    mem.remember("Zanzibar herons wade.")
+    Hook(mem.as_agent(), {"hook_event_name": "UserPromptSubmit", "prompt": "Zanzibar?"}, None, True, False).answer()
+    mem.sync()
+    mem.close()
+    git(mem.path, "crypt", "lock")
+    for folder in (".goncho/cache", ".git/goncho/vault/captures"):
+        shutil.rmtree(mem.path / folder)
+    assert [file for file in mem.path.rglob("*") if file.is_file() and b"zanzibar" in file.read_bytes().lower()] == []
 
 
 def test_a_filter_that_stores_text_and_is_missing_makes_a_search_say_so(mem, tmp_path, run):

@@ -4,7 +4,7 @@ import random
 import unicodedata
 
 import pytest
-import Stemmer
+import snowballstemmer
 from support import put
 
 from goncho_md import Memory
@@ -98,7 +98,7 @@ def test_any_text_gives_terms_that_an_engine_can_hold():
 
 
 def test_every_stemmer_has_a_record_whose_words_can_match():
-    assert {one.stemmer for one in LANGUAGES.values()} <= set(Stemmer.algorithms())
+    assert {one.stemmer for one in LANGUAGES.values()} <= set(snowballstemmer.algorithms())
     for code, one in LANGUAGES.items():
         words = f"{one.stop_words} {one.small_talk}"
         assert spelled(words).lower() == words

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -135,7 +137,7 @@ def test_a_download_brings_the_recipe_and_external_data(tiny, vault, tmp_path, m
             link.symlink_to(os.path.relpath(blob, link.parent))
         return link
 
-    monkeypatch.setenv("HF_HUB_CACHE", str(stored.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(stored.parent))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", hf_hub_download)
     configure(model="made/up")
     with Memory.open(vault, create=True, retrieval="hybrid") as memory:
@@ -250,3 +252,18 @@ def test_a_byte_a_dimension_keeps_the_cosines():
     assert likeness.best(1) == [numbers[600]]
     assert (likeness.of(1), likeness.of(9999), early.of(numbers[300])) == (None, None, None)
     assert sum(block.nbytes for block in matrix._blocks) == 768 * 384
+
+
+def test_a_default_model_comes_at_its_pinned_commit_and_is_found_where_the_client_put_it(tmp_path, monkeypatch):
+    stored = tmp_path / "older place" / f"models--{DEFAULT.replace('/', '--')}"
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda _, name, revision: put(stored, f"snapshots/{revision}/{name}", "{}")
+    )
+    download.fetch(DEFAULT, hub.EMBEDDER_FILES)
+    for name in ("model.onnx", "tokenizer.json", "config.json"):
+        put(stored, f"snapshots/newer/{name}", "{}")
+    put(stored, "refs/main", "newer")
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+    monkeypatch.setenv("HUGGINGFACE_HUB_CACHE", str(stored.parent))
+    look = f"from goncho_md.index.semantic.hub import *; print(locate({DEFAULT!r}, EMBEDDER_FILES)[2].parent.name)"
+    assert subprocess.check_output([sys.executable, "-c", look], text=True).strip() == hub.REVISIONS[DEFAULT]

@@ -76,7 +76,7 @@ def test_a_large_first_run_blocks_no_search(vault):
 
 
 def test_a_missing_model_is_degraded_and_the_vault_cannot_fetch_it(vault, monkeypatch, tmp_path):
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.delenv("GONCHO_RETRIEVAL")
     put(vault, "goncho.toml", 'format = 1\nretrieval = "hybrid"\n')
     with Memory.open(vault, create=True) as memory:

@@ -27,6 +27,7 @@ _VARIABLES = (
     "XDG_CACHE_HOME",
     "HF_HOME",
     "HF_HUB_CACHE",
+    "HUGGINGFACE_HUB_CACHE",
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",

@@ -12,10 +12,12 @@ from goncho_md.index.semantic.hub import ModelError
 
 def fetch(model: str, wanted: Sequence[Sequence[str]]) -> None:
     weights, *others = wanted
+    revision = hub.REVISIONS.get(model)
     for group in others:
-        folder = _first(model, group).parent
+        folder = _first(model, group, revision).parent
+        revision = folder.name  # the branch may move between two files
     # The configuration comes first, as it says which weights can be run.
-    _first(model, hub.runnable(folder, weights))
+    _first(model, hub.runnable(folder, weights), revision)
 
 
 def complete(model: str, files: Sequence[Path]) -> None:
@@ -36,7 +38,7 @@ def _if_there(model: str, folder: Path, name: str) -> None:
         _first(model, [name], folder.name)
 
 
-def _first(model: str, names: Sequence[str], revision: str | None = None) -> Path:
+def _first(model: str, names: Sequence[str], revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
     failure = None

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 from goncho_md.errors import GonchoError
 
+# The default models and the multilingual one, at the commits that they are tested with.
+REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 EMBEDDER_FILES = (
     ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors"),
     ("tokenizer.json",),
@@ -34,12 +40,12 @@ class Embedder(Protocol):
 
 def locate(model: str, wanted: Sequence[Sequence[str]]) -> list[Path] | None:
     """The first that exists of each group of file names, or None if a group has none."""
-    folder = own_folder(model) or _snapshot(model)
-    if folder is None:
-        return None
-    groups = [runnable(folder, group) for group in wanted]
-    found = [next((folder / name for name in group if (folder / name).is_file()), None) for group in groups]
-    return None if None in found else [file for file in found if file]
+    for folder in [own] if (own := own_folder(model)) else _snapshots(model):
+        groups = [runnable(folder, group) for group in wanted]
+        found = [next((folder / name for name in group if (folder / name).is_file()), None) for group in groups]
+        if None not in found:
+            return [file for file in found if file]
+    return None
 
 
 def own_folder(model: str) -> Path | None:
@@ -61,11 +67,15 @@ def is_bert(config: Mapping[str, object]) -> bool:
     return config.get("model_type") == "bert" and config.get("hidden_act") == "gelu"
 
 
-def _snapshot(model: str) -> Path | None:
-    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
-    stored = cache / f"models--{model.replace('/', '--')}"
+def _snapshots(model: str) -> Iterator[Path]:
+    """The pinned one, and then the one that was downloaded without a pin."""
     try:
-        return stored / "snapshots" / (stored / "refs" / "main").read_text().strip()
-    except OSError:
-        return None
+        # The client's own look-up would load its HTTP library, and every search comes here.
+        from huggingface_hub.constants import HF_HUB_CACHE
+    except ImportError:
+        return
+    stored = Path(HF_HUB_CACHE, f"models--{model.replace('/', '--')}")
+    if model in REVISIONS:
+        yield stored / "snapshots" / REVISIONS[model]
+    with suppress(OSError):
+        yield stored / "snapshots" / (stored / "refs" / "main").read_text().strip()

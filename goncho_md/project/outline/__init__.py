@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from goncho_md.project.languages import Language, language_of
+from goncho_md.project.languages import SOURCE, Language, language_of
 from goncho_md.project.outline.model import Outline, text
 from goncho_md.project.outline.reader import Reader
 from goncho_md.project.tree import UndecidableError
@@ -20,11 +20,10 @@ _DEEPEST = 150  # nothing that a text cites is nested further, and a chain of an
 
 
 @cache
-def _grammar(name: str) -> tree_sitter.Language:
+def _grammar(language: Language) -> tree_sitter.Language:
     import tree_sitter
 
-    package, _, entry = name.partition(".")
-    return tree_sitter.Language(getattr(import_module(f"tree_sitter_{package}"), entry)())
+    return tree_sitter.Language(getattr(import_module(language.package), language.grammar.partition(".")[2])())
 
 
 @cache
@@ -32,12 +31,12 @@ def _query(language: Language) -> tree_sitter.Query:
     from tree_sitter import Query
 
     files = (Path(__file__).with_name("queries") / f"{name}.scm" for name in language.queries.split())
-    return Query(_grammar(language.grammar), "".join(file.read_text("utf-8") for file in files))
+    return Query(_grammar(language), "".join(file.read_text("utf-8") for file in files))
 
 
 def _language(path: str) -> Language:
     language = language_of(path)
-    if language is None or not language.grammar:
+    if language is None or not path.endswith(SOURCE):
         raise UndecidableError(f"there is no grammar for {path}")
     return language
 
@@ -45,7 +44,7 @@ def _language(path: str) -> Language:
 def syntax(path: str, data: bytes) -> tree_sitter.Node:
     from tree_sitter import Parser
 
-    return Parser(_grammar(_language(path).grammar)).parse(text_of(data).encode()).root_node
+    return Parser(_grammar(_language(path))).parse(text_of(data).encode()).root_node
 
 
 def outline(path: str, data: bytes) -> Outline:

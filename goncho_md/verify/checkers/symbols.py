@@ -72,8 +72,7 @@ def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
     # Where the project has the type, only that type's members count, unless its language can add them from outside.
     closed = any(path.endswith(_CLOSED_TYPES) for path, _ in owners)
     if not (closed or citation.absent) and (user := user_of(name, tree)):
-        language = language_of(user)
-        if language and not language.grammar:
+        if language_of(user) and not user.endswith(SOURCE):
             return _in_unparsed(citation, user)
         detail = f"{user} has `{name[-1]}`, but it is not defined in the project"
         history = EVERYWHERE if len(name) == 1 and is_only_in_text(name[0], tree) else ()

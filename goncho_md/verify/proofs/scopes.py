@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from goncho_md.project.languages import SOURCE
+from goncho_md.project.languages import GRAMMAR_ABSENT, SOURCE
 from goncho_md.project.outline import outline
 from goncho_md.project.outline.model import Definition
 from goncho_md.project.source import as_text, uncommented
@@ -24,7 +24,9 @@ def is_outlined(path: str) -> bool:
 
 
 def around(path: str, span: Span, tree: Tree) -> str:
-    """Its full name, such as `Client.send`."""
+    """Its full name, such as `Client.send`. It is empty where only a grammar that is not installed could tell."""
+    if path.endswith(GRAMMAR_ABSENT):
+        return ""
     if not is_outlined(path):
         return _section((tree.parsed(path, uncommented) or "").split("\n")[: span[0]])
     first, last = span
@@ -42,6 +44,9 @@ def around(path: str, span: Span, tree: Tree) -> str:
 
 def is_within(name: str | None, path: str, span: Span, tree: Tree) -> bool:
     """A name that was written by hand may be that of a class, or leave the class out."""
+    if name and path.endswith(GRAMMAR_ABSENT):  # it was found on a machine that has the grammar
+        text = tree.parsed(path, uncommented) or ""
+        return name == TOP or set(re.findall(r"\w+", name.rpartition(".")[2])) <= set(re.findall(r"\w+", text))
     if name is None or (found := around(path, span, tree)) == name:
         return True
     if not is_outlined(path):
@@ -64,12 +69,12 @@ def hands_over(name: str | None, path: str, span: Span, tree: Tree) -> bool:
 
 
 def has_left(name: str | None, path: str, tree: Tree) -> bool:
-    """Whether the file no longer defines it at all."""
-    return (
-        name not in (None, TOP)
-        and is_outlined(path)
-        and not any(f".{name}." in f".{one}." for one in _names(path, tree))
-    )
+    """Whether the file no longer defines it at all, or may not."""
+    if name in (None, TOP):
+        return False
+    if not is_outlined(path):
+        return path.endswith(GRAMMAR_ABSENT)
+    return not any(f".{name}." in f".{one}." for one in _names(path, tree))
 
 
 def _names(path: str, tree: Tree) -> set[str]:
