@@ -99,7 +99,7 @@ def audit(
     stop = threading.Event()
     auditor = auditing.auditor(agent, model, project, _same_audit(project, files, memory, scope), subject.record, stop)
     if auditor and asked:
-        _ask(auditor, asked, yes, stop)
+        _ask(auditor, asked, subject, yes, stop)
     elif asked:
         click.echo(_NO_AGENT, err=True)
     return _report(subject, {})
@@ -112,7 +112,7 @@ def _same_audit(root: Path, files: Sequence[str], memory: Memory | None, scope: 
     return [sys.executable, "-P", "-m", "goncho_md", "audit", *given, *(str(Path(file).absolute()) for file in files)]
 
 
-def _ask(auditor: auditing.Auditor, asked: Sequence[Batch], yes: bool, stop: threading.Event) -> None:
+def _ask(auditor: auditing.Auditor, asked: Sequence[Batch], subject: Subject, yes: bool, stop: threading.Event) -> None:
     total = sum(len(batch.ids) for batch in asked)
     tokens = round(sum(count_tokens(auditing.prompt(batch)) for batch in asked), -2)
     click.echo(
@@ -131,6 +131,9 @@ def _ask(auditor: auditing.Auditor, asked: Sequence[Batch], yes: bool, stop: thr
             runs = {threads.submit(auditor.ask, batch): batch for batch in asked}
             for done, run in enumerate(as_completed(runs), 1):
                 said = one_line(run.result(), 160)
+                ids = runs[run].ids
+                left = sum(one.is_open and one.statement.id in ids for one in subject.standings())
+                said = f"{left} of {count(len(ids), 'statement')} left open. {said}" if left else said
                 click.echo(style(f"{done} of {len(runs)}  {runs[run].statements[0]['file']}  {said}", "dim"), err=True)
         finally:
             stop.set()
@@ -167,9 +170,11 @@ def _report(subject: Subject, done: Mapping[str, object], said: Sequence[str] = 
     of_memories = [one.report for one in standings if one.statement.memory]
     reports = [*of_files, *of_memories]
     lines = [*said, *report_lines(of_files, of_memories, verbose=False)]
-    if wordings := sum(one.answer is not None and one.answer.fix is not None for one in standings):
+    if left := [one.statement.id for one in standings if one.is_open]:
+        lines.append(f"Still open: {count(len(left), 'statement')}. The next `goncho-md audit` asks only about those.")
+    if wordings := sum(one.wording is not None for one in standings):
         lines.append(f"`goncho-md audit --fix` puts in the new wording of {count(wordings, 'statement')}.")
     if (subject.root / LOCK_FILE).exists():
         lines.append(f"Commit {LOCK_FILE}, and `goncho-md verify` enforces it with no model.")
-    emit({**done, "open": [one.statement.id for one in standings if one.is_open], "claims": reports}, lines)
+    emit({**done, "open": left, "claims": reports}, lines)
     return int(any(report.verdict == "stale" for report in reports))

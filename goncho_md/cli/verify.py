@@ -61,7 +61,8 @@ def verify(
     """Check memories, or any Markdown file, against the code.
 
     With no FILE, it checks your memories, the team's, what was published of those, and the files that were audited.
-    Only the first need a vault of your own. Exits with 1 if something is stale.
+    Only the first need a vault of your own. With none of those, it checks the instruction files. Exits with 1 if
+    something is stale.
     """
     if form != "text" and setting("json"):
         raise click.UsageError("--json and --format contradict each other. Drop one.")
@@ -74,6 +75,10 @@ def verify(
     others = [file for file in files if not (team and team.holds_all_of(Path(file)))]
     team = team if with_team or not files or len(others) < len(files) else None
     documents = expand(others if files else [from_here(project / LOCK_FILE)])
+    if not (files or documents or team or has_vault()):
+        from goncho_md.project.instructions import instruction_files
+
+        documents = expand(map(from_here, instruction_files(project.resolve())))
     if others and not documents:
         click.echo("No Markdown file matches, so nothing was checked.", err=True)
     fixed: list[str] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +16,14 @@ from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.model import BROKEN, RETIRED, Check, Record, Report
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.text.text import same_text_key
 from goncho_md.vault import dates
 from goncho_md.vault.document import parse
 from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
+from goncho_md.verify import proofs
 from goncho_md.verify.audit.enforce import Standing, standings
 from goncho_md.verify.audit.lock import Lock
 from goncho_md.verify.audit.statements import statements_in
@@ -49,12 +51,33 @@ def verify_files(
                 continue  # it says nothing of today's code
             if lock.answers and lock.of(name_in(verifier.root, file), document, verifier.tree):
                 judged, found = audited(file, verifier, lock)
-                found += [standing.report for standing in judged]
+                found += [standing.report for standing in (_judged_since(judged, verifier, since) if since else judged)]
             else:
                 found = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
             found = [report for report in found if report.checks or report.recheck]
             reports += new_since(found, verifier.repo, since, file) if since else found
     return reports
+
+
+def _judged_since(judged: list[Standing], verifier: Verifier, since: str) -> list[Standing]:
+    """Without those that the lock of that commit already called stale, or whose proof was already broken there."""
+    repo, history = verifier.repo, verifier.history
+    if not (repo and history and (base := repo.commit(since))):
+        return judged
+    try:
+        old = Lock(verifier.root, repo.read([f"{base}:{verifier.tree.prefix}{LOCK_FILE}"])[0] or b"").answers
+    except InputError:
+        return judged
+
+    def is_old(one: Standing) -> bool:
+        if not (answer := old.get(one.statement.file, {}).get(one.statement.key)):
+            return False
+        if one.report.verdict == "stale":
+            return answer.verdict == "stale"
+        was_broken = (proofs.check(proof, history.tree(base)).status == "broken" for proof in answer.proof)
+        return one.report.recheck is not None and answer == one.answer and any(was_broken)
+
+    return [one for one in judged if not is_old(one)]
 
 
 def audited(file: Path, verifier: Verifier, lock: Lock) -> tuple[list[Standing], list[Report]]:
@@ -93,8 +116,7 @@ def expand(paths: Iterable[Place]) -> list[Path]:
     found: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if path.name == LOCK_FILE:
-            named = (path.parent / name for name in Lock(path.parent).answers)
-            found += [file for file in named if name_in(path.parent.resolve(), file) and file.is_file()]
+            found += _locked(path.parent)
         elif path.is_dir():
             found += _matching(path, "**/*.md", "**/*.md[cx]", "**/*.markdown")
         elif "*" in str(path) and not path.exists():
@@ -103,6 +125,22 @@ def expand(paths: Iterable[Place]) -> list[Path]:
         else:
             found.append(path)
     return list({file.resolve(): file for file in found}.values())
+
+
+def _locked(root: Path) -> list[Path]:
+    """A file that is gone may have been renamed, and must not drop out of the checks for that."""
+    lock = Lock(root)
+    found = [root / name for name in lock.answers if name_in(root.resolve(), root / name) and (root / name).is_file()]
+    if len(found) < len(lock.answers):
+        tree = WorkTree(root.resolve())
+        lost = [text for name in lock.gone(tree) for text, _ in lock.answers[name]]
+        for file in expand([root]) if lost else ():
+            with suppress(InputError):
+                document = read_document(file)
+                name, words = name_in(root.resolve(), file), same_text_key(document.text)
+                if name and any(text in words for text in lost) and lock.of(name, document, tree):
+                    found.append(file)
+    return found
 
 
 def _matching(folder: Path, *patterns: str) -> list[Path]:

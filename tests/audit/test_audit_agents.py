@@ -59,8 +59,11 @@ def test_an_agent_answers_through_the_tool_and_the_next_audit_goes_on_from_there
     done = cli("audit", input="y\n")
     assert done.returncode == 1, done.stderr
     assert "CLAUDE.md:5: stale: Three." in done.stdout
-    assert "1 not audited" in done.stdout
+    assert "1 of 3 statements left open" in done.stderr
+    assert "Still open: 1 statement." in done.stdout
     done = cli("audit", "--yes")
+    assert "left open" not in done.stderr
+    assert "Still open" not in done.stdout
     assert "will judge 1 statement " in done.stderr
     assert audit.open() == {}
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from shop import CODE, GUIDE
-from support import git, put
+from support import cli, git, put
 
 STALE = {
     "verdict": "stale",
@@ -176,3 +176,51 @@ def test_a_file_that_git_ignores_stays_out_of_the_lock(audit):
     put(audit.project, "CLAUDE.local.md", "My own note.\n")
     assert "My own note." not in audit.open()
     assert "git ignores" in audit.run("audit", "CLAUDE.local.md", "--json", status=2)["error"]
+
+
+def test_a_renamed_file_is_still_enforced_before_any_audit_has_seen_it(audited):
+    audited.answer({"five times": STALE}, status=1)
+    audited.project.commit({"CLAUDE.md": None, "docs/guide.md": GUIDE, "README.md": "Be kind. See `src/net.py`.\n"})
+    said = audited.run("verify", status=1)
+    assert "guide.md:5: stale" in said
+    assert "1 stale, 1 verified, 0 found, 0 unchecked" in said
+
+
+def test_since_passes_over_what_was_already_judged_stale_or_broken(audited):
+    audited.answer({"five times": STALE}, status=1)
+    audited.run("verify", "CLAUDE.md", "--since", "HEAD", status=1)
+    audited.project.commit({})
+    audited.run("verify", "CLAUDE.md", "--since", "HEAD", "--strict")
+    audited.run("verify", "CLAUDE.md", "--since", "HEAD~1", status=1)
+    audited.project.commit({"src/net.py": CODE.replace("30", "60")})
+    audited.run("verify", "CLAUDE.md", "--since", "HEAD", "--strict")
+    assert "CLAUDE.md:3: recheck" in audited.run("verify", "CLAUDE.md", "--since", "HEAD~1", "--strict", status=1)
+
+
+def test_accepting_all_is_not_held_up_by_a_proof_with_nothing_left(audited):
+    audited.answer({"five times": {"verdict": "holds", "proof": ["src/net.py:4"]}})
+    audited.project.commit({"src/net.py": CODE.replace("TIMEOUT = 30", "").replace("=3", "=5")})
+    done = audited.run("audit", "--accept", "all", "--json")
+    assert (done["accepted"], len(done["open"])) == (["CLAUDE.md:5"], 1)
+
+
+def test_a_place_to_accept_starts_at_the_current_folder(audit, monkeypatch):
+    audit.project.commit({"CLAUDE.md": "Top is red.\n", "web/CLAUDE.md": "Web is red.\n"})
+    audit.answer({name: {"verdict": "stale", "reason": "Blue."} for name in ("Top", "Web")}, status=1)
+    monkeypatch.chdir("web")
+    assert audit.run("audit", "--accept", "CLAUDE.md:1", "--json", status=1)["accepted"] == ["web/CLAUDE.md:1"]
+    assert audit.run("audit", "--accept", "../CLAUDE.md:1", "--json")["accepted"] == ["CLAUDE.md:1"]
+
+
+def test_new_wording_that_comes_in_fences_does_not_end_its_block(audit):
+    audit.project.commit({"CLAUDE.md": "```python\nfetch()\n```\n"})
+    audit.answer({"fetch": {**STALE, "fix": "```python\nurl = 1\nfetch(url)\n```"}}, status=1)
+    audit.run("audit", "--fix")
+    assert (audit.project.path / "CLAUDE.md").read_text() == "```python\nurl = 1\nfetch(url)\n```\n"
+
+
+def test_with_no_lock_and_no_vault_the_instruction_files_are_checked(audit, monkeypatch):
+    monkeypatch.delenv("GONCHO_VAULT", raising=False)
+    audit.project.commit({"src/net.py": None})
+    done = cli("verify")
+    assert (done.returncode, done.stdout[:20]) == (1, "CLAUDE.md:5: missing")

@@ -233,3 +233,20 @@ def test_lines_may_move_into_a_helper_that_their_function_calls(folder, fetch, s
     folder.write({"retry.py": "def fetch(url):\n    tries = 3\n"})
     moved = f"def fetch(url):\n    {fetch}\n\n\ndef attempt(url):\n    tries = 3\n"
     assert folder.check(folder.record(quote("tries = 3")), {"retry.py": moved}).status == status
+
+
+@pytest.mark.parametrize("part", ['Command::new("alpha")', "ready()"])
+def test_a_part_of_an_expression_is_stored_as_its_whole_line(folder, part):
+    line = 'let c = Command::new("alpha").hide(!ready());'
+    folder.write({"a.rs": f"// {part}\nfn build() {{\n    {line}\n}}\n"})
+    proof = folder.record(quote(part, "a.rs"))
+    assert (proof["quote"], proof["within"], folder.check(proof).status) == (line, "build", "holds")
+    assert folder.check(proof, {"a.rs": f"fn build() {{\n    {line.replace('!', '')}\n}}\n"}).status == "broken"
+
+
+def test_lines_that_change_after_their_file_was_renamed_are_shown_and_can_be_renewed(folder):
+    folder.write({"retry.py": RETRY, "use.py": "from retry import LIMIT\n\nprint(LIMIT, 5)\n"})
+    proof = folder.record(quote("LIMIT = 5"))
+    found = folder.check(proof, {"retry.py": None, "http.py": RETRY.replace("= 5", "= 6")})
+    assert (found.status, found.path, found.line) == ("broken", "http.py", 1)
+    assert folder.do(proofs.renew, proof)["quote"] == "LIMIT = 6"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
 from goncho_md.model.proofs import Proof, is_given
 from goncho_md.project.tree import Tree
+from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import one_line, printable, storable
@@ -17,6 +18,7 @@ from goncho_md.verify.audit.statements import Statement
 
 VERDICTS = ("holds", "stale", "not-code", "unknown")
 _LONGEST_FIX = 4000
+_FENCED = lazy(r"(?s)\A(```|~~~)[^\n]*\n((?:(?!\n\1).)*)\n\1\Z")
 
 Given = Mapping[str, Any]
 """An answer as it comes in."""
@@ -81,7 +83,9 @@ def read_answer(given: Given, statement: Statement, tree: Tree) -> Answer:
     if any("quote" in proof and proof["file"] == statement.file for proof in stored):
         raise InputError(f"{statement.file} cannot prove itself. Quote the code or the settings that it tells of.")
     fix = given.get("fix") if verdict == "stale" else None
-    return Answer(verdict, stored, reason, None if fix is None else _screened(fix, "fix").strip())
+    # A statement in a block of code is what lies between its fences, and a second pair would end that block.
+    wording = None if fix is None else _FENCED.sub(r"\2", _screened(fix, "fix").strip())
+    return Answer(verdict, stored, reason, wording)
 
 
 def _screened(given: object, what: str) -> str:

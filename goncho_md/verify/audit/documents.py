@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
+from os.path import isfile
 from pathlib import Path
 
 from goncho_md import files
@@ -65,7 +67,10 @@ class DocumentAudit:
             chosen = [one for one in standings if _is_at(one, place)]
             if not chosen and place != "all":
                 raise InputError(f"Nothing at {place} is stale or has a broken proof. Name FILE:LINE as `verify` does.")
-            decided |= {one.statement: _overruling(self._renewed(one), one) for one in chosen}
+            for one in chosen:
+                # One proof with nothing left to renew it from must not hold up the others. It stays in the report.
+                with suppress(InputError) if place == "all" else nullcontext():
+                    decided[one.statement] = _overruling(self._renewed(one), one)
         self._save(decided)
         return list(decided)
 
@@ -126,4 +131,5 @@ def _is_at(standing: Standing, place: str) -> bool:
         return standing.report.verdict != "stale"
     file, _, line = place.rpartition(":")
     is_there = line.isdecimal() and statement.line <= int(line) <= statement.end_line
-    return place == statement.id or (is_there and file in (statement.file, standing.report.path))
+    is_it = Path(file).resolve() == Path(standing.report.path).resolve() if isfile(file) else file == statement.file
+    return place == statement.id or (is_there and is_it)

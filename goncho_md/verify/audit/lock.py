@@ -30,10 +30,11 @@ Key = tuple[str, str]
 class Lock:
     """`answers` has each file's answers, by their statements' keys."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, data: bytes | None = None) -> None:
         self._root = root
         self.answers: dict[str, dict[Key, Answer]] = {}
-        data = files.read_bytes(root, LOCK_FILE) or b""
+        if data is None:
+            data = files.read_bytes(root, LOCK_FILE) or b""
         if len(data) > MAX_FILE:
             raise InputError(f"{LOCK_FILE} is over the limit of {MAX_FILE >> 20} MiB. Audit fewer files.")
         self.saved = TextFile.decode(data)

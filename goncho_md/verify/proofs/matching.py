@@ -44,6 +44,11 @@ def in_code(quote: str, code: str) -> list[Span]:
     return []
 
 
+def as_part(quote: str, code: str) -> list[Span]:
+    """Also where the expression began before it, or goes on after it."""
+    return _spans(list(_matches(quote, code)), code)
+
+
 def in_prose(quote: str, text: str) -> list[Span]:
     """A comment may be wrapped anew, which moves the marks that open its lines."""
     plain = _COMMENT_MARKS.sub("", text)

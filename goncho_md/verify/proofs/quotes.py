@@ -32,6 +32,7 @@ _LEAST_LIKENESS = 0.4
 _AN_EDIT = 0.6
 _WINDOWS_COMPARED = 30
 _MOST_PLACES = 200
+_LONGEST_WIDENED = 1000
 
 
 class _Place(NamedTuple):
@@ -47,6 +48,8 @@ def record(proof: Proof, tree: Tree) -> Proof:
     if not re.search(r"\w", MASK.sub("", quote)):
         raise InputError("The quote has no word in it. Quote the lines that show the statement to be true.")
     stored = {"file": path, "quote": quote}
+    if not _spans(stored, path, tree):
+        stored["quote"] = quote = _widened(proof, path, tree) or quote
     if not (spans := _spans(stored, path, tree)):
         near = _nearest(stored, path, tree, 0)
         lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _lines(path, near, tree))}" if near else ""
@@ -69,6 +72,17 @@ def record(proof: Proof, tree: Tree) -> Proof:
     if twins := len(_elsewhere(stored, path, tree)):
         stored["twins"] = str(twins)
     return {key: stored[key] for key in ("file", "quote", "within", "twins", "code") if key in stored}
+
+
+def _widened(proof: Proof, path: str, tree: Tree) -> str:
+    """The whole lines around a part of an expression. But to quote `x = 5` for `x = 5 * 60` is to have misread it."""
+    part = uncommented(path, proof["quote"].encode()).strip()
+    if part[:1].isdigit() or part[-1:].isdigit():
+        return ""
+    spans = matching.as_part(part, tree.parsed(path, uncommented) or "")[:_MOST_PLACES]
+    spans.sort(key=lambda span: not scopes.is_within(proof.get("within"), path, span, tree))
+    lines = _lines(path, spans[0], tree) if spans else []
+    return _tidy(lines) if len(lines) <= MAX_LINES and sum(map(len, lines)) <= _LONGEST_WIDENED else ""
 
 
 def check(proof: Proof, tree: Tree) -> Checked:
@@ -123,11 +137,20 @@ def _look(proof: Proof, tree: Tree) -> tuple[bool, str, Span | None]:
         if len(places) > int(proof.get("twins", 0)):
             return True, *max(places, key=lambda place: _likeness(path, place.path))
     if not exists:
-        namesakes = tree.named(posixpath.basename(path))
-        if len(namesakes) != 1 or not (span := _nearest(proof, namesakes[0], tree)):
+        heirs = _heirs(proof, path, tree)
+        if len(heirs) != 1 or not (span := _nearest(proof, heirs[0], tree)):
             return False, path, None
-        return False, namesakes[0], span
+        return False, heirs[0], span
     return False, path, _nearest(proof, path, tree) or next(iter(spans), None)
+
+
+def _heirs(proof: Proof, path: str, tree: Tree) -> Sequence[str]:
+    """What a file that is gone may have become: its namesakes, or else the files that have the quote's definition."""
+    within = proof.get("within", "")
+    if (namesakes := tree.named(posixpath.basename(path))) or not scopes.is_outlined(path) or within == scopes.TOP:
+        return namesakes
+    holders = tree.mentioning(within.rpartition(".")[2], (posixpath.splitext(path)[1],))[:_MOST_PLACES]
+    return [one for one in holders if is_aside(one) == is_aside(path) and not scopes.has_left(within, one, tree)]
 
 
 def _spans(proof: Proof, path: str, tree: Tree) -> list[Span]:
