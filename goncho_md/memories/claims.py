@@ -55,8 +55,8 @@ class Claims:
         claim.check(writer)
         scope = "profile" if claim.scope in (None, "session") else claim.scope
         space = writer.reader.writable(scope)
-        grounds, checks = self._grounds(text, [self._clean(cite) for cite in claim.cites], claim.root)
         proof = self._proved(claim.proof, claim.root)
+        grounds, checks = self._grounds(text, [self._clean(cite) for cite in claim.cites], claim.root, bool(proof))
         grounds["proof"] = proof_entries(proof, text)
         waits = claim.proposed or writer.proposing
         with writer.open() as transaction:
@@ -142,7 +142,9 @@ class Claims:
                 record = replace(record, cites=tuple(cite for cite in record.cites if self._holds(cite, root)))
             proved = self._proved(proof, root, record)
             text = record.text if body is None else body
-            grounds, checks = self._regrounded(record, text, root) if body is not None or proved else ({}, ())
+            grounds, checks = (
+                self._regrounded(record, text, root, bool(proved)) if body is not None or proved else ({}, ())
+            )
             is_dropped = bool(record.proof) and not proved and same_text_key(text) != same_text_key(record.text)
             if proved or is_dropped:
                 keys["proof"] = proof_entries(proved, text)
@@ -207,9 +209,11 @@ class Claims:
         checks = () if cite.seen else self._verifiers().at(root).ground("", [cite])[1]
         return not any(check.verdict in BROKEN or check.unconfirmed for check in checks)
 
-    def _regrounded(self, record: Record, body: str, root: Path | None) -> tuple[dict[str, Any], tuple[Check, ...]]:
+    def _regrounded(
+        self, record: Record, body: str, root: Path | None, is_proved: bool
+    ) -> tuple[dict[str, Any], tuple[Check, ...]]:
         if root is not None and record.project in (None, *self._writer.reader.projects.names(root)):
-            return self._grounds(body, [cite for cite in record.cites if not cite.seen], root)
+            return self._grounds(body, [cite for cite in record.cites if not cite.seen], root, is_proved)
         if record.cites:
             from goncho_md.verify.verifier import still_cited
 
@@ -218,13 +222,13 @@ class Claims:
         return {}, ()
 
     def _grounds(
-        self, text: str, cites: Sequence[Citation], root: Path | None
+        self, text: str, cites: Sequence[Citation], root: Path | None, is_proved: bool
     ) -> tuple[dict[str, Any], tuple[Check, ...]]:
         """The header keys that tie a claim to the project as it is now, and what its checks say."""
         if root is None:
             return {"cites": [cite_entry(cite) for cite in cites]}, ()
         verifier = self._verifiers().at(root)
-        held, checks = verifier.ground(text, cites)
+        held, checks = verifier.ground(text, cites, is_proved=is_proved)
         keys = verifier.baseline(text) | {"cites": [cite_entry(cite) for cite in held]}
         return keys, checks
 

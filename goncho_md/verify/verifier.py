@@ -131,11 +131,16 @@ class Verifier:
         baselines = Recorded(self.history, record, written) if self.history else None
         return Passage(record, baselines, falls_with_heading=True)
 
-    def ground(self, text: str, cites: Sequence[Citation]) -> tuple[list[Citation], tuple[Check, ...]]:
-        """For a new claim: the citations to record, and what to tell its writer."""
+    def ground(
+        self, text: str, cites: Sequence[Citation], *, is_proved: bool = False
+    ) -> tuple[list[Citation], tuple[Check, ...]]:
+        """For a new claim: the citations to record, and what to tell its writer.
+
+        One with a proof may be served as verified, so its writer is told of no alarm that its readers would not get.
+        """
         record = Record(id="", kind="claim", path="", line=1, text=text, cites=tuple(cites))
         with self.run(_SECONDS_TO_GROUND):
-            outcomes = self.outcomes(Passage(record), Confidence.PLAUSIBLE)
+            outcomes = self.outcomes(Passage(record), None if is_proved else Confidence.PLAUSIBLE)
         held = [
             replace(outcome.citation, seen=f"{writable(outcome.finding.file) or ''}@{outcome.finding.fingerprint}")
             for outcome in outcomes

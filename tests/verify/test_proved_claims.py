@@ -156,3 +156,12 @@ def test_a_note_takes_no_proof(mem, project):
     with pytest.raises(InputError, match="takes no proof"):
         mem.review.correct("profiles/default/notes/net.md", "thrice", quote="twice", root=project, proof=tries(3))
     assert "twice" in note.read_text("utf-8")
+
+
+def test_its_writer_gets_no_alarm_that_its_readers_would_not(mem, project):
+    text = "A fetch in `retry.py` is tried three times, also on the branch `stable`."
+    saved = mem.remember(text, root=project, proof=tries(3))
+    assert [(one.target, one.verdict) for one in saved.checks if one.unconfirmed] == [("stable", "unchecked")]
+    assert [report.verdict for report in mem.verify(project)] == ["verified"]
+    changed = mem.update(saved.id, text.replace("also", "even"), root=project, proof=tries(3))
+    assert {one.verdict for one in changed.checks} == {"ok", "unchecked"}
