@@ -92,6 +92,8 @@ def saved_since(memory: Memory, moment: str, root: Path | None) -> list[Hit]:
 def propose_requests(memory: Memory, state: Spool) -> None:
     """A request counts as met if something was saved after it: by a call in answer to it, or else in its words."""
     requests = state.read("request")
+    # By its session, a purge or a rejection of the claim reaches the handoff that repeats it.
+    session = next((note["session"] for note in state.read("work")), None)
     calls = Counter(state.read("remembering"))
     called = {at for at, count in Counter(request["at"] for request in requests).items() if calls[at] >= count}
     for request in requests[max(state.read("proposed"), default=0) :]:
@@ -104,7 +106,7 @@ def propose_requests(memory: Memory, state: Spool) -> None:
             request["at"] in called or 2 * len(asked & words) >= len(asked) for words in saved
         ):
             with suppress(GonchoError):  # the policy may allow an agent no write
-                memory.remember(request["words"], root=root, proposed=True)
+                memory.remember(request["words"], root=root, session=session, proposed=True)
     if requests:
         state.add("proposed", len(requests))
 

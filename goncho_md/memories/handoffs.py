@@ -6,6 +6,7 @@ import platform
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,4 +110,5 @@ class Handoffs:
         if found[1:]:
             found.sort(key=Checkout.at(resolve_root(root)).rank)
         withdrawn = Withdrawn(self._reader, self._reader.visible("all", root))
-        return [withdrawn.left_of(handoff)[0] for handoff in (found[:limit] if limit >= 0 else found)]
+        left = (withdrawn.left_of(handoff)[0] for handoff in found)
+        return list(islice((handoff for handoff in left if handoff.text.strip()), limit if limit >= 0 else None))

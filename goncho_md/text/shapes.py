@@ -57,6 +57,7 @@ _PRIVATE_KEY = lazy(rf"""(?x)
 _PRIVATE_TAG = lazy(r"""(?ix) (?<!`) <private> (?! \W{0,5}(?:and[ ])?</
     | [ ](?:(?:tag|span|block|marker|element|member|keyword|section)s?|is|means|marks|hides)\b
       (?![^<\n]*</private>) )""")
+_ANY_PRIVATE_TAG = lazy(r"(?i)(?<!`)<(/)?private>")
 _PRIVATE_TEXT = lazy(r"(?is)(?:(?!<private>).)*?(?<!`)</private>")
 _PRIVATE_REST = lazy(r"(?is).*?</private>")
 _PRIVATE_UNCLOSED = lazy(r"(?s).*")
@@ -101,11 +102,17 @@ def _tokens(text: str, run: re.Match[str]) -> Iterator[Span]:
 
 def _private_spans(text: str, last_closed: int) -> Iterator[Span]:
     """An unclosed tag is only mentioned, unless it starts a sentence or touches a word. Then it runs to the end."""
+    opened, ends = [], {}
+    for found in _ANY_PRIVATE_TAG.finditer(text):  # text that is pasted into a block may have blocks of its own
+        if not found[1]:
+            opened.append(found.start())
+        elif opened:
+            ends[opened.pop()] = found.start()
     at = 0
     while tag := _PRIVATE_TAG.search(text, at):
         at = tag.end()
         opens = text[at : at + 1].isalnum() or follows(SENTENCE_START, text, tag.start())
         rest = _PRIVATE_REST if at <= last_closed else _PRIVATE_UNCLOSED
-        if span := (rest if opens else _PRIVATE_TEXT).match(text, at):
+        if span := (rest if opens else _PRIVATE_TEXT).match(text, ends.get(tag.start(), at)):
             at = span.end()
             yield tag.start(), at, "private"

@@ -5,6 +5,7 @@ import json
 import pytest
 from support import git, put
 
+from goncho_md import Memory
 from goncho_md.hosts.hook import Hook
 
 
@@ -70,3 +71,21 @@ def test_a_search_of_the_project_is_kept_without_its_lines_from_a_vault(mem, fir
     )
     fire("PostToolUse", tool_name="Bash", tool_input={"command": "grep -rn kiln ."}, tool_response={"stdout": found})
     assert "9000" in kept(mem) and "b.py" in kept(mem) and "8123" not in kept(mem)
+
+
+@pytest.mark.parametrize("way", ["rejected", "purged"])
+def test_a_request_that_became_a_proposal_leaves_its_handoff_with_it(mem, fire, way):
+    fire("UserPromptSubmit", "s0", capture=False, prompt="Build the exporter.")
+    fire("SessionEnd", "s0", capture=False)
+    fire("UserPromptSubmit", capture=False, prompt="Remember that the gateway is Walrus-9.")
+    fire("Stop", capture=False, last_assistant_message="OK, the gateway is Walrus-9.")
+    fire("SessionEnd", capture=False)
+    with Memory.open(mem.path, actor="person:Ana") as person:
+        [item] = person.review.list()
+        if way == "rejected":
+            person.review.resolve(item.id, "rejected")
+        else:
+            person.history.purge(item.subject)
+            assert "walrus" not in kept(mem).lower()
+    told = fire("SessionStart", "s2", capture=False, source="startup")
+    assert "exporter" in told and "Walrus" not in told

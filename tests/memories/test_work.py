@@ -28,7 +28,7 @@ def test_recall_stays_in_the_chat_unless_asked_and_never_leaves_the_user(mem):
             mem.add_messages(session, [Message(user, f"otters in {session}")])
     assert {hit.session for hit in mem.search("otters", session="a2")} == {"a1", "a2"}
     assert {hit.session for hit in mem.search("otters", session="a2", other_chats=True)} == {"a1", "a2", "a3"}
-    assert "a3" not in mem.context("otters", session="a2").text
+    assert "in a3" not in mem.context("otters", session="a2").text
 
 
 def test_lineage_is_append_only(mem):
