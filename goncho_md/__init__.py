@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from goncho_md.memory import Memory
     from goncho_md.model import Check, Citation, Hit, Message, Pack, Recheck, Record, Report, Slot, Trace, Written
     from goncho_md.project.tree import Tree, UndecidableError
-    from goncho_md.recall.signals import SIGNALS
-    from goncho_md.review.extract import Extract, Extractor, OpenAIExtractor
-    from goncho_md.review.judge import Judge, OpenAIJudge, Ruling
+    from goncho_md.read.search.signals import SIGNALS
     from goncho_md.verify.checker import Checker, Confidence, Finding
     from goncho_md.verify.documents import verify_files
+    from goncho_md.write.review.extract import Extract, Extractor, OpenAIExtractor
+    from goncho_md.write.review.judge import Judge, OpenAIJudge, Ruling
 
 __all__ = [
     "SIGNALS",
@@ -82,9 +82,9 @@ _LAZY = {
         "memory": "Memory",
         "model": "Check Citation Hit Message Pack Recheck Record Report Slot Trace Written",
         "project.tree": "Tree UndecidableError",
-        "recall.signals": "SIGNALS",
-        "review.extract": "Extract Extractor OpenAIExtractor",
-        "review.judge": "Judge OpenAIJudge Ruling",
+        "read.search.signals": "SIGNALS",
+        "write.review.extract": "Extract Extractor OpenAIExtractor",
+        "write.review.judge": "Judge OpenAIJudge Ruling",
         "verify.checker": "Checker Confidence Finding",
         "verify.documents": "verify_files",
     }.items()

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from goncho_md.access.reader import Reader, Root
 from goncho_md.errors import InputError
 from goncho_md.index.view import Filters, Shown
-from goncho_md.recall.search import Search, recall
+from goncho_md.read.reader import Reader, Root
+from goncho_md.read.search.search import Search, recall
 from goncho_md.text.text import storable
 from goncho_md.text.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates, mounts, spool
@@ -26,18 +26,9 @@ from goncho_md.wiring import Shared, default_agent, open_vault
 if TYPE_CHECKING:
     import threading
 
-    from goncho_md.access.writer import Writer
-    from goncho_md.context.facade import Packs
     from goncho_md.history.facade import History
     from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
-    from goncho_md.memories.actions import Actions
-    from goncho_md.memories.cards import Peers
-    from goncho_md.memories.claims import Claims
-    from goncho_md.memories.handoffs import Handoffs
-    from goncho_md.memories.notes import Notes
-    from goncho_md.memories.sessions import Sessions
-    from goncho_md.memories.slots import Slots
     from goncho_md.model import (
         Consolidation,
         Exchange,
@@ -58,11 +49,20 @@ if TYPE_CHECKING:
         Trace,
         Written,
     )
-    from goncho_md.review.extract import Extractor
-    from goncho_md.review.facade import Review
-    from goncho_md.review.judge import Judge
+    from goncho_md.read.packs.facade import Packs
     from goncho_md.sync.remote import Remote
     from goncho_md.verify.checker import Checker
+    from goncho_md.write.kinds.actions import Actions
+    from goncho_md.write.kinds.cards import Peers
+    from goncho_md.write.kinds.claims import Claims
+    from goncho_md.write.kinds.handoffs import Handoffs
+    from goncho_md.write.kinds.notes import Notes
+    from goncho_md.write.kinds.sessions import Sessions
+    from goncho_md.write.kinds.slots import Slots
+    from goncho_md.write.review.extract import Extractor
+    from goncho_md.write.review.facade import Review
+    from goncho_md.write.review.judge import Judge
+    from goncho_md.write.writer import Writer
 
 
 class SearchOptions(Filters, total=False):
@@ -232,8 +232,8 @@ class Memory:
         `title` stands for it in lists, and `when` names the situations that call for it. One that is `pinned` is a
         rule, which every pack has.
         """
-        from goncho_md.memories.new_claim import NewClaim
         from goncho_md.vault.header import read_cites
+        from goncho_md.write.kinds.new_claim import NewClaim
 
         claim = NewClaim(
             text,
@@ -257,7 +257,7 @@ class Memory:
         return self._weighed(self._on(scope)._claims.remember(claim), root)
 
     def _weighed(self, written: Written, root: Root) -> Written:
-        from goncho_md.review.weighing import weighed
+        from goncho_md.write.review.weighing import weighed
 
         own = self._on("workspace" if space_of(written.path) == WORKSPACE else None)
         if own._reader.store.lock.is_held:  # a batch does not keep other writers waiting for a search or a model
@@ -301,19 +301,19 @@ class Memory:
 
     def share(self, id: str, root: str | os.PathLike[str]) -> Written:
         """Move a memory to the team's vault, with its proof and without its evidence. Yours is superseded by it."""
-        from goncho_md.memories.sharing import share
+        from goncho_md.write.kinds.sharing import share
 
         return share(self._writer, id, resolve_root(root), lambda path: self.verify(root, scope="profile", id=path))
 
     def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
         """Append turns to a session's transcript, as one commit."""
-        from goncho_md.memories.messages import add_messages
+        from goncho_md.write.kinds.messages import add_messages
 
         return add_messages(self._writer, session, messages, scope)
 
     def new(self, kind: str, name: str | None = None, *, root: Root = None, scope: str | None = None) -> Written:
         """Start a claim, slot or note from its template."""
-        from goncho_md.memories.new import start_file
+        from goncho_md.write.kinds.new import start_file
 
         return start_file(self._on(scope)._writer, kind, name, optional_root(root), scope)
 
@@ -326,7 +326,7 @@ class Memory:
     @cached_property
     def slots(self) -> Slots:
         """Named values, such as a preferred editor."""
-        from goncho_md.memories.slots import Slots
+        from goncho_md.write.kinds.slots import Slots
 
         return Slots(self._writer)
 
@@ -363,7 +363,7 @@ class Memory:
         trace = recall(spaces, self._shared.models, search)
         if root is None:
             return trace
-        from goncho_md.context.marks import marked
+        from goncho_md.read.packs.marks import marked
 
         return marked(self._reader, lambda: self._shared.verifiers, trace, resolve_root(root), every=verify)
 
@@ -401,7 +401,7 @@ class Memory:
         tells the reader how to mend a memory, for a pack that has a stale one or a recheck. With `titles`, only
         a strong match is given in full, and the next best are listed for `context_of` to open.
         """
-        from goncho_md.context.facade import Ask
+        from goncho_md.read.packs.facade import Ask
 
         ask = Ask.of(
             _positive(max_tokens, "max_tokens"),
@@ -422,7 +422,7 @@ class Memory:
 
         Only a person is told of a match that is quarantined, proposed or confined to another session.
         """
-        from goncho_md.context.facade import Ask
+        from goncho_md.read.packs.facade import Ask
 
         ask = Ask.of(_positive(max_tokens, "max_tokens"), **options)
         return self._packs.explain(self._search(query, 1, ask.now), ask)
@@ -440,7 +440,7 @@ class Memory:
         titles: bool = False,
     ) -> Pack:
         """A pack of only the memories that name these files of `root`, their symbols, or this shell command."""
-        from goncho_md.context.facade import Ask
+        from goncho_md.read.packs.facade import Ask
 
         ask = Ask(
             _positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair, titles=titles
@@ -458,7 +458,7 @@ class Memory:
         repair: str = "",
     ) -> Pack:
         """A pack of the memories with these ids, checked against `root`. An id that is not in force is a warning."""
-        from goncho_md.context.facade import Ask
+        from goncho_md.read.packs.facade import Ask
 
         ask = Ask(_positive(max_tokens, "max_tokens"), root=root, session=session, scope=scope, repair=repair)
         return self._packs.of_ids(ids, ask)
@@ -477,14 +477,14 @@ class Memory:
 
         If not even the titles fit, the matches of `query` and the newest are listed, and the rest named as groups.
         """
-        from goncho_md.context.facade import Ask
+        from goncho_md.read.packs.facade import Ask
 
         ask = Ask(_positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair)
         return self._packs.overview(self._search(query, 1, None), ask)
 
     def topics(self, limit: int = 30, *, root: Root = None, scope: str | None = None) -> dict[str, int]:
         """What the newest memories are about, each topic with its number of memories."""
-        from goncho_md.context.topics import topics
+        from goncho_md.read.packs.topics import topics
 
         return topics(self._reader.visible(scope, root), _positive(limit, "limit"))
 
@@ -495,8 +495,8 @@ class Memory:
 
         With `id`, only for that memory.
         """
-        from goncho_md.context.audit import audit
-        from goncho_md.trust.waivers import waived
+        from goncho_md.read.beliefs.waivers import waived
+        from goncho_md.read.reports import audit
 
         spaces = self._reader.visible(scope)
         reports = audit(self._reader, self._shared.verifiers, optional_root(root), scope, since=since, key=id)
@@ -506,7 +506,7 @@ class Memory:
         self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None, id: str | None = None
     ) -> list[Written]:
         """Follow moved files, symbols and lines, and renamed functions, as one commit. With `id`, in that memory."""
-        from goncho_md.review.fix import fix_memories
+        from goncho_md.write.review.fix import fix_memories
 
         return fix_memories(
             (self._holding(id, scope) if id else self._on(scope))._writer,
@@ -530,7 +530,7 @@ class Memory:
 
         A broken proof needs a new `proof`. If a person gives none, it is renewed from the lines that are there now.
         """
-        from goncho_md.review.confirm import confirm
+        from goncho_md.write.review.confirm import confirm
 
         writer = self._writer.holding(id, scope)
         return confirm(
@@ -542,7 +542,7 @@ class Memory:
     @cached_property
     def review(self) -> Review:
         """What waits for a decision, and the calls that repair a memory."""
-        from goncho_md.review.facade import Review
+        from goncho_md.write.review.facade import Review
 
         return Review(self._writer, self._shared.verifiers)
 
@@ -559,7 +559,7 @@ class Memory:
         root: Root = None,
     ) -> Written:
         """Append a prompt, response, tool_call, tool_result, error or event. The same `id` is stored once."""
-        from goncho_md.memories.observations import observe
+        from goncho_md.write.kinds.observations import observe
 
         return observe(
             self._writer, session, kind, text, tool=tool, input=input, key=id, at=at, root=optional_root(root)
@@ -569,26 +569,26 @@ class Memory:
         self, text: str, *, instead: str | None = None, root: Root = None, scope: str | None = None
     ) -> Written:
         """Record a dead end. A pack for a task that resembles it warns."""
-        from goncho_md.memories.anchors import add_anchor
+        from goncho_md.write.kinds.anchors import add_anchor
 
         return add_anchor(self._on(scope)._writer, text, instead, optional_root(root), scope)
 
     def check_drift(self, plan: str, *, root: Root = None, scope: str | None = None) -> list[PackWarning]:
         """A warning for each dead end that the plan resembles."""
-        from goncho_md.context.cautions import dead_ends
+        from goncho_md.read.packs.cautions import dead_ends
 
         return [caution.warning() for caution in dead_ends(self._reader.visible(scope, root), _query(plan))]
 
     def consolidate(self, session: str | None = None, *, extractor: Extractor | None = None) -> Consolidation:
         """Summarise one session or all, and propose the claims found in them. Repeating it adds nothing."""
-        from goncho_md.review.consolidate import consolidate
-        from goncho_md.review.extract import default_extractor
+        from goncho_md.write.review.consolidate import consolidate
+        from goncho_md.write.review.extract import default_extractor
 
         return consolidate(self._writer, self._claims, session, extractor or default_extractor(load_local(self.path)))
 
     def feedback(self, subject: Pack | str, outcome: str, *, note: str | None = None) -> list[Written]:
         """Record that a memory, or all that a pack held but the front page, "helped" or "harmed"."""
-        from goncho_md.memories.outcomes import feedback
+        from goncho_md.write.kinds.outcomes import feedback
 
         ids = [subject] if isinstance(subject, str) else [item.id for item in subject.items if item.kind != "front"]
         return feedback(self._writer, ids, outcome, note)
@@ -598,35 +598,35 @@ class Memory:
     @cached_property
     def handoffs(self) -> Handoffs:
         """What one session leaves for the next."""
-        from goncho_md.memories.handoffs import Handoffs
+        from goncho_md.write.kinds.handoffs import Handoffs
 
         return Handoffs(self._writer)
 
     @cached_property
     def peers(self) -> Peers:
         """The people that an agent talks to, and a card of facts about each."""
-        from goncho_md.memories.cards import Peers
+        from goncho_md.write.kinds.cards import Peers
 
         return Peers(self._writer)
 
     @cached_property
     def sessions(self) -> Sessions:
         """Conversations, and who is in them."""
-        from goncho_md.memories.sessions import Sessions
+        from goncho_md.write.kinds.sessions import Sessions
 
         return Sessions(self._writer)
 
     @cached_property
     def actions(self) -> Actions:
         """Steps of work, and which depend on which."""
-        from goncho_md.memories.actions import Actions
+        from goncho_md.write.kinds.actions import Actions
 
         return Actions(self._writer)
 
     @cached_property
     def notes(self) -> Notes:
         """Whole notes that a program keeps under names of its own."""
-        from goncho_md.memories.notes import Notes
+        from goncho_md.write.kinds.notes import Notes
 
         return Notes(self._writer)
 
@@ -634,13 +634,13 @@ class Memory:
         self, image: str | os.PathLike[str], alt: str, *, root: str | os.PathLike[str], scope: str | None = None
     ) -> Written:
         """Remember an image under `root` by its alt text and checksum. The image itself is not copied."""
-        from goncho_md.memories.images import add_image
+        from goncho_md.write.kinds.images import add_image
 
         return add_image(self._on(scope)._writer, Path(image), alt, root=resolve_root(root), scope=scope)
 
     def capture(self, event: Mapping[str, Any], *, root: Root = None) -> Written:
         """Keep a host's event as evidence. It has `event`, `session_key` and whichever other fields fit."""
-        from goncho_md.memories.events import capture
+        from goncho_md.write.kinds.events import capture
 
         return capture(self._writer, event, optional_root(root))
 
@@ -648,7 +648,7 @@ class Memory:
         self, source: str | os.PathLike[str], *, dry_run: bool = False, workspace: str | None = None, root: Root = None
     ) -> Imported:
         """Import notes, chat logs, an export or Go Goncho's files, as one commit. A second run adds nothing."""
-        from goncho_md.transfer.importer import import_source
+        from goncho_md.sync.transfer.importer import import_source
 
         return import_source(
             self._writer,
@@ -661,7 +661,7 @@ class Memory:
 
     def export(self, *, scope: str | None = None) -> list[dict[str, Any]]:
         """The entries of a JSON Lines export. On a peer's handle, that peer's own memory."""
-        from goncho_md.transfer.export import export
+        from goncho_md.sync.transfer.export import export
 
         return export(self._reader, scope)
 
@@ -695,7 +695,7 @@ class Memory:
 
     def push(self, remote: str | None = None) -> Exchange:
         """Pull, then send what the remote lacks. Raises `ConflictError` afterwards if a note had to stay behind."""
-        from goncho_md.health.unshared import require_all_sent
+        from goncho_md.sync.health.unshared import require_all_sent
 
         other = self._remote(remote)
         exchange = other.push()
@@ -718,8 +718,8 @@ class Memory:
 
         A folder inside `root`, or inside any code repository, is read in that project only, unless `everywhere`.
         """
-        from goncho_md.access.mounted import project_of
-        from goncho_md.health.mounted import mounted
+        from goncho_md.read.mounted import project_of
+        from goncho_md.sync.health.mounted import mounted
 
         self._writer.require_present()
         top = Path(folder).expanduser().resolve()
@@ -738,7 +738,7 @@ class Memory:
 
     def doctor(self, *, fix: bool = False) -> list[Remedy]:
         """Look for trouble in the vault and its index. With `fix`, mend what can be mended safely."""
-        from goncho_md.health.doctor import doctor
+        from goncho_md.sync.health.doctor import doctor
 
         if fix:
             self._writer.require_present()
@@ -757,7 +757,7 @@ class Memory:
 
     def status(self) -> Status:
         """Counts of memories, what is not committed yet, and each file that has a problem."""
-        from goncho_md.health.status import status
+        from goncho_md.sync.health.status import status
 
         return status(self._reader)
 
@@ -804,8 +804,8 @@ class Memory:
         those of no project, are checked against it. `path` is a file or a folder, such as "notes". Without
         `check_notes`, notes stay unchecked, which is much faster where there are many.
         """
-        from goncho_md.context.listing import USUAL_KINDS, Wanted, in_space, list_memories
-        from goncho_md.context.origins import Origin
+        from goncho_md.read.listing import USUAL_KINDS, Wanted, in_space, list_memories
+        from goncho_md.read.origins import Origin
 
         spaces = [
             visible.narrowed(
@@ -851,19 +851,19 @@ class Memory:
 
     @cached_property
     def _writer(self) -> Writer:
-        from goncho_md.access.writer import Writer
+        from goncho_md.write.writer import Writer
 
         return Writer(self._reader)
 
     @cached_property
     def _packs(self) -> Packs:
-        from goncho_md.context.facade import Packs
+        from goncho_md.read.packs.facade import Packs
 
         return Packs(self._reader, self._shared.models, lambda: self._shared.verifiers)
 
     @cached_property
     def _claims(self) -> Claims:
-        from goncho_md.memories.claims import Claims
+        from goncho_md.write.kinds.claims import Claims
 
         return Claims(self._writer, lambda: self._shared.verifiers)
 

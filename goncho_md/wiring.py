@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from goncho_md.access.reader import Reader
 from goncho_md.errors import NotFoundError
 from goncho_md.git.repo import Repo
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.view import Rights
 from goncho_md.model import Actor
-from goncho_md.recall.models import Models
+from goncho_md.read.reader import Reader
+from goncho_md.read.search.models import Models
 from goncho_md.vault.layout import SETTINGS_FILE, profile_space
 from goncho_md.vault.projects import Projects
 from goncho_md.vault.settings import RETRIEVALS, Settings, choice, load_local, load_settings
@@ -24,10 +24,10 @@ from goncho_md.vault.teams import mark_own
 if TYPE_CHECKING:
     from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
-    from goncho_md.review.judge import Judge
     from goncho_md.vault.unmerged import Unmerged
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
+    from goncho_md.write.review.judge import Judge
 
 
 class Shared:
@@ -53,7 +53,7 @@ class Shared:
         local = load_local(self.store.vault)
         if self.own_judge or not local.judge_url:
             return self.own_judge
-        from goncho_md.review.judge import OpenAIJudge
+        from goncho_md.write.review.judge import OpenAIJudge
 
         return OpenAIJudge(local.judge_url, local.judge_model, os.environ.get(local.judge_key_env))
 

@@ -24,9 +24,9 @@ from goncho_md.cli.shell import (
     write_scope,
 )
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.memories.new import KINDS
 from goncho_md.memory import Memory
 from goncho_md.model import SyncResult, to_json
+from goncho_md.write.kinds.new import KINDS
 
 
 @command()

@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from goncho_md.cli.shell import Date, command, count, emit, open_memory, place, project_root, read_scope, style
-from goncho_md.context.listing import STATUSES, VERDICTS
 from goncho_md.hosts import caller
 from goncho_md.model import Listed, Listing
+from goncho_md.read.listing import STATUSES, VERDICTS
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 

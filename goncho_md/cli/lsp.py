@@ -22,8 +22,8 @@ def lsp(root: str | None) -> int:
     It underlines what is stale in a memory or in any Markdown file of a repository, and writes nothing itself.
     """
     require_extra("pygls", "lsp")
-    from goncho_md.lsp.homes import Options
-    from goncho_md.lsp.server import serve
+    from goncho_md.server.lsp.homes import Options
+    from goncho_md.server.lsp.server import serve
 
     vault = Path(setting("vault")).expanduser() if setting("vault") else None
     options = Options(optional_root(root), vault, setting("profile"), setting("actor") or "person", setting("peer"))

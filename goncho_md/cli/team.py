@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from goncho_md.access.reader import Reader
 from goncho_md.cli.remember import told
 from goncho_md.cli.shell import command, emit, open_memory, place, project_root, root_option, setting, style
 from goncho_md.errors import ConflictError, InputError, NotFoundError
@@ -17,13 +16,14 @@ from goncho_md.git.repo import Repo
 from goncho_md.memory import Memory
 from goncho_md.model import BROKEN, Check, Report
 from goncho_md.project.instructions import LOADERS
+from goncho_md.read.reader import Reader
 from goncho_md.text.text import one_line
 from goncho_md.vault.layout import WORKSPACE
 from goncho_md.vault.teams import team_of
 from goncho_md.wiring import open_vault
 
 if TYPE_CHECKING:
-    from goncho_md.transfer.publish import Edit, Publication
+    from goncho_md.sync.transfer.publish import Edit, Publication
 
 
 class Team(NamedTuple):
@@ -46,14 +46,14 @@ class Team(NamedTuple):
         return cls(memory.for_peer(setting("peer")) if setting("peer") else memory, parts[0], repo.top)
 
     def publication(self, hosts: Sequence[str] = ()) -> tuple[Publication, list[Report]]:
-        from goncho_md.transfer.publish import Publication
+        from goncho_md.sync.transfer.publish import Publication
 
         reports = self.memory.verify(self.root, scope="workspace")
         return Publication(self.reader, self.root, reports, hosts), reports
 
     def reports(self, since: str | None) -> list[Report]:
         """On its memories, and on the published copies if there are any. Paths start at the repository's top."""
-        from goncho_md.transfer.publish import has_block
+        from goncho_md.sync.transfer.publish import has_block
 
         found = [self.placed(report) for report in self.memory.verify(self.root, scope="workspace", since=since)]
         try:
@@ -125,7 +125,7 @@ def publish(root: str | None, check: bool, hosts: tuple[str, ...], force: bool) 
 
 
 def _changed(edit: Edit, check: bool) -> Iterator[str]:
-    from goncho_md.transfer.publish import statements
+    from goncho_md.sync.transfer.publish import statements
 
     verb = style("Outdated:", "red") if check else style("Wrote" if edit.data else "Removed", "green")
     yield f"{verb} {style(edit.path)}"

@@ -6,7 +6,6 @@ import builtins
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from goncho_md.access.writer import Writer
 from goncho_md.errors import GitError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.history import log, points, undo
 from goncho_md.history.points import Point
@@ -14,6 +13,7 @@ from goncho_md.history.story import story
 from goncho_md.model import Commit, Diff, Purge, Record, Snapshot, Step, Undo, Why
 from goncho_md.sync.edits import commit_edits, uncommitted
 from goncho_md.vault.journal import Change
+from goncho_md.write.writer import Writer
 
 
 class History:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from goncho_md.access.reader import Reader
 from goncho_md.git import objects
 from goncho_md.git.log import Entry, entries
 from goncho_md.history.changes import header_changes
 from goncho_md.model import RETIRED, WITHHELD, Commit, Delta, Diff, Record
+from goncho_md.read.reader import Reader
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import storable

@@ -7,15 +7,15 @@ import json
 import re
 from datetime import datetime, timedelta
 
-from goncho_md.access.reader import Reader
-from goncho_md.access.writer import Writer
 from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.git import log, objects
 from goncho_md.model import Snapshot
+from goncho_md.read.reader import Reader
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
 from goncho_md.vault.names import decode_name, encode_name
+from goncho_md.write.writer import Writer
 
 Point = str | datetime
 

@@ -8,20 +8,20 @@ from contextlib import suppress
 from dataclasses import replace
 
 from goncho_md import files
-from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
 from goncho_md.git import checkout
 from goncho_md.git import shredding as git_shredding
 from goncho_md.git.lock import index_lock, publish, set_entries
 from goncho_md.git.rewriting import refs
-from goncho_md.history import remains, rewriting, shredding
+from goncho_md.history import remains, rewriting
 from goncho_md.history.erasure import Erasure
 from goncho_md.history.lives import ON_DISK, STAGED
 from goncho_md.history.rewriting import Blobs, Replacements
 from goncho_md.history.survey import Survey, survey
 from goncho_md.model import Purge
+from goncho_md.read.reader import Reader
 from goncho_md.sync.edits import commit_edits
-from goncho_md.vault import erased, spool
+from goncho_md.vault import erased, shredding, spool
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.store import Store
 

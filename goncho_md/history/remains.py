@@ -11,7 +11,6 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from goncho_md.access.reader import Reader
 from goncho_md.errors import PermissionDeniedError, StorageError
 from goncho_md.git import rewriting, shredding
 from goncho_md.git.repo import Repo
@@ -19,6 +18,7 @@ from goncho_md.history.erasure import Erasure
 from goncho_md.history.lives import ON_DISK
 from goncho_md.history.mentions import Mentions, Words, is_mostly_in
 from goncho_md.history.survey import Survey, files_in
+from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.textfile import text_of

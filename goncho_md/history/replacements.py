@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
-from goncho_md.access.reader import Reader
-from goncho_md.access.target import Target
 from goncho_md.errors import ConflictError, NotFoundError
-from goncho_md.memories.retiring import REVIVED
 from goncho_md.model import Record
+from goncho_md.read.reader import Reader
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.textfile import text_of
+from goncho_md.write.kinds.retiring import REVIVED
+from goncho_md.write.target import Target
 
 Versions = Mapping[str, tuple[bytes | None, bytes | None]]
 """The files of one commit, before it and after it."""

@@ -13,12 +13,12 @@ from goncho_md.git.objects import Blob, Difference
 from goncho_md.git.repo import Repo
 from goncho_md.git.rewriting import STASH, Commit
 from goncho_md.history.erasure import Erasure
-from goncho_md.history.shredding import Switch
 from goncho_md.model import Actor
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import erased
 from goncho_md.vault.commits import Draft, message
 from goncho_md.vault.layout import ERASED
+from goncho_md.vault.shredding import Switch
 from goncho_md.vault.store import Store
 
 Replacements = Mapping[str, Mapping[str, bytes | None]]

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from goncho_md.access.reader import Reader
 from goncho_md.git import objects
 from goncho_md.git.log import ids as commit_ids
 from goncho_md.history import log, undo
 from goncho_md.model import Commit, Record, Step
+from goncho_md.read.reader import Reader
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.header import Header

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from goncho_md.access.reader import Reader
 from goncho_md.errors import ConflictError, PermissionDeniedError
 from goncho_md.git import objects
 from goncho_md.history.replacements import Ties, Versions, settled
 from goncho_md.model import Commit, Record
+from goncho_md.read.reader import Reader
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change

@@ -54,7 +54,7 @@ class Breakage:
             self.before()
         if not (is_comparable and (broken := self._new())):
             return ""
-        from goncho_md.context.render import label, quote
+        from goncho_md.read.packs.render import label, quote
 
         shown = [
             f"- {label(one.place, 200)}\n{quote(label(one.text, 300))}{quote(one.excerpt[:_EXCERPT_CHARACTERS])}"

@@ -13,8 +13,8 @@ from typing import Any, Literal, NamedTuple
 from goncho_md.errors import InputError
 from goncho_md.hosts import caller
 from goncho_md.hosts.dialects import DIALECTS
+from goncho_md.sync.transfer.typed import typed
 from goncho_md.text.patterns import lazy
-from goncho_md.transfer.typed import typed
 
 _PATCHED = lazy(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)", re.MULTILINE)
 _SHOWN = lazy(r"(?:^|[;&|(\n])[ \t]*(?:cat|sed|head|tail|nl|less|bat|type|Get-Content)[ \t]([^;&|>)\n]*)")

@@ -111,9 +111,9 @@ class Hook:
         found = self._memory.handoffs.load(root=self._place) if self._place else []
         if not (found and self._place):
             return ""
-        from goncho_md.context.ages import age
-        from goncho_md.context.render import label, quote
-        from goncho_md.memories.handoffs import Checkout
+        from goncho_md.read.ages import age
+        from goncho_md.read.packs.render import label, quote
+        from goncho_md.write.kinds.handoffs import Checkout
 
         handoff, here = found[0], Checkout.at(self._place)
         if not here.continues(handoff) or (self._root and not handoff.project):
@@ -218,7 +218,7 @@ class Hook:
         return ""
 
     def _dead_ends(self) -> str:
-        from goncho_md.context.render import quote
+        from goncho_md.read.packs.render import quote
 
         plan = " ".join(str(value)[:2000] for value in self._event.arguments.values())
         told = self._told.read("warned")

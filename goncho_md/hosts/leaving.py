@@ -18,10 +18,10 @@ from goncho_md.hosts.events import Event
 from goncho_md.hosts.switch import is_off
 from goncho_md.memory import Memory
 from goncho_md.model import Hit
+from goncho_md.sync.transfer.typed import typed
 from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line, printable
 from goncho_md.text.words import content_terms
-from goncho_md.transfer.typed import typed
 from goncho_md.vault import dates
 from goncho_md.vault.quotes import ANSWERED, ASKED
 from goncho_md.vault.spool import Spool
@@ -134,7 +134,7 @@ def _relative(path: Path, root: Path | None) -> str:
 
 def _last_turns(transcript: str) -> dict[str, list[str]]:
     """What was said last, from the end of the host's own log."""
-    from goncho_md.transfer.chats import spoken_text
+    from goncho_md.sync.transfer.chats import spoken_text
 
     said: dict[str, list[str]] = {"user": [], "assistant": []}
     if os.path.isfile(transcript):

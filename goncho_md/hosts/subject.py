@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from goncho_md.memory import Memory
-from goncho_md.review.audited import ClaimAudit
 from goncho_md.verify.audit.answers import Recorded, listed
 from goncho_md.verify.audit.asking import Batch, batches
 from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.documents import verifying
+from goncho_md.write.review.audited import ClaimAudit
 
 
 class Subject:

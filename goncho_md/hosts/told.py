@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from goncho_md.context.excerpts import CUT
 from goncho_md.hosts import caller
 from goncho_md.hosts.advice import HOW_TO_REPAIR
 from goncho_md.hosts.events import Event
 from goncho_md.model import Pack
+from goncho_md.read.packs.excerpts import CUT
 from goncho_md.text.statements import blocks, plain, statements
 from goncho_md.text.text import printable
 from goncho_md.vault.names import derived_id
@@ -67,7 +67,7 @@ class Told:
         pack = build(known=known, repair="" if self.read("advised") else HOW_TO_REPAIR)
         if not (pack.items or pack.titles or pack.warnings):
             return None
-        from goncho_md.context.render import label
+        from goncho_md.read.packs.render import label
 
         # A pack also lists the warnings for which its text had no room.
         warnings = [one for one in pack.warnings if label(one.message.partition(". ")[0]).rstrip("…") in pack.text]

@@ -8,12 +8,12 @@ import os
 import threading
 from pathlib import Path
 
-from goncho_md.access.reader import Reader
 from goncho_md.hosts import caller
 from goncho_md.hosts.caller import DeclinedError
 from goncho_md.memory import Memory
 from goncho_md.model import Actor
-from goncho_md.recall.models import Models
+from goncho_md.read.reader import Reader
+from goncho_md.read.search.models import Models
 from goncho_md.vault.layout import profile_space
 from goncho_md.vault.settings import load_local, load_settings
 from goncho_md.wiring import Shared, open_vault

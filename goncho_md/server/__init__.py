@@ -1,1 +1,1 @@
-"""`goncho-md serve`: a page, a JSON API, MCP over HTTP and Honcho's routes, on loopback only."""
+"""The servers: HTTP and the page, and the language server."""

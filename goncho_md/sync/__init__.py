@@ -1,1 +1,1 @@
-"""Keeping the index and git in step with files that people edit."""
+"""Memory that comes and goes by other ways than a call: hand edits, remotes, imports, exports and publishing."""

@@ -16,7 +16,7 @@ from goncho_md.index.database import BusyError
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.watcher import Watcher
 from goncho_md.model import Actor, Problem, SyncResult
-from goncho_md.recall.models import Models
+from goncho_md.read.search.models import Models
 from goncho_md.sync import daemon_state, edits
 from goncho_md.sync.remote import Remote
 from goncho_md.vault import layout

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from goncho_md.access.reader import Reader
 from goncho_md.index.semantic.hub import ModelError
 from goncho_md.model import Problem, SyncResult
-from goncho_md.recall.models import Models
+from goncho_md.read.reader import Reader
+from goncho_md.read.search.models import Models
 from goncho_md.sync import edits
 from goncho_md.vault import mounts
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of

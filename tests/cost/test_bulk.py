@@ -5,8 +5,8 @@ import json
 
 from support import Project, git, put
 
-from goncho_md.memories import overlap
 from goncho_md.verify.verifier import Verifier
+from goncho_md.write.kinds import overlap
 
 
 def claims_file(folder, texts):

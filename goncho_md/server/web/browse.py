@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
-from goncho_md.context.listing import STATUSES, USUAL_KINDS, VERDICTS
+from goncho_md.read.listing import STATUSES, USUAL_KINDS, VERDICTS
 from goncho_md.server.web.visit import Visit, Visiting
 from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.dates import parse_date

@@ -10,10 +10,10 @@ from fastapi.responses import RedirectResponse, Response
 from goncho_md.errors import ConflictError, InputError, LimitError
 from goncho_md.git.repo import Repo
 from goncho_md.model import Written
-from goncho_md.review.fix import is_on_side_branch
 from goncho_md.server.web.rendering import way_back
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action, is_corrected
 from goncho_md.vault.projects import resolve_root
+from goncho_md.write.review.fix import is_on_side_branch
 
 router = APIRouter()
 

@@ -12,14 +12,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from goncho_md.access.shown import mark
 from goncho_md.errors import GitError, NotFoundError
 from goncho_md.memory import Memory
 from goncho_md.model import Commit, Delta, Diff, Status, Step, Undo
-from goncho_md.review.decisions import label_of
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.write.review.decisions import label_of
+from goncho_md.write.shown import mark
 
 router = APIRouter()
 

@@ -9,13 +9,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from goncho_md.access.shown import mark
-from goncho_md.context.listing import USUAL_KINDS
-from goncho_md.memories.sharing import SHARED_KINDS
 from goncho_md.model import Record, Report
+from goncho_md.read.listing import USUAL_KINDS
 from goncho_md.server.web.history import story
 from goncho_md.server.web.visit import Visit, Visiting
 from goncho_md.vault.layout import space_of
+from goncho_md.write.kinds.sharing import SHARED_KINDS
+from goncho_md.write.shown import mark
 
 router = APIRouter()
 

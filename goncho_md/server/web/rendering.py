@@ -13,8 +13,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from goncho_md.context.render import now_true
 from goncho_md.model.proofs import target_of
+from goncho_md.read.packs.render import now_true
 from goncho_md.server.web import showing
 from goncho_md.text.text import printable
 from goncho_md.vault import dates

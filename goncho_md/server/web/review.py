@@ -13,12 +13,12 @@ from pydantic import BaseModel, Field
 
 from goncho_md.errors import GonchoError, InputError, NotFoundError
 from goncho_md.model import ReviewItem
-from goncho_md.review.decisions import DECISIONS
-from goncho_md.review.queue import KINDS
 from goncho_md.server.web.editing import about_the_branch, confirm
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action
 from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.settings import choice
+from goncho_md.write.review.decisions import DECISIONS
+from goncho_md.write.review.queue import KINDS
 
 router = APIRouter()
 

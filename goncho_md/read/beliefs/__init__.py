@@ -1,0 +1,1 @@
+"""What is still believed: repeats, conflicts, dead ends, vouches and withdrawn facts."""

@@ -1,0 +1,133 @@
+"""A list of memories, a page at a time, each in its true state."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from goncho_md.errors import InputError
+from goncho_md.index import candidates, listing
+from goncho_md.index.listing import Line
+from goncho_md.index.visible import Visible
+from goncho_md.model import RETIRED, Listed, Listing, Report, Verdict
+from goncho_md.model.lists import TrueState
+from goncho_md.read.ages import written_at
+from goncho_md.read.beliefs.waivers import waived
+from goncho_md.read.origins import Origin, of_origin
+from goncho_md.read.packs.render import now_true
+from goncho_md.read.reader import Reader
+from goncho_md.read.reports import checking
+from goncho_md.vault.kinds import KINDS, kind_at
+from goncho_md.vault.layout import PROFILES, WORKSPACE
+from goncho_md.vault.settings import choice
+from goncho_md.verify.records import Inspection, inspecting, ran_out
+from goncho_md.verify.verifier import Verifiers
+
+_STATES: tuple[str, ...] = get_args(TrueState)
+_GROUPS = {"current": ("active", "stale"), "retired": RETIRED, "all": _STATES}
+STATUSES = (*_GROUPS, *_STATES)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+# The turns of conversations would bury everything else, so they are listed only when their kind is asked for.
+USUAL_KINDS = tuple(kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns")
+_OPENING = 5  # passages
+_TELLING = 40  # characters
+
+
+class Wanted(NamedTuple):
+    """What the index cannot choose by, since it may take a check of the code or a look at history."""
+
+    status: str
+    verdict: str | None
+    root: Path | None
+    limit: int
+    offset: int
+    check_notes: bool
+    origin: Origin
+
+
+def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible], wanted: Wanted) -> Listing:
+    states = _GROUPS.get(choice("The status", wanted.status, STATUSES), (wanted.status,))
+    _require_valid(wanted)
+    found = [line for one in spaces for line in listing.lines(one.in_every_state(), bool(wanted.origin.author))]
+    found = of_origin(reader, found, wanted.origin) if any(wanted.origin) else found
+    counts = Counter("current" if line.state == "active" else line.state for line in found)
+    # The index knows nothing of the code, so to it a stale memory is active.
+    lines = [line for line in found if line.state in states or (line.state == "active" and "stale" in states)]
+    lines.sort(key=lambda line: (line.time is None, -(line.time or 0), line.path, -line.seq))
+    passages = sum(len(line.numbers) for line in lines)
+    page = slice(wanted.offset, wanted.offset + wanted.limit)
+    if wanted.verdict or (wanted.root and wanted.status in ("active", "stale")):
+        # The total depends on every verdict, so this takes the time that it needs.
+        with inspecting(verifiers.for_surveys, wanted.root, dated=partial(written_at, reader)) as inspection:
+            checked = _rows(reader, inspection, wanted, lines)
+            rows = [row for row in checked if row.state in states and wanted.verdict in (None, row.verdict)]
+        return Listing(tuple(rows[page]), len(rows), wanted.offset, dict(counts), passages)
+    with checking(reader, verifiers, wanted.root) as inspection:
+        rows = list(_rows(reader, inspection, wanted, lines[page]))
+    return Listing(tuple(rows), len(lines), wanted.offset, dict(counts), passages)
+
+
+def _require_valid(wanted: Wanted) -> None:
+    if not isinstance(wanted.offset, int) or wanted.offset < 0:
+        raise InputError(f"offset is {wanted.offset!r}. Pass a whole number, 0 or more.")
+    if wanted.verdict is not None:
+        choice("The verdict", wanted.verdict, VERDICTS)
+    if wanted.root is None and (wanted.status == "stale" or wanted.verdict not in (None, "unchecked")):
+        raise InputError("Only a project's code can say what is stale, found or verified. Name its folder as the root.")
+
+
+def _rows(reader: Reader, inspection: Inspection, wanted: Wanted, lines: Sequence[Line]) -> Iterator[Listed]:
+    root = wanted.root
+    projects = {name.casefold() for name in reader.project_names(root)} if root else set()
+    spaces = reader.visible("all") if root else []
+    for done, line in enumerate(lines, 1):
+        is_spared = not wanted.check_notes and kind_at(line.path).name == "note"
+        is_checked = root is not None and line.state == "active" and not is_spared
+        fields = candidates.fields(line.visible, line.numbers if is_checked else line.numbers[:_OPENING])
+        passages = [Listed(**values, state=line.state) for values in fields.values()]
+        if not passages:  # another process has just replaced the file
+            continue
+        project = passages[0].project
+        if is_checked and (project is None or project.casefold() in projects):
+            yield _checked(spaces, inspection, passages)
+        else:
+            yield _opening(passages)
+        if root and reader.indexes.progress:
+            reader.indexes.progress("Verifying", done, len(lines))
+
+
+def _opening(passages: Sequence[Listed]) -> Listed:
+    """Many notes begin with a label or a date, which says little."""
+    return next((passage for passage in passages[:_OPENING] if len(passage.text) >= _TELLING), passages[0])
+
+
+def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequence[Listed]) -> Listed:
+    """One stale passage makes a note stale, and is the one that is shown. Prose that cites nothing does not count."""
+    reports = []
+    for passage in passages:
+        report = waived(spaces, inspection.report(passage))
+        if report.verdict == "stale":
+            return replace(passage, state="stale", verdict="stale", stale=now_true(report))
+        if report.was_stale:
+            return replace(passage, state="stale", stale="it was stale when last checked", out_of_time=True)
+        reports.append(report)
+    recheck = any(report.recheck for report in reports)
+    verdict = weakest(reports)
+    return replace(_opening(passages), verdict=verdict, out_of_time=any(map(ran_out, reports)), recheck=recheck)
+
+
+def weakest(reports: Sequence[Report]) -> Verdict:
+    """The verdict of a memory with these passages."""
+    verdicts = {report.verdict for report in reports if report.checks or report.recheck}
+    return "stale" if "stale" in verdicts else max(verdicts, key=VERDICTS.index, default="unchecked")
+
+
+def in_space(path: str, space: str) -> str:
+    """A path may be given as results name it, or from the top of the profile."""
+    is_whole = os.path.isabs(path) or path.partition("/")[0] in (PROFILES, WORKSPACE)
+    return path if is_whole else f"{space}/{path}"

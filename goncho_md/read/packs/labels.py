@@ -1,0 +1,53 @@
+"""What a pack says of each item. What is true of every claim is said once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from goncho_md.model import Record
+from goncho_md.read import ages
+from goncho_md.read.packs import render
+from goncho_md.read.reader import Reader
+from goncho_md.vault import dates
+
+_ORIGINS = {"tool": "from tool output", "import": "imported"}
+
+
+class Labels:
+    """`offered` are the memories that may go in. With `by_project` the pack is not for one project."""
+
+    def __init__(self, reader: Reader, offered: Sequence[Record], now: datetime, by_project: bool) -> None:
+        self._reader = reader
+        self._now = now
+        self._by_project = by_project
+        claims = {record.id: record for record in offered if record.kind == "claim"}.values()
+        self._some_have_evidence = any(claim.evidence for claim in claims)
+        # The date of a claim that states none would have to be asked of git.
+        each = [self._facts(claim, claim.updated or claim.created) for claim in claims]
+        self.shared = (
+            [fact for fact in each[0] if all(fact in facts for facts in each) and fact != "undated"] if each[1:] else []
+        )
+        self.dated: set[str] = set()
+        """The ids of claims that stand beside a newer or an older one."""
+
+    def of(self, record: Record) -> list[str]:
+        when = ages.written_at(self._reader, record)
+        facts = self._facts(record, when)
+        if record.id in self.dated and when:
+            facts.append(f"of {dates.day(when)}")
+        # A newer claim that comes in beside an offered one may differ from the rest, and then says all of itself.
+        is_as_the_rest = record.kind == "claim" and set(facts).issuperset(self.shared)
+        return [fact for fact in facts if not (is_as_the_rest and fact in self.shared)]
+
+    def _facts(self, record: Record, when: datetime | None) -> list[str]:
+        facts = ["" if record.kind == "message" else render.author(record.author), ages.age(when, self._now)]
+        if record.project and self._by_project:
+            facts.append(f"project {render.label(record.project)}")
+        if record.origin in _ORIGINS:
+            facts.append(_ORIGINS[record.origin])
+        if record.kind == "claim" and self._some_have_evidence and not record.evidence:
+            facts.append("no evidence")
+        if record.status != "active" or (record.valid_until and record.valid_until <= dates.aware(self._now)):
+            facts.append("NO LONGER TRUE" + (f" since {dates.day(record.valid_until)}" if record.valid_until else ""))
+        return list(filter(None, facts))

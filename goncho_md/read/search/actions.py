@@ -1,0 +1,148 @@
+"""The memories that bear on what an agent is about to do. A shared word is not enough: they must name the thing."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from goncho_md import files
+from goncho_md.errors import GonchoError
+from goncho_md.index import candidates, graph
+from goncho_md.index.audience import audience
+from goncho_md.index.visible import Visible
+from goncho_md.model import Record
+from goncho_md.read.search.globs import rules_for
+from goncho_md.text.patterns import lazy
+from goncho_md.text.text import printable
+from goncho_md.text.words import content_terms, terms
+from goncho_md.vault.projects import Projects
+
+_KINDS = ("claim", "note", "front", "slot")
+_CANDIDATES = 100
+_ENOUGH = 20  # more than a small pack has room for
+_MOST_ASKED = 8
+_SPAN = lazy(r"`+([^`]+)`+")
+_PATH = lazy(r"[\w@.-]+(?:[/\\][\w@.\[\]-]+)*")
+# Such a name is no ordinary word, so it needs no backticks.
+_DISTINCTIVE = lazy(r"\w*(?:[^\W_]_[^\W_]|[a-z][A-Z])\w*")
+_WRAPPERS = ("sudo", "time", "env", "nohup", "exec", "xargs", "npx", "uvx", "bunx", "timeout", "do", "then")
+# Programs whose names are everyday words, or that an agent runs all the time. One of these alone says nothing.
+_ORDINARY = """bash cat cd cp cut date diff echo export false file find for git go grep head if just less ls make mkdir
+    mv node open printf pwd python python3 read rg sed set sh sleep sort source tail task tee test touch tree true wc
+    which"""
+
+
+def bearing_on(
+    spaces: Sequence[Visible],
+    projects: Projects,
+    root: Path | None,
+    paths: Sequence[str | os.PathLike[str]],
+    command: str,
+) -> list[Record]:
+    spaces = [visible.only(*_KINDS) for visible in spaces]
+    found = []
+    for call in list(dict.fromkeys(_calls(command)))[:_MOST_ASKED]:
+        found += _matching(spaces, content_terms(" ".join(call[:2])), partial(_names_call, call))
+    for path in ([paths] if isinstance(paths, str) else paths)[:_MOST_ASKED]:
+        file = Path(os.path.realpath((root or Path()) / printable(os.fspath(path))))
+        if root and file.is_relative_to(root):
+            found += _about_file(spaces, projects, root, file.relative_to(root).as_posix())
+    return found
+
+
+def _about_file(spaces: Sequence[Visible], projects: Projects, root: Path, path: str) -> list[Record]:
+    """Those that cite the file, those that name it or what it defines, then its rules. `path` is relative to `root`."""
+    cited = [record for visible in spaces for record in graph.citing(visible, path, _ENOUGH)]
+    if len(cited) >= _ENOUGH:
+        return cited
+    name = posixpath.basename(path)
+    named = _matching(spaces, terms(name)[:1], lambda text: name in text and _names_file(text, path))
+    symbols = _defined_in(root, path)
+    words = [whole for symbol in symbols for whole in terms(symbol)[:1]]
+    rules = [record for visible in spaces for record in rules_for(visible, projects, root, path, _ENOUGH)]
+    return [*cited, *named, *_matching(spaces, words, lambda text: _names_symbol(text, symbols, path)), *rules]
+
+
+def _matching(spaces: Sequence[Visible], words: Sequence[str], fits: Callable[[str], bool]) -> list[Record]:
+    found = []
+    for visible in spaces:
+        known = [word for word, count in audience(visible).frequencies(words).items() if count]
+        rows = candidates.matching(visible, known, _CANDIDATES) if known else []
+        numbers = list(islice((row["id"] for row in rows if fits(row["text"])), _ENOUGH))
+        found += [Record(**fields) for fields in candidates.fields(visible, numbers).values()]
+    return found
+
+
+def _paths_in(text: str) -> list[str]:
+    return [word.replace("\\", "/").rstrip(".").removeprefix("./") for word in _PATH.findall(text)]
+
+
+def _names_file(text: str, path: str) -> bool:
+    """By its path or the end of it. A name without a dot, such as `build`, could be a word."""
+    quoted = _SPAN.findall(text)
+    return any(
+        f"/{path}".endswith(f"/{word}") and (not word.islower() or not word.isalpha() or word in quoted)
+        for word in _paths_in(text)
+    )
+
+
+def _defined_in(root: Path, path: str) -> set[str]:
+    from goncho_md.project.outline import outline
+    from goncho_md.project.tree import UndecidableError
+
+    with suppress(UndecidableError, GonchoError, OSError):
+        definitions = outline(path, files.read_bytes(root, path) or b"").definitions
+        return {name for name, places in definitions.items() if len(name) > 3 and not all(one.local for one in places)}
+    return set()
+
+
+def _names_symbol(text: str, symbols: set[str], path: str) -> bool:
+    """A plain name such as `main` is in many files, so it counts only as a class, and not beside another file."""
+    quoted = {word for span in _SPAN.findall(text) for word in re.findall(r"\w+", span) if not word.islower()}
+    named = symbols.intersection([*quoted, *_DISTINCTIVE.findall(text)])
+    suffix = posixpath.splitext(path)[1]
+    return bool(named) and not any(word.endswith(suffix) for word in _paths_in(text))
+
+
+def _calls(command: str) -> Iterator[tuple[str, ...]]:
+    """Each program in a command line, with its arguments. A here-document and quoted text are only data."""
+    line = re.sub(r"""'[^']*'|"[^"]*\"""", " ", command[:4000].partition("<<")[0])
+    for piece in re.split(r"[;&|\n()]+", line):
+        words = piece.split()
+        while words and (words[0] in _WRAPPERS or re.match(r"\w+=|[-\d]", words[0])):
+            del words[0]
+        if words:
+            yield posixpath.basename(words[0]), *words[1:12]
+        # As in `python -m pip install` and `uv run pytest`.
+        if len(words) > 2 and words[1] in ("-m", "run", "exec"):
+            yield posixpath.basename(words[2]), *words[3:12]
+
+
+def _names_call(call: Sequence[str], text: str) -> bool:
+    program, *arguments = call
+    action = next((word for word in arguments if word[0] != "-"), "")
+    said = set(terms(text))
+    flags = [word.strip("-") for word in arguments if word.startswith("--")]
+    if (
+        action.isalpha()
+        and said.issuperset(terms(action))
+        and any(said.issuperset(terms(flag) or [""]) for flag in flags)
+    ):
+        return True  # "never force push"
+    name = re.escape(program.rstrip("0123456789.") or program)
+    for found in re.finditer(
+        rf"(?i)(`?)(?<![\w./-])(?:[\w.]*/)*{name}[\d.]*(?![\w/-]|\.\w)(`?)(?: +([\w:./-]+))?", text
+    ):
+        opens, closes, following = found.groups()
+        if following and following.rstrip(".:") in (action, *arguments[:1]):
+            return True
+        is_ordinary = program in _ORDINARY.split()
+        if (opens and closes) if is_ordinary else (closes or not opens or not following or not following.isalpha()):
+            return True
+    return False

@@ -1,0 +1,113 @@
+"""What is worth a place in a pack. Nobody asked for it, so a match must be likely to matter, not merely the best.
+
+A note's or a claim's odds of being on topic are a weighted sum, fitted on the tuning prompts of `benchmarks/packs`. A
+turn of a conversation means little alone, so it is judged only beside the best match.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from goncho_md.read.search.pool import Entry, Pool
+from goncho_md.read.search.reasons import FAINT, NO_SUBJECT, UNLIKELY
+from goncho_md.text import languages
+from goncho_md.text.patterns import lazy
+from goncho_md.text.words import content_terms
+
+_SMALL_TALK = """actually ahead already alright anything anyway approach awesome back better bit bye carry change cheers
+    come continue cool correct didnt different doesnt dont else exactly explain fine first fix get go good great hello
+    help hey hi hm hmm hold idea instead keep know last leave left less let lgtm like look make maybe mind much nah need
+    never new next nice nope now off oh ok okay one option out perfect pick please pls proceed put really recall
+    remember rest right say second see seem something sorry sound start still stop stuff sure thank thanks thats thing
+    think thx try ty undo use wait want way well whatever whichever work wrong yeah yep yes yet yup"""
+# Chinese, Japanese and Korean are not cut into words, so theirs is taken out of the text. Longer phrases come first.
+_PHRASES = """谢谢 謝謝 多谢 感谢 感謝 非常 辛苦 没问题 沒問題 没关系 没错 不错 可以 继续 繼續 接着 下一步 明白 知道
+    收到 了解 再见 就这样 这样 开始 等等 一下 麻烦 不用 不对 不是 [你您好的请請是对對行嗯哦啊吧呢了啦很太棒再试試我做]
+    ありがと う?ござい(?:ます|ました) どうも よろしく お(?:願|ねが)い (?:いた)?し(?:ます|ました) わかりました
+    分かりました 承知 大丈夫 お疲れ(?:様|さま) 助かりました 続きを (?:続|つづ)けて 進めて もう一度 やって ください
+    下さい こんにちは おはよう いいえ はい うん ええ いい そう それで では じゃあ です でした どうぞ 次へ [うねよ]
+    감사합니다 고맙습니다 고마워요? 계속 진행 해 주세요 줘 알겠(?:습니다|어요?) 좋(?:습니다|아요?) 안녕하세요
+    아니요 [네예응]"""
+_UNSPACED_TALK = lazy("|".join(_PHRASES.split()))
+_ABOUT_ONESELF = lazy(r"(?i)\b(?:what|where|which|who|when|how)\b.{0,20}\b(?:i|we|my|our)\b")
+_NAME = lazy(r"(?<![\w-])[\w-]{1,60}(?:[./_][\w-]{1,60}){1,12}|\b[A-Z]?[a-z]{1,30}[A-Z]\w+|(?<!\S)--[\w-]+")
+_FAINT_BELOW = 0.3
+# In a smaller memory, a word's count says little about how rare it is.
+_FEWEST_PASSAGES = 50
+_BACKGROUND = slice(3, 10)
+_USUAL_COSINE = 0.15
+_AKIN = 0.2
+_NEAR = 20
+_STRONG = 2.2  # more odds, with which at most a quarter are off topic
+
+
+@cache
+def small_talk() -> frozenset[str]:
+    return frozenset(content_terms(_SMALL_TALK))
+
+
+def _subject_of(pool: Pool) -> set[str]:
+    """A question such as "where do I work?" has only the words of small talk, and yet a subject."""
+    query = pool.query
+    words = set(content_terms(query.text)).intersection(query.terms) - pool.reading.stop_terms
+    rest = query.text if query.text.isascii() else _UNSPACED_TALK.sub(" ", query.text)
+    if rest != query.text and small_talk().issuperset(content_terms(rest)):
+        return set()
+    return words - small_talk() - languages.small_talk(pool.reading.spoken) or (
+        words if _ABOUT_ONESELF.search(query.text) else set()
+    )
+
+
+def beside_the_point(pool: Pool, ranked: Sequence[Entry], strict: bool = False) -> dict[Entry, str]:
+    """`strict` is for a reader who gets the titles of the rest, and so loses little by a match that is left out."""
+    query = pool.query
+    subject = _subject_of(pool)
+    if not (subject or query.period or (query.filtered and not query.terms)):
+        return dict.fromkeys(ranked, NO_SUBJECT)
+    best = max(ranked[0].score, 1e-6) if ranked else 1.0
+    faint = {entry: FAINT for entry in ranked[1:] if entry.score < _FAINT_BELOW * best}
+    if not subject:
+        return faint
+    odds = _Odds(pool, ranked, subject)
+    unlikely = (entry for entry in ranked if not (entry.turn or odds.favour(entry, entry.score / best, strict)))
+    return dict.fromkeys(unlikely, UNLIKELY) | faint
+
+
+def near_misses(ranked: Sequence[Entry], dropped: Mapping[Entry, str]) -> list[Entry]:
+    missed = (entry for entry in ranked if dropped.get(entry) in (FAINT, UNLIKELY) and not entry.turn)
+    return [entry for entry in missed if entry.counts or (entry.cosine or 0) >= _USUAL_COSINE][:_NEAR]
+
+
+class _Odds:
+    def __init__(self, pool: Pool, ranked: Sequence[Entry], subject: set[str]) -> None:
+        self._pool = pool
+        self._subject = subject
+        passages = max(pool.passages, _FEWEST_PASSAGES)
+        counts = {term: pool.frequencies.get(term) or 1 for term in subject}
+        self._rarity = {term: math.log(1 + passages / count, 1 + passages) for term, count in counts.items()}
+        self._names = {name.rpartition("/")[2].lower() for name in _NAME.findall(pool.query.text)}
+        cosines = sorted((entry.cosine for entry in ranked if entry.cosine is not None), reverse=True)
+        background = [*cosines, *[_USUAL_COSINE] * _BACKGROUND.stop][_BACKGROUND]
+        self._background = sum(background) / len(background)
+
+    def favour(self, entry: Entry, beside_best: float, strict: bool) -> bool:
+        shared = self._shared(entry)
+        is_of_that_time = entry.signals.get("date", 0.0) > 0.5 and (shared or self._subject <= small_talk())
+        has_half = 2 * len(shared) >= len(self._subject) and (entry.cosine is None or entry.cosine >= _AKIN)
+        has_all = shared == self._subject and (len(shared) > 1 or beside_best > 0.9 or not strict)
+        if has_all or (has_half and not strict) or is_of_that_time:
+            return True
+        words = math.fsum(self._rarity[term] for term in shared) / math.sqrt(math.fsum(self._rarity.values()))
+        text = entry.text.lower()
+        odds = 2 * any(len(name) > 3 and name in text for name in self._names) + 2 * beside_best - _STRONG * strict
+        if entry.cosine is None:
+            return bool(shared) and odds + 1.6 * words > 2.45
+        return odds + 1.1 * words + 1.5 * entry.cosine + 4.2 * (entry.cosine - self._background) > 3.0
+
+    def _shared(self, entry: Entry) -> set[str]:
+        """A speaker's name is not searched for as a word."""
+        pool = self._pool
+        named = [name for name in pool.speakers if f" {name} " in entry.terms + entry.labels]
+        return self._subject.intersection([*named, *(pool.stands_for.get(term, term) for term in entry.counts)])

@@ -1,0 +1,160 @@
+"""The protocol: each message, and who answers it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import BinaryIO
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
+
+from goncho_md.errors import GonchoError
+from goncho_md.server.lsp import completion, keys
+from goncho_md.server.lsp.buffer import Buffer, Point, Span
+from goncho_md.server.lsp.fixes import Fix
+from goncho_md.server.lsp.homes import Homes, Options
+from goncho_md.server.lsp.links import Linked, linked_at
+from goncho_md.server.lsp.marks import Mark
+from goncho_md.server.lsp.worker import Worker
+from goncho_md.text.text import printable
+
+
+class Server(LanguageServer):
+    def __init__(self, options: Options) -> None:
+        # Whole texts, because pygls applies a partial change by Python's idea of a line, which is not the protocol's.
+        super().__init__("goncho-md", version("goncho-md"), types.TextDocumentSyncKind.Full)
+        self.homes = Homes(options)
+        self.worker = Worker(self.homes, self._folders, self._publish)
+        self.checking: asyncio.Task[None] | None = None
+        self.was_shut_down = False
+        self._started_in = Path.cwd()
+
+    def _folders(self) -> list[Path]:
+        uris = [*(folder.uri for folder in self.workspace.folders.values()), self.workspace.root_uri or ""]
+        return [*(Path(path).resolve() for uri in uris if (path := to_fs_path(uri))), self._started_in]
+
+    def _publish(self, buffer: Buffer, marks: list[Mark]) -> None:
+        diagnostics = [mark.diagnostic(buffer) for mark in marks]
+        self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version))
+
+    def take(self, uri: str, version: int) -> None:
+        source = self.workspace.get_text_document(uri).source
+        self.worker.put(Buffer(uri, source, version, self.workspace.position_codec))
+
+    @contextmanager
+    def reading(self, document: types.TextDocumentIdentifier) -> Iterator[Buffer]:
+        """The product's own errors reach the editor as their message, with no traceback."""
+        failed = types.LSPErrorCodes.RequestFailed
+        if document.uri not in self.worker.buffers:
+            raise JsonRpcException(f"{document.uri} is not open. Send textDocument/didOpen first.", failed)
+        try:
+            yield self.worker.buffers[document.uri]
+        except GonchoError as error:
+            raise JsonRpcException(str(error), failed) from error
+
+    def linked(self, buffer: Buffer, point: Point) -> list[Linked]:
+        home = self.homes.of(buffer.file)
+        return list(linked_at(buffer, home, point)) if home else []
+
+
+def initialized(ls: Server, params: types.InitializedParams) -> None:
+    ls.checking = asyncio.create_task(ls.worker.run())
+
+
+def shutdown(ls: Server, params: None) -> None:
+    ls.was_shut_down = True
+    if ls.checking:
+        ls.checking.cancel()
+
+
+def opened(ls: Server, params: types.DidOpenTextDocumentParams | types.DidChangeTextDocumentParams) -> None:
+    ls.take(params.text_document.uri, params.text_document.version)
+
+
+def closed(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
+    ls.worker.remove(params.text_document.uri)
+
+
+async def hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
+    with ls.reading(params.text_document) as buffer:
+        point = buffer.point(params.position)
+        told = await asyncio.to_thread(_about_memory, ls, buffer, point)
+        told = told or await ls.worker.ask(buffer, lambda document: document.checked_at(point))
+    if told is None:
+        return None
+    # Plain text, so that nothing from a file can become a link or an image.
+    return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, printable(told[1])), buffer.range(told[0]))
+
+
+def _about_memory(ls: Server, buffer: Buffer, point: Point) -> tuple[Span, str] | None:
+    if links := ls.linked(buffer, point):
+        return links[0].span, "\n\n".join(link.told() for link in links)
+    home = ls.homes.of(buffer.file)
+    return keys.meaning_at(buffer, home and home.path, point)
+
+
+async def definition(ls: Server, params: types.DefinitionParams) -> list[types.Location]:
+    with ls.reading(params.text_document) as buffer:
+        point = buffer.point(params.position)
+        targets = [link.target for link in await asyncio.to_thread(ls.linked, buffer, point)]
+        targets = targets or await ls.worker.ask(buffer, lambda document: document.code_at(point))
+    return [target.location(buffer) for target in targets]
+
+
+async def code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    if not {"", types.CodeActionKind.QuickFix.value} & set(params.context.only or [""]):
+        return []
+    lines = params.range.start.line, params.range.end.line
+    with ls.reading(params.text_document) as buffer:
+        fixes = await ls.worker.ask(buffer, lambda document: document.fixes(*lines))
+    return [_action(ls, buffer, fix, params.context, is_first=fix is fixes[0]) for fix in fixes]
+
+
+def _action(
+    ls: Server, buffer: Buffer, fix: Fix, context: types.CodeActionContext, *, is_first: bool
+) -> types.CodeAction:
+    edits = list(buffer.edits_to(fix.text))
+    workspace = ls.client_capabilities.workspace
+    if workspace and workspace.workspace_edit and workspace.workspace_edit.document_changes:
+        # With the version, the editor refuses the edit if the text has changed meanwhile.
+        document = types.OptionalVersionedTextDocumentIdentifier(buffer.uri, buffer.version)
+        edit = types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, edits)])
+    else:
+        edit = types.WorkspaceEdit(changes={buffer.uri: edits})
+    ranges = list(map(buffer.range, fix.mends))
+    mended = [one for one in context.diagnostics if one.source == "goncho-md" and one.range in ranges]
+    return types.CodeAction(fix.title, types.CodeActionKind.QuickFix, mended or None, is_first, edit=edit)
+
+
+async def complete(ls: Server, params: types.CompletionParams) -> types.CompletionList:
+    def answer(buffer: Buffer) -> types.CompletionList:
+        home = ls.homes.of(buffer.file)
+        return completion.complete(buffer, home, ls.homes.root_of_document(buffer.file), buffer.point(params.position))
+
+    with ls.reading(params.text_document) as buffer:
+        return await asyncio.to_thread(answer, buffer)
+
+
+def serve(options: Options, requests: BinaryIO, answers: BinaryIO) -> bool:
+    """Until the editor says to exit, or goes away. Says whether it asked to shut down first."""
+    server = Server(options)
+    server.feature(types.INITIALIZED)(initialized)
+    server.feature(types.SHUTDOWN)(shutdown)
+    server.feature(types.TEXT_DOCUMENT_DID_OPEN)(opened)
+    server.feature(types.TEXT_DOCUMENT_DID_CHANGE)(opened)
+    server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(closed)
+    server.feature(types.TEXT_DOCUMENT_HOVER)(hover)
+    server.feature(types.TEXT_DOCUMENT_DEFINITION)(definition)
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))(
+        code_actions
+    )
+    server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(completion.TRIGGERS))(complete)
+    with closing(server.homes), closing(server.worker):
+        server.start_io(requests, answers)
+    return server.was_shut_down

@@ -1,0 +1,228 @@
+"""`publish`: the changes that put a team's memory into the files that each host loads by itself."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from goncho_md import files
+from goncho_md.errors import ConflictError, InputError
+from goncho_md.git import objects
+from goncho_md.model import Report
+from goncho_md.project.instructions import LOADERS, Loader, Rules, with_imports
+from goncho_md.read.reader import Reader
+from goncho_md.read.search.globs import spelt_out
+from goncho_md.sync.transfer.digest import digest, entries, entry_of, joined, own_words
+from goncho_md.vault import frontmatter
+from goncho_md.vault.document import parse
+from goncho_md.vault.layout import WORKSPACE
+from goncho_md.vault.names import derived_id
+from goncho_md.vault.passages import block_parser
+from goncho_md.vault.published import BEGIN, END, block_in, without_block
+from goncho_md.vault.textfile import TextFile, text_of
+
+AGENTS = "AGENTS.md"
+_OURS = "goncho-md-"
+_IMPORTS = (f"@{AGENTS}", f"@../{AGENTS}")
+_CONFLICT = re.compile(r"(?m)^(?:[<|>]{7}(?: .*)?|={7})$")
+
+
+class Edit(NamedTuple):
+    """`data` is the whole new file, or None to remove it. `old` and `new` are its block."""
+
+    path: str
+    line: int
+    old: str
+    new: str
+    data: bytes | None
+
+
+class Publication:
+    """`reader` reads the team's vault as it is checked out, and `reports` are its verdicts."""
+
+    def __init__(self, reader: Reader, root: Path, reports: Sequence[Report], hosts: Collection[str] = ()) -> None:
+        self._reader = reader
+        self._root = root
+        self._folder = reader.store.committer.prefix
+        self._named = hosts
+        self._entries = list(entries(reader, root, self._folder, reports))
+        self._hosts = {name: loader for name, loader in LOADERS.items() if name in hosts or self._uses(loader)}
+
+    def _uses(self, loader: Loader) -> bool:
+        """Only the project's files count, so that every clone publishes the same."""
+        own = {*loader.names, *loader.top_names, *loader.settings[:1]} - {AGENTS}
+        has_rules = loader.rules and any((self._root / loader.rules.folder).glob("*"))
+        return bool(has_rules or any(os.path.lexists(self._root / name) for name in own))
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        blocks = {self._real(name): wanted for name, *wanted in reversed(list(self._blocks()))}
+        return [edit for path, wanted in reversed(blocks.items()) if (edit := self._edit(path, *wanted))]
+
+    def _blocks(self) -> Iterator[tuple[str, str, str]]:
+        """Each file, its block, and what a new file has above that. Of two names for one file, the first counts."""
+        forms = [loader.rules for loader in self._hosts.values() if loader.rules]
+        text = digest(self._entries, self._folder, links_to_scoped=bool(forms))
+        # A host that fell back on another file stops doing so once this one exists.
+        hidden = {name for loader in LOADERS.values() for name in loader.fallback if (self._root / name).is_file()}
+        yield AGENTS, text, "".join(f"Read `{name}` too.\n" for name in sorted(hidden - {AGENTS}))
+        for host, loader in self._hosts.items():
+            if name := self._bridge(host, loader):
+                yield name, _IMPORTS[name.count("/")] if loader.import_depth else text, ""
+        for form in forms:
+            for globs in dict.fromkeys(entry.globs for entry in self._entries if entry.globs):
+                rules = [entry for entry in self._entries if entry.globs == globs]
+                # Not every host can spare files, so then the text says it.
+                body = joined([rule.scoped if any(glob[0] == "!" for glob in globs) else rule.full for rule in rules])
+                yield f"{form.folder}/{_OURS}{derived_id(*globs)}{form.ending}", body, _header(form, globs)
+            for file in sorted((self._root / form.folder).glob(f"{_OURS}*{form.ending}")):
+                yield f"{form.folder}/{file.name}", "", ""
+
+    def _bridge(self, host: str, loader: Loader) -> str | None:
+        """The file that must lead this host to the block, if it would not get there by itself."""
+        names = self._names(loader)
+        there = [name for name in names if os.path.lexists(self._root / name)]
+        if marked := [name for name in there if block_in(self._read(name).text, name)]:
+            return marked[0]
+        if AGENTS in names + loader.top_names:
+            return there[0] if there and loader.first_only else None
+        if not there:
+            return None if AGENTS in loader.fallback and host not in self._named else names[0]
+        reached = with_imports(loader, [self._root / name for name in there], self._root)
+        return None if any(file == self._root / self._real(AGENTS) for file, _ in reached) else there[0]
+
+    def _names(self, loader: Loader) -> tuple[str, ...]:
+        """Gemini CLI's can be set in the project."""
+        settings = self._read(loader.settings[0]).text if "fileName" in loader.switches else ""
+        found = re.search(r'"(?:contextF|f)ileName"\s*:\s*(\[[^\]]*\]|"[^"]*")', settings)
+        return (found and tuple(re.findall(r'"([^"/]+)"', found[1]))) or loader.names
+
+    def _real(self, name: str) -> str:
+        real = Path(os.path.realpath(self._root / name))
+        if not real.is_relative_to(self._root) or ".git" in real.relative_to(self._root).parts:
+            raise InputError(f"{name} is a link that leads out of the project's files. Make it a file of its own.")
+        return real.relative_to(self._root).as_posix()
+
+    def _read(self, name: str) -> TextFile:
+        try:
+            return TextFile.decode(files.read_bytes(self._root, self._real(name)) or b"")
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+
+    def _edit(self, path: str, new: str, above: str) -> Edit | None:
+        saved = self._read(path)
+        found = block_in(saved.text, path)
+        old = found["body"] if found else ""
+        limit = min(
+            (one.max_bytes for one in LOADERS.values() if one.max_bytes and path in map(self._real, one.names)),
+            default=None,
+        )
+        block = f"{BEGIN}\n\n{new}\n\n{END}" if new else f"{BEGIN}\n{END}"
+        if not new and Path(path).name.startswith(_OURS):
+            if not found:
+                return None
+            if not frontmatter.split(without_block(saved.text)).body.strip():
+                return Edit(path, 1, old, "", None)
+        if found and statements(old) == statements(new) and not _CONFLICT.search(old.replace(new, "")):
+            text = saved.text
+        elif found:
+            text = saved.text[: found.start()] + block + saved.text[found.end() :]
+        elif limit and len(saved.data) > limit:
+            text = f"{block}\n\n{saved.text}"
+        else:
+            text = saved.text or above
+            text += ("" if not text else "\n" if text.endswith("\n") else "\n\n") + f"{block}\n"
+        data = saved.data if text == saved.text else saved.encode(text)
+        if limit:
+            _require_room(path, text, limit)
+        line = text.count("\n", 0, text.find(BEGIN)) + 1
+        return None if text == saved.text else Edit(path, line, old, new, data)
+
+    def by_hand(self) -> Iterator[tuple[str, str]]:
+        """What the edits would take out, and no version of the team's memory has ever said. Each has its file."""
+        for edit in self.edits:
+            kept = statements(edit.new)
+            for key, text in statements(edit.old).items():
+                if key not in kept and key not in self._published() and key not in self._ever_said:
+                    yield edit.path, text
+
+    @cached_property
+    def _ever_said(self) -> set[str]:
+        """With no checksum in the block, two branches that each add to it can merge."""
+        folder = self._reader.indexes.folder(WORKSPACE)
+        past = objects.every_version(self._reader.store.committer.repo, self._folder + WORKSPACE)
+        documents = [parse(path, folder.read(path)) for path in folder.scan()]
+        documents += [parse(path.removeprefix(self._folder), data) for path, data in past if path.endswith(".md")]
+        found = [entry_of(document, self._folder) for document in documents]
+        texts = [text for entry in found for text in (entry.full, entry.link, entry.scoped, entry.scoped_link)]
+        return {key for text in (*texts, *own_words(self._folder), *_IMPORTS) for key in statements(text)}
+
+    def _published(self) -> list[str]:
+        """What this clone has written, which may never have been committed."""
+        return text_of(files.read_bytes(self._reader.store.state, "published")).split()
+
+    def write(self, force: bool = False) -> None:
+        for path, text in () if force else self.by_hand():
+            raise ConflictError(
+                f"The block in {path} was edited by hand, so nothing is changed. Move the edit out of the block or "
+                f"into the vault, or drop it with --force: {text[:300]}"
+            )
+        keys = {key for edit in self.edits for key in statements(edit.new)}.union(self._published())
+        with files.storage_errors("publish"):
+            files.replace(self._reader.store.state / "published", "\n".join(keys).encode())
+            for edit in self.edits:
+                if edit.data is None:
+                    files.remove(self._root / edit.path)
+                else:
+                    files.replace(self._root / edit.path, edit.data)
+
+    def unreached(self) -> list[str]:
+        """The hosts that this machine has, and that would load none of it."""
+        others = {name: loader for name, loader in LOADERS.items() if name not in self._hosts}
+        return [
+            name
+            for name, loader in others.items()
+            if loader.home.at().is_dir() and self._bridge(name, loader) not in (None, AGENTS)
+        ]
+
+
+def has_block(root: Path) -> bool:
+    """Whether the team publishes. It stops by taking the block out."""
+    file = root / AGENTS
+    return file.is_file() and bool(block_in(text_of(file.read_bytes()), AGENTS))
+
+
+def statements(block: str) -> dict[str, str]:
+    """Its paragraphs, items and headings, each by a key that no formatter and no merge changes."""
+    texts = (" ".join(token.content.split()) for token in block_parser().parse(_CONFLICT.sub("", block)))
+    return {derived_id(re.sub(r"[\\\s]|-(?=--)", "", text).replace("*", "_")): text for text in texts if text}
+
+
+def _require_room(path: str, text: str, limit: int) -> None:
+    """A host stops reading there without a word. Text that it cut off before is not our doing."""
+    ends = len(text[: text.rfind(END)].encode())
+    if ends > limit or len(without_block(text).encode()) <= limit < len(text.encode()):
+        raise ConflictError(
+            f"Codex reads only the first {limit // 1024} KiB of {path}, and would miss part of it. Shorten the file, "
+            "pin fewer rules, or move the block up."
+        )
+
+
+def _header(form: Rules, globs: Sequence[str]) -> str:
+    """Our patterns are git's, where a bare name matches in any folder. A host's start at the top."""
+    spelt = (one for glob in globs if glob[0] != "!" for one in islice(spelt_out(glob.removeprefix("./")), 100))
+    rooted = (one.lstrip("/") if "/" in one.rstrip("/") or one == "**" else f"**/{one}" for one in spelt)
+    paths = [f"{one}**" if one.endswith("/") else one for one in rooted] or ["**"]
+    if not form.joined:
+        value = "".join(f"\n  - {json.dumps(one, ensure_ascii=False)}" for one in paths)
+    elif form.ending == ".mdc":  # Cursor takes quotes for part of the pattern
+        value = f" {','.join(' '.join(one.split()) for one in paths)}\nalwaysApply: false"
+    else:
+        value = f" {json.dumps(','.join(paths), ensure_ascii=False)}"
+    return f"---\n{form.key}:{value}\n---\n"

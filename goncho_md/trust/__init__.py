@@ -1,1 +1,0 @@
-"""Conflicts, review and the other guards on what is believed."""

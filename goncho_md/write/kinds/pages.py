@@ -1,0 +1,46 @@
+"""Whole files that the product keeps under an id: anchors, summaries, handoffs, cards, actions and images."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.journal import Change
+from goncho_md.write.saved import Saved
+from goncho_md.write.writer import Writer
+
+
+def put_page(
+    writer: Writer,
+    kind: str,
+    identity: str,
+    *,
+    name: str,
+    keys: Mapping[str, Any],
+    body: str,
+    root: Path | None = None,
+    scope: str | None = None,
+) -> Saved:
+    """Create the page, or change the keys and body of the one with this id. If nothing differs, it is a "duplicate"."""
+    reader = writer.reader
+    keys = {key: writer.text(value, key, 4000) if isinstance(value, str) else value for key, value in keys.items()}
+    body = writer.body(body, may_be_empty=True)
+    name = writer.text(name, "name")
+    with writer.open():
+        if root:
+            keys["project"] = reader.projects.name(root)
+        try:
+            target = writer.own(identity, scope or "profile", kind)
+            change = target.edit({key: value for key, value in keys.items() if key != "created"}, body)
+        except PermissionDeniedError:
+            raise ConflictError(f"The {kind} {identity} is shared by all peers. Use another id.") from None
+        except NotFoundError:
+            created = None if "date" in keys else dates.stamp(dates.now())
+            header = {"id": identity, "created": created, "author": writer.author(), "peer": reader.peer, **keys}
+            path = writer.new_path(reader.writable(scope), kind, name, identity)
+            change = Change(path, None, frontmatter.compose(header, body).encode())
+        project = reader.projects.registration(root) if change.before != change.after else []
+        return writer.save(kind, f"Write the {kind} {name}", [change, *project], adds=True)

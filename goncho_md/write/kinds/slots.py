@@ -1,0 +1,152 @@
+"""Slots: named values with revisions."""
+
+from __future__ import annotations
+
+import builtins
+from dataclasses import replace
+from typing import Any, Literal, Unpack
+
+from goncho_md.errors import ConflictError, NotFoundError
+from goncho_md.index.visible import Match
+from goncho_md.model import WITHHELD, Record, Slot
+from goncho_md.text.text import one_line
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.journal import Change
+from goncho_md.vault.names import encode_name, new_id
+from goncho_md.write.kinds.retiring import REVIVED, retirement
+from goncho_md.write.target import Target
+from goncho_md.write.writer import Writer
+
+_REVIVED = REVIVED | dict.fromkeys(("superseded_by", "valid_until", "expires"))
+
+
+class Slots:
+    """A peer's own slot hides a shared one of the same name, and a peer's writes go to its own.
+
+    `if_hash` makes a write conditional on the slot's `hash` being as the caller last saw it.
+    """
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._reader = writer.reader
+
+    def get(self, name: str, *, scope: str | None = None) -> Slot:
+        """The slot of this name. Raises `NotFoundError` if there is none."""
+        found = self._visible(scope, name=self._writer.label(name, "slot name"))
+        if not found:
+            raise _no_slot(name)
+        return found[0]
+
+    def list(self, *, scope: str | None = None) -> builtins.list[Slot]:
+        """Every slot that this handle can see."""
+        return self._visible(scope)
+
+    def set(
+        self, name: str, value: str, *, pinned: bool | None = None, if_hash: str | None = None, scope: str | None = None
+    ) -> Slot:
+        """Create the slot, or replace its value."""
+        return self._write("set", name, value, pinned=pinned, if_hash=if_hash, scope=scope)
+
+    def create(self, name: str, value: str, *, pinned: bool | None = None, scope: str | None = None) -> Slot:
+        """Like `set`, but only if the slot does not exist."""
+        return self._write("create", name, value, pinned=pinned, scope=scope)
+
+    def replace(self, name: str, value: str, *, if_hash: str | None = None, scope: str | None = None) -> Slot:
+        """Like `set`, but only if the slot exists."""
+        return self._write("replace", name, value, if_hash=if_hash, scope=scope)
+
+    def append(self, name: str, text: str, *, if_hash: str | None = None, scope: str | None = None) -> Slot:
+        """Add a line, creating the slot if need be."""
+        return self._write("append", name, text, if_hash=if_hash, scope=scope)
+
+    def delete(self, name: str, *, if_hash: str | None = None, scope: str | None = None) -> Slot:
+        """Leave a tombstone. Setting the slot again continues its revisions."""
+        return self._write("delete", name, "", if_hash=if_hash, scope=scope)
+
+    def _visible(self, scope: str | None, **match: Unpack[Match]) -> builtins.list[Slot]:
+        match["shared_or"] = self._reader.peer
+        slots: dict[str, Slot] = {}
+        for visible in self._reader.visible(scope):
+            for record in sorted(visible.only("slot").records(**match), key=lambda record: record.peer is None):
+                slots.setdefault(record.name or "", _slot(record))
+        return [slots[name] for name in sorted(slots)]
+
+    def _write(
+        self,
+        action: Literal["set", "create", "replace", "append", "delete"],
+        name: str,
+        value: str,
+        *,
+        pinned: bool | None = None,
+        if_hash: str | None = None,
+        scope: str | None,
+    ) -> Slot:
+        writer = Writer(self._reader.on(scope))
+        peer = self._reader.peer
+        name = writer.label(name, "slot name")
+        text = writer.value(name, writer.body(value, "value", may_be_empty=action != "append"))
+        space = self._reader.writable(scope)
+        with writer.open() as transaction:
+            path, own = slot_file(writer, space, name, peer)
+            live = _live(own)
+            shared = slot_file(writer, space, name, None)[1] if peer and not live and action != "delete" else None
+            seen = live or _live(shared)
+            if action == "create" and live:
+                raise ConflictError(f"The slot {one_line(name)!r} exists already. Use set to replace its value.")
+            if seen is None and action in ("replace", "delete"):
+                raise _no_slot(name)
+            if if_hash is not None and seen is None:
+                raise ConflictError(f"The slot {one_line(name)!r} is gone. Read it again and retry.")
+            if seen:
+                seen.expect(if_hash)
+            if seen and action in ("append", "delete"):
+                text = "\n".join(filter(None, [seen.body, text]))
+            keys: dict[str, Any] = {"updated": dates.stamp(dates.now()), "author": writer.author()}
+            if pinned is not None:
+                keys["pinned"] = pinned
+            if own is None:
+                keys = {"id": new_id(), "peer": peer, "pinned": bool(seen and seen.record.pinned)} | keys
+                change = Change(path, None, frontmatter.compose(keys, text).encode())
+            else:
+                keys |= own.stamped()[1] | {"revision": own.record.revision + 1}
+                if action == "delete":
+                    keys |= retirement(writer, "forgotten")
+                elif not live:
+                    keys |= _REVIVED
+                change = own.edit(keys, text)
+            verb = {"append": "Append to"}.get(action, action.capitalize())
+            saved = writer.save(f"slot-{action}", f"{verb} the slot {name}", [change])
+        slot = replace(_slot(saved.record), status=saved.status(), committed=transaction.committed)
+        return replace(slot, value=WITHHELD) if slot.status == "quarantined" and not writer.rights.is_person else slot
+
+
+def slot_file(writer: Writer, space: str, name: str, peer: str | None) -> tuple[str, Target | None]:
+    """Where a slot is, under whatever file name a person gave it, or else where it would go."""
+    known = writer.reader.within(space).only("slot").regardless().records(name=name, peer=peer)
+    folder = f"{space}/slots/{encode_name(peer, 'peer')}" if peer else f"{space}/slots"
+    path = known[0].path if known else f"{folder}/{encode_name(name, 'slot name')}.md"
+    target = writer.target(path)
+    if target and not known and not _is_named(writer, target, peer):
+        raise ConflictError(f"{path} is another slot's file. Choose another name, or move that file.")
+    return path, target
+
+
+def _live(target: Target | None) -> Target | None:
+    if target is None or target.record.status != "active":
+        return None
+    return None if target.record.valid_until and target.record.valid_until <= dates.now() else target
+
+
+def _is_named(writer: Writer, target: Target, peer: str | None) -> bool:
+    """Where the disk ignores case, a path can open a file that a person named differently."""
+    file = writer.store.vault / target.record.path
+    return target.record.peer == peer and any(entry.name == file.name for entry in file.parent.iterdir())
+
+
+def _slot(record: Record) -> Slot:
+    same = {name: getattr(record, name) for name in ("revision", "hash", "id", "path", "status", "pinned", "peer")}
+    return Slot(record.name or "", record.text if record.status == "active" else "", **same)
+
+
+def _no_slot(name: str) -> NotFoundError:
+    return NotFoundError(f"No slot {one_line(name)!r} here. `slot list` shows the names.")

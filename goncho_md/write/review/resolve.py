@@ -1,0 +1,215 @@
+"""What each resolution does. The effect and the record of who decided, and why, are one commit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.git import log
+from goncho_md.git.objects import file_at
+from goncho_md.model import Record, ReviewItem
+from goncho_md.vault import dates
+from goncho_md.vault.journal import Change
+from goncho_md.vault.kinds import EXCEPT_IN, KINDS
+from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.vault.lines import ClashError
+from goncho_md.vault.masking import HARMLESS, mask
+from goncho_md.vault.merge import merge
+from goncho_md.vault.reviews import APPROVALS, conflict_file, enclosed, review_file
+from goncho_md.vault.textfile import TextFile, content_hash
+from goncho_md.write.kinds.messages import forget_turn
+from goncho_md.write.kinds.retiring import retire_lines, retirement, supersede
+from goncho_md.write.review.decisions import decision_keys
+from goncho_md.write.review.repair import superseding
+from goncho_md.write.target import Target
+from goncho_md.write.writer import Writer
+
+
+def resolve(writer: Writer, item: ReviewItem, resolution: str, reason: str | None, scope: str | None) -> ReviewItem:
+    reader = writer.reader
+    if not reader.rights.is_person:
+        if item.kind == "quarantined" or (resolution in APPROVALS and item.kind in ("proposal", "stale")):
+            raise PermissionDeniedError(
+                f"Only a person can decide this {item.kind} item. Ask one to run `goncho-md review`."
+            )
+        writer.require_open_policy()
+    decision = decision_keys(writer, resolution, reason)
+    target = writer.target(item.path) if space_of(item.path) else None
+    decided = replace(item, resolution=resolution, resolved_by=decision["resolved_by"])
+    if item.kind == "secret":
+        _secret(writer, writer.own(item.path, scope), decided, decision)
+        return decided
+    if item.kind == "conflict":
+        effects = _conflict(writer, item, resolution)
+        record = _conflict_decided(writer, item, decision)
+    elif target and target.record.kind == "review":
+        question = writer.own(item.id, scope, "review")
+        effects = _enclosed(writer, item, question, resolution)
+        record = question.edit(decision)
+    else:
+        if target and item.kind != "quarantined":
+            writer.own(item.path, scope)  # one peer may not retire what all share
+        effects = _derived(writer, item, target, resolution, reason)
+        record = decision_file(writer, item, target and target.record.peer, decision)
+    summary = f"Resolve the {item.kind} item {item.id}: {resolution}"
+    writer.save(
+        "resolve", summary, [record, *effects], ids=[key for key in (item.id, item.subject, item.related) if key]
+    )
+    return decided
+
+
+def _secret(writer: Writer, target: Target, item: ReviewItem, decision: Mapping[str, Any]) -> None:
+    """The effect is an edit of the file itself: the finding is marked harmless, or it is masked."""
+    secrets = target.document.secrets
+    if item.resolution in APPROVALS:
+        change = target.edit({HARMLESS: [*target.document.harmless, item.content]})
+    else:
+        file = TextFile.decode(target.data)
+        text = mask(file.text, [secret for secret in secrets if secret.fingerprint == item.content])
+        change = Change(item.path, target.data, file.encode(text))
+    changes = [decision_file(writer, replace(item, content=None), target.record.peer, decision)]
+    if any(secret.fingerprint != item.content for secret in secrets):
+        writer.save_uncommitted(change)
+    else:
+        changes.insert(0, change)
+    summary = f"Resolve the secret item {item.id}: {item.resolution}"
+    writer.save("resolve", summary, changes, ids=[item.id, item.subject])
+
+
+def decision_file(writer: Writer, item: ReviewItem, peer: str | None, decision: Mapping[str, Any]) -> Change:
+    """The record of a decision on an item that had no file of its own."""
+    space = space_of(item.path) or writer.rights.space
+    body = f"About {item.path}, line {item.line}."
+    record = review_file(space, item.id, item.kind, item.subject, body, content=item.content, peer=peer, **decision)
+    return record._replace(before=writer.store.read(record.path))
+
+
+def _conflict_decided(writer: Writer, item: ReviewItem, decision: Mapping[str, Any]) -> Change:
+    """A conflict that no write has met has no file yet."""
+    with suppress(NotFoundError):
+        return writer.own(item.id, "all", "review").edit(decision)
+    sides = [writer.reader.get(key, "all") for key in (item.subject, item.related or "")]
+    is_shared = all(space_of(side.path) == WORKSPACE and writer.target(side.path) for side in sides)
+    space = WORKSPACE if is_shared else writer.rights.space
+    peer = sides[0].peer or sides[1].peer
+    keys = {"reason": item.reason, "peer": peer or writer.rights.peer, **decision}
+    return conflict_file(space, item.id, item.subject, item.related or "", **keys)
+
+
+def only_in(winner: Record, loser: Record) -> str | None:
+    """The one project in which a claim for all projects has lost."""
+    return winner.project if loser.project is None else None
+
+
+def _conflict(writer: Writer, item: ReviewItem, resolution: str) -> list[Change]:
+    if resolution == "verified":
+        return []
+    winner, loser = (
+        (item.related or "", item.subject) if resolution == "rejected" else (item.subject, item.related or "")
+    )
+    holder = writer.holding(loser, "all")
+    target = holder.own(loser, "all")
+    won = writer.reader.get(winner, "all")
+    is_confined = writer.holding(winner, "all").find(winner, "all").document.confined and not target.document.confined
+    if is_confined or won.peer not in (None, target.record.peer):
+        return []  # what is true of one peer or session takes nothing from the others
+    if project := only_in(won, target.record):
+        others = filter(None, target.record.fields.get(EXCEPT_IN, "").split(","))
+        changes = [target.edit({EXCEPT_IN: list(dict.fromkeys([*others, project]))})]
+    elif resolution == "rejected":
+        changes = [target.edit(retirement(holder, "rejected"))]
+    elif holder.store is writer.holding(item.subject, "all").store:
+        changes = superseding(holder, target, holder.own(item.subject, "all"))
+    else:
+        changes = supersede(holder, [target], item.subject, since=None)[1]
+    if holder is writer:
+        return changes
+    holder.save("resolve", f"Retire {loser}, which another claim contradicts", changes)
+    return []
+
+
+def _enclosed(writer: Writer, item: ReviewItem, question: Target, resolution: str) -> list[Change]:
+    """A clash or a proposed change holds a whole file, as it would be with the other side's lines or the change."""
+    if enclosed(question.record.text) is None or resolution not in (
+        APPROVALS if item.kind == "proposal" else ("accepted", "superseded")
+    ):
+        return []
+    change = enclosed_change(writer, item, question)
+    if change.before is not None:
+        writer.require_shown(item.subject, content_hash(change.before))
+    return [change]
+
+
+def enclosed_change(writer: Writer, item: ReviewItem, question: Target) -> Change:
+    """What taking the enclosed version would do to the file as it is now."""
+    text = enclosed(question.record.text) or ""
+    # The item is a file that anyone could have pushed, so it may point only at a memory beside it.
+    space = space_of(question.record.path)
+    if (
+        space_of(item.subject) != space
+        or "\\" in item.subject
+        or (item.kind == "proposal" and item.subject.startswith(f"{space}/review/"))
+        or not writer.reader.indexes.folder(space or "").holds(item.subject)
+    ):
+        raise PermissionDeniedError(
+            f"{question.record.path} is about a file outside this profile. Edit that file by hand."
+        )
+    current = writer.target(item.subject)
+    if item.kind == "proposal" and (current.record.hash if current else None) != question.record.fields.get("base"):
+        raise ConflictError(f"{item.subject} has changed since this was proposed. Reject it, or edit the file by hand.")
+    if current is None and item.kind == "clash":
+        raise ConflictError(f"{item.subject} was moved or removed since. Reject this, and edit the note by hand.")
+    if current is None:
+        return Change(item.subject, None, text.encode())
+    data: bytes | None = TextFile.decode(current.data).encode(text)
+    if item.kind == "clash":
+        try:
+            data = merge(_as_kept(writer, question, item.subject) or current.data, current.data, data)
+        except ClashError:
+            raise ConflictError(
+                f"The disputed lines of {item.subject} have changed since. Keep the file as it is, or edit it by hand."
+            ) from None
+    return Change(item.subject, current.data, data)
+
+
+def _as_kept(writer: Writer, question: Target, path: str) -> bytes | None:
+    """The file as the clash left it. It differs from the other version in the disputed lines alone."""
+    if writer.store.repo is None:
+        return None
+    committer = writer.store.committer
+    commits = log.ids(committer.repo, paths=[committer.prefix + question.record.path])
+    return file_at(committer.repo, commits[-1], committer.prefix + path) if commits else None
+
+
+def _derived(
+    writer: Writer, item: ReviewItem, target: Target | None, resolution: str, reason: str | None
+) -> list[Change]:
+    if resolution in APPROVALS:
+        if target and item.kind == "proposal":
+            target.expect(item.content)
+            return [*_replaced_by(writer, target.record), target.edit({"status": None})]
+        released = target and item.kind == "quarantined" and target.record.status == "active"
+        return _replaced_by(writer, target.record) if target and released else []
+    if target and target.record.kind == "transcript" and item.subject != target.record.id:
+        return [forget_turn(target, item.subject)]
+    if target and target.record.readable and KINDS[target.record.kind].body == "whole":
+        ended = {"valid_until": dates.stamp(dates.now())} if resolution == "superseded" else {}
+        return [target.edit(target.stamped()[1] | retirement(writer, resolution, reason) | ended)]
+    if item.kind != "stale":
+        return []  # a quarantined passage of a note simply stays held
+    if target and target.record.readable and item.subject == target.record.id:
+        return [retire_lines(writer, target, item.lines, f"{resolution} as stale")]
+    raise ConflictError(f"{item.path} cannot be changed for you. Correct or remove line {item.line} in your editor.")
+
+
+def _replaced_by(writer: Writer, record: Record) -> list[Change]:
+    """A claim that waited for a person supersedes the older ones only now."""
+    scope = "workspace" if record.path.startswith("workspace/") else "profile"
+    replaced = []
+    for key in record.supersedes if record.kind == "claim" else ():
+        with suppress(NotFoundError):
+            replaced.append(writer.own(key, scope))
+    return supersede(writer, replaced, record.id, since=record.valid_from)[1]

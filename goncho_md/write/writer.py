@@ -1,0 +1,279 @@
+"""The writer: the only way in.
+
+Callers clean their fields with `text`, `label` and `body`, as they need the clean text to look things up. The guarantee
+is in `save`: it parses the final bytes with the index's parser, masks what is secret in them, and takes the status from
+that parse, whatever the caller did or forgot.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from goncho_md import files
+from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError, StorageError
+from goncho_md.read.reader import Reader
+from goncho_md.text.secrets import find_secrets, redact
+from goncho_md.text.steering import steering
+from goncho_md.text.text import MAX_TEXT, one_line, storable
+from goncho_md.vault import dates
+from goncho_md.vault.document import Document, parse
+from goncho_md.vault.journal import Change
+from goncho_md.vault.kinds import KINDS, kind_at
+from goncho_md.vault.layout import space_of
+from goncho_md.vault.masking import HARMLESS, masked, secrets_in
+from goncho_md.vault.names import decode_name, derived_id, new_id, slug
+from goncho_md.vault.reviews import enclose, review_file
+from goncho_md.vault.store import Transaction
+from goncho_md.vault.textfile import TextFile, content_hash, text_of
+from goncho_md.write.saved import Saved
+from goncho_md.write.shown import turn_mark
+from goncho_md.write.target import Target
+
+FOLDER_SIZE = 1000
+MAX_LABEL = 200
+_STAMPS = re.compile(r"(?m)^(?:created|updated|retired): .*")
+
+
+class Writer:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.rights = reader.rights
+        self.store = reader.store
+
+    def require_present(self) -> None:
+        if self.rights.read_only:
+            raise PermissionDeniedError("This handle shows the past, which cannot be changed. Use the original.")
+
+    def require_open_policy(self) -> None:
+        if self.proposing:
+            raise PermissionDeniedError("This profile's policy is `propose`, so only a person can do that.")
+
+    def require_shown(self, what: str, *marks: str) -> None:
+        """One of the marks is enough."""
+        if self.rights.shown is not None and self.rights.shown.marks.isdisjoint(marks):
+            raise ConflictError(f"{what} has changed since it was shown, so nothing was done. Look at it again.")
+
+    @property
+    def proposing(self) -> bool:
+        return self.store.settings.policy == "propose" and not self.rights.is_person
+
+    @contextmanager
+    def open(self, batch: bool = False) -> Iterator[Transaction]:
+        self.reader.require_peer()
+        self.require_present()
+        if self.store.settings.policy == "read-only" and not self.rights.is_person:
+            raise PermissionDeniedError(
+                "This profile's policy is `read-only` for agents. A person can change that in goncho.toml."
+            )
+        with self.store.transaction(batch) as transaction:
+            yield transaction
+
+    def author(self) -> str:
+        return str(self.store.named(self.rights.actor))
+
+    def text(self, text: object, what: str = "text", limit: int = MAX_TEXT, *, into: Target | None = None) -> str:
+        """What a person has marked as harmless in the file that it goes `into` is not masked."""
+        harmless = into.document.harmless if into else ()
+        return redact(storable(text, what, limit), lambda found: derived_id(found) in harmless)
+
+    def label(self, text: object, what: str) -> str:
+        clean = self.text(text, what, MAX_LABEL)
+        if not clean.strip():
+            raise InputError(f"The {what} is empty. Give one, or leave it out.")
+        return clean
+
+    def labels(self, texts: Sequence[str] | str, what: str) -> list[str]:
+        listed = [texts] if isinstance(texts, str) else texts
+        return list(dict.fromkeys(self.label(text, what).strip() for text in listed))
+
+    def body(self, text: object, what: str = "text", may_be_empty: bool = False, into: Target | None = None) -> str:
+        clean = re.sub(r"\A\s*\n", "", self.text(text, what, into=into)).rstrip()
+        if not clean and not may_be_empty:
+            raise InputError(f"The {what} is empty. Say what should be remembered.")
+        return clean
+
+    def value(self, name: str, text: str) -> str:
+        """A value that is stored apart from its name. It may be a secret only because of that name."""
+        lead = f"{name}: "
+        together = redact(lead + text)
+        return together.removeprefix(lead) if together.startswith(lead) else redact(text)
+
+    def target(self, path: str) -> Target | None:
+        self._require_merged(path)
+        data = self.store.read(path)
+        return None if data is None else Target(data, parse(path, data))
+
+    def _require_merged(self, path: str) -> None:
+        """Such a file is read as it was before the branch, so a change would act on text that was never shown."""
+        if path in self.reader.indexes.unmerged():
+            raise ConflictError(
+                f"Somebody's unmerged branch has changed {path}. Check out another branch, or read this one and run "
+                "`goncho-md trust --branch`."
+            )
+
+    def find(self, key: str, scope: str | None, *kinds: str) -> Target:
+        path = self.reader.locate(key, scope, *kinds)
+        if space_of(path) is None:
+            raise PermissionDeniedError(f"{path} is in a mounted folder, which is read-only. Edit it there.")
+        if target := self.target(path):
+            return target
+        raise ConflictError(f"{path} was removed just now. Look for it again.")
+
+    def holding(self, key: str, scope: str | None) -> Writer:
+        """This writer, or the team's if the memory is in that vault."""
+        team = self.reader.on("workspace")
+        try:
+            self.reader.locate(key, scope)
+        except NotFoundError:
+            if team is self.reader or scope == "profile":
+                raise
+            return Writer(team)
+        return self
+
+    def own(self, key: str, scope: str | None, *kinds: str) -> Target:
+        """A memory to change. What all peers share is not one peer's to change."""
+        target = self.find(key, scope, *kinds)
+        if self.rights.peer is not None and target.record.peer is None:
+            raise PermissionDeniedError(f"{target.record.path} is shared by all peers. Change it without a peer.")
+        if key not in (target.record.id, target.record.path) and target.record.kind != "transcript":
+            raise InputError(f"{one_line(key)} is one part of {target.record.path}. Edit the file by hand.")
+        if target.record.kind != "review":  # a question is shown as its item
+            turns = (turn_mark(key, part.text) for part in target.document.parts if part.id == key)
+            self.require_shown(target.record.path, target.record.hash, *turns)
+        return target
+
+    def new_path(self, space: str, kind: str, name: str, identity: str) -> str:
+        return self.new_paths(space, kind, {identity: name})[0]
+
+    def new_paths(self, space: str, kind: str, names: Mapping[str, str]) -> list[str]:
+        """In this month's folder, or a subfolder of it once it is full: git rewrites a folder's list on each commit."""
+        month = f"{space}/{KINDS[kind].place}/{dates.now():%Y-%m}"
+        is_full = self.reader.indexes.index(space).holds_over(FOLDER_SIZE - len(names), month)
+        starts = [f"{month}/{identity[-1]}" if is_full else month for identity in names]
+        # A filter may encrypt a file's content, and none covers its name.
+        is_filtered = self.store.repo and self.store.committer.filters(f"{start}/{kind}.md" for start in starts).drivers
+        stems = ("" if is_filtered or steering(name) else slug(name) for name in names.values())
+        return [f"{start}/{stem or kind}-{key}.md" for start, stem, key in zip(starts, stems, names, strict=True)]
+
+    def held(self, document: Document) -> set[str | None]:
+        """The ids of the parts that are quarantined. A passage has none."""
+        index = self.reader.indexes.index(space_of(document.record.path) or self.rights.space)
+        released = index.approves([part.held for part in document.parts if part.held])
+        return {part.id for part in document.parts if part.held and part.held not in released}
+
+    def save(
+        self,
+        operation: str,
+        summary: str,
+        changes: Sequence[Change],
+        *,
+        ids: Sequence[str] | None = None,
+        adds: bool = False,
+        asks: bool = False,
+        restores: bool = False,
+        parsed: Sequence[Document] = (),
+    ) -> Saved:
+        """Make the changes, all or none. The first is the memory that the write is about.
+
+        A write that only `adds` waits for no approval if its kind does not, or if its file says `status: proposed`.
+        Nor does one that only `asks` a person something. One that `restores` brings back bytes that git has, which
+        stay as they are. `parsed` spares parsing again what the caller has, and counts only for the very same bytes.
+        """
+        with self.open() as transaction:
+            for change in changes:
+                self._require_merged(change.path)
+            known = {document.record.path: document for document in parsed}
+            screened = [self._screened(change, restores, known.get(change.path)) for change in changes]
+            subject = screened[0][1]
+            documents = [document for change, document in screened if change.before != change.after]
+            changes = [change for change, _ in screened if change.before != change.after]
+            is_exempt = adds and (not kind_at(subject.record.path).waits or subject.record.status == "proposed")
+            waits = bool(changes) and self.proposing and not (is_exempt or asks)
+            saved = Saved(
+                transaction, screened, {document.record.path: self.held(document) for _, document in screened}, waits
+            )
+            if steering(summary) or None in saved.held[subject.record.path]:
+                summary = f"Write quarantined text ({operation})"
+            if waits:
+                changes = [proposal for change in changes if (proposal := self._proposal(change, summary))]
+            if changes:
+                listed = [subject.record.id] if ids is None else [redact(key) for key in ids]
+                self.store.write(
+                    changes, actor=self.rights.actor, operation=operation, summary=redact(summary), ids=listed
+                )
+                self._index(changes, documents)
+                if shown := self.rights.shown:  # the next of many decisions may be about the same file
+                    versions = [(content_hash(old), content_hash(new)) for _, old, new in changes if old and new]
+                    shown.marks |= {new for old, new in versions if old in shown.marks}
+        return saved
+
+    def save_uncommitted(self, change: Change) -> None:
+        """A person's edit of a file that git must not have yet. It is committed later, as one by hand."""
+        with self.open(), files.storage_errors(f"write {change.path}"):
+            files.replace(self.store.vault / change.path, change.after or b"")
+
+    def _screened(self, change: Change, restores: bool, parsed: Document | None) -> tuple[Change, Document]:
+        path, before, after = change
+        names = decode_name(path) if before is None else "", self.rights.peer or "", self.rights.actor.name
+        if find_secrets("\n".join(names)) and not restores:
+            raise InputError("The name of a file, peer, profile or actor looks like a secret. Choose another.")
+        space = space_of(path)
+        if space and before is None and not restores and self.reader.indexes.index(space).folder.ignores(path):
+            raise InputError(f"{path} matches `ignore` in goncho.toml, so it would never be read. Use another name.")
+        document = parsed if parsed and parsed.record.hash == content_hash(after or b"") else parse(path, after or b"")
+        old = parse(path, before or b"") if document.harmless else document
+        if not self.rights.is_person and not set(document.harmless) <= set(old.harmless):
+            raise PermissionDeniedError(f"Only a person can add `{HARMLESS}` to {path}. Ask one to.")
+        if not (after and document.secrets):
+            return change, document
+        known = secrets_in(text_of(before))
+        if known and self.store.mode == "auto":
+            typed = {secret.fingerprint for secret in known}
+            for secret in self.store.committer.new_secrets(path, after):
+                if secret.fingerprint in typed:
+                    raise InputError(
+                        f"{path}:{secret.line} holds what looks like a secret, which this write would commit. "
+                        "Remove it in your editor first, or decide in `review`."
+                    )
+        if restores:
+            return change, document
+        saved = TextFile.decode(after)
+        after = saved.encode(masked(saved.text, spared=known))
+        clean = parse(path, after)
+        if document.record.readable and not clean.record.readable:
+            raise InputError(f"A key of {path} holds what looks like a secret, and cannot be masked. Leave it out.")
+        return Change(path, before, after), clean
+
+    def _proposal(self, change: Change, summary: str) -> Change | None:
+        """The change, held in a review item instead of being made. None if it waits there already."""
+        space = space_of(change.path)
+        if space is None or change.after is None:
+            return change
+        text = TextFile.decode(change.after).text
+        base = change.before and content_hash(change.before)
+        identity = derived_id("proposal", change.path, _STAMPS.sub("", text), base or "")
+        asked = self.reader.within(space).only("review").regardless().records(id=identity)
+        if asked and not asked[0].fields.get("resolution"):
+            return None
+        return review_file(
+            space,
+            new_id() if asked else identity,
+            "proposal",
+            change.path,
+            enclose("An agent proposes this as the file's new content.", text),
+            peer=self.rights.peer,
+            reason=one_line(redact(f"{self.author()}: {summary}"), 200),
+            base=base,
+            content=content_hash(change.after),
+        )
+
+    def _index(self, changes: Sequence[Change], documents: Sequence[Document]) -> None:
+        for space in {space for change in changes if (space := space_of(change.path))}:
+            paths = [change.path for change in changes if space_of(change.path) == space]
+            try:
+                self.reader.indexes.index(space).update(paths, parsed=documents)
+            except StorageError as error:
+                logging.getLogger(__name__).info("The write stands, and the next read indexes it: %s", error)
