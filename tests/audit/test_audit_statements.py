@@ -63,9 +63,17 @@ def test_every_statement_stands_on_its_lines(pieces):
         ("- Keep\n- Old\n- Keep too\n", "", "- Keep\n- Keep too\n"),
         ("Keep. Old. Keep too.\n", "", "Keep. Keep too.\n"),
         ("- Keep\n  - Old\n", "New\nlines", "- Keep\n  - New\n    lines\n"),
+        ("- Keep\n- Old\n", "- New", "- Keep\n- New\n"),
+        ("## Old `a.py`\nKeep.\n", "## New", "## New\nKeep.\n"),
+        ("## Old `a.py`\nKeep.\n", "", "Keep.\n"),
         ("Keep.\n\nOld <!-- why --> one.\n", "New.", "Keep.\n\nOld <!-- why --> one.\n"),
     ],
 )
 def test_new_wording_replaces_only_its_statement(text, wording, expected):
     old = next(one for one in cut(text) if "Old" in one.text)
     assert reworded(text, old, wording) == expected
+
+
+def test_new_wording_leaves_the_same_words_in_another_sentence_alone():
+    text = "Never Use pip. Use pip.\n"
+    assert reworded(text, cut(text)[1], "Use uv.") == "Never Use pip. Use uv.\n"

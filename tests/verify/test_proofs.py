@@ -250,3 +250,12 @@ def test_lines_that_change_after_their_file_was_renamed_are_shown_and_can_be_ren
     found = folder.check(proof, {"retry.py": None, "http.py": RETRY.replace("= 5", "= 6")})
     assert (found.status, found.path, found.line) == ("broken", "http.py", 1)
     assert folder.do(proofs.renew, proof)["quote"] == "LIMIT = 6"
+
+
+def test_a_twin_of_a_file_that_is_gone_is_named_as_such(folder):
+    folder.write({"a/app.ini": "port = 80\n", "b/app.ini": "port = 80\n"})
+    found = folder.check(folder.record(quote("port = 80", "a/app.ini")), {"a/app.ini": None})
+    assert (found.status, found.detail) == (
+        "broken",
+        "the quoted lines have left a/app.ini, and the like are in b/app.ini",
+    )

@@ -22,6 +22,7 @@ _LISTINGS |= {"powershell", "pwsh", "ps1", "bat", "cmd"}
 _SENTENCE_END = lazy(r"`[^`]*`|(?P<gap>(?<=[^\d\s][.!?])(?<!\.[a-z]\.)\s+(?=[A-Z*`\[А-Я])|(?<=[。！？])\s*)")
 _TABLE = lazy(r".*\|.*\n[ \t>]*\|? *:?-+:? *\|")
 _LEAD = lazy(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)*")
+_MARKS = lazy(rf"{_LEAD.pattern}(?:#+ +)?")
 _NAMES_SOMETHING = lazy(r"`|\w[/.]\w")
 
 
@@ -118,14 +119,18 @@ def reworded(text: str, statement: Statement, wording: str) -> str:
     lines = text.split("\n")
     span = slice(statement.line - 1, statement.end_line)
     old = "\n".join(lines[span])
-    found = re.search(r"[\s>]+".join(map(re.escape, statement.text.split())), old)
-    if not found:
+    places = list(re.finditer(r"[\s>]+".join(map(re.escape, statement.text.split())), old))
+    if not places:
         return text
+    # The same words may also end the sentence before it.
+    found = next((one for one in places if not re.search(r"\w[ ,]*\Z", old[: one.start()])), places[0])
     before, after = old[: found.start()], old[found.end() :]
+    mark = before.strip() if _MARKS.fullmatch(before) else ""
+    wording = wording.removeprefix(f"{mark} ")  # an agent that has read the file may send the whole line
     indent = re.sub(r"[^\t>]", " ", _lead(old))
     if wording:
         lines[span] = [before + wording.replace("\n", f"\n{indent}") + after]
     else:
         rest = (before + after.lstrip(" ")).rstrip()
-        lines[span] = [rest] if rest != _lead(f"{rest} ").rstrip() else []
+        lines[span] = [rest] if not _MARKS.fullmatch(f"{rest} ") else []
     return "\n".join(lines)

@@ -95,8 +95,10 @@ def check(proof: Proof, tree: Tree) -> Checked:
         return Checked("broken", path, 0, detail, old)
     new = _lines(path, span, tree)
     if span in _spans(proof, path, tree):
-        where = scopes.around(path, span, tree) or scopes.TOP
-        detail = f"the quoted lines have left {proof.get('within')}, and the like are in {where}"
+        left, where = proof["file"], path
+        if path == paths.shared_path(left, tree):
+            left, where = proof.get("within"), scopes.around(path, span, tree) or scopes.TOP
+        detail = f"the quoted lines have left {left}, and the like are in {where}"
         return Checked("broken", path, span[0], detail, old, new)
     return Checked("broken", path, span[0], f"the quoted lines of {path} have changed", old, new)
 
