@@ -6,6 +6,9 @@ import subprocess
 import sys
 import tomllib
 
+from hatchling.metadata.core import ProjectMetadata
+from hatchling.plugin.manager import PluginManager
+from packaging.requirements import Requirement
 from support import CHECKOUT, put
 
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -78,3 +81,17 @@ words = {one.stemmer: f"{one.stop_words} {one.small_talk}".split() for one in LA
 print(json.dumps({name: snowballstemmer.stemmer(name).stemWords(some) for name, some in words.items()}))
 """
     assert python(code, without=["Stemmer"]) == python(code)
+
+
+def test_the_built_package_asks_for_no_wheel_that_is_lacking():
+    asked = [
+        Requirement(line) for line in ProjectMetadata(str(CHECKOUT), PluginManager()).core.optional_dependencies["all"]
+    ]
+    asked += map(Requirement, PROJECT["dependencies"])
+
+    def names(version, system, machine):
+        where = {"python_version": version, "sys_platform": system, "platform_machine": machine}
+        return {one.name.lower() for one in asked if not one.marker or one.marker.evaluate(where)}
+
+    assert names("3.14", "linux", "x86_64") - names("3.15", "linux", "x86_64") == {"onnxruntime", "pystemmer"}
+    assert names("3.14", "darwin", "arm64") - names("3.14", "darwin", "x86_64") == {"onnxruntime"}

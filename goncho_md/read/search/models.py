@@ -210,4 +210,7 @@ def _download(model: str, wanted: Sequence[Sequence[str]]) -> None:
 
 def _require(package: str) -> None:
     if not find_spec(package):
-        raise ModelError("Searching by meaning needs the `semantic` extra. Install goncho-md[semantic].")
+        remedy = "Install goncho-md[semantic]."
+        if package == "onnxruntime":
+            remedy += " If you have, onnxruntime has no build for this Python, so use Python 3.13."
+        raise ModelError(f"Searching by meaning needs the `semantic` extra. {remedy}")
