@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.stress.work import Ledger, git, open_vault
 from goncho_md import Memory
-from goncho_md.index.rows import FileRow, PassageRow
-from goncho_md.index.space import Index
+from tests.rebuilt import both_indexes
 
 _WORD = re.compile(r"\bzq[a-z]{10}\b")
 
@@ -105,24 +103,3 @@ def _authors(vault: Path) -> dict[str, str]:
         for word in _WORD.findall(" ".join(line for line in lines if line.startswith("+"))):
             authors.setdefault(word, author)
     return authors
-
-
-def both_indexes(memory: Memory) -> tuple[object, object]:
-    """The content of the index that the handle has kept up, and of one built from nothing."""
-    kept = memory._reader.within().index
-    with tempfile.TemporaryDirectory() as aside, closing(Index(kept.folder, Path(aside), "fts5", Path(aside))) as new:
-        new.update()
-        return _content(kept), _content(new)
-
-
-def _content(index: Index) -> object:
-    files = ", ".join(name for name in FileRow._fields if name != "stamp")
-    passages = ", ".join(f"p.{name}" for name in PassageRow._fields)
-    queries = (
-        f"SELECT {files} FROM files ORDER BY path",
-        f"SELECT f.path, {passages} FROM passages p LEFT JOIN files f ON f.id = p.file ORDER BY f.path, p.seq",
-        "SELECT f.path, l.type, l.key FROM links l LEFT JOIN files f ON f.id = l.file ORDER BY 1, 2, 3",
-        "SELECT key, value FROM meta WHERE key IN ('passages', 'length') ORDER BY key",
-    )
-    terms = {term for row in index.sql("SELECT terms FROM passages") for term in row[0].split()}
-    return [[tuple(row) for row in index.sql(query)] for query in queries], index.frequencies(terms)

@@ -161,7 +161,7 @@ class _Resident:
         appends = spool.Appends()
         spool.withheld.set(appends)
         caller.client.set(
-            Client(Path(request["folder"]), request["environ"], given, printed, request["colour"], self._handles)
+            Client(Path(request["folder"]), request["environ"], given, printed, request["colour"], self._handles.open)
         )
         # Click would print help on our own standard output, which may carry MCP.
         with cli.make_context("goncho-md", request["words"], help_option_names=[]) as context:

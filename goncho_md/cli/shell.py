@@ -134,7 +134,7 @@ def open_memory(
     actor = setting("actor") or "person"
     retrieval = setting("retrieval")
     if client := caller.client.get():
-        memory = client.handles.open(path, profile, team=team, retrieval=retrieval, actor=actor, words_will_do=in_haste)
+        memory = client.open_warm(path, profile, team=team, retrieval=retrieval, actor=actor, words_will_do=in_haste)
     else:
         from goncho_md.memory import Memory  # `verify FILE` has no need of it
 

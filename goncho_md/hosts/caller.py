@@ -5,13 +5,13 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 if TYPE_CHECKING:
-    from goncho_md.hosts.warm import WarmHandles
+    from goncho_md.memory import Memory
 
 
 class Client(NamedTuple):
@@ -20,7 +20,7 @@ class Client(NamedTuple):
     stdin: BinaryIO
     stdout: io.StringIO
     colour: bool
-    handles: WarmHandles
+    open_warm: Callable[..., Memory]
 
 
 class DeclinedError(Exception):

@@ -189,7 +189,7 @@ class Store:
             from goncho_md.vault.stranded import bring_back
 
             with files.storage_errors("bring back the writes that git set aside"):
-                bring_back(self)
+                bring_back(self.committer, self.journal, self.read, self.write)
                 self.away.unlink()
 
     def _expect(self, changes: Sequence[Change]) -> None:

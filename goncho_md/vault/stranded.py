@@ -7,20 +7,19 @@ into whatever is there once git is back on a branch.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from goncho_md.git.filters import Filters
 from goncho_md.git.objects import is_stored
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
-from goncho_md.vault.journal import Change, Intent
+from goncho_md.vault.commits import Committer
+from goncho_md.vault.journal import Change, Intent, Journal
 
-if TYPE_CHECKING:
-    from goncho_md.vault.store import Store
+Read = Callable[[str], bytes | None]
 
 
-def stranded(store: Store, intents: Sequence[Intent]) -> dict[str, int]:
+def stranded(committer: Committer, read: Read, intents: Sequence[Intent]) -> dict[str, int]:
     """For each file that git has replaced, how many of the intents came before that."""
     written: dict[str, bytes | None] = {}
     found: list[tuple[str, int, bytes | None]] = []
@@ -29,19 +28,19 @@ def stranded(store: Store, intents: Sequence[Intent]) -> dict[str, int]:
             if written.get(path, before) != before:
                 found.append((path, number, before))
             written[path] = after
-    found += [(path, len(intents), now) for path, after in written.items() if (now := store.read(path)) != after]
-    return {path: number for path, number, data in found if _is_from_git(store, path, data)}
+    found += [(path, len(intents), now) for path, after in written.items() if (now := read(path)) != after]
+    return {path: number for path, number, data in found if _is_from_git(committer, path, data)}
 
 
-def bring_back(store: Store) -> None:
+def bring_back(committer: Committer, journal: Journal, read: Read, write: Callable[..., None]) -> None:
     """The caller holds a transaction. If this is cut short, doing it again adds nothing twice."""
-    intents = store.journal.read()[0]
-    lost = stranded(store, intents)
+    intents = journal.read()[0]
+    lost = stranded(committer, read, intents)
     kept = []
     for number, intent in enumerate(intents):
         again = [change for change in intent.changes if number < lost.get(change.path, 0)]
-        if changes := [new for change in again for new in _merged(store, change, intent.operation == "slot-append")]:
-            store.write(
+        if changes := [new for change in again for new in _merged(read, change, intent.operation == "slot-append")]:
+            write(
                 changes,
                 actor=Actor.parse(intent.actor),
                 operation=intent.operation,
@@ -50,19 +49,19 @@ def bring_back(store: Store) -> None:
             )
         kept.append(intent._replace(changes=tuple(change for change in intent.changes if change not in again)))
     if lost:
-        store.journal.rewrite([intent for intent in kept if intent.changes] + store.journal.read()[0][len(intents) :])
+        journal.rewrite([intent for intent in kept if intent.changes] + journal.read()[0][len(intents) :])
 
 
-def _is_from_git(store: Store, path: str, data: bytes | None) -> bool:
+def _is_from_git(committer: Committer, path: str, data: bytes | None) -> bool:
     """Anything else is an edit by hand, made after the write and with the write in sight."""
-    repo = store.committer.repo
-    inside = store.committer.prefix + path
+    repo = committer.repo
+    inside = committer.prefix + path
     blob = None if data is None else Filters(repo, [inside]).blob_id(inside, data, len(repo.head() or ""))
     return blob is None or is_stored(repo, blob)
 
 
-def _merged(store: Store, change: Change, appends: bool) -> list[Change]:
-    now = store.read(change.path)
+def _merged(read: Read, change: Change, appends: bool) -> list[Change]:
+    now = read(change.path)
     data, question = join(change.path, change.before, now, change.after, appends=appends)
     changes = [Change(change.path, now, data)] if data != now else []
-    return [*changes, question] if question and store.read(question.path) is None else changes
+    return [*changes, question] if question and read(question.path) is None else changes

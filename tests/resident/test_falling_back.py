@@ -81,7 +81,7 @@ def test_another_installation_or_changed_code_declines(vault, ask, residents, tm
     residents.start(env=env)
     assert did_it_itself(ask())
     assert client("--vault", vault, "search", "tea", env=env).handed_over
-    os.utime(copy / "recall/search.py")
+    os.utime(copy / "memory.py")
     assert not client("--vault", vault, "search", "tea", env=env).handed_over
 
 

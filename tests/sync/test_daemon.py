@@ -7,11 +7,11 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from rebuilt import both_indexes
 from support import COMMAND, cli, eventually, git, put, texts
 from vault_checks import NOTES, assert_sound, head
 from watchdog.observers import Observer
 
-from benchmarks.stress.audit import both_indexes
 from goncho_md import Memory
 from goncho_md.index import cookies
 from goncho_md.index.space import Index

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from rebuilt import both_indexes
 from support import git, put, texts
 from vault_checks import assert_sound
 
-from benchmarks.stress.audit import both_indexes
 from goncho_md import ConflictError, InputError, Memory, Message, NotFoundError
 from goncho_md.vault.commits import Committer
 

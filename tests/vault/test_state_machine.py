@@ -8,10 +8,10 @@ from pathlib import Path
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from rebuilt import both_indexes
 from support import git, put
 from vault_checks import head
 
-from benchmarks.stress.audit import both_indexes
 from goncho_md import Memory, Message
 from goncho_md.errors import ConflictError, InputError, NotFoundError
 

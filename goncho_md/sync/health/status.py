@@ -104,7 +104,7 @@ def _out_of_reach(reader: Reader, pending: Sequence[Intent], changed: Collection
     store = reader.store
     undone = checkout.undone_by_a_merge(store.committer.repo) if store.mode == "auto" and changed else []
     aside = [change.path.removeprefix(store.prefix) for change in undone]
-    for path in [*aside, *(stranded(store, pending) if store.away.exists() else ())]:
+    for path in [*aside, *(stranded(store.committer, store.read, pending) if store.away.exists() else ())]:
         if space_of(path) in (reader.rights.space, WORKSPACE):
             yield Problem(
                 path,

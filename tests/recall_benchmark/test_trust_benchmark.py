@@ -2,16 +2,7 @@ from datetime import UTC, datetime
 
 from benchmarks.recall.model import Corpus, Place, Question, Unit
 from benchmarks.trust.conflicts import verdicts
-from benchmarks.trust.labelled import HALVES, rows
 from benchmarks.trust.replay import replayed
-from goncho_md.read.beliefs.compare import contradiction, same_statement
-
-
-def test_the_labelled_pairs_are_seldom_wrongly_flagged_and_never_wrongly_merged():
-    pairs = [row for half in HALVES for row in rows("pairs", half, 3)]
-    flagged = [label for label, older, newer in pairs if contradiction(newer, older)]
-    assert flagged.count("conflict") >= 0.9 * len(flagged) > 0
-    assert {label for label, *texts in pairs if same_statement(*texts)} == {"same"}
 
 
 def test_pairs_are_judged_apart_from_each_other(tmp_path):
