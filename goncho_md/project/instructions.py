@@ -60,6 +60,8 @@ class Loader(NamedTuple):
     climbs: bool = False
     # At the project's top only.
     top_names: tuple[str, ...] = ()
+    # Loaded by some of the host's forms, so they are audited and imported, but never counted on.
+    maybe: tuple[str, ...] = ()
     # The user's own, for every project: the first of these in `home`.
     own: tuple[str, ...] = ()
     rules: Rules | None = None
@@ -71,6 +73,10 @@ class Loader(NamedTuple):
     # Its settings, in `home` and in a project, and the keys there or the variables that change any of the above.
     settings: tuple[str, ...] = ()
     switches: tuple[str, ...] = ()
+
+    @property
+    def in_any_folder(self) -> tuple[str, ...]:
+        return self.names + self.fallback + self.maybe
 
 
 LOADERS = {
@@ -120,6 +126,7 @@ LOADERS = {
         home=Home("COPILOT_HOME", ".copilot"),
         names=(),
         top_names=(".github/copilot-instructions.md", "AGENTS.md"),
+        maybe=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
         rules=Rules(".github/instructions", ".instructions.md", "applyTo", joined=True),
     ),
 }
@@ -139,7 +146,7 @@ def instruction_files(root: Path, hosts: Iterable[str] = LOADERS, ignored: bool 
     for loader in (LOADERS[host] for host in hosts):
         named = [top / name for name in listed if _is_named(loader, name)]
         if ignored:
-            named += [top / name for name in loader.names + loader.fallback + loader.top_names]
+            named += [top / name for name in loader.in_any_folder + loader.top_names]
             named += (top / loader.rules.folder).rglob(f"*{loader.rules.ending}") if loader.rules else []
         found.update(file for file, _ in with_imports(loader, named, top))
     names = {file.relative_to(top).as_posix() for file in found if file.name.lower().endswith(NOTES)}
@@ -216,7 +223,7 @@ def _up_to(room: int, files: Iterable[Path]) -> Iterator[str]:
 def _is_named(loader: Loader, path: str) -> bool:
     rules = loader.rules
     is_rule = rules is not None and path.endswith(rules.ending) and f"/{rules.folder}/" in f"/{path}"
-    in_any_folder = any(path == name or path.endswith(f"/{name}") for name in loader.names + loader.fallback)
+    in_any_folder = any(path == name or path.endswith(f"/{name}") for name in loader.in_any_folder)
     return is_rule or in_any_folder or path in loader.top_names
 
 

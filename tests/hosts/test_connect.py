@@ -273,7 +273,7 @@ def test_each_projects_memory_files_are_imported_for_that_project(run, home, tmp
     [
         ("claude-code", {"dotfile", "style", "habit", "agents", "nested", "local", "private", "rule"}),
         ("codex", {"override", "agents", "nested"}),
-        ("vscode", {"agents", "scoped"}),
+        ("vscode", {"agents", "nested", "scoped"}),
     ],
 )
 def test_an_import_takes_what_the_host_loads(run, home, tmp_path, project, monkeypatch, host, expected):
