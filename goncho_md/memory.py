@@ -472,15 +472,17 @@ class Memory:
         scope: str | None = None,
         known: Callable[[str], bool] | None = None,
         repair: str = "",
+        brief: bool = False,
     ) -> Pack:
         """A pack for an agent's start: the rules, then all other memory in full if it fits, or else by title.
 
         If not even the titles fit, the matches of `query` and the newest are listed, and the rest named as groups.
+        With `brief`, only a few are listed if most would not fit, which leaves the room for when the task is known.
         """
         from goncho_md.read.packs.facade import Ask
 
         ask = Ask(_positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair)
-        return self._packs.overview(self._search(query, 1, None), ask)
+        return self._packs.overview(self._search(query, 1, None), ask, brief)
 
     def topics(self, limit: int = 30, *, root: Root = None, scope: str | None = None) -> dict[str, int]:
         """What the newest memories are about, each topic with its number of memories."""

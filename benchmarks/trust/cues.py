@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.trust.labelled import share, table
-from goncho_md.hosts.cues import cue_in
+from goncho_md.hosts.cues import requests_in
 
 SETS = Path(__file__).with_name("sets")
 LABELS = ("request", "rule", "correction", "none")
@@ -19,7 +19,7 @@ def cues(clones: Path | None) -> str:
     sets |= {f"real, {half}": list(_real(clones, half)) for half in ("tuning", "aside") if clones}
     rows = []
     for name, prompts in sets.items():
-        cued = {label: [bool(cue_in(text)) for own, text in prompts if own == label] for label in LABELS}
+        cued = {label: [bool(requests_in(text)) for own, text in prompts if own == label] for label in LABELS}
         rows.append([name, *(share(sum(results), len(results), 0) for results in cued.values())])
     return table(["Prompts with a cue", *LABELS], rows)
 

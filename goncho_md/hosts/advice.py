@@ -14,16 +14,14 @@ TEAM = (
 )
 HOW_TO_REPAIR = (
     'Once you have looked, repair each with one call of goncho_review, with its id and the action "correct" (and '
-    'content), "retire", or for a recheck "confirm". Add a new proof. For part of a note, add its words as quote.'
+    'content and title), "retire", or for a recheck "confirm". Add a new proof. For part of a note, add its words as '
+    "quote."
 )
 HOW_TO_SUPERSEDE = (
-    'If this replaces one of `similar`, call goncho_review with action "supersede", that one\'s id, and by "{id}".'
+    "`similar` lists the nearest claims, which may be unrelated. If this replaces one, call goncho_review with action "
+    '"supersede", that one\'s id, and by "{id}".'
 )
-CUES = {
-    "request": "The user asks you to remember something. Save it now with goncho_remember.",
-    "rule": "If the user has just stated a rule that outlasts this task, save it with goncho_remember.",
-    "correction": "If the user has just corrected a lasting fact or habit, save it with goncho_remember.",
-}
+CUE = "The user asks you to remember something. Save it now with goncho_remember."
 REFLECT = (
     f"Your answer has been shown, so do not repeat it. {WORTH_KEEPING} If this conversation has taught you such a "
     "thing that is not saved yet, save at most three with goncho_remember. Then stop, with one short line."

@@ -104,7 +104,8 @@ def _within(hits: Sequence[Hit], budget: int) -> list[Result]:
     results = []
     for hit in hits:
         if (cost := count_tokens(hit.text)) <= budget:
-            results.append(result_of(hit) | {"score": hit.score} | ({"stale": hit.stale} if hit.stale else {}))
+            marks = {mark: said for mark, said in (("stale", hit.stale), ("recheck", hit.recheck)) if said}
+            results.append(result_of(hit) | {"score": hit.score} | marks)
             budget -= cost
     return results
 
@@ -209,7 +210,8 @@ def _repair(call: Call, action: str) -> Written:
     proof = call.args.get("proof")
     scope = call.reading()["scope"]
     if action == "correct":
-        return review.correct(key, call.need("content"), quote=quote, proof=proof, root=call.root, scope=scope)
+        text, title = call.need("content"), call.args.get("title")
+        return review.correct(key, text, quote=quote, proof=proof, title=title, root=call.root, scope=scope)
     if action == "retire":
         return review.retire(key, quote=quote, reason=call.args.get("resolution_reason"), root=call.root, scope=scope)
     if action == "supersede":

@@ -17,7 +17,6 @@ from goncho_md.hosts.nesting import also_about, enclosing
 from goncho_md.hosts.told import Known, Told
 from goncho_md.memory import Memory
 from goncho_md.model import Pack
-from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
@@ -30,7 +29,6 @@ _PROMPT_TOKENS = 700
 _ACTION_TOKENS = 400
 _HANDOFF_CHARACTERS = 2400
 _ALL_RULES = 100_000
-_CUE_CHARACTERS = 4000
 _ABANDONED_HOURS = 6
 _RESUMABLE_HOURS = 30 * 24
 _PROMPTS_TO_REFLECT = 5
@@ -80,13 +78,13 @@ class Hook:
         """What a new session would be told at its start, and then with this prompt. Nothing is recorded of it."""
         from tempfile import TemporaryDirectory
 
-        from goncho_md.hosts.cues import cue_in
+        from goncho_md.hosts.cues import requests_in
 
         with TemporaryDirectory() as folder:
             self._told = Told(Path(folder), self._event, self._host)
-            start = self._opening("", self._last_handoff()).context
-            cue = cue_in(redacted_start(prompt, _CUE_CHARACTERS))
-            return start, _answer(self._packs(prompt), advice.CUES[cue.kind] if cue else "").context if prompt else ""
+            start = self._opening("", self._last_handoff(), brief=True).context
+            cue = advice.CUE if requests_in(prompt) else ""
+            return start, _answer(self._packs(prompt), cue).context if prompt else ""
 
     def _start(self) -> Answer:
         self._tidy()
@@ -100,12 +98,16 @@ class Hook:
         if source == "compact":
             reflecting = advice.AFTER_COMPACTION if self._reflect else ""
             return self._opening(" ".join(self._state.read("prompt")[-2:]), reflecting)
-        return self._opening("", self._last_handoff())
+        return self._opening("", self._last_handoff(), brief=True)
 
-    def _opening(self, query: str = "", more: str = "") -> Answer:
+    def _opening(self, query: str = "", more: str = "", *, brief: bool = False) -> Answer:
+        """Titles are better chosen once the task is known, so a `brief` view leaves its room to the next prompts."""
         more = "\n".join(filter(None, [advice.TEAM if self._memory.team else "", more]))
         tokens = max(_START_TOKENS - count_tokens(more), _LEAST_AT_START)
-        return _answer([self._told.pack(partial(self._memory.overview, query, tokens, root=self._root))], more)
+        pack = self._told.pack(partial(self._memory.overview, query, tokens, root=self._root, brief=brief))
+        if pack and pack.omitted:
+            self._told.add("spare", tokens - pack.tokens)
+        return _answer([pack], more)
 
     def _last_handoff(self) -> str:
         found = self._memory.handoffs.load(root=self._place) if self._place else []
@@ -163,7 +165,7 @@ class Hook:
                 self._state.add("branch", repo.branch())
 
     def _prompt(self) -> Answer:
-        from goncho_md.hosts.cues import cue_in
+        from goncho_md.hosts.cues import requests_in
 
         prompt = self._event.prompt
         if not prompt:
@@ -172,12 +174,9 @@ class Hook:
         now = dates.precise()
         self._state.add("prompt", prompt)
         self._state.add("asked at", now)
-        cue = cue_in(redacted_start(prompt, _CUE_CHARACTERS))
-        if cue and cue.kind == "request":
-            self._state.add(
-                "request", *({"words": words, "at": now, "root": str(self._root or "")} for words in cue.said)
-            )
-        return _answer(self._packs(prompt), advice.CUES[cue.kind] if cue else "")
+        if asked := requests_in(prompt):
+            self._state.add("request", *({"words": words, "at": now, "root": str(self._root or "")} for words in asked))
+        return _answer(self._packs(prompt), advice.CUE if asked else "")
 
     def _tool(self) -> Answer:
         event = self._event
@@ -279,7 +278,10 @@ class Hook:
     def _packs(self, prompt: str) -> list[Pack | None]:
         """In a submodule, what the enclosing project says of it comes too."""
         find = partial(self._memory.context, prompt, titles=True)
-        packs = [self._told.pack(partial(find, _PROMPT_TOKENS, root=self._root))]
+        tokens = min(_PROMPT_TOKENS + sum(self._told.read("spare")), _START_TOKENS)
+        packs = [pack := self._told.pack(partial(find, tokens, root=self._root))]
+        if pack and pack.tokens > _PROMPT_TOKENS:
+            self._told.add("spare", _PROMPT_TOKENS - pack.tokens)
         if self._root and (outer := enclosing(self._root)):
             name = self._root.name
 

@@ -153,7 +153,7 @@ def build_server(
 
 
 def result_text(tool: str, result: dict[str, Any], *, is_structured: bool = False) -> str:
-    if tool == "goncho_remember" and "similar" in result and not is_structured:
+    if tool in ("goncho_remember", "goncho_review") and "similar" in result and not is_structured:
         return saved(result)
     return result.get("representation") or json.dumps(result if is_structured else _lean(result), ensure_ascii=False)
 

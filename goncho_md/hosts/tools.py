@@ -64,7 +64,14 @@ _SHARED = {
 _PLACE = {
     "session_key": _text(),
     "scope": _text(
-        "workspace is shared with other agents.", "profile", "session", "workspace", "shared", "global", "all"
+        "Usually left out. profile is this agent's memory, session only this conversation's, workspace (also called "
+        "shared or global) that of all agents, and all, for reading, is both profile and workspace.",
+        "profile",
+        "session",
+        "workspace",
+        "shared",
+        "global",
+        "all",
     ),
 }
 
@@ -122,7 +129,7 @@ TOOLS = (
             "content": _text("Stands alone. Code in backticks."),
             "title": _text("3-7 words."),
             "when": _text("15-35 words: tasks that need it."),
-            "pinned": {"type": "boolean", "description": "A standing rule."},
+            "pinned": {"type": "boolean", "description": "Only a rule for all tasks."},
             "proof": _PROOF
             | {
                 "description": "The least code that would change if it became false: {file, quote} of one line or a "
@@ -161,6 +168,7 @@ TOOLS = (
             "limit": _NUMBER,
             "id": _text(),
             "content": _text(),
+            "title": _text(),
             "quote": _text("If only part of it."),
             "proof": _PROOF,
             "by": _text(),
@@ -173,7 +181,7 @@ TOOLS = (
         {"count": "integer", "items": "array", "id": "string", "status": "string"},
         calls.review,
         read_only=False,
-        lean=("action", "id", "content", "quote", "proof", "by", "resolution"),
+        lean=("action", "id", "content", "title", "quote", "proof", "by", "resolution"),
     ),
     Tool(
         "goncho_handoff",

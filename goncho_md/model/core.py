@@ -163,10 +163,14 @@ def are_read_together(one: Record, other: Record) -> bool:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Record):
-    """A search result. `stale` says what has changed, if the project is known to contradict it."""
+    """A search result. `stale` says what has changed, if the project is known to contradict it.
+
+    `recheck` says what has changed, if that only puts it in doubt.
+    """
 
     score: float
     stale: str = ""
+    recheck: str = ""
 
 
 @dataclass(frozen=True, slots=True)

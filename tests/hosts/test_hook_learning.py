@@ -28,8 +28,8 @@ def hook(vault, cwd, name="UserPromptSubmit", **fields):
     return done.stdout
 
 
-def test_a_rule_gets_one_line_and_small_talk_nothing(fire):
-    assert told(fire("UserPromptSubmit", prompt="never use pip here")).count("goncho_remember") == 1
+def test_a_request_gets_one_line_and_small_talk_nothing(fire):
+    assert told(fire("UserPromptSubmit", prompt="Remember that we never use pip")).count("goncho_remember") == 1
     assert fire("UserPromptSubmit", prompt="thanks, looks good") == {}
 
 

@@ -22,7 +22,7 @@ def repair(request):
 def test_a_rule_is_saved_goes_stale_and_is_repaired(host, mem, project):
     host.connect()
     first = host.talk(f"Remember this: {OLD}", Call("goncho_remember", content=OLD), "Saved.")
-    assert advice.CUES["request"] in first.first.text
+    assert advice.CUE in first.first.text
     [claim] = mem.search("login tokens", kind="claim", root=project)
     assert claim.text == OLD
 

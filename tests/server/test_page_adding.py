@@ -62,7 +62,7 @@ def test_search_shows_the_very_text_of_the_hook(mem, vault, project, tab, run, m
         mem.remember(text, root=project)
     mem.remember("Answer in Dutch.", pinned=True)
     mem.handoffs.save("old", "The tax is half done.", root=project)
-    prompt = "From now on, send invoices by post"
+    prompt = "Remember that we send invoices by post"
     tab.go(f"/search?q={prompt}")
     assert not list((mem.scratch / "hooks").glob("*"))
     said = []

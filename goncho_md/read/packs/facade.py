@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from goncho_md.verify.verifier import Verifiers
 
 _TOKENS_OF_AN_ITEM = 35
+_TOKENS_OF_A_TITLE = 20
+_BESIDE_TITLES = 300
+_FEWEST_TITLES = 20
 _LARGEST_BUDGET = 100_000
 _LIKELY = 30
 _MOST_OPENED = 100
@@ -94,14 +97,14 @@ class Packs:
         with checking(self._reader, self._verifiers(), root) as inspection:
             return pack_of(self._reader, request, records, inspection)
 
-    def overview(self, search: Search, ask: Ask) -> Pack:
+    def overview(self, search: Search, ask: Ask, brief: bool) -> Pack:
         from goncho_md.read.packs.overview import overview
         from goncho_md.read.reports import checking
 
         spaces = self._spaces(ask)
         likely = recall(spaces, self._models, search._replace(limit=_LIKELY)).hits if search.text else ()
         with checking(self._reader, self._verifiers(), optional_root(ask.root)) as inspection:
-            return overview(self._reader, self._request(spaces, ask, search.now), likely, inspection)
+            return overview(self._reader, self._request(spaces, ask, search.now), likely, inspection, brief)
 
     def of_ids(self, ids: Sequence[str], ask: Ask) -> Pack:
         from goncho_md.read.packs.pack import opened
@@ -145,4 +148,5 @@ def _for_pack(search: Search, ask: Ask) -> Search:
     from goncho_md.read.packs.pack import CANDIDATES
 
     limit = max(CANDIDATES, min(ask.max_tokens, _LARGEST_BUDGET) // _TOKENS_OF_AN_ITEM)
-    return search._replace(limit=limit, for_pack=True, titles=ask.titles)
+    titles = max(_FEWEST_TITLES, (min(ask.max_tokens, _LARGEST_BUDGET) - _BESIDE_TITLES) // _TOKENS_OF_A_TITLE)
+    return search._replace(limit=limit, for_pack=True, titles=titles if ask.titles else 0)

@@ -30,7 +30,9 @@ def marked(reader: Reader, verifiers: Callable[[], Verifiers], trace: Trace, roo
         report = waived(spaces, inspection.report(hit))
         if report.verdict == "stale":
             return replace(hit, stale=now_true(report))
-        return replace(hit, stale="it was stale when last checked") if report.was_stale else hit
+        if report.was_stale:
+            return replace(hit, stale="it was stale when last checked")
+        return replace(hit, recheck=report.recheck.summary) if report.recheck else hit
 
     with checking(reader, verifiers(), root) as inspection:
         return replace(trace, hits=tuple(mark(hit) if hit in suspects else hit for hit in trace.hits))

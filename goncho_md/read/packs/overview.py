@@ -21,11 +21,12 @@ _LABELLED_UP_TO = 600  # tokens
 _LABEL = 15
 _BARE = 3
 _TITLE = 20
+_FEW = 10
 _FOR_A_WARNING = 80
 _FOR_GROUPS = 150
 
 
-def overview(reader: Reader, request: Request, likely: Sequence[Record], inspection: Inspection) -> Pack:
+def overview(reader: Reader, request: Request, likely: Sequence[Record], inspection: Inspection, brief: bool) -> Pack:
     """`likely` are the memories to list first, if there is no room for all."""
     spaces = [visible.only(*_KINDS) for visible in request.spaces]
     rules = pinned_in(request.spaces, reader.peer)
@@ -49,6 +50,8 @@ def overview(reader: Reader, request: Request, likely: Sequence[Record], inspect
     ranked = [*unfit, *(record for record in likely if record.kind in _KINDS), *_newest(request, pinned=False, seq=0)]
     memories = list({record.id: record for record in ranked}.values())
     keep = _FOR_GROUPS if len(memories) * _TITLE > packer.budget.left else 0
+    if brief and len(memories) * _TITLE > 2 * packer.budget.left:
+        keep = max(keep, packer.budget.left - _FEW * _TITLE)
     listed = next((at for at, record in enumerate(memories) if not packer.offer_title(record, keep)), len(memories))
     more = sum(count for visible in spaces for count in visible.counts().values()) - listed
     more -= len({rule.id for rule in rules if rule.kind in _KINDS} - {rule.id for rule in unfit})

@@ -53,7 +53,8 @@ def build_pack(reader: Reader, request: Request, trace: Trace, inspection: Inspe
     share = packer.budget.left // 3
     fixed = [("front", record) for record in front] + [("pinned", record) for record in pinned]
     for section, record in fixed:
-        packer.offer(section, record, keep=share if relevant or recent or trace.standing else 0)
+        keep = share if relevant or recent or trace.standing else 0
+        packer.offer(section, record, keep=keep, alone=request.titles)
     for record in recent[:1]:
         packer.offer("recent", record, keep=packer.budget.left // 2 if relevant else 0, may_cut=True)
     offer_standing(keep=packer.budget.left // 2 if hits or recent[1:] else 0)

@@ -248,6 +248,7 @@ class Packer:
         if not (newer := self._newer[record.id]):
             return True
         self._labels.dated.update(claim.id for claim in (record, *newer))
+        section = "relevant" if section == "pinned" else section  # being near a rule does not make it one
         found_room = [self.offer(section, claim, keep=keep, as_newer=True) for claim in newer]
         return found_room[0]
 

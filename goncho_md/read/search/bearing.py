@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from goncho_md.read.search.pool import Entry, Pool
-from goncho_md.read.search.reasons import FAINT, NO_SUBJECT, UNLIKELY
+from goncho_md.read.search.reasons import FAINT, NO_MATCH, NO_SUBJECT, UNLIKELY
 from goncho_md.text import languages
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms
@@ -39,7 +39,6 @@ _FEWEST_PASSAGES = 50
 _BACKGROUND = slice(3, 10)
 _USUAL_COSINE = 0.15
 _AKIN = 0.2
-_NEAR = 20
 _STRONG = 2.2  # more odds, with which at most a quarter are off topic
 
 
@@ -75,9 +74,10 @@ def beside_the_point(pool: Pool, ranked: Sequence[Entry], strict: bool = False) 
     return dict.fromkeys(unlikely, UNLIKELY) | faint
 
 
-def near_misses(ranked: Sequence[Entry], dropped: Mapping[Entry, str]) -> list[Entry]:
-    missed = (entry for entry in ranked if dropped.get(entry) in (FAINT, UNLIKELY) and not entry.turn)
-    return [entry for entry in missed if entry.counts or (entry.cosine or 0) >= _USUAL_COSINE][:_NEAR]
+def near_misses(pool: Pool, ranked: Sequence[Entry], dropped: Mapping[Entry, str]) -> list[Entry]:
+    reasons = (FAINT, UNLIKELY, NO_MATCH) if _subject_of(pool) else (FAINT, UNLIKELY)
+    missed = (entry for entry in ranked if dropped.get(entry) in reasons and not entry.turn)
+    return [entry for entry in missed if entry.counts or (entry.cosine or 0) >= _USUAL_COSINE]
 
 
 class _Odds:

@@ -35,7 +35,7 @@ _ALIKE = 0.85
 class Search(NamedTuple):
     """`for_pack` reads the query as a task, which has no operators, and keeps only what bears on it.
 
-    With `titles`, that is only the strong matches, and the next best are `near`.
+    With `titles`, that is only the strong matches, and that many of the next best are `near`.
     """
 
     text: str
@@ -45,7 +45,7 @@ class Search(NamedTuple):
     explain: bool = False
     for_pack: bool = False
     outcomes: bool = False
-    titles: bool = False
+    titles: int = 0
 
 
 def recall(spaces: Sequence[Visible], models: Models, search: Search) -> Trace:
@@ -94,12 +94,13 @@ def _attempt(spaces: Sequence[Visible], models: Models, search: Search, handoffs
             entry.signals["outcomes"] = strength
         ranked = _ordered(pool, weights)
     dropped = relevance.dropped(pool, ranked)
+    found = ranked
     ranked = [entry for entry in ranked if entry not in dropped]
     abstained = not ranked or relevance.abstains(pool, ranked)
     near: list[Entry] = []
     if search.for_pack:
-        dropped |= bearing.beside_the_point(pool, ranked, strict=search.titles)
-        near = bearing.near_misses(ranked, dropped) if search.titles else []
+        dropped |= bearing.beside_the_point(pool, ranked, strict=search.titles > 0)
+        near = bearing.near_misses(pool, found, dropped)[: search.titles]
         dropped |= {entry: "no better than chance" for entry in ranked if abstained and entry.turn}
         ranked = [entry for entry in ranked if entry not in dropped]
         abstained = not ranked

@@ -201,6 +201,7 @@ class Review:
         quote: str | None = None,
         line: int | None = None,
         proof: object = None,
+        title: str | None = None,
         root: Root = None,
         scope: str | None = None,
         if_hash: str | None = None,
@@ -208,6 +209,7 @@ class Review:
     ) -> Written:
         """Put `text` in place of a memory's words: those of `quote`, or all of a claim's. Give it a new `proof`.
 
+        A claim also takes a new `title`.
         If `quote` is a whole passage, such as a review item's text, its `line` says which one is meant.
         """
         writer, scope = self._holder(id, scope)
@@ -219,6 +221,7 @@ class Review:
             quote=quote,
             line=line,
             proof=proof,
+            title=title,
             root=optional_root(root),
             scope=scope,
             if_hash=if_hash,

@@ -42,18 +42,21 @@ def correct(
     if_hash: str | None = None,
     reason: str | None = None,
     proof: object = None,
+    title: str | None = None,
 ) -> Written:
     with writer.open() as transaction:
         target = _in_force(writer, key, root, scope)
         target.expect(if_hash)
         if is_given(proof):
             require_provable(target.record)
+        if title and _has_parts(target):
+            raise InputError(f"{target.record.path} keeps its title when a part is corrected. Leave out `title`.")
         whole = TextFile.decode(target.data).text
         start, end = _span(target, whole, quote, line)
         comments = _comments(target, whole[start:end], quote) if quote else []
         corrected = whole[:start] + "".join([writer.body(text, into=target), *comments]) + whole[end:]
         beside = _reason_file(writer, target, reason)
-        written = _rewrite(writer, claims, target, corrected, root, proof=proof, beside=beside)
+        written = _rewrite(writer, claims, target, corrected, root, proof=proof, title=title, beside=beside)
     return replace(written, committed=transaction.committed)
 
 
@@ -148,6 +151,7 @@ def _rewrite(
     root: Path | None,
     *,
     proof: object = None,
+    title: str | None = None,
     beside: Sequence[Change] = (),
 ) -> Written:
     path = target.record.path
@@ -162,6 +166,7 @@ def _rewrite(
             scope="all",
             if_hash=None,
             proof=proof,
+            title=title,
             mends=True,
             beside=beside,
         )

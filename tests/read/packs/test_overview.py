@@ -1,7 +1,9 @@
 import pytest
 from support import put, texts
 
-from goncho_md import LimitError
+from goncho_md import LimitError, Toolbox
+from goncho_md.hosts.hook import Hook
+from goncho_md.hosts.mcp_server import result_text
 
 RULE = "Never push without asking."
 
@@ -67,3 +69,39 @@ def test_with_titles_a_weak_match_is_only_listed_and_only_once(mem):
     assert ([item.id for item in pack.items], texts(pack.titles)) == ([strong.id], [f"{weak.id} Invoice format"])
     assert mem.context("are invoices numbered", titles=True, known=texts(pack.titles).__contains__).titles == ()
     assert mem.context("ok, thanks", titles=True).titles == ()
+
+
+def test_a_start_leaves_its_room_to_the_first_task_if_most_titles_would_not_fit(mem, project):
+    fill(mem, 300)
+
+    def listed(name, **fields):
+        event = {"hook_event_name": name, "session_id": "s", "cwd": str(project), **fields}
+        answer = Hook(mem, event, project.path, False, False).answer()
+        return answer["hookSpecificOutput"]["additionalContext"].count("> n0") if answer else 0
+
+    mem.remember("Ask first.", pinned=True)
+    for number, file in enumerate(sorted(mem.path.glob("profiles/default/claims/*.md"))):
+        words = " ".join(f"w{number}x{at}" for at in range(12))
+        file.write_text(file.read_text().partition("Part p")[0] + f"{'Belts' if number % 2 else 'Gears'} {words}\n")
+    mem.sync()
+    assert listed("SessionStart") < 25 < listed("SubagentStart", agent_id="a")
+    assert listed("UserPromptSubmit", prompt="thanks") == 0
+    assert listed("UserPromptSubmit", prompt="tighten slack belts today") > 60
+
+
+def test_a_claim_that_is_near_a_rule_is_not_shown_as_one(mem):
+    mem.remember("Deploy the billing service with helm.", pinned=True)
+    mem.remember("The billing service helm chart is slow to deploy.")
+    assert "slow" in mem.context("otters").text.partition("## Relevant")[2]
+    assert "slow" not in mem.context("otters", titles=True).text
+
+
+def test_a_search_says_what_is_to_be_rechecked_and_a_correction_takes_a_title(mem, project):
+    project.commit({"pay.py": "def charge():\n    return 'cards'\n"})
+    key = mem.remember("`charge` in `pay.py` takes cards.", title="Cards only", root=project).id
+    project.commit({"pay.py": "def charge():\n    wallets = find()\n    return wallets\n"})
+    tools = Toolbox(mem, root=project.path)
+    assert "pay.py" in tools.call("goncho_search", {"query": "cards"})["results"][0]["recheck"]
+    new = {"action": "correct", "id": key, "content": "`charge` in `pay.py` takes wallets.", "title": "Wallets only"}
+    assert result_text("goncho_review", tools.call("goncho_review", new)) == f"Saved {key}."
+    assert mem.get(key, scope="all").title == "Wallets only"
