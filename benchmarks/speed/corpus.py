@@ -1,6 +1,7 @@
 """Seeded vaults, made once: `python -m benchmarks.speed.corpus --data DIR --work DIR --sizes 1000`."""
 
 import argparse
+import ast
 import os
 import random
 import re
@@ -9,7 +10,9 @@ import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from benchmarks.speed import material
 from benchmarks.speed.material import Material
@@ -23,6 +26,7 @@ _START = datetime(2025, 1, 1, tzinfo=UTC)
 _MODULES = ("auth", "billing", "cache", "orders", "queue", "reports", "search", "storage")
 _VERBS = ("load", "validate", "refresh", "export", "retry")
 SYMBOLS = [(f"src/{module}.py", f"{verb}_{module}") for module in _MODULES for verb in _VERBS]
+_LIBRARIES = ("git", "markdown_it", "watchdog", "yaml")
 _NAMES = ("Ana", "Bo", "Chen", "Dara", "Eli", "Femi")
 _TAGS = ("work", "home", "health", "travel", "money", "plans", "code", "family")
 
@@ -37,6 +41,24 @@ def git(folder: Path, *arguments: str, given: bytes | None = None) -> str:
 def sized(work: Path, size: int) -> Path:
     """A vault of `size` memory files in one profile."""
     return _vault(work, f"vault-{size}", lambda maker: [list(maker.files(size))])
+
+
+def citing(work: Path, size: int) -> Path:
+    """Claims only. A fifth cite one of up to 500 functions of `library`, and a quarter of those have a proof."""
+    root = library(work)
+
+    def functions(path: str) -> Iterator[dict[str, Any]]:
+        source = (root / path).read_text("utf-8")
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.FunctionDef) and source.count(f"def {node.name}(") == 1 and len(node.name) > 8:
+                proof = {"file": path, "quote": f"def {node.name}("} if node.lineno % 4 == 0 else None
+                yield {"text": _citation(path, node.name), "root": root, "proof": proof}
+
+    def cited() -> list[dict[str, Any]]:
+        found = [function for path in git(root, "ls-files", "*.py").splitlines() for function in functions(path)]
+        return random.Random(8).sample(found, min(size // 5, 500))
+
+    return _vault(work, f"claims-{size}", lambda maker: [list(maker.claims(size))], cited)
 
 
 def long_history(work: Path, size: int, commits: int) -> Path:
@@ -94,10 +116,24 @@ def project(work: Path) -> Path:
     return root
 
 
+def library(work: Path) -> Path:
+    """Real code: a repository of some of the packages that are installed with goncho-md."""
+    root = work / "library"
+    if not (root / ".git").exists():
+        for name in _LIBRARIES:
+            folder = Path(find_spec(name).origin).parent
+            shutil.copytree(folder, root / name, ignore=shutil.ignore_patterns("*.pyc", "*.so"), dirs_exist_ok=True)
+        (root / "CLAUDE.md").write_text("".join(f"- The package `{name}/` is vendored.\n" for name in _LIBRARIES))
+        git(root, "init", "-q", "-b", "main")
+        git(root, "add", ".")
+        git(root, "commit", "-qm", "Start")
+    return root
+
+
 class Maker:
     """Files as `remember` and `add_messages` write them, and notes as a person does, spread over a year."""
 
-    def __init__(self, source: Material, grounds: list[str]) -> None:
+    def __init__(self, source: Material, grounds: list[tuple[str, str]]) -> None:
         self.material, self.rng, self._grounds = source, random.Random(8), grounds
         self._counts: Counter[str] = Counter()
 
@@ -106,17 +142,20 @@ class Maker:
         for number, make in enumerate(makers):
             yield make(shelf, _START + timedelta(days=364 * number / count))
 
+    def claims(self, count: int) -> Iterator[File]:
+        return (self._claim(SHELF, _START + timedelta(days=364 * number / count), 0.2) for number in range(count))
+
     def _id(self) -> str:
         letters = "abcdefghjkmnpqrstvwxyz"
         return self.rng.choice(letters) + "".join(self.rng.choices("0123456789" + letters, k=9))
 
-    def _claim(self, shelf: str, at: datetime) -> File:
+    def _claim(self, shelf: str, at: datetime, share: float = CITING) -> File:
         rng, identity, text = self.rng, self._id(), self.material.text(self.rng)
         header = f"id: {identity}\ncreated: {at:%Y-%m-%dT%H:%M:%SZ}\nauthor: agent:default\n"
         header += f"tags: [{', '.join(rng.sample(_TAGS, rng.randint(1, 2)))}]\n" if rng.random() < 0.4 else ""
-        if rng.random() < CITING:
-            number = rng.randrange(len(SYMBOLS))
-            header, text = header + self._grounds[number], f"{text} {_citation(*SYMBOLS[number])}"
+        if rng.random() < share:
+            recorded, citation = self._grounds[rng.randrange(len(self._grounds))]
+            header, text = header + recorded, f"{text} {citation}"
         folder = f"{shelf}/claims/{at:%Y-%m}"
         self._counts[folder] += 1
         folder += f"/{identity[-1]}" if self._counts[folder] > _FOLDER_SIZE else ""
@@ -152,23 +191,31 @@ def _slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:40].strip("-")
 
 
-def _vault(work: Path, name: str, commits: Callable[[Maker], Iterable[list[File]]]) -> Path:
+def _vault(
+    work: Path,
+    name: str,
+    commits: Callable[[Maker], Iterable[list[File]]],
+    cited: Callable[[], list[dict[str, Any]]] | None = None,
+) -> Path:
+    """`cited` gives the arguments of `remember` for each citation. By default they are of `project`."""
     vault = work / name
     if not vault.with_suffix(".ready").exists():
         shutil.rmtree(vault, ignore_errors=True)
-        _import(vault, commits(Maker(material.load(work), _grounds(vault, project(work)))))
+        claims = cited() if cited else [{"text": _citation(*symbol), "root": project(work)} for symbol in SYMBOLS]
+        _import(vault, commits(Maker(material.load(work), _grounds(vault, claims))))
         vault.with_suffix(".ready").write_text(git(vault, "rev-parse", "HEAD"))
     return vault
 
 
-def _grounds(vault: Path, root: Path) -> list[str]:
+def _grounds(vault: Path, claims: list[dict[str, Any]]) -> list[tuple[str, str]]:
     """Make the vault, and let the product itself say what a claim records of each symbol."""
     with Memory.open(vault, create=True, retrieval="lexical") as memory, memory.batch():
-        paths = [memory.remember(_citation(*symbol), root=root).path for symbol in SYMBOLS]
+        paths = [memory.remember(**claim).path for claim in claims]
     headers = [(vault / path).read_text("utf-8").split("---\n")[1] for path in paths]
     git(vault, "rm", "-rq", "--ignore-unmatch", f"{SHELF}/claims", f"{SHELF}/review")
     git(vault, "commit", "-qm", "Start empty")
-    return [re.sub(r"(?m)^(id|created|author|conflicts_with):.*\n", "", header) for header in headers]
+    recorded = [re.sub(r"(?m)^(id|created|author|conflicts_with):.*\n", "", header) for header in headers]
+    return [(header, claim["text"]) for header, claim in zip(recorded, claims, strict=True)]
 
 
 def _import(vault: Path, commits: Iterable[list[File]]) -> None:

@@ -63,6 +63,7 @@ class Ran:
     ms: float
     peak_mb: float | None
     output: str
+    cpu_ms: float
 
 
 def timed(call: Callable[..., object], *arguments: object) -> float:
@@ -71,10 +72,17 @@ def timed(call: Callable[..., object], *arguments: object) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def run(*command: object, cwd: Path | None = None, given: str = "", env: Mapping[str, str] | None = None) -> Ran:
+def run(
+    *command: object,
+    cwd: Path | None = None,
+    given: str = "",
+    env: Mapping[str, str] | None = None,
+    may_find: bool = False,
+) -> Ran:
+    """With `may_find`, exit status 1 is a finding and no failure."""
     launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launch.py")), *map(str, command)]
     done = subprocess.run(launcher, cwd=cwd, env=env, input=given.encode(), capture_output=True)
-    if done.returncode:
+    if done.returncode not in (0, may_find):
         said = (done.stderr or done.stdout).decode("utf-8", "replace").strip()
         raise MeasureError(f"Exit {done.returncode}: {said[-1500:]}")
     return Ran(*json.loads(done.stdout))

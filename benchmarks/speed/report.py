@@ -14,6 +14,9 @@ _WORDS = {True: "met", False: "**missed**", None: "not judged"}
 _METHOD = """\
 - Files are 80% claims (a tenth of them cite code), 15% notes and 5% transcripts of 4 to 24 turns, made of sentences
   from LoCoMo and BEAM, whose questions are the queries. The files are in the system's cache: "cold" is no index.
+- The row "doors" has claims only, of which a fifth cite real libraries, and new questions in each run. Its floor is a
+  Python that looks at every file of the vault and the project, or for a tool a search, or beside a resident process an
+  empty Python. Its commands are in CPU time with git's, and its tools in CPU time without.
 - Everything is lexical but the hybrid rows. There the real model embeds each query, and passages have seeded random
   vectors, so it measures cost and says nothing of recall.
 - A figure is judged by its median, unless the target says p95. With under 20 samples, p95 is the slowest.
@@ -39,6 +42,8 @@ def markdown(results: Results, about: Mapping[str, Any]) -> str:
     lines = ["# Speed", "", "; ".join(f"{key}: {value}" for key, value in about.items()), ""]
     if about.get("scale", 1) != 1:
         lines += ["**A trial run: the workloads are smaller than their titles say.**", ""]
+    if ratios := _worst_first(results):
+        lines += [*_table("Work, the worst first", "Files", "Median", "Floor", "Ratio", "Note"), *ratios, ""]
     lines += _table("Work", "Files", "Median", "p95", "n", "Peak MB", "Floor, peer", "Target", "Verdict", "Note")
     lines += [_line(*_cells(result, results)) for name in TITLES for result in series(name, results)]
     if failed := [result for result in results.values() if result.error]:
@@ -50,6 +55,21 @@ def markdown(results: Results, about: Mapping[str, Any]) -> str:
         sizes, memory = f"{step.small:,} to {step.large:,}", f"{step.memory:.1f}×" if step.memory else ""
         lines.append(_line(TITLES[step.name], sizes, f"{step.time:.1f}×", memory, _WORDS[step.met]))
     return "\n".join([*lines, "", "![Cost against size](cost.svg)", "", "## Method", "", _METHOD])
+
+
+def _worst_first(results: Results) -> list[str]:
+    pairs = [(result, results.get((f"{name}.floor", size))) for (name, size), result in results.items()]
+    ratios = [(one.median / floor.median, one, floor) for one, floor in pairs if floor]
+    return [
+        _line(
+            TITLES.get(one.name, one.name),
+            f"{one.size:,}" if one.size else "",
+            *(amount(each.median, each.unit) for each in (one, floor)),
+            f"{ratio:.1f}×",
+            one.note,
+        )
+        for ratio, one, floor in sorted(ratios, key=lambda entry: -entry[0])
+    ]
 
 
 def amount(value: float, unit: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from benchmarks.speed import bulk, edits, peers, processes, reads, resident, writes
+from benchmarks.speed import bulk, doors, edits, peers, processes, reads, resident, writes
 from benchmarks.speed.measure import Job, Result, run
 
 Step = Callable[[Job], Iterator[Result]]
@@ -28,6 +28,7 @@ ROWS = {
     "search": Row((reads.search, reads.search_floor), peer=peers.bettermemory_search),
     "pack": Row((reads.pack,)),
     "cli": Row((processes.cli, reads.stat_floor), peer=peers.basic_memory_search),
+    "doors": Row((doors.commands, doors.tools, doors.beside_a_resident)),
     "hook": Row((processes.hook,)),
     "resident": Row((resident.beside,)),
     "resident-hybrid": Row((resident.beside_by_meaning,)),
@@ -49,7 +50,7 @@ ROWS = {
 
 def take(step: Step, job: Job) -> Iterator[Result]:
     """A step that calls the library gets a new process, so that the peak memory is its own."""
-    if step.__module__ in (processes.__name__, peers.__name__, resident.__name__):
+    if step.__module__ in (doors.__name__, processes.__name__, peers.__name__, resident.__name__):
         yield from step(job)
         return
     ran = run(sys.executable, "-m", __name__, step.__name__, job.work, job.size, job.scale)

@@ -91,3 +91,9 @@ def test_a_failure_and_a_miss_are_both_shown():
     )
     text = report.markdown(keyed(*results), {})
     assert "step pack at 1,000: No pack." in text and "| ≤ 2× the search alone | **missed** (2.04×) |" in text
+
+
+def test_the_worst_ratio_is_first():
+    times = {"slow": 90, "slow.floor": 30, "worst": 50, "worst.floor": 5, "alone": 500}
+    text = report.markdown(keyed(*(Result(name, 10, [ms]) for name, ms in times.items())), {})
+    assert "| worst | 10 | 50.0 ms | 5.00 ms | 10.0× |  |\n| slow | 10 | 90.0 ms | 30.0 ms | 3.0× |  |\n\n" in text
