@@ -22,7 +22,7 @@ def test_no_sql_and_no_view_is_made_outside_the_index_and_the_reader():
         file.relative_to(package).as_posix() for file in package.rglob("*.py") if sql.search(file.read_text("utf-8"))
     }
     # The importer reads Go Goncho's own database, which is no part of our index.
-    assert {name for name in found if not name.startswith("index/")} == {"access/reader.py", "transfer/go_goncho.py"}
+    assert {name for name in found if not name.startswith("index/")} == {"read/reader.py", "sync/transfer/go_goncho.py"}
 
 
 def test_a_query_can_only_narrow_the_callers_filters(mem):
