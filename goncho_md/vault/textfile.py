@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import math
 import string
 from contextlib import suppress
 from typing import NamedTuple
 
-from charset_normalizer import CharsetMatch, from_bytes
-from charset_normalizer.utils import identify_sig_or_bom
-
 from goncho_md.errors import InputError
 from goncho_md.text.patterns import lazy
 
 _UNICODE = ("utf_8", "utf_16", "utf_32")
-_ENCODINGS = [*_UNICODE, "cp1252", "cp1251", "cp932", "latin_1"]
+_OTHERS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "latin_1"]
+_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _GARBLED_FROM = 0.2  # the library's own limit for a plausible reading
 _LINE_END = lazy(r"\r\n|\r|\n")
 
@@ -26,10 +25,6 @@ def content_hash(data: bytes) -> str:
 
 def text_of(data: bytes | None) -> str:
     """For a file that is only looked through. One that is missing, or is not text, says nothing."""
-    with suppress(UnicodeDecodeError):  # nearly all are UTF-8, and asking what else they might be is slow
-        if data and b"\0" not in data:
-            text = data.decode("utf-8-sig")
-            return _LINE_END.sub("\n", text) if "\r" in text else text
     try:
         return TextFile.decode(data or b"").text
     except InputError:
@@ -47,23 +42,21 @@ class TextFile(NamedTuple):
 
     @classmethod
     def decode(cls, data: bytes) -> TextFile:
-        # With no threshold, text full of odd symbols is still a reading, and valid UTF-8 is never passed over.
-        readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        reading = min(readings, key=_preference)
-        raw = str(reading)
+        try:
+            raw, encoding, is_garbled = data.decode("utf_8").removeprefix("\ufeff"), "utf_8", False
+        except UnicodeDecodeError:
+            raw, encoding, is_garbled = _not_utf8(data)
         if "\x00" in raw:
             raise InputError(
                 "The file holds NUL bytes, so it is not text. Save it as UTF-8, or unlock it if it is encrypted."
             )
-        encoding = _encoding_of(reading)
-        is_garbled = encoding not in _UNICODE and (reading.chaos >= _GARBLED_FROM or _is_damaged_utf8(data))
         return cls(_LINE_END.sub("\n", raw) if "\r" in raw else raw, raw, encoding, data, is_garbled)
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's form. Only new letters that the old encoding cannot hold turn the file into UTF-8."""
         raw = self._with_line_ends(text)
         if self.encoding in _UNICODE:
-            bom = identify_sig_or_bom(self.data)[1]
+            bom = next(filter(self.data.startswith, _BOMS), b"")
             order = "" if self.encoding == "utf_8" else "_le" if bom.startswith(b"\xff") else "_be"
             return bom + raw.encode(self.encoding + order)
         # Shift-JIS has two codes for some letters, so a line that stays keeps its own bytes.
@@ -94,17 +87,18 @@ class TextFile(NamedTuple):
         return "".join(line + end for line, end in zip(lines, [*new_ends, ""], strict=True))
 
 
-def _is_damaged_utf8(data: bytes) -> bool:
-    """With a stray byte it is no UTF-8, and what else it is read as can look plausible."""
+def _not_utf8(data: bytes) -> tuple[str, str, bool]:
+    """The text, its encoding, and whether it is garbled."""
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(data, cp_isolation=_OTHERS, threshold=math.inf, preemptive_behaviour=False)
+    # The library's own order breaks a tie by name, which reads the one accent in "José" as Cyrillic.
+    *_, place, reading = min(
+        (not one.bom, one.chaos, -round(one.multi_byte_usage, 1), _OTHERS.index(name), one)
+        for one in readings
+        for name in one.could_be_from_charset
+    )
+    # UTF-8 with a stray byte can look plausible as something else.
     letters = [char for char in data.decode("utf_8", "replace") if not char.isascii()]
-    return 2 * letters.count("\ufffd") <= len(letters)
-
-
-def _encoding_of(reading: CharsetMatch) -> str:
-    return min(reading.could_be_from_charset, key=_ENCODINGS.index)
-
-
-def _preference(reading: CharsetMatch) -> tuple[bool, float, float, int]:
-    """The library's own order breaks a tie by name, which reads the one accent in "José" as Cyrillic."""
-    encoding = _encoding_of(reading)
-    return encoding not in _UNICODE, reading.chaos, -round(reading.multi_byte_usage, 1), _ENCODINGS.index(encoding)
+    is_garbled = reading.chaos >= _GARBLED_FROM or 2 * letters.count("\ufffd") <= len(letters)
+    return str(reading), _OTHERS[place], is_garbled and not reading.bom

@@ -63,7 +63,8 @@ class Claims:
             identity = new_id()
             path = writer.new_path(space, "claim", text, identity)
             keys = {"id": identity, "status": "proposed" if waits else None} | claim.header(writer)
-            held = bool(writer.held(parse(path, frontmatter.compose(keys | grounds, text).encode())))
+            draft = parse(path, frontmatter.compose(keys | grounds, text).encode())
+            held = bool(writer.held(draft))
             path = writer.new_path(space, "claim", "", identity) if held else path  # its name would show its words
             twin, opposed = overlap.compare(writer, space, text, claim)
             replaced = [writer.own(key, scope) for key in writer.labels(claim.supersedes, "id")]
@@ -97,7 +98,9 @@ class Claims:
                 keys["conflicts_with"] = [conflict.id for conflict in conflicts]
                 new = Change(path, None, frontmatter.compose(keys | grounds, text).encode())
                 changes = [new, *changes, *questions, *writer.reader.projects.registration(claim.root)]
-                saved = writer.save("remember", f"Remember: {text}", changes, ids=[identity, *old_ids], adds=True)
+                saved = writer.save(
+                    "remember", f"Remember: {text}", changes, ids=[identity, *old_ids], adds=True, parsed=[draft]
+                )
         if twin:
             return Written(twin.id, twin.path, status, transaction.committed, checks, redacted=masked_kinds(text))
         return saved.written(checks=checks, conflicts=conflicts)
