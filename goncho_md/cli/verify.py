@@ -170,6 +170,8 @@ def report_lines(of_files: Sequence[Report], of_memories: Sequence[Report], *, v
     }
     if among := ", ".join(f"{number} {what}" for what, number in others.items() if number):
         summary += f"; of all these, {among}"
+    if not verbose and any(report.recheck and not report.recheck.proof for report in of_files):
+        summary += ". `verify --verbose` shows the rechecks."
     yield style(summary, "dim")
 
 

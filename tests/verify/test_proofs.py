@@ -259,3 +259,17 @@ def test_a_twin_of_a_file_that_is_gone_is_named_as_such(folder):
         "broken",
         "the quoted lines have left a/app.ini, and the like are in b/app.ini",
     )
+
+
+def test_a_sign_before_a_comment_does_not_stand_in_for_its_words(folder):
+    code = "function run() {\n  if (a) {\n  } // retries twice\n}\n"
+    folder.write({"a.ts": code})
+    proof = folder.record("a.ts:3")
+    assert folder.check(proof, {"a.ts": code.replace("twice", "never")}).status == "broken"
+    assert folder.check(proof, {"a.ts": None, "b.ts": code}).status == "holds"
+
+
+def test_code_in_a_comment_is_refused_with_that_reason(folder):
+    folder.write({"a.ts": "/**\n * const a = run();\n */\n"})
+    with pytest.raises(InputError, match=r"only in a comment\. Quote the code"):
+        folder.record("a.ts:2")

@@ -115,7 +115,10 @@ def test_a_passage_of_a_file_is_rechecked_from_its_blame(project):
     project.commit({"shop/mail.py": REWORKED})
     (report,) = verify_files([project.path / "NOTES.md"], project)
     assert (report.verdict, report.recheck.line) == ("found", 7)
-    assert "1 to recheck" in cli("verify", "NOTES.md", "--strict", cwd=project, check=True).stdout
+    assert (
+        "1 to recheck. `verify --verbose` shows"
+        in cli("verify", "NOTES.md", "--strict", cwd=project, check=True).stdout
+    )
     project.commit({"NOTES.md": "`shop/mail.py` queues receipts, with no backoff or jitter.\n"})
     assert verify_files([project.path / "NOTES.md"], project)[0].recheck is None
 

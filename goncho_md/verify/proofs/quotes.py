@@ -54,8 +54,10 @@ def record(proof: Proof, tree: Tree) -> Proof:
         near = _nearest(stored, path, tree, 0)
         lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _lines(path, near, tree))}" if near else ""
         why = f"the quote is not in {path}. Copy it from the file"
-        if quote in (tree.parsed(path, as_text) or ""):
-            why = f"{path} has the quote only in a comment, or as part of a longer expression. Quote whole lines"
+        if quote in (tree.parsed(path, uncommented) or ""):
+            why = f"{path} has the quote only as part of a longer expression. Quote whole lines"
+        elif quote in (tree.parsed(path, as_text) or ""):
+            why = f"{path} has the quote only in a comment. Quote the code that does it"
         raise InputError(f"The proof does not match: {why}.{lines}")
     # Of twins in the file, the first is meant, unless the caller says which.
     spans = sorted(spans[:_MOST_PLACES], key=lambda span: not scopes.is_within(proof.get("within"), path, span, tree))
@@ -76,7 +78,7 @@ def record(proof: Proof, tree: Tree) -> Proof:
 
 def _widened(proof: Proof, path: str, tree: Tree) -> str:
     """The whole lines around a part of an expression. But to quote `x = 5` for `x = 5 * 60` is to have misread it."""
-    part = uncommented(path, proof["quote"].encode()).strip()
+    part = _code_of(proof["quote"], path).strip()
     if part[:1].isdigit() or part[-1:].isdigit():
         return ""
     spans = matching.as_part(part, tree.parsed(path, uncommented) or "")[:_MOST_PLACES]
@@ -160,7 +162,7 @@ def _spans(proof: Proof, path: str, tree: Tree) -> list[Span]:
     if spans := _in_code(quote, path, tree):
         return spans
     text = tree.parsed(path, as_text) or ""
-    if not tokens(uncommented(path, quote.encode())) or (_PROSE.match(quote) and "code" not in proof):
+    if not _code_of(quote, path) or (_PROSE.match(quote) and "code" not in proof):
         return matching.in_prose(quote, text)
     # It may begin or end inside a docstring, where comments cannot be told from the quote alone.
     code = (tree.parsed(path, uncommented) or "").split("\n")
@@ -169,7 +171,13 @@ def _spans(proof: Proof, path: str, tree: Tree) -> list[Span]:
 
 
 def _in_code(quote: str, path: str, tree: Tree) -> list[Span]:
-    return matching.in_code(uncommented(path, quote.encode()), tree.parsed(path, uncommented) or "")
+    return matching.in_code(_code_of(quote, path), tree.parsed(path, uncommented) or "")
+
+
+def _code_of(quote: str, path: str) -> str:
+    """Nothing, if all its words are in a comment: the `}` of `} // done` would be found anywhere."""
+    code = uncommented(path, quote.encode())
+    return code if re.search(r"\w", code) else ""
 
 
 def _has_comments(path: str) -> bool:
@@ -180,7 +188,7 @@ def _has_comments(path: str) -> bool:
 def _elsewhere(proof: Proof, path: str, tree: Tree) -> list[_Place]:
     """The other files of its type that have the quote, in a definition of the same name."""
     name = posixpath.basename(path)
-    words = re.findall(r"\w+", MASK.sub(" ", uncommented(path, proof["quote"].encode()).strip() or proof["quote"]))
+    words = re.findall(r"\w+", MASK.sub(" ", _code_of(proof["quote"], path) or proof["quote"]))
     longest = sorted(set(words), key=lambda word: (-len(word), word))[:3]
     holders = [set(tree.mentioning(word, (posixpath.splitext(name)[1] or name,))) for word in longest]
     places = []
