@@ -217,3 +217,10 @@ def test_search_by_meaning_says_so_and_agrees_with_the_library(mem, vault, open_
     assert tab.texts(".list .tag, .list .why") == [said for row in rows for said in (row.fate, row.why)]
     assert {row.text.split()[1]: row.reason for row in rows} == {"chief": "match", "boss": "forgotten"}
     assert "(meaning" in tab.texts(".list li")[0]
+
+
+def test_the_hook_says_nothing_where_memory_is_switched_off(mem, project, tab, run):
+    mem.remember("Otters swim.")
+    assert "Otters" in tab.go("/search").texts("#hook pre")[0]
+    run("off", "--root", project.path)
+    assert tab.go("/search").texts("#hook pre") == []

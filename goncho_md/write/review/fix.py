@@ -70,7 +70,7 @@ def followed(writer: Writer, inspection: Inspection, target: Target) -> tuple[st
         for one in target.document.parts
     )
     passages = (verifier.memory(one, partial(written_at, writer.reader, record)) for one in written)
-    checked = [(passage, verifier.outcomes(passage)) for passage in passages]
+    checked = [(passage, verifier.examine(passage)[1]) for passage in passages]
     moved = with_moves(target.body, record.cites, checked, is_memory=True, first_line=record.line)
     return None if moved == (target.body, record.cites) else moved
 
