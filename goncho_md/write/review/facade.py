@@ -7,7 +7,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError
@@ -94,21 +93,19 @@ class Review:
     def cards(self, items: Sequence[ReviewItem], *, root: Root = None) -> builtins.list[Card]:
         """What to show of each item before it is decided. With `root`, a person's cards offer to follow a move."""
 
-        @cache
-        def fix(path: str) -> str | None:
-            can_fix = root is not None and space_of(path) and self._reader.rights.is_person
-            return self.preview_fix(path, root) if root and can_fix else None
+        paths = {item.path for item in items if item.kind == "stale" and space_of(item.path)}
+        fixes = self._fixes(paths, root, None) if root and self._reader.rights.is_person else {}
 
-        def with_proof(one: Card) -> Card:
-            if root and one.item.kind == "recheck" and one.subject and one.subject.proof:
+        def drawn(item: ReviewItem) -> Card:
+            one = card(self._writer, item, items, fixes.get(item.path) if item.kind == "stale" else None)
+            if root and item.kind == "recheck" and one.subject and one.subject.proof:
                 with suppress(InputError):  # nothing like it is left, or an agent is asking
                     return one._replace(
                         proof=proofs_now(self._writer, self._verifiers, resolve_root(root), one.subject)
                     )
             return one
 
-        drawn = (card(self._writer, item, items, fix(item.path) if item.kind == "stale" else None) for item in items)
-        return [*map(with_proof, drawn)]
+        return [*map(drawn, items)]
 
     def resolve(
         self,
@@ -187,11 +184,14 @@ class Review:
     def preview_fix(self, id: str, root: str | os.PathLike[str], *, scope: str | None = None) -> str | None:
         """For a person: the text that `fix` would give this memory, or None if it would change nothing."""
         self._reader.require_person("preview a fix, which shows held text too")
-        writer, scope = self._holder(id, scope)
-        target = writer.find(id, scope)
-        with inspecting(self._verifiers, resolve_root(root)) as inspection:
-            moved = followed(writer, inspection, target)
-        return moved[0] if moved else None
+        return self._fixes({id}, root, scope).get(id)
+
+    def _fixes(self, keys: set[str], root: str | os.PathLike[str], scope: str | None) -> dict[str, str]:
+        holders = {key: self._holder(key, scope) for key in keys}
+        targets = [(key, writer, writer.find(key, within)) for key, (writer, within) in holders.items()]
+        verifiers = self._verifiers.for_surveys if len(keys) > 1 else self._verifiers
+        with inspecting(verifiers, resolve_root(root)) as inspection:
+            return {key: moved[0] for key, writer, target in targets if (moved := followed(writer, inspection, target))}
 
     def correct(
         self,
