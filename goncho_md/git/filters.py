@@ -11,7 +11,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from itertools import accumulate
 
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
@@ -84,19 +84,25 @@ def not_set_up(repo: Repo, folder: str) -> dict[str, str]:
 
 def _may_filter(repo: Repo, paths: Collection[str]) -> bool:
     """Few vaults have a filter, and reading the files that could name one spares each write a process."""
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    personal = Path(repo.personal_setting("core.attributesfile") or settings / "git" / "attributes").expanduser()
+    settings = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    personal = os.path.expanduser(repo.personal_setting("core.attributesfile") or f"{settings}/git/attributes")
     shared = _shared_files(repo, {path.rpartition("/")[0] for path in paths})
-    return bool(re.search("filter=|ident|encoding=", _rules([personal, repo.common_dir / "info/attributes", *shared])))
+    rules = _rules([personal, f"{repo.common_dir}/info/attributes", *shared])
+    return bool(re.search("filter=|ident|encoding=", rules))
 
 
-def _shared_files(repo: Repo, folders: Collection[str]) -> set[Path]:
-    return {repo.top / above / ".gitattributes" for folder in folders for above in PurePosixPath(folder, "_").parents}
+def _shared_files(repo: Repo, folders: Collection[str]) -> set[str]:
+    """Paths are strings here, as every write asks and a `Path` costs more than the look at the disk."""
+    return {f"{above}/.gitattributes" for folder in folders for above in _down_to(str(repo.top), folder)}
 
 
-def _rules(files: Iterable[Path]) -> str:
+def _down_to(top: str, folder: str) -> Iterable[str]:
+    return accumulate(filter(None, folder.split("/")), "{}/{}".format, initial=top)
+
+
+def _rules(files: Iterable[str]) -> str:
     found = []
-    for file in files:
-        with suppress(OSError):
-            found.append(file.read_text(encoding="latin-1"))
+    for file in filter(os.path.isfile, files):
+        with suppress(OSError), open(file, "rb", buffering=0) as rules:
+            found.append(rules.read().decode("latin-1"))
     return "\n".join(found)

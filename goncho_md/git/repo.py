@@ -79,7 +79,7 @@ class Repo(NamedTuple):
         return self.common_dir.parent if self.common_dir.name == ".git" else self.top
 
     def exists(self) -> bool:
-        return (self.git_dir / "HEAD").is_file()
+        return os.path.isfile(f"{self.git_dir}/HEAD")
 
     def offline(self) -> Repo:
         return self._replace(may_fetch=False)

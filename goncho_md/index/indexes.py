@@ -137,6 +137,8 @@ class Indexes:
             yield
         finally:
             self.batches -= 1
+            for entry in list(self._open.values()):
+                entry.index.catch_up()
 
     def index(self, space: str) -> Index:
         """The index as it stands. It may lack the latest edits by hand."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import logging
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from goncho_md.errors import StorageError
 from goncho_md.index import schema
 from goncho_md.index.changes import Progress, differences
 from goncho_md.index.database import Database, hurrying
@@ -20,6 +22,8 @@ from goncho_md.vault.names import derived_id, is_our_id
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document
 
+_T = TypeVar("_T")
+_MOST_OWED = 500
 _NEW_INSTANCE = "INSERT INTO meta VALUES ('instance', hex(randomblob(8)))"
 _MOST_REMEMBERED = 50_000
 _ROUGH_FOR = 2000  # changes to the index
@@ -36,12 +40,34 @@ class Index:
         self.lacks: str | None = None
         """Why the latest hurried read may not see every edit."""
         self._frequencies: dict[str, tuple[object, int, int]] = {}
+        self._owed: dict[str, Document] = {}
+
+    def written(self, documents: Mapping[str, Document], may_wait: bool) -> None:
+        """Take in a write. One that `may_wait` does so until the next question, so that many share a transaction."""
+        with self.database.lock:
+            self._owed |= documents
+            if not may_wait or len(self._owed) >= _MOST_OWED:
+                self.catch_up()
+
+    def catch_up(self) -> None:
+        if not self._owed:  # most often, and then there is no need to wait for the lock
+            return
+        with self.database.lock:
+            owed, self._owed = self._owed, {}
+            try:
+                self.update(list(owed), parsed=owed)
+            except StorageError as error:
+                logging.getLogger(__name__).info("The write stands, and the next read indexes it: %s", error)
+
+    def _ask(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        self.catch_up()
+        return self.database.run(work)
 
     def update(
         self,
         paths: Sequence[str] | None = None,
         progress: Progress | None = None,
-        parsed: Iterable[Document] = (),
+        parsed: Mapping[str, Document] | None = None,
         *,
         hurried: bool = False,
     ) -> dict[str, str]:
@@ -55,7 +81,6 @@ class Index:
                 paths = None
             if paths is not None and not paths:
                 return {}
-            known = {document.record.path: document for document in parsed}
 
             def work(db: sqlite3.Connection) -> dict[str, str]:
                 outcomes = {}
@@ -65,7 +90,7 @@ class Index:
                     if jobs:
                         from goncho_md.index.update import apply  # it loads the parser, which most reads never need
 
-                        outcomes = apply(db, self._engine, self.folder, jobs, progress=progress, parsed=known)
+                        outcomes = apply(db, self._engine, self.folder, jobs, progress=progress, parsed=parsed or {})
                     if is_first:
                         db.execute("REPLACE INTO meta VALUES ('scanned', 1)")
                 return outcomes
@@ -74,14 +99,14 @@ class Index:
 
     def sql(self, query: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
         """Raw rows, for this package alone."""
-        return self.database.run(lambda db: db.execute(query, values).fetchall())
+        return self._ask(lambda db: db.execute(query, values).fetchall())
 
     def meta(self) -> dict[str, Any]:
         return {row[0]: row[1] for row in self.sql("SELECT key, value FROM meta")}
 
     def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:
         """The ids of the engine's best passages, visible or not."""
-        return self.database.run(lambda db: self._engine.match(db, terms, limit, every)) if terms else []
+        return self._ask(lambda db: self._engine.match(db, terms, limit, every)) if terms else []
 
     def frequencies(self, terms: Iterable[str], rough: bool = False) -> dict[str, int]:
         """How many passages hold each term. With `rough`, a count above zero may lag behind the latest writes."""
@@ -102,10 +127,10 @@ class Index:
                 known[term] = meta["instance"], meta["generation"], count
             return {term: known[term][2] for term in wanted}
 
-        return self.database.run(work)
+        return self._ask(work)
 
     def holders(self, term: str) -> list[int]:
-        return self.database.run(lambda db: self._engine.holders(db, term))
+        return self._ask(lambda db: self._engine.holders(db, term))
 
     def approves(self, hashes: Sequence[str]) -> set[str]:
         """Those of these hashes whose content a person has released or vouched for."""
@@ -115,6 +140,14 @@ class Index:
     def holds_over(self, count: int, folder: str | None = None) -> bool:
         under = "WHERE path > ?2 || '/' AND path < ?2 || '0'" if folder else "WHERE ?2 IS NULL"
         return bool(self.sql(f"SELECT 1 FROM files {under} LIMIT 1 OFFSET ?1", (count, folder)))
+
+    def segment_count(self, session: str, peer: str | None, folder: str) -> int:
+        """Other sessions' writes can go on waiting."""
+        query = "SELECT count(*) FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' AND session = ?2 AND peer IS ?3"
+        with self.database.lock:
+            if any(document.record.session == session for document in self._owed.values()):
+                self.catch_up()
+            return int(self.database.run(lambda db: db.execute(query, (folder, session, peer)).fetchone()[0]))
 
     def problems(self, peer: str | None, clashes: bool = True) -> list[Problem]:
         """What is wrong with the files. It is in our own words, and covers files that cannot be read at all."""

@@ -167,10 +167,6 @@ class Visible:
         rows = self.only("transcript").select("DISTINCT f.session, f.peer", own, (peer, peer), "ORDER BY 1, 2")
         return [(row[0], row[1]) for row in rows]
 
-    def segment_count(self, session: str, folder: str) -> int:
-        inside = f"SELECT count(*) FROM files f WHERE {_MATCHES['under']} AND session = ? AND peer IS ?"
-        return int(self.index.sql(inside, (folder, folder, session, self.view.rights.peer))[0][0])
-
     def peers(self) -> list[str]:
         return [row[0] for row in self.select("DISTINCT f.peer", "f.peer IS NOT NULL", tail="ORDER BY 1")]
 

@@ -97,11 +97,11 @@ class Store:
             raise PermissionDeniedError(
                 f"The vault has format {self.settings.format}, and this release writes {FORMAT}. Upgrade goncho-md."
             )
+        if self._current and self.lock.is_held:
+            yield self._current
+            return
         self.require_in_place()
         with self.lock.take():
-            if self._current:
-                yield self._current
-                return
             with files.storage_errors("recover the journal"):
                 self._recover()
                 with suppress(GitError):
@@ -131,6 +131,7 @@ class Store:
             intent = Intent(
                 str(self.named(actor)), operation, summary, tuple(ids), tuple(changes), current.group, int(time.time())
             )
+            self.require_in_place()
             self._expect(changes)
             self._require_checked_out([change.path for change in changes if change.before is None])
             size = self.journal.size()

@@ -7,13 +7,12 @@ that parse, whatever the caller did or forgot.
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from goncho_md import files
-from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError, StorageError
+from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.read.reader import Reader
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
@@ -160,8 +159,9 @@ class Writer:
 
     def held(self, document: Document) -> set[str | None]:
         """The ids of the parts that are quarantined. A passage has none."""
-        index = self.reader.indexes.index(space_of(document.record.path) or self.rights.space)
-        released = index.approves([part.held for part in document.parts if part.held])
+        if not (hashes := [part.held for part in document.parts if part.held]):
+            return set()
+        released = self.reader.indexes.index(space_of(document.record.path) or self.rights.space).approves(hashes)
         return {part.id for part in document.parts if part.held and part.held not in released}
 
     def save(
@@ -271,9 +271,9 @@ class Writer:
         )
 
     def _index(self, changes: Sequence[Change], documents: Sequence[Document]) -> None:
-        for space in {space for change in changes if (space := space_of(change.path))}:
-            paths = [change.path for change in changes if space_of(change.path) == space]
-            try:
-                self.reader.indexes.index(space).update(paths, parsed=documents)
-            except StorageError as error:
-                logging.getLogger(__name__).info("The write stands, and the next read indexes it: %s", error)
+        indexes = self.reader.indexes
+        known = {document.record.path: document for document in documents}
+        parsed = {path: known.get(path) or parse(path, after or b"") for path, _, after in changes}
+        for space in set(filter(None, map(space_of, parsed))):
+            own = {path: document for path, document in parsed.items() if space_of(path) == space}
+            indexes.index(space).written(own, may_wait=indexes.batches > 0)

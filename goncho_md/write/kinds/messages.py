@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 
 from goncho_md.errors import InputError
-from goncho_md.index.visible import Visible
 from goncho_md.model import Message, Record, Written
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
@@ -52,9 +51,9 @@ def add_turns(
     may_repeat = kind == "transcript" and any("ref" in turn.marks for turn in turns)
     with writer.open() as transaction:
         # Only the search for a retry needs a current index. Segments are read from the disk.
-        visible = writer.reader.within(space, fresh=may_repeat).regardless()
+        visible = writer.reader.within(space).regardless() if may_repeat else None
         projects = writer.reader.projects
-        segments = _Segments(writer, visible, session, f"{space}/{KINDS[kind].place}", projects.name(root))
+        segments = _Segments(writer, space, session, KINDS[kind].place, projects.name(root))
         places: dict[object, tuple[str, str]] = {}
         keys = []
         for turn in turns:
@@ -62,7 +61,7 @@ def add_turns(
             text = None if by_ref else turn.text
             keys.append(key := (ref, text) if ref else turn.marks["id"])
             if key not in places:
-                stored = visible.turns_with_ref(ref, session, text) if ref else []
+                stored = visible.turns_with_ref(ref, session, text) if visible and ref else []
                 places[key] = (stored[0].id, stored[0].path) if stored else (turn.marks["id"], segments.append(turn))
         ids = [turn.marks["id"] for turn, key in zip(turns, keys, strict=True) if places[key][0] == turn.marks["id"]]
         summary = f"Add {'a message' if len(ids) == 1 else f'{len(ids)} messages'} to {session}"
@@ -127,16 +126,17 @@ def _turn(writer: Writer, message: Message) -> Turn:
 class _Segments:
     """The files that a session's new turns go to: `name.md`, then `name~002.md` and so on."""
 
-    def __init__(self, writer: Writer, visible: Visible, session: str, top: str, project: str | None) -> None:
+    def __init__(self, writer: Writer, space: str, session: str, place: str, project: str | None) -> None:
         self._project = project
         self._writer = writer
         self._session = session
-        self._folder = f"{top}/{dates.now():%Y-%m}"
+        self._folder = f"{space}/{place}/{dates.now():%Y-%m}"
         if peer := writer.rights.peer:
             self._folder += f"/{encode_name(peer, 'peer')}"
         self._name = encode_name(session, "session")
         self._files: dict[str, tuple[bytes | None, list[str]]] = {}
-        self._number = max(visible.segment_count(session, self._folder) - 1, 0)
+        index = writer.reader.indexes.index(space)
+        self._number = max(index.segment_count(session, peer, self._folder) - 1, 0)
         self._path = ""
         self._turns = SEGMENT_TURNS
         self._size = 0

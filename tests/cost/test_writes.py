@@ -1,0 +1,64 @@
+"""What a write costs, as counts of parses, scans, index updates and processes."""
+
+import sys
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from goncho_md import Memory, Message
+from goncho_md.write.kinds.messages import add_messages
+
+
+@contextmanager
+def counting():
+    """Calls by `module.function`, whatever name they were imported under."""
+    counts = Counter()
+
+    def note(frame, event, _):
+        if event == "call":
+            counts[f"{frame.f_globals.get('__name__', '').rpartition('.')[2]}.{frame.f_code.co_name}"] += 1
+
+    sys.setprofile(note)
+    try:
+        yield counts
+    finally:
+        sys.setprofile(None)
+
+
+def test_a_claim_is_parsed_once_and_meets_no_detector(mem):
+    mem.remember("Warm.")
+    with mem.batch():
+        mem.remember("Herons wade.")
+        with counting() as counts:
+            mem.remember("The café opens at nine.")
+    assert (counts["document.parse"], counts["api.from_bytes"], counts["repo.call"]) == (1, 0, 0)
+    assert 0 < counts["secrets.find_secrets"] <= 5
+    assert 0 < counts["steering.steering"] <= 5
+
+
+def test_the_chats_of_a_batch_share_one_update_of_the_index(mem):
+    mem.remember("Warm.")
+    with counting() as counts, mem.batch():
+        for number in range(20):
+            mem.for_peer(f"p{number}").add_messages(f"chat-{number}", [Message("Ana", "Otters swim.")])
+    assert (counts["update.apply"], counts["document.parse"]) == (1, 20)
+    assert len(mem.for_peer("p7").search("otters")) == 1
+
+
+def test_a_batch_that_raises_leaves_its_writes_in_the_index(mem):
+    mem.remember("Warm.")
+    with pytest.raises(KeyError), mem.batch():
+        said = mem.add_messages("talk", [Message("Ana", "Otters swim.")])
+        raise KeyError
+    assert mem.reindex([said[0].path]).added == 0
+
+
+def test_turns_keep_their_order_when_a_batch_goes_between_projects(mem, project):
+    said = [Message("Ana", "Hi.")]
+    with mem.batch():
+        paths = [add_messages(mem._writer, "talk", said, None, root)[0].path for root in (None, Path(project), None)]
+    assert len(set(paths)) == 3
+    with Memory.open(mem.path) as other:
+        assert len(other.sessions.messages("talk")) == 3
