@@ -26,7 +26,9 @@ def neighbours(spaces: Sequence[Visible], claim: Record, models: Models | None) 
         if models and (number := candidates.number_of(visible.regardless(), claim.path)):
             with suppress(ModelError):  # a search says why
                 likenesses = models.compare_stored([one.index for one in spaces], visible.index, number)
-    return [near for near in nearest(spaces, f"{claim.title} {claim.text}", likenesses) if near.path != claim.path]
+    # A change often shares no word with what it replaces, but both matter on the same occasions.
+    words = f"{claim.title} {claim.when} {claim.text}"
+    return [near for near in nearest(spaces, words, likenesses) if near.path != claim.path]
 
 
 def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Record]:

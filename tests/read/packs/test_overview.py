@@ -105,3 +105,9 @@ def test_a_search_says_what_is_to_be_rechecked_and_a_correction_takes_a_title(me
     new = {"action": "correct", "id": key, "content": "`charge` in `pay.py` takes wallets.", "title": "Wallets only"}
     assert result_text("goncho_review", tools.call("goncho_review", new)) == f"Saved {key}."
     assert mem.get(key, scope="all").title == "Wallets only"
+
+
+def test_a_claim_in_other_words_is_a_neighbour_by_when_it_matters(mem):
+    old = mem.remember("CI runs on CircleCI.", when="Debugging failing builds")
+    new = mem.remember("Pipelines were ported to Actions.", when="Looking into failing builds")
+    assert [near.id for near in new.similar] == [old.id]
