@@ -152,9 +152,11 @@ def _for_ci(form: str, results: Sequence[formats.Result], project: Path) -> None
 def report_lines(of_files: Sequence[Report], of_memories: Sequence[Report], *, verbose: bool) -> Iterator[str]:
     reports = [*of_files, *of_memories]
     for at, report in enumerate(reports):
+        shown = [check for check in report.checks if verbose or check.doubtful or check.verdict in BROKEN]
+        if not (shown or report.recheck):
+            continue
         place = style(report.path, "cyan")
         is_memory = at >= len(of_files)
-        shown = (check for check in report.checks if verbose or check.doubtful or check.verdict in BROKEN)
         yield from dict.fromkeys(f"{place}:{check.line or report.line}: {_told(check)}" for check in shown)
         if (recheck := report.recheck) and (is_memory or recheck.proof or verbose):
             remedy = f"confirm {report.id}" if is_memory else f"audit --accept {report.path}:{report.line}"

@@ -79,6 +79,14 @@ class Memo:
             return json.loads(row[0]) if row else None
         return None
 
+    def under(self, start: str) -> dict[str, Any]:
+        """Every entry whose key has this start, from one query."""
+        query = "SELECT '{' || group_concat(json_quote(key) || ':' || value) || '}' FROM memo WHERE key BETWEEN ? AND ?"
+        with suppress(StorageError):
+            row = self._database.run(lambda db: db.execute(query, (start, f"{start}\U0010ffff")).fetchone())
+            return dict(json.loads(row[0] or "{}"))
+        return {}
+
     def __setitem__(self, key: str, value: Any) -> None:
         self.update({key: value})
 

@@ -26,6 +26,7 @@ Reads = dict[str, str]
 
 _PASSING = ""  # in place of a question: the work met something that cannot be asked again
 _IN_MEMORY = 100_000
+_LOADED_ONE_BY_ONE = 300
 
 
 class UndecidableError(Exception):
@@ -48,6 +49,7 @@ class Store:
     def start(self, budget: float | None = None, setting: object = None) -> None:
         """Nothing is used that was stored under another `setting`."""
         self.deadline = None if budget is None else time.monotonic() + budget
+        self._is_unhurried = budget is None
         salt = digest((_code_version(), str(self._root), setting))
         if salt != self._salt or len(self._held) > _IN_MEMORY:
             self._held = {}
@@ -55,9 +57,12 @@ class Store:
         self._answers: dict[str, tuple[Any, str]] = {}
         self._current: set[Hashable] = set()
         self._reads: Reads = {}
+        self._loads = 0
+        self._loaded: dict[str, Any] | None = None
 
     def finish(self) -> None:
         unsaved, self._unsaved = self._unsaved, {}
+        self._loaded = None
         if unsaved and self._memo:
             self._memo.update(unsaved)
 
@@ -122,7 +127,7 @@ class Store:
         name = self._name(key) if saved else key
         entry = self._held.get(name)
         if name not in self._current and not self._holds(entry):
-            entry = self._memo.get(cast(str, name)) if saved and self._memo else None
+            entry = self._load(cast(str, name)) if saved else None
             if not self._holds(entry):
                 with self.reading() as reads:
                     entry = reads, work()
@@ -133,6 +138,13 @@ class Store:
         self._current.add(name)
         self._reads |= entry[0]
         return cast(T, entry[1])
+
+    def _load(self, name: str) -> Any:
+        """A look with no deadline that needs many entries is a survey, and reads all of this root's at once."""
+        self._loads += 1
+        if self._memo and self._loads > _LOADED_ONE_BY_ONE and self._is_unhurried and self._loaded is None:
+            self._loaded = self._memo.under(self._salt[:12])
+        return self._loaded.get(name) if self._loaded is not None else self._memo and self._memo.get(name)
 
     def _holds(self, entry: tuple[Reads, Any] | None) -> bool:
         if entry is None or _PASSING in entry[0]:
@@ -149,7 +161,7 @@ class Store:
         """A plain value, or None. Its reader must know whether it still holds."""
         name = self._name(key)
         if name not in self._held:
-            self._held[name] = self._memo and self._memo.get(name)
+            self._held[name] = self._load(name)
         return self._held[name]
 
     def __setitem__(self, key: Hashable, value: Any) -> None:
@@ -158,12 +170,17 @@ class Store:
             self._held[name] = self._unsaved[name] = value
 
     def _name(self, key: Hashable) -> str:
-        return digest((self._salt, key))
+        return self._salt[:12] + digest(key)
 
 
 def stale_key(root: Path, record: Record) -> str:
     """Under it the memo says whether the memory was stale there when last checked, so that a search need not check."""
-    return f"stale {str(root)!a} {record.hash} {record.line}"
+    return f"{stale_keys(root)}{record.hash} {record.line}"
+
+
+def stale_keys(root: Path) -> str:
+    """What each `stale_key` of this root starts with."""
+    return f"stale {str(root)!a} "
 
 
 def digest(value: object) -> str:

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Hashable
 from datetime import datetime
-from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Protocol
 
@@ -135,6 +134,8 @@ class Blamed:
     @cached_property
     def _commits(self) -> list[str | None] | str:
         """For each line of the text, if HEAD has it too. A failure is kept as well, since every mention asks."""
+        from difflib import SequenceMatcher
+
         work = self._history.work
         try:
             with work.store.reading(noted=False):

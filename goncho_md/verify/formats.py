@@ -29,6 +29,8 @@ class Result(NamedTuple):
 def results(reports: Sequence[Report], folder: Path, *, strict: bool) -> Iterator[Result]:
     """`folder` is where the reports' paths start."""
     for report in reports:
+        if not (report.recheck or any(check.doubtful or check.verdict in BROKEN for check in report.checks)):
+            continue
         file = (folder / report.path).resolve()
         for check in {(check.line, check.detail): check for check in report.checks}.values():
             if check.verdict in BROKEN:

@@ -13,8 +13,7 @@ from pathlib import Path
 from goncho_md.git.repo import Repo
 from goncho_md.model import Check, Record, Report
 from goncho_md.model.proofs import target_of
-from goncho_md.project.store import stale_key
-from goncho_md.verify.extract import mentions
+from goncho_md.project.store import stale_key, stale_keys
 from goncho_md.verify.verifier import Verifier, Verifiers
 
 Dated = Callable[[Record], datetime | None]
@@ -34,6 +33,7 @@ class Inspection:
         self._deadline = None if budget is None else time.monotonic() + budget
         self._running: dict[Path, Verifier] = {}
         self._by_folder: dict[str | None, Verifier | None] = {}
+        self._marks: dict[str, bool] | None = None
         repo = root and Repo.around(root)
         self._top = repo.top if repo else root
 
@@ -61,6 +61,8 @@ class Inspection:
             return Report(record.id, record.path, record.line, record.text, "unchecked", ())
         verifier = self.verifier(record)
         if verifier is None:
+            from goncho_md.verify.extract import mentions
+
             why = "it was recorded for a folder outside this root" if self._root else "no root was given"
             cited = record.cites or [mention.readings[0] for mention in mentions(record.text) if not mention.quiet]
             named = [*((one.kind, one.target) for one in cited), *(("proof", target_of(one)) for one in record.proof)]
@@ -71,10 +73,13 @@ class Inspection:
             return report
         key = stale_key(self._root or verifier.root, record)
         doubtful = report.verdict == "stale" or report.elsewhere
+        if self._marks is None:
+            self._marks = memo.under(stale_keys(self._root or verifier.root))
+        was_stale = bool(self._marks.get(key))
         if not doubtful and ran_out(report):
-            return replace(report, was_stale=bool(memo.get(key)))
-        if doubtful != bool(memo.get(key)):
-            memo[key] = doubtful
+            return replace(report, was_stale=was_stale)
+        if doubtful != was_stale:
+            memo[key] = self._marks[key] = doubtful
         return report
 
 

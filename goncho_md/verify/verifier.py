@@ -1,69 +1,39 @@
-"""Checking a text against one root: its mentions are found, given to the judge, and made into a report."""
+"""One look at a root, and the report on each text: from the store, or else from the examiner."""
 
 from __future__ import annotations
 
 import gc
-import posixpath
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.git import project as git
 from goncho_md.git.repo import Position, Repo
 from goncho_md.index.cache import Memo
-from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
+from goncho_md.model import Check, Citation, Record, Report
 from goncho_md.model.proofs import Proof
 from goncho_md.project.store import Store, T
 from goncho_md.project.tree import UndecidableError
-from goncho_md.project.trees import upward
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
-from goncho_md.verify.checker import Checker, Confidence
-from goncho_md.verify.checkers import Checkers
-from goncho_md.verify.drift import Drift
-from goncho_md.verify.extract import THE_REST, Mention, mentions
-from goncho_md.verify.extract.disowned import is_disowning
-from goncho_md.verify.extract.mention import THIS_FILE
-from goncho_md.verify.extract.sentences import without_ignored
 from goncho_md.verify.history import History
-from goncho_md.verify.judge import Case, Judge
-from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, compares_a_value, files_of, unchecked, writable
-from goncho_md.verify.present import PATH_KINDS, Present
-from goncho_md.verify.rechecks import recheck
 from goncho_md.verify.stored import packed, unpacked
 
-MAX_CITATIONS = 200
+if TYPE_CHECKING:
+    from goncho_md.verify.checker import Checker
+    from goncho_md.verify.examiner import Examiner
+    from goncho_md.verify.extract import Mention
+    from goncho_md.verify.outcomes import Outcome
+
 _SECONDS_TO_GROUND = 20.0
 _ROOTS_KEPT = 4
-_NOT_LOOKED_AT = ("out-of-time", "limit", "other-branch")
-
-
-def verdict_of(checks: Sequence[Check], *, has_value: bool, has_recheck: bool) -> Verdict:
-    """`has_value` says that a stated value was among what was compared. That a name is there verifies nothing."""
-    if any(check.verdict in BROKEN for check in checks):
-        return "stale"
-    unsure = [check for check in checks if check.verdict != "ok"]
-    if any(check.reason == "proved" for check in checks):
-        # Next to a proof, a name that the project never had, such as a library's, is no reason for doubt.
-        is_open = any(one.kind == "proof" or one.doubtful or one.reason in _NOT_LOOKED_AT for one in unsure)
-        return "unchecked" if is_open else "verified"
-    if unsure or not checks:
-        return "unchecked"
-    return "verified" if has_value and not has_recheck else "found"
-
-
-def still_cited(text: str, cites: Sequence[Citation]) -> tuple[Citation, ...]:
-    """A recorded citation counts only while the text still says it."""
-    said = {reading for mention in mentions(text) for reading in mention.readings}
-    return tuple(cite for cite in cites if cite.seen is None or replace(cite, seen=None) in said)
 
 
 class Passage(NamedTuple):
@@ -99,9 +69,9 @@ class Verifier:
         self.history: History | None = None
         self._lock = threading.RLock()
         self._setting = local.verify_allow_urls, sorted(kind for checker in extra for kind in checker.kinds)
-        self._present = Present(Checkers(extra, self.tree, local), self.tree)
+        self._extra = extra
+        self._local = local
         self._position = Position(None, None, False)
-        self._head_version = ""
 
     @contextmanager
     def run(self, budget: float | None = None) -> Iterator[Verifier]:
@@ -113,14 +83,24 @@ class Verifier:
             self.tree.refresh()
             self.history = None
             try:
-                # Starting git would be much of a warm pack's time.
-                if repo and (version := git.head_version(repo) + depth) != self._head_version:
-                    self._position, self._head_version = repo.position(), version
+                if repo:
+                    self._position = self._position_of(repo)
                 if repo and self._position.commit:
                     self.history = History(repo, self.tree, self._position, is_whole=not depth)
                 yield self
             finally:
                 self._store.finish()
+
+    def _position_of(self, repo: Repo) -> Position:
+        """Starting git would be much of a pack's time."""
+        version = git.head_version(repo)
+        since, known = self._store["position"] or (None, ())
+        if since == version:
+            return Position(*known)
+        position = repo.position()
+        if git.head_version(repo) == version:
+            self._store["position"] = version, position
+        return position
 
     @property
     def head(self) -> str | None:
@@ -140,17 +120,7 @@ class Verifier:
         """
         record = Record(id="", kind="claim", path="", line=1, text=text, cites=tuple(cites))
         with self.run(_SECONDS_TO_GROUND):
-            outcomes = self.outcomes(Passage(record), None if is_proved else Confidence.PLAUSIBLE)
-        held = [
-            replace(outcome.citation, seen=f"{writable(outcome.finding.file) or ''}@{outcome.finding.fingerprint}")
-            for outcome in outcomes
-            if outcome.finding and outcome.check.verdict == "ok" and outcome.citation not in cites
-        ]
-        checks = (
-            replace(check, detail=finding.timeless) if finding and finding.timeless and not once_held else check
-            for _, _, check, finding, once_held in outcomes
-        )
-        return [*cites, *dict.fromkeys(held)], tuple(dict.fromkeys(checks))
+            return self._examiner.ground(Passage(record), is_proved=is_proved)
 
     def prove(self, asked: object) -> list[Proof]:
         """A claim's proofs as they are stored. One that does not match is refused."""
@@ -195,184 +165,16 @@ class Verifier:
         return self._store.kept(key, work, saved=saved)
 
     def _examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
-        record = passage.record
-        history = self.history
-        more, found = self._proofs(record)  # first, as they say the most in the least time
-        outcomes = self.outcomes(passage)
-        broken = [outcome for outcome in outcomes if outcome.check.verdict in BROKEN]
-        never_here = bool(broken) and all(outcome.once_held is False for outcome in broken)
-        elsewhere = bool(never_here and history and history.lacks(record))
-        if elsewhere:
-            outcomes = [_on_another_branch(outcome, record) for outcome in outcomes]
-        checks: dict[Check, Check] = {}
-        for outcome in outcomes:
-            check = replace(outcome.check, line=passage.line_at(outcome.mention.start))
-            checks.setdefault(replace(check, line=None) if record.kind == "claim" else check, check)
-        if above := self._fallen_heading(passage):
-            checks = {check: check for check in above} | checks
-        if broken or above:
-            found = None
-        elif not record.proof:
-            more, found = self._guessed(passage, outcomes)
-        unique = (*checks.values(), *more, *_judged(record))
-        verdict = verdict_of(unique, has_value=any(map(compares_a_value, outcomes)), has_recheck=found is not None)
-        return Report(
-            record.id, record.path, record.line, record.text, verdict, unique, elsewhere, recheck=found
-        ), outcomes
+        return self._examiner.examine(passage)
 
-    def _fallen_heading(self, passage: Passage) -> Sequence[Check]:
-        record = passage.record
-        if not (passage.falls_with_heading and "`" in record.heading):
-            return ()
-        heading = replace(record, text=record.heading, heading="", cites=(), proof=(), fields={})
-        report = self.examine(passage._replace(record=heading))[0]
-        return report.checks if report.verdict == "stale" else ()
+    def outcomes(self, passage: Passage) -> list[Outcome]:
+        return self._examiner.outcomes(passage)
 
-    def _proofs(self, record: Record) -> tuple[list[Check], Recheck | None]:
-        if not record.proof:
-            return [], None
-        from goncho_md.verify.proofs.reports import examined
+    @cached_property
+    def _examiner(self) -> Examiner:
+        from goncho_md.verify.examiner import Examiner  # slow to load, and a stored report has no need of it
 
-        return examined(record, self.tree)
-
-    def _guessed(self, passage: Passage, outcomes: Sequence[Outcome]) -> tuple[list[Check], Recheck | None]:
-        """For a text with no proof, the lines that it rests on are guessed from its words."""
-        record = passage.record
-        history = self.history
-        if not (history and passage.baselines) or is_disowning(record.heading):
-            return [], None
-        # A claim is short, and alone. Searching all the code for each passage of a document would take too long.
-        only_cited = record.kind != "claim"
-        cited = sorted({cite.seen_in for cite in record.cites if cite.seen_in} or files_of(outcomes))
-        try:
-            if not (commit := passage.baselines.commit(record.line)):
-                return [], None
-            text = without_ignored(record.text)
-            found = recheck(history, passage.baselines, commit, text, cited, only_cited=only_cited)
-        except TimeoutError:
-            late = Check("recheck", "the code that it rests on", "unchecked", OUT_OF_TIME, reason="out-of-time")
-            return [late], None
-        except (GitError, UndecidableError):
-            return [], None
-        return [], found
-
-    def outcomes(self, passage: Passage, bar: Confidence | None = None) -> list[Outcome]:
-        """`bar` is the confidence at which a failure with no past is an alarm."""
-        text = passage.record.text
-        cites = passage.record.cites
-        bar = bar or (Confidence.SURE if self.history else Confidence.LIKELY)
-        known = {replace(cite, seen=None): cite for cite in cites}
-        is_disowned = is_disowning(passage.record.heading)
-        said = () if is_disowned else mentions(text)
-        found: list[Outcome] = []
-        for mention in (*(Mention((cite,), -1) for cite in cites if cite.seen is None), *said):
-            if len(found) == MAX_CITATIONS or THE_REST in mention.readings:
-                limit = f"a passage is limited to about {MAX_CITATIONS} citations"
-                found.append(unchecked(mention, THE_REST, "limit", limit))
-                break
-            meant = [known[reading] for reading in mention.readings if reading in known][:1]
-            readings = {reading: self._placed(reading, mention, passage) for reading in meant or mention.readings}
-            case = Case(mention, readings, bool(meant), bar, partial(passage.baselines_of, mention), passage.document)
-            if mention.loose:
-                found = self._with_loose(found, case, text)
-            elif (outcome := Judge(self._present, self.history).decide(case)) and not _links_a_note(outcome, passage):
-                found.append(outcome)
-        return found if is_disowned else self._with_drift(passage, found)
-
-    def _with_loose(self, found: list[Outcome], case: Case, text: str) -> list[Outcome]:
-        """A loose mention adds only trouble: that a word is still somewhere in the code verifies nothing."""
-        sharper = [outcome for outcome in found if _is_about(outcome, case.mention, text)]
-        if not self.history or any(outcome.check.verdict != "unchecked" for outcome in sharper):
-            return found
-        outcome = Judge(self._present, self.history).decide(case)
-        if outcome and outcome.check.verdict in BROKEN:
-            return [*(other for other in found if other not in sharper), outcome]
-        return [*found, outcome] if outcome and outcome.check.reason == "out-of-time" and not sharper else found
-
-    def _with_drift(self, passage: Passage, outcomes: list[Outcome]) -> list[Outcome]:
-        if not (self.history and passage.baselines):
-            return outcomes
-        drift = Drift(self._present, self.history, passage.baselines, passage.record)
-        try:
-            outcomes = list(map(drift.with_lines, outcomes))
-            return [*outcomes, *drift.values(outcomes)]
-        except (GitError, UndecidableError):
-            return outcomes
-        except TimeoutError:
-            values = Citation("value", "its numbers")
-            return [*outcomes, unchecked(Mention((values,), 0), values, "out-of-time", OUT_OF_TIME)]
-
-    def _placed(self, citation: Citation, mention: Mention, passage: Passage) -> Citation:
-        """The citation with its path made relative to the root."""
-        is_path = citation.kind in (*PATH_KINDS, "glob")
-        written = (citation.target if is_path else citation.file or "").replace("\\", "/")
-        if not written:
-            return citation
-        path = written
-        folder = posixpath.dirname(passage.document)
-        if written == THIS_FILE and citation.kind == "heading":
-            path = passage.document
-        elif (
-            written.startswith("/")
-            and mention.form == "link"
-            and passage.document
-            and self._under_root(written) == written
-        ):
-            path = f".{written}"  # as a forge reads it
-        elif written.startswith("/") or written[1:2] == ":":
-            path = self._under_root(written)
-        elif passage.document:
-            beside = posixpath.normpath(posixpath.join(folder, written))
-            if citation.kind == "heading" or written.startswith("../"):
-                path = beside
-            elif mention.form == "link" or passage.record.text.startswith(f"@{written}", mention.start):
-                path = f"./{beside}"
-            elif folder:
-                with suppress(GitError, TimeoutError, UndecidableError):
-                    path = self._nearest(written, mention, passage)
-        return replace(citation, target=path) if is_path else replace(citation, file=path)
-
-    def _nearest(self, written: str, mention: Mention, passage: Passage) -> str:
-        """A document speaks first for its own folder, then for those above it: as they are, or as they were then."""
-        for folder in upward(posixpath.dirname(passage.document)):
-            path = posixpath.normpath(posixpath.join(folder, written))
-            if path in self.tree.named(posixpath.basename(path)) or self.tree.files(f"{path}/"):
-                return path
-            then = passage.baselines_of(mention, written)[:1]
-            if then and self.history and self.history.had(then[0], path):
-                return f"./{path}"
-        return written
-
-    def _under_root(self, path: str) -> str:
-        # Only the folder is resolved: it may be the root under another name, as /tmp is on macOS.
-        for parent in () if path.startswith("//") else Path(path).parents:
-            if parent == self.root or (parent.name == self.root.name and parent.resolve() == self.root):
-                return Path(path).relative_to(parent).as_posix()
-        return path
-
-
-def _judged(record: Record) -> list[Check]:
-    said = audit_of(record)
-    if said.get("audit") != "stale":
-        return []
-    from goncho_md.verify.proofs.reports import judged_stale
-
-    return [judged_stale(said.get("audit_reason", ""), record.line, said.get("audit_fix"))]
-
-
-def _on_another_branch(outcome: Outcome, record: Record) -> Outcome:
-    if outcome.check.verdict not in BROKEN:
-        return outcome
-    detail = f"not on this branch: recorded on {record.branch or record.commit}"
-    check = replace(outcome.check, verdict="unchecked", detail=detail, moved_to=None, reason="other-branch")
-    return outcome._replace(check=check)
-
-
-def _is_about(outcome: Outcome, word: Mention, text: str) -> bool:
-    """Whether a sharper reading on the same line has covered the word."""
-    first, last = sorted((max(outcome.mention.start, 0), word.start))
-    cited = f"{outcome.citation.target} {outcome.citation.file or ''} {outcome.citation.params or ''}"
-    return word.readings[0].target in cited and "\n" not in text[first:last]
+        return Examiner(self, self._extra, self._local)
 
 
 class Verifiers:
@@ -405,11 +207,3 @@ class Verifiers:
         if len(kept) < len(self._by_root):
             self._by_root = {root: self._by_root[root] for root in kept}
             gc.collect()  # a verifier's parts refer to each other, and the collector counts objects, not their bytes
-
-
-def _links_a_note(outcome: Outcome, passage: Passage) -> bool:
-    """In a note, a link to a Markdown file that the project never had is to another note."""
-    citation = outcome.citation
-    is_to_markdown = outcome.mention.form == "link" and (citation.file or citation.target).endswith(".md")
-    is_in_note = passage.record.kind == "note" and isinstance(passage.baselines, Recorded) and not passage.document
-    return is_to_markdown and is_in_note and outcome.check.reason == "never-held"

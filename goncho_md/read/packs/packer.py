@@ -25,7 +25,6 @@ from goncho_md.text.tokens import TokenCounter
 from goncho_md.text.words import is_restated
 from goncho_md.vault.kinds import kind_at
 from goncho_md.verify.records import Inspection, ran_out
-from goncho_md.verify.verifier import still_cited
 
 if TYPE_CHECKING:
     from goncho_md.model.explanations import PackReason
@@ -219,6 +218,8 @@ class Packer:
         elif report.verdict == "stale" and quiet:
             self._omit(record, "stale")
         elif report.verdict == "stale":
+            from goncho_md.verify.examiner import still_cited
+
             parted = excerpts.without_stale(report)
             # With no hash of its own, its verdict is not remembered as that of the whole.
             rest = parted and replace(

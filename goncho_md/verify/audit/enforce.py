@@ -11,8 +11,8 @@ from goncho_md.project.tree import Tree
 from goncho_md.verify.audit.answers import Answer
 from goncho_md.verify.audit.lock import Key
 from goncho_md.verify.audit.statements import Statement
+from goncho_md.verify.examiner import verdict_of
 from goncho_md.verify.proofs.reports import examined, judged_stale
-from goncho_md.verify.verifier import verdict_of
 
 _NOT_AUDITED = "it is new or reworded since the last audit"
 

@@ -218,7 +218,7 @@ class Claims:
         if root is not None and record.project in (None, *self._writer.reader.projects.names(root)):
             return self._grounds(body, [cite for cite in record.cites if not cite.seen], root, is_proved)
         if record.cites:
-            from goncho_md.verify.verifier import still_cited
+            from goncho_md.verify.examiner import still_cited
 
             if (kept := still_cited(body, record.cites)) != record.cites:
                 return {"cites": [cite_entry(cite) for cite in kept]}, ()
