@@ -28,6 +28,9 @@ from goncho_md.vault.textfile import TextFile
 if TYPE_CHECKING:
     from goncho_md.memory import Memory
 
+# These wait for nobody, and change files only through the writer, which indexes what it writes.
+_BRIEF = "search context get list load status check verify log why hook remember update forget"
+
 
 def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
     if value:
@@ -137,10 +140,11 @@ def open_memory(
         memory = client.open_warm(path, profile, team=team, retrieval=retrieval, actor=actor, words_will_do=in_haste)
     else:
         from goncho_md.memory import Memory  # `verify FILE` has no need of it
+        from goncho_md.wiring import open_vault
 
         context = click.get_current_context()
-        memory = Memory.open(
-            path,
+        reader, shared = open_vault(
+            path.expanduser().resolve(),
             profile,
             create=create,
             clone_from=clone_from,
@@ -149,7 +153,9 @@ def open_memory(
             actor=actor,
             progress=context.with_resource(_ProgressBar()).show if sys.stderr.isatty() else None,
         )
-        context.with_resource(memory)
+        for one in filter(None, [shared, shared.team]):
+            one.indexes.is_brief = context.info_name in _BRIEF.split()
+        memory = context.with_resource(Memory(reader, shared))
     return memory.for_peer(setting("peer")) if setting("peer") else memory
 
 

@@ -39,7 +39,8 @@ _SAFETY_SCAN_EVERY = 60.0
 class _Fresh:
     """One index, and the cheapest sound way to keep it current."""
 
-    def __init__(self, index: Index, folder: Callable[[], Folder]) -> None:
+    def __init__(self, index: Index, folder: Callable[[], Folder], *, is_brief: bool) -> None:
+        self._is_brief = is_brief
         self.index = index
         self._folder = folder
         self._mounts_read = time.monotonic()
@@ -56,6 +57,9 @@ class _Fresh:
     def refresh(
         self, update: Callable[[list[str] | None], object], in_batch: bool, by_daemon: Callable[[Index], bool]
     ) -> None:
+        if self._is_brief and self._scanned is not None:
+            update([])
+            return
         now = time.monotonic()
         if in_batch and now - self.refreshed < _POLL_EVERY:
             return  # a batch knows its own writes, and edits by hand can wait that long
@@ -108,6 +112,8 @@ class Indexes:
         self.batches = 0
         self.is_exact = False
         """Whether each read must see what a new process would, even an edit saved a moment ago."""
+        self.is_brief = False
+        """Whether the handle serves one short command, for which one look at the files will do."""
         self._open: dict[str, _Fresh] = {}
         self._lock = threading.RLock()
 
@@ -203,6 +209,7 @@ class Indexes:
                     self.vector_cache,
                 ),
                 lambda: self.folder(space),
+                is_brief=self.is_brief,
             )
             self._open[space] = entry
             if self._unmerged and entry.index.folder.instead != self.unmerged():
