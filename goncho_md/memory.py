@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from goncho_md.errors import InputError
 from goncho_md.index.view import Filters, Shown
 from goncho_md.read.reader import Reader, Root
-from goncho_md.read.search.search import Search, recall
 from goncho_md.text.text import storable
 from goncho_md.text.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates, mounts, spool
@@ -50,6 +49,7 @@ if TYPE_CHECKING:
         Written,
     )
     from goncho_md.read.packs.facade import Packs
+    from goncho_md.read.search.search import Search
     from goncho_md.sync.remote import Remote
     from goncho_md.verify.checker import Checker
     from goncho_md.write.kinds.actions import Actions
@@ -358,6 +358,8 @@ class Memory:
 
         Hits that were stale there when last checked are checked again, and marked. With `verify`, all are checked.
         """
+        from goncho_md.read.search.search import recall
+
         spaces = self._reader.visible(scope, root, session=session, now=now, filters=filters, hurried=True)
         search = self._search(query, _positive(limit, "limit"), now)._replace(weights=weights, explain=explain)
         trace = recall(spaces, self._shared.models, search)
@@ -834,6 +836,8 @@ class Memory:
         self.close()
 
     def _search(self, query: str, limit: int, now: datetime | None) -> Search:
+        from goncho_md.read.search.search import Search
+
         outcomes = self._reader.store.settings.recall_outcomes
         return Search(_query(query), limit, now or self._reader.now or dates.now().astimezone(), outcomes=outcomes)
 

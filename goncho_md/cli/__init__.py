@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import logging
 import os
 import sys
 from importlib import import_module
@@ -87,6 +86,8 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     if os.environ.get("GONCHO_DEBUG"):
+        import logging
+
         logging.basicConfig()
         logging.getLogger("goncho_md").setLevel(logging.DEBUG)
     try:

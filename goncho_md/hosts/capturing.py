@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import shlex
 from collections.abc import Iterator
@@ -123,6 +122,8 @@ def store(memory: Memory, state: Spool) -> None:
                 try:
                     memory.capture(event, root=root if os.path.isdir(root) else None)
                 except InputError as error:  # one that can never be stored must not hold up the rest
+                    import logging
+
                     logging.getLogger(__name__).warning("goncho-md: an event was not kept. %s", error)
         state.add("stored", before + len(events))
 

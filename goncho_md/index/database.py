@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import sqlite3
 import threading
 import time
@@ -46,6 +45,8 @@ class Database:
                 except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                     if self._depth > 1 or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
                         raise
+                    import logging
+
                     logging.getLogger(__name__).info("Rebuilding %s: %s", self.file, error)
                     self.discard()
                     self._refill()

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.index.view import View
 from goncho_md.index.visible import Visible
-from goncho_md.model.explanations import PackReason
-from goncho_md.model.lists import TrueState
+
+if TYPE_CHECKING:
+    from goncho_md.model.explanations import PackReason
+    from goncho_md.model.lists import TrueState
 
 
 class Line(NamedTuple):
-    """The passages of one memory that are in one state. `numbers` are theirs, in order.
+    """The passages of one memory that are in one state. `ids` has their numbers, as JSON.
 
     A turn's `author` is its speaker.
     """
@@ -23,18 +25,22 @@ class Line(NamedTuple):
     time: float | None
     path: str
     seq: int
-    numbers: Sequence[int]
+    ids: str
+    passages: int
     author: str | None
     project: str | None
+
+    def numbers(self) -> list[int]:
+        return sorted(json.loads(self.ids))
 
 
 def lines(visible: Visible, with_authors: bool) -> list[Line]:
     """A turn is a memory of its own. A note with a quarantined passage has two lines, one for each state."""
     state, values = visible.view.state()
     author = "coalesce(p.speaker, json_extract(f.record, '$.author'))" if with_authors else "NULL"
-    columns = f"{state} AS state, p.time, f.path, min(p.seq), json_group_array(p.id), {author}, f.project"
+    columns = f"{state} AS state, p.time, f.path, min(p.seq), json_group_array(p.id), count(*), {author}, f.project"
     rows = visible.select(columns, values=values, tail="GROUP BY f.id, p.uid, state")
-    return [Line(visible, row[0], row[1], row[2], row[3], sorted(json.loads(row[4])), row[5], row[6]) for row in rows]
+    return [Line(visible, *row) for row in rows]
 
 
 def versions(visible: Visible) -> dict[str, str]:

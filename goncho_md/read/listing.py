@@ -59,7 +59,7 @@ def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible
     # The index knows nothing of the code, so to it a stale memory is active.
     lines = [line for line in found if line.state in states or (line.state == "active" and "stale" in states)]
     lines.sort(key=lambda line: (line.time is None, -(line.time or 0), line.path, -line.seq))
-    passages = sum(len(line.numbers) for line in lines)
+    passages = sum(line.passages for line in lines)
     page = slice(wanted.offset, wanted.offset + wanted.limit)
     if wanted.verdict or (wanted.root and wanted.status in ("active", "stale")):
         # The total depends on every verdict, so this takes the time that it needs.
@@ -88,7 +88,7 @@ def _rows(reader: Reader, inspection: Inspection, wanted: Wanted, lines: Sequenc
     for done, line in enumerate(lines, 1):
         is_spared = not wanted.check_notes and kind_at(line.path).name == "note"
         is_checked = root is not None and line.state == "active" and not is_spared
-        fields = candidates.fields(line.visible, line.numbers if is_checked else line.numbers[:_OPENING])
+        fields = candidates.fields(line.visible, line.numbers()[: None if is_checked else _OPENING])
         passages = [Listed(**values, state=line.state) for values in fields.values()]
         if not passages:  # another process has just replaced the file
             continue

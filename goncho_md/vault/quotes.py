@@ -6,7 +6,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from goncho_md.text.text import one_line
-from goncho_md.vault import frontmatter
 
 ASKED = "Asked"
 ANSWERED = "Last answer"
@@ -19,6 +18,8 @@ class Said(NamedTuple):
 
 def without_quotes(text: str, said: Collection[Said]) -> str:
     """`text` is a summary or a handoff of the session in which these things were said."""
+    from goncho_md.vault import frontmatter  # every command loads this file
+
     start = frontmatter.split(text).body_start
     lines = text[start:].splitlines(keepends=True)
     return text[:start] + "".join(line for line in lines if not any(_quotes(line, one) for one in said))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -238,6 +237,8 @@ class Store:
         except (GitError, OSError) as error:
             self.waiting_on = str(error)
         if self.waiting_on:
+            import logging
+
             logging.getLogger(__name__).info("Commits wait: %s", self.waiting_on)
         return self.waiting_on is None
 

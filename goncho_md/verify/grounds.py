@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from heapq import nsmallest
 from typing import NamedTuple
 
@@ -48,14 +49,14 @@ def grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited:
         paths = list(dict.fromkeys([*paths, *likeliest]))
     then.prefetch(paths)
     found = [
-        (score * (_CITED if path in cited else _ASIDE if is_aside(path) else 1), ground)
+        window
         for path in paths
-        for score, ground in _windows(path, weights, then)
+        for window in _windows(path, _CITED if path in cited else _ASIDE if is_aside(path) else 1, weights, then)
     ]
     found.sort(key=lambda pair: -pair[0])
     chosen: list[Ground] = []
     for score, ground in found:
-        if score < max(_AS_GOOD * found[0][0], _LEAST_SHARE * sum(weights.values())) or len(chosen) == _MAX_GROUNDS:
+        if score < _AS_GOOD * found[0][0] or len(chosen) == _MAX_GROUNDS:
             break
         is_apart = all(one.path != ground.path or abs(one.first - ground.first) >= _WINDOW for one in chosen)
         if is_apart and (len(ground.weights) > 1 or ground.path in cited):
@@ -79,18 +80,33 @@ def _search(wanted: Sequence[str], text: str, then: CommitTree) -> tuple[dict[st
     )
 
 
-def _windows(path: str, weights: Mapping[str, float], then: CommitTree) -> Iterator[tuple[float, Ground]]:
+def _windows(
+    path: str, factor: float, weights: Mapping[str, float], then: CommitTree
+) -> Iterator[tuple[float, Ground]]:
+    """Those that have enough of the text to count. A set of terms is one number, with a bit for each."""
     lines, with_term = then.parsed(path, _by_term) or ([], {})
-    shared: dict[int, set[str]] = {}
-    for term in weights:
-        for at in with_term.get(term, ()):
-            shared.setdefault(at, set()).add(term)
+    present = sorted(with_term.keys() & weights.keys())
     in_path = terms_of(path) & weights.keys()
+    least = _LEAST_SHARE * sum(weights.values())
+
+    @cache
+    def scored(bits: int) -> tuple[float, dict[str, float]]:
+        has = {term: weights[term] for bit, term in enumerate(present) if bits >> bit & 1}
+        by_path = _IN_PATH * sum(weights[term] for term in sorted(in_path - has.keys()))
+        return (sum(has.values()) + by_path) * factor, has
+
+    shared: dict[int, int] = {}
+    for bit, term in enumerate(present):
+        for at in with_term[term]:
+            shared[at] = shared.get(at, 0) | 1 << bit
     for first in sorted(shared):
-        near = [at for at in range(first, first + _WINDOW) if at in shared]
-        has = {term: weights[term] for term in sorted(term for at in near for term in shared[at])}
-        score = sum(has.values()) + _IN_PATH * sum(weights[term] for term in sorted(in_path - has.keys()))
-        yield score, Ground(path, then.ids[path], first, lines[first : near[-1] + 1], has)
+        bits, last = 0, first
+        for at in range(first, first + _WINDOW):
+            if at in shared:
+                bits, last = bits | shared[at], at
+        score, has = scored(bits)
+        if score >= least:
+            yield score, Ground(path, then.ids[path], first, lines[first : last + 1], has)
 
 
 def _by_term(path: str, data: bytes) -> tuple[list[str], dict[str, list[int]]]:

@@ -6,14 +6,14 @@ the writer refuses it anything else.
 
 from __future__ import annotations
 
-from goncho_md.model import Diff, Record, ReviewItem
+from goncho_md import model  # its rarer values load on first use
 from goncho_md.vault.names import derived_id
 
 
-def mark(thing: Record | ReviewItem | Diff) -> str:
-    if isinstance(thing, Record):
+def mark(thing: model.Record | model.ReviewItem | model.Diff) -> str:
+    if isinstance(thing, model.Record):
         return turn_mark(thing.id, thing.text) if thing.kind == "message" else thing.hash
-    if isinstance(thing, ReviewItem):
+    if isinstance(thing, model.ReviewItem):
         return derived_id(thing.id, thing.text, thing.related_text or "", thing.reason)
     return derived_id(repr(thing))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
@@ -39,12 +40,15 @@ def groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
                 names.setdefault(key, name)
     left = set(range(len(records)))
     found: dict[str, int] = {}
-    while holders and len(found) < limit:
-        best = max(holders, key=lambda key: len(holders[key] & left) * weights[key])
-        if not holders[best] & left:
-            break
-        found[names[best]] = len(holders[best])
-        left -= holders.pop(best)
+    # A label's worth only falls as groups are chosen, so only the best need be counted again.
+    ranked = sorted((-len(holders[key]) * weights[key], order, key) for order, key in enumerate(holders))
+    while ranked and left and len(found) < limit:
+        before, order, key = heappop(ranked)
+        if (worth := -len(holders[key] & left) * weights[key]) == before:
+            found[names[key]] = len(holders[key])
+            left -= holders[key]
+        elif worth:
+            heappush(ranked, (worth, order, key))
     return found
 
 
@@ -58,5 +62,6 @@ def _labels(record: Record) -> Iterator[tuple[str, int]]:
     yield from ((label, 6) for label in chosen if 0 < len(label) <= 40)
     for found in _WORD.finditer(record.text[:1000]):
         rest = found[0][1:] if found.start() < 3 else found[0]
-        is_name = any(char.isupper() or char.isdigit() or char in "_./+#" for char in rest)
+        is_plain = rest.isalpha() and rest.islower()
+        is_name = not is_plain and any(char.isupper() or char.isdigit() or char in "_./+#" for char in rest)
         yield found[0] if is_name else found[0].lower(), 3 if is_name else 2

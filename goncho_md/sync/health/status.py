@@ -16,7 +16,6 @@ from goncho_md.sync.health.strays import strays
 from goncho_md.sync.health.unshared import unpurged, unshared
 from goncho_md.sync.once import own_places
 from goncho_md.vault import dates, shredding
-from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT
@@ -90,8 +89,8 @@ def _undecided(visible: Visible) -> Iterator[Problem]:
 
 def _switched_off(visible: Visible) -> Iterator[Problem]:
     path = f"{visible.index.folder.space}/{FRONT_PAGE}"
-    record = parse(path, visible.index.folder.read(path)).record
-    if record.status != "active" or (record.valid_until and record.valid_until <= dates.now()):
+    page = visible.regardless().only("front").records(path=path, own_id=False, limit=1)
+    if any(one.status != "active" or (one.valid_until and one.valid_until <= dates.now()) for one in page):
         yield Problem(
             path,
             1,

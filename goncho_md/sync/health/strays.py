@@ -18,10 +18,8 @@ from goncho_md.vault.folder import Folder
 from goncho_md.vault.journal import Change
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE
-from goncho_md.vault.merge import merge
 from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.sources import CONFLICTED
-from goncho_md.write.writer import Writer
 
 _OF_A_REPOSITORY = lazy(r"(?:(?i:readme)|LICEN[CS]E|CONTRIBUTING|CHANGELOG|SECURITY|AGENTS|CLAUDE|GEMINI)(?:\.\w+)+")
 
@@ -116,6 +114,9 @@ def _can_join(reader: Reader, original: str, copy: str) -> bool:
 
 
 def _join(reader: Reader, original: str, copy: str) -> None:
+    from goncho_md.vault.merge import merge
+    from goncho_md.write.writer import Writer
+
     kept, other = (reader.store.read(path) for path in (original, copy))
     joined = merge(None, kept, other, side="ours")
     changes = [Change(original, kept, joined), Change(copy, other, None)]

@@ -38,7 +38,7 @@ def require_all_sent(reader: Reader, withheld: Sequence[Problem]) -> None:
 def unshared(store: Store, spaces: Sequence[str]) -> Iterator[Problem]:
     repo = store.committer.repo
     yield from _passed_over(store, spaces)
-    if repo.top == store.vault and repo.branch() and repo.head():
+    if repo.top == store.vault and (position := repo.position()).branch and position.commit:
         for branch in log.branches_with_more(repo, spaces, "Goncho-Operation"):
             yield Problem(".", 1, f"Some writes are only on the branch {branch}. Merge it, or delete it.")
 
