@@ -154,13 +154,18 @@ def _patiently(change: Callable[[], None]) -> None:
 def flush_all(paths: Collection[Path]) -> None:
     """A file system serves flushes that wait together with one write of its journal."""
     if len(paths) <= _FLUSHED_AT_ONCE:
-        for path in paths:
-            flush(path)
+        _flush_each(paths)
         return
     from concurrent.futures import ThreadPoolExecutor
 
+    listed = list(paths)
     with ThreadPoolExecutor(_FLUSHED_AT_ONCE) as threads:
-        list(threads.map(flush, paths))
+        list(threads.map(_flush_each, (listed[first::_FLUSHED_AT_ONCE] for first in range(_FLUSHED_AT_ONCE))))
+
+
+def _flush_each(paths: Collection[Path]) -> None:
+    for path in paths:
+        flush(path)
 
 
 def flush(path: Path) -> None:

@@ -52,7 +52,7 @@ def spelled(
 def fast_import(repo: Repo, stream: Sequence[bytes], *settings: str) -> list[str]:
     """The id of each commit. An old one may have a time that today's git would not write."""
     command = [*settings, "fast-import", "--quiet", "--done", "--date-format=raw-permissive"]
-    return repo.run(*command, stdin=b"".join([*stream, b"reset %s\n\ndone\n" % _SCRATCH_REF])).decode().split()
+    return repo.output(*command, stdin=b"".join([*stream, b"reset %s\n\ndone\n" % _SCRATCH_REF])).decode().split()
 
 
 def signed(repo: Repo, commits: Sequence[str], parents: Sequence[str]) -> str:
@@ -69,7 +69,7 @@ def signed(repo: Repo, commits: Sequence[str], parents: Sequence[str]) -> str:
 
 def move_head(repo: Repo, tip: str, old: str | None, why: str = OWN_COMMIT) -> None:
     """Git refuses unless HEAD is still at `old`."""
-    repo.run("update-ref", "-m", why, "HEAD", tip, old or "", env=AS_US)
+    repo.output("update-ref", "-m", why, "HEAD", tip, old or "", env=AS_US)
 
 
 def _file(path: str, content: Blob | bytes | None) -> bytes:

@@ -58,7 +58,7 @@ def set_entries(repo: Repo, scratch: Path, entries: Mapping[str, Blob | None], l
     """`length` is that of this repository's object ids."""
     lines = (f"{' '.join(blob or ('0', '0' * length))}\t{path}\0" for path, blob in entries.items())
     command = "update-index", "--add", "--replace", "-z", "--index-info"
-    repo.run(*command, stdin=os.fsencode("".join(lines)), env={"GIT_INDEX_FILE": str(scratch)})
+    repo.output(*command, stdin=os.fsencode("".join(lines)), env={"GIT_INDEX_FILE": str(scratch)})
 
 
 def refresh_index(repo: Repo, state: Path) -> None:

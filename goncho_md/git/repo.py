@@ -88,9 +88,11 @@ class Repo(NamedTuple):
         """The output of a command that must succeed."""
         return self._checked(args, *self.call(*args, stdin=stdin, env=env, direct=False))
 
-    def output(self, *args: str, stdin: bytes | None = None, timeout: float | None = None) -> bytes:
-        """The answer to a question that git always has one for."""
-        return self._checked(args, *self.call(*args, stdin=stdin, timeout=timeout))
+    def output(
+        self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None, timeout: float | None = None
+    ) -> bytes:
+        """The same, for a question or a step of a commit, which should not wait for GitPython to be imported."""
+        return self._checked(args, *self.call(*args, stdin=stdin, env=env, timeout=timeout))
 
     def text(self, *args: str) -> str:
         return self.output(*args).decode("utf-8", "replace").strip()
@@ -303,8 +305,8 @@ def _start(
 ) -> tuple[Popen[bytes], object]:
     """The process, and an object to hold for as long as it runs.
 
-    Importing GitPython costs as much as twenty questions, so a hook's are asked `direct`. On Windows it is always
-    needed, as it keeps a `git.exe` in the current folder from being run.
+    Importing GitPython costs as much as twenty questions, so those and commits go `direct`. On Windows it is
+    always needed, as it keeps a `git.exe` in the current folder from being run.
     """
     from subprocess import PIPE, Popen
 

@@ -70,8 +70,9 @@ def is_written(path: str) -> bool:
 
 
 def searchable(data: bytes) -> bytes:
-    """For searches and grammars, which read bytes. An ASCII word is the same in every encoding that has no NUL."""
-    return (text_of(data).encode() or data) if b"\0" in data else data
+    """As UTF-8, for searches and grammars, which read bytes. Most are that already, and are not kept twice."""
+    recoded = text_of(data).encode()
+    return data if recoded in (data, b"") else recoded
 
 
 def as_text(path: str, data: bytes) -> str:

@@ -44,6 +44,8 @@ def has_content(text: str) -> bool:
 
 def split_passages(body: str, first_line: int, join: bool = True, whole_blocks: bool = False) -> list[Passage]:
     """With `join`, neighbouring short paragraphs make one passage. With `whole_blocks`, long ones are not cut."""
+    if not body.strip():  # as above the turns of a transcript
+        return []
     lines = body.split("\n")
     spans: list[tuple[int, int, str]] = []
     trail: list[tuple[str, str]] = []

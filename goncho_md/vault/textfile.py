@@ -50,7 +50,8 @@ class TextFile(NamedTuple):
             raise InputError(
                 "The file holds NUL bytes, so it is not text. Save it as UTF-8, or unlock it if it is encrypted."
             )
-        return cls(_LINE_END.sub("\n", raw) if "\r" in raw else raw, raw, encoding, data, is_garbled)
+        text = raw.replace("\r\n", "\n").replace("\r", "\n") if "\r" in raw else raw
+        return cls(text, raw, encoding, data, is_garbled)
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's form. Only new letters that the old encoding cannot hold turn the file into UTF-8."""

@@ -1,5 +1,6 @@
 """What a write costs, as counts of parses, scans, index updates and processes."""
 
+import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
@@ -36,6 +37,14 @@ def test_a_claim_is_parsed_once_and_meets_no_detector(mem):
     assert (counts["document.parse"], counts["api.from_bytes"], counts["repo.call"]) == (1, 0, 0)
     assert 0 < counts["secrets.find_secrets"] <= 5
     assert 0 < counts["steering.steering"] <= 5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There, GitPython starts every git.")
+def test_a_committed_claim_loads_neither_gitpython_nor_the_detector(mem):
+    script = "import sys, goncho_md; assert goncho_md.Memory.open(sys.argv[1]).remember('Café.').committed"
+    command = [sys.executable, "-c", f"{script}; print(*sys.modules)", mem.path]
+    loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    assert "yaml" in loaded and not {"git", "charset_normalizer"}.intersection(loaded)
 
 
 def test_the_chats_of_a_batch_share_one_update_of_the_index(mem):

@@ -98,13 +98,11 @@ def test_the_locks_of_a_killed_git_are_cleared(mem, finishes):
 
 @posix
 def test_a_git_that_is_killed_alone_leaves_no_lock(mem, home, monkeypatch):
-    from git.cmd import Git
-
     script = 'case "$*" in *update-ref*) touch .git/HEAD.lock .git/refs/heads/main.lock; kill -9 $$;; esac'
     dying = put(home, "git", f'#!/bin/sh\n{script}\nexec git "$@"\n')
     dying.chmod(0o755)
     with monkeypatch.context() as patch:
-        patch.setattr(Git, "GIT_PYTHON_GIT_EXECUTABLE", str(dying))
+        patch.setenv("GIT_PYTHON_GIT_EXECUTABLE", str(dying))
         assert not mem.remember("Otters swim.").committed
     assert mem.remember("Herons wade.").committed
     assert_sound(mem)

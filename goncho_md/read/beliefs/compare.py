@@ -103,6 +103,7 @@ def _sentences(text: str) -> list[_Sentence]:
     return found
 
 
+@lru_cache(maxsize=50_000)
 def _key(word: str) -> str:
     key = "".join(terms(word.lower())) if word.isalpha() else word.strip("`")
     return key[:-1] if key.endswith("s") and key[:-1] in STOP_WORDS and key[3:] else key  # "owns" is not stemmed
