@@ -106,11 +106,15 @@ def publish(root: str | None, check: bool, hosts: tuple[str, ...], force: bool) 
     if team is None:
         raise NotFoundError("There is no one team vault here. Name it with --vault, or run `goncho-md init memory`.")
     publication, reports = team.publication(hosts)
+    put_back = list(publication.put_back())
     if not check:
         publication.write(force)
     edits = publication.edits
     stale = [team.placed(report) for report in reports if report.verdict == "stale"]
     lines = [line for edit in edits for line in _changed(edit, check)] or ["The published files are up to date."]
+    for path, text in put_back:
+        why = "was taken out, but its memory is in force. To keep it out, `forget` that with --scope workspace"
+        lines.append(f"{style(path)}: this {why}: {style(one_line(text, 150))}")
     for report in stale:
         why = next((one.detail for one in report.checks if one.verdict in BROKEN), "")
         lines.append(f"{place(report.path, report.line)}: {style('stale, so left out', 'red')}: {style(why)}")

@@ -37,8 +37,16 @@ def is_ignored(repo: Repo, *paths: str) -> bool:
 
 
 def submodules(repo: Repo, under: Sequence[str]) -> list[str]:
+    return _staged_as("160000", repo, under)
+
+
+def links(repo: Repo) -> list[str]:
+    return _staged_as("120000", repo, [])
+
+
+def _staged_as(mode: str, repo: Repo, under: Sequence[str]) -> list[str]:
     entries = _listed(repo, "ls-files", "--stage", under=under)
-    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+    return [entry.partition("\t")[2] for entry in entries if entry.startswith(mode)]
 
 
 def overlooked(repo: Repo, under: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from goncho_md.vault.document import Document, parse
 from goncho_md.vault.frontmatter import conflict_line
 from goncho_md.vault.layout import WORKSPACE
 from goncho_md.vault.parts import shown_text
+from goncho_md.vault.passages import block_parser
 from goncho_md.vault.published import MARK
 from goncho_md.vault.titles import title_of
 
@@ -62,6 +64,11 @@ def entries(reader: Reader, root: Path, folder: str, reports: Sequence[Report]) 
         document = parse(path, visible.index.folder.read(path))
         if not document.record.readable or conflict_line(document.record.text):
             raise ConflictError(f"{folder}{path} has conflict markers or a broken header. Mend it before you publish.")
+        # A misspelt `status` or end date was meant to keep it out. Notes use such keys for their own ends.
+        header = set(range(document.record.line)) - {secret.line for secret in document.secrets}
+        for problem in document.problems:
+            if problem.line in header and document.record.kind != "note":
+                raise ConflictError(f"{folder}{problem} Mend it before you publish.")
         sound = [record for record in records if (path, record.line) not in stale]
         if len(sound) == len(document.parts):
             yield entry_of(document, folder)
@@ -74,7 +81,9 @@ def entry_of(document: Document, folder: str) -> Entry:
     text = re.sub(r"\n{3,}", "\n\n", shown_text(record)).strip("\n").rstrip()
     lead = f"{record.name}: " if record.name else "Dead end: " if record.kind == "anchor" else ""
     text = lead + text + (f" Instead: {record.fields['instead']}" if "instead" in record.fields else "")
-    if record.kind == "note" and not text.startswith("#"):
+    if record.kind == "note" and text.startswith("#"):
+        record = replace(record, heading=next((part.heading for part in document.parts if part.heading), ""))
+    elif record.kind == "note":
         text = f"# {title_of(record)}\n\n{text}"
     elif record.kind not in ("front", "note") and "\n" not in text:
         text = f"- {text}"
@@ -116,7 +125,15 @@ def _indented(text: str) -> str:
     return re.sub(r"(?m)^(?=.)", "  ", text)
 
 
+def left_open(text: str) -> tuple[int, str] | None:
+    """The line and the mark of a code block or comment that would swallow whatever follows the text."""
+    last = block_parser().parse(f"{text}\n\nmore")[-1]
+    return (last.map[0] + 1, last.markup) if last.map else None
+
+
 def _inert(text: str) -> str:
-    """Remembered text can neither end the block nor import a file."""
+    """Remembered text can neither end the block, nor turn the rest into code, nor import a file."""
+    if ("```" in text or "~~~" in text) and (opened := left_open(text)):
+        text += f"\n{opened[1]}"
     text = re.sub(rf"(?m)^(?={MARK})", " ", text)
     return _CODE_OR_IMPORT.sub(lambda found: found["code"] or f"`{found[0]}`", text)

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, InputError
-from goncho_md.git import objects
+from goncho_md.git import objects, worktree
 from goncho_md.model import Report
 from goncho_md.project.instructions import LOADERS, Loader, Rules, with_imports
 from goncho_md.read.reader import Reader
 from goncho_md.read.search.globs import spelt_out
-from goncho_md.sync.transfer.digest import digest, entries, entry_of, joined, own_words
+from goncho_md.sync.transfer.digest import digest, entries, entry_of, joined, left_open, own_words
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.layout import WORKSPACE
@@ -51,6 +51,7 @@ class Publication:
         self._root = root
         self._folder = reader.store.committer.prefix
         self._named = hosts
+        self._links = worktree.links(reader.store.committer.repo)
         self._entries = list(entries(reader, root, self._folder, reports))
         self._hosts = {name: loader for name, loader in LOADERS.items() if name in hosts or self._uses(loader)}
 
@@ -104,7 +105,12 @@ class Publication:
         return (found and tuple(re.findall(r'"([^"/]+)"', found[1]))) or loader.names
 
     def _real(self, name: str) -> str:
-        real = Path(os.path.realpath(self._root / name))
+        file = self._root / name
+        # Where git may make no links, as on Windows, it writes a file that holds the target's name.
+        if name in self._links and file.is_file() and not file.is_symlink():
+            target = file.parent / text_of(file.read_bytes())
+            file = target if os.path.isfile(target) else file
+        real = Path(os.path.realpath(file))
         if not real.is_relative_to(self._root) or ".git" in real.relative_to(self._root).parts:
             raise InputError(f"{name} is a link that leads out of the project's files. Make it a file of its own.")
         return real.relative_to(self._root).as_posix()
@@ -138,6 +144,8 @@ class Publication:
         else:
             text = saved.text or above
             text += ("" if not text else "\n" if text.endswith("\n") else "\n\n") + f"{block}\n"
+        if new:
+            _require_legible(path, text, saved.encoding)
         data = saved.data if text == saved.text else saved.encode(text)
         if limit:
             _require_room(path, text, limit)
@@ -150,6 +158,16 @@ class Publication:
             kept = statements(edit.new)
             for key, text in statements(edit.old).items():
                 if key not in kept and key not in self._published() and key not in self._ever_said:
+                    yield edit.path, text
+
+    def put_back(self) -> Iterator[tuple[str, str]]:
+        """What the edits would add, though the block has had it before. Someone may have deleted it on purpose."""
+        for edit in (edit for edit in self.edits if edit.old.strip()):
+            past = objects.every_version(self._reader.store.committer.repo, edit.path)
+            versions = [f" {' '.join(text_of(data).split())} " for _, data in past]
+            there, written = statements(edit.old), self._published()
+            for key, text in statements(edit.new).items():
+                if key not in there and (key in written or any(f" {text} " in version for version in versions)):
                     yield edit.path, text
 
     @cached_property
@@ -202,6 +220,16 @@ def statements(block: str) -> dict[str, str]:
     """Its paragraphs, items and headings, each by a key that no formatter and no merge changes."""
     texts = (" ".join(token.content.split()) for token in block_parser().parse(_CONFLICT.sub("", block)))
     return {derived_id(re.sub(r"[\\\s]|-(?=--)", "", text).replace("*", "_")): text for text in texts if text}
+
+
+def _require_legible(path: str, text: str, encoding: str) -> None:
+    """Hosts read UTF-8, and pass over what stands in code or in a comment."""
+    found = block_in(text, path)
+    above, body = (text[: found.start()], found["body"]) if found else (text, "")
+    if encoding in ("utf_16", "utf_32") or not (encoding == "utf_8" or body.isascii()):
+        raise ConflictError(f"{path} is not in UTF-8, so a host would misread the block in it. Save it as UTF-8.")
+    if opened := left_open(above):
+        raise ConflictError(f"{path}:{opened[0]} opens code or a comment that would hide the block. Close it.")
 
 
 def _require_room(path: str, text: str, limit: int) -> None:

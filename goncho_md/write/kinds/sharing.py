@@ -44,7 +44,7 @@ def share(own: Writer, key: str, root: Path, verify: Callable[[str], list[Report
         identity = derived_id("shared", record.id, record.hash)
         text = shown_text(record).strip("\n")
         # Only these go along. Its evidence, its session and any key of the user's own stay behind, as comments do.
-        keys = {name: getattr(record, name) for name in ("author", "title", "when", "pinned", "commit", "folder")}
+        keys = {one: getattr(record, one) or None for one in ("author", "title", "when", "pinned", "commit", "folder")}
         keys |= {
             name: time and dates.stamp(time)
             for name in ("created", "valid_from", "valid_until")
@@ -57,7 +57,8 @@ def share(own: Writer, key: str, root: Path, verify: Callable[[str], list[Report
             "globs": list(document.globs),
             "instead": record.fields.get("instead"),
             "cites": [cite_entry(cite) for cite in record.cites],
-            "proof": [] if record.reworded else proof_entries(record.proof, text),
+            # A proof that was given for other words stays so, until someone confirms it.
+            "proof": proof_entries(record.proof, "" if record.reworded else text),
         }
         with team.open():
             path = f"{WORKSPACE}/{within_space(record.path).replace(record.id, identity)}"

@@ -96,6 +96,7 @@ def test_remembered_text_neither_ends_the_block_nor_imports_a_file(run, project,
     put(project, "memory/workspace/a.md", f"See @~/notes.md, or mail a@b.org.\n\n```\n{END}\n```\n\n```\nopen")
     run("publish")
     assert "See `@~/notes.md`, or mail a@b.org." in agents.read_text()
+    assert f"open\n```\n\n{END}" in agents.read_text()
     agents.write_text(agents.read_text() + "\n```\ncode\n```\n")
     run("publish", "--check")
 
@@ -109,6 +110,57 @@ def test_an_edit_inside_the_block_is_kept_until_it_is_given_up(run, say, agents,
     run("verify", status=1)
     run("publish", "--force")
     run("verify")
+
+
+@pytest.mark.parametrize("is_clone", [True, False])
+def test_a_deleted_line_comes_back_with_the_way_to_keep_it_out(run, say, project, tmp_path, monkeypatch, is_clone):
+    run("publish")
+    say(FACT)
+    assert "`forget`" not in run("publish")
+    if is_clone:
+        project.commit({})
+        git(tmp_path, "clone", "--quiet", str(project), "clone")
+        monkeypatch.chdir(tmp_path / "clone")
+    edit(agents := Path("AGENTS.md"), f"- {FACT}\n", "")
+    for said in (run("publish", "--check", status=1), run("publish")):
+        assert f"`forget` that with --scope workspace: {FACT}" in said
+    assert FACT in agents.read_text()
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", "CLAUDE.md"])
+@pytest.mark.parametrize(
+    ("before", "why"),
+    [("Ours\n".encode("utf-16"), "UTF-8"), (b"Ours\n```sh\nmake\n", ":2 opens"), (b"\n<!-- to do\n", ":2 opens")],
+)
+def test_no_block_is_written_where_a_host_could_not_read_it(run, project, name, before, why):
+    (project.path / name).write_bytes(before)
+    assert why in run("publish", status=2) and (project.path / name).read_bytes() == before
+
+
+def test_letters_that_a_host_would_misread_are_not_added_to_an_old_encoding(run, say, agents):
+    agents.write_bytes(before := "# José's café\n".encode("cp1252"))
+    say("Zoë signs the tags.")
+    assert "UTF-8" in run("publish", status=2) and agents.read_bytes() == before
+    for text in ("", "Plain.\n"):
+        agents.write_text(text)
+        run("publish")
+        assert "Zoë".encode() in agents.read_bytes()
+
+
+@pytest.mark.parametrize("key", ["status: retired", "expires: soon"])
+def test_a_claim_whose_end_is_misspelt_is_not_published(run, project, agents, key):
+    put(project, "memory/workspace/claims/a.md", f"---\n{key}\n---\nTabs are four wide.\n")
+    assert "memory/workspace/claims/a.md:2" in run("publish", status=2) and not agents.exists()
+
+
+@pytest.mark.parametrize(("link", "file"), [("CLAUDE.md", "AGENTS.md"), ("AGENTS.md", "CLAUDE.md")])
+def test_a_link_that_git_checked_out_as_a_file_stays_a_link(run, say, project, tmp_path, monkeypatch, link, file):
+    (project.path / link).symlink_to(file)
+    project.commit({file: "Ours.\n"})
+    git(tmp_path, "clone", "--quiet", "--config", "core.symlinks=false", str(project), "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    assert run("publish", "--json")["written"] == [file] and Path(link).read_text() == file
+    assert RULE in Path(file).read_text()
 
 
 def test_a_formatter_makes_no_difference_and_a_changed_claim_is_no_edit(run, say, agents):
@@ -190,7 +242,10 @@ def test_a_rule_for_some_paths_takes_each_hosts_form_and_goes_with_its_source(ru
         ".cursor": "globs: **/*.ts,**/*.tsx,web/**\nalwaysApply: false\n",
         ".github": 'applyTo: "**/*.ts,**/*.tsx,web/**"\n',
     }
-    assert "`memory/workspace/ts.md`" in agents.read_text()
+    assert "ts: `memory/workspace/ts.md`" in agents.read_text()
+    edit(source, "Use named", "# Exports\n\nUse named")
+    run("publish")
+    assert "Exports: `memory/workspace/ts.md`" in agents.read_text()
     run("publish", "--check")
     source.unlink()
     run("publish")
@@ -308,11 +363,21 @@ def test_sharing_takes_the_proof_and_leaves_what_is_private(run, project):
         assert "goncho-md share" in Toolbox(mem).tools["goncho_remember"].description
     shared = run("share", own.id, "--json")
     text = (project.path / "memory" / shared["path"]).read_text()
+    assert '""' not in text
     assert "marigold" not in text.lower() and said.id not in text and own.id not in text
     assert [hit["id"] for hit in run("search", "cut", "--json")["hits"] if FACT in hit["text"]] == [shared["id"]]
     assert run("get", own.id, "--json")["superseded_by"] == shared["id"]
     assert {one["id"]: one["verdict"] for one in run("verify", "--json")["claims"]}[shared["id"]] == "verified"
     assert "superseded" in run("share", own.id, status=2)
+
+
+def test_the_proof_of_a_reworded_claim_is_shared_and_still_waits_to_be_confirmed(run, project):
+    own = run("remember", "Releases take one step.", "--proof", "scripts/release.py:1", "--json")
+    edit(default_vault() / own["path"], "take one step", "are quick")
+    shared = run("share", own["id"], "--json")
+    assert "STEP = 1" in (project.path / "memory" / shared["path"]).read_text()
+    (report,) = [one for one in run("verify", "--json")["claims"] if one["id"] == shared["id"]]
+    assert [check["reason"] for check in report["checks"]] == ["reworded"]
 
 
 @pytest.mark.parametrize(
