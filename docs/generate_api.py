@@ -1,15 +1,19 @@
-"""Writes docs/api.md from the source. A test fails when the two differ, or when a call has no docstring."""
+"""Writes docs/api.md from the source. A test fails when the two differ, or a call has no docstring or no place."""
 
 import ast
 import inspect
+import re
 import textwrap
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 import goncho_md
-from goncho_md import AsyncMemory, GonchoError, Memory, model
+from goncho_md import GonchoError, Memory, model
+from goncho_md.index.view import Filters
+from goncho_md.model import core, explanations, lists
 
 PAGE = Path(__file__).with_name("api.md")
 OPENING = """# API reference
@@ -18,8 +22,42 @@ OPENING = """# API reference
 <!-- goncho: ignore-file -->
 
 [The library](library.md) explains how these calls fit together. Import a name from `goncho_md`, or a result type from
-`goncho_md.model`. A `Root` is the path of a project's folder, or None.
+`goncho_md.model`. A `Root` is the path of a project's folder, or None. Members that serve only goncho-md's own page
+and hooks are left out, and `help()` describes those.
 """
+# Each member of `Memory` is under one task, or is left out on purpose. A group, such as `slots`, brings its own calls.
+TASKS = {
+    "Open a vault": "open close path profile for_peer as_agent",
+    "Save and change": "remember update forget share batch all_committed slots notes add_image",
+    "Find": "get search recall list links",
+    "Build a prompt": "context explain context_for context_of overview",
+    "Check and review": "verify fix confirm review feedback",
+    "Keep conversations": "add_messages observe capture consolidate peers sessions",
+    "Track work": "handoffs add_anchor check_drift actions",
+    "Go back": "history as_of",
+    "Move and maintain": "import_from export mount unmount pull push sync watch status doctor",
+}
+LEFT_OUT = {
+    "Memory": "front_page commits waiting_on peer team scratch spool as_shown new link_counts topics remotes mounts "
+    "reindex",
+    "AsyncMemory": "__init__ as_shown",
+    "Review": "cards source edit preview_fix",
+    "History": "story",
+    "Tree": "__init__ listed search chosen mentioning holding prefetch parsed",
+    "Finding": "confidence fingerprint needle paths stricter timeless also_in",
+    "Citation": "seen_in",
+    "Check": "unconfirmed",
+    "Record": "commit branch folder uncommitted readable",
+}
+CODES = {
+    name: getattr(module, name)
+    for module, names in (
+        (core, ("Verdict", "CheckVerdict", "State", "WriteStatus", "WarningKind")),
+        (lists, ("TrueState",)),
+        (explanations, ("Fate", "PackReason")),
+    )
+    for name in names
+}
 _WIDTH = 100
 
 
@@ -56,25 +94,42 @@ def described(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef, code:
         yield f"{text}\n"
 
 
-def section(thing: object, title: str, prefix: str = "") -> Iterator[str]:
-    """With a `prefix`, each call has a heading of its own, and is shown as it is called."""
+def is_shown(node: ast.ClassDef, name: str) -> bool:
+    return name not in LEFT_OUT.get(node.name, "").split()
+
+
+def section(thing: object, title: str) -> Iterator[str]:
     node = definition(thing)
-    yield f"{title}\n"
+    yield f"### {title}\n"
     if isinstance(node, ast.FunctionDef):
         yield from described(node, signature(node, node.name))
         return
-    fields = [ast.unparse(one) for one in node.body if isinstance(one, ast.AnnAssign)]
-    makers = [one for one in node.body if isinstance(one, ast.FunctionDef) and one.name == "__init__" and not prefix]
+    fields = {ast.unparse(one.target): ast.unparse(one) for one in node.body if isinstance(one, ast.AnnAssign)}
+    makers = [one for one in node.body if isinstance(one, ast.FunctionDef) and one.name == "__init__"]
     bases = [name for name in map(ast.unparse, node.bases) if name in {*goncho_md.__all__, *model.__all__}]
-    lines = [*(f"# All that {base} has, and:" for base in bases if fields), *fields]
-    lines += [signature(maker, node.name) for maker in makers]
-    lines += [] if prefix else [signature(call, call.name) for call in calls(node)]
-    yield from described(node, "\n".join(line for line in lines if not line.startswith("_")))
-    for call in calls(node) if prefix else ():
-        yield f"### {node.name if call.name == 'open' else prefix}.{call.name}\n"
-        yield from described(call, signature(call, call.name))
+    members = fields | {maker.name: signature(maker, node.name) for maker in makers}
+    members |= {call.name: signature(call, call.name) for call in calls(node)}
+    lines = [f"# All that {base} has, and:" for base in bases if fields]
+    lines += [line for name, line in members.items() if is_shown(node, name) and not line.startswith("_")]
+    yield from described(node, "\n".join(lines))
 
 
+def task(title: str, names: str) -> Iterator[str]:
+    yield f"## {title}\n"
+    own = {call.name: call for call in calls(definition(Memory))}
+    for name in names.split():
+        yield f"### {'Memory' if name == 'open' else 'mem'}.{name}\n"
+        if group := groups().get(f"mem.{name}"):
+            node = definition(group)
+            yield from (*described(own[name], ""), *described(node, ""))
+            for call in calls(node):
+                if is_shown(node, call.name):
+                    yield from described(call, signature(call, f"{name}.{call.name}"))
+        else:
+            yield from described(own[name], signature(own[name], name))
+
+
+@cache
 def groups() -> dict[str, type]:
     """The classes behind `mem.slots`, `mem.review` and the like. Each is imported where it is first used."""
     found = {}
@@ -86,25 +141,39 @@ def groups() -> dict[str, type]:
     return found
 
 
+def named_in(text: str, kinds: dict[str, type]) -> list[str]:
+    """The types that a reader meets in `text`, or in one of those."""
+    found: set[str] = set()
+    while new := (set(re.findall(r"\w+", text)) & kinds.keys()) - found:
+        found |= new
+        text = "\n".join(part for name in new for part in section(kinds[name], name))
+    return sorted(found)
+
+
 def page() -> str:
     public = {name: getattr(goncho_md, name) for name in goncho_md.__all__ if name != "SIGNALS"}
     results = {name: kind for name in model.__all__ if inspect.isclass(kind := getattr(model, name))}
     errors = {name: kind for name, kind in public.items() if inspect.isclass(kind) and issubclass(kind, GonchoError)}
-    others = {name: thing for name, thing in public.items() if name not in {*results, *errors, "Memory", "AsyncMemory"}}
-    parts = [OPENING, *section(Memory, "## Memory", "mem")]
-    for name, group in groups().items():
-        parts += section(group, f"## The calls of {name}", name)
-    parts += section(AsyncMemory, "## AsyncMemory")
-    for title, things in {"Other functions and classes": others, "Results": results, "Errors": errors}.items():
-        parts.append(f"## {title}\n")
-        parts += [part for name, thing in things.items() for part in section(thing, f"### {name}")]
-    return "\n".join(parts)
+    others = {name: thing for name, thing in public.items() if name not in {*results, *errors, "Memory", "Confidence"}}
+    parts = [OPENING, *(part for title, names in TASKS.items() for part in task(title, names))]
+    parts.append("## Other functions and classes\n")
+    parts += [part for name, thing in ({"Filters": Filters} | others).items() for part in section(thing, name)]
+    met = named_in("\n".join(part for part in parts if part.startswith("```")), results)
+    parts += ["## Results\n", *(part for name in met for part in section(results[name], name))]
+    parts += ["## Codes\n", "| Type | Values |\n|---|---|"]
+    parts += [f"| `{name}` | {', '.join(f'`{code}`' for code in get_args(kind))} |" for name, kind in CODES.items()]
+    parts += ["\n## Errors\n", "| Error | Meaning |\n|---|---|"]
+    parts += [f"| `{name}` | {inspect.getdoc(kind)} |" for name, kind in errors.items()]
+    return "\n".join(parts) + "\n"
 
 
 def undocumented() -> list[str]:
+    """The calls with no docstring, and the members of `Memory` that are neither under a task nor left out."""
     classes = {"mem": Memory, **groups()}
     listed = ((name, call) for name, kind in classes.items() for call in calls(definition(kind)))
-    return [f"{name}.{call.name}" for name, call in listed if not ast.get_docstring(call)]
+    placed = " ".join([*TASKS.values(), LEFT_OUT["Memory"]]).split()
+    unplaced = [f"mem.{name}" for name in dir(Memory) if name[0] != "_" and name not in placed]
+    return [f"{name}.{call.name}" for name, call in listed if not ast.get_docstring(call)] + unplaced
 
 
 if __name__ == "__main__":

@@ -637,13 +637,22 @@ class Memory:
     def add_image(
         self, image: str | os.PathLike[str], alt: str, *, root: str | os.PathLike[str], scope: str | None = None
     ) -> Written:
-        """Remember an image under `root` by its alt text and checksum. The image itself is not copied."""
+        """Remember an image under `root` by its alt text and checksum. The image itself is not copied.
+
+        The memory goes stale when the image changes. Add the image again to renew it.
+        """
         from goncho_md.write.kinds.images import add_image
 
         return add_image(self._on(scope)._writer, Path(image), alt, root=resolve_root(root), scope=scope)
 
     def capture(self, event: Mapping[str, Any], *, root: Root = None) -> Written:
-        """Keep a host's event as evidence. It has `event`, `session_key` and whichever other fields fit."""
+        """Keep an event of an agent's loop as evidence, with secrets masked and its text cut to 16 KiB.
+
+        It needs `session_key` and `event`, which is session_start, user_prompt, assistant_response, pre_tool_use,
+        post_tool_use, tool_failure, compact, subagent_start, subagent_stop, stop or session_end. It may have `peer_id`,
+        `tool_name`, `content`, `input`, `output`, `error`, `summary`, `success`, `observed_at`, and an `id` that makes
+        a retry harmless.
+        """
         from goncho_md.write.kinds.events import capture
 
         return capture(self._writer, event, optional_root(root))
@@ -807,6 +816,9 @@ class Memory:
         `status` is a state, or "current", "retired" or "all". `root` is not a filter: its project's memories, and
         those of no project, are checked against it. `path` is a file or a folder, such as "notes". Without
         `check_notes`, notes stay unchecked, which is much faster where there are many.
+
+        Only the page is checked, within `verify.budget_ms`, unless you ask for a `verdict` or for the status "active"
+        or "stale". A file that names no author or date counts as its first commit's.
         """
         from goncho_md.read.listing import USUAL_KINDS, Wanted, in_space, list_memories
         from goncho_md.read.origins import Origin

@@ -9,7 +9,6 @@ import tomllib
 import click
 from support import CHECKOUT
 
-from goncho_md import Memory
 from goncho_md.cli import cli
 from goncho_md.vault.settings import LocalSettings, Settings
 
@@ -55,9 +54,7 @@ def test_the_changelog_opens_with_this_version():
     assert re.findall(r"(?m)^## (\S+)", (CHECKOUT / "CHANGELOG.md").read_text(encoding="utf-8"))[0] == version
 
 
-def test_every_setting_and_call_is_documented():
+def test_every_setting_is_documented():
     settings = (CHECKOUT / "docs" / "settings.md").read_text(encoding="utf-8").replace(".", "_")
     names = [name for kind in (Settings, LocalSettings) for name in kind._fields if name != "unknown"]
     assert [name for name in names if f"`{name}`" not in settings] == []
-    library = (CHECKOUT / "docs" / "library.md").read_text(encoding="utf-8")
-    assert [name for name in dir(Memory) if name[0] != "_" and not re.search(rf"[`.]{name}\b", library)] == []

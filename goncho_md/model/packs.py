@@ -13,6 +13,15 @@ class Check:
 
     A `doubtful` check is unchecked, but worth a look: the thing seems to be the project's own and is not there, or
     the cited lines have moved. `now` is what it has become: a new name, value or line number.
+
+    An `ok` check's reason is `exists`, `as-stated` (its value was compared too), `mentioned` (the code uses the name,
+    but no definition was found), `absent` (as the text says) or `proved`. A failed one's is `differs`, `back` (the text
+    calls it absent), `moved`, `gone`, `renamed` or `judged` (by an audit).
+
+    An `unchecked` one's is `never-held`, `gone-before` (the text was written), `shallow` (too little history to tell),
+    `lines-moved` or `differs` (a doubt), `undecidable`, `out-of-time`, `limit`, `other-branch`, `no-root`,
+    `proof-broken`, `reworded` (since its proof was given), `not-audited` or `vouched` (it fails, but a person has
+    confirmed it).
     """
 
     kind: str

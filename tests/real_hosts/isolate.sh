@@ -3,7 +3,7 @@
 # They also get a process namespace, so that nothing that a host leaves running outlives them.
 set -eu
 if [ ! -d "$1/node_modules" ]; then
-    echo "Set HOSTS to the folder where npm installed the hosts. See docs/hosts/mcp.md." >&2
+    echo "Set HOSTS to the folder where npm installed the hosts. See docs/architecture.md." >&2
     exit 2
 fi
 hosts=$(cd "$1" && pwd)
