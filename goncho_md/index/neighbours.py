@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,11 +45,19 @@ class Near(NamedTuple):
 
 
 def nearest(
-    spaces: Sequence[Visible], text: str, likenesses: Sequence[Likeness] = (), *, rough: bool = False
+    spaces: Sequence[Visible],
+    text: str,
+    likenesses: Sequence[Likeness] = (),
+    *,
+    rough: bool = False,
+    since: float | None = None,
 ) -> list[Near]:
-    """The nearest first. `likenesses` has one for each space, or none. `rough` counts are quicker in a batch."""
+    """The nearest first. `likenesses` has one for each space, or none. `rough` counts are quicker in a batch.
+
+    With `since`, those of them that are older are left out.
+    """
     spaces = [visible.only("claim") for visible in spaces]
-    words = _words(text)
+    words = _words(text[:_READ])
     counted = [audience(visible).frequencies(words, rough) for visible in spaces]
     counts = {word: sum(count[word] for count in counted) for word in words}
     # Common words cost the most to look up, and tell the least.
@@ -65,7 +74,9 @@ def nearest(
         others = {row["id"]: row for row in rows}
         cosines = _above_neighbourhood(likeness, others) if likeness else {}
         for number, row in others.items():
-            theirs = _words(row["text"])
+            if since is not None and (row["time"] or 0) < since:
+                continue
+            theirs = _words(row["text"][:_READ])
             shared = math.fsum(weights[word] for word in words if word in theirs or f" {word} " in row["labels"])
             score = shared / math.sqrt(whole * max(shared + usual * len(theirs - words), 1) or 1)
             score = cosines[number] + score / 2 - _USUAL_COSINE / 2 if number in cosines else score
@@ -78,9 +89,9 @@ def records_of(found: Iterable[Near]) -> list[Record]:
     return [Record(**fields) for near in found for fields in candidates.fields(near.visible, [near.number]).values()]
 
 
+@lru_cache(maxsize=10_000)
 def _words(text: str) -> frozenset[str]:
-    start = text[:_READ]
-    return subject_terms(start) - stop_terms(start) or frozenset(content_terms(start))
+    return subject_terms(text) - stop_terms(text) or frozenset(content_terms(text))
 
 
 def _above_neighbourhood(likeness: Likeness, numbers: Iterable[int]) -> dict[int, float]:

@@ -19,7 +19,9 @@ _CLOSE_IF_SHORT = 0.3
 _CLOSE_IF_LONG = 0.5
 
 
-def neighbours(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Near]:
+def neighbours(
+    spaces: Sequence[Visible], claim: Record, models: Models | None, since: float | None = None
+) -> list[Near]:
     """Without `models`, by words alone."""
     likenesses = []
     for visible in spaces if models and models.mode() != "lexical" else ():
@@ -28,7 +30,7 @@ def neighbours(spaces: Sequence[Visible], claim: Record, models: Models | None) 
                 likenesses = models.compare_stored([one.index for one in spaces], visible.index, number)
     # A change often shares no word with what it replaces, but both matter on the same occasions.
     words = f"{claim.title} {claim.when} {claim.text}"
-    return [near for near in nearest(spaces, words, likenesses) if near.path != claim.path]
+    return [near for near in nearest(spaces, words, likenesses, since=since) if near.path != claim.path]
 
 
 def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Record]:
@@ -38,8 +40,7 @@ def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> li
     since = (claim.updated or claim.created).timestamp()
     close = (
         near
-        for near in neighbours(spaces, claim, models)
-        if near.time >= since
-        and near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
+        for near in neighbours(spaces, claim, models, since)
+        if near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
     )
     return [other for other in records_of(close) if are_read_together(claim, other)]
