@@ -72,6 +72,7 @@ class Verifier:
         self._extra = extra
         self._local = local
         self._position = Position(None, None, False)
+        self._head_version = ""
 
     @contextmanager
     def run(self, budget: float | None = None) -> Iterator[Verifier]:
@@ -83,24 +84,14 @@ class Verifier:
             self.tree.refresh()
             self.history = None
             try:
-                if repo:
-                    self._position = self._position_of(repo)
+                # Starting git would be much of a warm pack's time. Each process asks once, as git may refuse the root.
+                if repo and (version := git.head_version(repo) + depth) != self._head_version:
+                    self._position, self._head_version = repo.position(), version
                 if repo and self._position.commit:
                     self.history = History(repo, self.tree, self._position, is_whole=not depth)
                 yield self
             finally:
                 self._store.finish()
-
-    def _position_of(self, repo: Repo) -> Position:
-        """Starting git would be much of a pack's time."""
-        version = git.head_version(repo)
-        since, known = self._store["position"] or (None, ())
-        if since == version:
-            return Position(*known)
-        position = repo.position()
-        if git.head_version(repo) == version:
-            self._store["position"] = version, position
-        return position
 
     @property
     def head(self) -> str | None:
