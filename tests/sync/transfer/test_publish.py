@@ -297,6 +297,12 @@ def in_ci(run, project, tmp_path_factory, monkeypatch):
     return check
 
 
+def test_the_hook_reads_the_same_languages_as_the_action():
+    (hook,) = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    (own,) = hook["additional_dependencies"]
+    assert f'"${{GITHUB_ACTION_PATH}}{own.removeprefix(".")}"' in (CHECKOUT / "action.yml").read_text()
+
+
 def test_a_fresh_clone_fails_on_a_stale_claim_or_an_outdated_block_and_not_on_a_retired_one(run, say, project, in_ci):
     git(project, "checkout", "--quiet", "-b", "pull-request")
     fact = say(FACT)
