@@ -254,6 +254,10 @@ class Repo(NamedTuple):
         """Why a commit now would get in a person's way."""
         return self.under_way() or (None if (position or self.position()).branch else "HEAD is not on a branch")
 
+    def became_busy(self) -> str | None:
+        """The same, right after a commit of ours. The file HEAD spares a process, but in a reftable it says nothing."""
+        return self.under_way() if re.match(r"ref: refs/heads/[^.]", _line(self.git_dir / "HEAD")) else self.busy()
+
     def under_way(self) -> str | None:
         """No command tells of a rebase or a merge. Git's own shell prompt looks for these files too."""
         found = next((what for name, what in _UNDER_WAY.items() if (self.git_dir / name).exists()), None)

@@ -248,7 +248,7 @@ class Store:
         except GitError:
             self.away.touch()  # whoever holds git may be about to replace the files
             raise
-        if reason := self.committer.repo.busy():
+        if reason := self.committer.repo.became_busy():
             self.waiting_on = f"git is busy, as {reason}"
             self.away.touch()  # a rebase that has just begun may not have seen this commit, and would drop it
         else:

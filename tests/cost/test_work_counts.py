@@ -56,7 +56,7 @@ def test_a_batch_starts_no_more_processes_than_one_write(mem, monkeypatch):
     with mem.batch():
         for number in range(30):
             mem.remember(f"Shelf{number} holds part{number}.")
-    assert (alone <= 6, len(started) - alone) == (True, alone)
+    assert (alone <= 5, len(started) - alone) == (True, alone)
 
 
 def test_an_append_parses_one_bounded_segment(mem, monkeypatch):
