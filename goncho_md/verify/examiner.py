@@ -17,16 +17,15 @@ from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.baselines import Recorded
 from goncho_md.verify.checker import Checker, Confidence
-from goncho_md.verify.checkers import Checkers
+from goncho_md.verify.checkers import PATH_KINDS, Present
 from goncho_md.verify.drift import Drift
 from goncho_md.verify.extract import THE_REST, Mention, mentions
-from goncho_md.verify.extract.disowned import is_disowning
 from goncho_md.verify.extract.mention import THIS_FILE
 from goncho_md.verify.extract.sentences import without_ignored
+from goncho_md.verify.extract.wording import is_disowning
 from goncho_md.verify.history import History
 from goncho_md.verify.judge import Case, Judge
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, compares_a_value, files_of, unchecked, writable
-from goncho_md.verify.present import PATH_KINDS, Present
 from goncho_md.verify.rechecks import recheck
 from goncho_md.verify.verifier import Passage, Verifier
 
@@ -59,7 +58,7 @@ class Examiner:
         self._verifier = verifier
         self.root = verifier.root
         self.tree = verifier.tree
-        self._present = Present(Checkers(extra, self.tree, local), self.tree)
+        self._present = Present(self.tree, extra, local)
 
     @property
     def history(self) -> History | None:

@@ -1,26 +1,34 @@
-"""Why a text may be right although what it names held once and does not now."""
+"""How much a failure weighs: why a text may be right all the same, and what is worth a look though it never held."""
 
 from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable
 from typing import Literal, get_args
 
 from goncho_md.model import Citation
-from goncho_md.project.languages import LANGUAGES, SOURCE, language_of
+from goncho_md.project.languages import CODE, LANGUAGES, SOURCE, language_of
 from goncho_md.project.manifests import FILES as MANIFESTS
 from goncho_md.project.manifests import pins
 from goncho_md.project.outline import outline
-from goncho_md.project.source import uncommented
+from goncho_md.project.runners import RUNNERS
+from goncho_md.project.source import is_code, split_name, uncommented
 from goncho_md.project.tree import Tree, is_aside
 from goncho_md.project.words import is_searched
-from goncho_md.verify.checker import Finding
+from goncho_md.text.patterns import lazy
+from goncho_md.verify.checker import Confidence, Finding
 from goncho_md.verify.checkers.words import is_used, used_in
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 
 Role = Literal["function or type", "value", "name"]
 _FILES_READ = 6
+
+Look = Callable[[Citation], Finding]
+
+_MADE_UP = lazy(r"(?i)\b(?:foo|bar|baz|my|your|some|new|example|sample|x+|name|specific|other|case|file ?\d)\b")
+_PLACEHOLDER = lazy(r"(?:^|/)[A-Z_]{3,}/")
 
 
 def excuse(mention: Mention, citation: Citation, failure: Finding, past: Past, history: History) -> str | None:
@@ -117,3 +125,44 @@ def _is_named_in(word: str, path: str, then: Tree) -> bool:
         return "workflows/" not in path and (MANIFESTS.lookup(path) is not None or not path.endswith(".json"))
     quoted = rf"""["'`](?:[^"'`\s]*[/=-])?{re.escape(word)}["'`=]|env\.{re.escape(word)}"""
     return re.search(quoted, then.parsed(path, uncommented) or "") is not None
+
+
+def is_doubtful(mention: Mention, citation: Citation, finding: Finding, look: Look) -> bool:
+    """It never held, but looks like the project's own: not an example, a library's name or made at run time.
+
+    Only paths, tasks and links can. A name that never held is most often a library's, or an example.
+    """
+    if citation.absent or mention.is_example or _MADE_UP.search(" ".join(split_name(citation.target))):
+        return False
+    if citation.kind in ("file", "folder"):
+        return _is_own_path(mention, citation, finding, look)
+    is_sure = finding.confidence >= Confidence.PLAUSIBLE and citation not in mention.tentative
+    is_a_task = citation.kind in RUNNERS and (mention.form in ("code", "shell") or not mention.quiet)
+    return is_sure and (is_a_task or citation.kind == "heading")
+
+
+def _is_own_path(mention: Mention, citation: Citation, finding: Finding, look: Look) -> bool:
+    path = posixpath.normpath(citation.target)
+    folder, _, name = path.rpartition("/")
+    if finding.confidence < Confidence.PLAUSIBLE or mention.loose or re.search(r"[\[{<]", name):
+        return False
+    if _PLACEHOLDER.search(path) and finding.confidence < Confidence.LIKELY:
+        return False
+    if mention.form == "word" and name[:1].isupper() and name.endswith(".js"):  # as Node.js is
+        return False
+    if mention.form == "link":
+        return "." in name and not path.startswith("/")
+    stem, ending = posixpath.splitext(name)
+    is_marked = mention.limit > Confidence.GUESS or not mention.quiet or mention.form == "shell"
+    is_our_language = name.endswith(CODE) and look(Citation("glob", f"*{ending}")).verdict == "ok"
+    if not folder:  # most bare names of settings and documents are of other programs' files
+        is_a_title = ending == ".md" and len(split_name(stem)) > 1
+        is_own = (is_marked and (is_our_language or is_a_title)) or (mention.form == "shell" and "." in stem)
+    elif citation.kind == "folder":
+        is_own = finding.confidence >= Confidence.LIKELY or (is_marked and not path.startswith("."))
+    elif ending[1:].isalpha() and (is_code(name) or ending == ".md"):
+        starts_in_a_folder = look(Citation("folder", path.partition("/")[0])).verdict == "ok"
+        is_own = finding.confidence >= Confidence.LIKELY or (is_marked and (is_our_language or starts_in_a_folder))
+    else:
+        is_own = finding.confidence >= Confidence.LIKELY and mention.form == "code" and not ending
+    return is_own and look(Citation("word", path)).verdict == "missing"

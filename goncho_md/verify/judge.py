@@ -13,12 +13,11 @@ from goncho_md.model import BROKEN, Citation, Reason
 from goncho_md.project.manifests import package_of
 from goncho_md.project.tree import UndecidableError, Within, is_aside
 from goncho_md.verify.checker import Confidence, Finding
-from goncho_md.verify.doubts import is_doubtful
-from goncho_md.verify.excuses import excuse
+from goncho_md.verify.checkers import IN_PACKAGE, PATH_KINDS, Present, is_searched_for
+from goncho_md.verify.excuses import excuse, is_doubtful
 from goncho_md.verify.extract import Mention
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, check_of, unchecked
-from goncho_md.verify.present import IN_PACKAGE, PATH_KINDS, Present, is_searched_for
 from goncho_md.verify.renames import followed
 
 

@@ -12,7 +12,7 @@ from goncho_md.project.outline.lookup import Lookup, Name
 from goncho_md.project.source import as_text, whole_word
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checkers.headings import line_of_heading
+from goncho_md.verify.checkers.paths import line_of_heading
 from goncho_md.verify.checkers.symbols import name_of, user_of
 from goncho_md.verify.extract.sentences import sentences, without_ignored
 from goncho_md.verify.outcomes import Outcome

@@ -17,8 +17,8 @@ from goncho_md.project.outline import outline
 from goncho_md.project.source import as_text, uncommented, whole_word
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.verify.checker import Finding
+from goncho_md.verify.checkers import PATH_KINDS, Present
 from goncho_md.verify.history import History, Past
-from goncho_md.verify.present import PATH_KINDS, Present
 
 _RENAMES_FOLLOWED = 10
 _SAME_BODY = 0.9

@@ -17,7 +17,7 @@ from goncho_md.server.lsp.keys import ID_KEYS, KEY, key_at
 from goncho_md.server.lsp.marks import Target
 from goncho_md.text.text import one_line
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checkers.headings import line_of_heading
+from goncho_md.verify.checkers.paths import line_of_heading
 
 _LINK = re.compile(r"\[\[[^\[\]\n]{1,400}\]\]|\[[^\[\]\n]{0,400}\]\([^()\n]{1,400}\)")
 _SECTION = re.compile(r"(?:^\[\[[^#|]*|\]\([^#]*)#([^|\])>]+)")

@@ -11,33 +11,28 @@ from goncho_md.project.settings_files import entries, read_data
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
-from goncho_md.verify.checkers.command_sources import declarations
-from goncho_md.verify.checkers.flag_sources import flag_declared_in
+from goncho_md.verify.checkers.command_sources import declarations, flag_declared_in
 from goncho_md.verify.checkers.words import used_in
 
 _TOOL_FILES = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "setup.py", "setup.cfg")
 
 
-class CommandChecker:
+def check_command(citation: Citation, tree: Tree) -> Finding:
     """A flag is checked by name. Which subcommand owns it is not."""
-
-    kinds = ("command", "subcommand", "flag")
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        *before, word = citation.target.split() or [""]
-        tool = before[0] if before else word if citation.kind == "command" else None
-        home = _tool(tree, tool) if tool else None
-        if tool and not home:
-            patterns = [f"**/{name}" for name in _TOOL_FILES]
-            return Finding("missing", f"`{tool}` is not one of the project's commands", paths=patterns)
-        if tool and not before:
-            return Finding("ok", file=home)
-        finding = _flag(word, tree) if citation.kind == "flag" else _subcommand(before, word, tree)
-        if home and "/" in (tool or "") and splitext(finding.file or home)[1] != splitext(home)[1]:
-            raise UndecidableError(f"{home} does not declare it, and may pass it on")
-        # A script such as `bin/rails` or `manage.py` passes its arguments on to a tool that is not the project's.
-        is_ours = tool and home and "/" not in tool and not f"/{home}".endswith(f"/{tool}")
-        return finding if is_ours else replace(finding, confidence=Confidence.GUESS)
+    *before, word = citation.target.split() or [""]
+    tool = before[0] if before else word if citation.kind == "command" else None
+    home = _tool(tree, tool) if tool else None
+    if tool and not home:
+        patterns = [f"**/{name}" for name in _TOOL_FILES]
+        return Finding("missing", f"`{tool}` is not one of the project's commands", paths=patterns)
+    if tool and not before:
+        return Finding("ok", file=home)
+    finding = _flag(word, tree) if citation.kind == "flag" else _subcommand(before, word, tree)
+    if home and "/" in (tool or "") and splitext(finding.file or home)[1] != splitext(home)[1]:
+        raise UndecidableError(f"{home} does not declare it, and may pass it on")
+    # A script such as `bin/rails` or `manage.py` passes its arguments on to a tool that is not the project's.
+    is_ours = tool and home and "/" not in tool and not f"/{home}".endswith(f"/{tool}")
+    return finding if is_ours else replace(finding, confidence=Confidence.GUESS)
 
 
 def _flag(flag: str, tree: Tree) -> Finding:

@@ -18,40 +18,37 @@ _CLAUSE = lazy(r"([<>=!~^]*)\s*v?([0-9]{1,18}(?:\.[0-9]{1,18})*)[\w.+*-]*")
 _PARTS_KEPT = {"^": 1, "~": 2, "~=": 1, "~>": 1, ">=": 0}
 
 
-class DependencyChecker:
-    kinds = ("dependency",)
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        files = _manifests(citation, tree)
-        wanted = normal(citation.target)
-        found = [
-            (path, spec) for path in files for name, spec in tree.parsed(path, declared) or () if is_named(wanted, name)
-        ]
-        if not found:
-            return _missing(citation, files, tree)
-        if citation.value is None:
-            return Finding("ok", file=found[0][0], needle=citation.target, paths=FILES.in_history)
-        # What a project needs counts before what it happens to run on, which says nothing about "or newer".
-        needed = [(path, spec) for path, spec in found if not pins(path)]
-        found = needed if citation.value.endswith("+") else [*needed, *found]
-        found = [(path, spec) for path, spec in found if _clauses(spec)] or found
-        verdicts = [_agrees(citation.value, spec) for _, spec in found]
-        if True in verdicts:
-            return Finding("ok", file=found[verdicts.index(True)][0], needle=citation.target, paths=FILES.in_history)
-        if not found:
-            raise UndecidableError(f"no manifest gives the oldest {citation.target} that works")
-        path, spec = found[0]
-        if None in verdicts:
-            raise UndecidableError(f"{path} allows {spec or 'any version'}, and does not say which is installed")
-        return Finding(
-            "changed",
-            f"{path} now asks for {citation.target} {spec}",
-            Confidence.LIKELY if needed else Confidence.GUESS,
-            path,
-            paths=FILES.in_history,
-            now=spec,
-            timeless=f"{path} asks for {citation.target} {spec}",
-        )
+def check_dependency(citation: Citation, tree: Tree) -> Finding:
+    files = _manifests(citation, tree)
+    wanted = normal(citation.target)
+    found = [
+        (path, spec) for path in files for name, spec in tree.parsed(path, declared) or () if is_named(wanted, name)
+    ]
+    if not found:
+        return _missing(citation, files, tree)
+    if citation.value is None:
+        return Finding("ok", file=found[0][0], needle=citation.target, paths=FILES.in_history)
+    # What a project needs counts before what it happens to run on, which says nothing about "or newer".
+    needed = [(path, spec) for path, spec in found if not pins(path)]
+    found = needed if citation.value.endswith("+") else [*needed, *found]
+    found = [(path, spec) for path, spec in found if _clauses(spec)] or found
+    verdicts = [_agrees(citation.value, spec) for _, spec in found]
+    if True in verdicts:
+        return Finding("ok", file=found[verdicts.index(True)][0], needle=citation.target, paths=FILES.in_history)
+    if not found:
+        raise UndecidableError(f"no manifest gives the oldest {citation.target} that works")
+    path, spec = found[0]
+    if None in verdicts:
+        raise UndecidableError(f"{path} allows {spec or 'any version'}, and does not say which is installed")
+    return Finding(
+        "changed",
+        f"{path} now asks for {citation.target} {spec}",
+        Confidence.LIKELY if needed else Confidence.GUESS,
+        path,
+        paths=FILES.in_history,
+        now=spec,
+        timeless=f"{path} asks for {citation.target} {spec}",
+    )
 
 
 def _manifests(citation: Citation, tree: Tree) -> list[str]:

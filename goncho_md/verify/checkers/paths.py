@@ -1,4 +1,4 @@
-"""Files, folders, globs, line ranges and quoted snippets."""
+"""Files, folders and globs, and the places in a file: line ranges, quoted snippets and headings."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from goncho_md.model import Citation
 from goncho_md.project.tree import Tree, UndecidableError, fingerprint, is_aside
@@ -60,39 +61,36 @@ def history_paths(path: str) -> tuple[str, ...]:
     return f"**/{plain}", f"**/{plain}/**"
 
 
-class PathChecker:
-    kinds = ("file", "folder")
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        found = resolve(tree, citation.target, citation.seen_in)
-        if citation.absent:
-            exactly = citation.seen is not None and "/" in citation.target.rstrip("/")
-            here = posixpath.normpath(citation.target)
-            found = [path for path in found if path == here or not (exactly or is_aside(path))]
-        if not found:
-            return (
-                Finding("missing", "", paths=history_paths(citation.target))
-                if citation.absent
-                else missing_file(tree, citation.target)
-            )
-        path = found[0]
-        exact = path == posixpath.normpath(citation.target)
-        if citation.absent and tree.ignored(path):
-            raise UndecidableError("git ignores it, so it may come and go")
-        if citation.kind == "folder" and tree.kind(path) == "file":
-            return Finding("missing", f"{path} is a file, not a folder", paths=history_paths(path))
-        try:
-            data = tree.read(path)
-        except UndecidableError:
-            data = None
-        if citation.value and data is not None:
-            return _lines(citation, path, data)
-        mark = "" if data is None else fingerprint(data)
-        changes = history_paths(citation.target)
-        if exact:
-            return Finding("ok", "", Confidence.SURE, path, mark, paths=changes)
-        stricter = f"{posixpath.normpath(citation.target)}@"
-        return Finding("ok", f"at {path}", Confidence.GUESS, path, mark, paths=changes, stricter=stricter)
+def check_path(citation: Citation, tree: Tree) -> Finding:
+    found = resolve(tree, citation.target, citation.seen_in)
+    if citation.absent:
+        exactly = citation.seen is not None and "/" in citation.target.rstrip("/")
+        here = posixpath.normpath(citation.target)
+        found = [path for path in found if path == here or not (exactly or is_aside(path))]
+    if not found:
+        return (
+            Finding("missing", "", paths=history_paths(citation.target))
+            if citation.absent
+            else missing_file(tree, citation.target)
+        )
+    path = found[0]
+    exact = path == posixpath.normpath(citation.target)
+    if citation.absent and tree.ignored(path):
+        raise UndecidableError("git ignores it, so it may come and go")
+    if citation.kind == "folder" and tree.kind(path) == "file":
+        return Finding("missing", f"{path} is a file, not a folder", paths=history_paths(path))
+    try:
+        data = tree.read(path)
+    except UndecidableError:
+        data = None
+    if citation.value and data is not None:
+        return _lines(citation, path, data)
+    mark = "" if data is None else fingerprint(data)
+    changes = history_paths(citation.target)
+    if exact:
+        return Finding("ok", "", Confidence.SURE, path, mark, paths=changes)
+    stricter = f"{posixpath.normpath(citation.target)}@"
+    return Finding("ok", f"at {path}", Confidence.GUESS, path, mark, paths=changes, stricter=stricter)
 
 
 def _lines(citation: Citation, path: str, data: bytes) -> Finding:
@@ -123,38 +121,32 @@ def moved_lines(path: str, written: str, first: int, lines: Sequence[bytes]) -> 
     return Finding("unchecked", detail, file=path, fingerprint=mark, reason="lines-moved", now=now)
 
 
-class GlobChecker:
-    kinds = ("glob",)
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        pattern = citation.target.removeprefix("./").rstrip("/")
-        if pattern.count("*") > 8:
-            raise UndecidableError("the pattern has more than 8 wildcards")
-        if citation.seen_in and tree.kind(citation.seen_in):
-            return Finding("ok", file=citation.seen_in)
-        loose = pattern.replace("**/", "*")
-        ending = re.split(r"[*?\]]", pattern)[-1]
-        for path in tree.files(ending):
-            if any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
-                return Finding("ok", f"such as {path}", file=path)
-        tree.kind(re.split(r"[*?[]", pattern)[0] + "any")  # it raises where the pattern leads into an unseen submodule
-        return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}", f"**/{pattern}/**"))
+def check_glob(citation: Citation, tree: Tree) -> Finding:
+    pattern = citation.target.removeprefix("./").rstrip("/")
+    if pattern.count("*") > 8:
+        raise UndecidableError("the pattern has more than 8 wildcards")
+    if citation.seen_in and tree.kind(citation.seen_in):
+        return Finding("ok", file=citation.seen_in)
+    loose = pattern.replace("**/", "*")
+    ending = re.split(r"[*?\]]", pattern)[-1]
+    for path in tree.files(ending):
+        if any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
+            return Finding("ok", f"such as {path}", file=path)
+    tree.kind(re.split(r"[*?[]", pattern)[0] + "any")  # it raises where the pattern leads into an unseen submodule
+    return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}", f"**/{pattern}/**"))
 
 
-class SnippetChecker:
-    kinds = ("snippet",)
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        if not citation.file:
-            raise UndecidableError("it names no file to look in")
-        found = resolve(tree, citation.file, citation.seen_in)
-        if not found:
-            return missing_file(tree, citation.file)
-        wanted = _unformatted(citation.target)
-        for path in found:
-            if wanted in _unformatted(text_of(tree.read(path))):
-                return Finding("ok", file=path)
-        return Finding("changed", f"{found[0]} does not contain it", Confidence.PLAUSIBLE, found[0], paths=found[:1])
+def check_snippet(citation: Citation, tree: Tree) -> Finding:
+    if not citation.file:
+        raise UndecidableError("it names no file to look in")
+    found = resolve(tree, citation.file, citation.seen_in)
+    if not found:
+        return missing_file(tree, citation.file)
+    wanted = _unformatted(citation.target)
+    for path in found:
+        if wanted in _unformatted(text_of(tree.read(path))):
+            return Finding("ok", file=path)
+    return Finding("changed", f"{found[0]} does not contain it", Confidence.PLAUSIBLE, found[0], paths=found[:1])
 
 
 def _unformatted(code: str) -> str:
@@ -162,17 +154,47 @@ def _unformatted(code: str) -> str:
     return re.sub(r",(?=[\])}])|;", "", "".join(code.split()).replace("'", '"'))
 
 
-class ImageChecker:
-    kinds = ("image",)
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        path = citation.target
-        if (checksum := tree.parsed(path, _sha256)) is None:
-            return Finding("missing", f"{path} does not exist", Confidence.SURE, paths=(path,))
-        if citation.value not in (None, checksum):
-            return Finding("changed", f"{path} is now another image", Confidence.SURE, paths=(path,))
-        return Finding("ok", file=path)
+def check_image(citation: Citation, tree: Tree) -> Finding:
+    path = citation.target
+    if (checksum := tree.parsed(path, _sha256)) is None:
+        return Finding("missing", f"{path} does not exist", Confidence.SURE, paths=(path,))
+    if citation.value not in (None, checksum):
+        return Finding("changed", f"{path} is now another image", Confidence.SURE, paths=(path,))
+    return Finding("ok", file=path)
 
 
 def _sha256(path: str, data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def check_heading(citation: Citation, tree: Tree) -> Finding:
+    path = citation.file or ""
+    anchors = tree.parsed(path, _anchors) if tree.kind(path) == "file" else None
+    if anchors is None or re.fullmatch(r"L\d+(?:-L\d+)?|top|readme", citation.target):
+        raise UndecidableError("it names no heading of a file")
+    if not anchors.isdisjoint(map(_letters, (citation.target, re.sub(r"-\d+$", "", citation.target)))):
+        return Finding("ok", file=path)
+    return Finding("missing", f"{path} has no heading #{citation.target}", Confidence.PLAUSIBLE, paths=(path,))
+
+
+def line_of_heading(text: str, anchor: str) -> int | None:
+    """Counted from 1. Each line is read with the next, which may be its underline."""
+    pairs = enumerate(pairwise([*text.split("\n"), ""]), 1)
+    wanted = _letters(anchor)
+    return next((at for at, (line, below) in pairs if wanted in _named(f"{line}\n{below}") - _named(below)), None)
+
+
+def _anchors(path: str, data: bytes) -> set[str]:
+    return _named(text_of(data))
+
+
+def _named(text: str) -> set[str]:
+    text = re.sub(r"\]\([^)]*\)", "", text)
+    headings = re.findall(r"(?m)^ *#+ (.*)|^(.+)\n[=-]{3,}$|<h\d[^>]*>(.*)", text)
+    named = re.findall(r"""\b(?:id|name)=["']([^"']+)|\{ *#([\w-]+)|^\(([\w-]+)\)=""", text, re.MULTILINE)
+    return {_letters(re.sub(r"<[^>]*>", "", "".join(groups))) for groups in (*headings, *named)}
+
+
+def _letters(text: str) -> str:
+    """Each site has its own way with spaces and punctuation, so only letters and digits are compared."""
+    return "".join(filter(str.isalnum, text.lower()))

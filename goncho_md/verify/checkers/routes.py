@@ -31,33 +31,30 @@ class _Piece(NamedTuple):
     methods: set[str]
 
 
-class RouteChecker:
-    kinds = ("route",)
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        method, _, path = citation.target.rpartition(" ")
-        wanted = _segments(re.split(r"[?#]", path)[0])
-        words = [one for one in wanted if not (_PARAMETER.fullmatch(one) or one.isdigit())]
-        own = {*tree.holding(words[-1]), *tree.files(words[-1])} if words else set(tree.holding("route"))
-        files = sorted({*own, *(file for word in words[:-1] for file in tree.holding(word))})
-        # A specification that lags behind the code must not vouch for it.
-        endings = CODE if citation.seen_in.endswith(CODE) else CODE + CONFIG
-        read = (tree.parsed(file, _pieces) for file in files if file.endswith(endings) and not is_aside(file))
-        pieces = [piece for found in read for piece in found or ()]
-        reached = {0}
-        for at in range(len(wanted)):
-            fitting = (one for one in pieces if at in reached and _matches(wanted[at:][: len(one.segments)], one))
-            reached |= {at + len(one.segments) for one in fitting}
-        last = [one for one in pieces if one.file in own and any(_matches(wanted[at:], one) for at in reached)]
-        last = [one for one in last if one.methods] or last
-        if not last:
-            confidence = Confidence.PLAUSIBLE if not own or any(one.methods for one in pieces) else Confidence.GUESS
-            return Finding("missing", f"the project declares no route {citation.target}", confidence, paths=EVERYWHERE)
-        for piece in sorted(last, key=lambda one: one.file.endswith(CONFIG)):
-            if not (method and piece.methods) or piece.methods & {method.upper(), method.replace("HEAD", "GET")}:
-                return Finding("ok", f"in {piece.file}", file=piece.file)
-        detail = f"{path} answers only {', '.join(sorted({name for one in last for name in one.methods}))}"
-        return Finding("changed", detail, Confidence.PLAUSIBLE, paths=sorted({one.file for one in last}))
+def check_route(citation: Citation, tree: Tree) -> Finding:
+    method, _, path = citation.target.rpartition(" ")
+    wanted = _segments(re.split(r"[?#]", path)[0])
+    words = [one for one in wanted if not (_PARAMETER.fullmatch(one) or one.isdigit())]
+    own = {*tree.holding(words[-1]), *tree.files(words[-1])} if words else set(tree.holding("route"))
+    files = sorted({*own, *(file for word in words[:-1] for file in tree.holding(word))})
+    # A specification that lags behind the code must not vouch for it.
+    endings = CODE if citation.seen_in.endswith(CODE) else CODE + CONFIG
+    read = (tree.parsed(file, _pieces) for file in files if file.endswith(endings) and not is_aside(file))
+    pieces = [piece for found in read for piece in found or ()]
+    reached = {0}
+    for at in range(len(wanted)):
+        fitting = (one for one in pieces if at in reached and _matches(wanted[at:][: len(one.segments)], one))
+        reached |= {at + len(one.segments) for one in fitting}
+    last = [one for one in pieces if one.file in own and any(_matches(wanted[at:], one) for at in reached)]
+    last = [one for one in last if one.methods] or last
+    if not last:
+        confidence = Confidence.PLAUSIBLE if not own or any(one.methods for one in pieces) else Confidence.GUESS
+        return Finding("missing", f"the project declares no route {citation.target}", confidence, paths=EVERYWHERE)
+    for piece in sorted(last, key=lambda one: one.file.endswith(CONFIG)):
+        if not (method and piece.methods) or piece.methods & {method.upper(), method.replace("HEAD", "GET")}:
+            return Finding("ok", f"in {piece.file}", file=piece.file)
+    detail = f"{path} answers only {', '.join(sorted({name for one in last for name in one.methods}))}"
+    return Finding("changed", detail, Confidence.PLAUSIBLE, paths=sorted({one.file for one in last}))
 
 
 def _pieces(file: str, data: bytes) -> list[_Piece]:

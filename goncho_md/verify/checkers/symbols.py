@@ -27,16 +27,12 @@ Trouble = tuple[str, str]
 """What differs, and what it is now."""
 
 
-class SymbolChecker:
+def check_symbol(citation: Citation, tree: Tree) -> Finding:
     """A `name` is a plain word that the sentence does not call a symbol, so only a function or type counts."""
-
-    kinds = ("symbol", "name")
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        name = name_of(citation.target)
-        if not name:
-            raise UndecidableError("it is not a name")
-        return _in_file(citation, name, tree) if citation.file else _anywhere(citation, name, tree)
+    name = name_of(citation.target)
+    if not name:
+        raise UndecidableError("it is not a name")
+    return _in_file(citation, name, tree) if citation.file else _anywhere(citation, name, tree)
 
 
 def name_of(target: str) -> Name:

@@ -1,4 +1,4 @@
-"""Any distinctive word, in any language: it holds while the code, outside its comments, still has it."""
+"""Any distinctive word, or environment variable: it holds while the code, outside its comments, still has it."""
 
 from __future__ import annotations
 
@@ -19,23 +19,20 @@ _STRING = lazy(r'"[^"\n]*+"' r"|'[^'\n]*+'")
 _FILES_NOTED = 20
 
 
-class WordChecker:
-    kinds = ("word",)
-
-    def check(self, citation: Citation, tree: Tree) -> Finding:
-        word = citation.target
-        main_only = citation.seen == MAIN_ONLY
-        if path := used_in(word, tree, main_only=main_only):
-            others = [other for other in tree.holding(word) if is_aside(other) == is_aside(path)]
-            stricter = MAIN_ONLY if is_aside(path) else None
-            return Finding(
-                "ok", f"in {path}", file=path, reason="mentioned", also_in=others[:_FILES_NOTED], stricter=stricter
-            )
-        for spelling in _spellings(word) if tree.live else ():
-            if used_in(spelling, tree, main_only=True):
-                raise UndecidableError(f"the code has `{spelling}`")
-        where = "only tests and samples have" if main_only else "no code has"
-        return Finding("missing", f"{where} `{word}`", Confidence.GUESS, needle=word, paths=EVERYWHERE)
+def check_word(citation: Citation, tree: Tree) -> Finding:
+    word = citation.target
+    main_only = citation.seen == MAIN_ONLY
+    if path := used_in(word, tree, main_only=main_only):
+        others = [other for other in tree.holding(word) if is_aside(other) == is_aside(path)]
+        stricter = MAIN_ONLY if is_aside(path) else None
+        return Finding(
+            "ok", f"in {path}", file=path, reason="mentioned", also_in=others[:_FILES_NOTED], stricter=stricter
+        )
+    for spelling in _spellings(word) if tree.live else ():
+        if used_in(spelling, tree, main_only=True):
+            raise UndecidableError(f"the code has `{spelling}`")
+    where = "only tests and samples have" if main_only else "no code has"
+    return Finding("missing", f"{where} `{word}`", Confidence.GUESS, needle=word, paths=EVERYWHERE)
 
 
 def used_in(word: str, tree: Tree, *, main_only: bool = False) -> str | None:
@@ -73,3 +70,20 @@ def _spellings(word: str) -> Iterator[str]:
         pascal = "".join(map(str.capitalize, rest))
         forms = "_".join(rest), "-".join(rest), "_".join(rest).upper(), pascal, pascal[0].lower() + pascal[1:]
         yield from (form for form in forms if form != word)
+
+
+def check_env(citation: Citation, tree: Tree) -> Finding:
+    name = citation.target
+    if path := used_in(name, tree, main_only=True):
+        return Finding("ok", f"in {path}", file=path, needle=name, paths=(path,), reason="mentioned")
+    for path in tree.holding("BaseSettings"):
+        if name in (tree.parsed(path, _settings_fields) or ()):
+            return Finding("ok", f"in {path}", file=path)
+    return Finding("missing", f"nothing in the project reads or sets {name}", needle=name, paths=EVERYWHERE)
+
+
+def _settings_fields(path: str, data: bytes) -> set[str]:
+    """The variables that pydantic's settings classes read, which are spelled out nowhere."""
+    code = uncommented(path, data)
+    prefixes = re.findall(r"""env_prefix["']?\s*[=:]\s*["'](\w*)""", code) or [""]
+    return {f"{prefix}{field}".upper() for prefix in prefixes for field in re.findall(r"(?m)^[ \t]+(\w+) *:", code)}

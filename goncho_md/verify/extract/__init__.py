@@ -8,11 +8,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from goncho_md.model import Citation
-from goncho_md.verify.extract.disowned import disowned_spans
 from goncho_md.verify.extract.loose import loose_mentions
 from goncho_md.verify.extract.mention import Mention
 from goncho_md.verify.extract.reader import Reader
 from goncho_md.verify.extract.sentences import sentences, without_ignored
+from goncho_md.verify.extract.wording import disowned_spans
 
 __all__ = ["THE_REST", "Mention", "asserted", "mentions"]
 

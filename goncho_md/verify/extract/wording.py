@@ -6,6 +6,7 @@ Patterns run on a sentence's outline, in which `MARK` stands for each token.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.extract.sentences import MARK, SYMBOL_NOUNS, Sentence
@@ -83,6 +84,19 @@ _IS_IN = lazy(rf"(?: {THING})?(?:,? which)?(?: is| are)?(?: now| still)?(?: {_PL
 _HOLDS = lazy(r" (?:defines|exports|declares|implements|provides|contains|has|holds) (?:\w+ ){0,3}$")
 _ONLY_USES = lazy(r"(?i)\b(?:call(?:s|ed) (?:from|in|by)|calls|uses|used|imports|invokes|tests|tested|covers)\b")
 
+_GONE = r"(?:deleted|removed|deprecated|obsolete|dropped|retired|gone|no\slonger\s\w+|(?:do\snot|don't|never)\suse)"
+_LEAD = lazy(rf"(?i)(?<!be )(?<!is )(?<!are )\b{_GONE}\b|anti-?patterns?|\bavoid\W*$")
+_DIARY = lazy(r"(?i)(?:^|> )\W*(?:change ?log|release notes|version history)\W*(?:$|>)")
+_CROSS = "[❌🚫⛔✗✘]"
+_WHOLE_LINE = lazy(
+    rf"""(?ix){_CROSS}
+    | ^[\W\d]*(?:{_GONE}|avoid|bad|wrong|old|before|formerly|was)\b[\w ]{{0,12}}\W{{0,3}}:  # as its label
+    | (?:\(|\s(?:[-–—→]|->)\s|\#|//|:\s|\|)\W{{0,3}}(?:now\s|since\s|was\s)?{_GONE}\b  # as a remark
+      (?!\s(?:when|after|if|items|entries|files))
+    """
+)
+_STRUCK = lazy(r"~~[^~\n]+~~")
+
 
 def is_absent(sentence: Sentence, at: int) -> bool:
     before = sentence.before(at)
@@ -145,3 +159,19 @@ def is_located(sentence: Sentence, at: int, file: int) -> bool:
 def only_uses(sentence: Sentence, at: int, other: int) -> bool:
     """In "`a.py` calls `f`", nothing says that `f` is in `a.py`."""
     return _ONLY_USES.search(sentence.between(at, other)) is not None
+
+
+def is_disowning(lead: str) -> bool:
+    """Whether a heading, or the line that introduces a list, says this of all that follows."""
+    last = lead.rpartition(" > ")[2]
+    return (len(last) < 60 and _LEAD.search(last) is not None) or _DIARY.search(lead) is not None
+
+
+def disowned_spans(text: str) -> Iterator[tuple[int, int]]:
+    """The parts that list what is gone or must not be used, in the style of notes rather than sentences."""
+    yield from (found.span() for found in _STRUCK.finditer(text))
+    start = 0
+    for line in text.split("\n"):
+        if _WHOLE_LINE.search(line[:400]):
+            yield start, start + len(line)
+        start += len(line) + 1
