@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -29,7 +29,6 @@ from goncho_md.model import BROKEN, Check, Report
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.text.text import printable
 from goncho_md.verify import formats
-from goncho_md.verify.documents import expand, from_here, verify_files
 
 _NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
 
@@ -74,11 +73,7 @@ def verify(
         team = Team.around(root)
     others = [file for file in files if not (team and team.holds_all_of(Path(file)))]
     team = team if with_team or not files or len(others) < len(files) else None
-    documents = expand(others if files else [from_here(project / LOCK_FILE)])
-    if not (files or documents or team or has_vault()):
-        from goncho_md.project.instructions import instruction_files
-
-        documents = expand(map(from_here, instruction_files(project.resolve())))
+    documents = _documents(others, project, is_named=bool(files), has_memory=lambda: bool(team) or has_vault())
     if others and not documents:
         click.echo("No Markdown file matches, so nothing was checked.", err=True)
     fixed: list[str] = []
@@ -86,7 +81,11 @@ def verify(
         from goncho_md.write.review.fix import fix_files
 
         fixed = fix_files(documents, project, any_branch)
-    of_files = verify_files(documents, project, since=since) if documents else []
+    of_files: list[Report] = []
+    if documents:
+        from goncho_md.verify.documents import verify_files
+
+        of_files = verify_files(documents, project, since=since)
     of_memories: list[Report] = []
     results = [one for one in formats.results(of_files, Path.cwd(), strict=strict) if verbose or one.level != "note"]
     if not files and (not (documents or team) or has_vault()):
@@ -115,6 +114,19 @@ def verify(
         _for_ci(form, results, project.resolve())
     has_doubts = any(check.doubtful or check.reason == "proof-broken" for report in reports for check in report.checks)
     return int(any(report.verdict == "stale" for report in reports) or (strict and has_doubts))
+
+
+def _documents(files: Sequence[str], project: Path, *, is_named: bool, has_memory: Callable[[], bool]) -> list[Path]:
+    if not (is_named or os.path.lexists(project / LOCK_FILE)) and has_memory():
+        return []  # which spares loading the parser and the audit
+    from goncho_md.verify.documents import expand, from_here
+
+    documents = expand(files if is_named else [from_here(project / LOCK_FILE)])
+    if is_named or documents or has_memory():
+        return documents
+    from goncho_md.project.instructions import instruction_files
+
+    return expand(map(from_here, instruction_files(project.resolve())))
 
 
 @command()

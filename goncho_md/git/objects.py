@@ -30,26 +30,26 @@ class Difference(NamedTuple):
 
 
 def tree(repo: Repo, commit: str, under: str = "") -> dict[str, Blob]:
-    listed = os.fsdecode(repo.run("ls-tree", "-r", "-z", commit, "--", literal(under)))
+    listed = os.fsdecode(repo.output("ls-tree", "-r", "-z", commit, "--", literal(under)))
     entries = (entry.partition("\t") for entry in listed.split("\0")[:-1])
     return {path: Blob(*facts.split()[::2]) for facts, _, path in entries}
 
 
 def empty_tree(repo: Repo) -> str:
-    return repo.run("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
+    return repo.output("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
 
 
 def differences(repo: Repo, old: str | None, new: str, under: Sequence[str] = ()) -> list[Difference]:
     places = map(literal, under)
     return list(
-        raw_entries(repo.run("diff-tree", "-r", "-z", "--no-renames", old or empty_tree(repo), new, "--", *places))
+        raw_entries(repo.output("diff-tree", "-r", "-z", "--no-renames", old or empty_tree(repo), new, "--", *places))
     )
 
 
 def every_version(repo: Repo, under: str) -> list[tuple[str, bytes]]:
     """Each file that a folder has ever had on any branch, with each of its contents."""
     options = ["--all", "--root", "--full-history", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--format="]
-    found = {(path, new) for path, _, new in raw_entries(repo.run("log", *options, "--", literal(under))) if new}
+    found = {(path, new) for path, _, new in raw_entries(repo.output("log", *options, "--", literal(under))) if new}
     data = contents(repo, found)
     return [(path, data.get(blob.id, b"")) for path, blob in found]
 

@@ -71,12 +71,12 @@ def unmerged(repo: Repo, head: str, accepted: Sequence[str], folder: str) -> dic
     base = repo.ask("merge-base", head, *filter(repo.commit, accepted)) or accepted[0]
 
     def differences(old: str) -> dict[str, Blob | None]:
-        listed = repo.run("diff-tree", "-r", "-z", "--no-renames", old, head, "--", under)
+        listed = repo.output("diff-tree", "-r", "-z", "--no-renames", old, head, "--", under)
         return {path: before for path, before, _ in objects.raw_entries(listed)}
 
     def touched(by: set[str]) -> set[str]:
         options = "--stdin", "--root", "-r", "-c", "-z", "--no-renames", "--name-only", "--no-commit-id"
-        listed = repo.run("diff-tree", *options, "--", under, stdin="".join(f"{commit}\n" for commit in by).encode())
+        listed = repo.output("diff-tree", *options, "--", under, stdin="".join(f"{commit}\n" for commit in by).encode())
         return set(os.fsdecode(listed).split("\0"))
 
     mine = touched(commits & own) - touched(commits - own)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -57,6 +56,8 @@ class Index:
             try:
                 self.update(list(owed), parsed=owed)
             except StorageError as error:
+                import logging
+
                 logging.getLogger(__name__).info("The write stands, and the next read indexes it: %s", error)
 
     def _ask(self, work: Callable[[sqlite3.Connection], _T]) -> _T:

@@ -30,8 +30,6 @@ def audit(
     key: str | None = None,
     check_notes: bool = True,
 ) -> list[Report]:
-    from goncho_md.verify.documents import new_since  # a pack has no need of it
-
     if key is None:
         searched = [kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns"]
         searched = [name for name in searched if check_notes or name != "note"]
@@ -52,4 +50,8 @@ def audit(
                 reports.append(report)
             if progress:
                 progress("Verifying", done, len(records))
-    return new_since(reports, Repo.around(root) if root else None, since) if since else reports
+    if not since:
+        return reports
+    from goncho_md.verify.documents import new_since
+
+    return new_since(reports, Repo.around(root) if root else None, since)

@@ -88,7 +88,7 @@ class Packs:
 
         root = optional_root(ask.root)
         spaces = self._reader.visible(ask.scope, root)
-        if not (records := bearing_on(spaces, self._reader.projects, root, files, command)):
+        if not (records := bearing_on(spaces, self._reader, root, files, command)):
             return Pack("", 0, (), (), 0, True)
         from goncho_md.read.packs.pack import pack_of
         from goncho_md.read.reports import checking

@@ -15,13 +15,15 @@ from goncho_md import files
 from goncho_md.errors import GonchoError
 from goncho_md.index import candidates, graph
 from goncho_md.index.audience import audience
+from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
+from goncho_md.read.reader import Reader
 from goncho_md.read.search.globs import rules_for
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms, terms
-from goncho_md.vault.projects import Projects
+from goncho_md.vault.textfile import content_hash
 
 _KINDS = ("claim", "note", "front", "slot")
 _CANDIDATES = 100
@@ -40,7 +42,7 @@ _ORDINARY = """bash cat cd cp cut date diff echo export false file find for git 
 
 def bearing_on(
     spaces: Sequence[Visible],
-    projects: Projects,
+    reader: Reader,
     root: Path | None,
     paths: Sequence[str | os.PathLike[str]],
     command: str,
@@ -52,20 +54,20 @@ def bearing_on(
     for path in ([paths] if isinstance(paths, str) else paths)[:_MOST_ASKED]:
         file = Path(os.path.realpath((root or Path()) / printable(os.fspath(path))))
         if root and file.is_relative_to(root):
-            found += _about_file(spaces, projects, root, file.relative_to(root).as_posix())
+            found += _about_file(spaces, reader, root, file.relative_to(root).as_posix())
     return found
 
 
-def _about_file(spaces: Sequence[Visible], projects: Projects, root: Path, path: str) -> list[Record]:
+def _about_file(spaces: Sequence[Visible], reader: Reader, root: Path, path: str) -> list[Record]:
     """Those that cite the file, those that name it or what it defines, then its rules. `path` is relative to `root`."""
     cited = [record for visible in spaces for record in graph.citing(visible, path, _ENOUGH)]
     if len(cited) >= _ENOUGH:
         return cited
     name = posixpath.basename(path)
     named = _matching(spaces, terms(name)[:1], lambda text: name in text and _names_file(text, path))
-    symbols = _defined_in(root, path)
+    symbols = _defined_in(root, path, reader.indexes.memo)
     words = [whole for symbol in symbols for whole in terms(symbol)[:1]]
-    rules = [record for visible in spaces for record in rules_for(visible, projects, root, path, _ENOUGH)]
+    rules = [record for visible in spaces for record in rules_for(visible, reader.projects, root, path, _ENOUGH)]
     return [*cited, *named, *_matching(spaces, words, lambda text: _names_symbol(text, symbols, path)), *rules]
 
 
@@ -92,13 +94,22 @@ def _names_file(text: str, path: str) -> bool:
     )
 
 
-def _defined_in(root: Path, path: str) -> set[str]:
-    from goncho_md.project.outline import outline
-    from goncho_md.project.tree import UndecidableError
+def _defined_in(root: Path, path: str, memo: Memo) -> set[str]:
+    """An agent reads and edits the same files again and again, and an outline is much of a hook's time."""
+    from goncho_md.project.store import Store, UndecidableError
+
+    def names() -> list[str]:
+        from goncho_md.project.outline import outline
+
+        definitions = outline(path, data).definitions
+        return [name for name, places in definitions.items() if len(name) > 3 and not all(one.local for one in places)]
 
     with suppress(UndecidableError, GonchoError, OSError):
-        definitions = outline(path, files.read_bytes(root, path) or b"").definitions
-        return {name for name, places in definitions.items() if len(name) > 3 and not all(one.local for one in places)}
+        data = files.read_bytes(root, path) or b""
+        store = Store(root, memo)
+        found = store.kept(("defined", path, content_hash(data)), names)
+        store.finish()
+        return set(found)
     return set()
 
 
