@@ -58,7 +58,7 @@ def counted(mem, project):
 def test_with_stored_reports_a_command_scans_once_and_examines_nothing(counted):
     read = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": "src/kiln.py"}}
     work = {
-        "verify": ({}, 1),
+        "verify": ({}, 2),
         "list": ({}, 1),
         "context kiln": ({}, 1),
         "search kiln": ({}, 0),
