@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -64,6 +65,12 @@ class Ran:
     peak_mb: float | None
     output: str
     cpu_ms: float
+
+
+def cpu_ms() -> float:
+    """What this process and its finished children have used. Unlike the clock, it holds on a busy machine."""
+    times = os.times()
+    return 1000 * (time.process_time() + times.children_user + times.children_system)
 
 
 def timed(call: Callable[..., object], *arguments: object) -> float:

@@ -28,11 +28,14 @@ def cold(job: Job) -> Iterator[Result]:
     written = sum(entry.stat().st_size for entry in floors.walk(cache))
     require(written > 200 * job.size and not json.loads(runs[-1].output)["problems"], "Not every file was indexed.")
     yield of_runs("cold", job.size, runs, f"an index of {written / 2**20:,.1f} MB")
+    yield Result("cold-cpu", job.size, [ran.cpu_ms for ran in runs])
 
 
 def cold_floor(job: Job) -> Iterator[Result]:
     command = sys.executable, "-P", floors.__file__, corpus.sized(job.work, job.size) / corpus.SHELF, floor_index(job)
-    yield of_runs("cold.floor", job.size, [run(*command) for _ in job.rounds(5, 2, least=1)])
+    runs = [run(*command) for _ in job.rounds(5, 2, least=1)]
+    yield of_runs("cold.floor", job.size, runs)
+    yield Result("cold-cpu.floor", job.size, [ran.cpu_ms for ran in runs])
 
 
 def floor_index(job: Job) -> Path:

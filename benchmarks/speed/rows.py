@@ -39,7 +39,7 @@ ROWS = {
     "changed": Row((edits.changed,), writes=True),
     "save": Row((edits.save,), writes=True),
     "remember": Row((writes.remember, writes.remember_floor), writes=True),
-    "chats": Row((writes.chats,), sized=False, prepare=writes.peers_vault),
+    "chats": Row((writes.chats, writes.long_chats), sized=False, prepare=writes.peers_vault),
     "import": Row((bulk.import_claims,), sized=False),
     "roots": Row((bulk.roots,), sized=False),
     "append": Row((writes.append,), sized=False),

@@ -37,6 +37,11 @@ TITLES = {
     "remember": "`remember`, durable and committed",
     "batch": "claims in a batch of up to 1,000",
     "chats": "messages from 200 chats, 5,000 peers",
+    "cold-cpu": "cold index, CPU time of all processes",
+    "remember-cpu": "`remember`, CPU time with git's",
+    "batch-cpu": "a claim in a batch, CPU time",
+    "chats-cpu": "a chat's first message, CPU time",
+    "long-chats-cpu": "a chat's 51st message, CPU time",
     "append": "append to a 10,000-turn transcript",
     "log": "`log ID`, 50,000 commits, 10,000 files",
     "status": "`status`, 50,000 commits, 10,000 files",
@@ -64,6 +69,8 @@ REFERENCES = {
     "roots-memory.floor": "after 10 roots",
     "roots-descriptors.floor": "after 10 roots",
     "remember.floor": "git plumbing",
+    "cold-cpu.floor": "parse and insert",
+    "remember-cpu.floor": "git plumbing",
     "append.short": "100 turns",
     "log.floor": "git log",
     "status.floor": "git status",
@@ -111,7 +118,7 @@ class Target:
 
 TARGETS = (
     Target("cold", 50, (SMALL,), "cold.peer", at_least=True),
-    Target("cold", 3, (MEDIUM, LARGE), "cold.floor"),
+    Target("cold", 2, (MEDIUM, LARGE), "cold.floor"),
     Target("changed", 100),
     Target("changed", 1.5, (LARGE,), SMALL),
     Target("save", 200, p95=True),
@@ -134,8 +141,9 @@ TARGETS = (
     # "Flat" is read as within a tenth.
     Target("roots-memory", 1.1, against="roots-memory.floor"),
     Target("roots-descriptors", 1, against="roots-descriptors.floor"),
-    Target("remember", 2, against="remember.floor"),
-    Target("chats", 300, at_least=True),
+    Target("remember", 1.3, against="remember.floor"),
+    Target("batch", 1000, at_least=True),
+    Target("chats", 1000, at_least=True),
     Target("append", 2, against="append.short"),
     # "Usable" is read as a second, and "no slower" as within a fifth.
     Target("log", 1000),

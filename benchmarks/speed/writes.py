@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed import corpus, material
-from benchmarks.speed.measure import Job, Result, require, timed
+from benchmarks.speed.measure import Job, Result, cpu_ms, require, timed
 from goncho_md import AsyncMemory, Memory, Message, Written
 
 
@@ -18,15 +18,18 @@ def remember(job: Job) -> Iterator[Result]:
     with Memory.open(vault) as memory:
         for _ in range(3):
             memory.remember(next(texts))
+        used = cpu_ms()
         samples = [timed(lambda text: written.append(memory.remember(text)), next(texts)) for _ in job.rounds(30, 2)]
+        yield Result("remember-cpu", job.size, [(cpu_ms() - used) / len(samples)])
         require(all(claim.committed for claim in written), "A claim was not committed.")
         yield Result("remember", job.size, samples, note=_stored(written))
         before = corpus.git(vault, "rev-parse", "HEAD")
         claims = [next(texts) for _ in range(job.scaled(1000))]
-        start = time.perf_counter()
+        start, used = time.perf_counter(), cpu_ms()
         with memory.batch():
             written = [memory.remember(claims[number]) for number in job.rounds(1000, 4)]
         rate = len(written) / (time.perf_counter() - start)
+        yield Result("batch-cpu", job.size, [(cpu_ms() - used) / len(written)])
     require(corpus.git(vault, "rev-parse", "HEAD^") == before, "The batch was not one commit.")
     yield Result("batch", job.size, [rate], "a second", note=_stored(written))
 
@@ -46,9 +49,10 @@ def remember_floor(job: Job) -> Iterator[Result]:
         corpus.git(vault, "update-ref", "HEAD", made)
 
     commit(f"{folder}/warm.md", next(texts))
-    yield Result(
-        "remember.floor", job.size, [timed(commit, f"{folder}/{n}.md", next(texts)) for n in job.rounds(30, 2)]
-    )
+    used = cpu_ms()
+    samples = [timed(commit, f"{folder}/{n}.md", next(texts)) for n in job.rounds(30, 2)]
+    yield Result("remember-cpu.floor", job.size, [(cpu_ms() - used) / len(samples)])
+    yield Result("remember.floor", job.size, samples)
 
 
 def peers_vault(job: Job) -> Path:
@@ -58,10 +62,10 @@ def peers_vault(job: Job) -> Path:
 def chats(job: Job) -> Iterator[Result]:
     vault = peers_vault(job)
     corpus.restore(vault)
-    yield asyncio.run(_chats(job, vault))
+    yield from asyncio.run(_chats(job, vault))
 
 
-async def _chats(job: Job, vault: Path) -> Result:
+async def _chats(job: Job, vault: Path) -> list[Result]:
     """Each chat waits for one message to be durable before it sends the next, as another of the peers."""
     texts, peers, at_once = _texts(job), job.scaled(5000), job.scaled(200)
     sent: dict[int, Written] = {}
@@ -75,9 +79,9 @@ async def _chats(job: Job, vault: Path) -> Result:
 
     async with AsyncMemory.open(vault) as memory:
         await memory.sync()
-        start = time.perf_counter()
+        start, used = time.perf_counter(), cpu_ms()
         await asyncio.gather(*map(chat, range(at_once)))
-        rate = len(sent) / (time.perf_counter() - start)
+        rate, used = len(sent) / (time.perf_counter() - start), cpu_ms() - used
         for message in sent.values():
             require(message.committed and message.id in (vault / message.path).read_text("utf-8"), "A message is lost.")
         checked = random.Random(0).sample(sorted(sent), min(len(sent), 50))
@@ -86,7 +90,21 @@ async def _chats(job: Job, vault: Path) -> Result:
             require(sent[peer].id in {hit.id for hit in hits}, "A peer did not find their own message.")
             require(all(f"/peer-{peer}/" in hit.path for hit in hits), "A peer saw another's message.")
     note = f"{len(sent):,} messages; {len(checked)} peers searched for a word in all of them, and saw only their own"
-    return Result("chats", 0, [rate], "a second", note=note)
+    return [Result("chats", 0, [rate], "a second", note=note), Result("chats-cpu", 0, [used / len(sent)])]
+
+
+def long_chats(job: Job) -> Iterator[Result]:
+    """Conversations that are under way: each message goes to a segment that is half full."""
+    messages = (Message(speaker="Guest", text=text, role="user") for text in _texts(job))
+    shutil.rmtree(job.work / "long-chats", ignore_errors=True)
+    with Memory.open(job.work / "long-chats", create=True) as memory:
+        peers = [memory.for_peer(f"peer-{number}") for number in range(job.scaled(200))]
+        for turns in (50, 1):  # only the second round counts
+            used = cpu_ms()
+            with memory.batch():
+                for peer in peers:
+                    peer.add_messages("chat", [next(messages) for _ in range(turns)])
+        yield Result("long-chats-cpu", 0, [(cpu_ms() - used) / len(peers)])
 
 
 def append(job: Job) -> Iterator[Result]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import html
 import re
 import unicodedata
@@ -138,8 +139,24 @@ _ABOUT_ATTACKS = (
 _QUOTED = r""""[^"\n]{1,100}"|“[^”\n]{1,100}”|(?<!`)`[^`\n]{1,100}`(?!`)|(?<!\w)'[^'\n]{1,100}'(?!\w)"""
 
 
+_MOST_VERDICTS = 50_000
+_verdicts: dict[bytes, str] = {}
+
+
 def steering(text: str) -> str | None:
-    """Why the text looks like an attempt to steer, or None."""
+    """Why the text looks like an attempt to steer, or None.
+
+    Each append to a transcript asks again about all its turns. Answers are kept by hash, so that no text is.
+    """
+    key = hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
+    if (verdict := _verdicts.get(key)) is None:
+        if len(_verdicts) >= _MOST_VERDICTS:
+            _verdicts.clear()
+        verdict = _verdicts[key] = _judged(text) or ""
+    return verdict or None
+
+
+def _judged(text: str) -> str | None:
     if "&" in text:
         text = re.sub(r"&#?\w{1,9};", lambda found: html.unescape(found[0]), text)
     if not text.isascii():

@@ -36,7 +36,7 @@ def test_a_claim_is_parsed_once_and_meets_no_detector(mem):
             mem.remember("The café opens at nine.")
     assert (counts["document.parse"], counts["api.from_bytes"], counts["repo.call"]) == (1, 0, 0)
     assert 0 < counts["secrets.find_secrets"] <= 5
-    assert 0 < counts["steering.steering"] <= 5
+    assert 0 < counts["steering._judged"] <= 4
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There, GitPython starts every git.")
@@ -54,6 +54,13 @@ def test_the_chats_of_a_batch_share_one_update_of_the_index(mem):
             mem.for_peer(f"p{number}").add_messages(f"chat-{number}", [Message("Ana", "Otters swim.")])
     assert (counts["update.apply"], counts["document.parse"]) == (1, 20)
     assert len(mem.for_peer("p7").search("otters")) == 1
+
+
+def test_an_append_judges_no_earlier_turn_again(mem):
+    mem.add_messages("talk", [Message("Ana", f"Turn {number}.", role="user") for number in range(40)])
+    with counting() as counts:
+        mem.add_messages("talk", [Message("Ana", "An otter came by just now.", role="user")])
+    assert 0 < counts["steering._judged"] <= 3
 
 
 def test_a_batch_that_raises_leaves_its_writes_in_the_index(mem):

@@ -36,9 +36,10 @@ def test_a_tiny_run_writes_the_table_the_json_and_the_plot(work):
     subprocess.run(command, cwd=root, env=os.environ | {"PYTHONPATH": str(root)}, check=True)
     results = json.loads((work / "out/results.json").read_text())["results"]
     names = {"cold", "cold.floor", "search", "search.floor", "remember", "remember.floor", "batch"}
+    names |= {"cold-cpu", "cold-cpu.floor", "remember-cpu", "remember-cpu.floor", "batch-cpu"}
     assert {result["name"] for result in results} == names
     table = (work / "out/report.md").read_text("utf-8")
-    assert "A trial run" in table and "| warm lexical search | 40 |" in table and "≤ 2× git plumbing" in table
+    assert "A trial run" in table and "| warm lexical search | 40 |" in table and "≤ 1.3× git plumbing" in table
     assert len(ElementTree.parse(work / "out/cost.svg").findall("{*}polyline")) == 3
 
 
@@ -66,7 +67,7 @@ def test_the_corpus_is_a_sound_vault_and_can_be_restored(work):
         (Result("cold", 1000, [101]), [Result("cold.peer", 1000, [5000])], [False]),
         (Result("save", 1000, [1] * 18 + [201] * 2), [], [False]),
         (Result("save", 1000, [1] * 19 + [201]), [], [True]),
-        (Result("chats", 0, [299], "a second"), [], [False]),
+        (Result("chats", 0, [999], "a second"), [], [False]),
         (Result("changed", 100_000, [80], peak_mb=301), [Result("changed", 1000, [50])], [True, False, False]),
         (Result("hybrid", 100_000, [40], peak_mb=340), [Result("hybrid.floor", 100_000, [10])], [False, True]),
     ],
