@@ -573,7 +573,7 @@ class Memory:
         self, text: str, *, instead: str | None = None, root: Root = None, scope: str | None = None
     ) -> Written:
         """Record a dead end. A pack for a task that resembles it warns."""
-        from goncho_md.write.kinds.anchors import add_anchor
+        from goncho_md.write.kinds.pages import add_anchor
 
         return add_anchor(self._on(scope)._writer, text, instead, optional_root(root), scope)
 
@@ -592,7 +592,7 @@ class Memory:
 
     def feedback(self, subject: Pack | str, outcome: str, *, note: str | None = None) -> list[Written]:
         """Record that a memory, or all that a pack held but the front page, "helped" or "harmed"."""
-        from goncho_md.write.kinds.outcomes import feedback
+        from goncho_md.write.kinds.observations import feedback
 
         ids = [subject] if isinstance(subject, str) else [item.id for item in subject.items if item.kind != "front"]
         return feedback(self._writer, ids, outcome, note)
@@ -641,7 +641,7 @@ class Memory:
 
         The memory goes stale when the image changes. Add the image again to renew it.
         """
-        from goncho_md.write.kinds.images import add_image
+        from goncho_md.write.kinds.pages import add_image
 
         return add_image(self._on(scope)._writer, Path(image), alt, root=resolve_root(root), scope=scope)
 

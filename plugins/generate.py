@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from goncho_md.hosts.connect import entries
-from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE
+from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE
 from goncho_md.hosts.connect.plan import Setup
 from goncho_md.hosts.connect.table import hosts
 

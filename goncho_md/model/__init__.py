@@ -29,23 +29,30 @@ from goncho_md.model.core import (
 
 _LAZY = {
     "history": "Commit Delta Diff Undo Step Why Snapshot Purge Exchange",
-    "upkeep": "SyncResult Status Remedy Skipped Masked Mounted Imported",
-    "trust": "ReviewItem Suggestion Consolidation",
-    "work": "Session Action Note Link",
+    "upkeep": "SyncResult Status Remedy Skipped Masked Mounted Imported ReviewItem Suggestion Consolidation",
     "writes": "Message Conflict Similar Written Slot",
     "explanations": "Explained Explanation",
-    "lists": "Listed Listing",
+    "lists": "Listed Listing Session Action Note Link",
     "packs": "Check Recheck Report PackItem Omission Pack",
 }
 
 if TYPE_CHECKING:
     from goncho_md.model.explanations import Explained, Explanation
     from goncho_md.model.history import Commit, Delta, Diff, Exchange, Purge, Snapshot, Step, Undo, Why
-    from goncho_md.model.lists import Listed, Listing
+    from goncho_md.model.lists import Action, Link, Listed, Listing, Note, Session
     from goncho_md.model.packs import Check, Omission, Pack, PackItem, Recheck, Report
-    from goncho_md.model.trust import Consolidation, ReviewItem, Suggestion
-    from goncho_md.model.upkeep import Imported, Masked, Mounted, Remedy, Skipped, Status, SyncResult
-    from goncho_md.model.work import Action, Link, Note, Session
+    from goncho_md.model.upkeep import (
+        Consolidation,
+        Imported,
+        Masked,
+        Mounted,
+        Remedy,
+        ReviewItem,
+        Skipped,
+        Status,
+        Suggestion,
+        SyncResult,
+    )
     from goncho_md.model.writes import Conflict, Message, Similar, Slot, Written
 else:
 

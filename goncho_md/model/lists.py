@@ -1,9 +1,10 @@
-"""Lists of memories."""
+"""Lists of memories, and the sessions, actions, notes and links that the library lists."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from goncho_md.model.core import Record, State, Verdict
@@ -41,3 +42,43 @@ class Listing:
     offset: int = 0
     counts: Mapping[str, int] = field(default_factory=dict, hash=False)
     passages: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A relation to another memory. A `backlink` is one that the other memory states."""
+
+    type: str
+    id: str
+    path: str
+    backlink: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    chat: str | None = None
+    user: str | None = None
+    parent: str | None = None
+    peers: tuple[str, ...] = ()
+    created: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    id: str
+    title: str
+    done: bool
+    depends_on: tuple[str, ...]
+    signals: tuple[str, ...]
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    name: tuple[str, ...]
+    text: str
+    id: str
+    path: str
+    created: datetime | None
+    updated: datetime | None

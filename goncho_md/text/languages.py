@@ -21,9 +21,8 @@ from itertools import chain, islice
 import snowballstemmer
 
 from goncho_md.text.language_table import LANGUAGES
-from goncho_md.text.letters import caseless, spelled
 from goncho_md.text.patterns import lazy
-from goncho_md.text.words import LETTER, STOP_WORDS, terms
+from goncho_md.text.words import LETTER, STOP_WORDS, caseless, spelled, terms
 
 ENGLISH = "en"
 UNKNOWN = "xx"

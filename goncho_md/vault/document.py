@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -14,7 +15,6 @@ from goncho_md.text.patterns import lazy
 from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.dates import date_in_name
-from goncho_md.vault.decisions import is_past
 from goncho_md.vault.header import Header
 from goncho_md.vault.kinds import KINDS, Kind, kind_at
 from goncho_md.vault.layout import within_space
@@ -37,6 +37,14 @@ _SECRET = (
     "This looks like a secret{}, so it is masked in results and kept out of new commits. Remove it, or decide in "
     "`review`. If git has it already, rotate it and `purge`."
 )
+
+_CODE = lazy(r"(?ms)^(```|~~~).*?^\1")
+# A section, or a line of a list or a table.
+_STATUS = lazy(
+    r"(?im)^(?:#{1,6} +status:? *\n((?:(?!#).*\n?){1,8})|[-*|> ]{0,6}status[*]{0,2} {0,40}[:|](.*))",
+)
+_PAST = lazy(r"(?im)^[\W_]{0,40}(super[sc]eded|replaced|deprecated|rejected)[*_]{0,2} *(?:$|by\b|on\b|[^\w\s])")
+_DECISION = lazy(r"(?im)^#{1,6} +decision\b")
 
 
 class Document(NamedTuple):
@@ -126,7 +134,7 @@ def _record(path: str, kind: Kind, split: frontmatter.Split, header: Header, has
     unapproved = fields.get("kind") in ENCLOSING and fields.get("resolution") not in APPROVALS
     proof, reworded = header.proof(body) if kind.body == "whole" else ((), False)
     status: State = "proposed" if unapproved else header.status(strict=kind.body == "whole")
-    if (kind.name, status) == ("note", "active") and is_past(body, header.text("status")):
+    if (kind.name, status) == ("note", "active") and _is_past_decision(body, header.text("status")):
         status = "superseded"
     return Record(
         id=(header.text("id") or derived_id(path)).strip(),
@@ -192,3 +200,15 @@ def _date_in(path: str, kind: Kind) -> datetime | None:
         return date_in_name(path.rpartition(".")[0].removesuffix("/index"))  # Hugo names the folder of a page
     found = _DATED_NAME.match(stem_of(path))
     return date_in_name(found[0]) if found else None
+
+
+def _is_past_decision(body: str, status: str | None) -> bool:
+    """A decision record says in its text when it no longer holds. `status` is the header's.
+
+    A file with several statuses holds several decisions, and none speaks for it.
+    """
+    text = _CODE.sub("", body) if re.search(r"(?i)status", body) else ""
+    stated = [status] if status else ["".join(found) for found in _STATUS.findall(text)]
+    found = _PAST.search(stated[0]) if len(stated) == 1 else None
+    # A note on a library or a job application has these words too.
+    return bool(found and (found[1].lower().startswith("super") or _DECISION.search(body)))

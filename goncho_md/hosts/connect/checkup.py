@@ -16,7 +16,7 @@ from pathlib import Path
 
 from goncho_md.hosts.connect import entries
 from goncho_md.hosts.connect.commands import SWITCHES, can_fail
-from goncho_md.hosts.connect.own_files import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
+from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
 from goncho_md.hosts.connect.plan import UNREADABLE, Installed, read_data, read_text
 from goncho_md.hosts.connect.table import SERVER, Host, hosts
 from goncho_md.vault.layout import SETTINGS_FILE

@@ -1,15 +1,41 @@
-"""Our entries in a host's parsed settings. Whatever the user has added to one stays."""
+"""What is ours in a host's settings: entries, the skill and opencode's plugin. Whatever the user has added stays."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from goncho_md.hosts import advice
 from goncho_md.hosts.connect import commands
 from goncho_md.hosts.connect.table import SERVER, Host
 
 _WRAPPED_HOOK = re.compile(r"goncho[-_]md .*hook --host ")
+
+MARK = "Written by goncho-md, which replaces or removes this file unless you delete this line."
+SKILL_FILE = "goncho-memory/SKILL.md"
+SKILL = f"""\
+---
+name: goncho-memory
+description: What is worth saving in goncho-md memory, and how to repair it. Use when the user asks to remember \
+something, to review, tidy or repair memory, or to audit instruction files, and when memory is marked STALE or \
+RECHECK.
+---
+
+<!-- {MARK} -->
+
+# Keeping memory
+
+{advice.INSTRUCTIONS}
+
+# Repairing memory
+
+{advice.WORK_THROUGH}
+# Auditing instruction files
+
+{advice.AUDIT}"""
 
 
 def set_server(data: Any, host: Host, command: Sequence[str] | None, chosen: Collection[str] | None = None) -> None:
@@ -129,3 +155,13 @@ def _put(data: Any, table: str, name: str, value: object) -> None:
         del data[table][name]
         if not data[table]:
             del data[table]
+
+
+def opencode_plugin(command: Sequence[str]) -> str:
+    script = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
+    return f"// {MARK}\nconst COMMAND = {json.dumps(list(command))}\n\n{script}"
+
+
+def plugin_command(script: str) -> list[str]:
+    found = re.search(r"^const COMMAND = (\[.*\])$", script, re.MULTILINE)
+    return [str(word) for word in json.loads(found[1])] if found else []

@@ -69,8 +69,7 @@ class Packs:
 
     def explain(self, search: Search, ask: Ask) -> Explanation:
         from goncho_md.model import Explanation
-        from goncho_md.read.packs.filtered import filtered_out
-        from goncho_md.read.packs.ledger import Ledger, place
+        from goncho_md.read.packs.ledger import Ledger, filtered_out, place
 
         spaces = self._spaces(ask)
         search = _for_pack(search, ask)._replace(explain=True)

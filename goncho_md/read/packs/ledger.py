@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from goncho_md.index import listing
+from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, PackItem, Record, Report, Trace
 from goncho_md.model.explanations import Explained, Fate, PackReason
 from goncho_md.read.packs.render import now_true
-from goncho_md.read.search.reasons import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
+from goncho_md.read.search.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
+from goncho_md.read.search.models import Models
+from goncho_md.read.search.query import read_query
+from goncho_md.read.search.search import Search, recall
 
 SENTENCES: Mapping[PackReason, str] = {
     "front-page": "It is on the front page, which every pack has.",
@@ -126,3 +131,14 @@ class Ledger:
         for key, row in rows.items():
             found = self._matches.get(key)
             yield replace(row, score=found.score, signals=found.signals) if found else row
+
+
+def filtered_out(spaces: Sequence[Visible], models: Models, search: Search) -> Iterator[Explained]:
+    """This is a second search, so that what is hidden has no bearing on the pack. Its scores would not compare."""
+    wide = [visible.in_every_state().in_any_project() for visible in spaces]
+    found = matches(recall(wide, models, search._replace(weights={"rerank": 0.0})))
+    # A question about the past sees what has expired.
+    view = read_query(search.text, spaces[0].view, search.now, operators=False).view
+    paths = {match.path for match in found.values()}
+    reasons = {key: reason for visible in wide for key, reason in listing.hidden_from(view, visible, paths).items()}
+    return (explained(match, "out", reasons[key]) for key, match in found.items() if key in reasons)

@@ -13,9 +13,9 @@ from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Repor
 from goncho_md.read.beliefs.waivers import waived
 from goncho_md.read.beliefs.withdrawn import Withdrawn
 from goncho_md.read.packs import cautions, excerpts, render
-from goncho_md.read.packs.budget import Budget
 from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.labels import Labels
+from goncho_md.read.packs.render import Budget
 from goncho_md.read.reader import Reader
 from goncho_md.read.search.models import Models
 from goncho_md.read.search.subjects import newer as newer_than

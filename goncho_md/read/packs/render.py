@@ -1,4 +1,4 @@
-"""A pack's Markdown. Every remembered line is quoted, so none can pass for a heading, a source or a verdict."""
+"""A pack's Markdown, within its budget. Remembered lines are quoted, so none can pass for a heading or a verdict."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from goncho_md.model import BROKEN, Check, Record, Report
+from goncho_md.read.packs import render
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line, printable
+from goncho_md.text.tokens import TokenCounter
 from goncho_md.vault import dates
 from goncho_md.vault.titles import TITLE_WIDTH, title_of
 
@@ -139,3 +141,28 @@ def _recheck(report: Report) -> str:
     if report.recheck is None:
         return ""
     return f"  RECHECK before you rely on it: {label(report.recheck.summary, 400)}.\n{quote(report.recheck.excerpt)}"
+
+
+class Budget:
+    def __init__(self, max_tokens: int, count: TokenCounter) -> None:
+        self._count = count
+        self.blocks: dict[str, list[str]] = {}
+        self.left = max_tokens - count(render.HEADER) - count(render.left_out(999))
+
+    def reserve(self, text: str) -> None:
+        self.left -= self._count(text)
+
+    def add(self, section: str, block: str, keep: int = 0) -> bool:
+        """Add the block if at least `keep` tokens stay free."""
+        cost = self._cost(section, block)
+        if cost > self.left - keep:
+            return False
+        self.blocks.setdefault(section, []).append(block)
+        self.left -= cost
+        return True
+
+    def fits(self, section: str, block: str, keep: int) -> bool:
+        return self._cost(section, block) <= self.left - keep
+
+    def _cost(self, section: str, block: str) -> int:
+        return self._count(block) + (0 if section in self.blocks else self._count(render.heading(section)))

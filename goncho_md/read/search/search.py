@@ -13,12 +13,11 @@ from goncho_md.index import candidates
 from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Hit, PackWarning, Record, Trace
-from goncho_md.read.search import bearing, graph, relevance, signals
+from goncho_md.read.search import bearing, graph, signals
+from goncho_md.read.search.bearing import BELOW_LIMIT, REPEAT
 from goncho_md.read.search.models import Models
-from goncho_md.read.search.outcomes import outcomes
 from goncho_md.read.search.pool import Entry, Pool, gather
 from goncho_md.read.search.query import read_query
-from goncho_md.read.search.reasons import BELOW_LIMIT, REPEAT
 
 if TYPE_CHECKING:
     from goncho_md.index.semantic.vectors import Likeness
@@ -88,15 +87,15 @@ def _attempt(spaces: Sequence[Visible], models: Models, search: Search, handoffs
     lacking = dict.fromkeys(visible.index.lacks for visible in spaces if visible.index.lacks)
     pool = gather(query, spaces, likeness, search.limit)
     ranked = _rank(pool, weights)
-    shadow = outcomes(pool, ranked) if search.explain or search.outcomes else {}
+    shadow = signals.outcomes(pool, ranked) if search.explain or search.outcomes else {}
     if search.outcomes:
         for entry, strength in shadow.items():
             entry.signals["outcomes"] = strength
         ranked = _ordered(pool, weights)
-    dropped = relevance.dropped(pool, ranked)
+    dropped = bearing.dropped(pool, ranked)
     found = ranked
     ranked = [entry for entry in ranked if entry not in dropped]
-    abstained = not ranked or relevance.abstains(pool, ranked)
+    abstained = not ranked or bearing.abstains(pool, ranked)
     near: list[Entry] = []
     if search.for_pack:
         dropped |= bearing.beside_the_point(pool, ranked, strict=search.titles > 0)

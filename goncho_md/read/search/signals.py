@@ -7,12 +7,13 @@ known about turns in general (short ones say little, assistants repeat) only eve
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from functools import cache
 from itertools import pairwise, product
 from types import MappingProxyType
 
+from goncho_md.index import candidates
 from goncho_md.read.search.periods import Period, spoken_of
 from goncho_md.read.search.pool import Entry, Pool
 from goncho_md.text.patterns import lazy
@@ -53,6 +54,10 @@ _REPLYING = ("assistant", "tool")
 _EXACT = 0.8
 _NOT_THE_ANSWER = -4.0  # for X itself, where it has nothing of what is asked about the time before or after it
 _COSINE_RANGE = 0.4
+
+_JUDGED = 50
+# One report moves a memory only a little, and harm counts double.
+_PRIOR = 2
 
 
 def bm25(pool: Pool) -> dict[Entry, float]:
@@ -253,3 +258,11 @@ def _meaning_signals(pool: Pool, entries: list[Entry]) -> None:
         after = pool.entries.get((entry.file, entry.seq + 1)) if entry.turn else entry
         entry.signals["nearby"] = after.signals["meaning"] if after else 0.0
         entry.signals["theme"] = themes[entry.file]
+
+
+def outcomes(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, float]:
+    """What feedback says, from -1 to 1. It is kept in the profile, so a search of the workspace alone has none."""
+    ids = {entry: name[0] for entry, name in pool.ask(ranked[:_JUDGED], candidates.names).items()}
+    tallies = candidates.feedback(pool.spaces[0], list(ids.values()))
+    balance = {key: (good - 2 * bad) / (good + 2 * bad + _PRIOR) for key, (good, bad) in tallies.items()}
+    return {entry: balance[key] for entry, key in ids.items() if key in balance}

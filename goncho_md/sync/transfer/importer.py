@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
-from goncho_md.model import Imported, Message, Skipped
+from goncho_md.model import Imported, Masked, Message, Skipped
 from goncho_md.sync.transfer.go_goncho import keep_views_apart
 from goncho_md.sync.transfer.items import Item, mended
-from goncho_md.sync.transfer.masks import masks
 from goncho_md.sync.transfer.readers import read_source
 from goncho_md.sync.transfer.whole_files import import_file, import_note
+from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.vault import erased
 from goncho_md.vault.document import parse
 from goncho_md.vault.layout import WORKSPACE, profile_space
+from goncho_md.vault.masking import secrets_in
 from goncho_md.vault.names import derived_id
 from goncho_md.write.kinds.bulk import store_plain
 from goncho_md.write.kinds.cards import Peers
@@ -208,3 +209,25 @@ def _slot(writer: Writer, item: Item) -> str:
     if writer.value(name, writer.body(item.text, may_be_empty=True)) in [slot.text for slot in known]:
         return "duplicate"
     return Slots(writer).create(name, item.text).status
+
+
+def masks(items: Iterable[Item]) -> tuple[Masked, ...]:
+    """Found in the source, as what was stored may also have masks that it came with."""
+    masked = []
+    for item in items:
+        if spans := _secrets_of(item):
+            kinds = tuple(dict.fromkeys(kind for _, _, kind in spans))
+            masked.append(Masked(redact(item.where), kinds, sum(end - start for start, end, _ in spans)))
+    return tuple(masked)
+
+
+def _secrets_of(item: Item) -> list[tuple[int, int, str]]:
+    if not isinstance(item.text, str):  # the writer refuses it
+        return []
+    if item.kind in ("note", "file"):
+        return [*find_secrets(item.name), *((one.start, one.end, one.kind) for one in secrets_in(item.text))]
+    if item.kind == "slot":  # its value may be a secret only because of its name
+        return find_secrets(f"{item.name}: {item.text}")
+    more = item.more
+    texts = [item.text, item.name, item.session, more.get("input"), *more.get("facts", ()), *more.get("tags", ())]
+    return [span for text in texts if text for span in find_secrets(text)]

@@ -10,8 +10,7 @@ from support import put
 from goncho_md import Memory
 from goncho_md.text import languages
 from goncho_md.text.language_table import LANGUAGES
-from goncho_md.text.letters import folded, spelled
-from goncho_md.text.words import terms
+from goncho_md.text.words import folded, spelled, terms
 
 HOME = "profiles/default"
 # Each query has a word of its note, in another form.

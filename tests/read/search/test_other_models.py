@@ -17,8 +17,8 @@ from goncho_md.index.semantic import download, hub, scale
 from goncho_md.index.semantic.encoder import Encoder
 from goncho_md.index.semantic.local import LocalEmbedder, Reranker
 from goncho_md.index.semantic.matrix import Likeness, Matrix
-from goncho_md.index.semantic.probes import PROBES
 from goncho_md.index.semantic.recipe import Prefixes, documented_prefixes
+from goncho_md.index.semantic.scale import PROBES
 from goncho_md.vault.settings import LocalSettings
 
 DEFAULT = LocalSettings().semantic_model
