@@ -573,7 +573,7 @@ class Memory:
         self, text: str, *, instead: str | None = None, root: Root = None, scope: str | None = None
     ) -> Written:
         """Record a dead end. A pack for a task that resembles it warns."""
-        from goncho_md.write.kinds.pages import add_anchor
+        from goncho_md.write.kinds.anchors import add_anchor
 
         return add_anchor(self._on(scope)._writer, text, instead, optional_root(root), scope)
 

@@ -14,8 +14,8 @@ from goncho_md.vault import dates
 from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.settings import choice
 from goncho_md.vault.transcript import Turn
+from goncho_md.write.kinds.anchors import propose_anchor
 from goncho_md.write.kinds.messages import add_turns
-from goncho_md.write.kinds.pages import propose_anchor
 from goncho_md.write.writer import Writer
 
 KINDS = ("prompt", "response", "tool_call", "tool_result", "error", "event")
