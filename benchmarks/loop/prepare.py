@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.loop.desk import PLAIN_FILE
 from benchmarks.packs.coding import general, with_titles
 from benchmarks.packs.hooks import fill, filling
-from benchmarks.verify.labelled import clone, entries, switch
+from benchmarks.verify.labelled import SPLITS, clone, entries, switch
 from benchmarks.verify.packages import run
 from benchmarks.verify.replay import _with_text
 from goncho_md import Memory
@@ -37,9 +37,14 @@ def projects(split: str) -> list[Any]:
         project = json.loads(file.read_bytes())
         repo = project["repo"]
         plain = next(entry for entry in entries("notes", split) if entry["repo"] == repo)
-        proved = [note for entry in entries("proved", split) if entry["repo"] == repo for note in entry["notes"]]
+        proved = [
+            note for half in SPLITS for one in entries("proved", half) if one["repo"] == repo for note in one["notes"]
+        ]
         notes = [note | {"id": f"p{note['id']}"} for note in proved] + plain["notes"]
         notes = with_titles(repo, [note for note in notes if note["label"] != "unclear"][:_NOTES])
+        named = {key for task in project["tasks"] for key in task["needed"] + task["tempting"]}
+        if missing := named - {note["id"] for note in notes}:
+            raise SystemExit(f"The tasks of {repo} name notes that it lacks: {', '.join(sorted(missing))}")
         name = repo.partition("/")[2]
         tasks = [task | {"id": f"{name}-{at}", "name": name} for at, task in enumerate(project["tasks"], 1)]
         more = {"name": name, "then": plain["then"], "notes": notes, "rules": general(repo, split), "tasks": tasks}
