@@ -1,4 +1,4 @@
-"""Which prompts get a cue to save something: people's own, from public chat logs, and some that a model wrote."""
+"""Which prompts are taken for a request to remember: people's own, from public chat logs, and some by a model."""
 
 import json
 import subprocess
