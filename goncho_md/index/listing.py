@@ -48,6 +48,10 @@ def versions(visible: Visible) -> dict[str, str]:
     return {row[0]: row[1] for row in visible.select("coalesce(p.uid, f.uid), substr(f.hash, 1, 12)")}
 
 
+def texts(visible: Visible) -> set[str]:
+    return {row[0] for row in visible.select("p.text")}
+
+
 def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple[str, str, int], PackReason]:
     """Why the view hides each passage of these files that `wide` shows, by the passage's id, path and line."""
     reason, values = view.hides()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
+from collections.abc import Collection, Hashable
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from goncho_md.text.patterns import lazy
@@ -82,6 +84,18 @@ def contradiction(one: str, other: str) -> str | None:
         if not (first.denied or second.denied) and (reason := _other_value(first, second)):
             return reason
     return None
+
+
+def may_contradict(texts: Collection[str]) -> set[str]:
+    """All that contradict another, and some more. Sentences that differ in one word have one half in common."""
+
+    def halves(keys: tuple[str, ...]) -> list[Hashable]:
+        middle = len(keys) // 2
+        return [(len(keys), keys[:middle]), (keys[middle:], len(keys))]
+
+    sentences = {text: _sentences(text) for text in texts}
+    alike = Counter(half for one in set(chain(*sentences.values())) for half in halves(one.keys))
+    return {text for text, own in sentences.items() if any(alike[half] > 1 for one in own for half in halves(one.keys))}
 
 
 class _Sentence(NamedTuple):

@@ -12,7 +12,7 @@ from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.model.core import are_read_together
-from goncho_md.read.beliefs.compare import contradiction
+from goncho_md.read.beliefs.compare import contradiction, may_contradict
 from goncho_md.read.beliefs.rivals import rivals
 from goncho_md.vault.names import derived_id
 
@@ -72,13 +72,16 @@ def _suspects(
     key = f"rivals {rights.peer} {spaces[0].view.projects} {names}"
     known = memo.get(key) or {}
     found: dict[str, list[str]] = {}
+    likely = None
+    # Reading every claim once costs as much as searching for the neighbours of a tenth of them.
+    if about is None and 10 * sum(f"{one} {version}" not in known for one, version in versions.items()) > len(versions):
+        likely = may_contradict({text for one in spaces for text in listing.texts(one.only("claim"))})
     for identity, version in versions.items():
         if (name := f"{identity} {version}") in known:
             found[name] = known[name]
         elif about in (None, identity):
-            found[name] = [
-                other.id for claim in claims(identity) for one in spaces for other, _ in rivals(one, claim.text)[1]
-            ]
+            texts = [claim.text for claim in claims(identity) if likely is None or claim.text in likely]
+            found[name] = [other.id for text in texts for one in spaces for other, _ in rivals(one, text)[1]]
     if found != known:
         memo[key] = found
     return {name.rpartition(" ")[0]: others for name, others in found.items() if others}

@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import git, texts
 
-from goncho_md.read.beliefs.compare import contradiction, same_statement
+from goncho_md.read.beliefs.compare import contradiction, may_contradict, same_statement
 
 OLD, NEW = "The API listens on port 8080.", "The API listens on port 9090."
 
@@ -176,3 +177,16 @@ def test_any_texts_can_be_compared_and_none_contradicts_itself(start, one, other
     assert contradiction(f"{start} {one}", f"{start} {other}") != ""
     assert contradiction(one, one) is None
     assert same_statement(one, other) == same_statement(other, one)
+
+
+def test_the_sieve_for_a_survey_keeps_every_claim_that_contradicts_another():
+    rng = random.Random(3)
+    slots = ["The cache|The queue|Ana", "is|is not|holds|lives in", "on|off|Berlin|Paris|3|40", "|entries|by default"]
+    for _ in range(200):
+        texts = {" ".join(rng.choice(slot.split("|")) for slot in slots).strip() + "." for _ in range(6)}
+        clashing = {one for one in texts for other in texts if contradiction(one, other) or contradiction(other, one)}
+        assert clashing <= may_contradict(texts)
+    assert may_contradict({"The cache is on.", "The cache is off.", "Herons wade."}) == {
+        "The cache is on.",
+        "The cache is off.",
+    }
