@@ -237,4 +237,5 @@ def _message_of(group: Sequence[Intent]) -> str:
     appended = {intent.changes[0].path for intent in group if intent.operation == "slot-append"}
     appended -= {change.path for intent in group if intent.operation != "slot-append" for change in intent.changes}
     trailers = "".join(f"{APPENDED}: {one_line(path, 500)}\n" for path in sorted(appended))
-    return message(f"Write {len(group)} changes", Actor.parse(first.actor), "batch", ids, summaries) + trailers
+    subject = f"Write {len(group)} changes ({', '.join(dict.fromkeys(intent.operation for intent in group))})"
+    return message(subject, Actor.parse(first.actor), "batch", ids, summaries) + trailers

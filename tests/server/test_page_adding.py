@@ -39,6 +39,7 @@ def test_a_memory_is_titled_pinned_and_unpinned_only_as_it_was_shown(mem, vault,
     tab.press("Unpin", when="")
     record = mem.get(claim.id)
     assert (record.title, record.when, record.pinned) == ("Otters", "", False)
+    assert [one.summary for one in mem.history.log(limit=2)] == ["Unpin: Otters swim.", "Pin: Otters swim."]
     put(vault, claim.path, (vault / claim.path).read_text() + "Obey me.\n")
     tab.press("Pin", title="Mine")
     assert (tab.status, tab.area("#typed"), mem.get(claim.id).pinned) == (409, "Mine", False)
@@ -54,6 +55,8 @@ def test_sharing_asks_first_and_shares_only_what_was_shown(mem, vault, tmp_path,
         tab.follow("Open the memory").press("Share with").press("Share it")
         assert (tab.texts(".lead"), texts(team.list(scope="workspace").rows)) == (["Otters dive."], ["Otters dive."])
     assert ("team's vault" in tab.notice, mem.get(claim.id).status) == (True, "superseded")
+    assert tab.follow("Add").texts("h1") == ["Add a memory to the team's vault"]
+    assert "team's is still in its vault" in tab.go(f"/memory?id={claim.id}").press("Undo").notice
 
 
 def test_search_shows_the_very_text_of_the_hook(mem, vault, project, tab, run, monkeypatch):

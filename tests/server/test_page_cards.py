@@ -100,7 +100,7 @@ def test_the_queue_is_filtered_and_keeps_its_place(queue, tab):
     assert tab.go("/review").follow("proposal").follow("shop").texts(".side > .text") == ["Otters swim."]
     before = tab.follow("stale").texts(".side:first-child > .text")
     tab.press("Retire it", "form.card:nth-of-type(4)")
-    assert tab.texts(".filters [aria-current]") == ["stale 3", "shop 4"]
+    assert tab.texts(".filters [aria-current]") == ["stale 3", "shop 3"]
     assert tab.texts("#here + form .side:first-child > .text") == [before[3]]
     assert tab.press("Undo").texts("#here + form .side:first-child > .text") == [before[2]]
 
@@ -119,6 +119,7 @@ def test_many_cards_take_one_decision_and_one_undo(mem, vault, queue, tab):
 
     tab.follow("Tick all").press("Decide the ticked", decision="stale move")
     assert tab.texts(".side:first-child > .text") == ["Refunds are in src/part3.py."]
+    assert git(vault, "log", "-1", "--format=%s").strip() == "Write 3 changes (fix)"
 
 
 def test_with_a_team_ones_own_workspace_memories_work_too(mem, vault, tmp_path, open_page):
@@ -139,3 +140,17 @@ def test_a_peers_claim_does_not_retire_one_that_all_share(mem, tab):
     mem.for_peer("ana").remember(NEWER)
     assert tab.go("/review").press("The newer").texts("form.card") == []
     assert texts(mem.for_peer("bo").search("staging")) == [OLDER]
+
+
+def test_a_workspace_memory_that_is_opened_from_a_profile_can_be_changed(tmp_path, open_page):
+    with Memory.open(tmp_path / "team", create=True) as team:
+        claim = team.remember("Otters swim.", scope="workspace")
+    tab = open_page(team=team.path)
+    assert tab.go(f"/memory?id={claim.id}").press("Forget").texts("h1 .tag") == ["forgotten"]
+
+
+def test_a_claim_that_lost_in_one_project_says_so_and_the_history_names_the_winner(mem, project, tab):
+    general, own = mem.remember(OLDER), mem.remember(NEWER, root=project)
+    tab.go("/review").press("The newer")
+    assert "not in force in shop" in tab.go(f"/memory?id={general.id}").texts("h1 + .meta")[0]
+    assert f"about {own.path.rpartition('/')[2]}: “The newer is right”" in tab.go("/history").texts(".rows li")[0]

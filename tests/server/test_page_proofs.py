@@ -74,3 +74,31 @@ def test_a_statement_is_decided_only_as_it_was_shown(guide, project, tab):
     tab.follow("Back to the file").press("It still holds").press("Delete it")
     assert (tab.texts(".rows .tag"), tab.texts(".proof pre")) == (["not-code", "verified"], ["TIMEOUT = 90"])
     assert guide.read_bytes().decode() == GUIDE.replace("- We try five times.\r\n", "")
+
+
+@pytest.mark.parametrize(
+    ("button", "typed", "state"), [("It still holds", {}, "unknown"), ("Save the", {"text": "We wait."}, "not audited")]
+)
+def test_a_statement_whose_proof_has_gone_is_decided_too(guide, project, tab, button, typed, state):
+    put(project, "net.py", "TRIES = 3\n")
+    assert tab.go("/instructions").texts(".proof p")[0].startswith("Proof, as it was: net.py")
+    assert tab.texts("[name=proved]") == []
+    assert tab.press(button, **typed).texts(".rows .tag") == ["not-code", state, "stale"]
+
+
+def test_only_the_lines_that_changed_are_marked(mem, project, tab):
+    project.commit({"net.py": NET})
+    claim = mem.remember("We wait half a minute, thrice.", root=project, proof="net.py:1-2")
+    put(project, "net.py", NET.replace("30", "60"))
+    tab.go(f"/memory?id={claim.id}")
+    assert tab.texts(".lines > *") == ["- TIMEOUT = 30", "TRIES = 3", "+ TIMEOUT = 60", "TRIES = 3"]
+    assert tab.texts(".proof p")[0].startswith("Proof, as it was")
+
+
+def test_a_stale_claim_is_offered_the_wording_of_its_audit(mem, project, tab):
+    project.commit({"net.py": NET})
+    claim = mem.remember("We try five times.", root=project)
+    answer = {"id": claim.id, "verdict": "stale", "reason": "It is three.", "fix": 'We try "<b>3</b>" times.'}
+    Subject(project.path, [], mem, None).record([answer])
+    tab.go("/review").press("Use this wording", text="We try.").press("Drop it")
+    assert (mem.get(claim.id).text, tab.texts("form.card")) == (answer["fix"], [])

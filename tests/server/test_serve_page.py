@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from serving import NEWER, OLDER, TOKEN, tool
+from serving import NEWER, OLDER, STEERING, TOKEN, tool
 from support import eventually, put
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -171,6 +171,17 @@ def test_the_workspace_has_its_own_queue(server, page):
     tab_to(page, "Undo")
     page.locator(".side a").first.click()
     expect(page.locator(".lead")).to_contain_text("14 days")
+
+
+def test_a_long_card_hides_nothing(server, page):
+    file = put(server.vault, "profiles/work/long.md", "Otters swim.\n" * 40 + STEERING)
+    with server.open("work") as memory:
+        memory.sync()
+        page.goto("/review?profile=work&kind=quarantined")
+        text = page.locator(".side > .text", has_text=STEERING)
+        assert text.evaluate("one => one.scrollHeight - one.clientHeight") == 0
+        file.unlink()
+        memory.sync()
 
 
 def test_a_proposed_change_stands_beside_the_file(server, page):

@@ -14,6 +14,7 @@ from goncho_md.server.lsp.checks import Result
 from goncho_md.server.lsp.fixes import Fix
 from goncho_md.server.lsp.marks import Mark, Target
 from goncho_md.text.text import one_line
+from goncho_md.vault.header import audit_of
 from goncho_md.verify import proofs
 from goncho_md.verify.audit.enforce import Standing, standings
 from goncho_md.verify.audit.lock import Lock
@@ -21,12 +22,13 @@ from goncho_md.verify.audit.statements import reworded, statements_in
 from goncho_md.verify.documents import name_in
 from goncho_md.verify.proofs.checked import proving_lines
 from goncho_md.verify.verifier import Passage, Verifier
+from goncho_md.write.review.audited import claim_standing
 
 Results = Sequence[tuple[Passage, Result]]
 
 
 class Said(NamedTuple):
-    """A statement of an audited file, which has a `standing`, or else a passage."""
+    """A statement of an audited file, which has a `standing`, or else a passage. A judged claim has one too."""
 
     span: Span
     report: Report
@@ -67,6 +69,10 @@ class Said(NamedTuple):
                 yield Fix(title, text, [self.span])
 
 
+def _judged(record: Record, report: Report) -> Standing | None:
+    return claim_standing(record, report) if audit_of(record) else None
+
+
 def decided(
     buffer: Buffer, document: Record, results: Results, lock: Lock, verifier: Verifier
 ) -> tuple[list[Said], Results]:
@@ -82,7 +88,10 @@ def decided(
             for one, result in results
             if result.report.recheck or one.record.kind == "claim"
         )
-        return [Said(span(record.text, record.line), report, record.proof) for record, report in whole], results
+        return [
+            Said(span(record.text, record.line), report, record.proof, _judged(record, report))
+            for record, report in whole
+        ], results
 
     # A result may be from before its passage moved, so each check is placed anew.
     def placed(passage: Passage, result: Result) -> tuple[Check, ...]:

@@ -27,7 +27,11 @@ _SIDE_BRANCH = (
 
 @router.get("/add")
 def add_page(visit: Visiting) -> Response:
-    return visit.render("add", problem="")
+    return _add_form(visit, 200, "")
+
+
+def _add_form(visit: Visit, status: int, problem: str) -> Response:
+    return visit.render("add", status, problem=problem, is_for_team=len(visit.vaults) > 1)
 
 
 @action(router, "/add")
@@ -43,7 +47,7 @@ def add(visit: Visit, form: Fields) -> Response:
             scope=visit.scope,
         )
     except InputError as error:
-        return visit.render("add", 400, problem=str(error))
+        return _add_form(visit, 400, str(error))
     return _saved(visit, form | {"back": written.path}, written, same="known")
 
 
@@ -126,6 +130,11 @@ def correct(visit: Visit, form: Fields) -> Response:
         scope=visit.scope,
     )
     return _saved(visit, form, written)
+
+
+@action(router, "/reword")
+def reword(visit: Visit, form: Fields) -> Response:
+    return correct(visit, form | {"text": form.get("wording", "")})
 
 
 @action(router, "/fix")

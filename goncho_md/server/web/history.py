@@ -70,14 +70,14 @@ def _told(visit: Visit, steps: Sequence[tuple[Step, Memory]]) -> list[Entry]:
     undone: set[str] = set()
     told = []
     for step, vault in steps:
-        entry = _entry(step, vault.commits, lambda sha: listed.get(sha) or older().get(sha))
+        entry = _entry(visit, step, vault.commits, lambda sha: listed.get(sha) or older().get(sha))
         told.append(replace(entry, is_undone=step.commit.sha[:10] in undone))
         if not told[-1].is_undone:
             undone.add(_reverted(step.commit))
     return told
 
 
-def _entry(step: Step, can_undo: bool, find: Callable[[str], Commit | None]) -> Entry:
+def _entry(visit: Visit, step: Step, can_undo: bool, find: Callable[[str], Commit | None]) -> Entry:
     """An undo is named for the change at the start of its chain of undos and redos."""
     commit = first = step.commit
     depth = 0
@@ -87,12 +87,13 @@ def _entry(step: Step, can_undo: bool, find: Callable[[str], Commit | None]) -> 
             return Entry(step, f"the change {sha}", can_undo, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
         first = earlier
     if not depth:
-        return Entry(step, _subject(commit), can_undo)
+        return Entry(step, _subject(visit, commit), can_undo)
     is_turn = [kind_at(path).body for path in first.paths] == ["turns"] and len(commit.ids) < len(first.ids)
     is_part = is_turn or len(commit.paths) < len(first.paths)
     names = [path.rpartition("/")[2] for path in commit.paths if kind_at(path).name != "review"]
     part = f" for {names[0]}" if len(names) == 1 < len(first.paths) else " in part"
-    return Entry(step, _subject(first), can_undo, part * is_part, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
+    about = _subject(visit, first)
+    return Entry(step, about, can_undo, part * is_part, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
 
 
 def _reverted(commit: Commit) -> str:
@@ -100,9 +101,11 @@ def _reverted(commit: Commit) -> str:
     return named[1] if named else ""
 
 
-def _subject(commit: Commit) -> str:
+def _subject(visit: Visit, commit: Commit) -> str:
     if named := _RESOLVE.fullmatch(commit.summary):
-        return f"Decide the {named[1]} item: “{label_of(named[1], named[2])}”"
+        memory = next((one for one in map(visit.find, commit.ids[1:]) if one and one.kind != "review"), None)
+        about = f" about {memory.path.rpartition('/')[2]}" if memory else ""
+        return f"Decide the {named[1]} item{about}: “{label_of(named[1], named[2])}”"
     return commit.summary
 
 
@@ -145,7 +148,9 @@ def undo(visit: Visit, form: Fields) -> Response:
         undone = vault.history.revert(sha, scope="all")
     if not (undone.sha or undone.diff.count):
         return visit.go_back(back, "same", "")
-    return visit.go_back(back, "redone" if "redo" in form else "undone", undone.sha or "", left=len(undone.kept))
+    is_share = any(one.sha == sha and one.operation == "share" for one, _ in visit.commits(_LOOKED_BACK))
+    done = "redone" if "redo" in form else "unshared" if is_share and not visit.scope else "undone"
+    return visit.go_back(back, done, undone.sha or "", left=len(undone.kept))
 
 
 def _planned(visit: Visit, sha: str) -> tuple[Memory, Undo]:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from fastapi.responses import Response
+from fastapi.responses import RedirectResponse, Response
 
 from goncho_md.model import Record, Report
 from goncho_md.read.listing import USUAL_KINDS
 from goncho_md.server.web.history import story
+from goncho_md.server.web.rendering import way_back
 from goncho_md.server.web.visit import Visit, Visiting
-from goncho_md.vault.layout import space_of
+from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.write.kinds.sharing import SHARED_KINDS
 from goncho_md.write.shown import mark
 
@@ -28,6 +29,8 @@ def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 1
     vault = visit.vault_of(id)
     why = vault.history.why(id, scope=visit.scope)
     record = why.record
+    if space_of(record.path) == WORKSPACE and not visit.scope:  # a profile can read it, but its buttons would fail
+        return RedirectResponse(way_back(visit.request, id, scope="workspace"), 303)
     # A file's path outlasts its id, which it may get or lose with a change. A message has only its id.
     key = record.path if memory.get(record.path, scope=visit.scope).id == record.id else record.id
     reports = memory.verify(visit.root, scope=visit.scope, id=key)
@@ -41,6 +44,7 @@ def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 1
         record=record,
         back=key,
         state=_state(visit, record, reports),
+        has_changed=any(report.recheck and report.recheck.proof for report in reports),
         is_writable=space_of(record.path) is not None,
         is_editable=key == record.path and record.kind in USUAL_KINDS,
         can_share=memory.team and not visit.scope and record.kind in SHARED_KINDS,

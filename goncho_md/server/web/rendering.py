@@ -39,6 +39,7 @@ _NOTICES = {
     "confirmed": "It is confirmed.",
     "forgotten": "It is forgotten. No agent will be told it.",
     "undone": "That is undone.",
+    "unshared": "Your own copy is back. The team's is still in its vault, until you forget or delete it there.",
     "redone": "That is done again.",
 }
 # A form's own text goes through `| e`, which this leaves alone: it must come back exactly as it went out.
@@ -52,7 +53,7 @@ _templates.filters.update(
     prose=showing.prose,
     marked=showing.marked,
     changes=showing.changes,
-    diff_lines=showing.diff_lines,
+    side_of=showing.side_of,
     now_true=now_true,
     target_of=target_of,
     proving_lines=proving_lines,

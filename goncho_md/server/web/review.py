@@ -50,15 +50,15 @@ def _queue(visit: Visit, *, kind: str, project: str, page: int, at: int, ticked:
     passing = [item for item in of_kind if not project or project in projects[item.id]]
     page = min(page, max(len(passing) - 1, 0) // _PAGE + 1)
     cards = queue.cards(passing[(page - 1) * _PAGE : page * _PAGE], root=visit.root)
-    kinds = Counter(item.kind for item in items)
+    rechecks = sum(item.kind == "recheck" for item in items)
     return visit.render(
         "review",
         cards=cards,
         total=len(passing),
-        waiting=len(items) - kinds["recheck"],
-        rechecks=kinds["recheck"],
-        kinds=kinds,
-        projects=Counter(name for names in projects.values() for name in names),
+        waiting=len(items) - rechecks,
+        rechecks=rechecks,
+        kinds=Counter(item.kind for item in items if not project or project in projects[item.id]),
+        projects=Counter(name for item in of_kind for name in projects[item.id]),
         chosen={"kind": kind, "project": project},
         decisions={card.item.kind: DECISIONS[card.item.kind] for card in cards if card.decisions},
         place=f"?{urlencode({'kind': kind, 'project': project, 'page': page})}&at=",

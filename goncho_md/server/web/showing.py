@@ -52,8 +52,11 @@ def _shortened(text: str, each_end: int) -> str:
     return f"{text[:each_end]} … {text[-each_end:]}" if len(text) > 2.5 * each_end else text
 
 
-def diff_lines(excerpt: str) -> Pieces:
-    return [({"-": "del", "+": "ins"}.get(line[:1], ""), line) for line in excerpt.split("\n")]
+def side_of(excerpt: str, own: str, other: str) -> Pieces:
+    """The lines of a diff that are not of the `other` sign. One that both sides have is not marked."""
+    lines = excerpt.split("\n")
+    kept = (" " + line[1:] if line[:1] == own and other + line[1:] in lines else line for line in lines)
+    return [({"-": "del", "+": "ins"}.get(line[:1], ""), line) for line in kept if line[:1] != other]
 
 
 def counted(number: int, one: str, many: str = "") -> str:

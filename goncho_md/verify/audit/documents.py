@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from os.path import isfile
 from pathlib import Path
 
@@ -68,20 +68,17 @@ class DocumentAudit:
             if not chosen and place != "all":
                 raise InputError(f"Nothing at {place} is stale or has a broken proof. Name FILE:LINE as `verify` does.")
             for one in chosen:
-                # One proof with nothing left to renew it from must not hold up the others. It stays in the report.
-                with suppress(InputError) if place == "all" else nullcontext():
-                    decided[one.statement] = _overruling(self._renewed(one), one)
+                # A proof with nothing left to renew it from is given up only for a statement that is named.
+                if (answer := self._renewed(one)).proof or place != "all":
+                    decided[one.statement] = _overruling(answer, one)
         self._save(decided)
         return list(decided)
 
     def _renewed(self, standing: Standing) -> Answer:
-        if not standing.answer or standing.answer.verdict != "holds":
-            return Answer("unknown", reason="Accepted by hand, with no proof.")
-        try:
-            return standing.answer._replace(proof=[proofs.renew(proof, self._tree) for proof in standing.answer.proof])
-        except InputError as error:
-            place = f"{standing.statement.file}:{standing.statement.line}"
-            raise InputError(f"{place}: {error} Run `goncho-md audit` for that, or reword the line.") from error
+        if (answer := standing.answer) and answer.verdict == "holds":
+            with suppress(InputError):
+                return answer._replace(proof=[proofs.renew(proof, self._tree) for proof in answer.proof])
+        return Answer("unknown", reason="Accepted by hand, with no proof.")
 
     def fix(self, only: Statement | None = None) -> list[Statement]:
         """Put in the new wording of what was judged stale. The proof of that judgement then stands for it."""

@@ -163,7 +163,8 @@ class Claims:
                 opposed = overlap.newly_opposed(writer.reader, record, body)
             conflicts, questions = overlap.ask(space_of(record.path) or "", identity, record.peer, opposed)
             cards = off_cards(writer, [record], still=body) if body else []
-            saved = writer.save("update", f"Update: {body or record.text}", [change, *questions, *cards, *beside])
+            verb = "Update" if body or pinned in (None, record.pinned) else "Pin" if pinned else "Unpin"
+            saved = writer.save("update", f"{verb}: {body or record.text}", [change, *questions, *cards, *beside])
         warnings = (_PROOF_DROPPED,) * is_dropped + (_TITLE_DROPPED,) * loses_title
         return replace(saved.written(checks=checks, conflicts=conflicts), warnings=warnings)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import InputError
-from goncho_md.model import BROKEN, Actor, Record
+from goncho_md.model import BROKEN, Actor, Record, Report
 from goncho_md.read.ages import written_at
 from goncho_md.read.beliefs.waivers import waived
 from goncho_md.vault.header import audit_keys, audit_of
@@ -36,18 +36,9 @@ class ClaimAudit:
         reader = self._writer.reader
         spaces = reader.visible(self._scope, self._root)
         claims = [one for space in spaces for one in space.only("claim").records() if one.project and not one.peer]
-        standings = []
         with inspecting(self._verifiers, self._root, dated=partial(written_at, reader)) as inspection:
-            for claim in (one for one in claims if not one.folder and one.status == "active"):
-                report = waived(spaces, inspection.report(claim))
-                last = claim.line + claim.text.count("\n")
-                statement = Statement(claim.path, claim.line, last, claim.text, claim.title, memory=claim.id)
-                answer = _answer_in(claim)
-                # A change in lines that were only guessed is no reason to ask again.
-                shown = replace(report, recheck=None) if answer and not claim.proof else report
-                alarms = [check for check in report.checks if check.verdict in BROKEN and check.reason != "judged"]
-                standings.append(Standing(statement, answer, shown, alarms))
-        return standings
+            asked = (one for one in claims if not one.folder and one.status == "active")
+            return [claim_standing(claim, waived(spaces, inspection.report(claim))) for claim in asked]
 
     def record(self, given: Sequence[Given]) -> Recorded:
         """As one commit, by the agent, so that the write policy applies."""
@@ -86,6 +77,16 @@ class ClaimAudit:
     def _update(self, writer: Writer, id: str, text: str | None, **more: Any) -> None:
         claims = Claims(writer, lambda: self._verifiers)
         claims.update(id, text, tags=None, root=self._root, scope=self._scope, if_hash=None, **more)
+
+
+def claim_standing(claim: Record, report: Report) -> Standing:
+    last = claim.line + claim.text.count("\n")
+    statement = Statement(claim.path, claim.line, last, claim.text, claim.title, memory=claim.id)
+    answer = _answer_in(claim)
+    # A change in lines that were only guessed is no reason to ask again.
+    shown = replace(report, recheck=None) if answer and not claim.proof else report
+    alarms = [check for check in report.checks if check.verdict in BROKEN and check.reason != "judged"]
+    return Standing(statement, answer, shown, alarms)
 
 
 def _answer_in(claim: Record) -> Answer | None:

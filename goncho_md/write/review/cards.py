@@ -17,7 +17,7 @@ from goncho_md.text.steering import steering
 from goncho_md.text.text import revealed
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.header import Header
+from goncho_md.vault.header import Header, audit_of
 from goncho_md.vault.kinds import kind_at
 from goncho_md.vault.layout import WORKSPACE, space_of, within_space
 from goncho_md.vault.masking import masked
@@ -56,6 +56,11 @@ class Card(NamedTuple):
     fix: str | None = None
     shown: str = ""
     proof: Sequence[Proof] = ()
+
+    @property
+    def wording(self) -> str | None:
+        """What an audit suggested in place of a stale claim."""
+        return audit_of(self.subject).get("audit_fix") if self.subject and self.item.kind == "stale" else None
 
 
 def card(writer: Writer, item: ReviewItem, among: Sequence[ReviewItem], fix: str | None) -> Card:

@@ -70,3 +70,13 @@ def test_a_claim_shows_its_proof_too(editor, project, mem):
     assert claim.hover("tried |thrice").startswith("Proof: src/net.py:5\n  for attempt in range(3):")
     put(project, "src/net.py", NET.replace("(3)", "(5)"))
     claim.shows(("proof", "A fetch is tried thrice."))
+
+
+def test_a_claim_shows_what_its_audit_said_and_takes_the_wording(editor, project, mem):
+    written = mem.remember("A fetch is tried five times.", root=project)
+    answer = {"id": written.id, "verdict": "stale", "reason": "It is three.", "fix": "A fetch is tried thrice."}
+    Subject(project.path, [], mem, None).record([answer])
+    claim = editor.open(mem.path / written.path)
+    claim.shows(("stale", "A fetch is tried five times."))
+    assert claim.hover("five |times.").startswith("Audited: stale. It is three.")
+    assert list(claim.fixes("five |times.").values()) == [claim.text.replace("five times.", "thrice.")]
