@@ -156,15 +156,11 @@ def _unformatted(code: str) -> str:
 
 def check_image(citation: Citation, tree: Tree) -> Finding:
     path = citation.target
-    if (checksum := tree.parsed(path, _sha256)) is None:
+    if (data := tree.read(path)) is None:  # its very bytes, even if it is text
         return Finding("missing", f"{path} does not exist", Confidence.SURE, paths=(path,))
-    if citation.value not in (None, checksum):
+    if citation.value not in (None, hashlib.sha256(data).hexdigest()):
         return Finding("changed", f"{path} is now another image", Confidence.SURE, paths=(path,))
     return Finding("ok", file=path)
-
-
-def _sha256(path: str, data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 def check_heading(citation: Citation, tree: Tree) -> Finding:

@@ -110,6 +110,13 @@ def test_the_commands(run, mem, vault, monkeypatch):
     assert len(run("--help").splitlines()) <= 24
 
 
+@pytest.mark.parametrize("data", [b"<svg>\r\n</svg>\r\n", "<svg/>".encode("utf-16")])
+def test_an_image_that_is_text_keeps_its_checksum(mem, project, data):
+    put(project, "docs/flow.svg", data)
+    mem.add_image("docs/flow.svg", "The checkout flow as a diagram", root=project)
+    assert [item.verdict for item in mem.context("checkout", root=project).items] == ["verified"]
+
+
 def test_an_image_is_found_by_its_alt_text_and_checked_by_its_checksum(mem, project):
     put(project, "docs/flow.png", b"\x89PNG one")
     written = mem.add_image("docs/flow.png", "The checkout flow as a diagram", root=project)
