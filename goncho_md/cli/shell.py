@@ -19,7 +19,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.hosts import caller
 from goncho_md.model import Record, to_json
 from goncho_md.text.text import MAX_TEXT, printable
-from goncho_md.vault.dates import now, parse_date
+from goncho_md.vault.dates import has_expired, now, parse_date
 from goncho_md.vault.layout import SETTINGS_FILE, find_vault
 from goncho_md.vault.settings import RETRIEVALS, SCOPES, default_vault
 from goncho_md.vault.teams import find_team, own_vault
@@ -192,7 +192,7 @@ def place(path: str, line: int) -> str:
 
 def state(record: Record) -> str:
     """Its status, unless its dates say that it is not in force."""
-    if record.status == "active" and record.valid_until and record.valid_until <= now():
+    if record.status == "active" and has_expired(record):
         return "expired"
     if record.status == "active" and record.valid_from and record.valid_from > now():
         return "future"

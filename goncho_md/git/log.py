@@ -9,15 +9,14 @@ from typing import NamedTuple
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo, literal
 
-_LAYOUT = "--format=%x00%H%x00%h%x00%an%x00%aI%x00%cI%x00%s%x00%b%x00%(trailers:only,unfold)%x00"
-_FIELDS = 9
+_LAYOUT = "--format=%x00%H%x00%an%x00%aI%x00%cI%x00%s%x00%b%x00%(trailers:only,unfold)%x00"
+_FIELDS = 8
 
 
 class Entry(NamedTuple):
     """A commit. `paths` are all that it changed, if they were asked for."""
 
     id: str
-    short_id: str
     author: str
     written: datetime
     committed: datetime
@@ -61,12 +60,12 @@ def entries(
 
 
 def _entry(*fields: str) -> Entry:
-    commit, short_id, author, written, committed, subject, body, lines, names = fields
+    commit, author, written, committed, subject, body, lines, names = fields
     trailers: dict[str, list[str]] = {}
     for key, _, value in (line.partition(":") for line in lines.split("\n") if line):
         trailers.setdefault(key, []).append(value.strip())
     dates = datetime.fromisoformat(written), datetime.fromisoformat(committed)
-    return Entry(commit, short_id, author, *dates, subject, body, trailers, tuple(filter(None, names.split("\n"))))
+    return Entry(commit, author, *dates, subject, body, trailers, tuple(filter(None, names.split("\n"))))
 
 
 def last_change(repo: Repo, path: str | None = None, tip: str = "HEAD") -> Entry | None:

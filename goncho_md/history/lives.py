@@ -8,17 +8,17 @@ removed one. Git's own guess at a rename is no proof, nor is a name that is used
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from operator import attrgetter
 from typing import NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.git.objects import Blob, Difference
-from goncho_md.history.mentions import is_mostly_in, words_of
 from goncho_md.vault import frontmatter
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import space_of
@@ -217,3 +217,14 @@ def _size(lines: set[str]) -> int:
 
 def _lines(content: Content) -> set[str]:
     return set(map(str.strip, content.body.split("\n"))) - {""}
+
+
+def is_mostly_in(text: str, others: Iterable[str]) -> bool:
+    words = set(words_of(text))
+    return any(2 * len(words.intersection(words_of(other))) > len(words) for other in others)
+
+
+@lru_cache(maxsize=4096)
+def words_of(text: str) -> tuple[str, ...]:
+    """In a script without spaces, each character is a word."""
+    return tuple(re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+", text.casefold()))

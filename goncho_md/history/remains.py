@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -15,8 +16,7 @@ from goncho_md.errors import PermissionDeniedError, StorageError
 from goncho_md.git import rewriting, shredding
 from goncho_md.git.repo import Repo
 from goncho_md.history.erasure import Erasure
-from goncho_md.history.lives import ON_DISK
-from goncho_md.history.mentions import Mentions, Words, is_mostly_in
+from goncho_md.history.lives import ON_DISK, is_mostly_in, words_of
 from goncho_md.history.survey import Survey, files_in
 from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
@@ -31,6 +31,30 @@ for name in sys.argv[1:]:
     with contextlib.suppress(FileNotFoundError):
         sys.stdout.buffer.write(pathlib.Path(name).read_bytes())
 """
+# Shorter texts, such as "yes" or "vim", are in too many innocent places to be worth a look.
+_SHORTEST = 12
+_COMPARED = 8  # words
+
+Words = tuple[str, ...]
+
+
+class Mentions:
+    """It looks for whole words, in time that grows with the text and not with the number of phrases."""
+
+    def __init__(self, texts: Iterable[str], name: str | None = None) -> None:
+        sentences = {sentence for text in texts for sentence in re.split(r"\n|(?<=[.!?。])\s", text)}
+        phrases = [sentence for sentence in sentences if len(sentence.strip()) >= _SHORTEST]
+        self._phrases = {words[:_COMPARED] for phrase in [*phrases, name or ""] if (words := words_of(phrase))}
+        self._lengths = set(map(len, self._phrases))
+        self._openings = {phrase[0] for phrase in self._phrases}
+
+    def lines_in(self, text: str) -> Iterator[int]:
+        return (number for number, line in enumerate(text.split("\n"), 1) if any(self.phrases_in(line)))
+
+    def phrases_in(self, line: str) -> Iterator[Words]:
+        words = words_of(line)
+        starts = (at for at, word in enumerate(words) if word in self._openings)
+        return filter(self._phrases.__contains__, (words[at : at + size] for at in starts for size in self._lengths))
 
 
 def mentions(repo: Repo, survey: Survey, erasure: Erasure) -> Iterator[str]:

@@ -114,6 +114,12 @@ class Tree(ABC):
         """Every folder that holds one of `files`."""
         return cast(AbstractSet[str], self.listed("folders"))
 
+    def entries(self, folder: str) -> list[str]:
+        """What is directly in a folder, or in the root for "". A folder's name ends with a slash."""
+        prefix = f"{folder}/" if folder else ""
+        inside = (path.removeprefix(prefix).partition("/") for path in self.files(prefix) if path.startswith(prefix))
+        return sorted({name + slash for name, slash, _ in inside})
+
     def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
         """The files with one of these endings that hold this text."""
         return self.search(text, "/".join(suffixes)) if text and any(suffixes) else ()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
 from goncho_md.errors import InputError
+from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
 
 _DAY_OR_MONTH = lazy(r"(?<![\d/.:-])(\d{1,2})[/. -](\d{1,2})[/. -]\d{2,4}(?![\d:])")
@@ -30,6 +31,11 @@ class NotADateError(InputError):
 
 def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
+
+
+def has_expired(record: Record, at: datetime | None = None) -> bool:
+    """Now, or by that time. The index asks the same in SQL."""
+    return record.valid_until is not None and record.valid_until <= (at or now())
 
 
 def precise() -> str:

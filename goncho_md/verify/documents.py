@@ -47,7 +47,7 @@ def verify_files(
         lock = Lock(verifier.root)
         for file in expand(paths):
             document = read_document(file)
-            if document.status in RETIRED or (document.valid_until and document.valid_until <= dates.now()):
+            if document.status in RETIRED or dates.has_expired(document):
                 continue  # it says nothing of today's code
             if lock.answers and lock.of(name_in(verifier.root, file), document, verifier.tree):
                 judged, found = audited(file, verifier, lock)

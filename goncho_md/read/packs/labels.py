@@ -48,6 +48,6 @@ class Labels:
             facts.append(_ORIGINS[record.origin])
         if record.kind == "claim" and self._some_have_evidence and not record.evidence:
             facts.append("no evidence")
-        if record.status != "active" or (record.valid_until and record.valid_until <= dates.aware(self._now)):
+        if record.status != "active" or dates.has_expired(record, dates.aware(self._now)):
             facts.append("NO LONGER TRUE" + (f" since {dates.day(record.valid_until)}" if record.valid_until else ""))
         return list(filter(None, facts))

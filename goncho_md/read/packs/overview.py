@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 from typing import Unpack
 
-from goncho_md.index.visible import Match
+from goncho_md.index.visible import Match, Visible
 from goncho_md.model import Pack, Record
 from goncho_md.read.packs import render
 from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.pack import pinned_in
 from goncho_md.read.packs.packer import Packer, Request
-from goncho_md.read.packs.topics import groups_of
 from goncho_md.read.reader import Reader
+from goncho_md.text.languages import stop_terms
+from goncho_md.text.patterns import lazy
+from goncho_md.text.words import LETTER, subject_terms
 from goncho_md.verify.records import Inspection
 
 _KINDS = ("claim", "slot", "note")
@@ -24,6 +28,9 @@ _TITLE = 20
 _FEW = 10
 _FOR_A_WARNING = 80
 _FOR_GROUPS = 150
+
+_READ_FOR_TOPICS = 300  # passages, the newest
+_WORD = lazy(rf"[^\W\d_](?:{LETTER}|[./+#-]){{2,39}}(?<![./-])")
 
 
 def overview(reader: Reader, request: Request, likely: Sequence[Record], inspection: Inspection, brief: bool) -> Pack:
@@ -76,3 +83,54 @@ def _unfit(rules: Sequence[Record]) -> Caution:
     named = " ".join(map(render.key, ids[:5])) + (" …" if ids[5:] else "")
     message = f"No room for {len(ids)} of the pinned rules: {named}. Open them with goncho_context."
     return Caution("degraded", rules[0].id, message, remedy="A person can shorten or unpin some.")
+
+
+def topics(spaces: Sequence[Visible], limit: int) -> dict[str, int]:
+    records = [
+        record
+        for visible in spaces
+        for record in visible.only("claim", "note", "slot", "anchor").records(order="newest", limit=_READ_FOR_TOPICS)
+    ]
+    return groups_of(records, limit)
+
+
+def groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
+    """Each is named by the tag, heading or word that the most memories have, of those that no earlier group covers."""
+    holders: dict[str, set[int]] = {}
+    weights: Counter[str] = Counter()
+    names: dict[str, str] = {}
+    for number, record in enumerate(records):
+        empty = stop_terms(record.text[:1000])
+        for name, weight in _labels(record):
+            key = " ".join(sorted(subject_terms(name) - empty))
+            if key:
+                holders.setdefault(key, set()).add(number)
+                weights[key] = max(weights[key], weight)
+                names.setdefault(key, name)
+    left = set(range(len(records)))
+    found: dict[str, int] = {}
+    # A label's worth only falls as groups are chosen, so only the best need be counted again.
+    ranked = sorted((-len(holders[key]) * weights[key], order, key) for order, key in enumerate(holders))
+    while ranked and left and len(found) < limit:
+        before, order, key = heappop(ranked)
+        if (worth := -len(holders[key] & left) * weights[key]) == before:
+            found[names[key]] = len(holders[key])
+            left -= holders[key]
+        elif worth:
+            heappush(ranked, (worth, order, key))
+    return found
+
+
+def _labels(record: Record) -> Iterator[tuple[str, int]]:
+    """What somebody chose as a label counts for more than a name in the text, and a name for more than a word."""
+    chosen = [
+        *record.tags,
+        record.name or "",
+        record.heading.partition(" > ")[0] or record.title * (record.kind == "note"),
+    ]
+    yield from ((label, 6) for label in chosen if 0 < len(label) <= 40)
+    for found in _WORD.finditer(record.text[:1000]):
+        rest = found[0][1:] if found.start() < 3 else found[0]
+        is_plain = rest.isalpha() and rest.islower()
+        is_name = not is_plain and any(char.isupper() or char.isdigit() or char in "_./+#" for char in rest)
+        yield found[0] if is_name else found[0].lower(), 3 if is_name else 2

@@ -107,7 +107,7 @@ def checked_parts(document: Document) -> list[Record]:
     """The passages of a memory that make claims about today. What was said, or is retired, makes none."""
     record = document.record
     kind = KINDS.get(record.kind)
-    has_ended = record.valid_until and record.valid_until <= dates.now()
+    has_ended = dates.has_expired(record)
     if kind is None or not kind.searched or kind.body == "turns" or has_ended:
         return []
     return [

@@ -35,7 +35,7 @@ def _why_not_found(folder: Folder, path: str) -> str:
         return document.problems[0].message
     if record.status != "active":
         return f"its header has `status: {record.status}`"
-    if record.valid_until and record.valid_until <= dates.now():
+    if dates.has_expired(record):
         return "its header says that it has expired"
     if record.valid_from and record.valid_from > dates.now():
         return "its header says that it is not valid yet"

@@ -90,7 +90,7 @@ def _undecided(visible: Visible) -> Iterator[Problem]:
 def _switched_off(visible: Visible) -> Iterator[Problem]:
     path = f"{visible.index.folder.space}/{FRONT_PAGE}"
     page = visible.regardless().only("front").records(path=path, own_id=False, limit=1)
-    if any(one.status != "active" or (one.valid_until and one.valid_until <= dates.now()) for one in page):
+    if any(one.status != "active" or dates.has_expired(one) for one in page):
         yield Problem(
             path,
             1,

@@ -101,10 +101,8 @@ class Evidence:
         return f"absent: {written}" + (f"; namesakes: {', '.join(near)}" if near else siblings)
 
     def _listing(self, folder: str) -> str:
-        prefix = f"{folder}/" if folder else ""
-        inside = (path[len(prefix) :].partition("/") for path in self._tree.files() if path.startswith(prefix))
-        entries = sorted({name + slash for name, slash, _ in inside})
-        return one_line(f"{prefix or './'} has {len(entries)}: {' '.join(entries)}", 300 if folder else 900)
+        entries = self._tree.entries(folder)
+        return one_line(f"{folder or '.'}/ has {len(entries)}: {' '.join(entries)}", 300 if folder else 900)
 
     def _of_name(self, name: str, named: set[str]) -> str:
         """Its definition, or else its first use."""

@@ -72,8 +72,6 @@ def existing(written: str, kind: str, tree: Tree) -> str:
 
 
 def _listing(folder: str, tree: Tree) -> list[str]:
-    """Its own entries. A folder's name ends with a slash."""
-    prefix = "" if folder == "." else f"{folder}/"
-    tree.kind(f"{prefix}any")  # it raises in a submodule that is not checked out
-    inside = (path.removeprefix(prefix).partition("/") for path in tree.files(prefix) if path.startswith(prefix))
-    return sorted({printable(name) + slash for name, slash, _ in inside})
+    folder = "" if folder == "." else folder
+    tree.kind(posixpath.join(folder, "any"))  # it raises in a submodule that is not checked out
+    return sorted(set(map(printable, tree.entries(folder))))

@@ -52,7 +52,7 @@ def compare(writer: Writer, space: str, text: str, claim: NewClaim) -> tuple[Rec
     overlapping = [
         (old, why)
         for old, why in opposed
-        if old.peer in (None, reader.peer) and not (old.valid_until and old.valid_until <= claim.starts)
+        if old.peer in (None, reader.peer) and not dates.has_expired(old, claim.starts)
     ]
     return next(filter(covers, same), None), [] if ends and ends <= dates.now() else overlapping
 

@@ -16,8 +16,6 @@ from goncho_md.vault.names import derived_id
 from goncho_md.write.saved import Saved
 from goncho_md.write.writer import Writer
 
-_FAILURES_FOR_ANCHOR = 3
-
 
 def put_page(
     writer: Writer,

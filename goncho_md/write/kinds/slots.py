@@ -134,7 +134,7 @@ def slot_file(writer: Writer, space: str, name: str, peer: str | None) -> tuple[
 def _live(target: Target | None) -> Target | None:
     if target is None or target.record.status != "active":
         return None
-    return None if target.record.valid_until and target.record.valid_until <= dates.now() else target
+    return None if dates.has_expired(target.record) else target
 
 
 def _is_named(writer: Writer, target: Target, peer: str | None) -> bool:
