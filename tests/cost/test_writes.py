@@ -78,3 +78,12 @@ def test_turns_keep_their_order_when_a_batch_goes_between_projects(mem, project)
     assert len(set(paths)) == 3
     with Memory.open(mem.path) as other:
         assert len(other.sessions.messages("talk")) == 3
+
+
+def test_an_update_parses_each_version_once(mem):
+    claim = mem.remember("Herons wade.")
+    with mem.batch():
+        mem.search("herons")
+        with counting() as counts:
+            mem.update(claim.id, "Herons wade at dusk.")
+    assert counts["document.parse"] == 2

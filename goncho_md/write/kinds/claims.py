@@ -159,12 +159,15 @@ class Claims:
             change = target.edit(keys | grounds, body)
             believed = (record.kind, record.status) == ("claim", "active") and not writer.proposing
             opposed = []
-            if body and believed and not writer.held(parse(record.path, change.after or b"")):
+            draft = parse(record.path, change.after or b"")
+            if body and believed and not writer.held(draft):
                 opposed = overlap.newly_opposed(writer.reader, record, body)
             conflicts, questions = overlap.ask(space_of(record.path) or "", identity, record.peer, opposed)
             cards = off_cards(writer, [record], still=body) if body else []
             verb = "Update" if body or pinned in (None, record.pinned) else "Pin" if pinned else "Unpin"
-            saved = writer.save("update", f"{verb}: {body or record.text}", [change, *questions, *cards, *beside])
+            saved = writer.save(
+                "update", f"{verb}: {body or record.text}", [change, *questions, *cards, *beside], parsed=[draft]
+            )
         warnings = (_PROOF_DROPPED,) * is_dropped + (_TITLE_DROPPED,) * loses_title
         return replace(saved.written(checks=checks, conflicts=conflicts), warnings=warnings)
 
