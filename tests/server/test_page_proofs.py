@@ -34,6 +34,13 @@ def test_a_claim_shows_then_beside_now(claim, tab, button, typed, proof):
     assert len(tab.press("Undo").texts("form.card")) == 1
 
 
+def test_a_claim_whose_proof_has_gone_asks_for_a_new_one(claim, project, tab):
+    put(project, "net.py", "import os\n")
+    [card] = tab.go("/review").texts("form.card")
+    assert "type a new one" in card and "net.py:0" not in card
+    assert tab.press("It still holds", proof="net.py:1").texts("form.card") == []
+
+
 def test_lines_that_were_never_shown_do_not_become_a_proof(mem, claim, project, tab):
     tab.go("/review")
     forms = [tab.filled("It still holds"), tab.filled("Save the correction", text="We wait a minute.")]

@@ -61,7 +61,7 @@ def code_items(spaces: Sequence[Visible], reports: Sequence[Report]) -> list[Rev
 
 
 def _recheck_item(report: Report, recheck: Recheck) -> ReviewItem:
-    reason = f"{recheck.path}:{recheck.line} has changed since:\n{recheck.excerpt}"
+    reason = f"{recheck.summary}:\n{recheck.excerpt}"
     return _about(report, derived_id("recheck", report.id, report.text), "recheck", reason)
 
 
