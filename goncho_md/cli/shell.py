@@ -28,8 +28,8 @@ from goncho_md.vault.textfile import TextFile
 if TYPE_CHECKING:
     from goncho_md.memory import Memory
 
-# These wait for nobody, and change files only through the writer, which indexes what it writes.
-_BRIEF = "search context get list load status check verify log why hook remember update forget"
+# Without --fix, these wait for nobody, and change files only through the writer, which indexes what it writes.
+_BRIEF = "search context get list load status check doctor verify log why hook remember update forget"
 
 
 def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -154,7 +154,7 @@ def open_memory(
             progress=context.with_resource(_ProgressBar()).show if sys.stderr.isatty() else None,
         )
         for one in filter(None, [shared, shared.team]):
-            one.indexes.is_brief = context.info_name in _BRIEF.split()
+            one.indexes.is_brief = context.info_name in _BRIEF.split() and not context.params.get("fix")
         memory = context.with_resource(Memory(reader, shared))
     return memory.for_peer(setting("peer")) if setting("peer") else memory
 

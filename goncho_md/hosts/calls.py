@@ -195,7 +195,7 @@ def _queue(call: Call) -> Result:
     is_resolved = call.args.get("status") == "resolved"
     scope = call.reading()["scope"]
     listed = partial(call.memory.review.list, root=call.root, resolved=is_resolved, scope=scope, other_projects=False)
-    found = listed(kind=kind) + ([] if kind or is_resolved else listed(kind="recheck"))
+    found = sorted(listed(kind=kind, with_rechecks=not is_resolved), key=lambda item: item.kind == "recheck")
     result = {"count": len(found), "items": [_item(item) for item in found[: call.args.get("limit", 20)]]}
     with suppress(GonchoError):  # a vault may have no history, and a peer may not list it
         for commit in call.memory.history.log(limit=1, scope="all") if found else ():

@@ -166,9 +166,7 @@ class Index:
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def folders(self) -> list[str]:
-        return [
-            row[0].rstrip("/") for row in self.sql("SELECT DISTINCT rtrim(path, replace(path, '/', '')) FROM files")
-        ]
+        return list({row[0].rpartition("/")[0] for row in self.sql("SELECT path FROM files")})
 
     def paths_like(self, pattern: str) -> list[str]:
         return [row[0] for row in self.sql("SELECT path FROM files WHERE path LIKE ? ORDER BY path", (pattern,))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from heapq import heappop, heappush
 from typing import Unpack
 
@@ -102,8 +103,7 @@ def groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
     for number, record in enumerate(records):
         empty = stop_terms(record.text[:1000])
         for name, weight in _labels(record):
-            key = " ".join(sorted(subject_terms(name) - empty))
-            if key:
+            if key := _label_key(name, empty):
                 holders.setdefault(key, set()).add(number)
                 weights[key] = max(weights[key], weight)
                 names.setdefault(key, name)
@@ -119,6 +119,11 @@ def groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
         elif worth:
             heappush(ranked, (worth, order, key))
     return found
+
+
+@lru_cache(maxsize=4096)
+def _label_key(name: str, empty: frozenset[str]) -> str:
+    return " ".join(sorted(subject_terms(name) - empty))
 
 
 def _labels(record: Record) -> Iterator[tuple[str, int]]:
