@@ -108,7 +108,7 @@ WRITES = {
     "notes.put": lambda mem, f: mem.notes.put([f["name"]], f["text"], tags=[f["tags"]]),
     "review.resolve": lambda mem, f: mem.review.resolve(conflict(mem), "verified", reason=f["reason"]),
     "review.correct": lambda mem, f: [
-        mem.review.correct(claim(mem), f["text"], reason=f["reason"]),
+        mem.review.correct(claim(mem), f["text"], title=f["title"], reason=f["reason"]),
         mem.review.correct(
             mem.notes.put("list", "- Herons wade.\n").id, f["text"], quote="Herons wade.", reason=f["reason"]
         ),
