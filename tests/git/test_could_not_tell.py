@@ -70,7 +70,6 @@ def test_each_failure_of_git_is_told_or_changes_nothing(read, mem, project, monk
 def test_a_repository_of_another_owner_is_not_an_empty_one(refused, mem, project, home, monkeypatch, run):
     project.commit({"src/kiln.py": "", "CLAUDE.md": "The kiln is lit by `src/kiln.py`.\n"})
     claim = mem.remember("The kiln is lit by `src/kiln.py`.", root=project).id
-    project.commit({})  # or what is stored might answer, rightly, with no need of git
     configure(home, {"safe.directory": (project.path if refused == "vault" else mem.path).as_posix()})
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     commands = {
