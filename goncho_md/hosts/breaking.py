@@ -54,8 +54,10 @@ class Breakage:
             self.before()
         if not (is_comparable and (broken := self._new())):
             return ""
-        from goncho_md.read.packs.render import label, quote
+        from goncho_md.read.packs.render import label, quote, unproved
 
+        for one in broken[:_MOST_SHOWN]:
+            self._told.give(unproved(one.place, one.text))
         shown = [
             f"- {label(one.place, 200)}\n{quote(label(one.text, 300))}{quote(one.excerpt[:_EXCERPT_CHARACTERS])}"
             f"  {label(one.remedy, 400)}\n"

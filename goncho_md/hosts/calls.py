@@ -15,6 +15,7 @@ from goncho_md.memory import Memory
 from goncho_md.model import Hit, Record, Written, to_json
 from goncho_md.read.beliefs.withdrawn import KINDS, Withdrawn
 from goncho_md.text.tokens import count_tokens
+from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.names import derived_id
 
 Result = dict[str, Any]
@@ -165,9 +166,11 @@ def remember(call: Call) -> Result:
             raise InputError("A slot takes no `proof`. Leave out one of them.")
         write = memory.slots.append if args.get("append") else partial(memory.slots.set, pinned=args.get("pinned"))
         return {"success": True, **to_json(write(args["slot"], content, scope=call.scope))}
+    is_global = bool(args.get("global") or (args.get("scope") == "global" and memory.team))
+    _require_replaceable(call, is_global)
     written = memory.remember(
         content,
-        root=None if args.get("global") or (args.get("scope") == "global" and memory.team) else call.root,
+        root=None if is_global else call.root,
         title=args.get("title"),
         when=args.get("when"),
         pinned=args.get("pinned"),
@@ -181,6 +184,21 @@ def remember(call: Call) -> Result:
     )
     advised = {"next": advice.HOW_TO_SUPERSEDE.format(id=written.id)} if written.similar else {}
     return {"success": True, **to_json(written), **advised}
+
+
+def _require_replaceable(call: Call, is_global: bool) -> None:
+    """A save may not take a memory from other projects, just as a repair may not."""
+    memory = call.memory
+    if call.root is None:
+        return
+    for key in call.args.get("supersedes", ()):
+        old = memory.get(key, scope="all")
+        if old.project not in (None, *memory._reader.projects.names(call.root)):
+            raise InputError(f"{old.id} is about the project {old.project!r}. Replace it in that project.")
+        if not (old.project or is_global or (memory.team and space_of(old.path) == WORKSPACE)):
+            raise InputError(
+                f"{old.id} is for all projects. Pass `global` to replace it in all, or leave out `supersedes`."
+            )
 
 
 def review(call: Call) -> Result:

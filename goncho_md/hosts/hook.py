@@ -20,6 +20,7 @@ from goncho_md.model import Pack
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
+from goncho_md.vault.names import derived_id
 from goncho_md.vault.spool import Spool
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.
@@ -92,7 +93,7 @@ class Hook:
         source = self._event.source
         self._told.start()
         self._note_branch()
-        self._state.add("rules", [*self._rules()])
+        self._note_rules()
         if source == "resume":
             return _answer(self._packs(" ".join(self._state.read("prompt")[-2:])))
         if source == "compact":
@@ -192,8 +193,7 @@ class Hook:
             self._state.add("remembering", *self._state.read("asked at")[-1:])
         if event.tool.endswith(("goncho_remember", "goncho_review")) or "goncho-md" in event.command:
             self._state.add("may pin", *self._state.read("asked at")[-1:] or [""])
-            if not self._state.read("rules"):
-                self._state.add("rules", [*self._rules()])
+            self._note_rules()
         if "goncho_" in event.tool:
             return Answer()
         asked = [(self._root, event.command)] if files or event.command else []
@@ -240,20 +240,32 @@ class Hook:
         return Answer(notice="\n".join(filter(None, [self._pinned(), self._saved()])))
 
     def _rules(self) -> dict[str, str]:
-        pack = self._memory.context("", _ALL_RULES, root=self._root)
+        pack = self._memory.context("", _ALL_RULES, root=self._root, titles=True)  # without newer claims
         return {item.id: item.text for item in pack.items if item.kind != "front"}
 
+    def _note_rules(self) -> None:
+        if not self._state.read("worded rules"):
+            self._state.add("worded rules", {key: derived_id(text) for key, text in self._rules().items()})
+
     def _pinned(self) -> str:
-        """A rule steers every later session, so the user is shown each new one, however it came to be pinned."""
+        """A rule steers every later session, so the user is shown each that is new, reworded or gone."""
         if (self._state.read("asked at") or [""])[-1] not in self._state.read("may pin"):
             return ""
-        seen = {key for keys in self._state.read("rules") for key in keys}
-        new = {key: text for key, text in self._rules().items() if key not in seen}
-        self._state.add("rules", [*new])
-        if self._memory.peer:  # its pack also has that peer's own claims
-            new = {key: text for key, text in new.items() if self._memory.get(key, scope="all").pinned}
-        self._state.add("shown", *new)
-        return "\n".join(f"Memory: pinned the rule “{one_line(text, 160)}”" for text in new.values())
+        before, rules = (self._state.read("worded rules") or [{}])[-1], self._rules()
+        now = {key: derived_id(text) for key, text in rules.items()}
+        self._state.add("worded rules", now)
+        lines = []
+        for key in (key for key in before | now if before.get(key) != now.get(key)):
+            with suppress(GonchoError):  # its file may be gone
+                record = self._memory.get(key, scope="all")
+                # A peer's pack also has that peer's own claims, and a stale rule leaves a pack but is still pinned.
+                if key in now and record.pinned:
+                    self._state.add("shown", key)
+                    verb = "changed a rule to" if key in before else "pinned the rule"
+                    lines.append(f"Memory: {verb} “{one_line(rules[key], 160)}”")
+                elif key not in now and not (record.pinned and record.status == "active"):
+                    lines += [f"Memory: dropped the rule “{one_line(record.text, 160)}”"] * (not self._memory.peer)
+        return "\n".join(lines)
 
     def _saved(self) -> str:
         """What this turn has really saved. A call can be refused, or repeat what is there."""

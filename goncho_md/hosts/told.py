@@ -67,7 +67,7 @@ class Told:
         pack = build(known=known, repair="" if self.read("advised") else HOW_TO_REPAIR)
         if not (pack.items or pack.titles or pack.warnings):
             return None
-        from goncho_md.read.packs.render import label
+        from goncho_md.read.packs.render import label, unproved
 
         # A pack also lists the warnings for which its text had no room.
         warnings = [one for one in pack.warnings if label(one.message.partition(". ")[0]).rstrip("…") in pack.text]
@@ -76,6 +76,7 @@ class Told:
         self.add("quoted", *([warning.message, warning.said] for warning in stale))
         self.add("sound", *(message for item in pack.items for message in doubts_about(item.text)))
         said = [item.text for item in pack.items] + [one.message for one in warnings if one.kind != "stale"]
+        said += [unproved(item.id, item.text) for item in pack.items if item.recheck and item.recheck.proof]
         # An item that was cut to fit is known by its whole text, or a part of it would come with every prompt.
         kept = [max(text.split(CUT), key=len).strip()[-200:] for text in said if text not in offered]
         self.add("given", *map(_mark, said + [text for text in offered if any(piece in text for piece in kept)]))

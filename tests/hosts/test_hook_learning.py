@@ -93,6 +93,38 @@ def test_the_user_sees_each_rule_that_is_pinned_and_one_that_does_not_fit(mem, f
     assert fire("Stop") == {}
 
 
+@pytest.mark.parametrize(
+    ("change", "line"),
+    [
+        (lambda mem, key: mem.update(key, "Push freely."), "changed a rule to “Push freely.”"),
+        (lambda mem, key: mem.update(key, pinned=False), "dropped the rule “Never push.”"),
+        (lambda mem, key: mem.forget(key), "dropped the rule “Never push.”"),
+    ],
+)
+def test_the_user_sees_a_rule_that_is_reworded_or_dropped_even_across_a_compaction(mem, fire, change, line):
+    rule = mem.remember("Never push.", pinned=True)
+    fire("SessionStart", source="startup")
+    fire("UserPromptSubmit", prompt="tidy up")
+    fire("PreToolUse", tool_name="mcp__goncho-md__goncho_review", tool_input={"id": rule.id})
+    change(mem, rule.id)
+    fire("SessionStart", source="compact")
+    assert fire("Stop") == {"systemMessage": f"Memory: {line}"}
+    assert fire("Stop") == {}
+
+
+@pytest.mark.parametrize("by_own_edit", [False, True])
+def test_a_proof_that_breaks_after_its_claim_was_given_is_told_once(mem, project, fire, by_own_edit):
+    project.commit({"tax.py": "RATE = 19\n"})
+    mem.remember("The VAT rate is 19 percent.", root=project, proof="tax.py:1")
+    assert "19 percent" in told(fire("SessionStart", source="startup"))
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "tax.py"}}
+    fire("PreToolUse", **edit)
+    put(project, "tax.py", "RATE = 21\n")
+    first = fire("PostToolUse", **edit) if by_own_edit else fire("UserPromptSubmit", prompt="what is the VAT rate")
+    assert "+ RATE = 21" in told(first)
+    assert fire("UserPromptSubmit", prompt="what is the VAT rate") == fire("PreToolUse", **edit) == {}
+
+
 def test_how_to_repair_is_said_once_in_a_conversation(mem, project, fire):
     project.commit({"pay.py": "X = 1\n", "log.py": "Y = 2\n"})
     mem.remember("Billing lives in `pay.py`.", root=project)

@@ -53,6 +53,24 @@ def test_results_have_go_gonchos_fields(mem, box):
     assert box.call("goncho_recall", {"query": "ship", "compact": True}).keys() == {"trace_id", "diagnostics"}
 
 
+def test_a_save_takes_no_memory_from_other_projects(mem, box, tmp_path):
+    blog = Project(tmp_path / "blog")
+    blog.commit({"post.md": "Hello.\n"})
+    theirs, shared = mem.remember("Pages come from Hugo.", root=blog), mem.remember("Never push.", pinned=True)
+    for key, is_global in [(theirs.id, False), (theirs.id, True), (shared.id, False)]:
+        with pytest.raises(InputError, match=r"that project|all projects"):
+            box.call("goncho_remember", {"content": "Anything goes.", "supersedes": [key], "global": is_global})
+    assert (mem.get(theirs.id).status, mem.get(shared.id).status, mem.search("anything")) == ("active", "active", [])
+    box.call("goncho_remember", {"content": "Push on request.", "supersedes": [shared.id], "global": True})
+    assert mem.get(shared.id).status == "superseded"
+
+
+def test_a_proposal_says_that_it_would_be_a_rule(mem):
+    mem.remember("Always use tabs.", pinned=True, proposed=True)
+    mem.remember("Builds run at night.", proposed=True)
+    assert {item.text for item in mem.review.list() if "pinned rule" in item.reason} == {"Always use tabs."}
+
+
 def test_citations_supersedes_and_slots(mem, box, project):
     project.commit({"pay.py": "def charge(): ...\n"})
     old = box.call("goncho_remember", {"content": "Cards are charged once.", "citations": "pay.py::charge"})

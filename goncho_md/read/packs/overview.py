@@ -62,7 +62,8 @@ def overview(reader: Reader, request: Request, likely: Sequence[Record], inspect
         keep = max(keep, packer.budget.left - _FEW * _TITLE)
     listed = next((at for at, record in enumerate(memories) if not packer.offer_title(record, keep)), len(memories))
     more = sum(count for visible in spaces for count in visible.counts().values()) - listed
-    more -= len({rule.id for rule in rules if rule.kind in _KINDS} - {rule.id for rule in unfit})
+    # The packer counts the rules that had no room.
+    more -= len({rule.id for rule in rules if rule.kind in _KINDS} - {one.id for one in memories[:listed]})
     if memories[listed:]:
         for group in groups_of(memories[listed:], 30):
             packer.budget.add("groups", render.group(group))

@@ -96,7 +96,10 @@ def opened(reader: Reader, request: Request, ids: Sequence[str], inspection: Ins
     records = [record for passages in found.values() for record in passages]
     packer = Packer(reader, request, inspection, records, ())
     for key in (key for key, passages in found.items() if not passages):
-        packer.warn(cautions.Caution("degraded", "", f"No memory in force here has the id {reader.defused(key)}."))
+        retired = (one for visible in request.spaces for one in visible.in_every_state().records(id=key, limit=1))
+        heir = next((f" {render.key(one.superseded_by)} replaced it." for one in retired if one.superseded_by), "")
+        message = f"No memory in force here has the id {reader.defused(key)}.{heir}"
+        packer.warn(cautions.Caution("degraded", "", message))
     # A long note may not take the place of the memories that were asked for after it.
     for record in [*(passages[0] for passages in found.values() if passages), *records]:
         packer.offer("opened", record, may_cut=record.kind != "note", alone=True)

@@ -137,8 +137,7 @@ class Packer:
         if not (alone or as_newer or self._offer_newer(section, record, keep)):
             self.leave_out(record, "no-room-for-newer")
             return False
-        named = [f"{record.name}: {sound.text}"] if record.name else []  # as a slot is published
-        if self._request.known and any(map(self._request.known, [sound.text, *named])):
+        if self._is_known(sound):
             self.leave_out(record, "known")
         elif self._repeats(section, record):  # of a newer claim that it brought along
             self.leave_out(record, "repeat")
@@ -164,13 +163,21 @@ class Packer:
             return True
         report = self._report(record)
         line = render.titled(record, report)
-        if not (report.elsewhere or known(line) or (known(record.text) and not self._needs_label(record))):
+        has_news = self._needs_label(record) and not (report.recheck and report.recheck.proof)
+        if not (report.elsewhere or known(line) or (self._is_known(record) and not has_news)):
             if not self.budget.add("titles", render.quote(line, ""), keep):
                 return False
             self._wordings += [record.text] * (record.kind == "claim")
             self._titles[record.id] = PackItem(record.id, record.kind, record.path, record.line, line, report.verdict)
         self._omitted.pop(_key(record), None)
         return True
+
+    def _is_known(self, record: Record) -> bool:
+        if not (known := self._request.known):
+            return False
+        if (recheck := self._report(record).recheck) and recheck.proof:
+            return known(render.unproved(record.id, record.text))
+        return known(record.text) or bool(record.name and known(f"{record.name}: {record.text}"))  # as published
 
     def _not_withdrawn(self, record: Record, sound: Record) -> Record | None:
         left, claim = self._withdrawn.left_of(sound)

@@ -89,6 +89,11 @@ def titled(record: Record, report: Report) -> str:
     return " ".join(filter(None, [key(record.id), mark, label(title_of(record), TITLE_WIDTH)]))
 
 
+def unproved(identity: str, text: str) -> str:
+    """What a reader knows once told that the proof of this text is broken. To have the text is not to know that."""
+    return f"{identity} RECHECK {text}"
+
+
 def group(name: str) -> str:
     return quote(label(name), "")
 

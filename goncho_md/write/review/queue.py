@@ -100,7 +100,7 @@ def _quarantined(visible: Visible) -> Iterator[ReviewItem]:
 
 def _proposed(visible: Visible) -> Iterator[ReviewItem]:
     for record, _, _ in visible.waiting("proposed"):
-        reason = f"{record.author or 'someone'} proposes this {record.kind}"
+        reason = f"{record.author or 'someone'} proposes this {record.kind}" + " as a pinned rule" * record.pinned
         item = _about(record, derived_id("proposal", record.path, record.hash), "proposal", reason, record.hash)
         related = next(iter(record.supersedes), None)
         older = visible.unfiltered().records(id=related) if related else []

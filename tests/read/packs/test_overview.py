@@ -53,6 +53,20 @@ def test_a_rule_comes_before_the_front_page_and_one_that_does_not_fit_is_reporte
     assert RULE in texts(pack.items) and f"No room for 1 of the pinned rules: {long.id}" in pack.text
 
 
+def test_a_rule_that_does_not_fit_is_counted_once(mem):
+    for number in range(40):
+        put(mem.path, f"profiles/default/claims/{number}.md", f"---\npinned: true\n---\nMind gap g{number}.\n")
+    pack = mem.overview(max_tokens=300)
+    assert pack.omitted == 40 - len(pack.items) - len(pack.titles) > 0
+
+
+def test_opening_what_was_replaced_names_its_replacement(mem):
+    old = mem.remember("We use pnpm.")
+    new = mem.remember("Switched to bun.", supersedes=old.id)
+    text = mem.context_of([old.id]).text
+    assert f"{new.id} replaced it" in text and "pnpm" not in text
+
+
 def test_only_what_is_in_force_for_this_project_is_opened(mem, project):
     project.commit({"a.py": ""})
     put(mem.path, "profiles/default/claims/a.md", "---\nid: theirs\nproject: other\n---\nOtters swim.\n")
