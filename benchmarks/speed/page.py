@@ -64,7 +64,7 @@ def _browse(client: httpx.Client, pid: int, root: Path) -> None:
     commit("Move a file")
     ask("Review, after a move", "/review?kind=stale")
     page = BeautifulSoup(ask("Review again", "/review?kind=stale", times=5).text, "html.parser")
-    ticks = {str(tick["name"]): str(tick["value"]) for tick in page.select("input[form=many]")[:80]}
+    ticks = {str(tick["name"]): str(tick["value"]) for tick in page.select("h2 > input")[:80]}
     decided = ask(
         f"Retiring {len(ticks)} of {len(page.select('form.card'))} cards",
         "/review-many",

@@ -1,5 +1,7 @@
 """A browser's tab without the browser: it follows the page's own links, and sends its own forms."""
 
+from urllib.parse import urlencode
+
 from bs4 import BeautifulSoup
 from fastapi.testclient import TestClient
 
@@ -36,25 +38,38 @@ class Tab:
     def follow(self, label):
         return self.go(next(link["href"] for link in self.page.select("a") if words(link).startswith(label)))
 
+    def form_of(self, control):
+        return self.page.find(id=control["form"]) if control.get("form") else control.find_parent("form")
+
+    def type(self, selector, text):
+        field = self.page.select_one(selector)
+        field["value"] = field.string = text
+        return self
+
     def filled(self, label, within="", **typed):
-        """The address and the fields that the first such button would send."""
+        """The address and the fields that the first such button would send, with `typed` in its part of the page."""
         found = [button for button in self.page.select(f"{within} button") if words(button).startswith(label)]
         assert found, self.texts("button, [role=alert]")
-        form = found[0].find_parent("form")
-        inputs = form.select("input[name]:not([form], [type=checkbox]:not([checked]))")
-        fields = {field["name"]: field.get("value", "") for field in inputs}
-        ticks = self.page.select(f"input[form='{form.get('id')}'][checked]")
-        fields |= {tick["name"]: tick["value"] for tick in ticks} | {one["name"]: "" for one in form.select("select")}
-        fields |= {area["name"]: area.get_text().removeprefix("\n") for area in form.select("textarea[name]")}
-        full_names = {name.partition(".")[0]: name for name in fields}
-        typed = {full_names.get(name, name): value for name, value in typed.items()}
-        if found[0].get("name"):
-            fields[found[0]["name"]] = found[0]["value"]
-        sent = {name: value.replace("\n", "\r\n") for name, value in (fields | typed).items() if value is not None}
-        return found[0].get("formaction", form["action"]), sent
+        button, sent = found[0], []
+        form, part = self.form_of(button), button.find_parent("form")
+        for field in self.page.select("input[name], textarea[name], select[name], button[name]"):
+            if self.form_of(field) is not form or (field.name == "button" and field is not button):
+                continue
+            value = field.get_text().removeprefix("\n") if field.name == "textarea" else field.get("value", "")
+            value = None if field.get("type") == "checkbox" and not field.has_attr("checked") else value
+            if field.find_parent("form") is part:
+                value = typed.pop(field["name"].partition(".")[0], value)
+            sent.append((field["name"], value))
+        assert not typed, f"There is no field for {typed}"
+        sent = [(name, value.replace("\n", "\r\n")) for name, value in sent if value is not None]
+        return button.get("formaction", form["action"]), sent if form.get("id") == "page" else dict(sent)
 
     def send(self, address, fields):
-        return self.show(self.client.post(address, data=fields))
+        return self.show(self.post(address, fields))
+
+    def post(self, address, fields, **options):
+        kind = {"Content-Type": "application/x-www-form-urlencoded"}
+        return self.client.post(address, content=urlencode(fields), headers=kind, **options)
 
     def press(self, label, within="", **typed):
         return self.send(*self.filled(label, within, **typed))

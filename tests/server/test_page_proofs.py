@@ -74,6 +74,12 @@ def test_an_instruction_file_shows_each_state_and_is_mended(guide, tab):
     assert tab.go("/instructions?file=../x.md").status == 404
 
 
+@pytest.mark.parametrize("text", ["", " \n"])
+def test_an_emptied_correction_deletes_the_statement(guide, tab, text):
+    assert "It is saved" in tab.go("/instructions").press("Save the correction", text=text).notice
+    assert guide.read_bytes().decode() == GUIDE.replace("- We wait half a minute.\r\n", "")
+
+
 def test_a_statement_is_decided_only_as_it_was_shown(guide, project, tab):
     tab.go("/instructions")
     put(project, "net.py", NET.replace("30", "90"))

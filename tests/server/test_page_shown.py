@@ -21,7 +21,7 @@ def test_every_form_that_posts_says_what_it_showed(mem, stale, tab):
     mem.remember(STEERING)
     undo = f"/undo?sha={git(mem.path, 'rev-parse', 'HEAD').strip()}"
     for address in ("/review?done=decided&undo=a", f"/memory?id={stale.id}", f"/edit?id={stale.id}", undo):
-        forms = tab.go(address).page.select("form[method=post]")
+        forms = tab.go(address).page.select("main form[method=post]")
         assert forms and all(form.select_one("[name=shown]")["value"] for form in forms), address
 
 
@@ -61,6 +61,48 @@ def test_a_typed_correction_is_not_dropped_unasked(mem, stale, tab):
     assert mem.get(stale.id).text == "Payments are gone."
     tab.press("Undo").send(*dropping)
     assert mem.get(stale.id).status == "rejected"
+
+
+@pytest.mark.parametrize("button", ["Decide the ticked", "Accept"])
+def test_a_correction_in_another_card_is_not_dropped_unasked(mem, stale, tab, button):
+    proposal = mem.remember("Otters swim.", proposed=True)
+    tab.go("/review").type(".editor", "Payments are gone.").page.select_one("[value^=proposal][form]")["checked"] = ""
+    tab.press(button, **({"decision": "proposal accept"} if "ticked" in button else {}))
+    assert (tab.area("#typed"), mem.get(proposal.id).status) == ("Payments are gone.", "proposed")
+    dropping = tab.filled("Drop it")
+    tab.press("Save the correction instead")
+    assert (mem.get(stale.id).text, mem.get(proposal.id).status) == ("Payments are gone.", "proposed")
+    tab.send(*dropping)
+    assert mem.get(proposal.id).status == "active"
+
+
+@pytest.mark.parametrize("button", ["Confirm", "Forget", "Retire it", "Undo"])
+def test_a_typed_title_is_not_dropped_unasked(mem, stale, tab, button):
+    tab.go(f"/memory?id={stale.id}").type("[name=title]", "Payments").press(button)
+    assert (tab.texts("h1"), tab.area("#typed")) == (["Drop what you typed?"], "Payments")
+    assert tab.press("Save it instead").texts("h1") == ["Payments stale"]
+    assert tab.press(button).texts("h1") != ["Drop what you typed?"]
+
+
+def test_forms_too_long_to_send_together_stay_apart(mem, stale, tab, monkeypatch):
+    mem.remember("Otters swim.", proposed=True)
+    monkeypatch.setattr("goncho_md.server.web.forms.MAX_BODY", 100)
+    assert not tab.go("/review?kind=&ticked=1").page.select("[form=page]")
+    assert len(tab.press("Retire it").texts("form.card")) == 1
+
+
+@pytest.mark.parametrize(("button", "typed"), [("Retire it", {}), ("Decide the ticked", {"decision": "stale retire"})])
+def test_retiring_asks_first_on_a_side_branch(mem, project, stale, tab, button, typed):
+    mem.remember("Otters swim.", proposed=True)
+    project.commit({"ship.py": "y = 2\n"})
+    mem.remember("Parcels leave by `ship.py`.", root=project)
+    git(project.path, "switch", "--quiet", "--create", "side")
+    project.commit({"ship.py": None})
+    assert "recorded" in tab.go("/review").press("Reject").notice
+    before = mem.list(kind="claim").total
+    tab.go("/review?kind=stale&ticked=1").press(button, **typed)
+    assert (tab.texts("h1"), mem.list(kind="claim").total) == (["Retire it on every branch?"], before)
+    assert "recorded" in tab.press("Retire it anyway").notice and mem.list(kind="claim").total < before
 
 
 def test_an_undo_is_shown_again_if_it_would_now_do_something_else(mem, vault, tab):

@@ -131,7 +131,7 @@ def test_a_double_click_is_one_change_on_every_kind_of_form(mem, vault, tab):
         before = int(git(vault, "rev-list", "--count", "HEAD"))
         address, form = tab.filled(label, within, **typed)
         with ThreadPoolExecutor() as pool:
-            first, second = pool.map(lambda _: tab.client.post(address, data=form, follow_redirects=False), "12")
+            first, second = pool.map(lambda _: tab.post(address, form, follow_redirects=False), "12")
         assert first.headers["location"] == second.headers["location"]
         assert int(git(vault, "rev-list", "--count", "HEAD")) == before + 1
         assert tab.go(second.headers["location"]).texts("[role=status] button")

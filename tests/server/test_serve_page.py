@@ -131,6 +131,18 @@ def test_back_and_save_overwrites_nothing_and_loses_nothing(server, page):
     assert file.read_text() == "Herons wade.\nAsk Ana.\n"
 
 
+def test_a_typed_title_is_asked_about_and_saved_by_enter(page):
+    page.goto("/memory?id=k7m2x9q4tb")
+    page.get_by_label("Title").fill("Sign-in")
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_label("What you typed")).to_have_value("Sign-in")
+    page.go_back()
+    page.get_by_label("Title").press("Enter")
+    expect(page.locator("h1")).to_contain_text("Sign-in")
+    page.get_by_role("status").get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("status")).to_contain_text("undone")
+
+
 def test_a_long_queue_keeps_its_place_and_takes_one_decision_for_all(server, page):
     with server.open("work") as memory, memory.batch():
         for number in range(12):

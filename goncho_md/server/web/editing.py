@@ -10,8 +10,9 @@ from fastapi.responses import RedirectResponse, Response
 from goncho_md.errors import ConflictError, InputError, LimitError
 from goncho_md.git.repo import Repo
 from goncho_md.model import Written
+from goncho_md.server.web.forms import Fields, is_corrected
 from goncho_md.server.web.rendering import way_back
-from goncho_md.server.web.visit import Fields, Visit, Visiting, action, is_corrected
+from goncho_md.server.web.visit import Visit, Visiting, action
 from goncho_md.vault.projects import resolve_root
 from goncho_md.write.review.fix import is_on_side_branch
 
@@ -163,6 +164,16 @@ def about_the_branch(visit: Visit, form: Fields) -> Response | None:
     """The question that comes before a move."""
     if _must_ask(visit, form):
         return visit.ask("Apply the move?", _SIDE_BRANCH, yes="Apply it anyway", answer="any_branch")
+    return None
+
+
+def about_retiring(visit: Visit, form: Fields) -> Response | None:
+    if _must_ask(visit, form):
+        why = (
+            "The project is not on its default branch. All branches share this memory, so it would be retired on the "
+            "others too, where it may still be true."
+        )
+        return visit.ask("Retire it on every branch?", why, yes="Retire it anyway", answer="any_branch")
     return None
 
 

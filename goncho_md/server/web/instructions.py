@@ -8,13 +8,16 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from goncho_md.errors import ConflictError, NotFoundError
-from goncho_md.server.web.visit import Fields, Visit, Visiting, action, is_corrected
+from goncho_md.server.web.forms import Fields, can_join, is_corrected
+from goncho_md.server.web.visit import Visit, Visiting, action
 from goncho_md.vault.names import derived_id
 from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.documents import verifying
 
 router = APIRouter()
+
+_TROUBLES = ("stale", "proof broken")
 
 
 @router.get("/instructions")
@@ -26,7 +29,11 @@ def instructions(visit: Visiting, file: str = "") -> Response:
         raise NotFoundError("The project has no such instruction file. Choose one in the tab Instructions.")
     file = file or next(iter(files), "")
     rows = [(one, _state(one), _mark(one)) for one in standings if one.statement.file == file]
-    return visit.render("instructions", files=files, file=file, rows=rows, states=Counter(row[1] for row in rows))
+    states = Counter(row[1] for row in rows)
+    joined = can_join(one.statement.text for one, state, _ in rows if state in _TROUBLES)
+    return visit.render(
+        "instructions", files=files, file=file, rows=rows, states=states, troubles=_TROUBLES, joined=joined
+    )
 
 
 def _state(standing: Standing) -> str:
@@ -60,7 +67,7 @@ def decide(visit: Visit, form: Fields) -> Response:
             audit.accept([one.statement.id])
         elif decision == "fix":
             audit.fix(one.statement)
-        elif decision == "delete":
+        elif decision == "delete" or (decision == "correct" and not form.get("text", "").strip()):
             audit.correct(one, "")
         elif is_corrected(form):
             audit.correct(one, form["text"], renews_proof="proved" in form)

@@ -11,6 +11,7 @@ from fastapi.responses import RedirectResponse, Response
 
 from goncho_md.model import Record, Report
 from goncho_md.read.listing import USUAL_KINDS
+from goncho_md.server.web.forms import can_join
 from goncho_md.server.web.history import story
 from goncho_md.server.web.rendering import way_back
 from goncho_md.server.web.visit import Visit, Visiting
@@ -49,6 +50,7 @@ def memory_page(visit: Visiting, id: str, steps: Annotated[int, Query(ge=1)] = 1
         is_editable=key == record.path and record.kind in USUAL_KINDS,
         can_share=memory.team and not visit.scope and record.kind in SHARED_KINDS,
         cards=memory.review.cards(items[:_CARDS_SHOWN], root=visit.root),
+        joined=can_join(item.text for item in items[:_CARDS_SHOWN]),
         shown=" ".join([mark(record), *map(mark, items)]),
         checks=sorted(checks, key=lambda check: {"ok": 1, "unchecked": 2}.get(check.verdict, 0)),
         links=memory.links(key, scope=visit.scope),

@@ -16,6 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from goncho_md.model.proofs import target_of
 from goncho_md.read.packs.render import now_true
 from goncho_md.server.web import showing
+from goncho_md.server.web.forms import typed_in
 from goncho_md.text.text import printable
 from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, space_of
@@ -60,6 +61,7 @@ _templates.filters.update(
     local=dates.local,
     quoted=shlex.quote,
     counted=showing.counted,
+    typed_in=typed_in,
 )
 
 
@@ -82,6 +84,7 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> HTM
         "undo": query.get("undo", ""),
         "query": query,
         "back": "",
+        "joined": False,
         "sent": getattr(request.state, "form", {}),
         "sent_to": link(request, request.url.path),
     }

@@ -13,8 +13,9 @@ from pydantic import BaseModel, Field
 
 from goncho_md.errors import GonchoError, InputError, NotFoundError
 from goncho_md.model import ReviewItem
-from goncho_md.server.web.editing import about_the_branch, confirm
-from goncho_md.server.web.visit import Fields, Visit, Visiting, action
+from goncho_md.server.web.editing import about_retiring, about_the_branch, confirm
+from goncho_md.server.web.forms import Fields, can_join
+from goncho_md.server.web.visit import Visit, Visiting, action
 from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.settings import choice
 from goncho_md.write.review.decisions import DECISIONS
@@ -24,6 +25,7 @@ router = APIRouter()
 
 _PAGE = 100
 _NO_PROJECT = "(none)"
+_ABOUT_CODE = ("stale", "recheck")
 
 
 class Place(BaseModel):
@@ -54,6 +56,7 @@ def _queue(visit: Visit, *, kind: str, project: str, page: int, at: int, ticked:
     return visit.render(
         "review",
         cards=cards,
+        joined=can_join(card.item.text for card in cards if card.item.kind in _ABOUT_CODE),
         total=len(passing),
         waiting=len(items) - rechecks,
         rechecks=rechecks,
@@ -78,6 +81,9 @@ def _projects(visit: Visit, item: ReviewItem) -> set[str]:
 def resolve(visit: Visit, form: Fields) -> Response:
     if form.get("proof", "").strip() and form.get("resolution") == "verified":
         return confirm(visit, form)
+    # Only a card about the code names its memory.
+    if "about" in form and form.get("resolution") == "rejected" and (question := about_retiring(visit, form)):
+        return question
     key = form.get("id", "")
     try:
         item = _resolve(visit, key, form.get("resolution", ""), form.get("about"), form.get("reason"))
@@ -101,6 +107,8 @@ def resolve_many(visit: Visit, form: Fields) -> Response:
             f"That decision is not for a {min(others)} card, so nothing was done. Tick one kind at a time."
         )
     if decision == "move" and (question := about_the_branch(visit, form)):
+        return question
+    if kind in _ABOUT_CODE and decision == "retire" and (question := about_retiring(visit, form)):
         return question
     done: list[str] = []
     refusals = []

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import RedirectResponse, Response
@@ -19,9 +18,8 @@ from fastapi.responses import RedirectResponse, Response
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.memory import Memory
 from goncho_md.model import Commit, Record
+from goncho_md.server.web.forms import Fields, is_corrected, read_parts
 from goncho_md.server.web.rendering import render, way_back
-
-Fields = dict[str, str]
 
 _FORMS_KEPT = 1000
 
@@ -75,9 +73,9 @@ class Visit:
     def render(self, name: str, status: int = 200, **values: Any) -> Response:
         return render(self.request, name, status, untold=sorted(self.untold), **values)
 
-    def ask(self, question: str, why: str, *, yes: str, answer: str) -> Response:
+    def ask(self, question: str, why: str, *, yes: str, answer: str, instead: Fields | None = None) -> Response:
         """A page that sends the same form again, with the field `answer` set."""
-        return self.render("ask", 409, question=question, why=why, yes=yes, answer=answer)
+        return self.render("ask", 409, question=question, why=why, yes=yes, answer=answer, instead=instead)
 
     def written(self, form: Fields, done: str, key: str, **query: object) -> Response:
         """Go back, with an offer to undo the commit that has just changed what `key` names."""
@@ -101,10 +99,7 @@ def _visit(
 
 
 async def _form(request: Request) -> Fields:
-    pairs = parse_qsl((await request.body()).decode("utf-8", "replace"))
-    # After Back, a browser puts what was typed into the field of the same name. So a correction's name ends with the
-    # mark of the text that it corrects.
-    form = {"text" if name.startswith("text.") else name: value.replace("\r\n", "\n") for name, value in pairs}
+    form, request.state.others = read_parts((await request.body()).decode("utf-8", "replace"))
     request.state.form = form  # so that an error page can give back what was typed
     key = request.state.caller and request.state.caller.form_key
     if request.url.path != "/sign-in" and key and not hmac.compare_digest(form.get("key", "").encode(), key.encode()):
@@ -149,13 +144,21 @@ def action(router: APIRouter, path: str) -> Callable[[Action], Action]:
 
 
 def _taken(act: Action, visit: Visit, form: Fields) -> Response:
-    if is_corrected(form) and not visit.request.url.path.endswith("/correct") and "drop" not in form:
-        why = "You typed a correction, and the button that you pressed does not save it."
-        return visit.ask("Drop your correction?", why, yes="Drop it, and go on", answer="drop")
+    if question := _about_dropping(visit, form):
+        return question
     # A program that posts has been shown nothing. Like a command, it gets what it names.
     memory = visit.memory.as_shown(form["shown"]) if "shown" in form else visit.memory
     return act(replace(visit, memory=memory, earlier=frozenset(commit.sha for commit, _ in visit.commits(5))), form)
 
 
-def is_corrected(form: Fields) -> bool:
-    return "quote" in form and form.get("text", form["quote"]).strip() != form["quote"].strip()
+def _about_dropping(visit: Visit, form: Fields) -> Response | None:
+    """The question that comes before typed text is lost. If it is all in one part, that can be saved instead."""
+    is_saving = visit.request.url.path.endswith("/correct")
+    own = [form] if is_corrected(form) and not is_saving else []
+    if "drop" in form or not (own or "elsewhere" in form):
+        return None
+    parts = own + visit.request.state.others
+    only = parts[0] if len(parts) == 1 and not is_saving else {}
+    why = "The button that you pressed does not save all that you typed on the page."
+    instead = only if is_corrected(only) or "describes" in only else None
+    return visit.ask("Drop what you typed?", why, yes="Drop it, and go on", answer="drop", instead=instead)
