@@ -12,7 +12,7 @@ from goncho_md.model import Citation
 from goncho_md.text.text import same_text_key
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 37
+VERSION = 38
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -55,8 +56,20 @@ _PRIVATE_KEY = lazy(rf"""(?x)
         {_GAP} END[A-Z\d ]{{1,30}}PRIVATE[ ]KEY[A-Z ]{{0,6}}-{{4,5}} )?""")
 
 _PRIVATE_TAG = lazy(r"""(?ix) (?<!`) <private> (?! \W{0,5}(?:and[ ])?</
-    | [ ](?:(?:tag|span|block|marker|element|member|keyword|section)s?|is|means|marks|hides)\b
-      (?![^<\n]*</private>) )""")
+    | [ ](?:(?:tag|span|block|marker|element|member|keyword|section)s?|ones|means|marks|hides)\b
+      (?![ ]?[#\d] | [^<\n]*</private>) )""")
+# What stands before and after a tag that is itself a word of the sentence, and so opens nothing.
+_MENTIONS = (
+    (r"(?i:\b(?:tag|marker|keyword)[ ])", lazy(r"[ ]")),
+    (r"""["'“‘(]""", lazy(r"""["'”’)](?!\w)""")),
+    (r"\w[ ]", lazy(r"[.,;?!)](?!\S)|\s*+\Z")),
+    (rf"{SENTENCE_START}|\b(?:that|if|when|unclosed)[ ]", lazy(r"[ ]is[ ](?![#\d])(?![^<\n]*</private>)")),
+    (
+        r"(?i:\b(?:use[sd]?|using|add|write|type|in|inside|with|after)[ ])",
+        lazy(r"[ ](?:to|for|so|if|when|before|around|is|are)[ ]"),
+    ),
+)
+_CODE = lazy(r"(?ms)^[ ]*+(```|~~~).*?^[ ]*+\1|`[^`\n]++`")
 _ANY_PRIVATE_TAG = lazy(r"(?i)(?<!`)<(/)?private>")
 _PRIVATE_TEXT = lazy(r"(?is)(?:(?!<private>).)*?(?<!`)</private>")
 _PRIVATE_REST = lazy(r"(?is).*?</private>")
@@ -101,17 +114,20 @@ def _tokens(text: str, run: re.Match[str]) -> Iterator[Span]:
 
 
 def _private_spans(text: str, last_closed: int) -> Iterator[Span]:
-    """An unclosed tag is only mentioned, unless it starts a sentence or touches a word. Then it runs to the end."""
+    """An unclosed tag runs to the end, unless it is only mentioned: in code, or by a sentence about the tag."""
     opened, ends = [], {}
     for found in _ANY_PRIVATE_TAG.finditer(text):  # text that is pasted into a block may have blocks of its own
         if not found[1]:
             opened.append(found.start())
         elif opened:
             ends[opened.pop()] = found.start()
+    edges = [edge for code in _CODE.finditer(text) for edge in code.span()]
     at = 0
     while tag := _PRIVATE_TAG.search(text, at):
         at = tag.end()
-        opens = text[at : at + 1].isalnum() or follows(SENTENCE_START, text, tag.start())
+        opens = not any(after.match(text, at) and follows(lead, text, tag.start()) for lead, after in _MENTIONS)
+        if opens and bisect_right(edges, tag.start()) % 2:  # pasted output may have a private part too
+            opens = text[at : at + 1].isalnum() or follows(SENTENCE_START, text, tag.start())
         rest = _PRIVATE_REST if at <= last_closed else _PRIVATE_UNCLOSED
         if span := (rest if opens else _PRIVATE_TEXT).match(text, ends.get(tag.start(), at)):
             at = span.end()
