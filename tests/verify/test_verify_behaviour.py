@@ -68,6 +68,32 @@ def test_a_local_namesake_does_not_keep_a_function_alive(mem, project, check):
     assert verdicts(check(CLAIM)) == ["missing", "ok"]
 
 
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.py", "def run():\n    MAX_WAIT = 30\n"),
+        ("a.ts", "export function run() {\n  const MAX_WAIT = 30;\n}\n"),
+        ("a.go", "package a\n\nfunc run() {\n\tconst MAX_WAIT = 30\n}\n"),
+        ("a.rs", "fn run() {\n    const MAX_WAIT: u32 = 30;\n}\n"),
+        ("A.java", "class A {\n  void run() {\n    final int MAX_WAIT = 30;\n  }\n}\n"),
+    ],
+)
+def test_a_constant_inside_a_function_is_in_its_file(mem, project, path, code):
+    project.commit({f"src/{path}": code})
+    written = mem.remember(f"The constant `MAX_WAIT` in `src/{path}` is 30.", root=project)
+    assert set(verdicts(written.checks)) == {"ok"}
+    assert only(mem, project).verdict == "verified"
+    for changed in (code.replace("30", "45"), code.replace("MAX_WAIT", "OTHER")):
+        put(project, f"src/{path}", changed)
+        assert only(mem, project).verdict == "stale"
+
+
+def test_a_local_variable_does_not_keep_a_constant_alive(mem, project):
+    mem.remember("`MAX_RETRIES` is defined in `src/app.py`.", root=project)
+    project.commit({"src/app.py": "def main():\n    MAX_RETRIES = 3\n"})
+    assert only(mem, project).verdict == "stale"
+
+
 @pytest.mark.parametrize("path", ["src/app.py", "fresh/deep/new.py"])
 def test_a_long_lived_handle_sees_a_name_appear(mem, project, path):
     (project.path / "fresh/deep").mkdir(parents=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goncho_md.project.languages import SOURCE, Language, language_of
-from goncho_md.project.outline.model import Outline, text
-from goncho_md.project.outline.reader import Reader
+from goncho_md.project.outline.model import Definition, Outline, text
+from goncho_md.project.outline.reader import Captures, Reader
 from goncho_md.project.tree import UndecidableError
 from goncho_md.vault.textfile import text_of
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import tree_sitter
 
 _DEEPEST = 150  # nothing that a text cites is nested further, and a chain of any length would take quadratic time
+_NOT_DECLARATIONS = ("pair", "shorthand_property_identifier", "assignment_expression", "property_signature")
 
 
 @cache
@@ -47,14 +48,29 @@ def syntax(path: str, data: bytes) -> tree_sitter.Node:
     return Parser(_grammar(_language(path))).parse(text_of(data).encode()).root_node
 
 
-def outline(path: str, data: bytes) -> Outline:
+def _matches(path: str, root: tree_sitter.Node) -> list[tuple[int, Captures]]:
     from tree_sitter import QueryCursor
 
-    root = syntax(path, data)
     cursor = QueryCursor(_query(_language(path)))
     cursor.set_max_start_depth(_DEEPEST)
+    return cursor.matches(root)
+
+
+def declared(path: str, data: bytes) -> list[Definition]:
+    """Every constant and variable, as if it were local. An outline leaves out those inside functions."""
+    return [
+        entry._replace(local=True)
+        for at, captures in _matches(path, syntax(path, data))
+        if "value" in captures and captures["value"][0].type not in _NOT_DECLARATIONS
+        for entries in Reader([(at, captures)]).read().definitions.values()
+        for entry in entries
+    ]
+
+
+def outline(path: str, data: bytes) -> Outline:
+    root = syntax(path, data)
     try:
-        found = Reader(cursor.matches(root)).read()
+        found = Reader(_matches(path, root)).read()
     except RecursionError as error:
         raise UndecidableError(f"{path} is nested too deeply") from error
     waiting = [root] if root.has_error else []

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from goncho_md.model import Citation
 from goncho_md.project.languages import SOURCE, language_of
+from goncho_md.project.outline import declared
 from goncho_md.project.outline.lookup import Lookup, Name, Place
 from goncho_md.project.outline.model import Definition, Param
 from goncho_md.project.source import uncommented
@@ -110,6 +111,10 @@ def _in_file(citation: Citation, name: Name, tree: Tree) -> Finding:
         own = next((cut for cut in range(len(name) - 1, 0, -1) if name[cut - 1] in re.split(r"[/.]", path)), 0)
         if places := _counted(citation, lookup.in_file(path, name) or lookup.in_file(path, name[own:])):
             return replace(_as_stated(citation, places, tree), file=path)
+    if named_there and len(name) == 1 and citation.params is None and not citation.absent:
+        inner = [(files[0], entry) for entry in tree.parsed(files[0], declared) or () if entry.name == name[0]]
+        if places := _counted(citation, inner):
+            return replace(_as_stated(citation, places, tree), file=files[0])
     if lookup.external and citation.params is None and citation.value is None:
         return Finding("ok", f"imported from {lookup.external}", file=files[0])
     if lookup.doubt or lookup.external:
