@@ -45,7 +45,7 @@ class Written:
     """The result of a write. It is on disk; `committed` says whether it is in git yet.
 
     `redacted` lists the kinds of secret that were masked. `superseded` has the ids that a judge retired for this claim,
-    and `warnings` says why one could not.
+    and `warnings` says why one could not, and what else the write has changed.
     """
 
     id: str

@@ -41,6 +41,13 @@ def require_provable(record: Record) -> None:
         raise InputError(f"{record.path} can say many things, so it takes no proof. Remember the fact as a claim.")
 
 
+def _pin_change(writer: Writer, twin: Record, keys: dict[str, Any]) -> str:
+    """The verb for what a repeat does to the pin of the claim that is there, if anything."""
+    if twin.peer != writer.reader.peer or bool(keys.get("pinned", twin.pinned)) == twin.pinned:
+        return ""
+    return "Unpin" if twin.pinned else "Pin"
+
+
 class Claims:
     def __init__(self, writer: Writer, verifiers: Callable[[], Verifiers]) -> None:
         self._writer = writer
@@ -89,8 +96,16 @@ class Claims:
             if twin:
                 status: WriteStatus = "duplicate" if same_text_key(twin.text) == same_text_key(text) else "reinforced"
                 changes[:0] = overlap.reinforce(writer, twin, keys | {"proof": proof}, reworded=status == "reinforced")
+                pin = _pin_change(writer, twin, keys)
+                effects: list[str] = []
                 if changes and not waits:
-                    writer.save("remember", f"Reinforce: {text}", changes, ids=[twin.id, *old_ids])
+                    writer.save("remember", f"{pin or 'Reinforce'}: {text}", changes, ids=[twin.id, *old_ids])
+                    effects = [f"It is now {pin.lower()}ned."] if pin else []
+                    effects += [f"It now supersedes {key}." for key in old_ids if key not in twin.supersedes]
+                elif pin and writer.proposing and twin.status in ("active", "proposed"):
+                    # The change waits for a person, or joins the proposal that is waiting already.
+                    writer.save("remember", f"{pin}: {text}", changes, ids=[twin.id], adds=True)
+                    status = "proposed"
             else:
                 gone = {old.record.path for old in replaced}
                 opposed = [(old, why) for old, why in opposed if old.path not in gone and not held]
@@ -102,7 +117,8 @@ class Claims:
                     "remember", f"Remember: {text}", changes, ids=[identity, *old_ids], adds=True, parsed=[draft]
                 )
         if twin:
-            return Written(twin.id, twin.path, status, transaction.committed, checks, redacted=masked_kinds(text))
+            written = Written(twin.id, twin.path, status, transaction.committed, checks, redacted=masked_kinds(text))
+            return replace(written, warnings=tuple(effects))
         return saved.written(checks=checks, conflicts=conflicts)
 
     def update(

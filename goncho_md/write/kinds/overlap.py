@@ -34,8 +34,8 @@ def compare(writer: Writer, space: str, text: str, claim: NewClaim) -> tuple[Rec
         lasts = old.valid_until is None or (ends is not None and old.valid_until >= ends)
         cited = {(cite.kind, cite.target, cite.value) for cite in old.cites}
         cites = all((cite.kind, cite.target, cite.value) in cited for cite in claim.cites)
-        # A rule that waits for approval is a proposal of its own, since a repeat that waits writes nothing.
-        pins = old.pinned or not (claim.pinned and writer.proposing)
+        # What all peers share is not one peer's to pin, so that peer's rule is a proposal of its own.
+        pins = old.pinned or old.peer == reader.peer or not (claim.pinned and writer.proposing)
         return started and lasts and cites and pins and old.peer in (None, reader.peer) and old.readable
 
     exact = visible.claims_saying(text)

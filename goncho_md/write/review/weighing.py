@@ -39,7 +39,8 @@ def weighed(writer: Writer, models: Models, judge: Judge | None, written: Writte
     near = list(islice(kin, _JUDGED if judge else _SHOWN))
     similar = tuple(Similar(one.id, one.text, one.created, title_of(one)) for one in near[:_SHOWN])
     written = replace(written, similar=similar)
-    if judge is None or written.status not in ("active", "proposed"):
+    is_waiting_change = written.status == "proposed" and new.status == "active"  # the claim itself is not new
+    if judge is None or is_waiting_change or written.status not in ("active", "proposed"):
         return written
     from goncho_md.write.review.judge import judged
 

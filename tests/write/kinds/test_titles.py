@@ -2,6 +2,7 @@ import pytest
 from support import put, texts
 
 from goncho_md import InputError, LimitError, Memory, Toolbox
+from goncho_md.hosts.mcp_clients import saved
 from goncho_md.vault.titles import title_of
 
 CENTS = "Money is stored as integer cents."
@@ -40,15 +41,35 @@ def test_what_replaces_a_rule_is_a_rule(mem):
 
 
 def test_under_propose_a_pin_waits_for_a_person(mem, person, request):
-    mem.remember(RULE)
+    key = mem.remember(RULE, title="Ask first").id
     put(mem.path, "goncho.toml", 'format = 1\npolicy = "propose"\n')
     mem = Memory.open(mem.path)
     request.addfinalizer(mem.close)
     proposed = mem.remember(RULE, pinned=True)
     assert (proposed.status, mem.context("bake a cake").items) == ("proposed", ())
     assert mem.remember(RULE, pinned=True).id == proposed.id
-    person.review.resolve(proposed.id, "accepted")
+    (item,) = person.review.list()
+    person.review.resolve(item.id, "accepted")
     assert texts(mem.context("bake a cake").items) == [RULE]
+    assert (mem.get(key).pinned, mem.get(key).title) == (True, "Ask first")
+    assert (mem.remember(RULE, pinned=False).status, mem.get(key).pinned) == ("proposed", True)
+    person.review.resolve(person.review.list()[0].id, "rejected")
+
+    waiting = mem.remember(CENTS)
+    assert (mem.remember(CENTS, pinned=True).id, mem.get(waiting.id).status) == (waiting.id, "proposed")
+    (item,) = person.review.list()
+    assert "pinned rule" in item.reason
+    assert len(list(mem.path.glob("profiles/default/claims/*/*.md"))) == 2
+
+
+def test_a_repeat_says_what_it_has_changed(mem):
+    key, old = mem.remember(RULE).id, mem.remember("Deploys are on Fridays.").id
+    box = Toolbox(mem)
+    arguments = {"content": RULE, "pinned": True, "supersedes": [old]}
+    first, again = (saved(box.call("goncho_remember", arguments)).splitlines() for _ in range(2))
+    assert first[:3] == [f"Duplicate {key}.", "It is now pinned.", f"It now supersedes {old}."]
+    assert again == [f"Duplicate {key}."]
+    assert mem.remember(RULE, pinned=False).warnings == ("It is now unpinned.",)
 
 
 def test_bad_ones_are_refused(mem):
