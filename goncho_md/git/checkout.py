@@ -100,11 +100,11 @@ def undone_by_a_merge(repo: Repo) -> list[Difference]:
     A person's `git rm` can look the same, but leaves nothing that is still to be merged.
     """
     start = repo.commit("ORIG_HEAD")
-    staged = start and repo.head() and repo.output("diff-index", "--cached", "-z", "--no-renames", "HEAD", "--")
+    staged = start and repo.head() and objects.staged(repo)
     first = start and staged and _own_commit_after(repo, start)
     if not (start and staged and first and _has_unmerged(repo)):
         return []
-    back = {change.path: change.new for change in objects.raw_entries(staged)}
+    back = {change.path: change.new for change in staged}
     undone = [change for change in objects.differences(repo, start, "HEAD") if back.get(change.path, ...) == change.old]
     in_first = {change.path for change in objects.differences(repo, start, first)}
     return undone if in_first <= {change.path for change in undone} else []

@@ -35,6 +35,10 @@ def tree(repo: Repo, commit: str, under: str = "") -> dict[str, Blob]:
     return {path: Blob(*facts.split()[::2]) for facts, _, path in entries}
 
 
+def staged(repo: Repo) -> list[Difference]:
+    return list(raw_entries(repo.output("diff-index", "--cached", "-z", "--no-renames", "HEAD", "--")))
+
+
 def empty_tree(repo: Repo) -> str:
     return repo.output("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
 

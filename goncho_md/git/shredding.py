@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from goncho_md import files
 from goncho_md.git.commits import AS_US
-from goncho_md.git.objects import Difference, raw_entries
 from goncho_md.git.repo import Repo
 from goncho_md.git.rewriting import STASH, refs
 
@@ -63,10 +62,6 @@ def require_unlocked(repo: Repo) -> None:
     """Raises if another git holds a ref, or left its lock behind."""
     checks = [f"verify {ref} {target}" for ref, target in refs(repo).items()]
     _update_refs(repo, ["start", *checks, "prepare", "abort"])
-
-
-def staged(repo: Repo) -> list[Difference]:
-    return list(raw_entries(repo.output("diff-index", "--cached", "-z", "--no-renames", "HEAD", "--")))
 
 
 def is_staged_apart(repo: Repo) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
-from goncho_md.git import checkout
+from goncho_md.git import checkout, objects
 from goncho_md.git import shredding as git_shredding
 from goncho_md.git.lock import index_lock, publish, set_entries
 from goncho_md.git.rewriting import refs
@@ -142,5 +142,5 @@ def _require_unchanged(store: Store, found: Survey, paths: Collection[str]) -> N
     repo = store.committer.repo
     read = {one.path: one.content.data for one in found.versions if one.commit == ON_DISK and one.path in paths}
     is_edited = any(store.read(path) != data for path, data in read.items())
-    if is_edited or repo.head() != found.head or git_shredding.staged(repo) != found.staged:
+    if is_edited or repo.head() != found.head or objects.staged(repo) != found.staged:
         raise ConflictError("The vault was changed while the purge was being prepared. Nothing was erased. Try again.")

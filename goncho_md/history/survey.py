@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.errors import PermissionDeniedError, StorageError
-from goncho_md.git import objects, rewriting, shredding
+from goncho_md.git import objects, rewriting
 from goncho_md.git.filters import Filters, raw_id
 from goncho_md.git.objects import Blob, Difference
 from goncho_md.git.rewriting import STASH, Commit
@@ -54,7 +54,7 @@ def survey(store: Store, spaces: Sequence[str]) -> Survey:
     places = dict.fromkeys(
         rewriting.ancestors(repo, (tip for ref, tip in rewriting.refs(repo).items() if ref != STASH)), Place.OTHER_REF
     ) | dict.fromkeys(rewriting.ancestors(repo, [head]), Place.HERE)
-    staged = shredding.staged(repo)
+    staged = objects.staged(repo)
     steps = [
         Step(
             one.id,

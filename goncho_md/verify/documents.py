@@ -50,7 +50,7 @@ def verify_files(
             if document.status in RETIRED or dates.has_expired(document):
                 continue  # it says nothing of today's code
             if lock.answers and lock.of(name_in(verifier.root, file), document, verifier.tree):
-                judged, found = audited(file, verifier, lock)
+                judged, found = audited(document, file, verifier, lock)
                 found += [standing.report for standing in (_judged_since(judged, verifier, since) if since else judged)]
             else:
                 found = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
@@ -80,9 +80,8 @@ def _judged_since(judged: list[Standing], verifier: Verifier, since: str) -> lis
     return [one for one in judged if not is_old(one)]
 
 
-def audited(file: Path, verifier: Verifier, lock: Lock) -> tuple[list[Standing], list[Report]]:
+def audited(document: Record, file: Path, verifier: Verifier, lock: Lock) -> tuple[list[Standing], list[Report]]:
     """Each statement as the lock and our own checks see it, and the reports that are about no statement."""
-    document = read_document(file)
     name = name_in(verifier.root, file)
     own = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
     answers = lock.of(name, document, verifier.tree)

@@ -155,9 +155,9 @@ class Publication:
     def by_hand(self) -> Iterator[tuple[str, str]]:
         """What the edits would take out, and no version of the team's memory has ever said. Each has its file."""
         for edit in self.edits:
-            kept = statements(edit.new)
+            kept, written = statements(edit.new), self._published()
             for key, text in statements(edit.old).items():
-                if key not in kept and key not in self._published() and key not in self._ever_said:
+                if key not in kept and key not in written and key not in self._ever_said:
                     yield edit.path, text
 
     def put_back(self) -> Iterator[tuple[str, str]]:

@@ -42,7 +42,7 @@ class DocumentAudit:
 
     def standings(self) -> list[Standing]:
         lock = Lock(self._root)
-        found = (audited(file, self._verifier, lock) for file in self._files.values())
+        found = (audited(read_document(file), file, self._verifier, lock) for file in self._files.values())
         return [standing for standings, _ in found for standing in standings]
 
     def record(self, given: Sequence[Given]) -> Recorded:

@@ -113,11 +113,14 @@ class Evidence:
             return f"absent: {name}" + (f"; near: {', '.join(near)}" if near else "")
         definition = re.compile(rf"{_DEFINES}{word.pattern}|^\W*{word.pattern}\W?\s*[:=]")
         holders.sort(key=lambda path: path not in named)
-        places = [
-            (path, at) for path in holders[:20] for at, line in enumerate(self._texts[path].split("\n")) if name in line
-        ]
-        defined = (place for place in places if definition.search(self._texts[place[0]].split("\n")[place[1]][:300]))
-        return self._shown(*next(defined, places[0]))
+        lines = {
+            (path, at): line
+            for path in holders[:20]
+            for at, line in enumerate(self._texts[path].split("\n"))
+            if name in line
+        }
+        defined = (place for place, line in lines.items() if definition.search(line[:300]))
+        return self._shown(*next(defined, next(iter(lines))))
 
     def _best_lines(self, statement: Statement, named: set[str], most: int) -> list[str]:
         def rarity(part: str) -> float:
