@@ -16,8 +16,7 @@ from goncho_md.read.reader import Reader, Root
 from goncho_md.text.text import storable
 from goncho_md.text.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates, mounts, spool
-from goncho_md.vault.layout import FRONT_PAGE, WORKSPACE, space_of
-from goncho_md.vault.names import encode_name
+from goncho_md.vault.layout import FRONT_PAGE, WORKSPACE, encode_name, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.wiring import Shared, default_agent, open_vault

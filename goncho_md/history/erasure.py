@@ -15,9 +15,7 @@ from goncho_md.vault import erased, frontmatter
 from goncho_md.vault.document import parse, peer_of
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
-from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import space_of
-from goncho_md.vault.names import derived_id, encode_name
+from goncho_md.vault.layout import derived_id, encode_name, kind_at, space_of
 from goncho_md.vault.parts import block_id, turn_id
 from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.reviews import enclose, enclosed

@@ -14,7 +14,7 @@ from goncho_md.read.reader import Reader
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
-from goncho_md.vault.names import decode_name, encode_name
+from goncho_md.vault.layout import decode_name, encode_name
 from goncho_md.write.writer import Writer
 
 Point = str | datetime

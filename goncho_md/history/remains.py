@@ -20,7 +20,7 @@ from goncho_md.history.lives import ON_DISK, is_mostly_in, words_of
 from goncho_md.history.survey import Survey, files_in
 from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
-from goncho_md.vault.kinds import kind_at
+from goncho_md.vault.layout import kind_at
 from goncho_md.vault.textfile import text_of
 
 _JSON_ESCAPES = lazy(r"(?:\\u[0-9a-f]{4}|\\[nrt])+")

@@ -13,8 +13,7 @@ from goncho_md.read.reader import Reader
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import within_space
+from goncho_md.vault.layout import kind_at, within_space
 from goncho_md.vault.lines import ClashError
 from goncho_md.vault.merge import merge
 from goncho_md.vault.parts import turn_id

@@ -15,8 +15,7 @@ from goncho_md.memory import Memory
 from goncho_md.model import Hit, Record, Written, to_json
 from goncho_md.read.beliefs.withdrawn import KINDS, Withdrawn
 from goncho_md.text.tokens import count_tokens
-from goncho_md.vault.layout import WORKSPACE, space_of
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import WORKSPACE, derived_id, space_of
 
 Result = dict[str, Any]
 _R = TypeVar("_R", bound=Record)

@@ -20,7 +20,7 @@ from goncho_md.model import Pack
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.spool import Spool
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.

@@ -17,7 +17,7 @@ from goncho_md.memory import Memory
 from goncho_md.model import Note
 from goncho_md.text.secrets import redact
 from goncho_md.vault import dates
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 _FOLDER = "store"
 _COMPARISONS = {

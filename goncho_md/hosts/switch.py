@@ -10,7 +10,7 @@ from pathlib import Path
 
 from goncho_md import files
 from goncho_md.git.repo import Repo
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import load_local, local_folder
 from goncho_md.vault.textfile import TextFile
 

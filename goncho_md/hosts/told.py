@@ -15,7 +15,7 @@ from goncho_md.model import Pack
 from goncho_md.read.packs.excerpts import CUT
 from goncho_md.text.statements import blocks, plain, statements
 from goncho_md.text.text import printable
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.spool import Spool
 
 Known = Callable[[str], bool]

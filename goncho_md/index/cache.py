@@ -13,8 +13,7 @@ from typing import Any
 from goncho_md import files
 from goncho_md.errors import StorageError
 from goncho_md.index.database import Database, writing
-from goncho_md.vault.layout import CACHE
-from goncho_md.vault.names import derived_id, new_id
+from goncho_md.vault.layout import CACHE, derived_id, new_id
 
 _MEMO_ROWS = 200_000
 

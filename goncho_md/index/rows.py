@@ -15,8 +15,7 @@ from goncho_md.text.data import searched_text
 from goncho_md.text.languages import of_passages, stems
 from goncho_md.text.words import terms
 from goncho_md.vault.document import Document
-from goncho_md.vault.kinds import KINDS, members_of
-from goncho_md.vault.layout import within_space
+from goncho_md.vault.layout import KINDS, members_of, within_space
 from goncho_md.vault.parts import Part
 from goncho_md.vault.reviews import APPROVALS
 

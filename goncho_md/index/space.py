@@ -16,7 +16,7 @@ from goncho_md.index.database import Database, hurrying
 from goncho_md.index.engine import Engine, Fts5Engine
 from goncho_md.model import Problem
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.names import derived_id, is_our_id
+from goncho_md.vault.layout import derived_id, is_our_id
 
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document

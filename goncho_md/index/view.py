@@ -11,7 +11,7 @@ from goncho_md.index.schema import marks
 from goncho_md.model import RETIRED, Actor
 from goncho_md.text.text import storable
 from goncho_md.vault import dates
-from goncho_md.vault.kinds import EXCEPT_IN, KINDS, kind_named
+from goncho_md.vault.layout import EXCEPT_IN, KINDS, kind_named
 
 States = Literal["current", "former", "retired", "any"]
 """Each adds to the one before: what is in force, what once was, what was retired, and what is proposed."""

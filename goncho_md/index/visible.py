@@ -11,7 +11,7 @@ from goncho_md.index.schema import RECORD_COLUMNS, digest, record_fields
 from goncho_md.index.space import Index
 from goncho_md.index.view import States, View
 from goncho_md.model import Record
-from goncho_md.vault.kinds import KINDS
+from goncho_md.vault.layout import KINDS
 
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document

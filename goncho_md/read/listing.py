@@ -22,8 +22,7 @@ from goncho_md.read.origins import Origin, of_origin
 from goncho_md.read.packs.render import now_true
 from goncho_md.read.reader import Reader
 from goncho_md.read.reports import checking
-from goncho_md.vault.kinds import KINDS, kind_at
-from goncho_md.vault.layout import PROFILES, WORKSPACE
+from goncho_md.vault.layout import KINDS, PROFILES, WORKSPACE, kind_at
 from goncho_md.vault.settings import choice
 from goncho_md.verify.records import Inspection, inspecting, ran_out
 from goncho_md.verify.verifier import Verifiers

@@ -16,8 +16,7 @@ from goncho_md.read.mounted import project_of
 from goncho_md.read.reader import Reader
 from goncho_md.text.text import storable
 from goncho_md.vault import dates
-from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import space_of
+from goncho_md.vault.layout import kind_at, space_of
 from goncho_md.vault.mounts import EVERYWHERE, subjects_of
 from goncho_md.vault.store import Store
 

@@ -10,7 +10,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.model import Report
 from goncho_md.read.ages import written_at
 from goncho_md.read.reader import Reader
-from goncho_md.vault.kinds import KINDS
+from goncho_md.vault.layout import KINDS
 from goncho_md.verify.records import Inspection, inspecting
 from goncho_md.verify.verifier import Verifiers
 

@@ -13,7 +13,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
 from goncho_md.vault.commits import APPENDED, Committer, Draft, message
-from goncho_md.vault.names import decode_name
+from goncho_md.vault.layout import decode_name
 from goncho_md.vault.renames import renames
 
 Sides = tuple[Blob | None, Blob | None, Blob | None]

@@ -16,10 +16,8 @@ from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.dates import date_in_name
 from goncho_md.vault.header import Header
-from goncho_md.vault.kinds import KINDS, Kind, kind_at
-from goncho_md.vault.layout import within_space
+from goncho_md.vault.layout import KINDS, Kind, decode_name, derived_id, kind_at, stem_of, within_space
 from goncho_md.vault.masking import HARMLESS, Secret, masked, secrets_in
-from goncho_md.vault.names import decode_name, derived_id, stem_of
 from goncho_md.vault.parts import Part, cut_body, with_properties
 from goncho_md.vault.prose import read_prose
 from goncho_md.vault.published import without_block

@@ -12,8 +12,7 @@ from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
 from goncho_md.model import Record
 from goncho_md.vault import dates
-from goncho_md.vault.layout import ERASED
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import ERASED, derived_id
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of
 

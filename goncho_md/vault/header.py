@@ -14,8 +14,7 @@ from goncho_md.model.proofs import MAX_PROOFS, Proof, read_proof
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import same_text_key
 from goncho_md.vault.dates import NotADateError, parse_written
-from goncho_md.vault.kinds import AUDIT_KEYS
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import AUDIT_KEYS, derived_id
 from goncho_md.vault.yaml_header import Key
 
 _CITE_OPTIONS = ("in", "value", "params", "absent", "seen")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from goncho_md.text.secrets import find_secrets
 from goncho_md.vault import frontmatter
 from goncho_md.vault.header import Header
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.transcript import read_turns
 
 HARMLESS = "not_secret"

@@ -14,8 +14,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import PROJECTS
-from goncho_md.vault.names import decode_name, derived_id, encode_name
+from goncho_md.vault.layout import PROJECTS, decode_name, derived_id, encode_name
 from goncho_md.vault.textfile import TextFile
 
 _URL = lazy(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+([^?#]+?)(?:\.git)?/*(?:[?#].*)?")

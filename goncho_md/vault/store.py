@@ -16,9 +16,8 @@ from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo, login_name
 from goncho_md.model import Actor
 from goncho_md.vault.journal import Change, Intent, Journal
-from goncho_md.vault.layout import CACHE
+from goncho_md.vault.layout import CACHE, derived_id, new_id
 from goncho_md.vault.lock import VaultLock
-from goncho_md.vault.names import derived_id, new_id
 from goncho_md.vault.settings import FORMAT, Settings
 
 if TYPE_CHECKING:

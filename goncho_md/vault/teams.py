@@ -11,8 +11,7 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
-from goncho_md.vault.layout import FRONT_PAGE, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import FRONT_PAGE, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE, derived_id
 from goncho_md.vault.settings import load_settings, local_folder
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from goncho_md.model import Record
 from goncho_md.text.text import one_line
 from goncho_md.text.words import content_terms
-from goncho_md.vault.names import stem_of
+from goncho_md.vault.layout import stem_of
 
 TITLE_WIDTH = 80
 

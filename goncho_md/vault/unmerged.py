@@ -13,7 +13,7 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.git import objects, provenance
 from goncho_md.git.repo import Repo
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 _LOOK_EVERY = 0.5
 

@@ -7,7 +7,7 @@ the writer refuses it anything else.
 from __future__ import annotations
 
 from goncho_md import model  # its rarer values load on first use
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 
 def mark(thing: model.Record | model.ReviewItem | model.Diff) -> str:

@@ -10,7 +10,7 @@ from goncho_md.model import Record
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document
 from goncho_md.vault.journal import Change
-from goncho_md.vault.names import new_id
+from goncho_md.vault.layout import new_id
 from goncho_md.vault.textfile import TextFile
 
 

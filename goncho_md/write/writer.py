@@ -20,10 +20,8 @@ from goncho_md.text.text import MAX_TEXT, one_line, storable
 from goncho_md.vault import dates
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import KINDS, kind_at
-from goncho_md.vault.layout import space_of
+from goncho_md.vault.layout import KINDS, decode_name, derived_id, kind_at, new_id, slug, space_of
 from goncho_md.vault.masking import HARMLESS, masked, secrets_in
-from goncho_md.vault.names import decode_name, derived_id, new_id, slug
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
 from goncho_md.vault.textfile import TextFile, content_hash, text_of

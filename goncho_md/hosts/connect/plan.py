@@ -19,7 +19,7 @@ from goncho_md.git.provenance import is_tracked
 from goncho_md.hosts.connect import commands, entries, jsonc
 from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
 from goncho_md.hosts.connect.table import SERVER, Host
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import local_folder
 from goncho_md.vault.textfile import TextFile, text_of
 

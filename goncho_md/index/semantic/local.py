@@ -13,7 +13,7 @@ import numpy as np
 
 from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.semantic.recipe import Prefixes, Recipe, read_recipe
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import LocalSettings
 
 _TYPES = {"int64": np.int64, "int32": np.int32, "bool": np.bool_, "float": np.float32, "float16": np.float16}

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from goncho_md.index.semantic.hub import ModelError
 from goncho_md.text.text import one_line
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 if TYPE_CHECKING:
     from urllib3 import BaseHTTPResponse, PoolManager

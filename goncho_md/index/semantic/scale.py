@@ -17,7 +17,7 @@ import numpy as np
 from goncho_md.index.database import Database, writing
 from goncho_md.index.semantic.encoder import Encoder
 from goncho_md.index.semantic.hub import ModelError
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 # The default model's marks. A test measures them again.
 QUERY_MARKS = (0.2135, 0.3503)

@@ -18,7 +18,7 @@ from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.semantic.matrix import Likeness, Matrix
 from goncho_md.index.semantic.scale import Scale
 from goncho_md.index.space import Index
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 __all__ = ["Likeness", "Vectors"]
 

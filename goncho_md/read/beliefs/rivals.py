@@ -8,7 +8,7 @@ from goncho_md.index.neighbours import nearest, records_of
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.read.beliefs.compare import contradiction, same_statement
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 _COMPARED = 12
 

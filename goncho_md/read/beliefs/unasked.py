@@ -14,7 +14,7 @@ from goncho_md.model import Record
 from goncho_md.model.core import are_read_together
 from goncho_md.read.beliefs.compare import contradiction, may_contradict
 from goncho_md.read.beliefs.rivals import rivals
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 
 _JUST_NOW = datetime.max.replace(tzinfo=UTC)
 

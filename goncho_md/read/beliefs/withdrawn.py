@@ -16,7 +16,7 @@ from goncho_md.model import RETIRED, Record
 from goncho_md.read.reader import Reader
 from goncho_md.text.echoes import Fact, without
 from goncho_md.text.text import same_text_key
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.textfile import text_of
 
 KINDS = ("message", "handoff", "summary")

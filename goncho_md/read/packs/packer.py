@@ -23,7 +23,7 @@ from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter
 from goncho_md.text.words import is_restated
-from goncho_md.vault.kinds import kind_at
+from goncho_md.vault.layout import kind_at
 from goncho_md.verify.records import Inspection, ran_out
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from goncho_md.read.search.periods import Period, expressions
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms, terms
 from goncho_md.vault.dates import local, parse_date
-from goncho_md.vault.kinds import ALSO_CALLED, KINDS
+from goncho_md.vault.layout import ALSO_CALLED, KINDS
 
 _FILTER = lazy(r'(?<!\S)(tag|kind|peer|after|before):("[^"]+"|[^\s"]+)(?!\S)')
 _EXCLUDED = lazy(r"""(?<!\S)-([^\W\d_][\w']{2,}|"[^"]{1,200}")(?!\S)""")

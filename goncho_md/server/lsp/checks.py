@@ -22,7 +22,7 @@ from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.projects import Project
 from goncho_md.vault import dates
 from goncho_md.vault.document import Document
-from goncho_md.vault.kinds import KINDS
+from goncho_md.vault.layout import KINDS
 from goncho_md.verify.documents import passages_in
 from goncho_md.verify.outcomes import Outcome
 from goncho_md.verify.places import spans_of

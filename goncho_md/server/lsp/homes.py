@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from goncho_md.git.repo import Repo
 from goncho_md.read.reader import Reader
-from goncho_md.vault.layout import PROFILES, SETTINGS_FILE, find_vault, space_of
-from goncho_md.vault.names import decode_name
+from goncho_md.vault.layout import PROFILES, SETTINGS_FILE, decode_name, find_vault, space_of
 from goncho_md.vault.settings import default_vault, load_settings
 from goncho_md.vault.teams import find_team
 from goncho_md.wiring import Shared, open_vault

@@ -6,7 +6,7 @@ import re
 
 from goncho_md.model import RETIRED
 from goncho_md.server.lsp.buffer import Buffer, Point, Span
-from goncho_md.vault.kinds import kind_at
+from goncho_md.vault.layout import kind_at
 from goncho_md.vault.masking import HARMLESS
 
 KEY = r"^([\w-]+) *[:=]+"

@@ -10,7 +10,7 @@ from fastapi.responses import Response
 from goncho_md.errors import ConflictError, NotFoundError
 from goncho_md.server.web.forms import Fields, can_join, is_corrected
 from goncho_md.server.web.visit import Visit, Visiting, action
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.documents import verifying

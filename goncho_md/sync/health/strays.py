@@ -16,8 +16,7 @@ from goncho_md.vault import layout, mounts
 from goncho_md.vault.document import parse
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE
+from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE, kind_at
 from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.sources import CONFLICTED
 

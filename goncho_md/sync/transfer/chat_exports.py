@@ -17,7 +17,7 @@ from goncho_md.sync.transfer.chats import HOSTS_OWN, OTHER_BRANCH, is_spoken, sp
 from goncho_md.sync.transfer.items import Item, leave_out, skip, table, tables, words
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import one_line
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.write.kinds.events import when
 
 _ATTACHED = "attached files and pictures"

@@ -9,7 +9,7 @@ from typing import Any
 
 from goncho_md.errors import InputError
 from goncho_md.sync.transfer.items import Item, skip, words
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.write.kinds.events import when
 
 # Without case, spaces or underscores, and the preferred name first.

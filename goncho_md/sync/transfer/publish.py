@@ -21,8 +21,7 @@ from goncho_md.read.search.globs import spelt_out
 from goncho_md.sync.transfer.digest import digest, entries, entry_of, joined, left_open, own_words
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.layout import WORKSPACE
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import WORKSPACE, derived_id
 from goncho_md.vault.passages import block_parser
 from goncho_md.vault.published import BEGIN, END, block_in, without_block
 from goncho_md.vault.textfile import TextFile, text_of

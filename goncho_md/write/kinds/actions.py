@@ -11,7 +11,7 @@ from goncho_md.model import Action, Written
 from goncho_md.read.reader import Root
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
-from goncho_md.vault.names import new_id
+from goncho_md.vault.layout import new_id
 from goncho_md.vault.projects import resolve_root
 from goncho_md.write.kinds.pages import put_page
 from goncho_md.write.kinds.retiring import REVIVED

@@ -7,7 +7,7 @@ from pathlib import Path
 from goncho_md.model import Written
 from goncho_md.text.text import one_line
 from goncho_md.text.words import terms
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.write.kinds.pages import put_page
 from goncho_md.write.kinds.retiring import REVIVED
 from goncho_md.write.writer import Writer

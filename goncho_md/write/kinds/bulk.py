@@ -8,7 +8,7 @@ from goncho_md.text.text import same_text_key
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
-from goncho_md.vault.names import new_id
+from goncho_md.vault.layout import new_id
 from goncho_md.write.kinds.new_claim import NewClaim
 from goncho_md.write.writer import Writer
 

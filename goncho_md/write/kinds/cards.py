@@ -11,7 +11,7 @@ from goncho_md.read.beliefs.compare import contradiction
 from goncho_md.read.reader import Reader
 from goncho_md.text.words import subject_terms
 from goncho_md.vault.journal import Change
-from goncho_md.vault.names import derived_id, encode_name
+from goncho_md.vault.layout import derived_id, encode_name
 from goncho_md.write.kinds.pages import put_page
 from goncho_md.write.writer import Writer
 

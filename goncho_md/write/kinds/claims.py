@@ -17,10 +17,8 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.header import cite_entry, proof_entries
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import KINDS
-from goncho_md.vault.layout import space_of
+from goncho_md.vault.layout import KINDS, new_id, space_of
 from goncho_md.vault.masking import masked_kinds
-from goncho_md.vault.names import new_id
 from goncho_md.vault.titles import is_outdated
 from goncho_md.write.kinds import overlap
 from goncho_md.write.kinds.cards import off_cards

@@ -16,7 +16,7 @@ from goncho_md.model import Record, Written
 from goncho_md.read.beliefs.withdrawn import Withdrawn
 from goncho_md.read.reader import Root
 from goncho_md.vault import dates
-from goncho_md.vault.names import derived_id, new_id
+from goncho_md.vault.layout import derived_id, new_id
 from goncho_md.vault.projects import resolve_root
 from goncho_md.write.kinds.pages import put_page
 from goncho_md.write.writer import Writer

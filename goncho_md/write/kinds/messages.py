@@ -10,9 +10,7 @@ from goncho_md.errors import InputError
 from goncho_md.model import Message, Record, Written
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import KINDS
-from goncho_md.vault.layout import space_of
-from goncho_md.vault.names import encode_name, new_id
+from goncho_md.vault.layout import KINDS, encode_name, new_id, space_of
 from goncho_md.vault.parts import Part, turn_id
 from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.textfile import TextFile

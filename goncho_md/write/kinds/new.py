@@ -8,8 +8,7 @@ from goncho_md.errors import ConflictError, InputError
 from goncho_md.model import Written
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import template
-from goncho_md.vault.names import encode_name, new_id, slug
+from goncho_md.vault.layout import encode_name, new_id, slug, template
 from goncho_md.vault.settings import choice
 from goncho_md.write.kinds.slots import slot_file
 from goncho_md.write.writer import Writer

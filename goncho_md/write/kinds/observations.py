@@ -11,7 +11,7 @@ from goncho_md.errors import InputError
 from goncho_md.model import Written
 from goncho_md.text.secrets import redacted_start
 from goncho_md.vault import dates
-from goncho_md.vault.names import derived_id, new_id
+from goncho_md.vault.layout import derived_id, new_id
 from goncho_md.vault.settings import choice
 from goncho_md.vault.transcript import Turn
 from goncho_md.write.kinds.anchors import propose_anchor

@@ -11,8 +11,7 @@ from goncho_md.read.reader import Reader
 from goncho_md.vault import dates
 from goncho_md.vault.header import proof_entries
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import space_of
-from goncho_md.vault.names import new_id
+from goncho_md.vault.layout import new_id, space_of
 from goncho_md.vault.reviews import conflict_file
 from goncho_md.write.kinds.new_claim import NewClaim
 from goncho_md.write.writer import Writer

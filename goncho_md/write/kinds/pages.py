@@ -12,7 +12,7 @@ from goncho_md.errors import ConflictError, InputError, NotFoundError, Permissio
 from goncho_md.model import Written
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.write.saved import Saved
 from goncho_md.write.writer import Writer
 

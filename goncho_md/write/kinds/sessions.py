@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from goncho_md.errors import ConflictError, InputError
 from goncho_md.model import Record, Session
 from goncho_md.text.text import one_line
-from goncho_md.vault.kinds import members_of
-from goncho_md.vault.names import derived_id, encode_name
+from goncho_md.vault.layout import derived_id, encode_name, members_of
 from goncho_md.write.kinds.pages import put_page
 from goncho_md.write.writer import Writer
 

@@ -10,8 +10,7 @@ from goncho_md.model import BROKEN, Report, Written
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.header import cite_entry, proof_entries
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import WORKSPACE, within_space
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import WORKSPACE, derived_id, within_space
 from goncho_md.vault.parts import shown_text
 from goncho_md.write.kinds.retiring import supersede
 from goncho_md.write.writer import Writer

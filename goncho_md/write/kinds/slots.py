@@ -12,7 +12,7 @@ from goncho_md.model import WITHHELD, Record, Slot
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
-from goncho_md.vault.names import encode_name, new_id
+from goncho_md.vault.layout import encode_name, new_id
 from goncho_md.write.kinds.retiring import REVIVED, retirement
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer

@@ -18,10 +18,8 @@ from goncho_md.text.text import revealed
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.header import Header, audit_of
-from goncho_md.vault.kinds import kind_at
-from goncho_md.vault.layout import WORKSPACE, space_of, within_space
+from goncho_md.vault.layout import WORKSPACE, decode_name, kind_at, space_of, within_space
 from goncho_md.vault.masking import masked
-from goncho_md.vault.names import decode_name
 from goncho_md.vault.reviews import ENCLOSING, enclosed
 from goncho_md.vault.textfile import text_of
 from goncho_md.write.review.decisions import DECISIONS, Decision

@@ -12,7 +12,7 @@ from goncho_md.model import RETIRED, Record, Report, ReviewItem, Written
 from goncho_md.model.proofs import Proof, is_given
 from goncho_md.read.ages import written_at
 from goncho_md.vault.header import proof_entries
-from goncho_md.vault.names import new_id
+from goncho_md.vault.layout import new_id
 from goncho_md.verify import proofs
 from goncho_md.verify.history import is_commit_id
 from goncho_md.verify.records import inspecting

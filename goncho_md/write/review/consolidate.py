@@ -11,7 +11,7 @@ from goncho_md.errors import GonchoError, NotFoundError
 from goncho_md.model import Consolidation, Record
 from goncho_md.text.text import one_line, same_text_key
 from goncho_md.vault import dates
-from goncho_md.vault.names import derived_id
+from goncho_md.vault.layout import derived_id
 from goncho_md.write.kinds.claims import Claims
 from goncho_md.write.kinds.new_claim import NewClaim
 from goncho_md.write.kinds.pages import put_page

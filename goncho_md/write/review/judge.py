@@ -13,8 +13,7 @@ from goncho_md.model import Conflict, Record, Written
 from goncho_md.read.beliefs.rivals import wording_of
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
-from goncho_md.vault.layout import WORKSPACE, space_of
-from goncho_md.vault.names import new_id
+from goncho_md.vault.layout import WORKSPACE, new_id, space_of
 from goncho_md.vault.reviews import conflict_file
 from goncho_md.write.review import queue
 from goncho_md.write.review.repair import reaches

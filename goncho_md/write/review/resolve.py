@@ -13,8 +13,7 @@ from goncho_md.git.objects import file_at
 from goncho_md.model import Record, ReviewItem
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
-from goncho_md.vault.kinds import EXCEPT_IN, KINDS
-from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.vault.layout import EXCEPT_IN, KINDS, WORKSPACE, space_of
 from goncho_md.vault.lines import ClashError
 from goncho_md.vault.masking import HARMLESS, mask
 from goncho_md.vault.merge import merge
