@@ -33,7 +33,7 @@ _NOT_A_VALUE = lazy(r"""(?x)
     | (?P<digest> (?:sha\d+|pbkdf2): | ENC[(\[] | \$(?:2[aby]|argon2\w+)\$ )
     | (?P<date_or_version> \d{4}-\d\d-\d\d | [v^~>=]*\d+\.\d+(?:\.|$) )
     | (?P<cut_or_hidden> .{0,23}(?:\.\.\.|…|\*\*\*|[xX]{3}\b) | (?P<filler>.)(?P=filler)*$ )""")
-_CODE = lazy(r"""(?x) [@&*!$]* [A-Za-z_]\w*+
+_EXPRESSION = lazy(r"""(?x) [@&*!$]* [A-Za-z_]\w*+
     (?: (?P<attribute> (?:[?!]?\.|::|->) [A-Za-z_]++\d{0,3}[A-Za-z_]*+ )+ (?:[(\[<!?].*)?
       | (?P<call> (?<=[a-z][a-z\d]) !?[(\[<] [\w.,=$&]*+ (?:[()\[\]>].*|\{)? ) )
     | (?P<camel_case> [a-z]+ (?:Password|Secret|Token|Key) \d )""")
@@ -76,7 +76,7 @@ def words_of(text: str) -> list[str]:
 
 
 def is_credential(value: str, bar: Bar, quoted: bool) -> bool:
-    if len(value) < 4 or is_sample(value) or _NOT_A_VALUE.match(value) or (not quoted and _CODE.fullmatch(value)):
+    if len(value) < 4 or is_sample(value) or _NOT_A_VALUE.match(value) or (not quoted and _EXPRESSION.fullmatch(value)):
         return False
     if bar is not Bar.WORDS and " " in value.replace("; ", ";"):  # a list of cookies is one value
         return False
