@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from goncho_md.text.patterns import lazy
+from goncho_md.text.patterns import follows, lazy, signed
 from goncho_md.text.shapes import Span
-from goncho_md.text.signs import follows, signed
 from goncho_md.text.values import Bar, is_credential, words_of
 
 _NAME_SIGNS = dict.fromkeys(("pass", "pw", "psk", "secret", "token", "key", "auth", "credential"), r"[\w-]{1,60}+")

@@ -7,7 +7,7 @@ import html
 import re
 import unicodedata
 
-from goncho_md.text.signs import SENTENCE_START, follows, signed
+from goncho_md.text.patterns import SENTENCE_START, follows, signed
 
 # Every command imports this module, so patterns stay strings until `re` is asked for them.
 _LOOK_ALIKES = str.maketrans(
