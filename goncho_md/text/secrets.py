@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
-from goncho_md.text.named import named_secrets
+from goncho_md.text.credentials import named_secrets
 from goncho_md.text.patterns import lazy
 from goncho_md.text.shapes import Span, shaped_secrets
 

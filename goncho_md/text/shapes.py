@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
+from goncho_md.text.credentials import is_random, is_sample
 from goncho_md.text.patterns import SENTENCE_START, follows, lazy
-from goncho_md.text.values import is_random, is_sample
 
 Span = tuple[int, int, str]
 
