@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import Enum
 
 from goncho_md.text.patterns import follows, lazy, signed
-from goncho_md.text.shapes import Span
+from goncho_md.text.secrets import Span
 
 
 class Bar(Enum):
