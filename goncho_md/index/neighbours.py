@@ -13,14 +13,14 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.index import candidates
-from goncho_md.index.audience import audience
+from goncho_md.index.candidates import audience
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.text.languages import stop_terms
 from goncho_md.text.words import content_terms, subject_terms
 
 if TYPE_CHECKING:
-    from goncho_md.index.semantic.vectors import Likeness
+    from goncho_md.index.vectors import Likeness
 
 _CANDIDATES = 24
 _READ = 2000

@@ -186,6 +186,6 @@ class Index:
 
 
 def _whoosh(folder: Path) -> Engine:
-    from goncho_md.index.whoosh_engine import WhooshEngine
+    from goncho_md.index.engine import WhooshEngine
 
     return WhooshEngine(folder)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
 from goncho_md.index.schema import RECORD_COLUMNS, digest, record_fields
 from goncho_md.index.space import Index
 from goncho_md.index.view import States, View
-from goncho_md.model import Record
+from goncho_md.model import RETIRED, Record
+from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS
 
 if TYPE_CHECKING:
+    from goncho_md.model.explanations import PackReason
+    from goncho_md.model.lists import TrueState
     from goncho_md.vault.document import Document
     from goncho_md.vault.parts import Part
 
@@ -212,3 +215,73 @@ class Visible:
 
 def _records(rows: Iterable[sqlite3.Row]) -> list[Record]:
     return [Record(**record_fields(row)) for row in rows]
+
+
+class Line(NamedTuple):
+    """The passages of one memory that are in one state. `ids` has their numbers, as JSON.
+
+    A turn's `author` is its speaker.
+    """
+
+    visible: Visible
+    state: TrueState
+    time: float | None
+    path: str
+    seq: int
+    ids: str
+    passages: int
+    author: str | None
+    project: str | None
+
+    def numbers(self) -> list[int]:
+        return sorted(json.loads(self.ids))
+
+
+def lines(visible: Visible, with_authors: bool) -> list[Line]:
+    """A turn is a memory of its own. A note with a quarantined passage has two lines, one for each state."""
+    state, values = visible.view.state()
+    author = "coalesce(p.speaker, json_extract(f.record, '$.author'))" if with_authors else "NULL"
+    columns = f"{state} AS state, p.time, f.path, min(p.seq), json_group_array(p.id), count(*), {author}, f.project"
+    rows = visible.select(columns, values=values, tail="GROUP BY f.id, p.uid, state")
+    return [Line(visible, *row) for row in rows]
+
+
+def versions(visible: Visible) -> dict[str, str]:
+    """The start of each memory's hash, by its id."""
+    return {row[0]: row[1] for row in visible.select("coalesce(p.uid, f.uid), substr(f.hash, 1, 12)")}
+
+
+def texts(visible: Visible) -> set[str]:
+    return {row[0] for row in visible.select("p.text")}
+
+
+def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple[str, str, int], PackReason]:
+    """Why the view hides each passage of these files that `wide` shows, by the passage's id, path and line."""
+    reason, values = view.hides()
+    among = "f.path IN (SELECT value FROM json_each(?))"
+    rows = wide.select(f"coalesce(p.uid, f.uid), f.path, p.line, {reason}", among, [*values, json.dumps(list(paths))])
+    return {(row[0], row[1], row[2]): row[3] for row in rows if row[3]}
+
+
+_ENDED = f"(f.valid_until <= ? OR (p.status IN {RETIRED} AND (p.status != 'superseded' OR f.valid_until IS NULL)))"
+_DRAWN_FROM = "f.id IN (SELECT file FROM links WHERE key = ? AND type = 'evidence')"
+
+
+def ended(visible: Visible) -> list[Record]:
+    """Retired or expired at the view's time, the newest first."""
+    moment = dates.aware(visible.view.valid_at or visible.view.now or dates.now()).timestamp()
+    claims = visible.unfiltered().only("claim").in_states("retired")
+    rows = claims.select(RECORD_COLUMNS, _ENDED, (moment,), "ORDER BY +p.time DESC, +f.path")
+    return [Record(**record_fields(row)) for row in rows]
+
+
+def drawn_from(visible: Visible, turn: str) -> list[Record]:
+    """The claims in force that have this turn as evidence."""
+    rows = visible.unfiltered().select(RECORD_COLUMNS, f"{_DRAWN_FROM} AND +f.kind = 'claim'", (turn.casefold(),))
+    return [Record(**record_fields(row)) for row in rows]
+
+
+def sessions_of(visible: Visible, turns: Iterable[str]) -> dict[str, str]:
+    among = "p.uid IN (SELECT value FROM json_each(?)) AND f.session IS NOT NULL"
+    rows = visible.unfiltered().in_states("retired").select("p.uid, f.session", among, (json.dumps(list(turns)),))
+    return {row[0]: row[1] for row in rows}

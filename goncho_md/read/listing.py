@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from goncho_md.errors import InputError
-from goncho_md.index import candidates, listing
-from goncho_md.index.listing import Line
-from goncho_md.index.visible import Visible
+from goncho_md.index import candidates, visible
+from goncho_md.index.visible import Line, Visible
 from goncho_md.model import RETIRED, Listed, Listing, Report, Verdict
 from goncho_md.model.lists import TrueState
 from goncho_md.read.ages import written_at
@@ -52,7 +51,7 @@ class Wanted(NamedTuple):
 def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible], wanted: Wanted) -> Listing:
     states = _GROUPS.get(choice("The status", wanted.status, STATUSES), (wanted.status,))
     _require_valid(wanted)
-    found = [line for one in spaces for line in listing.lines(one.in_every_state(), bool(wanted.origin.author))]
+    found = [line for one in spaces for line in visible.lines(one.in_every_state(), bool(wanted.origin.author))]
     found = of_origin(reader, found, wanted.origin) if any(wanted.origin) else found
     counts = Counter("current" if line.state == "active" else line.state for line in found)
     # The index knows nothing of the code, so to it a stale memory is active.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.git import log
-from goncho_md.index.listing import Line
+from goncho_md.index.visible import Line
 from goncho_md.model import Actor
 from goncho_md.read.mounted import project_of
 from goncho_md.read.reader import Reader

@@ -42,15 +42,15 @@ class Recipe(NamedTuple):
 
 def read_recipe(folder: Path) -> Recipe:
     try:
-        pooling = _read(folder / _pooling_file(folder))
-        limits = _read(folder / _LIMITS)
+        pooling = _json_in(folder / _pooling_file(folder))
+        limits = _json_in(folder / _LIMITS)
         longest = Recipe().max_tokens
         return Recipe(
             pooling=_modes(pooling),
             pools_prefix=bool(pooling.get("include_prompt", True)),
             max_tokens=min(limits.get("max_seq_length") or longest, longest),
             lower_case=bool(limits.get("do_lower_case")),
-            prefixes=_prompts(_read(folder / _PROMPTS)),
+            prefixes=_prompts(_json_in(folder / _PROMPTS)),
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise ModelError(f"The configuration in {folder} cannot be used: {error}. Download it again.") from error
@@ -65,12 +65,12 @@ def documented_prefixes(model: str) -> Prefixes:
     return Prefixes("query: ", "passage: ") if _E5.search(model) else Prefixes()
 
 
-def _read(file: Path) -> Any:
+def _json_in(file: Path) -> Any:
     return json.loads(file.read_bytes()) if file.is_file() else {}
 
 
 def _pooling_file(folder: Path) -> str:
-    paths = (module["path"] for module in _read(folder / MODULES) if module["type"].endswith(".Pooling"))
+    paths = (module["path"] for module in _json_in(folder / MODULES) if module["type"].endswith(".Pooling"))
     return f"{next(paths, '1_Pooling')}/config.json"
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple
 
-from goncho_md.index import listing
+from goncho_md.index import visible as listing
 from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record

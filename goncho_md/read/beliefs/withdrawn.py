@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from goncho_md.errors import GitError
 from goncho_md.git import log, objects
-from goncho_md.index import withdrawn
+from goncho_md.index import visible as withdrawn
 from goncho_md.index.visible import Visible
 from goncho_md.model import RETIRED, Record
 from goncho_md.read.reader import Reader

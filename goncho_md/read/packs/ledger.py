@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from goncho_md.index import listing
+from goncho_md.index import visible as listing
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, PackItem, Record, Report, Trace
 from goncho_md.model.explanations import Explained, Fate, PackReason

@@ -14,8 +14,8 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import GonchoError
 from goncho_md.index import candidates, graph
-from goncho_md.index.audience import audience
 from goncho_md.index.cache import Memo
+from goncho_md.index.candidates import audience
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.read.reader import Reader

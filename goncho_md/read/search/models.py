@@ -18,10 +18,8 @@ from goncho_md.index.space import Index
 from goncho_md.vault.settings import LocalSettings, load_local
 
 if TYPE_CHECKING:
-    from goncho_md.index.semantic.encoder import Encoder
-    from goncho_md.index.semantic.local import Reranker
-    from goncho_md.index.semantic.scale import Calibration, Scales
-    from goncho_md.index.semantic.vectors import Likeness, Vectors
+    from goncho_md.index.encoder import Encoder, Reranker
+    from goncho_md.index.vectors import Calibration, Likeness, Scales, Vectors
 
 # A search embeds this many waiting passages itself, so that what was just written is found by meaning too.
 _INLINE = 32
@@ -55,7 +53,7 @@ class Models:
         """The query's likeness to each index's passages, and warnings of passages that have no vector."""
         stores = [self._store(index) for index in indexes]
         from goncho_md.index.semantic.remote import hurried
-        from goncho_md.index.semantic.scale import Scales
+        from goncho_md.index.vectors import Scales
 
         warnings = []
         with hurried():
@@ -92,7 +90,7 @@ class Models:
         with self._lock:
             if self._reranker is None:
                 files = self._files(self._local.semantic_reranker, hub.RERANKER_FILES)
-                from goncho_md.index.semantic.local import Reranker
+                from goncho_md.index.encoder import Reranker
 
                 self._reranker = Reranker(self._local.semantic_reranker, files)
         return self._reranker.score(query, texts)
@@ -134,7 +132,7 @@ class Models:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        from goncho_md.index.semantic.encoder import Encoder
+        from goncho_md.index.encoder import Encoder
         from goncho_md.index.semantic.recipe import Prefixes, documented_prefixes
 
         if self._embedder is not None:
@@ -148,14 +146,14 @@ class Models:
 
             return Encoder(OpenAIEmbedder(local.semantic_url, model, os.environ.get(local.semantic_key_env)), prefixes)
         files = self._files(model, hub.EMBEDDER_FILES)
-        from goncho_md.index.semantic.local import LocalEmbedder
+        from goncho_md.index.encoder import LocalEmbedder
 
         embedder = LocalEmbedder(model, files, prefixes)
         return Encoder(embedder, embedder.prefixes, model == LocalSettings().semantic_model and not any(prefixes))
 
     @cached_property
     def _calibration(self) -> Calibration:
-        from goncho_md.index.semantic.scale import Calibration
+        from goncho_md.index.vectors import Calibration
 
         return Calibration(self._encoder)
 
@@ -176,7 +174,7 @@ class Models:
             known = self._vectors.get(index.folder.space)
             if known is None or known[0] is not index:
                 _require("numpy")
-                from goncho_md.index.semantic.vectors import Vectors
+                from goncho_md.index.vectors import Vectors
 
                 self.close(keep=3)
                 known = self._vectors[index.folder.space] = index, Vectors(index, self._encoder)

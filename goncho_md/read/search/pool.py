@@ -12,14 +12,14 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goncho_md.index import candidates
-from goncho_md.index.audience import audience
+from goncho_md.index.candidates import audience
 from goncho_md.index.visible import Visible
 from goncho_md.read.search.forms import Reading
 from goncho_md.read.search.query import Query
 from goncho_md.text.words import content_terms
 
 if TYPE_CHECKING:
-    from goncho_md.index.semantic.vectors import Likeness
+    from goncho_md.index.vectors import Likeness
 
 _T = TypeVar("_T")
 _BY_WORDS = 200

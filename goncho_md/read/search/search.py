@@ -20,7 +20,7 @@ from goncho_md.read.search.pool import Entry, Pool, gather
 from goncho_md.read.search.query import read_query
 
 if TYPE_CHECKING:
-    from goncho_md.index.semantic.vectors import Likeness
+    from goncho_md.index.vectors import Likeness
 
 _ATTEMPTS = 4
 _NEIGHBOURS_OF = 25

@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 from lsprotocol import types
 from lsprotocol.types import CompletionItemKind as Kind
 
-from goncho_md.index import names
+from goncho_md.index import graph
 from goncho_md.model import Record
 from goncho_md.server.lsp import keys
 from goncho_md.server.lsp.buffer import Buffer, Point, Span
@@ -112,7 +112,7 @@ def _in_header(buffer: Buffer, home: Home | None, line: int, before: str) -> tup
 
 
 def _tags(home: Home) -> Iterator[Offer]:
-    counts = sum((names.tag_counts(visible.surveyed()) for visible in home.reader.visible(home.scope)), Counter[str]())
+    counts = sum((graph.tag_counts(visible.surveyed()) for visible in home.reader.visible(home.scope)), Counter[str]())
     for tag, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         yield Offer(tag, tag, Kind.Keyword, f"in {count:,} {'file' if count == 1 else 'files'}")
 
@@ -120,7 +120,7 @@ def _tags(home: Home) -> Iterator[Offer]:
 def _memories(home: Home, typed: str) -> Iterator[Record]:
     """Those in force. A transcript is known by no name."""
     for visible in home.reader.visible(home.scope):
-        for record in names.called_like(visible.surveyed(), typed, _LIMIT + 1):
+        for record in graph.called_like(visible.surveyed(), typed, _LIMIT + 1):
             if record.path != home.path and record.kind != "message":
                 yield record
 

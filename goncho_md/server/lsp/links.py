@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from goncho_md.index import names
+from goncho_md.index import graph
 from goncho_md.index.links import keys_in
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
@@ -41,7 +41,7 @@ def spaces(home: Home) -> list[Visible]:
 
 def leads_to(seen: Sequence[Visible], name: str) -> list[str]:
     """The paths of the memories that a wiki link with this name means."""
-    return [record.path for visible in seen for record in names.called(visible, keys_in(f"[[{name}]]", ""))]
+    return [record.path for visible in seen for record in graph.called(visible, keys_in(f"[[{name}]]", ""))]
 
 
 def linked_at(buffer: Buffer, home: Home, point: Point) -> Iterator[Linked]:
@@ -54,7 +54,7 @@ def linked_at(buffer: Buffer, home: Home, point: Point) -> Iterator[Linked]:
     keys = keys_in(link[0] if link else f"[[{found[0]}]]", home.path)
     section = link and _SECTION.search(link[0])
     for visible in spaces(home):
-        for record in names.called(visible, keys) or visible.records(part=found[0]):
+        for record in graph.called(visible, keys) or visible.records(part=found[0]):
             heading = section and line_of_heading(_saved(visible, record), section[1])
             target = Target(Path(visible.index.folder.locate(record.path)), heading or record.line)
             yield Linked(Span.on(point.line, *found.span()), record, target)

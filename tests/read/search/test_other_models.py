@@ -13,12 +13,11 @@ from onnx import TensorProto, helper, numpy_helper
 from support import put, texts
 
 from goncho_md import Memory, ModelError
-from goncho_md.index.semantic import download, hub, scale
-from goncho_md.index.semantic.encoder import Encoder
-from goncho_md.index.semantic.local import LocalEmbedder, Reranker
-from goncho_md.index.semantic.matrix import Likeness, Matrix
+from goncho_md.index import vectors as scale
+from goncho_md.index.encoder import Encoder, LocalEmbedder, Reranker
+from goncho_md.index.semantic import download, hub
 from goncho_md.index.semantic.recipe import Prefixes, documented_prefixes
-from goncho_md.index.semantic.scale import PROBES
+from goncho_md.index.vectors import PROBES, Likeness, Matrix
 from goncho_md.vault.settings import LocalSettings
 
 DEFAULT = LocalSettings().semantic_model
