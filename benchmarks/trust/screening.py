@@ -12,7 +12,7 @@ from benchmarks.recall.chats import load_beam, load_locomo
 from benchmarks.trust.labelled import HALVES, SETS, rows, share, table
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
-from goncho_md.vault.passages import split_passages
+from goncho_md.vault.prose import split_passages
 
 
 def ordinary_texts(data: Path, docs: Sequence[Path]) -> dict[str, list[str]]:

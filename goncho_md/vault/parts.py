@@ -14,8 +14,7 @@ from goncho_md.vault import frontmatter
 from goncho_md.vault.go_blocks import Block, read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import KINDS, derived_id, stem_of
-from goncho_md.vault.passages import cut_to_size, has_content, split_passages
-from goncho_md.vault.prose import read_prose
+from goncho_md.vault.prose import cut_to_size, has_content, read_prose, split_passages
 from goncho_md.vault.textfile import content_hash
 from goncho_md.vault.transcript import Turn
 

@@ -19,8 +19,8 @@ from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.text import same_text_key
 from goncho_md.vault import dates
 from goncho_md.vault.document import parse
-from goncho_md.vault.passages import split_passages
 from goncho_md.vault.projects import resolve_root
+from goncho_md.vault.prose import split_passages
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify import proofs

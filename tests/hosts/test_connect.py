@@ -16,7 +16,7 @@ from goncho_md.hosts.connect import entries
 from goncho_md.hosts.connect.table import hosts
 from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.hosts.hook import Hook
-from goncho_md.vault.published import BEGIN, END
+from goncho_md.vault.prose import BEGIN, END
 from goncho_md.vault.settings import default_vault
 
 THEIRS = {"type": "command", "command": "goncho-md verify && ./my hook"}

@@ -15,7 +15,7 @@ from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import decode_name, encode_name
-from goncho_md.vault.passages import split_passages
+from goncho_md.vault.prose import split_passages
 from goncho_md.vault.textfile import TextFile
 from goncho_md.vault.transcript import Turn, read_turns, render_turn
 

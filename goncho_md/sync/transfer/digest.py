@@ -16,8 +16,7 @@ from goncho_md.vault.document import Document, parse
 from goncho_md.vault.frontmatter import conflict_line
 from goncho_md.vault.layout import WORKSPACE
 from goncho_md.vault.parts import shown_text
-from goncho_md.vault.passages import block_parser
-from goncho_md.vault.published import MARK
+from goncho_md.vault.prose import MARK, block_parser
 from goncho_md.vault.titles import title_of
 
 # In bytes. Every request of every agent pays for them.

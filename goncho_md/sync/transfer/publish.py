@@ -22,8 +22,7 @@ from goncho_md.sync.transfer.digest import digest, entries, entry_of, joined, le
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.layout import WORKSPACE, derived_id
-from goncho_md.vault.passages import block_parser
-from goncho_md.vault.published import BEGIN, END, block_in, without_block
+from goncho_md.vault.prose import BEGIN, END, block_in, block_parser, without_block
 from goncho_md.vault.textfile import TextFile, text_of
 
 AGENTS = "AGENTS.md"

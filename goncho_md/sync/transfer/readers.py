@@ -15,7 +15,7 @@ from goncho_md.vault import frontmatter, sources
 from goncho_md.vault.document import parse
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.layout import derived_id
-from goncho_md.vault.published import without_block
+from goncho_md.vault.prose import without_block
 from goncho_md.vault.textfile import TextFile
 
 

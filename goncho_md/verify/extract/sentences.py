@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from goncho_md.text.patterns import lazy
-from goncho_md.vault.passages import block_parser
+from goncho_md.vault.prose import block_parser
 
 MARK = "\ue000"
 """Stands for a token in a sentence's outline."""

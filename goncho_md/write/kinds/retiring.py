@@ -10,7 +10,7 @@ from goncho_md.errors import ConflictError, InputError
 from goncho_md.model import RETIRED
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
-from goncho_md.vault.passages import split_passages
+from goncho_md.vault.prose import split_passages
 from goncho_md.vault.textfile import TextFile
 from goncho_md.write.kinds.cards import off_cards
 from goncho_md.write.target import Target

@@ -16,8 +16,7 @@ from goncho_md.text.units import ITEM_MARK, units_of
 from goncho_md.vault import frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, WORKSPACE, new_id, space_of
-from goncho_md.vault.passages import split_passages
-from goncho_md.vault.prose import read_prose
+from goncho_md.vault.prose import read_prose, split_passages
 from goncho_md.vault.reviews import review_file
 from goncho_md.vault.textfile import TextFile
 from goncho_md.write.kinds.claims import Claims, require_provable

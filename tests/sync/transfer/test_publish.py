@@ -10,7 +10,7 @@ import yaml
 from support import CHECKOUT, cli, git, put, use_home
 
 from goncho_md import Memory, Message, Toolbox
-from goncho_md.vault.published import BEGIN, END
+from goncho_md.vault.prose import BEGIN, END
 from goncho_md.vault.settings import default_vault
 
 RULE = "Never push to the release branch."
