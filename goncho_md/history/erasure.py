@@ -17,9 +17,8 @@ from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import derived_id, encode_name, kind_at, space_of
 from goncho_md.vault.parts import block_id, turn_id
-from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.reviews import enclose, enclosed
-from goncho_md.vault.transcript import Turn, cut_at_turns, read_turn, render_turn
+from goncho_md.vault.transcript import Said, Turn, cut_at_turns, read_turn, render_turn, without_quotes
 
 # A session that lost its last member would be open to every peer.
 _FORMER_MEMBER = "erased"

@@ -23,8 +23,8 @@ from goncho_md.text.secrets import redacted_start
 from goncho_md.text.text import one_line, printable
 from goncho_md.text.words import content_terms
 from goncho_md.vault import dates
-from goncho_md.vault.quotes import ANSWERED, ASKED
 from goncho_md.vault.spool import Spool
+from goncho_md.vault.transcript import ANSWERED, ASKED
 
 _MOST_LINKED = 100
 

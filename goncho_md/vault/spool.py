@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from goncho_md import files, handover
 from goncho_md.text.secrets import redacted_start
 from goncho_md.vault.layout import derived_id
-from goncho_md.vault.quotes import Said, is_quoted
+from goncho_md.vault.transcript import Said, is_quoted
 
 if TYPE_CHECKING:
     from goncho_md.text.echoes import Fact

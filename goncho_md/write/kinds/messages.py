@@ -12,9 +12,8 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, encode_name, new_id, space_of
 from goncho_md.vault.parts import Part, turn_id
-from goncho_md.vault.quotes import Said, without_quotes
 from goncho_md.vault.textfile import TextFile
-from goncho_md.vault.transcript import Turn, read_turns, render_heading, render_turn
+from goncho_md.vault.transcript import Said, Turn, read_turns, render_heading, render_turn, without_quotes
 from goncho_md.write.kinds.retiring import retirement
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer
