@@ -20,9 +20,9 @@ from typing import NamedTuple
 from goncho_md.errors import InputError
 from goncho_md.git.objects import Blob, Difference
 from goncho_md.vault import frontmatter
+from goncho_md.vault.folder import EDITOR_LITTER
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import space_of
-from goncho_md.vault.sources import EDITOR_LITTER
 from goncho_md.vault.textfile import TextFile
 
 STAGED = "staged"

@@ -16,9 +16,8 @@ from goncho_md.index.engine import Engine, Entry
 from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.schema import marks
 from goncho_md.vault.document import Document, parse
-from goncho_md.vault.folder import Folder
+from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.layout import kind_at
-from goncho_md.vault.sources import CONFLICTED
 from goncho_md.vault.textfile import content_hash
 
 _CHUNK = 3000

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
 from goncho_md.text.patterns import lazy
-from goncho_md.vault.sources import NOTES
+from goncho_md.vault.folder import NOTES
 from goncho_md.vault.textfile import text_of
 
 Getenv = Callable[[str], str | None]

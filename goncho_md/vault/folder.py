@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import stat
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from goncho_md.errors import StorageError
 from goncho_md.files import first_link, is_junction, read_bytes, signature
-from goncho_md.vault import sources
-from goncho_md.vault.sources import EDITOR_LITTER, LOGSEQ_BACKUPS, MARKDOWN, NOTES
+from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import content_hash
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 class Folder:
@@ -49,7 +53,7 @@ class Folder:
         if top == self.space:
             is_litter = any(map(EDITOR_LITTER.search, inside.split("/"))) or LOGSEQ_BACKUPS.search(inside)
             return bool(is_litter) or self._is_named(path)
-        return sources.passes_over(top, inside) or self._is_named(path)
+        return passes_over(top, inside) or self._is_named(path)
 
     def _is_named(self, path: str) -> bool:
         """Whether the setting `ignore` names it."""
@@ -113,7 +117,7 @@ class Folder:
         if "logseq/" in folder and self.ignores(folder):
             return
         top = self._top_of(folder)
-        passed_over = _is_litter if top == self.space else sources.rule_in(top, folder[len(top) + 1 :])
+        passed_over = _is_litter if top == self.space else rule_in(top, folder[len(top) + 1 :])
         with _entries(self.locate(folder)) as entries:
             for entry in entries:
                 name = entry.name
@@ -142,7 +146,7 @@ class Folder:
             if f"{path}/".startswith(f"{vault}{self.space}/"):
                 found.append(path[len(vault) :])
             elif self._top_of(path) != self.space:
-                found.append(path.removesuffix(f"/{sources.GITIGNORE}"))  # it bears on its whole folder
+                found.append(path.removesuffix(f"/{GITIGNORE}"))  # it bears on its whole folder
         return found
 
     def read(self, path: str) -> bytes | str:
@@ -176,3 +180,103 @@ def _entries(folder: str) -> Iterator[list[os.DirEntry[str]]]:
         yield list(os.scandir(handle))
     finally:
         os.close(handle)
+
+
+MARKDOWN = (".md", ".markdown", ".mdc")
+NOTES = (*MARKDOWN, ".mdx", ".txt", ".cursorrules")
+GITIGNORE = ".gitignore"
+NOT_A_NOTE = "it is not Markdown or text"
+
+EDITOR_LITTER = lazy(r"(?i)^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$")
+# How Dropbox, Nextcloud, Obsidian Sync, ownCloud and Syncthing name the version that lost.
+CONFLICTED = lazy(
+    r"""(?ix) \( [^()/]* (?:conflicted[ ]copy | conflict[^()/]*\d{4}-\d\d-\d\d) [^()/]* \) (?:[ ]?\(\d+\))? \.\w+$
+    | (?:\.sync-|_) conflict-\d{8}- [^/]*$"""
+)
+LOGSEQ_BACKUPS = lazy(r"(?:^|/)logseq/(?:bak|version-files)(?:/|$)")
+_BACKUP = lazy(r"(?i)\.(?:bak|backup|orig)\.\w+$")
+
+_OF_TOOLS = (".git", ".obsidian")
+_HIDDEN = "it is hidden. To read it, name it by itself"
+
+Rule = Callable[[str, bool], str | None]
+"""Given a name in one folder and whether it is a folder, says why it is passed over."""
+
+
+def rule_in(top: str, folder: str) -> Rule:
+    """`folder` is relative to `top`, and empty for `top` itself."""
+    parts = folder.split("/") if folder else []
+    ignores = []
+    for depth in range(len(parts), -1, -1):  # as in git, the nearest file decides
+        if spec := _gitignore("/".join([top, *parts[:depth], GITIGNORE])):
+            ignores.append(("".join(f"{part}/" for part in parts[depth:]), spec))
+
+    def reason(name: str, is_folder: bool) -> str | None:
+        if name.startswith(".") and name != ".cursorrules":
+            return _HIDDEN
+        if EDITOR_LITTER.search(name.lstrip(".")) or _BACKUP.search(name) or LOGSEQ_BACKUPS.search(f"{folder}/{name}"):
+            return "it is a backup"
+        if CONFLICTED.search(name):
+            return "it is a sync service's conflicted copy"
+        if is_folder and name == "node_modules":
+            return "it holds installed packages"
+        verdicts = (spec.check_file(below + name + "/" * is_folder).include for below, spec in ignores)
+        if next((verdict for verdict in verdicts if verdict is not None), False):
+            return "a .gitignore names it"
+        return None if is_folder or name.lower().endswith(NOTES) else NOT_A_NOTE
+
+    return reason
+
+
+def passes_over(top: str, inside: str) -> bool:
+    """Whether this file or folder, or any folder above it, is."""
+    parts = inside.split("/") if inside else []
+    return any(
+        rule_in(top, "/".join(parts[:depth]))(name, depth + 1 < len(parts) or os.path.isdir(f"{top}/{inside}"))
+        for depth, name in enumerate(parts)
+    )
+
+
+def survey(top: Path) -> Iterator[tuple[str, str | None]]:
+    """Each note, and each file or folder that is passed over with the reason. Tools' hidden settings go unmentioned."""
+    unreadable: list[OSError] = []
+    for place, folders, names in os.walk(top, onerror=unreadable.append):
+        folder = "/".join(Path(place).relative_to(top).parts)
+        reason_for = rule_in(top.as_posix(), folder)
+        for name in sorted([*names, *folders]):
+            is_folder = name in folders
+            reason = reason_for(name, is_folder)
+            if is_folder and reason:
+                folders.remove(name)
+            if reason == _HIDDEN and not _has_notes(Path(place, name)):
+                continue
+            if reason or not is_folder or os.path.islink(Path(place, name)):
+                yield f"{folder}/{name}".lstrip("/"), reason
+        folders.sort()
+    for error in unreadable:
+        yield Path(error.filename).relative_to(top).as_posix(), f"it cannot be listed: {error.strerror}"
+
+
+def _has_notes(place: Path) -> bool:
+    inside = (name for _, _, names in os.walk(place) for name in names) if place.name not in _OF_TOOLS else ()
+    return any(name.lower().endswith(MARKDOWN) for name in inside) or place.name.lower().endswith(MARKDOWN)
+
+
+def _gitignore(file: str) -> GitIgnoreSpec | None:
+    try:
+        return None if os.path.islink(file) or not os.path.isfile(file) else _patterns(Path(file).read_bytes())
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _patterns(data: bytes) -> GitIgnoreSpec:
+    from pathspec import GitIgnoreSpec
+
+    def is_pattern(line: str) -> bool:
+        try:
+            return GitIgnoreSpec.from_lines([line]) is not None
+        except ValueError:
+            return False  # git matches nothing with it
+
+    return GitIgnoreSpec.from_lines(filter(is_pattern, data.decode("utf-8-sig", "replace").splitlines()))

@@ -7,7 +7,8 @@ from pathlib import Path
 from goncho_md.index.changes import key_of
 from goncho_md.model import Mounted, Skipped
 from goncho_md.read.reader import Reader
-from goncho_md.vault import dates, sources
+from goncho_md.vault import dates
+from goncho_md.vault import folder as sources
 from goncho_md.vault.document import parse
 from goncho_md.vault.folder import Folder
 

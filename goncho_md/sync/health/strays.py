@@ -14,11 +14,10 @@ from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import layout, mounts
 from goncho_md.vault.document import parse
-from goncho_md.vault.folder import Folder
+from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE, kind_at
 from goncho_md.vault.reviews import enclosed
-from goncho_md.vault.sources import CONFLICTED
 
 _OF_A_REPOSITORY = lazy(r"(?:(?i:readme)|LICEN[CS]E|CONTRIBUTING|CHANGELOG|SECURITY|AGENTS|CLAUDE|GEMINI)(?:\.\w+)+")
 

@@ -11,7 +11,8 @@ from goncho_md import files
 from goncho_md.errors import NotFoundError, StorageError
 from goncho_md.sync.transfer import chat_files, go_goncho
 from goncho_md.sync.transfer.items import Item, skip
-from goncho_md.vault import frontmatter, sources
+from goncho_md.vault import folder as sources
+from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.layout import derived_id
