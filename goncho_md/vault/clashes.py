@@ -12,8 +12,7 @@ from goncho_md.model import RETIRED
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, WORKSPACE, derived_id, space_of, template, within_space
-from goncho_md.vault.lines import ClashError, Side
-from goncho_md.vault.merge import merge
+from goncho_md.vault.merge import ClashError, Side, merge
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.textfile import TextFile, text_of
 

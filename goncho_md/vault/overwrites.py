@@ -16,8 +16,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.vault.clashes import question
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import space_of
-from goncho_md.vault.lines import ClashError
-from goncho_md.vault.merge import merge
+from goncho_md.vault.merge import ClashError, merge
 from goncho_md.vault.textfile import text_of
 
 MOST_FILES = 20  # no editor saves more at once

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from goncho_md.vault import frontmatter
 from goncho_md.vault.clashes import join
-from goncho_md.vault.lines import ClashError
-from goncho_md.vault.merge import merge
+from goncho_md.vault.merge import ClashError, merge
 from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.transcript import Turn, read_turns, render_turn
 
