@@ -24,7 +24,7 @@ from goncho_md.vault.teams import mark_own
 if TYPE_CHECKING:
     from goncho_md.index.changes import Progress
     from goncho_md.index.semantic.hub import Embedder
-    from goncho_md.vault.unmerged import Unmerged
+    from goncho_md.vault.teams import Unmerged
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
     from goncho_md.write.review.judge import Judge
@@ -73,7 +73,7 @@ def _believed(path: Path, profile: str, is_teams: bool) -> tuple[Settings, Unmer
     repo = Repo.around(path)
     if repo is None or (repo.top == path and not is_teams and load_settings(path).commit != "manual"):
         return load_settings(path, profile), None
-    from goncho_md.vault.unmerged import Unmerged
+    from goncho_md.vault.teams import Unmerged
 
     unmerged = Unmerged(repo, path)
     earlier = unmerged.files()

@@ -11,7 +11,7 @@ from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
 from goncho_md.vault import teams
 from goncho_md.vault.settings import default_vault
-from goncho_md.vault.unmerged import Unmerged
+from goncho_md.vault.teams import Unmerged
 
 
 @command()

@@ -26,7 +26,7 @@ from goncho_md.vault.store import Store
 if TYPE_CHECKING:
     from goncho_md.index.watcher import Watcher
     from goncho_md.model import SyncResult
-    from goncho_md.vault.unmerged import Unmerged
+    from goncho_md.vault.teams import Unmerged
 
 # Below this many files, looking at each is as quick as asking a watcher, and is never late.
 _WATCH_FROM = 200
