@@ -13,10 +13,9 @@ from goncho_md.text.echoes import Fact
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import erased, frontmatter
 from goncho_md.vault.document import parse, peer_of
-from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import derived_id, encode_name, kind_at, space_of
-from goncho_md.vault.parts import block_id, turn_id
+from goncho_md.vault.parts import block_id, read_blocks, turn_id
 from goncho_md.vault.reviews import enclose, enclosed
 from goncho_md.vault.transcript import Said, Turn, cut_at_turns, read_turn, render_turn, without_quotes
 

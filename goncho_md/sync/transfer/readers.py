@@ -14,8 +14,8 @@ from goncho_md.sync.transfer.items import Item, skip
 from goncho_md.vault import folder as sources
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
-from goncho_md.vault.go_blocks import read_blocks
 from goncho_md.vault.layout import derived_id
+from goncho_md.vault.parts import read_blocks
 from goncho_md.vault.prose import without_block
 from goncho_md.vault.textfile import TextFile
 
