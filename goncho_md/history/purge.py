@@ -21,7 +21,8 @@ from goncho_md.history.survey import Survey, survey
 from goncho_md.model import Purge
 from goncho_md.read.reader import Reader
 from goncho_md.sync.edits import commit_edits
-from goncho_md.vault import erased, shredding, spool
+from goncho_md.vault import erased, spool
+from goncho_md.vault import erased as shredding
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.store import Store
 

@@ -17,8 +17,8 @@ from goncho_md.model import Actor
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import erased
 from goncho_md.vault.commits import Draft, message
+from goncho_md.vault.erased import Switch
 from goncho_md.vault.layout import ERASED
-from goncho_md.vault.shredding import Switch
 from goncho_md.vault.store import Store
 
 Replacements = Mapping[str, Mapping[str, bytes | None]]

@@ -19,7 +19,7 @@ from goncho_md.sync.edits import commit_edits
 from goncho_md.sync.health.status import UNFINISHED_PURGE, status
 from goncho_md.sync.health.strays import strays
 from goncho_md.sync.once import own_places
-from goncho_md.vault import shredding
+from goncho_md.vault import erased
 from goncho_md.vault.create import create_vault, missing_git_files
 from goncho_md.vault.layout import CACHE, WORKSPACE
 from goncho_md.vault.maintenance import pack
@@ -65,8 +65,8 @@ def _of_git(reader: Reader, repo: Repo) -> Iterator[Finding]:
             yield "A goncho-md process left git's index locked.", lambda: clear_own_locks(repo, store.state)
         else:
             yield "Another program holds .git/index.lock. If no git is running, delete that file.", None
-    if shredding.unfinished(store):
-        yield UNFINISHED_PURGE, lambda: shredding.finish(store, reader.indexes.wipe)
+    if erased.unfinished(store):
+        yield UNFINISHED_PURGE, lambda: erased.finish(store, reader.indexes.wipe)
     if store.mode == "auto" and (reason := repo.busy()):
         yield f"Commits are waiting, because {reason}.", None
     elif store.journal.size() or checkout.is_unfinished(store.state):

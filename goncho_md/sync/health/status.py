@@ -15,7 +15,7 @@ from goncho_md.sync import daemon_state, edits
 from goncho_md.sync.health.strays import strays
 from goncho_md.sync.health.unshared import unpurged, unshared
 from goncho_md.sync.once import own_places
-from goncho_md.vault import dates, shredding
+from goncho_md.vault import dates, erased
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT
@@ -74,7 +74,7 @@ def _setup_problems(reader: Reader) -> Iterator[Problem]:
             yield Problem(top, 1, "This mounted folder is gone. Run `mount --remove` on it.")
     if store.repo is None:
         yield Problem(".", 1, "The vault is not in a git repository, so it has no history. Run `goncho-md init`.")
-    if shredding.unfinished(store):
+    if erased.unfinished(store):
         yield Problem(".", 1, UNFINISHED_PURGE)
 
 
