@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 
 from goncho_md.errors import PermissionDeniedError
 from goncho_md.git import rewriting, shredding
-from goncho_md.git.filters import Filters
 from goncho_md.git.objects import Blob, Difference
 from goncho_md.git.repo import Repo
 from goncho_md.git.rewriting import STASH, Commit
+from goncho_md.git.worktree import Filters
 from goncho_md.history.erasure import Erasure
 from goncho_md.model import Actor
 from goncho_md.text.patterns import lazy

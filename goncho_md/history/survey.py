@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from goncho_md.errors import PermissionDeniedError, StorageError
 from goncho_md.git import objects, rewriting
-from goncho_md.git.filters import Filters, raw_id
 from goncho_md.git.objects import Blob, Difference
 from goncho_md.git.rewriting import STASH, Commit
+from goncho_md.git.worktree import Filters, raw_id
 from goncho_md.history import lives
 from goncho_md.history.lives import ON_DISK, STAGED, Content, Place, Step, Version
 from goncho_md.text.patterns import lazy

@@ -11,7 +11,7 @@ from itertools import groupby
 from goncho_md.errors import GitError, StorageError
 from goncho_md.files import MAX_FILE
 from goncho_md.git import worktree
-from goncho_md.git.filters import raw_id
+from goncho_md.git.worktree import raw_id
 from goncho_md.model import Problem
 from goncho_md.vault import frontmatter, overwrites
 from goncho_md.vault.folder import Folder

@@ -11,10 +11,10 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import GitError
 from goncho_md.git import commits, objects
-from goncho_md.git.filters import Filters, raw_id
 from goncho_md.git.lock import index_lock, publish, set_entries
 from goncho_md.git.objects import Blob, Difference, file_at
 from goncho_md.git.repo import Repo, address
+from goncho_md.git.worktree import Filters, raw_id
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
 from goncho_md.vault import overwrites

@@ -76,7 +76,7 @@ class Store:
 
     def require_unlocked(self, space: str) -> str | None:
         """Encrypted files must not pass for an empty memory. If they read as text, it returns a warning."""
-        from goncho_md.git.filters import not_set_up
+        from goncho_md.git.worktree import not_set_up
 
         filters = not_set_up(self.repo, self.prefix + space) if self.repo else {}
         notes = {path.removeprefix(self.prefix): name for path, name in filters.items() if path.endswith(".md")}

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from goncho_md.git.filters import Filters
 from goncho_md.git.objects import is_stored
+from goncho_md.git.worktree import Filters
 from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
 from goncho_md.vault.commits import Committer
