@@ -11,7 +11,7 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError
 from goncho_md.git import commits, objects
-from goncho_md.git.lock import index_changed, index_lock, note_index, publish, set_entries
+from goncho_md.git.commits import index_changed, index_lock, note_index, publish, set_entries
 from goncho_md.git.objects import Blob, Difference
 from goncho_md.git.repo import Repo
 from goncho_md.git.worktree import Filters

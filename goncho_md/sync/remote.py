@@ -13,8 +13,7 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.git import checkout, log, remotes, shredding
-from goncho_md.git.create import init_repository
-from goncho_md.git.lock import index_lock
+from goncho_md.git.commits import index_lock, init_repository
 from goncho_md.model import Actor, Exchange, Problem
 from goncho_md.sync.combine import combine
 from goncho_md.sync.edits import commit_edits

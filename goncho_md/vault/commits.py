@@ -11,7 +11,7 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import GitError
 from goncho_md.git import commits, objects
-from goncho_md.git.lock import index_lock, publish, set_entries
+from goncho_md.git.commits import index_lock, publish, set_entries
 from goncho_md.git.objects import Blob, Difference, file_at
 from goncho_md.git.repo import Repo, address
 from goncho_md.git.worktree import Filters, raw_id

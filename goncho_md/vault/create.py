@@ -7,7 +7,7 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.git import worktree
-from goncho_md.git.create import init_repository
+from goncho_md.git.commits import init_repository
 from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
 from goncho_md.vault.journal import Change

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from goncho_md import files
 from goncho_md.errors import GitError
 from goncho_md.git import remotes, shredding
-from goncho_md.git.lock import index_lock, publish
+from goncho_md.git.commits import index_lock, publish
 from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
 from goncho_md.git.shredding import Stash

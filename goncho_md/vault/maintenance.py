@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from goncho_md.errors import GitError
-from goncho_md.git import create
-from goncho_md.git.lock import index_size, refresh_index
+from goncho_md.git import commits
+from goncho_md.git.commits import index_size, refresh_index
 from goncho_md.git.repo import Repo
 from goncho_md.vault.store import Store
 
@@ -22,7 +22,7 @@ def maintain(store: Store) -> None:
     if store.repo and store.repo.top == store.vault and store.mode == "auto":
         with suppress(GitError, OSError):
             _refresh_index(store, store.repo)
-            if create.needs_packing(store.repo):
+            if commits.needs_packing(store.repo):
                 pack(store)
 
 
@@ -35,7 +35,7 @@ def packing_lock(store: Store) -> BaseFileLock:
 
 def pack(store: Store) -> None:
     with suppress(TimeoutError), packing_lock(store).acquire(timeout=0):
-        create.pack(store.committer.repo, store.state / "packing")
+        commits.pack(store.committer.repo, store.state / "packing")
 
 
 def _refresh_index(store: Store, repo: Repo) -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 from goncho_md.errors import GitError
 from goncho_md.files import storage_errors
 from goncho_md.git import checkout, worktree
-from goncho_md.git.create import needs_packing
-from goncho_md.git.lock import clear_own_locks, is_locked, is_ours
+from goncho_md.git.commits import clear_own_locks, is_locked, is_ours, needs_packing
 from goncho_md.git.repo import Repo
 from goncho_md.model import Remedy
 from goncho_md.read.reader import Reader

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from goncho_md.errors import GitError
 from goncho_md.git import checkout, worktree
-from goncho_md.git.lock import is_locked
+from goncho_md.git.commits import is_locked
 from goncho_md.index.visible import Visible
 from goncho_md.model import Problem, Status
 from goncho_md.read.reader import Reader
