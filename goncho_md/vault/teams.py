@@ -11,7 +11,7 @@ from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import InputError
-from goncho_md.git import objects, provenance
+from goncho_md.git import log, objects
 from goncho_md.git.repo import Repo
 from goncho_md.vault.layout import FRONT_PAGE, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE, derived_id
 from goncho_md.vault.settings import load_settings, local_folder
@@ -39,13 +39,13 @@ def _is_own(repo: Repo, vault: Path) -> bool:
     if (_state(repo, vault) / "own").exists():
         return True
     # Releases up to 0.2 left no mark. They left a lock file wherever they wrote, which may be a stranger's clone.
-    from goncho_md.git import provenance
+    from goncho_md.git import log
 
     was_written = (_state(repo, vault) / "lock").exists()
     if not (was_written or vault == repo.top):
         return False
-    maker, operation = provenance.added_by(repo, (vault / SETTINGS_FILE).relative_to(repo.top).as_posix())
-    if provenance.was_cloned(repo):
+    maker, operation = log.added_by(repo, (vault / SETTINGS_FILE).relative_to(repo.top).as_posix())
+    if log.was_cloned(repo):
         is_own = was_written and maker in ("", repo.user()[1])
     else:
         is_own = was_written or (operation == "init" and not repo.remotes())
@@ -133,9 +133,9 @@ class Unmerged:
 
     def files(self) -> dict[str, bytes | None]:
         """By vault path, the bytes to read in place of each such file. None if the branch has added it."""
-        checkout = provenance.last_checkout(self._repo)
+        checkout = log.last_checkout(self._repo)
         if self._looked[0] != checkout or time.monotonic() >= self._looked[1]:
-            heads, refs = provenance.checked_out(self._repo)
+            heads, refs = log.checked_out(self._repo)
             accepted = _text(self._accepted).split()
             version = derived_id(refs, *heads, *accepted)
             if version != self._found[0]:
@@ -144,10 +144,10 @@ class Unmerged:
         return self._found[1]
 
     def _find(self, heads: list[str], accepted: list[str], version: str) -> dict[str, bytes | None]:
-        tips = provenance.default_tips(self._repo) if heads else []
+        tips = log.default_tips(self._repo) if heads else []
         found: dict[str, objects.Blob | None] = {}
         for head in heads if tips else ():
-            found = provenance.unmerged(self._repo, head, tips + accepted, self._folder) | found
+            found = log.unmerged(self._repo, head, tips + accepted, self._folder) | found
         if not found:
             with suppress(OSError):
                 files.replace(self._clear, version.encode())
@@ -158,7 +158,7 @@ class Unmerged:
 
     def accept(self) -> None:
         """Believe what is checked out now, and nothing that is added to the branch later."""
-        heads, _ = provenance.checked_out(self._repo)
+        heads, _ = log.checked_out(self._repo)
         with files.storage_errors("save the accepted branches"):
             files.replace(self._accepted, "\n".join(dict.fromkeys([*_text(self._accepted).split(), *heads])).encode())
 

@@ -15,7 +15,7 @@ import tomlkit
 
 from goncho_md import files
 from goncho_md.errors import InputError
-from goncho_md.git.provenance import is_tracked
+from goncho_md.git.log import is_tracked
 from goncho_md.hosts.connect import commands, entries, jsonc
 from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
 from goncho_md.hosts.connect.table import SERVER, Host
