@@ -10,7 +10,7 @@ from dataclasses import replace
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError
 from goncho_md.git import checkout, objects
-from goncho_md.git import shredding as git_shredding
+from goncho_md.git import rewriting as git_shredding
 from goncho_md.git.commits import index_lock, publish, set_entries
 from goncho_md.git.rewriting import refs
 from goncho_md.history import remains, rewriting

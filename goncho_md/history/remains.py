@@ -13,7 +13,8 @@ from itertools import chain
 from pathlib import Path
 
 from goncho_md.errors import PermissionDeniedError, StorageError
-from goncho_md.git import rewriting, shredding
+from goncho_md.git import rewriting
+from goncho_md.git import rewriting as shredding
 from goncho_md.git.repo import Repo
 from goncho_md.history.erasure import Erasure
 from goncho_md.history.lives import ON_DISK, is_mostly_in, words_of

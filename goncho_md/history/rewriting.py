@@ -7,7 +7,8 @@ import time
 from collections.abc import Mapping, Sequence
 
 from goncho_md.errors import PermissionDeniedError
-from goncho_md.git import rewriting, shredding
+from goncho_md.git import rewriting
+from goncho_md.git import rewriting as shredding
 from goncho_md.git.objects import Blob, Difference
 from goncho_md.git.repo import Repo
 from goncho_md.git.rewriting import STASH, Commit

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
-from goncho_md.git import checkout, log, remotes, shredding
+from goncho_md.git import checkout, log, remotes, rewriting
 from goncho_md.git.commits import index_lock, init_repository
 from goncho_md.model import Actor, Exchange, Problem
 from goncho_md.sync.combine import combine
@@ -137,7 +137,7 @@ class Remote:
         other = erased.commits(self._store, theirs)
         if mine and not mine.keys().isdisjoint(log.ids(repo, theirs, ours)):
             with packing_lock(self._store):
-                shredding.drop_unreachable(repo)  # the fetch brought the erased data back
+                rewriting.drop_unreachable(repo)  # the fetch brought the erased data back
             raise self._still_holds()
         if other and not other.keys().isdisjoint(log.ids(repo, ours, theirs)):
             raise ConflictError(

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md import files
 from goncho_md.errors import GitError
-from goncho_md.git import remotes, shredding
+from goncho_md.git import remotes, rewriting
 from goncho_md.git.commits import index_lock, publish
 from goncho_md.git.objects import file_at
 from goncho_md.git.repo import Repo
-from goncho_md.git.shredding import Stash
+from goncho_md.git.rewriting import Stash
 from goncho_md.model import Record
 from goncho_md.vault import dates
 from goncho_md.vault.layout import ERASED, derived_id
@@ -152,10 +152,10 @@ def finish(store: Store, wipe_cache: Callable[[], None]) -> None:
     with index_lock(repo, store.state) as scratch:
         if switch.tip and repo.contains(switch.tip, f"refs/heads/{switch.branch or repo.branch()}"):
             _follow(repo, switch)
-        shredding.forget_past_names(repo, scratch)
+        rewriting.forget_past_names(repo, scratch)
         publish(repo, scratch)
     with packing_lock(store):
-        shredding.drop_unreachable(repo)
+        rewriting.drop_unreachable(repo)
     pack(store)
     ours = [
         file for pattern in ("purge-*", "journal.new", "scratch-*", "refreshed") for file in store.state.glob(pattern)
@@ -171,10 +171,10 @@ def _follow(repo: Repo, switch: Switch) -> None:
     branch = repo.branch() or (switch.branch if repo.head() in switch.in_reflog else None)
     if not branch:
         raise GitError("HEAD is not on a branch, so the purge cannot be finished. Run `git switch` first.")
-    shredding.move_refs(repo, switch.moves)
+    rewriting.move_refs(repo, switch.moves)
     replaced = set(switch.replaced)
     in_reflog = dict.fromkeys(
-        one for one in [*switch.in_reflog, *shredding.only_in_reflogs(repo)] if one not in replaced
+        one for one in [*switch.in_reflog, *rewriting.only_in_reflogs(repo)] if one not in replaced
     )
-    stashes = {one[0]: Stash(*one) for one in [*switch.stashes, *shredding.stashes(repo)] if one[0] not in replaced}
-    shredding.replace_reflogs(repo, branch, in_reflog, list(stashes.values()))
+    stashes = {one[0]: Stash(*one) for one in [*switch.stashes, *rewriting.stashes(repo)] if one[0] not in replaced}
+    rewriting.replace_reflogs(repo, branch, in_reflog, list(stashes.values()))

@@ -8,7 +8,7 @@ from vault_checks import NOTES, head, read, traces
 
 from goncho_md import Memory, Message
 from goncho_md.errors import ConflictError, GitError, NotFoundError, PermissionDeniedError, StorageError
-from goncho_md.git import shredding
+from goncho_md.git import rewriting
 from goncho_md.git.repo import Repo
 
 SECRET = "The zorblax account is overdrawn."
@@ -278,6 +278,6 @@ def test_it_fails_if_a_file_still_has_the_text(mem):
 
 
 def test_it_fails_if_git_keeps_an_object(mem, monkeypatch):
-    monkeypatch.setattr(shredding, "drop_unreachable", lambda repo: None)
+    monkeypatch.setattr(rewriting, "drop_unreachable", lambda repo: None)
     with pytest.raises(StorageError, match="still in the git object"):
         mem.history.purge(mem.remember(SECRET).id)
