@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
+from goncho_md.files import storage_errors
 from goncho_md.git.repo import Repo, literal
 
 _AT_ONCE = 2000
@@ -127,3 +129,25 @@ def versions(repo: Repo, changes: Sequence[Difference]) -> dict[str, tuple[bytes
     """The bytes before and after, by path."""
     data = contents(repo, ((path, blob) for path, old, new in changes for blob in (old, new)))
     return {path: (data.get(old.id) if old else None, data.get(new.id) if new else None) for path, old, new in changes}
+
+
+_MOST_CONFLICTS = 127  # a higher status is an error
+
+
+def merge_lines(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str] | None:
+    """None if git finds a conflict.
+
+    Git gets a number in place of each line, so that nobody's text is left in a temporary file if we are killed.
+    """
+    from tempfile import TemporaryDirectory
+
+    lines = list(dict.fromkeys([*base, *ours, *theirs]))
+    numbers = {line: number for number, line in enumerate(lines)}
+    versions = {"ours": ours, "base": base, "theirs": theirs}
+    with storage_errors("write a temporary file for git"), TemporaryDirectory() as folder:
+        for name, version in versions.items():
+            Path(folder, name).write_bytes(b"".join(b"%d\n" % numbers[line] for line in version))
+        status, output, errors = Repo.bare(Path(folder)).call("merge-file", "--stdout", *versions)
+    if not 0 <= status <= _MOST_CONFLICTS:
+        raise GitError(f"git merge-file failed: {errors.strip()}. Mend that and try again.")
+    return None if status else [lines[int(number)] for number in output.split()]

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from goncho_md.errors import InputError
-from goncho_md.git.textmerge import merge_lines
+from goncho_md.git.objects import merge_lines
 from goncho_md.model import RETIRED
 from goncho_md.vault import frontmatter
 from goncho_md.vault.frontmatter import Split
