@@ -30,7 +30,7 @@ from goncho_md.errors import GonchoError
 from goncho_md.memory import Memory
 from goncho_md.model import ReviewItem
 from goncho_md.text.text import one_line
-from goncho_md.vault.reviews import RESOLUTIONS
+from goncho_md.vault.layout import RESOLUTIONS
 from goncho_md.write.review.cards import Card
 from goncho_md.write.review.decisions import DECISIONS, label_of
 from goncho_md.write.review.queue import KINDS

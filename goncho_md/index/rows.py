@@ -15,9 +15,8 @@ from goncho_md.text.data import searched_text
 from goncho_md.text.languages import of_passages, stems
 from goncho_md.text.words import terms
 from goncho_md.vault.document import Document
-from goncho_md.vault.layout import KINDS, members_of, within_space
+from goncho_md.vault.layout import APPROVALS, KINDS, members_of, within_space
 from goncho_md.vault.parts import Part
-from goncho_md.vault.reviews import APPROVALS
 
 _LEAD = 100
 _DEFAULTS: dict[str, Any] = {item.name: item.default for item in fields(Record) if item.name != "text"} | {"fields": {}}

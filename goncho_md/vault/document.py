@@ -16,11 +16,20 @@ from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter
 from goncho_md.vault.dates import date_in_name
 from goncho_md.vault.header import Header
-from goncho_md.vault.layout import KINDS, Kind, decode_name, derived_id, kind_at, stem_of, within_space
+from goncho_md.vault.layout import (
+    APPROVALS,
+    ENCLOSING,
+    KINDS,
+    Kind,
+    decode_name,
+    derived_id,
+    kind_at,
+    stem_of,
+    within_space,
+)
 from goncho_md.vault.masking import HARMLESS, Secret, masked, secrets_in
 from goncho_md.vault.parts import Part, cut_body, with_properties
 from goncho_md.vault.prose import read_prose, without_block
-from goncho_md.vault.reviews import APPROVALS, ENCLOSING
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import read_turns
 

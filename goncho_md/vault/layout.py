@@ -149,6 +149,10 @@ class Kind(NamedTuple):
     tells_of_past: bool = False
 
 
+RESOLUTIONS = ("accepted", "rejected", "superseded", "verified")
+APPROVALS = ("accepted", "verified")
+ENCLOSING = ("proposal", "clash")
+"""The kinds of review item that hold a whole file, whose text nobody has approved yet."""
 AUDIT_KEYS = ("audit", "audit_reason", "audit_fix", "audit_for")
 _REVIEW_KEYS = ("kind", "subject", "related", "reason", "content", "base", "judged", "resolution", "resolved_by")
 _TABLE = (

@@ -7,11 +7,6 @@ from typing import Any
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
 
-RESOLUTIONS = ("accepted", "rejected", "superseded", "verified")
-APPROVALS = ("accepted", "verified")
-ENCLOSING = ("proposal", "clash")
-"""The kinds of item that hold a whole file, whose text nobody has approved yet."""
-
 
 def review_file(space: str, identity: str, kind: str, subject: str, body: str, **keys: Any) -> Change:
     now = dates.now()

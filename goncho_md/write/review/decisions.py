@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from goncho_md.errors import InputError
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
-from goncho_md.vault.reviews import RESOLUTIONS
+from goncho_md.vault.layout import RESOLUTIONS
 
 if TYPE_CHECKING:
     from goncho_md.write.writer import Writer

@@ -17,9 +17,8 @@ from goncho_md.read.reader import Root
 from goncho_md.read.reports import audit
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
-from goncho_md.vault.layout import WORKSPACE, space_of
+from goncho_md.vault.layout import APPROVALS, WORKSPACE, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
-from goncho_md.vault.reviews import APPROVALS
 from goncho_md.vault.settings import choice
 from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Verifiers

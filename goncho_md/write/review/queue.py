@@ -17,9 +17,9 @@ from goncho_md.read.packs.render import now_true
 from goncho_md.read.reader import Reader
 from goncho_md.text.steering import steering
 from goncho_md.vault.document import parse
-from goncho_md.vault.layout import derived_id, kind_at
+from goncho_md.vault.layout import APPROVALS, ENCLOSING, derived_id, kind_at
 from goncho_md.vault.masking import HARMLESS, masked
-from goncho_md.vault.reviews import APPROVALS, ENCLOSING, enclosed
+from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.textfile import text_of
 
 KINDS = ("conflict", "stale", "quarantined", "proposal", "clash", "secret", "recheck")

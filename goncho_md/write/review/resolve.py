@@ -13,10 +13,10 @@ from goncho_md.git.objects import file_at
 from goncho_md.model import Record, ReviewItem
 from goncho_md.vault import dates
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import EXCEPT_IN, KINDS, WORKSPACE, space_of
+from goncho_md.vault.layout import APPROVALS, EXCEPT_IN, KINDS, WORKSPACE, space_of
 from goncho_md.vault.masking import HARMLESS, mask
 from goncho_md.vault.merge import ClashError, merge
-from goncho_md.vault.reviews import APPROVALS, conflict_file, enclosed, review_file
+from goncho_md.vault.reviews import conflict_file, enclosed, review_file
 from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.write.kinds.messages import forget_turn
 from goncho_md.write.kinds.retiring import retire_lines, retirement, supersede
