@@ -12,10 +12,9 @@ from goncho_md.history import log, undo
 from goncho_md.model import Commit, Record, Step
 from goncho_md.read.reader import Reader
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import masked, parse
 from goncho_md.vault.header import Header
 from goncho_md.vault.layout import derived_id, kind_at
-from goncho_md.vault.masking import masked
 from goncho_md.vault.textfile import text_of
 
 

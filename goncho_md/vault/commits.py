@@ -18,8 +18,8 @@ from goncho_md.git.worktree import Filters, raw_id
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
 from goncho_md.vault import overwrites
+from goncho_md.vault.document import Secret, secrets_in
 from goncho_md.vault.journal import Change, Intent
-from goncho_md.vault.masking import Secret, secrets_in
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
 

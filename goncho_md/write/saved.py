@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from goncho_md.model import RETIRED, Check, Conflict, Record, Written
 from goncho_md.model.core import WriteStatus
-from goncho_md.vault.document import Document
+from goncho_md.vault.document import Document, masked_kinds
 from goncho_md.vault.journal import Change
-from goncho_md.vault.masking import masked_kinds
 from goncho_md.vault.store import Transaction
 from goncho_md.vault.textfile import text_of
 

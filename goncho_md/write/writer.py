@@ -18,10 +18,9 @@ from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import MAX_TEXT, one_line, storable
 from goncho_md.vault import dates
-from goncho_md.vault.document import Document, parse
+from goncho_md.vault.document import HARMLESS, Document, masked, parse, secrets_in
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, decode_name, derived_id, kind_at, new_id, slug, space_of
-from goncho_md.vault.masking import HARMLESS, masked, secrets_in
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
 from goncho_md.vault.textfile import TextFile, content_hash, text_of

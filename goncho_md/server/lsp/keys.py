@@ -6,8 +6,8 @@ import re
 
 from goncho_md.model import RETIRED
 from goncho_md.server.lsp.buffer import Buffer, Point, Span
+from goncho_md.vault.document import HARMLESS
 from goncho_md.vault.layout import kind_at
-from goncho_md.vault.masking import HARMLESS
 
 KEY = r"^([\w-]+) *[:=]+"
 """The start of a line of a header, in YAML, in TOML or as Logseq writes it."""

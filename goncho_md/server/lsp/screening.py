@@ -10,8 +10,7 @@ from goncho_md.server.lsp.buffer import Buffer, Span
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.marks import Code, Mark
 from goncho_md.text.steering import steering
-from goncho_md.vault.document import Document, parse
-from goncho_md.vault.masking import HARMLESS, masked
+from goncho_md.vault.document import HARMLESS, Document, masked, parse
 from goncho_md.vault.parts import Part
 from goncho_md.verify.extract.sentences import without_ignored
 

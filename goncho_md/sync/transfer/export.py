@@ -6,10 +6,9 @@ from typing import Any
 
 from goncho_md.read.reader import Reader
 from goncho_md.sync.transfer.json_files import EXPORT_FORMAT
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import masked, parse
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, WORKSPACE, within_space
-from goncho_md.vault.masking import masked
 from goncho_md.vault.textfile import text_of
 
 

@@ -15,9 +15,8 @@ from goncho_md.sync.transfer.readers import read_source
 from goncho_md.sync.transfer.whole_files import import_file, import_note
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.vault import erased
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import parse, secrets_in
 from goncho_md.vault.layout import WORKSPACE, derived_id, profile_space
-from goncho_md.vault.masking import secrets_in
 from goncho_md.write.kinds.bulk import store_plain
 from goncho_md.write.kinds.cards import Peers
 from goncho_md.write.kinds.claims import Claims

@@ -10,11 +10,10 @@ from goncho_md.files import MAX_FILE
 from goncho_md.sync.transfer.items import Item
 from goncho_md.text.text import storable
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import masked, parse
 from goncho_md.vault.header import Header
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, PROJECTS, WORKSPACE, derived_id, encode_name, new_id
-from goncho_md.vault.masking import masked
 from goncho_md.vault.textfile import TextFile
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer

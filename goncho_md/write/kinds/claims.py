@@ -14,11 +14,10 @@ from goncho_md.model.proofs import Proof, is_given
 from goncho_md.text.steering import steering
 from goncho_md.text.text import one_line, same_text_key, storable
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import masked_kinds, parse
 from goncho_md.vault.header import cite_entry, proof_entries
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, new_id, space_of
-from goncho_md.vault.masking import masked_kinds
 from goncho_md.vault.titles import is_outdated
 from goncho_md.write.kinds import overlap
 from goncho_md.write.kinds.cards import off_cards

@@ -9,9 +9,9 @@ from goncho_md.errors import InputError, NotFoundError
 from goncho_md.model import Note, Written
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.document import masked
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import decode_name, encode_name, new_id
-from goncho_md.vault.masking import masked
 from goncho_md.vault.textfile import TextFile, text_of
 from goncho_md.write.kinds.retiring import REVIVED, retirement
 from goncho_md.write.target import Target

@@ -16,10 +16,9 @@ from goncho_md.model.proofs import Proof
 from goncho_md.text.steering import steering
 from goncho_md.text.text import revealed
 from goncho_md.vault import dates, frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import masked, parse
 from goncho_md.vault.header import Header, audit_of
 from goncho_md.vault.layout import ENCLOSING, WORKSPACE, decode_name, kind_at, space_of, within_space
-from goncho_md.vault.masking import masked
 from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.textfile import text_of
 from goncho_md.write.review.decisions import DECISIONS, Decision

@@ -16,9 +16,8 @@ from goncho_md.read.beliefs.waivers import failure_hash, waived
 from goncho_md.read.packs.render import now_true
 from goncho_md.read.reader import Reader
 from goncho_md.text.steering import steering
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import HARMLESS, masked, parse
 from goncho_md.vault.layout import APPROVALS, ENCLOSING, derived_id, kind_at
-from goncho_md.vault.masking import HARMLESS, masked
 from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.textfile import text_of
 

@@ -12,9 +12,9 @@ from goncho_md.git import log
 from goncho_md.git.objects import file_at
 from goncho_md.model import Record, ReviewItem
 from goncho_md.vault import dates
+from goncho_md.vault.document import HARMLESS, mask
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import APPROVALS, EXCEPT_IN, KINDS, WORKSPACE, space_of
-from goncho_md.vault.masking import HARMLESS, mask
 from goncho_md.vault.merge import ClashError, merge
 from goncho_md.vault.reviews import conflict_file, enclosed, review_file
 from goncho_md.vault.textfile import TextFile, content_hash
