@@ -17,7 +17,7 @@ from goncho_md.text.steering import steering
 from goncho_md.text.text import storable
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.layout import WORKSPACE, space_of
-from goncho_md.vault.renames import renames
+from goncho_md.vault.merge import renames
 
 _HIDDEN = "Change memory that is held, proposed or confined to a session"
 

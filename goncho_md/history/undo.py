@@ -14,9 +14,8 @@ from goncho_md.vault import frontmatter
 from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import kind_at, within_space
-from goncho_md.vault.merge import ClashError, merge
+from goncho_md.vault.merge import ClashError, merge, renames
 from goncho_md.vault.parts import turn_id
-from goncho_md.vault.renames import renames
 from goncho_md.vault.textfile import TextFile, text_of
 from goncho_md.vault.transcript import read_turns
 

@@ -14,7 +14,7 @@ from goncho_md.model import Actor
 from goncho_md.vault.clashes import join
 from goncho_md.vault.commits import APPENDED, Committer, Draft, message
 from goncho_md.vault.layout import decode_name
-from goncho_md.vault.renames import renames
+from goncho_md.vault.merge import renames
 
 Sides = tuple[Blob | None, Blob | None, Blob | None]
 """A file's versions: the base, ours and theirs."""

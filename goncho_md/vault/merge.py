@@ -9,9 +9,12 @@ from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from goncho_md.errors import InputError
+from goncho_md.git import objects
 from goncho_md.git.objects import merge_lines
+from goncho_md.git.repo import Repo
 from goncho_md.model import RETIRED
 from goncho_md.vault import frontmatter
+from goncho_md.vault.document import parse
 from goncho_md.vault.frontmatter import Split
 from goncho_md.vault.textfile import TextFile
 from goncho_md.vault.transcript import read_turns
@@ -247,3 +250,22 @@ def _alike(old: list[str], new: list[str]) -> Pairs:
 def _runs(line: str) -> set[str]:
     padded = " " + " ".join(re.findall(r"\w+", line.casefold()) or [line]) + " "
     return {padded[at : at + 3] for at in range(len(padded) - 2)}
+
+
+def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:
+    """Old path to new, between two commits."""
+    changes = [change for change in objects.differences(repo, old, new, under) if not (change.old and change.new)]
+    if all(change.new for change in changes):
+        return {}
+    data = objects.versions(repo, changes)
+    gone = {path: _id(path, before) for path, (before, _) in data.items() if before is not None}
+    came = {path: _id(path, after) for path, (_, after) in data.items() if after is not None}
+    alike = {path: to for path, to in objects.alike(repo, old, new, under).items() if not gone.get(path)}
+    by_id = {identity: path for path, identity in came.items() if identity}
+    return alike | {path: by_id[identity] for path, identity in gone.items() if identity in by_id}
+
+
+def _id(path: str, data: bytes) -> str | None:
+    """A transcript has no id, but its first turn has."""
+    document = parse(path, data)
+    return document.record.id if document.has_id else next((part.id for part in document.parts if part.id), None)
