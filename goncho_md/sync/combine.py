@@ -11,10 +11,10 @@ from goncho_md.git import log, objects
 from goncho_md.git.objects import Blob
 from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
-from goncho_md.vault.clashes import join
 from goncho_md.vault.commits import APPENDED, Committer, Draft, message
 from goncho_md.vault.layout import decode_name
 from goncho_md.vault.merge import renames
+from goncho_md.vault.reviews import join
 
 Sides = tuple[Blob | None, Blob | None, Blob | None]
 """A file's versions: the base, ours and theirs."""

@@ -13,7 +13,7 @@ from goncho_md.files import MAX_FILE
 from goncho_md.git import worktree
 from goncho_md.git.worktree import raw_id
 from goncho_md.model import Problem
-from goncho_md.vault import frontmatter, overwrites
+from goncho_md.vault import frontmatter, reviews
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, space_of
 from goncho_md.vault.store import Store
@@ -120,7 +120,7 @@ def unfiltered(store: Store, changed: Collection[str]) -> Iterator[Problem]:
 
 
 def overwritten(store: Store, outcomes: dict[str, str]) -> list[Problem]:
-    changed = [path for path, outcome in outcomes.items() if outcome == "changed"][: overwrites.MOST_FILES]
-    found = overwrites.clashes(store.committer.repo, store.prefix, {path: store.read(path) for path in changed})
+    changed = [path for path, outcome in outcomes.items() if outcome == "changed"][: reviews.MOST_FILES]
+    found = reviews.clashes(store.committer.repo, store.prefix, {path: store.read(path) for path in changed})
     message = "A saved edit took back a write, perhaps from an outdated buffer. `sync` keeps both for `review`."
     return [Problem(path, 1, message) for path in found]

@@ -17,7 +17,7 @@ from goncho_md.git.repo import Repo, address
 from goncho_md.git.worktree import Filters, raw_id
 from goncho_md.model import Actor
 from goncho_md.text.text import one_line
-from goncho_md.vault import overwrites
+from goncho_md.vault import reviews
 from goncho_md.vault.document import Secret, secrets_in
 from goncho_md.vault.journal import Change, Intent
 from goncho_md.vault.settings import load_local
@@ -95,7 +95,7 @@ class Committer:
         verb = "Remove" if all(data is None for data in edited.values()) else "Edit"
         subject = f"{verb} {names[0].rpartition('/')[2]}" if len(names) == 1 else f"{verb} {len(names)} files"
         draft = Draft(self.person(), message(subject, self.person(), "edit", details=names), at, dict(edited))
-        for path, _, data in overwrites.clashes(self.repo, self.prefix, edited, waiting).values():
+        for path, _, data in reviews.clashes(self.repo, self.prefix, edited, waiting).values():
             if data and not (self._vault / path).exists():
                 files.replace(self._vault / path, data)
                 draft.files[path] = data
@@ -198,7 +198,7 @@ class Committer:
 
     def merge_into_edited(self, change: Difference) -> None:
         """A file that was saved while git's version of it changed gets both changes. They count as a hand edit."""
-        from goncho_md.vault.clashes import join
+        from goncho_md.vault.reviews import join
 
         if not change.path.startswith(self.prefix):
             return

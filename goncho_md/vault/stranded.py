@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from goncho_md.git.objects import is_stored
 from goncho_md.git.worktree import Filters
 from goncho_md.model import Actor
-from goncho_md.vault.clashes import join
 from goncho_md.vault.commits import Committer
 from goncho_md.vault.journal import Change, Intent, Journal
+from goncho_md.vault.reviews import join
 
 Read = Callable[[str], bytes | None]
 

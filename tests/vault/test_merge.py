@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goncho_md.vault import frontmatter
-from goncho_md.vault.clashes import join
 from goncho_md.vault.merge import ClashError, merge
-from goncho_md.vault.reviews import enclosed
+from goncho_md.vault.reviews import enclosed, join
 from goncho_md.vault.transcript import Turn, read_turns, render_turn
 
 LINES = st.lists(st.sampled_from(["a", "b", "c", "", "- item", "---", "key: value", "## Heading", "é"]), max_size=6)
