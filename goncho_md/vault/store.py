@@ -187,7 +187,7 @@ class Store:
 
     def _bring_back_stranded(self) -> None:
         if self.away.exists() and not self.committer.repo.busy():
-            from goncho_md.vault.stranded import bring_back
+            from goncho_md.vault.commits import bring_back
 
             with files.storage_errors("bring back the writes that git set aside"):
                 bring_back(self.committer, self.journal, self.read, self.write)

@@ -16,10 +16,10 @@ from goncho_md.sync.health.strays import strays
 from goncho_md.sync.health.unshared import unpurged, unshared
 from goncho_md.sync.once import own_places
 from goncho_md.vault import dates, erased
+from goncho_md.vault.commits import stranded
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT
-from goncho_md.vault.stranded import stranded
 
 UNFINISHED_PURGE = "A purge was cut short, so its data may remain. Run `doctor --fix`, then the purge again."
 
