@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from goncho_md.errors import InputError, LimitError
 from goncho_md.text.patterns import lazy
-from goncho_md.vault import yaml_header
-from goncho_md.vault.other_headers import SYNTAXES, MalformedError, as_json, as_typed
-from goncho_md.vault.yaml_header import MAX_DEPTH, TOO_DEEP, Key
+from goncho_md.vault import syntaxes
+from goncho_md.vault.syntaxes import MAX_DEPTH, SYNTAXES, TOO_DEEP, Key, MalformedError, as_json, as_typed
 
 MAX_HEADER = 64 * 1024
 _LONGEST_ROW = 100
@@ -80,7 +79,7 @@ def split(text: str) -> Split:
     span = (start, start + len(header) - 1)
     body_start = min(len(text), len(text) - len(rest) + 1)
     try:
-        return Split(text, yaml_header.read(_readable(header[1:]), first_line + 1), span, body_start)
+        return Split(text, syntaxes.read(_readable(header[1:]), first_line + 1), span, body_start)
     except MalformedError as error:
         if _PROSE.search(header):  # it was never closed, and the rule that seemed to close it is the body's
             body_start = start

@@ -15,7 +15,7 @@ from goncho_md.text.patterns import lazy
 from goncho_md.text.text import same_text_key
 from goncho_md.vault.dates import NotADateError, parse_written
 from goncho_md.vault.layout import AUDIT_KEYS, derived_id
-from goncho_md.vault.yaml_header import Key
+from goncho_md.vault.syntaxes import Key
 
 _CITE_OPTIONS = ("in", "value", "params", "absent", "seen")
 _TRUE = ("true", "yes", "on", "1")
