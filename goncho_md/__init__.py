@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from goncho_md.async_memory import AsyncMemory
     from goncho_md.hosts.toolbox import Toolbox
-    from goncho_md.index.semantic.hub import Embedder, ModelError
+    from goncho_md.index.hub import Embedder, ModelError
     from goncho_md.index.semantic.remote import OpenAIEmbedder
     from goncho_md.memory import Memory
     from goncho_md.model import Check, Citation, Hit, Message, Pack, Recheck, Record, Report, Slot, Trace, Written
@@ -77,7 +77,7 @@ _LAZY = {
     for module, names in {
         "async_memory": "AsyncMemory",
         "hosts.toolbox": "Toolbox",
-        "index.semantic.hub": "Embedder ModelError",
+        "index.hub": "Embedder ModelError",
         "index.semantic.remote": "OpenAIEmbedder",
         "memory": "Memory",
         "model": "Check Citation Hit Message Pack Recheck Record Report Slot Trace Written",

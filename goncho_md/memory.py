@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from goncho_md.history.facade import History
     from goncho_md.index.changes import Progress
-    from goncho_md.index.semantic.hub import Embedder
+    from goncho_md.index.hub import Embedder
     from goncho_md.model import (
         Consolidation,
         Exchange,

@@ -87,8 +87,8 @@ class _Embedder:
     def __init__(self, questions: Sequence[str]) -> None:
         import numpy as np
 
+        from goncho_md.index import hub
         from goncho_md.index.encoder import LocalEmbedder
-        from goncho_md.index.semantic import hub
         from goncho_md.vault.settings import LocalSettings
 
         model = LocalSettings().semantic_model

@@ -21,8 +21,8 @@ import numpy as np
 
 from goncho_md.index.database import Database, writing
 from goncho_md.index.encoder import Encoder
+from goncho_md.index.hub import ModelError
 from goncho_md.index.schema import embedded_text
-from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.space import Index
 from goncho_md.vault.layout import derived_id
 

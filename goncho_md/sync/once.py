@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from goncho_md.index.semantic.hub import ModelError
+from goncho_md.index.hub import ModelError
 from goncho_md.model import Problem, SyncResult
 from goncho_md.read.reader import Reader
 from goncho_md.read.search.models import Models

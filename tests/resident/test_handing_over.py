@@ -10,7 +10,7 @@ from residents import alone, client, event
 from support import Project, cli, eventually, put
 
 from goncho_md import Memory
-from goncho_md.index.semantic import hub
+from goncho_md.index import hub
 from goncho_md.vault.settings import LocalSettings
 
 

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from goncho_md.index.semantic.hub import ModelError
+from goncho_md.index.hub import ModelError
 from goncho_md.text.text import one_line
 from goncho_md.vault.layout import derived_id
 

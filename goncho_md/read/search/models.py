@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goncho_md.index import hub
 from goncho_md.index.changes import Progress
-from goncho_md.index.semantic import hub
-from goncho_md.index.semantic.hub import Embedder, ModelError
+from goncho_md.index.hub import Embedder, ModelError
 from goncho_md.index.space import Index
 from goncho_md.vault.settings import LocalSettings, load_local
 
@@ -133,7 +133,7 @@ class Models:
     @cached_property
     def _encoder(self) -> Encoder:
         from goncho_md.index.encoder import Encoder
-        from goncho_md.index.semantic.recipe import Prefixes, documented_prefixes
+        from goncho_md.index.hub import Prefixes, documented_prefixes
 
         if self._embedder is not None:
             return Encoder(self._embedder, Prefixes())
@@ -193,7 +193,7 @@ def _catch_up_a_little(store: Vectors) -> int:
 
 
 def _download(model: str, wanted: Sequence[Sequence[str]]) -> None:
-    from goncho_md.index.semantic import download
+    from goncho_md.index import hub as download
 
     if not hub.locate(model, wanted):
         _require("huggingface_hub")

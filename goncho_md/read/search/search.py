@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.index import candidates
-from goncho_md.index.semantic.hub import ModelError
+from goncho_md.index.hub import ModelError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Hit, PackWarning, Record, Trace
 from goncho_md.read.search import bearing, graph, signals

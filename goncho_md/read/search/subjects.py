@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from goncho_md.index import candidates
+from goncho_md.index.hub import ModelError
 from goncho_md.index.neighbours import Near, nearest, records_of
-from goncho_md.index.semantic.hub import ModelError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.model.core import are_read_together

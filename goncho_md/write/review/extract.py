@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from goncho_md.index.semantic.hub import ModelError
+from goncho_md.index.hub import ModelError
 from goncho_md.index.semantic.remote import Endpoint
 from goncho_md.model import Record
 from goncho_md.text.patterns import lazy

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Protocol, get_args
 
 from goncho_md.errors import GonchoError
-from goncho_md.index.semantic.hub import ModelError
+from goncho_md.index.hub import ModelError
 from goncho_md.index.semantic.remote import Endpoint, hurried
 from goncho_md.model import Conflict, Record, Written
 from goncho_md.read.beliefs.rivals import wording_of

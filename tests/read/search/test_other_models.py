@@ -13,10 +13,10 @@ from onnx import TensorProto, helper, numpy_helper
 from support import put, texts
 
 from goncho_md import Memory, ModelError
+from goncho_md.index import hub
 from goncho_md.index import vectors as scale
 from goncho_md.index.encoder import Encoder, LocalEmbedder, Reranker
-from goncho_md.index.semantic import download, hub
-from goncho_md.index.semantic.recipe import Prefixes, documented_prefixes
+from goncho_md.index.hub import Prefixes, documented_prefixes
 from goncho_md.index.vectors import PROBES, Likeness, Matrix
 from goncho_md.vault.settings import LocalSettings
 
@@ -29,7 +29,7 @@ STATES = TABLE[[101, 7592, 2088, 102]]  # of "hello world"
 @pytest.fixture
 def default_files():
     if not hub.locate(DEFAULT, hub.EMBEDDER_FILES):
-        download.fetch(DEFAULT, hub.EMBEDDER_FILES)
+        hub.fetch(DEFAULT, hub.EMBEDDER_FILES)
     return hub.locate(DEFAULT, hub.EMBEDDER_FILES)
 
 
@@ -258,11 +258,11 @@ def test_a_default_model_comes_at_its_pinned_commit_and_is_found_where_the_clien
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_download", lambda _, name, revision: put(stored, f"snapshots/{revision}/{name}", "{}")
     )
-    download.fetch(DEFAULT, hub.EMBEDDER_FILES)
+    hub.fetch(DEFAULT, hub.EMBEDDER_FILES)
     for name in ("model.onnx", "tokenizer.json", "config.json"):
         put(stored, f"snapshots/newer/{name}", "{}")
     put(stored, "refs/main", "newer")
     monkeypatch.delenv("HF_HUB_CACHE", raising=False)
     monkeypatch.setenv("HUGGINGFACE_HUB_CACHE", str(stored.parent))
-    look = f"from goncho_md.index.semantic.hub import *; print(locate({DEFAULT!r}, EMBEDDER_FILES)[2].parent.name)"
+    look = f"from goncho_md.index.hub import *; print(locate({DEFAULT!r}, EMBEDDER_FILES)[2].parent.name)"
     assert subprocess.check_output([sys.executable, "-c", look], text=True).strip() == hub.REVISIONS[DEFAULT]
