@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from goncho_md.async_memory import AsyncMemory
     from goncho_md.hosts.toolbox import Toolbox
     from goncho_md.index.hub import Embedder, ModelError
-    from goncho_md.index.semantic.remote import OpenAIEmbedder
+    from goncho_md.index.remote import OpenAIEmbedder
     from goncho_md.memory import Memory
     from goncho_md.model import Check, Citation, Hit, Message, Pack, Recheck, Record, Report, Slot, Trace, Written
     from goncho_md.project.tree import Tree, UndecidableError
@@ -78,7 +78,7 @@ _LAZY = {
         "async_memory": "AsyncMemory",
         "hosts.toolbox": "Toolbox",
         "index.hub": "Embedder ModelError",
-        "index.semantic.remote": "OpenAIEmbedder",
+        "index.remote": "OpenAIEmbedder",
         "memory": "Memory",
         "model": "Check Citation Hit Message Pack Recheck Record Report Slot Trace Written",
         "project.tree": "Tree UndecidableError",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.recall.model import BenchmarkError
-from goncho_md.index.semantic.remote import Endpoint
+from goncho_md.index.remote import Endpoint
 
 
 class Reply(NamedTuple):

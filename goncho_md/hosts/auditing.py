@@ -49,7 +49,7 @@ def auditor(
         return Auditor(headless.AGENTS[chosen].title, run)
     if not local.judge_url:
         raise NotFoundError("No judge is set. Set `judge_url` and `judge_model` in this machine's settings.")
-    from goncho_md.index.semantic.remote import Endpoint
+    from goncho_md.index.remote import Endpoint
 
     endpoint = Endpoint(local.judge_url, model or local.judge_model, os.environ.get(local.judge_key_env), 600)
 

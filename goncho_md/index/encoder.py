@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 from goncho_md.index.hub import Embedder, ModelError, Prefixes, Recipe, is_bert, read_recipe
-from goncho_md.index.semantic.remote import RefusedTextsError
+from goncho_md.index.remote import RefusedTextsError
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import LocalSettings
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.index.semantic.remote import Endpoint
+from goncho_md.index.remote import Endpoint
 from goncho_md.memory import Memory
 from goncho_md.model import ABOUT_TAG, RETIRED, Message, Pack
 from goncho_md.server import honcho_shapes as shapes

@@ -52,7 +52,7 @@ class Models:
     def compare(self, indexes: Sequence[Index], query: str) -> tuple[list[Likeness], list[str]]:
         """The query's likeness to each index's passages, and warnings of passages that have no vector."""
         stores = [self._store(index) for index in indexes]
-        from goncho_md.index.semantic.remote import hurried
+        from goncho_md.index.remote import hurried
         from goncho_md.index.vectors import Scales
 
         warnings = []
@@ -75,7 +75,7 @@ class Models:
 
     def compare_stored(self, indexes: Sequence[Index], own: Index, passage: int) -> list[Likeness]:
         """The same for a passage of the index `own`. Nothing, if that has no vector."""
-        from goncho_md.index.semantic.remote import hurried
+        from goncho_md.index.remote import hurried
 
         with hurried():
             for index in {own, *indexes}:
@@ -113,7 +113,7 @@ class Models:
         if self.mode() == "lexical" or not index.meta()["passages"]:
             return 0
         store = self._store(index)
-        from goncho_md.index.semantic.remote import hurried
+        from goncho_md.index.remote import hurried
 
         if not once:
             store.forget_refusals()
@@ -142,7 +142,7 @@ class Models:
         known = documented_prefixes(model)
         prefixes = Prefixes(local.semantic_query_prefix or known.query, local.semantic_passage_prefix or known.passage)
         if local.semantic_url:
-            from goncho_md.index.semantic.remote import OpenAIEmbedder
+            from goncho_md.index.remote import OpenAIEmbedder
 
             return Encoder(OpenAIEmbedder(local.semantic_url, model, os.environ.get(local.semantic_key_env)), prefixes)
         files = self._files(model, hub.EMBEDDER_FILES)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from goncho_md.index.hub import ModelError
-from goncho_md.index.semantic.remote import Endpoint
+from goncho_md.index.remote import Endpoint
 from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms

@@ -8,7 +8,7 @@ from typing import Literal, Protocol, get_args
 
 from goncho_md.errors import GonchoError
 from goncho_md.index.hub import ModelError
-from goncho_md.index.semantic.remote import Endpoint, hurried
+from goncho_md.index.remote import Endpoint, hurried
 from goncho_md.model import Conflict, Record, Written
 from goncho_md.read.beliefs.rivals import wording_of
 from goncho_md.text.text import one_line

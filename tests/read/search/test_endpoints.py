@@ -14,8 +14,8 @@ import pytest
 from support import put, texts
 
 from goncho_md import Memory, ModelError, OpenAIEmbedder, OpenAIExtractor
-from goncho_md.index.semantic import remote
-from goncho_md.index.semantic.remote import Endpoint
+from goncho_md.index import remote
+from goncho_md.index.remote import Endpoint
 
 TOO_LARGE = {
     "openai": (400, {"error": {"message": "Input too large", "type": "invalid_request_error", "param": None}}),
