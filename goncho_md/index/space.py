@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from goncho_md.errors import StorageError
 from goncho_md.index import schema
+from goncho_md.index.cache import Database, hurrying
 from goncho_md.index.changes import Progress, differences
-from goncho_md.index.database import Database, hurrying
 from goncho_md.index.engine import Engine, Fts5Engine
 from goncho_md.model import Problem
 from goncho_md.vault.folder import Folder

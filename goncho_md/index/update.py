@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from goncho_md.files import settled, signature
+from goncho_md.index.cache import writing
 from goncho_md.index.changes import Job, Progress, key_of
-from goncho_md.index.database import writing
 from goncho_md.index.engine import Engine, Entry
 from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.schema import marks

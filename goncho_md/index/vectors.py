@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from goncho_md.index.database import Database, writing
+from goncho_md.index.cache import Database, writing
 from goncho_md.index.encoder import Encoder
 from goncho_md.index.hub import ModelError
 from goncho_md.index.schema import embedded_text

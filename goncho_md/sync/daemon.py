@@ -12,7 +12,7 @@ from pathlib import Path
 
 from goncho_md.errors import GonchoError
 from goncho_md.index import cookies
-from goncho_md.index.database import BusyError
+from goncho_md.index.cache import BusyError
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.watcher import Watcher
 from goncho_md.model import Actor, Problem, SyncResult
