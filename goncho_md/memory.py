@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     import threading
 
     from goncho_md.history.facade import History
-    from goncho_md.index.changes import Progress
     from goncho_md.index.hub import Embedder
+    from goncho_md.index.space import Progress
     from goncho_md.model import (
         Consolidation,
         Exchange,

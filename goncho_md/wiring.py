@@ -22,8 +22,8 @@ from goncho_md.vault.store import Store
 from goncho_md.vault.teams import mark_own
 
 if TYPE_CHECKING:
-    from goncho_md.index.changes import Progress
     from goncho_md.index.hub import Embedder
+    from goncho_md.index.space import Progress
     from goncho_md.vault.teams import Unmerged
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers

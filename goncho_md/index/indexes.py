@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING
 from goncho_md import files
 from goncho_md.index import cookies
 from goncho_md.index.cache import BusyError, Memo, cache_folder, outside_cache, reports_cache
-from goncho_md.index.changes import Progress
-from goncho_md.index.space import Index
+from goncho_md.index.space import Index, Progress
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import CACHE, WORKSPACE
 from goncho_md.vault.mounts import mounts_of

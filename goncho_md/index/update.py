@@ -11,10 +11,10 @@ from functools import partial
 
 from goncho_md.files import settled, signature
 from goncho_md.index.cache import writing
-from goncho_md.index.changes import Job, Progress, key_of
 from goncho_md.index.engine import Engine, Entry
 from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
 from goncho_md.index.schema import marks
+from goncho_md.index.space import Job, Progress, key_of
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.layout import kind_at

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goncho_md.index import hub
-from goncho_md.index.changes import Progress
 from goncho_md.index.hub import Embedder, ModelError
-from goncho_md.index.space import Index
+from goncho_md.index.space import Index, Progress
 from goncho_md.vault.settings import LocalSettings, load_local
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from goncho_md.index.changes import key_of
+from goncho_md.index.space import key_of
 from goncho_md.model import Mounted, Skipped
 from goncho_md.read.reader import Reader
 from goncho_md.vault import dates
