@@ -691,7 +691,7 @@ class Memory:
         """A read-only handle on the vault as it was at a commit, snapshot or date, screened by today's rules."""
         from goncho_md.git.log import entries
         from goncho_md.history.points import resolve
-        from goncho_md.index.past import PastIndexes
+        from goncho_md.index.indexes import PastIndexes
 
         commit, when = resolve(self._reader, point)
         when = when or entries(self._reader.store.committer.repo, tips=[commit], limit=1)[0].committed

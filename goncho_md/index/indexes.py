@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import shutil
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -13,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goncho_md import files
+from goncho_md.git import objects
 from goncho_md.index import cookies
 from goncho_md.index.cache import BusyError, Memo, cache_folder, outside_cache, reports_cache
 from goncho_md.index.space import Index, Progress
@@ -241,3 +244,41 @@ class Indexes:
             self._open.clear()
             if "memo" in self.__dict__:
                 self.memo.close()
+
+
+class PastIndexes(Indexes):
+    def __init__(self, store: Store, present: Indexes, commit: str) -> None:
+        super().__init__(store, present.progress)
+        self.revision = commit
+        self._present = present
+        self._laid_out: set[str] = set()
+
+    @cached_property
+    def cache(self) -> Path:
+        self._present.cache.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix="past-", dir=self._present.cache))
+
+    @property
+    def vector_cache(self) -> Path:
+        return self._present.cache
+
+    def folder(self, space: str) -> Folder:
+        committer = self._store.committer
+        top = self.cache / "files"
+        if space not in self._laid_out and self.revision:
+            listed = objects.tree(committer.repo, self.revision, committer.prefix + space)
+            wanted = {path.removeprefix(committer.prefix): blob for path, blob in listed.items() if blob.regular}
+            wanted = {
+                path: blob for path, blob in wanted.items() if Folder(top, space).holds(path) and "\\" not in path
+            }
+            data = objects.contents(committer.repo, ((committer.prefix + path, blob) for path, blob in wanted.items()))
+            with files.storage_errors("lay out an old commit"):
+                for path, blob in wanted.items():
+                    (top / path).parent.mkdir(parents=True, exist_ok=True)
+                    (top / path).write_bytes(data[blob.id])
+            self._laid_out.add(space)
+        return Folder(top, space, self._store.settings.ignore)
+
+    def close(self) -> None:
+        super().close()
+        shutil.rmtree(self.cache, ignore_errors=True)
