@@ -14,7 +14,7 @@ GAP = "[...]"
 # A tool's result is often JSON, in which a line ends with the two characters `\n`.
 _BETWEEN = lazy(r"(\n|\\n|(?<=[.!?])[ \t]+|(?<=[。！？]))")
 _LABEL = lazy(r"(?:- )?(?:[^\s:]{1,30}(?: [^\s:]{1,30})?: )?")
-_NAME = lazy(r"(?<=\s)[A-Z]\w*|`[^`]+`|\w*\d\w*")
+_A_NAME = lazy(r"(?<=\s)[A-Z]\w*|`[^`]+`|\w*\d\w*")
 _FEW_WORDS = 2
 
 Words = frozenset[str]
@@ -33,7 +33,7 @@ class Fact(NamedTuple):
         old, new = _sentences(text), _sentences(correction)
         gone = [sentence for sentence in old if sentence not in new]
         before, after = _words(" ".join(gone)), _words(" ".join(one for one in new if one not in old))
-        names = _words(" ".join(name for sentence in gone for name in _NAME.findall(sentence)))
+        names = _words(" ".join(name for sentence in gone for name in _A_NAME.findall(sentence)))
         dropped = before - after if correction else frozenset()
         return cls(tuple(filter(None, map(_words, gone))), (names - after) or dropped, after - before)
 

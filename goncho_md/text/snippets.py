@@ -13,7 +13,7 @@ from goncho_md.text.text import printable
 from goncho_md.text.words import terms
 
 # What lies between spaces and ASCII punctuation. `\w` would end a word at each combining mark.
-_WORD = lazy(r"[^\s!-/:-@\[-^`{-~]+(?:\+\+|#)?")
+_CHUNK = lazy(r"[^\s!-/:-@\[-^`{-~]+(?:\+\+|#)?")
 _MOST_MATCHES = 500
 
 
@@ -50,7 +50,7 @@ def snippet(text: str, wanted: Collection[str], width: int) -> list[Piece]:
 def _matches(text: str, wanted: set[str]) -> list[_Match]:
     """Each word goes through the index's own function, so "bought" is found for "buying"."""
     found: list[_Match] = []
-    for word in _WORD.finditer(text):
+    for word in _CHUNK.finditer(text):
         if shared := terms_like(word[0], wanted):
             found += _within(word, shared)
     # In a script without spaces each character is a term too. Alone, it is worth showing only if no pair matched.

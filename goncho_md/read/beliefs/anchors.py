@@ -18,15 +18,15 @@ _VERDICT = lazy(
     r"(?i)[;.](?:\s|$)|:\s| [-–—] |,? (?:because|since|instead|but|(?:did|does|do)(?: not|n't) (?:work|help|fix)"
     r"|fail(?:s|ed)?|breaks|broke|causes|caused|made|makes|gave|led to|leads to|was|is)\b"
 )
-_STRETCH = 20
+_WINDOW = 20
 _SHORT_PLAN = 10
 
 
 def resembled(spaces: Sequence[Visible], plan: str) -> list[Record]:
     anchors = [record for visible in spaces for record in visible.unfiltered().only("anchor").records()]
-    words = _words(plan) if anchors else []
+    words = _own_words(plan) if anchors else []
     # In a long plan, words that are far apart are about different things.
-    stretches = [set(words[at : at + _STRETCH]) for at in range(0, max(len(words) - _STRETCH // 2, 1), _STRETCH // 2)]
+    stretches = [set(words[at : at + _WINDOW]) for at in range(0, max(len(words) - _WINDOW // 2, 1), _WINDOW // 2)]
     return [anchor for anchor in anchors if _resembles(anchor, stretches) or _repeats_command(anchor, plan)]
 
 
@@ -35,15 +35,15 @@ def _repeats_command(anchor: Record, plan: str) -> bool:
     return any(" " in command and re.search(rf"(?<![\w-]){re.escape(command)}(?![\w-])", plan) for command in commands)
 
 
-def _words(text: str) -> list[str]:
+def _own_words(text: str) -> list[str]:
     return [term for term in content_terms(text) if term not in _FRAMING]
 
 
 def _resembles(anchor: Record, stretches: Sequence[set[str]]) -> bool:
     """The plan must have most of what was tried, or be mostly about this anchor. One shared word is never enough."""
-    whole = set(_words(anchor.text))
-    tried = next((found for part in _VERDICT.split(anchor.text) if len(found := set(_words(part))) > 1), whole)
-    advice = set(_words(anchor.fields.get("instead", ""))) - whole
+    whole = set(_own_words(anchor.text))
+    tried = next((found for part in _VERDICT.split(anchor.text) if len(found := set(_own_words(part))) > 1), whole)
+    advice = set(_own_words(anchor.fields.get("instead", ""))) - whole
     for plan in stretches:
         shared = len(tried & plan)
         if shared < 2 or (advice and advice <= plan and not tried <= plan):

@@ -26,7 +26,7 @@ _DENIAL = lazy(r"(?i)(?<!\S)(?:no longer|not|never|no)(?!\S)")
 _PRONOUNS = ("it", "they", "he", "she", "this", "that")
 _COPULAS = ("is", "are", "=")
 _NUMBER = lazy(r"[$€£]?\d|(?:two|three|four|five|six|seven|eight|nine|ten)$")
-_CODE = lazy(r"[\d`/@_.]")
+_IN_CODE = lazy(r"[\d`/@_.]")
 _DATE = lazy(r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?")
 _DESCRIBES = lazy(r"(?:ed|ing|ble|ful|less|ive|ous|al|ic|nt|y)$")
 _OPPOSITES = (("enabled", "disabled"), ("true", "false"), ("on", "off"), ("allowed", "forbidden"))
@@ -140,11 +140,11 @@ def _other_value(one: _Sentence, other: _Sentence) -> str | None:
         is_amount = lead in STOP_WORDS or bool(following and following[0] not in STOP_WORDS and before[1:])
         is_value = lead in _COPULAS or is_amount or (len(before) > 2 and lead.islower())
     elif lead in _COPULAS:
-        is_value = not any(map(str.islower, values)) or any(map(_CODE.search, values))
+        is_value = not any(map(str.islower, values)) or any(map(_IN_CODE.search, values))
         is_value |= not following and bool(before[1:]) and not any(map(_DESCRIBES.search, values))
     else:
         is_place = lead in ("in", "at", "to") and not {*_COPULAS, "live"}.isdisjoint(one.keys[:at])
-        is_named = all(_CODE.search(value) or not value.islower() for value in values)
+        is_named = all(_IN_CODE.search(value) or not value.islower() for value in values)
         is_value = (is_place and is_named) or (lead in STOP_WORDS and all(map(_DATE.fullmatch, values)))
     is_opposite = any({value.lower() for value in values} == {*pair} for pair in _OPPOSITES)
     return f"one says {values[0]}, the other {values[1]}" if is_value or is_opposite else None

@@ -10,12 +10,12 @@ from goncho_md.model import Record
 from goncho_md.read.beliefs.compare import contradiction, same_statement
 from goncho_md.vault.layout import derived_id
 
-_COMPARED = 12
+_NEAREST = 12
 
 
 def rivals(visible: Visible, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
     """Claims that say the same, and claims that contradict it, each with the reason."""
-    found = nearest([visible], text, rough=True)[:_COMPARED]
+    found = nearest([visible], text, rough=True)[:_NEAREST]
     same = [near for near in found if same_statement(text, near.text)]
     reasons = [(near, contradiction(text, near.text)) for near in found if near not in same]
     return records_of(same), [(claim, why) for near, why in reasons if why for claim in records_of([near])]

@@ -72,7 +72,7 @@ def read_query(text: str, view: View, now: datetime, operators: bool = True) -> 
     view = view.narrowed(kind=kinds)
     excluded = _EXCLUDED.findall(text) if operators and "-" in text and content_terms(_EXCLUDED.sub("", text)) else []
     text = _EXCLUDED.sub(" ", text) if excluded else text
-    period, undated, dated = _period(text, now.date())
+    period, undated, dated = _asked_period(text, now.date())
     words = content_terms(undated)
     phrases = _PHRASE.findall(text) if operators and '"' in text else []
     relative = None if period else _RELATIVE_TO.search(text)
@@ -116,7 +116,7 @@ def _narrow(view: View, name: str, value: str) -> View | None:
     return view.narrowed(after=moment) if name == "after" else view.narrowed(before=moment)
 
 
-def _period(text: str, today: date) -> tuple[Period | None, str, str]:
+def _asked_period(text: str, today: date) -> tuple[Period | None, str, str]:
     """The period that the text asks about, the text without it, and its own words."""
     found = list(expressions(text, today))
     if not found:
