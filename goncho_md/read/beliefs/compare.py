@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from goncho_md.text.patterns import lazy
-from goncho_md.text.units import units_of
+from goncho_md.text.sentences import units_of
 from goncho_md.text.words import STOP_WORDS, terms
 
 _MAX_COMPARED = 2000

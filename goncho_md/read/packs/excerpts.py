@@ -10,7 +10,7 @@ from typing import NamedTuple
 from goncho_md.model import BROKEN, Check, Report
 from goncho_md.text.languages import terms_like
 from goncho_md.text.patterns import lazy
-from goncho_md.text.units import ITEM_MARK, units_of
+from goncho_md.text.sentences import ITEM_MARK, units_of
 
 CUT = "… [cut]"
 STALE = "[stale, left out]"

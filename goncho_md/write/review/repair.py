@@ -11,8 +11,8 @@ from pathlib import Path
 from goncho_md.errors import ConflictError, InputError
 from goncho_md.model import RETIRED, Record, Written
 from goncho_md.model.proofs import is_given
+from goncho_md.text.sentences import ITEM_MARK, units_of
 from goncho_md.text.text import one_line, storable
-from goncho_md.text.units import ITEM_MARK, units_of
 from goncho_md.vault import frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, WORKSPACE, new_id, space_of
