@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from goncho_md.read.search.query import MAX_TERMS, Query
+from goncho_md.read.query import MAX_TERMS, Query
 from goncho_md.text import languages
 from goncho_md.text.languages import ENGLISH, UNKNOWN
 from goncho_md.text.words import STOP_WORDS, terms

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from goncho_md.index import candidates
 from goncho_md.index.candidates import audience
 from goncho_md.index.visible import Visible
+from goncho_md.read.query import Query
 from goncho_md.read.search.forms import Reading
-from goncho_md.read.search.query import Query
 from goncho_md.text.words import content_terms
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import pytest
 
 from goncho_md.index.view import Rights, View
 from goncho_md.model import Actor
-from goncho_md.read.search.query import read_query
+from goncho_md.read.query import read_query
 
 VIEW = View(Rights("default", "profiles/default", Actor("person")))
 WEDNESDAY = datetime(2026, 6, 17, tzinfo=UTC)
