@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from goncho_md.memory import Memory
     from goncho_md.model import Check, Citation, Hit, Message, Pack, Recheck, Record, Report, Slot, Trace, Written
     from goncho_md.project.tree import Tree, UndecidableError
-    from goncho_md.read.search.signals import SIGNALS
+    from goncho_md.read.signals import SIGNALS
     from goncho_md.verify.checker import Checker, Confidence, Finding
     from goncho_md.verify.documents import verify_files
     from goncho_md.write.review.extract import Extract, Extractor, OpenAIExtractor
@@ -82,7 +82,7 @@ _LAZY = {
         "memory": "Memory",
         "model": "Check Citation Hit Message Pack Recheck Record Report Slot Trace Written",
         "project.tree": "Tree UndecidableError",
-        "read.search.signals": "SIGNALS",
+        "read.signals": "SIGNALS",
         "write.review.extract": "Extract Extractor OpenAIExtractor",
         "write.review.judge": "Judge OpenAIJudge Ruling",
         "verify.checker": "Checker Confidence Finding",
