@@ -9,9 +9,9 @@ from goncho_md.index import visible as listing
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, PackItem, Record, Report, Trace
 from goncho_md.model.explanations import Explained, Fate, PackReason
+from goncho_md.read.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
 from goncho_md.read.packs.render import now_true
 from goncho_md.read.query import read_query
-from goncho_md.read.search.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
 from goncho_md.read.search.models import Models
 from goncho_md.read.search.search import Search, recall
 
