@@ -121,7 +121,7 @@ def test_the_rule_set_is_loaded_only_for_a_token_and_leaves_warnings_alone():
 ODD_INPUT = r"""
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
-from goncho_md.read.beliefs.compare import contradiction, same_statement
+from goncho_md.read.rivals import contradiction, same_statement
 units = ["a", " ", "\n", "eyJ-", "eyJaaaaaaaa.", "sk-", "SG.", "SG.a-", "://", "://a:", "token=", "bearer ",
     "pass" "word=a.", "token is ", "<", "<a", "<!--", "<p hidden>", "<private>", "ignoreall", "send secret to ",
     "curl ", "system:", "&#", "`", "\u200b ", "\u0430", "-----BEGIN PRIVATE" " KEY-----", "hf_", "xoxb-", "from a ",

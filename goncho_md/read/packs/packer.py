@@ -17,8 +17,8 @@ from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.labels import Labels
 from goncho_md.read.packs.render import Budget
 from goncho_md.read.reader import Reader
+from goncho_md.read.rivals import newer as newer_than
 from goncho_md.read.search.models import Models
-from goncho_md.read.search.subjects import newer as newer_than
 from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter

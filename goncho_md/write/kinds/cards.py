@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from goncho_md.errors import PermissionDeniedError
 from goncho_md.model import ABOUT_TAG, Record, Written
-from goncho_md.read.beliefs.compare import contradiction
 from goncho_md.read.reader import Reader
+from goncho_md.read.rivals import contradiction
 from goncho_md.text.words import subject_terms
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import derived_id, encode_name

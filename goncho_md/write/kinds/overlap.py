@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from goncho_md.model import Conflict, Record
-from goncho_md.read.beliefs.rivals import rivals
 from goncho_md.read.reader import Reader
+from goncho_md.read.rivals import rivals
 from goncho_md.vault import dates
 from goncho_md.vault.header import proof_entries
 from goncho_md.vault.journal import Change

@@ -12,9 +12,9 @@ from pathlib import Path
 from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record, ReviewItem, Suggestion, Written
-from goncho_md.read.beliefs.rivals import rivals
 from goncho_md.read.reader import Root
 from goncho_md.read.reports import audit
+from goncho_md.read.rivals import rivals
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.layout import APPROVALS, WORKSPACE, space_of

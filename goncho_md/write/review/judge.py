@@ -10,7 +10,7 @@ from goncho_md.errors import GonchoError
 from goncho_md.index.hub import ModelError
 from goncho_md.index.remote import Endpoint, hurried
 from goncho_md.model import Conflict, Record, Written
-from goncho_md.read.beliefs.rivals import wording_of
+from goncho_md.read.rivals import wording_of
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, new_id, space_of

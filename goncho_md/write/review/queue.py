@@ -10,11 +10,10 @@ from functools import partial
 from goncho_md.index.visible import Visible
 from goncho_md.model import BROKEN, WITHHELD, Recheck, Record, Report, ReviewItem
 from goncho_md.read.ages import written_at
-from goncho_md.read.beliefs.rivals import open_conflicts
-from goncho_md.read.beliefs.unasked import unasked_conflicts
 from goncho_md.read.beliefs.waivers import failure_hash, waived
 from goncho_md.read.packs.render import now_true
 from goncho_md.read.reader import Reader
+from goncho_md.read.rivals import open_conflicts, unasked_conflicts
 from goncho_md.text.steering import steering
 from goncho_md.vault.document import HARMLESS, masked, parse
 from goncho_md.vault.layout import APPROVALS, ENCLOSING, derived_id, kind_at

@@ -10,8 +10,8 @@ from goncho_md.index.neighbours import records_of
 from goncho_md.model import Similar, Written
 from goncho_md.model.core import are_read_together
 from goncho_md.read.reader import Root
+from goncho_md.read.rivals import neighbours
 from goncho_md.read.search.models import Models
-from goncho_md.read.search.subjects import neighbours
 from goncho_md.vault.layout import WORKSPACE, space_of
 from goncho_md.vault.titles import title_of
 from goncho_md.write.writer import Writer

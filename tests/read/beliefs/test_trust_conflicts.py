@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import git, texts
 
-from goncho_md.read.beliefs.compare import contradiction, may_contradict, same_statement
+from goncho_md.read.rivals import contradiction, may_contradict, same_statement
 
 OLD, NEW = "The API listens on port 8080.", "The API listens on port 9090."
 

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Hashable
-from functools import lru_cache
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache, lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
+from goncho_md.index import candidates
+from goncho_md.index import visible as listing
+from goncho_md.index.cache import Memo
+from goncho_md.index.hub import ModelError
+from goncho_md.index.neighbours import Near, nearest, records_of
+from goncho_md.index.visible import Visible
+from goncho_md.model import Record
+from goncho_md.model.core import are_read_together
+from goncho_md.read.search.models import Models
 from goncho_md.text.patterns import lazy
 from goncho_md.text.sentences import units_of
 from goncho_md.text.words import STOP_WORDS, terms
+from goncho_md.vault.layout import derived_id
 
 _MAX_COMPARED = 2000
 _MAX_SENTENCES = 8
@@ -148,3 +160,139 @@ def _other_value(one: _Sentence, other: _Sentence) -> str | None:
         is_value = (is_place and is_named) or (lead in STOP_WORDS and all(map(_DATE.fullmatch, values)))
     is_opposite = any({value.lower() for value in values} == {*pair} for pair in _OPPOSITES)
     return f"one says {values[0]}, the other {values[1]}" if is_value or is_opposite else None
+
+
+_NEAREST = 12
+
+
+def rivals(visible: Visible, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
+    """Claims that say the same, and claims that contradict it, each with the reason."""
+    found = nearest([visible], text, rough=True)[:_NEAREST]
+    same = [near for near in found if same_statement(text, near.text)]
+    reasons = [(near, contradiction(text, near.text)) for near in found if near not in same]
+    return records_of(same), [(claim, why) for near, why in reasons if why for claim in records_of([near])]
+
+
+def wording_of(new: Record, old: Record) -> str:
+    """A judge's finding holds for these words only."""
+    return derived_id(new.text, old.text)
+
+
+def open_conflicts(spaces: Sequence[Visible]) -> Iterator[tuple[Record, Record, Record]]:
+    """Each question with its newer and older claim. One ends by itself when either claim is retired or rewritten."""
+    for visible in spaces:
+        for question in visible.questions():
+            if question.fields.get("kind") != "conflict":
+                continue
+            new, old = (
+                [claim for space in spaces for claim in space.unfiltered().records(id=question.fields.get(key, ""))]
+                for key in ("subject", "related")
+            )
+            if not (new and old):
+                continue
+            if question.fields.get("judged") == wording_of(new[0], old[0]) or contradiction(new[0].text, old[0].text):
+                yield question, new[0], old[0]
+
+
+_JUST_NOW = datetime.max.replace(tzinfo=UTC)
+
+
+class Unasked(NamedTuple):
+    """`id` is that of the review item, should somebody decide on it."""
+
+    id: str
+    new: Record
+    old: Record
+    reason: str
+
+
+def unasked_conflicts(
+    spaces: Sequence[Visible], memo: Memo, dated: Callable[[Record], datetime | None], about: str | None = None
+) -> Iterator[Unasked]:
+    """`dated` gives the date of a claim that states none. One that has none at all was saved just now.
+
+    With the id of a claim as `about`, no other is compared anew.
+    """
+    shelves = [visible.only("claim") for visible in spaces]
+    versions = {key: hash for shelf in shelves for key, hash in listing.versions(shelf).items()}
+
+    @cache
+    def claims(key: str) -> list[Record]:
+        return [claim for shelf in shelves for claim in shelf.records(id=key) or shelf.records(part=key)][-1:]
+
+    questions = [question.fields for visible in spaces for question in visible.questions(open_only=False)]
+    asked = {frozenset((fields.get("subject"), fields.get("related"))) for fields in questions}
+    for identity, others in _suspects(spaces, versions, claims, memo, about).items():
+        for other in others:
+            pair = frozenset((identity, other))
+            if len(pair) < 2 or pair in asked or other not in versions or not (claims(identity) and claims(other)):
+                continue
+            asked.add(pair)
+            old, new = sorted(
+                (claims(key)[0] for key in pair), key=lambda one: (one.created or dated(one) or _JUST_NOW, one.path)
+            )
+            if are_read_together(new, old) and (
+                reason := contradiction(new.text, old.text) or contradiction(old.text, new.text)
+            ):
+                yield Unasked(derived_id("conflict", new.id, old.id), new, old, reason)
+
+
+def _suspects(
+    spaces: Sequence[Visible],
+    versions: dict[str, str],
+    claims: Callable[[str], list[Record]],
+    memo: Memo,
+    about: str | None,
+) -> dict[str, list[str]]:
+    """The ids that each claim seems to contradict. A wording is compared once, since one that comes later finds it."""
+    rights = spaces[0].view.rights
+    names = [visible.index.folder.space for visible in spaces]
+    key = f"rivals {rights.peer} {spaces[0].view.projects} {names}"
+    known = memo.get(key) or {}
+    found: dict[str, list[str]] = {}
+    likely = None
+    # Reading every claim once costs as much as searching for the neighbours of a tenth of them.
+    if about is None and 10 * sum(f"{one} {version}" not in known for one, version in versions.items()) > len(versions):
+        likely = may_contradict({text for one in spaces for text in listing.texts(one.only("claim"))})
+    for identity, version in versions.items():
+        if (name := f"{identity} {version}") in known:
+            found[name] = known[name]
+        elif about in (None, identity):
+            texts = [claim.text for claim in claims(identity) if likely is None or claim.text in likely]
+            found[name] = [other.id for text in texts for one in spaces for other, _ in rivals(one, text)[1]]
+    if found != known:
+        memo[key] = found
+    return {name.rpartition(" ")[0]: others for name, others in found.items() if others}
+
+
+_SHORT = 130
+# Long claims say several things, so two touch on one subject far more often than one replaces the other.
+_CLOSE_IF_SHORT = 0.3
+_CLOSE_IF_LONG = 0.5
+
+
+def neighbours(
+    spaces: Sequence[Visible], claim: Record, models: Models | None, since: float | None = None
+) -> list[Near]:
+    """Without `models`, by words alone."""
+    likenesses = []
+    for visible in spaces if models and models.mode() != "lexical" else ():
+        if models and (number := candidates.number_of(visible.regardless(), claim.path)):
+            with suppress(ModelError):  # a search says why
+                likenesses = models.compare_stored([one.index for one in spaces], visible.index, number)
+    # A change often shares no word with what it replaces, but both matter on the same occasions.
+    words = f"{claim.title} {claim.when} {claim.text}"
+    return [near for near in nearest(spaces, words, likenesses, since=since) if near.path != claim.path]
+
+
+def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Record]:
+    """The close ones that are no older. Dates have whole seconds, so two of one second may be in either order."""
+    if claim.created is None:
+        return []
+    since = (claim.updated or claim.created).timestamp()
+    close = (
+        near
+        for near in neighbours(spaces, claim, models, since)
+        if near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
+    )
+    return [other for other in records_of(close) if are_read_together(claim, other)]
