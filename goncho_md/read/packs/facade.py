@@ -83,7 +83,7 @@ class Packs:
         return Explanation(pack, (*rows[:weak], *hidden, *rows[weak:]), trace.retrieval)
 
     def for_action(self, files: Sequence[str | os.PathLike[str]], command: str, ask: Ask) -> Pack:
-        from goncho_md.read.search.actions import bearing_on
+        from goncho_md.read.actions import bearing_on
 
         root = optional_root(ask.root)
         spaces = self._reader.visible(ask.scope, root)

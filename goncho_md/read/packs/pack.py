@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import Pack, Record, Trace
-from goncho_md.read.beliefs.anchors import resembled
+from goncho_md.read.actions import resembled
 from goncho_md.read.packs import cautions, render
 from goncho_md.read.packs.packer import Packer, Request
 from goncho_md.read.reader import Reader
