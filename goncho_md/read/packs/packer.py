@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.read.beliefs.waivers import waived
-from goncho_md.read.beliefs.withdrawn import Withdrawn
 from goncho_md.read.packs import cautions, excerpts, render
 from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.labels import Labels
@@ -19,6 +18,7 @@ from goncho_md.read.packs.render import Budget
 from goncho_md.read.reader import Reader
 from goncho_md.read.rivals import newer as newer_than
 from goncho_md.read.search.models import Models
+from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
 from goncho_md.text.tokens import TokenCounter

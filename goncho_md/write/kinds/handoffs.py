@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo
 from goncho_md.model import Record, Written
-from goncho_md.read.beliefs.withdrawn import Withdrawn
 from goncho_md.read.reader import Root
+from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.vault import dates
 from goncho_md.vault.layout import derived_id, new_id
 from goncho_md.vault.projects import resolve_root
