@@ -24,7 +24,7 @@ from goncho_md.cli.shell import (
 from goncho_md.hosts import caller
 from goncho_md.memory import Memory
 from goncho_md.model import Trace
-from goncho_md.text.snippets import snippet
+from goncho_md.read.excerpts import snippet
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 

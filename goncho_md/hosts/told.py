@@ -12,7 +12,7 @@ from goncho_md.hosts import caller
 from goncho_md.hosts.advice import HOW_TO_REPAIR
 from goncho_md.hosts.events import Event
 from goncho_md.model import Pack
-from goncho_md.read.packs.excerpts import CUT
+from goncho_md.read.excerpts import CUT
 from goncho_md.text.sentences import blocks, plain, statements
 from goncho_md.text.text import printable
 from goncho_md.vault.layout import derived_id

@@ -10,7 +10,7 @@ from support import git, put, texts
 from goncho_md import InputError
 from goncho_md.history.changes import hunks
 from goncho_md.model import Delta
-from goncho_md.text.snippets import snippet
+from goncho_md.read.excerpts import snippet
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms
 from goncho_md.write.review.decisions import DECISIONS, resolution_of

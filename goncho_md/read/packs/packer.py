@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
+from goncho_md.read import excerpts
 from goncho_md.read.beliefs.waivers import waived
-from goncho_md.read.packs import cautions, excerpts, render
+from goncho_md.read.packs import cautions, render
 from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.labels import Labels
 from goncho_md.read.packs.render import Budget
