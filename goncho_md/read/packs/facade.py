@@ -22,8 +22,8 @@ from goncho_md.vault.projects import optional_root
 # The packer and the verifier are slow to load, and most tool calls bring up no memory. So they wait for first use.
 if TYPE_CHECKING:
     from goncho_md.model import Explanation
+    from goncho_md.read.packer import Request
     from goncho_md.read.packs.ledger import Ledger
-    from goncho_md.read.packs.packer import Request
     from goncho_md.verify.verifier import Verifiers
 
 _TOKENS_OF_AN_ITEM = 35
@@ -136,7 +136,7 @@ class Packs:
             return build_pack(self._reader, request, trace, inspection)
 
     def _request(self, spaces: Sequence[Visible], ask: Ask, now: datetime) -> Request:
-        from goncho_md.read.packs.packer import Request
+        from goncho_md.read.packer import Request
 
         return Request(
             spaces, ask.max_tokens, ask.count_tokens, now, self._models, ask.known, ask.repair, titles=ask.titles

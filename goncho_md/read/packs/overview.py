@@ -10,10 +10,10 @@ from typing import Unpack
 
 from goncho_md.index.visible import Match, Visible
 from goncho_md.model import Pack, Record
+from goncho_md.read.packer import Packer, Request
 from goncho_md.read.packs import render
 from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.pack import pinned_in
-from goncho_md.read.packs.packer import Packer, Request
 from goncho_md.read.reader import Reader
 from goncho_md.text.languages import stop_terms
 from goncho_md.text.patterns import lazy

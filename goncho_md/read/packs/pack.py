@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from goncho_md.index.visible import Visible
 from goncho_md.model import Pack, Record, Trace
 from goncho_md.read.actions import resembled
+from goncho_md.read.packer import Packer, Request
 from goncho_md.read.packs import cautions, render
-from goncho_md.read.packs.packer import Packer, Request
 from goncho_md.read.reader import Reader
 from goncho_md.verify.records import Inspection
 
