@@ -23,12 +23,12 @@ def main() -> int:
     options = _options()
     work, sizes = options.work.resolve(), sorted(options.sizes)
     rows = [row for name, row in ROWS.items() if name in options.only]
-    rivals = [row.peer for row in rows if row.peer and not options.no_peers and sizes[0] <= peers.LARGEST]
+    rivals = [step for row in rows for step in row.peers if not options.no_peers and sizes[0] <= peers.LARGEST]
     _isolate(work)
     material.load(work, options.data)
     fixed, jobs = Job(work, 0, options.scale), [Job(work, size, options.scale) for size in sizes]
     sized = [row for row in rows if row.sized]
-    for job in jobs if sized else ():
+    for job in jobs if any(not row.own_vault for row in sized) else ():
         corpus.sized(work, job.size)
     for row in rows:
         if row.prepare:
@@ -55,15 +55,15 @@ def main() -> int:
     for job in jobs if sized else ():
         spoiled = True  # by an earlier run that was cut short, for all we know
         for row in sized:
-            if spoiled:
+            if spoiled and not row.own_vault:
                 _reset(job, row)
             for step in row.steps:
                 measure(step, job)
-            spoiled = row.writes
+            spoiled = spoiled if row.own_vault else row.writes
     for step in (step for row in rows if not row.sized for step in row.steps):
         measure(step, fixed)
     # basic-memory takes minutes, so nothing waits for it.
-    for step in sorted(rivals, key=lambda step: step is not peers.bettermemory_search):
+    for step in rivals:
         corpus.restore(corpus.sized(work, sizes[0]))
         measure(step, jobs[0])
     print(report.markdown(results, about))
@@ -98,6 +98,7 @@ def _isolate(work: Path) -> None:
         del os.environ[name]
     path = os.pathsep.join(dict.fromkeys(map(str, (package.parent, _HERE.parent.parent))))
     os.environ.update(GONCHO_RETRIEVAL="lexical", GONCHO_CONFIG_DIR=str(work / "config"), PYTHONPATH=path)
+    os.environ.update(VISUAL="true", EDITOR="true")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for folder in (package, _HERE):
         compileall.compile_dir(folder, quiet=1)

@@ -59,7 +59,7 @@ def markdown(results: Results, about: Mapping[str, Any]) -> str:
 
 def _worst_first(results: Results) -> list[str]:
     pairs = [(result, results.get((f"{name}.floor", size))) for (name, size), result in results.items()]
-    ratios = [(one.median / floor.median, one, floor) for one, floor in pairs if floor]
+    ratios = [(one.median / floor.median, one, floor) for one, floor in pairs if floor and not one.error]
     return [
         _line(
             TITLES.get(one.name, one.name),

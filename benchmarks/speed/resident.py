@@ -11,21 +11,12 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from pathlib import Path
 
 from benchmarks.speed import corpus, material, reads
 from benchmarks.speed.measure import GONCHO, Job, Ran, Result, of_runs, require, run
 from benchmarks.speed.processes import daemon, goncho
+from benchmarks.speed.stdio import connected
 
-_OPENING = [
-    {
-        "id": 1,
-        "method": "initialize",
-        "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}},
-    },
-    {"method": "notifications/initialized"},
-    {"id": 2, "method": "tools/list"},
-]
 _COMMANDS = ("git status", "pytest -q tests", "ls -la src", "npm run build", "grep -rn limit src")
 _CLIENT_MB = 20  # a process that does the work itself needs more
 _SDK = "import mcp.server.lowlevel, mcp.server.stdio; print(flush=True)"
@@ -104,26 +95,20 @@ def locked(job: Job) -> Iterator[Result]:
 
 
 def tool_list(job: Job) -> Iterator[Result]:
-    server = [*GONCHO, "--vault", str(corpus.sized(job.work, job.size)), "mcp"]
-    project = corpus.project(job.work)
-    pairs = [
-        (_until_answered(server, project, _OPENING), _until_answered([sys.executable, "-P", "-c", _SDK], project, []))
-        for _ in job.rounds(11, 30)
-    ]
+    """Neither side is charged for its exit."""
+
+    def ours() -> float:
+        start = time.perf_counter()
+        with connected([*GONCHO, "--vault", corpus.sized(job.work, job.size), "mcp"], corpus.project(job.work)) as ask:
+            require(ask("tools/list", {})[1]["tools"], "There are no tools.")
+            return 1000 * (time.perf_counter() - start)
+
+    def sdk() -> float:
+        start = time.perf_counter()
+        with subprocess.Popen([sys.executable, "-P", "-c", _SDK], stdout=subprocess.PIPE) as process:
+            require(process.stdout and process.stdout.readline(), "The SDK was not imported.")
+            return 1000 * (time.perf_counter() - start)
+
+    pairs = [(ours(), sdk()) for _ in job.rounds(11, 30)]
     yield Result("mcp", job.size, [ms for ms, _ in pairs])
     yield Result("mcp.floor", job.size, [ms for _, ms in pairs])
-
-
-def _until_answered(command: list[str], folder: Path, messages: list[dict[str, object]]) -> float:
-    """Until the last reply, or with no messages the first line. Neither side is charged for its exit."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdin and process.stdout
-        line = "" if messages else process.stdout.readline()
-        for message in messages:
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
-            line = process.stdout.readline() if "id" in message else line
-        elapsed = 1000 * (time.perf_counter() - start)
-        process.communicate()
-    require("goncho_context" in line if messages else line, "There was no answer.")
-    return elapsed

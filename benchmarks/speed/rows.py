@@ -14,21 +14,24 @@ Step = Callable[[Job], Iterator[Result]]
 
 @dataclass(frozen=True)
 class Row:
-    """A `sized` row runs at each size. One that `writes` has its vault restored afterwards."""
+    """A `sized` row runs at each size. One that `writes` has its vault restored afterwards, unless it has its own."""
 
     steps: tuple[Step, ...]
     sized: bool = True
     writes: bool = False
+    own_vault: bool = False
     prepare: Callable[[Job], object] | None = None
-    peer: Step | None = None
+    peers: tuple[Step, ...] = ()
 
 
 ROWS = {
-    "cold": Row((processes.cold_floor, processes.cold), peer=peers.basic_memory_index),
-    "search": Row((reads.search, reads.search_floor), peer=peers.bettermemory_search),
+    "cold": Row((processes.cold_floor, processes.cold), peers=(peers.bettermemory_index, peers.basic_memory_index)),
+    "search": Row((reads.search, reads.search_floor), peers=(peers.bettermemory_search,)),
     "pack": Row((reads.pack,)),
-    "cli": Row((processes.cli, reads.stat_floor), peer=peers.basic_memory_search),
-    "doors": Row((doors.commands, doors.tools, doors.beside_a_resident)),
+    "cli": Row((processes.cli, reads.stat_floor), peers=(peers.basic_memory_search,)),
+    "peers": Row((), peers=(peers.as_servers,)),
+    "doors": Row((doors.in_a_small_project,), own_vault=True),
+    "doors-large": Row((doors.in_a_large_project,), own_vault=True),
     "hook": Row((processes.hook,)),
     "resident": Row((resident.beside,)),
     "resident-hybrid": Row((resident.beside_by_meaning,)),

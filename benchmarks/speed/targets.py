@@ -11,8 +11,9 @@ Results = Mapping[tuple[str, int], Result]
 SMALL, MEDIUM, LARGE = 1000, 10_000, 100_000
 MEMORY_MB = 300
 HYBRID_MEMORY_MB = 350
-# "Not much more than in proportion": ten times the files may cost thirteen times as much.
-GROWTH = 1.3
+# "Not much more than in proportion": ten times the files may cost eleven times as much.
+GROWTH = 1.1
+_PEERS = ("basic-memory", "bettermemory")
 
 TITLES = {
     "cold": "cold index, whole process",
@@ -34,6 +35,8 @@ TITLES = {
     "import": "`import` of 10,000 claims",
     "roots-memory": "memory of a handle that has seen 100 roots",
     "roots-descriptors": "descriptors of a handle that has seen 100 roots",
+    "tool-search": "a search through the MCP server",
+    "tool-save": "a save through the MCP server",
     "remember": "`remember`, durable and committed",
     "batch": "claims in a batch of up to 1,000",
     "chats": "messages from 200 chats, 5,000 peers",
@@ -51,6 +54,8 @@ TITLES = {
 REFERENCES = {
     "cold.floor": "parse and insert",
     "cold.peer": "basic-memory",
+    **{f"{work}.{peer}": peer for work in ("tool-search", "tool-save") for peer in _PEERS},
+    "cold.bettermemory": "bettermemory",
     "search.floor": "plain FTS5",
     "search.peer": "bettermemory's ranker",
     "search.prefiltered": "bettermemory with its prefilter",
@@ -119,6 +124,12 @@ class Target:
 TARGETS = (
     Target("cold", 50, (SMALL,), "cold.peer", at_least=True),
     Target("cold", 2, (MEDIUM, LARGE), "cold.floor"),
+    Target("cold", 2, (SMALL,), "cold.bettermemory", at_least=True),
+    *(
+        Target(work, 2, (SMALL,), f"{work}.{peer}", at_least=True)
+        for work in ("tool-search", "tool-save")
+        for peer in _PEERS
+    ),
     Target("changed", 100),
     Target("changed", 1.5, (LARGE,), SMALL),
     Target("save", 200, p95=True),
@@ -127,12 +138,12 @@ TARGETS = (
     Target("search", 3, (MEDIUM,), "search.floor"),
     Target("search", 1, (LARGE,), "search.floor"),
     Target("hybrid", 3, (LARGE,), "hybrid.floor"),
-    Target("pack", 2, (MEDIUM,), "pack.floor"),
+    Target("pack", 1.5, (MEDIUM,), "pack.floor"),
     Target("cli-daemon", 6, (MEDIUM,), "cli-daemon.floor"),
-    Target("hook-daemon", 6, (MEDIUM,), "hook-daemon.floor"),
-    Target("hook-daemon", 12, (LARGE,), "hook-daemon.floor"),
-    Target("hybrid-daemon", 6, (MEDIUM,), "hybrid-daemon.floor"),
-    Target("hybrid-daemon", 12, (LARGE,), "hybrid-daemon.floor"),
+    Target("hook-daemon", 3, (MEDIUM,), "hook-daemon.floor"),
+    Target("hook-daemon", 4, (LARGE,), "hook-daemon.floor"),
+    Target("hybrid-daemon", 3, (MEDIUM,), "hybrid-daemon.floor"),
+    Target("hybrid-daemon", 4, (LARGE,), "hybrid-daemon.floor"),
     Target("tool-daemon", 3, (MEDIUM, LARGE), "tool-daemon.floor"),
     Target("read-daemon", 3, (MEDIUM, LARGE), "read-daemon.floor"),
     Target("locked", 1000),

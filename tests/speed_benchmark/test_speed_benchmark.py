@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,11 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks.speed import corpus, report
+from benchmarks.speed.doors import routes, terminal
 from benchmarks.speed.measure import Result
 from benchmarks.speed.targets import growth, verdicts
 from goncho_md import Memory
+from goncho_md.hosts.tools import TOOLS
 
 ANIMALS = ["otter", "heron", "badger", "lynx", "newt"]
 
@@ -43,6 +46,15 @@ def test_a_tiny_run_writes_the_table_the_json_and_the_plot(work):
     assert len(ElementTree.parse(work / "out/cost.svg").findall("{*}polyline")) == 3
 
 
+def test_no_command_or_tool_is_left_untimed():
+    lines = (*terminal.EVERYDAY, *terminal.RARER, *terminal.WITH_A_REMOTE, *terminal.WITH_A_TEAM)
+    timed = "\n".join(map(terminal.title, lines))
+    documented = re.findall(r"(?m)^###? (.+)$", (Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8"))
+    in_other_ways = {"review resolve", "serve", "lsp", "watch", "mcp", "hook"}
+    assert {name for name in documented if not re.search(rf"`{name}\b", timed)} == in_other_ways
+    assert {tool.name for tool in TOOLS} <= set(routes.TOOLS)
+
+
 def test_the_corpus_is_a_sound_vault_and_can_be_restored(work):
     vault = corpus.sized(work, 100)
     with Memory.open(vault) as memory:
@@ -63,8 +75,12 @@ def test_the_corpus_is_a_sound_vault_and_can_be_restored(work):
         (Result("search", 10_000, [3, 9, 900]), [Result("search.floor", 10_000, [3])], [True]),
         (Result("search", 10_000, [10]), [Result("search.floor", 10_000, [3])], [False]),
         (Result("search", 10_000, [1]), [Result("search.floor", 1000, [3])], [None]),
-        (Result("cold", 1000, [100]), [Result("cold.peer", 1000, [5000])], [True]),
-        (Result("cold", 1000, [101]), [Result("cold.peer", 1000, [5000])], [False]),
+        (Result("cold", 1000, [100]), [Result("cold.peer", 1000, [5000])], [True, None]),
+        (
+            Result("cold", 1000, [101]),
+            [Result("cold.peer", 1000, [5000]), Result("cold.bettermemory", 1000, [201])],
+            [False, False],
+        ),
         (Result("save", 1000, [1] * 18 + [201] * 2), [], [False]),
         (Result("save", 1000, [1] * 19 + [201]), [], [True]),
         (Result("chats", 0, [999], "a second"), [], [False]),
@@ -78,7 +94,7 @@ def test_targets(result, others, expected):
 
 def test_growth_of_time_memory_and_rates():
     results = keyed(
-        *(Result("cold", size, [ms], peak_mb=mb) for size, ms, mb in [(10, 1, 1), (100, 12, 2), (1000, 13, 40)]),
+        *(Result("cold", size, [ms], peak_mb=mb) for size, ms, mb in [(10, 1, 1), (100, 10, 2), (1000, 13, 40)]),
         *(Result("batch", size, [rate], "a second") for size, rate in [(10, 1000), (100, 50)]),
     )
     assert [(step.name, step.met) for step in growth(results)] == [("cold", True), ("cold", False), ("batch", False)]
@@ -91,7 +107,7 @@ def test_a_failure_and_a_miss_are_both_shown():
         Result("pack.floor", 10_000, [25]),
     )
     text = report.markdown(keyed(*results), {})
-    assert "step pack at 1,000: No pack." in text and "| ≤ 2× the search alone | **missed** (2.04×) |" in text
+    assert "step pack at 1,000: No pack." in text and "| ≤ 1.5× the search alone | **missed** (2.04×) |" in text
 
 
 def test_the_worst_ratio_is_first():
