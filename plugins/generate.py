@@ -7,14 +7,14 @@ from pathlib import Path
 from goncho_md.hosts.connect import entries
 from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE
 from goncho_md.hosts.connect.plan import Setup
-from goncho_md.hosts.connect.table import hosts
+from goncho_md.model.hosts import HOSTS
 
 CHECKOUT = Path(__file__).parent.parent
 ABOUT = "Memory in Markdown and git, checked against live code. Needs the goncho-md command, with its mcp extra."
 
 
 def plugin_files():
-    host = hosts()["claude-code"]
+    host = HOSTS["claude-code"]
     setup = Setup(["goncho-md"])
     servers = {}
     entries.set_server(servers, host, setup.server(host))

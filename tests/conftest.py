@@ -10,6 +10,7 @@ from support import Project, git, use_home
 
 from goncho_md import Memory
 from goncho_md.cli import main
+from goncho_md.model.hosts import HOSTS, Home
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)
@@ -32,8 +33,9 @@ def home(tmp_path_factory, monkeypatch, sockets):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
     use_home(monkeypatch, folder)
-    # On Windows this folder does not follow the variables.
-    monkeypatch.setattr("goncho_md.hosts.connect.table.user_config_path", lambda *_, **__: folder / "vscode")
+    # This folder is another on each system.
+    servers = HOSTS["vscode"].servers._replace(home=Home("", "vscode", "User"))
+    monkeypatch.setitem(HOSTS, "vscode", HOSTS["vscode"]._replace(servers=servers))
     monkeypatch.setenv("GONCHO_RUNTIME_DIR", str(sockets))
     monkeypatch.chdir(folder)
     return folder

@@ -15,8 +15,8 @@ import click
 from goncho_md.cli.import_export import import_report
 from goncho_md.cli.shell import command, count, emit, open_memory, project_root, setting, style, vault_path
 from goncho_md.errors import InputError
-from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.model import Imported
+from goncho_md.model.hosts import HOSTS
 from goncho_md.vault.layout import SETTINGS_FILE
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @command()
-@click.argument("host", type=click.Choice(list(DIALECTS)))
+@click.argument("host", type=click.Choice(list(HOSTS)))
 @click.option("--write", is_flag=True, help="Change the host's settings. Without it, they are only shown.")
 @click.option("--remove", is_flag=True, help="Take goncho-md out of them again.")
 @click.option("--project", is_flag=True, help="This project's settings, not your own.")
@@ -53,9 +53,9 @@ def connect(
     Run it again to update the settings. Options that you do not give stay as they were.
     """
     from goncho_md.hosts.background import own_command
-    from goncho_md.hosts.connect import plan, sources, table
+    from goncho_md.hosts.connect import plan, sources
 
-    known = table.hosts()[host]
+    known = HOSTS[host]
     root = project_root(None)
     if reflect and not known.can_reflect:
         raise InputError(f"{known.title} does not tell a hook whether a person reads along. Leave out --reflect.")

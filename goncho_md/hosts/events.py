@@ -1,4 +1,4 @@
-"""Hook events and answers. Hosts word them differently, and only this file and the dialects know how."""
+"""Hook events and answers. Hosts word them differently, and only this file and their records know how."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.hosts import caller
-from goncho_md.hosts.dialects import DIALECTS
+from goncho_md.model.hosts import HOSTS
 from goncho_md.sync.transfer.typed import typed
 from goncho_md.text.patterns import lazy
 
@@ -64,22 +64,22 @@ class Answer(NamedTuple):
 
 
 def read_event(sent: Mapping[str, Any], host: str) -> Event:
-    """An event that the host's dialect does not know has no `name`."""
+    """An event that the host's record does not name has no `name`."""
 
     def text(*names: str) -> str:
         return next((str(sent[name]) for name in names if sent.get(name)), "")
 
-    if host not in DIALECTS:
-        raise InputError(f"There is no host {host!r}. Use one of: {', '.join(DIALECTS)}.")
-    dialect = DIALECTS[host]
-    name = dialect.events.get(_own_name(sent), "")
+    if host not in HOSTS:
+        raise InputError(f"There is no host {host!r}. Use one of: {', '.join(HOSTS)}.")
+    known = HOSTS[host]
+    name = known.events.get(_own_name(sent), "")
     tool = text("tool_name")
     arguments = _arguments(sent.get("tool_input"))
-    command = str(arguments.get("command") or "") if tool in dialect.shells else ""
+    command = str(arguments.get("command") or "") if tool in known.shells else ""
     started_in = _started_in(sent, host)
     folder = caller.path(text("cwd") or started_in or ".").absolute()
     patched = _PATCHED.findall(command) if "apply_patch" in command else []
-    named = _named_files(arguments) if tool in dialect.reads + dialect.edits else []
+    named = _named_files(arguments) if tool in known.reads + known.edits else []
     # A subagent's prompt is its parent's words, and Gemini repeats the prompt at a stop.
     is_typed = name == "UserPromptSubmit" and not text("agent_id")
     driver = _driver(host, name, caller.path(text("transcript_path")))
@@ -94,7 +94,7 @@ def read_event(sent: Mapping[str, Any], host: str) -> Event:
         tool=tool,
         arguments=arguments,
         files=tuple(str(folder / file) for file in dict.fromkeys(named or patched or _shown_files(command, folder))),
-        edits=tool in dialect.edits or bool(patched),
+        edits=tool in known.edits or bool(patched),
         command=command,
         output=_output(sent),
         error=sent.get("error") or sent.get("error_message"),
@@ -112,12 +112,12 @@ def reply(sent: Mapping[str, Any], host: str, answer: Answer) -> dict[str, Any] 
     """It never holds a decision on a tool call or a prompt."""
     name = _own_name(sent)
     fields: dict[str, Any] = {}
-    if host == "cursor":  # it shows a message only for what a hook stops
+    if HOSTS[host].answer_form == "cursor":  # it shows a message only for what a hook stops
         fields = {"continue": True} if name == "beforeSubmitPrompt" else {}
         return fields | {"additional_context": answer.context} if answer.context else None
     if answer.context:
         fields["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": answer.context}
-        if host == "vscode":  # its Local harness reads the key above, and its Copilot harness this one
+        if HOSTS[host].answer_form == "too":
             fields["additionalContext"] = answer.context
     if answer.notice:
         fields["systemMessage"] = answer.notice
@@ -147,7 +147,7 @@ def _started_in(sent: Mapping[str, Any], host: str) -> Path | None:
     if host == "codex" and sent.get("tool_name"):
         return caller.cwd()  # a call's `cwd` is that of its command, while a hook runs in the session's folder
     roots = sent.get("workspace_roots")
-    folder = caller.getenv(DIALECTS[host].project) or (roots[0] if roots and isinstance(roots, list) else None)
+    folder = caller.getenv(HOSTS[host].project_variable) or (roots[0] if roots and isinstance(roots, list) else None)
     return caller.path(str(folder)) if folder else None
 
 

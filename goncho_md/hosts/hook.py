@@ -11,12 +11,12 @@ from typing import Any
 from goncho_md.errors import GitError, GonchoError
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
-from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.hosts.events import Answer, Event, read_event, reply
 from goncho_md.hosts.nesting import also_about, enclosing
 from goncho_md.hosts.told import Known, Told
 from goncho_md.memory import Memory
 from goncho_md.model import Pack
+from goncho_md.model.hosts import HOSTS
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
@@ -204,7 +204,7 @@ class Hook:
 
     def _broken_proofs(self) -> str:
         """A late host tells of nothing before an edit, so there the last reading of the file stands in."""
-        event, is_late = self._event, DIALECTS[self._host].late
+        event, is_late = self._event, HOSTS[self._host].late
         if not (self._root and event.files and (event.edits or is_late)):
             return ""
         from goncho_md.hosts.breaking import Breakage

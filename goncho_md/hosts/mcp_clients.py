@@ -14,11 +14,12 @@ import anyio
 from mcp import MCPError
 
 from goncho_md.model import BROKEN
+from goncho_md.model.hosts import HOSTS
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 
 # Coding agents. They hand a model the structured result too, or in place of the text, at twice the tokens or more.
-_AGENT_HOSTS = ("claude-code", "codex-mcp-client", "gemini-cli", "opencode", "cursor", "visual studio code")
+_AGENT_HOSTS = tuple(host.client for host in HOSTS.values())
 _SAVE_TOKENS = 100
 _TITLE_WIDTHS = (80, 60, 48, 40, 34, 28, 22, 16)
 _ROOTS_SECONDS = 3

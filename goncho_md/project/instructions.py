@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
+from goncho_md.model.hosts import HOSTS, Getenv
+from goncho_md.model.hosts import Loader as Loader
+from goncho_md.model.hosts import Rules as Rules
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.folder import NOTES
 from goncho_md.vault.textfile import text_of
-
-Getenv = Callable[[str], str | None]
 
 _HEADER = lazy(r"\A---[ \t]*\n(?:.*\n)*?---[ \t]*$", re.MULTILINE)
 _CODE = r"^[ \t]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)|`[^`\n]*`"
@@ -24,112 +24,7 @@ _COMMENT_OR_CODE = lazy(rf"(?P<code>{_CODE})|{_COMMENT}", re.MULTILINE)
 _IMPORT = lazy(rf"{_CODE}|{_COMMENT}|(?<!\S)@(?P<path>[^\s#]+)", re.MULTILINE)
 
 
-class Rules(NamedTuple):
-    """A folder with a file for each rule. Under `key`, its header has the globs of the paths that it is for.
-
-    They are a list, or `joined` by commas. A rule with no such key is always loaded if the host `defaults_to_all`.
-    """
-
-    folder: str
-    ending: str
-    key: str
-    joined: bool = False
-    defaults_to_all: bool = False
-
-
-class Home(NamedTuple):
-    """The folder of a host's own settings: `inside` the one that `variable` names, or else `default` in the user's."""
-
-    variable: str
-    default: str
-    inside: str = ""
-
-    def at(self, getenv: Getenv = os.getenv) -> Path:
-        return Path((self.variable and getenv(self.variable)) or Path.home() / self.default, self.inside)
-
-
-class Loader(NamedTuple):
-    home: Home
-    # In each folder from the repository's top down to where the session starts.
-    names: tuple[str, ...]
-    # Whether only the first of `names` that a folder has is loaded.
-    first_only: bool = False
-    # Loaded in their place, where no folder has any of `names`.
-    fallback: tuple[str, ...] = ()
-    # Whether the folders above the repository count too.
-    climbs: bool = False
-    # At the project's top only.
-    top_names: tuple[str, ...] = ()
-    # Loaded by some of the host's forms, so they are audited and imported, but never counted on.
-    maybe: tuple[str, ...] = ()
-    # The user's own, for every project: the first of these in `home`.
-    own: tuple[str, ...] = ()
-    rules: Rules | None = None
-    # How many steps of `@path` it follows. A path is relative to the file that names it.
-    import_depth: int = 0
-    # Of all the project's files together. The rest is cut off without a word.
-    max_bytes: int | None = None
-    strips_comments: bool = False
-    # Its settings, in `home` and in a project, and the keys there or the variables that change any of the above.
-    settings: tuple[str, ...] = ()
-    switches: tuple[str, ...] = ()
-
-    @property
-    def in_any_folder(self) -> tuple[str, ...]:
-        return self.names + self.fallback + self.maybe
-
-
-LOADERS = {
-    "claude-code": Loader(
-        home=Home("CLAUDE_CONFIG_DIR", ".claude"),
-        names=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
-        fallback=("AGENTS.md",),
-        climbs=True,
-        own=("CLAUDE.md",),
-        rules=Rules(".claude/rules", ".md", "paths", defaults_to_all=True),
-        import_depth=4,
-        strips_comments=True,
-        settings=(".claude/settings.json", ".claude/settings.local.json"),
-        switches=("claudeMdExcludes", "CLAUDE_CODE_DISABLE_CLAUDE_MDS"),
-    ),
-    "codex": Loader(
-        home=Home("CODEX_HOME", ".codex"),
-        names=("AGENTS.override.md", "AGENTS.md"),
-        first_only=True,
-        own=("AGENTS.override.md", "AGENTS.md"),
-        max_bytes=32 * 1024,
-        settings=(".codex/config.toml",),
-        switches=("project_doc_max_bytes", "project_root_markers", "untrusted"),
-    ),
-    "cursor": Loader(
-        home=Home("", ".cursor"),
-        names=("AGENTS.md",),
-        top_names=(".cursorrules",),
-        rules=Rules(".cursor/rules", ".mdc", "globs", joined=True),
-    ),
-    "gemini": Loader(
-        home=Home("GEMINI_CLI_HOME", "", ".gemini"),
-        names=("GEMINI.md",),
-        own=("GEMINI.md",),
-        import_depth=5,
-        settings=(".gemini/settings.json", ".gemini/trustedFolders.json"),
-        switches=("fileName", "DO_NOT_TRUST"),
-    ),
-    "opencode": Loader(
-        home=Home("XDG_CONFIG_HOME", ".config", "opencode"),
-        names=("AGENTS.md",),
-        fallback=("CLAUDE.md",),
-        own=("AGENTS.md",),
-        switches=("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE"),
-    ),
-    "vscode": Loader(
-        home=Home("COPILOT_HOME", ".copilot"),
-        names=(),
-        top_names=(".github/copilot-instructions.md", "AGENTS.md"),
-        maybe=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
-        rules=Rules(".github/instructions", ".instructions.md", "applyTo", joined=True),
-    ),
-}
+LOADERS = {name: host.loads for name, host in HOSTS.items()}
 
 
 def instruction_files(root: Path, hosts: Iterable[str] = LOADERS, ignored: bool = False) -> list[Path]:

@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import put
 
-from goncho_md.hosts.dialects import DIALECTS
+from goncho_md.model.hosts import HOSTS
 
 needs_sh = pytest.mark.skipif(os.name == "nt", reason="The stand-in for Python is a shell script.")
 
@@ -21,7 +21,7 @@ def replace_in(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("host", DIALECTS)
+@pytest.mark.parametrize("host", HOSTS)
 def test_a_host_that_was_just_connected_works(run, home, host):
     run("connect", host, "--write")
     if host == "codex":

@@ -13,9 +13,8 @@ from support import CHECKOUT, Project, eventually, git, put
 
 from goncho_md import Memory
 from goncho_md.hosts.connect import entries
-from goncho_md.hosts.connect.table import hosts
-from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.hosts.hook import Hook
+from goncho_md.model.hosts import HOSTS
 from goncho_md.vault.prose import BEGIN, END
 from goncho_md.vault.settings import default_vault
 
@@ -82,7 +81,7 @@ def test_connecting_again_keeps_options_and_arguments_until_they_are_switched_of
     def written():
         return b"".join(file.read_bytes() for file in places).decode()
 
-    places = {hosts()[host].servers.at(None), hosts()[host].hooks.at(None)}
+    places = {HOSTS[host].at(HOSTS[host].servers, None), HOSTS[host].at(HOSTS[host].hooks, None)}
     run("--vault", vault, "--profile", "hook", "--peer", "ana", "connect", host, "--write", "--capture", "--sync")
     for file in places:
         text = file.read_text().replace('"--text"', '"--text", "--audit-log", "my calls"')
@@ -121,7 +120,7 @@ def test_the_users_own_permission_rules_stay(run, home, rules):
 @pytest.mark.parametrize(("host", "grant"), [("claude-code", '"mcp__goncho-md"'), ("gemini", '"trust"')])
 def test_a_grant_that_the_user_took_back_is_not_made_again(run, host, grant):
     run("connect", host, "--write")
-    file = hosts()[host].hooks.user
+    file = HOSTS[host].at(HOSTS[host].hooks)
     file.write_text(file.read_text().replace(grant, '"other"'))
     run("connect", host, "--write")
     assert grant not in file.read_text()
@@ -139,7 +138,7 @@ def test_options_that_came_with_the_code_are_not_kept(run, project, monkeypatch)
 @pytest.mark.parametrize("host", [host for host in SETTINGS if host != "opencode"])
 def test_a_hook_whose_python_is_gone_blocks_nothing(run, host):
     run("connect", host, "--write")
-    [line] = set(entries.hook_lines(json.loads(hosts()[host].hooks.user.read_text()), hosts()[host]).values())
+    [line] = set(entries.hook_lines(json.loads(HOSTS[host].at(HOSTS[host].hooks).read_text()), HOSTS[host]).values())
     done = subprocess.run(["sh", "-c", line.replace(sys.executable, "/gone/python")], input=b"{}", capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"") and b"/gone/python" in done.stderr
 
@@ -162,7 +161,7 @@ def test_a_hook_whose_launcher_fails_blocks_nothing(run, home, tmp_path, lead):
 def test_the_plugin_serves_opencode_2_and_never_fails(run, mem, vault, tmp_path, project, is_installed):
     mem.remember("The title in `README.md` is lower case.", root=project)
     run("--vault", vault, "connect", "opencode", "--write")
-    script = hosts()["opencode"].hooks.user.read_text()
+    script = HOSTS["opencode"].at(HOSTS["opencode"].hooks).read_text()
     put(tmp_path, "plugin.mjs", script if is_installed else script.replace('COMMAND = ["', 'COMMAND = ["/gone'))
     driver = """
         import plugin from "./plugin.mjs"
@@ -224,7 +223,7 @@ def test_a_skill_that_the_user_has_taken_over_stays(run, home):
 
 def test_on_windows_a_hook_is_quoted_for_powershell(monkeypatch):
     settings = {}
-    host = hosts()["gemini"]
+    host = HOSTS["gemini"]
     command = ["C:/Program Files/python.exe", "-m", "goncho_md", "--vault", "C:/Pat's vault", "hook"]
     with monkeypatch.context() as patch:
         patch.setattr("sys.platform", "win32")
@@ -339,7 +338,7 @@ def test_the_written_hook_of_an_editor_answers(run, home, mem, vault, project, h
     mem.remember("The title in `README.md` is lower case.", root=project)
     run("--vault", vault, "connect", host, "--write")
     [hook] = json.loads((home / file).read_text())["hooks"][event]
-    call = {"tool_name": DIALECTS[host].reads[0], "tool_input": {"file_path": "README.md"}}
+    call = {"tool_name": HOSTS[host].reads[0], "tool_input": {"file_path": "README.md"}}
     sent = json.dumps({"hook_event_name": event, "cwd": str(project), **call})
     done = subprocess.run(shlex.split(hook["command"]), input=sent, text=True, capture_output=True)
     assert "is lower case" in done.stdout, done.stderr

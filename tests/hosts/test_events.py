@@ -7,8 +7,8 @@ import pytest
 from support import put
 
 from goncho_md.errors import InputError
-from goncho_md.hosts.dialects import DIALECTS
 from goncho_md.hosts.events import Answer, read_event, reply
+from goncho_md.model.hosts import HOSTS
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b c.py\n+*** Add File: no.py\n*** End Patch"
 
@@ -82,7 +82,7 @@ def test_cursor_has_its_own_fields_and_does_not_also_run_as_claude_code(tmp_path
 def test_claude_code_is_attended_only_at_a_terminal(monkeypatch, entry, said, attended):
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", entry)
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", said)
-    found = [host for host in DIALECTS if read_event({"hook_event_name": "Stop"}, host).attended]
+    found = [host for host in HOSTS if read_event({"hook_event_name": "Stop"}, host).attended]
     assert found == (["claude-code"] if attended else [])
 
 
@@ -96,9 +96,9 @@ def test_codex_is_attended_only_in_a_turn_that_was_typed_at_a_terminal(tmp_path,
     assert read_event({"hook_event_name": "Stop", "transcript_path": str(log)}, "codex").attended == attended
 
 
-@pytest.mark.parametrize("host", DIALECTS)
+@pytest.mark.parametrize("host", HOSTS)
 def test_no_answer_decides_on_a_tool_call(host):
-    for own, name in DIALECTS[host].events.items():
+    for own, name in HOSTS[host].events.items():
         assert reply({"hook_event_name": own}, host, Answer()) is None
         if name != "Stop":
             assert not {"decision", "permission"} & set(reply({"hook_event_name": own}, host, Answer("a", "b", "c")))

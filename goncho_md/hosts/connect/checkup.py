@@ -18,7 +18,7 @@ from goncho_md.hosts.connect import entries
 from goncho_md.hosts.connect.commands import SWITCHES, can_fail
 from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
 from goncho_md.hosts.connect.plan import UNREADABLE, Installed, read_data, read_text
-from goncho_md.hosts.connect.table import SERVER, Host, hosts
+from goncho_md.model.hosts import HOSTS, SERVER, Host
 from goncho_md.vault.layout import SETTINGS_FILE
 
 # It imports them, since a package can be there while one that it needs is gone.
@@ -36,7 +36,7 @@ class Connection:
 
 def connections(root: Path | None) -> list[Connection]:
     found = []
-    for host in hosts().values():
+    for host in HOSTS.values():
         for project in (None, root) if root and root != Path.home() else (None,):
             if (problems := _problems(host, project)) is not None:
                 found.append(Connection(host.name, "project" if project else "user", tuple(problems)))
@@ -45,7 +45,7 @@ def connections(root: Path | None) -> list[Connection]:
 
 def _problems(host: Host, project: Path | None) -> list[str] | None:
     """None if the host is not connected."""
-    files = dict.fromkeys([host.servers.at(project), host.hooks.at(project)])
+    files = dict.fromkeys([host.at(host.servers, project), host.at(host.hooks, project)])
     if not any(name in read_text(file) for file in files for name in (SERVER, "goncho_md")):
         return None
     try:
@@ -59,7 +59,7 @@ class _Checked(Installed):
     def __init__(self, host: Host, project: Path | None) -> None:
         self._host = host
         self._project = project
-        self._hook_file = host.hooks.at(project)
+        self._hook_file = host.at(host.hooks, project)
         super().__init__(host, project)
 
     def problems(self) -> Iterator[str]:
@@ -72,15 +72,15 @@ class _Checked(Installed):
             vault = command.value("--vault")
             if vault and not _is_remote(vault) and not os.path.isfile(Path(vault).expanduser() / SETTINGS_FILE):
                 yield f"There is no vault at {vault}. {again}, with `--vault` set to where it is now."
-        missing = [event for event in host.events("--capture" in self.options()) if event not in self.hooks]
+        missing = [event for event in entries.events(host, "--capture" in self.options()) if event not in self.hooks]
         if not self.entry:
-            yield f"The server is not in {host.servers.at(self._project)}. {again}."
+            yield f"The server is not in {host.at(host.servers, self._project)}. {again}."
         elif self._is_outdated():
             yield f"Its settings are out of date. {again}."
         elif missing:
             yield f"There is no hook for {', '.join(missing)}. {again}."
         if self.entry.get("enabled") is False or self.entry.get("disabled"):
-            yield f"The server is switched off. Switch it on in {host.servers.at(self._project)}."
+            yield f"The server is switched off. Switch it on in {host.at(host.servers, self._project)}."
         if self.settings.get("disableAllHooks") or self.settings.get("hooksConfig", {}).get("enabled") is False:
             yield f"All hooks are switched off. Switch them on in {self._hook_file}."
         if any(on and name.startswith(f"{SERVER}@") for name, on in self.settings.get("enabledPlugins", {}).items()):
@@ -110,8 +110,8 @@ class _Checked(Installed):
 
     def _is_outdated(self) -> bool:
         complete = copy.deepcopy(self.entry)
-        entries.add_defaults(complete, self._host.server_defaults)
-        own = {self._host.skills.at(self._project) / SKILL_FILE: SKILL}
+        entries.add_defaults(complete, entries.server_defaults(self._host))
+        own = {self._host.at(self._host.skills, self._project) / SKILL_FILE: SKILL}
         if self._host.hook_form == "plugin":
             own[self._hook_file] = opencode_plugin(plugin_command(read_text(self._hook_file)))
         is_old = any(MARK in read_text(file) and read_text(file) != content for file, content in own.items())
@@ -120,7 +120,7 @@ class _Checked(Installed):
 
     def _is_trusted(self) -> bool:
         """Codex notes each trusted hook under its file's name. Whether it has changed since, only Codex can tell."""
-        states = read_data(self._host.servers.user).get("hooks", {}).get("state", {})
+        states = read_data(self._host.at(self._host.servers)).get("hooks", {}).get("state", {})
         return any(name.startswith((f"{self._hook_file}:", f"{self._hook_file.resolve()}:")) for name in states)
 
     def _connect_again(self) -> str:

@@ -10,9 +10,11 @@ from typing import Any
 
 from goncho_md.hosts import advice
 from goncho_md.hosts.connect import commands
-from goncho_md.hosts.connect.table import SERVER, Host
+from goncho_md.model.hosts import SERVER, Host
+from goncho_md.vault.settings import load_local
 
 _WRAPPED_HOOK = re.compile(r"goncho[-_]md .*hook --host ")
+_ONLY_TO_CAPTURE = ("PostToolUse", "PostToolUseFailure", "PreCompact", "SubagentStop")
 
 MARK = "Written by goncho-md, which replaces or removes this file unless you delete this line."
 SKILL_FILE = "goncho-memory/SKILL.md"
@@ -53,10 +55,15 @@ def set_server(data: Any, host: Host, command: Sequence[str] | None, chosen: Col
     if not host.one_list:
         own = {"command": command[0], "args": list(command[1:])}
     if entry is None:
-        _put(data, host.servers_key, SERVER, own | dict(host.server_grants) | dict(host.server_defaults))
+        _put(data, host.servers_key, SERVER, own | dict(host.server_grants) | server_defaults(host))
         return
     entry.update({key: value for key, value in own.items() if entry.get(key) != value})
-    add_defaults(entry, host.server_defaults)
+    add_defaults(entry, server_defaults(host))
+
+
+def server_defaults(host: Host) -> dict[str, Any]:
+    keys = [value for name, value in load_local()._asdict().items() if name.endswith("key_env") and value]
+    return {**host.server_defaults, **host.server_variables(keys)}
 
 
 def add_defaults(entry: Any, defaults: Mapping[str, Any]) -> None:
@@ -74,22 +81,30 @@ def server_command(entry: Any) -> list[str]:
     return [str(word) for word in ([command, *entry.get("args", [])] if isinstance(command, str) else command)]
 
 
+def events(host: Host, capture: bool) -> list[str]:
+    """Those that need our hook, by the host's own names."""
+    return [own for own, name in host.events.items() if capture or name not in _ONLY_TO_CAPTURE or _matcher(host, own)]
+
+
+def _matcher(host: Host, event: str) -> str:
+    """The tools for which this event is wanted even with no capturing: an edit may have broken a proof."""
+    return "|".join(host.edits) if (event, host.hook_form) == ("PostToolUse", "grouped") else ""
+
+
 def set_hooks(
     data: Any, host: Host, command: Sequence[str] | None, capture: bool, chosen: Collection[str] | None = None
 ) -> None:
     """A hook keeps its place in its list, by which Codex knows those that the user has trusted."""
-    wanted = host.events(capture) if command else []
+    wanted = events(host, capture) if command else []
     if command:
         add_defaults(data, host.hook_frame or {})
     lines = hook_lines(data, host) if chosen is not None else {}
-    for event in host.events(capture=True):
+    for event in events(host, capture=True):
         listed = data.get("hooks", {}).get(event, [])
         ours = our_hooks(listed)
         if command and event in wanted:
             earlier = lines.get(event) or next(iter(lines.values()), "")
-            line = commands.shell_line(
-                commands.renewed(earlier, command, "hook", chosen or ()), host.name == "claude-code"
-            )
+            line = commands.shell_line(commands.renewed(earlier, command, "hook", chosen or ()), host.in_bash)
             if earlier and not commands.parse(earlier, "hook"):
                 line = earlier  # the user has wrapped it in a command of their own
             if not ours:
@@ -100,14 +115,14 @@ def set_hooks(
             ours.pop(0)["command"] = line
         if ours:
             _put(data, "hooks", event, _without(listed, ours))
-    for event in filter(host.matcher, wanted):
+    for event in (event for event in wanted if _matcher(host, event)):
         for group in data["hooks"][event]:
             # A matcher of the user's stays, and so does a group that has a hook of theirs.
-            is_ours = our_hooks([group]) == group.get("hooks") and group.get("matcher") in (None, host.matcher(event))
+            is_ours = our_hooks([group]) == group.get("hooks") and group.get("matcher") in (None, _matcher(host, event))
             if is_ours and capture:
                 group.pop("matcher", None)
             elif is_ours:
-                group["matcher"] = host.matcher(event)
+                group["matcher"] = _matcher(host, event)
 
 
 def our_hooks(listed: Any) -> list[Any]:
@@ -120,7 +135,7 @@ def hook_lines(data: Any, host: Host) -> dict[str, str]:
     """Our command for each event that has one."""
     listed = data.get("hooks", {})
     return {
-        event: ours[0]["command"] for event in host.events(capture=True) if (ours := our_hooks(listed.get(event, [])))
+        event: ours[0]["command"] for event in events(host, capture=True) if (ours := our_hooks(listed.get(event, [])))
     }
 
 

@@ -18,7 +18,7 @@ from goncho_md.errors import InputError
 from goncho_md.git.log import is_tracked
 from goncho_md.hosts.connect import commands, entries, jsonc
 from goncho_md.hosts.connect.entries import MARK, SKILL, SKILL_FILE, opencode_plugin, plugin_command
-from goncho_md.hosts.connect.table import SERVER, Host
+from goncho_md.model.hosts import SERVER, Host
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import local_folder
 from goncho_md.vault.textfile import TextFile, text_of
@@ -49,11 +49,11 @@ class Installed:
     """What a host's settings have of ours. It raises what parsing them does."""
 
     def __init__(self, host: Host, project: Path | None) -> None:
-        self.entry = read_data(host.servers.at(project)).get(host.servers_key, {}).get(SERVER, {})
-        self.settings = {} if host.hook_form == "plugin" else read_data(host.hooks.at(project))
+        self.entry = read_data(host.at(host.servers, project)).get(host.servers_key, {}).get(SERVER, {})
+        self.settings = {} if host.hook_form == "plugin" else read_data(host.at(host.hooks, project))
         self.hooks: dict[str, str | list[str]] = dict(entries.hook_lines(self.settings, host))
-        if host.hook_form == "plugin" and (command := plugin_command(read_text(host.hooks.at(project)))):
-            self.hooks = dict.fromkeys(host.events(capture=True), command)
+        if host.hook_form == "plugin" and (command := plugin_command(read_text(host.at(host.hooks, project)))):
+            self.hooks = dict.fromkeys(entries.events(host, capture=True), command)
         self.server = commands.parse(entries.server_command(self.entry), "mcp")
         self.commands = list(
             filter(None, [self.server, *(commands.parse(line, "hook") for line in self.hooks.values())])
@@ -71,7 +71,7 @@ def earlier_options(host: Host, project: Path | None) -> dict[str, str] | None:
     except UNREADABLE:
         return {}  # `plan` says which file
     is_foreign = any(Path(command.program[0]) != Path(sys.executable) for command in installed.commands)
-    places = (host.servers.at(project), host.hooks.at(project))
+    places = (host.at(host.servers, project), host.at(host.hooks, project))
     came_with_code = project and any("goncho" in read_text(file) and is_tracked(file) for file in places)
     if came_with_code and (is_foreign or not installed.server):
         return None
@@ -116,8 +116,8 @@ def plan(host: Host, project: Path | None, setup: Setup | None) -> list[Edit]:
     hook = setup.hook(host) if setup else None
     capture = bool(setup and setup.capture)
     chosen = setup.chosen if setup else None
-    servers = host.servers.at(project)
-    hooks = host.hooks.at(project)
+    servers = host.at(host.servers, project)
+    hooks = host.at(host.hooks, project)
     allow, notes = _permission(host, project, bool(setup))
 
     def change(file: Path, data: Any) -> None:
@@ -150,7 +150,7 @@ def plan(host: Host, project: Path | None, setup: Setup | None) -> list[Edit]:
         edits.append(_own(hooks, opencode_plugin(hook) if hook else None, {"plugin": hook}))
     elif hooks != servers:
         edits.append(settings(hooks))
-    skill = host.skills.at(project) / SKILL_FILE
+    skill = host.at(host.skills, project) / SKILL_FILE
     return [
         *notes,
         *edits,
@@ -170,7 +170,7 @@ def _permission(host: Host, project: Path | None, adding: bool) -> tuple[bool | 
         rules = entries.rules_about(installed.settings, host.allow_rule)
     except UNREADABLE:
         return None, []
-    note = local_folder() / f"own-rule-{derived_id(str(host.hooks.at(project)))}"
+    note = local_folder() / f"own-rule-{derived_id(str(host.at(host.hooks, project)))}"
     is_connected = bool(installed.entry or installed.hooks)
     if not adding:
         if note.exists():

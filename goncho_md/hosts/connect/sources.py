@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from goncho_md.git.repo import Repo
-from goncho_md.hosts.connect.table import Host
+from goncho_md.model.hosts import Host
 from goncho_md.project.instructions import instruction_files, own_instruction_files
 from goncho_md.sync.transfer.host_logs import folder_of
 
@@ -16,15 +16,15 @@ def memory_files(host: Host, root: Path | None) -> list[tuple[Path, Path | None]
     found: list[tuple[Path, Path | None]] = [(file, None) for file in own_instruction_files(host.name)]
     if root:
         found += [(file, root) for file in instruction_files(root, [host.name], ignored=True)]
-        if host.name == "claude-code" and host.logs:
+        if host.name == "claude-code":
             names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(top)) for top in (root, _main_checkout(root)))
-            found += [(host.logs[0] / name / "memory", root) for name in names]
+            found += [(host.loads.home.at() / "projects" / name / "memory", root) for name in names]
     return [(path, project) for path, project in found if path.exists()]
 
 
 def transcripts(host: Host, root: Path) -> list[Path]:
     """Of conversations that began in this repository or a worktree of it. A log says where, as its name may not."""
-    logs = sorted(host.logs[0].glob(host.logs[1])) if host.logs else []
+    logs = sorted(host.loads.home.at().glob(host.logs)) if host.logs else []
     main = _main_checkout(root)
     return [log for log in logs if (folder := folder_of(log)) and _main_checkout(folder.resolve()) == main]
 
