@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from enum import Enum
 
 from goncho_md.text.patterns import follows, lazy, signed
-from goncho_md.text.secrets import Span
 
 
 class Bar(Enum):
@@ -173,7 +172,7 @@ _TABLE = lazy(r"(?m)^([> ]*\|.*)\n[> ]*\|[-:| ]+\r?\n((?:[> ]*\|.*\n?)+)")
 _CELL = lazy(rf"(?x) \| (?: [ ]*+ (?!\|) {_VALUE} (?=[ ]*\|) )?")
 
 
-def named_secrets(text: str, lower: str) -> Iterator[Span]:
+def named_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
     for sign, implied in signed(_IMPLIED_FORMS, lower, text):
         yield from _judged(implied, *_IMPLIED_RULES[sign])
     taken = range(0)
@@ -229,7 +228,7 @@ def _is_literal(name: str, form: re.Match[str], command: bool) -> bool:
     return in_shell or (is_last and (command or is_setting or name.isupper() or form["bare"].count("-") > 1))
 
 
-def _judged(form: re.Match[str], bar: Bar, kind: str) -> Iterator[Span]:
+def _judged(form: re.Match[str], bar: Bar, kind: str) -> Iterator[tuple[int, int, str]]:
     quoted = not form["bare"]
     start = form.start("quoted" if quoted else "bare")
     value = form["quoted"] if quoted else _PUNCTUATION.sub("", form["bare"])
@@ -239,7 +238,7 @@ def _judged(form: re.Match[str], bar: Bar, kind: str) -> Iterator[Span]:
         yield start, max(rest.end() if rest else 0, start + len(value)), kind
 
 
-def _columns(text: str) -> Iterator[Span]:
+def _columns(text: str) -> Iterator[tuple[int, int, str]]:
     """The cells of a Markdown table that are under a secret's name."""
     for table in _TABLE.finditer(text):
         bars = [_bar_of_name(heading) for heading in table[1].split("|")[1:]]
