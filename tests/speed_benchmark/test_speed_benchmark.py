@@ -76,11 +76,8 @@ def test_the_corpus_is_a_sound_vault_and_can_be_restored(work):
         (Result("search", 10_000, [10]), [Result("search.floor", 10_000, [3])], [False]),
         (Result("search", 10_000, [1]), [Result("search.floor", 1000, [3])], [None]),
         (Result("cold", 1000, [100]), [Result("cold.peer", 1000, [5000])], [True, None]),
-        (
-            Result("cold", 1000, [101]),
-            [Result("cold.peer", 1000, [5000]), Result("cold.bettermemory", 1000, [201])],
-            [False, False],
-        ),
+        (Result("cold", 1000, [101]), [Result("cold.peer", 1000, [5000])], [False, None]),
+        (Result("cold", 1000, [101]), [Result("cold.bettermemory", 1000, [201])], [None, False]),
         (Result("save", 1000, [1] * 18 + [201] * 2), [], [False]),
         (Result("save", 1000, [1] * 19 + [201]), [], [True]),
         (Result("chats", 0, [999], "a second"), [], [False]),
