@@ -71,13 +71,13 @@ class PassageRow(NamedTuple):
     text: str
 
 
-class Rows(NamedTuple):
+class FileRows(NamedTuple):
     file: FileRow
     passages: list[PassageRow]
     links: list[tuple[str, str]]
 
 
-def to_rows(document: Document, stamp: str) -> Rows:
+def to_rows(document: Document, stamp: str) -> FileRows:
     record = document.record
     stored = {
         name: value
@@ -133,7 +133,7 @@ def to_rows(document: Document, stamp: str) -> Rows:
         )
         for seq, part in enumerate(document.parts)
     ]
-    return Rows(file, passages, link_rows(document))
+    return FileRows(file, passages, link_rows(document))
 
 
 def _lead(part: Part, before: Part | None, title: str) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 from goncho_md.files import settled, signature
 from goncho_md.index.cache import writing
 from goncho_md.index.engine import Engine, Entry
-from goncho_md.index.rows import FileRow, PassageRow, Rows, to_rows
+from goncho_md.index.rows import FileRow, PassageRow, FileRows, to_rows
 from goncho_md.index.schema import marks
 from goncho_md.index.space import Job, Progress, key_of
 from goncho_md.vault.document import Document, parse
@@ -39,12 +39,12 @@ def apply(
     """Returns "added", "changed" or "removed" by path. Short transactions let other processes have their turn."""
     outcomes: dict[str, str] = {}
     chunk: list[Job] = []
-    loaded: list[Rows | str | None] = []
+    loaded: list[FileRows | str | None] = []
     passages = 0
     for done, (job, rows) in enumerate(zip(jobs, _load_all(folder, jobs, parsed), strict=True), 1):
         chunk.append(job)
         loaded.append(rows)
-        passages += len(rows.passages) if isinstance(rows, Rows) else 1
+        passages += len(rows.passages) if isinstance(rows, FileRows) else 1
         if passages >= _CHUNK or done == len(jobs):
             with writing(db):
                 outcomes |= _store(db, engine, folder, chunk, loaded)
@@ -56,7 +56,7 @@ def apply(
     return outcomes
 
 
-def _load_all(folder: Folder, jobs: Sequence[Job], parsed: Mapping[str, Document]) -> Iterator[Rows | str | None]:
+def _load_all(folder: Folder, jobs: Sequence[Job], parsed: Mapping[str, Document]) -> Iterator[FileRows | str | None]:
     if len(jobs) < _SPREAD_FROM or (os.cpu_count() or 1) == 1 or getattr(sys, "frozen", False):
         return (_load(folder, job, parsed.get(job[0])) for job in jobs)
     from goncho_md.index.workers import spread
@@ -64,7 +64,7 @@ def _load_all(folder: Folder, jobs: Sequence[Job], parsed: Mapping[str, Document
     return spread(partial(_load, folder), jobs)
 
 
-def _load(folder: Folder, job: Job, parsed: Document | None = None) -> Rows | str | None:
+def _load(folder: Folder, job: Job, parsed: Document | None = None) -> FileRows | str | None:
     """A file's rows; only its new signature, if its content is as before; or None, if it is gone."""
     path, stamp, known_hash = job
     if stamp is None:
@@ -88,7 +88,7 @@ def _as_a_copy(path: str) -> str | None:
 
 
 def _store(
-    db: sqlite3.Connection, engine: Engine, folder: Folder, jobs: Sequence[Job], loaded: Sequence[Rows | str | None]
+    db: sqlite3.Connection, engine: Engine, folder: Folder, jobs: Sequence[Job], loaded: Sequence[FileRows | str | None]
 ) -> dict[str, str]:
     outcomes: dict[str, str] = {}
     added: list[Entry] = []
