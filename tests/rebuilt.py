@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from goncho_md import Memory
-from goncho_md.index.rows import FileRow, PassageRow
 from goncho_md.index.space import Index
+from goncho_md.index.update import FileRow, PassageRow
 
 
 def both_indexes(memory: Memory) -> tuple[object, object]:

@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
+import gc
+import json
 import os
+import pickle
 import sqlite3
+import subprocess
 import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import fields
+from datetime import datetime
 from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 from goncho_md.files import settled, signature
 from goncho_md.index.cache import writing
 from goncho_md.index.engine import Engine, Entry
-from goncho_md.index.rows import FileRow, PassageRow, FileRows, to_rows
-from goncho_md.index.schema import marks
+from goncho_md.index.links import link_rows
+from goncho_md.index.schema import digest, embedded_text, marks
 from goncho_md.index.space import Job, Progress, key_of
+from goncho_md.model import Record, to_json
+from goncho_md.text.data import searched_text
+from goncho_md.text.languages import of_passages, stems
+from goncho_md.text.words import terms
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.folder import CONFLICTED, Folder
-from goncho_md.vault.layout import kind_at
+from goncho_md.vault.layout import APPROVALS, KINDS, kind_at, members_of, within_space
+from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import content_hash
 
 _CHUNK = 3000
@@ -59,7 +74,6 @@ def apply(
 def _load_all(folder: Folder, jobs: Sequence[Job], parsed: Mapping[str, Document]) -> Iterator[FileRows | str | None]:
     if len(jobs) < _SPREAD_FROM or (os.cpu_count() or 1) == 1 or getattr(sys, "frozen", False):
         return (_load(folder, job, parsed.get(job[0])) for job in jobs)
-    from goncho_md.index.workers import spread
 
     return spread(partial(_load, folder), jobs)
 
@@ -146,3 +160,220 @@ def _stamp_now(folder: Folder, path: str) -> str | None:
         return signature(os.lstat(folder.locate(path)))
     except OSError:
         return None
+
+
+_LEAD = 100
+_DEFAULTS: dict[str, Any] = {item.name: item.default for item in fields(Record) if item.name != "text"} | {"fields": {}}
+_VALUES = attrgetter(*_DEFAULTS)
+_ENCODER = json.JSONEncoder(default=to_json, separators=(",", ":"))
+
+
+class FileRow(NamedTuple):
+    path: str
+    stamp: str
+    hash: str
+    uid: str
+    kind: str
+    name: str | None
+    peer: str | None
+    project: str | None
+    session: str | None
+    confined: bool
+    pinned: bool
+    tags: str
+    valid_from: float | None
+    valid_until: float | None
+    members: str | None
+    content: str | None
+    approves: str | None
+    problems: str | None
+    record: str
+
+
+class PassageRow(NamedTuple):
+    seq: int
+    uid: str | None
+    line: int
+    status: str
+    peer: str | None
+    held: str | None
+    failure: int | None
+    digest: int
+    time: float | None
+    at: str | None
+    speaker: str | None
+    voice: str | None
+    role: str | None
+    ref: str | None
+    length: int
+    vector: int
+    labels: str
+    terms: str
+    languages: str | None
+    lead: str
+    heading: str
+    text: str
+
+
+class FileRows(NamedTuple):
+    file: FileRow
+    passages: list[PassageRow]
+    links: list[tuple[str, str]]
+
+
+def to_rows(document: Document, stamp: str) -> FileRows:
+    record = document.record
+    stored = {
+        name: value
+        for (name, default), value in zip(_DEFAULTS.items(), _VALUES(record), strict=True)
+        if value != default
+    }
+    # Only a person's decision counts. No adapter or import can write one, as none can write in `review/`.
+    by_person = (
+        record.kind == "review" and record.readable and record.fields.get("resolved_by", "").startswith("person:")
+    )
+    decided = record.fields.get("content") if by_person and record.fields.get("resolution") else None
+    file = FileRow(
+        record.path,
+        stamp,
+        record.hash,
+        record.id,
+        record.kind,
+        record.name or record.fields.get("resolution") or record.fields.get("layer") or record.fields.get("about"),
+        record.peer,
+        record.project and record.project.casefold(),
+        record.session,
+        document.confined,
+        record.pinned,
+        "".join(f"\n{tag.casefold()}/" for tag in record.tags),
+        _seconds(record.valid_from),
+        _seconds(record.valid_until),
+        json.dumps(members_of(record)) if "peers" in record.fields else None,
+        decided,
+        decided if record.fields.get("resolution") in APPROVALS else None,
+        json.dumps([[problem.line, problem.message] for problem in document.problems]) if document.problems else None,
+        _ENCODER.encode(stored),
+    )
+    # A claim's file name only repeats its text, and a transcript's is not about its content.
+    name = (
+        "/".join(within_space(record.path).split("/")[-3:]).rpartition(".")[0]
+        if record.kind == "note"
+        else record.name or ""
+    )
+    tags = [tag for tag in record.tags if tag not in document.inline_tags]  # those are words of their own passage
+    labels = " ".join([name, record.title, *document.aliases, *tags])
+    opening = f"{labels} {document.description} {record.when}"  # these stand for the note, so they find its opening
+    title = record.title or name.rpartition("/")[2]
+    first_title = ". ".join(filter(None, [title, record.when[: 5 * _LEAD]]))
+    languages = of_passages([part.text for part in document.parts], labels)
+    passages = [
+        _passage(
+            seq,
+            part,
+            record,
+            labels if seq else opening,
+            _lead(part, document.parts[seq - 1] if seq else None, title if seq else first_title),
+            spoken=languages[seq],
+        )
+        for seq, part in enumerate(document.parts)
+    ]
+    return FileRows(file, passages, link_rows(document))
+
+
+def _lead(part: Part, before: Part | None, title: str) -> str:
+    """What a model needs to read first. "Yes, on Friday" means nothing without the end of the turn before it."""
+    if part.speaker is None:
+        return "".join(f"{label}: " for label in (title, part.heading) if label)
+    if before is None or before.status or before.held or (len(before.text) > 6 * _LEAD and len(part.text) > _LEAD):
+        return f"{part.speaker}: "
+    tail = before.text[-_LEAD:].partition(" ")[2] if len(before.text) > _LEAD else before.text
+    return f"{tail} {part.speaker}: "
+
+
+def _passage(seq: int, part: Part, record: Record, labels: str, lead: str, *, spoken: frozenset[str]) -> PassageRow:
+    text = searched_text(part.text)
+    words = terms(text)
+    voice = terms(part.speaker or "")
+    if not KINDS[record.kind].searched:
+        words = []
+        voice = []
+        labels = ""
+        spoken = frozenset()
+    return PassageRow(
+        seq,
+        part.id,
+        part.line,
+        part.status or record.status,
+        part.peer,
+        part.held,
+        digest(f"{part.speaker} {part.text.partition(chr(10))[0]}") if part.kind == "error" else None,
+        digest(part.text),
+        _seconds(part.at or record.created or record.updated),
+        part.at.isoformat() if part.at else None,
+        part.speaker,
+        voice[0] if voice else None,
+        part.role,
+        part.ref,
+        len(words),
+        digest(embedded_text(lead, part.text)),
+        " ".join(terms(f"{labels} {part.heading}") + voice + stems(f"{labels} {part.heading}", spoken)),
+        " ".join(words + stems(text, spoken)),
+        " ".join(sorted(spoken)) or None,
+        lead,
+        part.heading,
+        part.text,
+    )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None
+
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+_PARCEL = 250
+_START = "import sys; sys.path[:] = sys.argv[1:]; from goncho_md.index.update import serve; serve()"
+
+
+def spread(work: Callable[[_T], _R], items: Sequence[_T]) -> Iterator[_R]:
+    """`map(work, items)`. What a worker cannot do is done here."""
+    count = min(os.cpu_count() or 1, 8)
+    own = threading.local()
+    started: list[subprocess.Popen[bytes]] = []
+
+    def run(parcel: Sequence[_T]) -> list[_R]:
+        try:
+            if not hasattr(own, "worker"):
+                pipe = subprocess.PIPE
+                own.worker = subprocess.Popen(
+                    [sys.executable, "-c", _START, *sys.path], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+                )
+                started.append(own.worker)
+            pickle.dump((work, parcel), own.worker.stdin)
+            own.worker.stdin.flush()
+            done: list[_R] = pickle.load(own.worker.stdout)
+        except (OSError, EOFError, ValueError, pickle.PickleError):
+            return list(map(work, parcel))
+        return done
+
+    try:
+        with ThreadPoolExecutor(count) as pool:
+            ahead: deque[Future[list[_R]]] = deque()
+            for start in range(0, len(items), _PARCEL):
+                ahead.append(pool.submit(run, items[start : start + _PARCEL]))
+                if len(ahead) > 6 * count:  # bounds the memory that results take while they wait
+                    yield from ahead.popleft().result()
+            while ahead:
+                yield from ahead.popleft().result()
+    finally:
+        for worker in started:
+            worker.kill()
+            worker.communicate()
+
+
+def serve() -> None:
+    gc.set_threshold(100_000)
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        request: Any = pickle.load(sys.stdin.buffer)
+        pickle.dump(list(map(*request)), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
