@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from goncho_md import files
 from goncho_md.git import objects
-from goncho_md.index import cookies
+from goncho_md.index import watcher
 from goncho_md.index.cache import BusyError, Memo, cache_folder, outside_cache, reports_cache
 from goncho_md.index.space import Index, Progress
 from goncho_md.vault.folder import Folder
@@ -188,7 +188,7 @@ class Indexes:
             return False
         # A killed daemon costs a reader a wait. A resident process is a daemon whenever no other is.
         large = index.holds_over(_WATCH_FROM if self.is_exact else _ASK_DAEMON_FROM)
-        return large and cookies.caught_up(store.vault, store.state, store.settings.index_engine)
+        return large and watcher.caught_up(store.vault, store.state, store.settings.index_engine)
 
     def folder(self, space: str) -> Folder:
         return Folder(

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from watchdog import events
 from watchdog.observers import Observer
 
-from goncho_md.index.cookies import is_cookie
+from goncho_md.vault.layout import PROFILES
 
 # Opening and reading a file fire events too; those must not wake us.
 _WRITES: list[type[events.FileSystemEvent]] = [
@@ -82,3 +84,36 @@ class Watcher(events.FileSystemEventHandler):
         self._observer.stop()
         if self._observer.is_alive():
             self._observer.join(2)
+
+
+_PREFIX = ".goncho-cookie-"
+_PATIENCE = 0.3
+
+
+def caught_up(vault: Path, state: Path, engine: str) -> bool:
+    """Whether a daemon has indexed every save made before this call."""
+    cookie = vault / PROFILES / f"{_PREFIX}{engine}-{os.urandom(6).hex()}.tmp"
+    try:
+        if json.loads((state / "daemon.json").read_bytes())["mode"] != "events":
+            return False
+        cookie.touch()
+    except (OSError, ValueError, LookupError):
+        return False
+    deadline = time.monotonic() + _PATIENCE
+    while cookie.exists():
+        if time.monotonic() > deadline:
+            cookie.unlink(missing_ok=True)
+            return False
+        time.sleep(0.0005)
+    return True
+
+
+def is_cookie(path: Path) -> bool:
+    return path.name.startswith(_PREFIX)
+
+
+def answer(touched: Iterable[Path], engine: str) -> None:
+    """A reader that uses another engine has another index, and is left to scan for itself."""
+    for path in touched:
+        if path.name.startswith(f"{_PREFIX}{engine}-"):
+            path.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from goncho_md.errors import GonchoError
-from goncho_md.index import cookies
+from goncho_md.index import watcher
 from goncho_md.index.cache import BusyError
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.watcher import Watcher
@@ -158,7 +158,7 @@ class Daemon:
         if not (everywhere or touched):
             return {}
         self._behind = True  # if indexing fails, these hints are gone
-        saved = touched and [path for path in touched if not cookies.is_cookie(path)]
+        saved = touched and [path for path in touched if not watcher.is_cookie(path)]
         outcomes: dict[str, str] = {}
         is_busy = False
         for space in layout.spaces(self._store.vault) if everywhere or saved else ():
@@ -171,7 +171,7 @@ class Daemon:
         if is_busy:
             self._scan_at = now + _POLL_EVERY
         else:
-            cookies.answer(touched or (), self._store.settings.index_engine)
+            watcher.answer(touched or (), self._store.settings.index_engine)
         if everywhere and not is_busy:
             self._scan_at = now + (_SAFETY_SCAN_EVERY if self._watcher else max(_POLL_EVERY, 5 * (now - started)))
         # A reader may have indexed the edit before we did, so any sign of one starts the wait.

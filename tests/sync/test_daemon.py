@@ -13,7 +13,7 @@ from vault_checks import NOTES, assert_sound, head
 from watchdog.observers import Observer
 
 from goncho_md import Memory
-from goncho_md.index import cookies
+from goncho_md.index import watcher
 from goncho_md.index.space import Index
 
 
@@ -88,10 +88,10 @@ def test_an_idle_daemon_and_a_reader_cause_no_work(mem, monkeypatch):
 
 
 def test_a_readers_cookie_is_answered_after_earlier_saves(mem, monkeypatch):
-    monkeypatch.setattr(cookies, "_PATIENCE", 30)
+    monkeypatch.setattr(watcher, "_PATIENCE", 30)
     with watching(mem):
         put(mem.path, f"{NOTES}/a.md", "Otters swim.\n")
-        assert cookies.caught_up(mem.path, mem.path / ".git/goncho/vault", "fts5")
+        assert watcher.caught_up(mem.path, mem.path / ".git/goncho/vault", "fts5")
         assert f"{NOTES}/a.md" in indexed(mem)
 
 
