@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from goncho_md import model
-from goncho_md.index.links import CITES, IS, cites_key, glob_key
-from goncho_md.index.schema import RECORD_COLUMNS, marks, record_fields
+from goncho_md.index.schema import CITES, IS, RECORD_COLUMNS, cites_key, glob_key, marks, record_fields
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 

@@ -22,8 +22,7 @@ from typing import Any, NamedTuple, TypeVar
 from goncho_md.files import settled, signature
 from goncho_md.index.cache import writing
 from goncho_md.index.engine import Engine, Entry
-from goncho_md.index.links import link_rows
-from goncho_md.index.schema import digest, embedded_text, marks
+from goncho_md.index.schema import digest, embedded_text, link_rows, marks
 from goncho_md.index.space import Job, Progress, key_of
 from goncho_md.model import Record, to_json
 from goncho_md.text.data import searched_text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from goncho_md.index import candidates, graph
-from goncho_md.index.links import keys_in
+from goncho_md.index.schema import keys_in
 from goncho_md.read.search.pool import Entry, Pool
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.index import graph
-from goncho_md.index.links import keys_in
+from goncho_md.index.schema import keys_in
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.server.lsp.buffer import Buffer, Point, Span
