@@ -36,9 +36,6 @@ from goncho_md.vault.textfile import content_hash
 
 _CHUNK = 3000
 _SPREAD_FROM = 2500
-_PASSAGE_FIELDS = ", ".join(PassageRow._fields)
-_INSERT_PASSAGE = f"INSERT INTO passages (file, {_PASSAGE_FIELDS}) VALUES (?, {marks(PassageRow._fields)})"
-_PUT_FILE = f"REPLACE INTO files (id, {', '.join(FileRow._fields)}) VALUES (?, {marks(FileRow._fields)})"
 
 
 def apply(
@@ -376,3 +373,8 @@ def serve() -> None:
         request: Any = pickle.load(sys.stdin.buffer)
         pickle.dump(list(map(*request)), sys.stdout.buffer)
         sys.stdout.buffer.flush()
+
+
+_PASSAGE_FIELDS = ", ".join(PassageRow._fields)
+_INSERT_PASSAGE = f"INSERT INTO passages (file, {_PASSAGE_FIELDS}) VALUES (?, {marks(PassageRow._fields)})"
+_PUT_FILE = f"REPLACE INTO files (id, {', '.join(FileRow._fields)}) VALUES (?, {marks(FileRow._fields)})"

@@ -78,7 +78,7 @@ def test_known_paths_cost_no_scan(mem, monkeypatch):
     assert (len(walked), len(parsed)) == (0, 1)
 
 
-@pytest.mark.parametrize("start", [workers._START, "raise SystemExit"])
+@pytest.mark.parametrize("start", [update._START, "raise SystemExit"])
 def test_workers_build_the_same_index_and_may_fail(mem, monkeypatch, start):
     for number in range(30):
         put(mem.path, f"profiles/default/{number}.md", f"Crate {number} holds bolts.")
@@ -87,15 +87,15 @@ def test_workers_build_the_same_index_and_may_fail(mem, monkeypatch, start):
     for file in mem.path.glob(".goncho/cache/*/*.db*"):
         file.unlink()
     monkeypatch.setattr(update, "_SPREAD_FROM", 10)
-    monkeypatch.setattr(workers, "_PARCEL", 4)
-    monkeypatch.setattr(workers, "_START", start)
+    monkeypatch.setattr(update, "_PARCEL", 4)
+    monkeypatch.setattr(update, "_START", start)
     with Memory.open(mem.path) as again:
         assert again.search("crate bolts", 50) == expected
 
 
 def test_beside_a_daemon_a_reader_scans_nothing_and_misses_nothing(mem, monkeypatch):
     monkeypatch.setattr(indexes, "_ASK_DAEMON_FROM", 0)
-    monkeypatch.setattr(indexes.cookies, "_PATIENCE", 30)
+    monkeypatch.setattr(indexes.watcher, "_PATIENCE", 30)
     stop, rounds = threading.Event(), []
     daemon = threading.Thread(target=mem.watch, args=(stop,), kwargs={"quiet": 600, "report": rounds.append})
     daemon.start()
