@@ -13,7 +13,6 @@ from support import eventually, put
 from goncho_md import Memory, Message
 from goncho_md.git.repo import Repo
 from goncho_md.index import indexes, update
-from goncho_md.index import update as workers
 from goncho_md.vault import document
 from goncho_md.vault.folder import Folder
 
