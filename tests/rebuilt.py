@@ -6,7 +6,6 @@ from pathlib import Path
 
 from goncho_md import Memory
 from goncho_md.index.space import Index
-from goncho_md.index.update import FileRow, PassageRow
 
 
 def both_indexes(memory: Memory) -> tuple[object, object]:
@@ -18,10 +17,13 @@ def both_indexes(memory: Memory) -> tuple[object, object]:
 
 
 def _content(index: Index) -> object:
-    files = ", ".join(name for name in FileRow._fields if name != "stamp")
-    passages = ", ".join(f"p.{name}" for name in PassageRow._fields)
+    def columns(table: str, *left_out: str) -> str:
+        names = (row["name"] for row in index.sql(f"PRAGMA table_info({table})"))
+        return ", ".join(f"{table[0]}.{name}" for name in names if name not in left_out)
+
+    files, passages = columns("files", "id", "stamp"), columns("passages", "id", "file")
     queries = (
-        f"SELECT {files} FROM files ORDER BY path",
+        f"SELECT {files} FROM files f ORDER BY path",
         f"SELECT f.path, {passages} FROM passages p LEFT JOIN files f ON f.id = p.file ORDER BY f.path, p.seq",
         "SELECT f.path, l.type, l.key FROM links l LEFT JOIN files f ON f.id = l.file ORDER BY 1, 2, 3",
         "SELECT key, value FROM meta WHERE key IN ('passages', 'length') ORDER BY key",

@@ -152,7 +152,7 @@ class Database:
     def reopen_if_replaced(self) -> bool:
         """Whether the file is no longer the one that was open."""
         with self.lock:
-            if self._connection and self._inode == _inode(self.file):
+            if self._connection and self._inode == inode(self.file):
                 return False
             self.close()
             return True
@@ -169,7 +169,7 @@ class Database:
         self.file.parent.mkdir(parents=True, exist_ok=True)
         db = sqlite3.connect(self.file, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
         self._connection = db
-        self._inode = _inode(self.file)
+        self._inode = inode(self.file)
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -32000")
@@ -186,7 +186,7 @@ class Database:
         return db
 
     def discard(self) -> None:
-        ours = self._inode == _inode(self.file)  # another process may have replaced it already
+        ours = self._inode == inode(self.file)  # another process may have replaced it already
         self.close()
         for suffix in ("-wal", "-shm", "") if ours else ():
             files.remove(Path(f"{self.file}{suffix}"))
@@ -232,7 +232,7 @@ def _use_wal(db: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def _inode(file: Path) -> int:
+def inode(file: Path) -> int:
     try:
         return file.stat().st_ino
     except OSError:

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
-from safetensors.numpy import load_file
 
 from goncho_md.index.hub import Embedder, ModelError, Prefixes, Recipe, is_bert, read_recipe
 from goncho_md.index.remote import RefusedTextsError
@@ -185,6 +183,9 @@ class Reranker(_Model):
 
 def build(weights_file: Path, config_file: Path) -> bytes:
     """Takes one unpadded sequence. Gives a score if the model has a classifier, else each token's state."""
+    from onnx import TensorProto, helper
+    from safetensors.numpy import load_file
+
     config = json.loads(config_file.read_bytes())
     if not is_bert(config):
         raise ModelError(f"{weights_file.parent} is not a BERT model. Export it to ONNX, as model.onnx.")
@@ -225,10 +226,14 @@ class _Graph:
         self.constants: list[Any] = []
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        from onnx import helper
+
         self.nodes.append(helper.make_node(kind, inputs, [f"n{len(self.nodes)}"], **attributes))
         return f"n{len(self.nodes) - 1}"
 
     def constant(self, array: Any) -> str:
+        from onnx import numpy_helper
+
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), f"c{len(self.constants)}"))
         return f"c{len(self.constants) - 1}"
 

@@ -1,54 +1,42 @@
-"""Full-text engines. They hold ready-made terms and only nominate candidates; ranking is done in `recall`."""
+"""Full-text engines. They hold ready-made terms and only nominate candidates; ranking is done in `read`."""
 
 from __future__ import annotations
 
-import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from filelock import FileLock
-from whoosh import analysis, fields, index, query
+from goncho_md import files
 
-Entry = tuple[int, str, str]
-"""A passage's id, terms and labels."""
-
-
-class Engine(Protocol):
-    def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
-        """Take in a change, inside the write transaction that makes it."""
-
-    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
-        """Ids of passages with any of the terms, or `every` one, best first."""
-
-    def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
-        """How many passages have each term."""
-
-    def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
-        """The ids of those that have the term, in any order."""
+_T = TypeVar("_T")
 
 
 class Fts5Engine:
-    TABLES = (
+    TABLES: tuple[str, ...] = (
         "CREATE VIRTUAL TABLE fts USING fts5(terms, labels, content='', tokenize='ascii')",
         "CREATE VIRTUAL TABLE vocabulary USING fts5vocab(fts, row)",
     )
 
-    def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
-        db.executemany("INSERT INTO fts (fts, rowid, terms, labels) VALUES ('delete', ?, ?, ?)", removed)
-        db.executemany("INSERT INTO fts (rowid, terms, labels) VALUES (?, ?, ?)", added)
+    def apply(self, db: sqlite3.Connection, added_after: int, leaving: Sequence[tuple[int]]) -> None:
+        """Take in a change of passages, inside the write transaction that makes it."""
+        rows = "id, terms, labels FROM passages WHERE"
+        db.executemany(f"INSERT INTO fts (fts, rowid, terms, labels) SELECT 'delete', {rows} id = ?", leaving)
+        db.execute(f"INSERT INTO fts (rowid, terms, labels) SELECT {rows} id > ?", (added_after,))
 
     def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
+        """Ids of passages with any of the terms, or `every` one, best first."""
         query = (" AND " if every else " OR ").join(map(_quoted, terms))
         found = db.execute("SELECT rowid FROM fts WHERE fts MATCH ? ORDER BY bm25(fts) LIMIT ?", (query, limit))
         return [row[0] for row in found]
 
     def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
+        """How many passages have each term."""
         rows = (db.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,)).fetchone() for term in terms)
         return [int(row[0]) if row else 0 for row in rows]
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
+        """The ids of those that have the term, in any order."""
         return [row[0] for row in db.execute("SELECT rowid FROM fts WHERE fts MATCH ?", (_quoted(term),))]
 
 
@@ -56,65 +44,71 @@ def _quoted(term: str) -> str:
     return '"' + term.replace('"', '""') + '"'
 
 
-_W = TypeVar("_W")
-
-
 class WhooshEngine:
+    """The same calls. Its files are outside SQLite's transaction, so it checks that it is in step before each use."""
+
+    TABLES = ()
+
     def __init__(self, folder: Path) -> None:
+        from filelock import FileLock
+        from whoosh import query
+
+        self._query = query
         self._folder = folder
         self._lock = FileLock(folder.with_name(folder.name + ".lock"), timeout=120, thread_local=False)
 
-    def apply(self, db: sqlite3.Connection, added: Sequence[Entry], removed: Sequence[Entry]) -> None:
+    def apply(self, db: sqlite3.Connection, added_after: int, leaving: Sequence[tuple[int]]) -> None:
         """Nothing yet: the transaction may still roll back. The next read catches up with what was committed."""
 
     def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
-        wanted = (query.And if every else query.Or)([query.Term("terms", term) for term in terms])
+        wanted = (self._query.And if every else self._query.Or)([self._query.Term("terms", term) for term in terms])
         return self._use(db, lambda searcher: [int(hit["id"]) for hit in searcher.search(wanted, limit=limit)])
 
     def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
         # Whoosh's own figure still counts deleted passages.
         def count(searcher: Any) -> list[int]:
-            return [sum(1 for _ in searcher.docs_for_query(query.Term("terms", term))) for term in terms]
+            return [sum(1 for _ in searcher.document_numbers(terms=term)) for term in terms]
 
         return self._use(db, count) if terms else []
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
         return self._use(db, lambda searcher: [int(stored["id"]) for stored in searcher.documents(terms=term)])
 
-    def _use(self, db: sqlite3.Connection, read: Callable[[Any], _W]) -> _W:
+    def _use(self, db: sqlite3.Connection, read: Callable[[Any], _T]) -> _T:
         with self._lock:
             try:
-                return self._read(db, read)
+                with self._in_step(db).searcher() as searcher:
+                    return read(searcher)
             except Exception:  # noqa: BLE001 - damaged Whoosh files fail with any kind of error
-                shutil.rmtree(self._folder, ignore_errors=True)
-                return self._read(db, read)
+                files.remove_all(self._folder)
+                with self._in_step(db).searcher() as searcher:
+                    return read(searcher)
 
-    def _read(self, db: sqlite3.Connection, read: Callable[[Any], _W]) -> _W:
-        meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('instance', 'generation')").fetchall())
+    def _in_step(self, db: sqlite3.Connection) -> Any:
+        from whoosh import analysis, fields, index
+
+        meta = dict(db.execute("SELECT key, value FROM meta").fetchall())
         note = self._folder / "state"
         instance, generation, newest = note.read_text().split() if note.exists() else ("", "", "0")
         if instance != meta["instance"] or int(generation) > meta["generation"]:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            files.remove_all(self._folder)
             self._folder.mkdir(parents=True, exist_ok=True)
             text = fields.TEXT(analysis.SpaceSeparatedTokenizer(), phrase=False)
             index.create_in(str(self._folder), fields.Schema(id=fields.ID(stored=True, unique=True), terms=text))
-            generation = "-1"
-            newest = "0"
+            generation, newest = "-1", "0"
         opened = index.open_dir(str(self._folder))
         if int(generation) < meta["generation"]:
             note.unlink(missing_ok=True)
             live = {row[0] for row in db.execute("SELECT id FROM passages")}
-            _catch_up(opened, live, db.execute("SELECT id, terms, labels FROM passages WHERE id > ?", (int(newest),)))
+            with opened.writer() as writer:
+                with opened.reader() as reader:
+                    gone = [number for number, stored in reader.iter_docs() if int(stored["id"]) not in live]
+                for number in gone:
+                    writer.delete_document(number)
+                for row in db.execute("SELECT id, terms || ' ' || labels FROM passages WHERE id > ?", (int(newest),)):
+                    writer.add_document(id=str(row[0]), terms=row[1])
             note.write_text(f"{meta['instance']} {meta['generation']} {max([int(newest), *live])}")
-        with opened.searcher() as searcher:
-            return read(searcher)
+        return opened
 
 
-def _catch_up(opened: Any, live: set[int], added: Iterable[Entry]) -> None:
-    with opened.writer() as writer:
-        with opened.reader() as reader:
-            gone = [number for number, stored in reader.iter_docs() if int(stored["id"]) not in live]
-        for number in gone:
-            writer.delete_document(number)
-        for passage, terms, labels in added:
-            writer.add_document(id=str(passage), terms=f"{terms} {labels}")
+Engine = Fts5Engine | WhooshEngine

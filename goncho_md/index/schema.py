@@ -1,4 +1,4 @@
-"""The tables, and how their rows become records."""
+"""The tables, the keys in them, and how their rows become records."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from goncho_md.vault.document import Document
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 38
+VERSION = 39
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -37,10 +37,10 @@ TABLES = (
     "CREATE INDEX files_members ON files (session) WHERE members IS NOT NULL",
     # Ids are never reused, so an engine can catch up by asking for those above the last that it saw.
     """CREATE TABLE passages (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, seq INTEGER, uid TEXT, line INTEGER, status TEXT,
-        peer TEXT, held TEXT, failure INTEGER,
-        digest INTEGER, time REAL, at TEXT, speaker TEXT, voice TEXT, role TEXT, ref TEXT, length INTEGER,
-        vector INTEGER, labels TEXT, terms TEXT, languages TEXT, lead TEXT, heading TEXT, text TEXT)""",
+        id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL, length INTEGER, seq INTEGER, uid TEXT,
+        line INTEGER, status TEXT, peer TEXT, held TEXT, failure INTEGER, digest INTEGER, time REAL, at TEXT,
+        speaker TEXT, voice TEXT, role TEXT, ref TEXT, vector INTEGER, labels TEXT, terms TEXT, languages TEXT,
+        lead TEXT, heading TEXT, text TEXT)""",
     "CREATE INDEX passages_file ON passages (file, seq)",
     "CREATE INDEX passages_digest ON passages (digest)",
     "CREATE INDEX passages_uid ON passages (uid) WHERE uid IS NOT NULL",
@@ -51,17 +51,27 @@ TABLES = (
     "CREATE INDEX files_approves ON files (approves) WHERE approves IS NOT NULL",
     "CREATE INDEX passages_held ON passages (held) WHERE held IS NOT NULL",
     "CREATE INDEX passages_failure ON passages (failure) WHERE failure IS NOT NULL",
-    "CREATE INDEX passages_proposed ON passages (file) WHERE status = 'proposed'",
+    "CREATE INDEX passages_status ON passages (status, file) WHERE status != 'active'",
+    "CREATE INDEX files_ending ON files (valid_until) WHERE valid_until IS NOT NULL",
     "CREATE INDEX passages_time ON passages (time) WHERE time IS NOT NULL",
     "CREATE TABLE links (file INTEGER, type TEXT, key TEXT, PRIMARY KEY (file, type, key)) WITHOUT ROWID",
     "CREATE INDEX links_key ON links (key)",
-    "INSERT INTO meta VALUES ('passages', 0), ('length', 0), ('generation', 0)",
+    "INSERT INTO meta VALUES ('passages', 0), ('length', 0), ('generation', 0), ('instance', hex(randomblob(8)))",
 )
 
 RECORD_COLUMNS = "f.record, p.uid, p.line, p.text, p.heading, p.status, p.at, p.speaker, p.role, p.ref, p.peer"
 
 
 _DATES = ("created", "updated", "valid_from", "valid_until")
+
+
+Job = tuple[str, str | None, str | None]
+"""A path, its signature on disk (None if gone), and the hash that the index has (None if new)."""
+
+
+def key_of(path: str) -> str:
+    """A path as SQLite can hold it, even where the name is not valid Unicode."""
+    return path if path.isascii() else path.encode("utf-8", "backslashreplace").decode()
 
 
 def digest(text: str) -> int:
@@ -104,6 +114,7 @@ def marks(values: Sized) -> str:
     return ",".join("?" * len(values))
 
 
+# The table `links` has what a file is known as, and what it points to. Two files are joined where their keys meet.
 IS = "is"
 CITES = "cites"
 GLOB = "glob"

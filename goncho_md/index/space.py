@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goncho_md.errors import StorageError
-from goncho_md.index import schema
 from goncho_md.index.cache import Database, hurrying
-from goncho_md.index.engine import Engine, Fts5Engine
+from goncho_md.index.engine import Fts5Engine, WhooshEngine
+from goncho_md.index.schema import TABLES, VERSION, Job
+from goncho_md.index.schema import key_of as key_of
+from goncho_md.index.watcher import Watcher
 from goncho_md.model import Problem
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import derived_id, is_our_id
@@ -20,9 +23,11 @@ from goncho_md.vault.layout import derived_id, is_our_id
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document
 
+Progress = Callable[[str, int, int], None]
+"""Called with a label, the work done and the total."""
+
 _T = TypeVar("_T")
 _MOST_OWED = 500
-_NEW_INSTANCE = "INSERT INTO meta VALUES ('instance', hex(randomblob(8)))"
 _MOST_REMEMBERED = 50_000
 _ROUGH_FOR = 2000  # changes to the index
 
@@ -32,9 +37,12 @@ class Index:
         self.folder = folder
         self.vector_cache = vector_cache
         name = f"{derived_id(folder.space)}-{engine}"
-        tables = (*schema.TABLES, _NEW_INSTANCE, *(Fts5Engine.TABLES if engine == "fts5" else ()))
-        self.database = Database(cache / f"{name}.db", tables, schema.VERSION, self.update)
-        self._engine: Engine = Fts5Engine() if engine == "fts5" else _whoosh(cache / name)
+        self._engine = Fts5Engine() if engine == "fts5" else WhooshEngine(cache / name)
+        self.database = Database(cache / f"{name}.db", (*TABLES, *self._engine.TABLES), VERSION, self.update)
+        self.watcher = Watcher()
+        self.folder_read = time.monotonic()
+        self.looked: float | None = None
+        """When its files were last looked at."""
         self.lacks: str | None = None
         """Why the latest hurried read may not see every edit."""
         self._frequencies: dict[str, tuple[object, int, int]] = {}
@@ -84,11 +92,12 @@ class Index:
 
             def work(db: sqlite3.Connection) -> dict[str, str]:
                 outcomes = {}
-                jobs = differences(db, self.folder, paths)
+                found = (job for under in paths or () for job in _differences(db, self.folder, under))
+                jobs = list(dict.fromkeys(found)) if paths else _differences(db, self.folder, None)
                 is_first = paths is None and "scanned" not in self.meta()
                 with hurrying(db) if hurried and (jobs or is_first) else nullcontext():
                     if jobs:
-                        from goncho_md.index.update import apply  # it loads the parser, which most reads never need
+                        from goncho_md.index.update import apply  # most reads never need it
 
                         outcomes = apply(db, self._engine, self.folder, jobs, progress=progress, parsed=parsed or {})
                     if is_first:
@@ -155,7 +164,8 @@ class Index:
         rows = self.sql(f"SELECT path, problems FROM files WHERE problems IS NOT NULL AND {own}", (peer,))
         found = [Problem(path, line, message) for path, listed in rows for line, message in json.loads(listed)]
         alike = "SELECT uid, json_group_array(path), min(kind = 'note'), count(DISTINCT hash) FROM files"
-        shared = f"{alike} WHERE {own} GROUP BY uid HAVING count(*) > 1"
+        twice = "GROUP BY uid HAVING count(*) > 1"
+        shared = f"{alike} WHERE uid IN (SELECT uid FROM files {twice}) AND {own} {twice}"
         for uid, listed, are_notes, versions in self.sql(shared, (peer,)) if clashes else ():
             if are_notes and versions > 1 and not is_our_id(uid):
                 continue  # a site's `id: intro` in each of its folders
@@ -181,47 +191,26 @@ class Index:
         return bool(self.sql("PRAGMA quick_check")[0][0] == "ok")
 
     def close(self) -> None:
+        self.watcher.stop()
         self.database.close()
 
 
-def _whoosh(folder: Path) -> Engine:
-    from goncho_md.index.engine import WhooshEngine
-
-    return WhooshEngine(folder)
-
-
-Progress = Callable[[str, int, int], None]
-"""Called with a label, the work done and the total."""
-
-Job = tuple[str, str | None, str | None]
-"""A path, its signature on disk (None if gone), and the hash that the index has (None if new)."""
-
-
-def differences(db: sqlite3.Connection, folder: Folder, paths: Iterable[str] | None) -> list[Job]:
-    """Compare the whole space, or only what is at or under `paths`."""
-    if paths is None:
-        cursor = db.execute("SELECT path, stamp FROM files")
-        cursor.row_factory = None
-        known = dict(cursor)
-        seen = folder.scan()
-    else:
-        known = {}
-        seen = {}
-        for path in paths:
-            under = "SELECT path, stamp FROM files WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
-            known.update(db.execute(under, (key_of(path),)).fetchall())
-            seen.update(folder.scan(path))
-    if seen == known:
-        return []
+def _differences(db: sqlite3.Connection, folder: Folder, under: str | None) -> list[Job]:
+    """The files at or under a path, or anywhere, that the index does not have as they are now."""
+    seen = folder.scan(under)
+    where = "WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')" if under else ""
+    rows = db.execute(f"SELECT path, stamp FROM files {where}", [key_of(under)] if under else [])
+    rows.row_factory = None
+    stale = {}
+    for path, stamp in rows:  # one at a time, as there may be a million
+        if seen.get(path) == stamp:
+            del seen[path]
+        else:
+            stale[path] = stamp
     jobs: list[Job] = []
-    for path, stamp in seen.items():
-        before = known.pop(path if path.isascii() else key_of(path), None)
-        if before != stamp:
+    for path in sorted(seen):
+        before = stale.pop(key_of(path), None)
+        if before != seen[path]:
             row = before is not None and db.execute("SELECT hash FROM files WHERE path = ?", (key_of(path),)).fetchone()
-            jobs.append((path, stamp, row[0] if row else None))
-    return sorted(jobs) + [(path, None, "") for path in known]
-
-
-def key_of(path: str) -> str:
-    """A path as SQLite can hold it, even where the name is not valid Unicode."""
-    return path.encode("utf-8", "backslashreplace").decode()
+            jobs.append((path, seen[path], row[0] if row else None))
+    return jobs + [(path, None, None) for path in stale]

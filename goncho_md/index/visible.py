@@ -45,7 +45,7 @@ _MATCHES = {
 _WAITING: dict[Waiting, str] = {
     "quarantined": "p.held IS NOT NULL AND p.status = 'active' "
     "AND p.held NOT IN (SELECT content FROM files WHERE content IS NOT NULL)",
-    "proposed": "p.status = 'proposed'",
+    "proposed": "p.status != 'active' AND p.status = 'proposed'",  # the first half lets SQLite use an index
 }
 
 
@@ -263,14 +263,17 @@ def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple
     return {(row[0], row[1], row[2]): row[3] for row in rows if row[3]}
 
 
-_ENDED = f"(f.valid_until <= ? OR (p.status IN {RETIRED} AND (p.status != 'superseded' OR f.valid_until IS NULL)))"
+_ENDED = f"""f.id IN (
+    SELECT id FROM files WHERE valid_until IS NOT NULL UNION SELECT file FROM passages WHERE status != 'active')
+    AND (f.valid_until <= ? OR (p.status IN {RETIRED} AND (p.status != 'superseded' OR f.valid_until IS NULL)))
+    AND +f.kind = 'claim'"""
 _DRAWN_FROM = "f.id IN (SELECT file FROM links WHERE key = ? AND type = 'evidence')"
 
 
 def ended(visible: Visible) -> list[Record]:
     """Retired or expired at the view's time, the newest first."""
     moment = dates.aware(visible.view.valid_at or visible.view.now or dates.now()).timestamp()
-    claims = visible.unfiltered().only("claim").in_states("retired")
+    claims = visible.unfiltered().in_states("retired")
     rows = claims.select(RECORD_COLUMNS, _ENDED, (moment,), "ORDER BY +p.time DESC, +f.path")
     return [Record(**record_fields(row)) for row in rows]
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from goncho_md.errors import GonchoError
-from goncho_md.index import watcher
 from goncho_md.index.cache import BusyError
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.watcher import Watcher
@@ -27,8 +26,7 @@ from goncho_md.vault.store import Store
 
 _TICK = 0.25
 _SETTLE = 0.03
-_POLL_EVERY = 1.0
-_SAFETY_SCAN_EVERY = 300.0
+_BUSY_PAUSE = 1.0
 _RETRY_EVERY = 5.0
 # Agents that never pause would otherwise keep a hand edit out of git for good.
 _MOST_QUIET_SPELLS = 10
@@ -53,11 +51,9 @@ class Daemon:
         self._report = report
         self._models = models
         self._unembedded = set[str]()
-        self._watcher: Watcher | None = None
-        self._reason = "asked for" if poll else None
-        self._watched: list[Path] = []
-        self._scan_at = 0.0
-        self._behind = False
+        self._watcher = Watcher(store.settings.index_engine, poll=poll)
+        self._mode: tuple[str, str | None] | None = None
+        self._index_at = 0.0
         self._commit_at: float | None = 0.0
         self._first_edit_at: float | None = None
         self._told: set[Problem] = set()
@@ -74,17 +70,16 @@ class Daemon:
                 self._round(announce=True)
                 while not stop.is_set():
                     pause = 0 if self._unembedded else _TICK
-                    if self._watcher is None:
-                        stop.wait(pause)
+                    if time.monotonic() < self._index_at:
+                        stop.wait(_TICK)
                     elif self._watcher.has_events.wait(pause):
                         self._watcher.has_cookie.wait(_SETTLE)  # a save is often several events, unless a reader waits
                     self._round()
-                self._commit_at = self._quiet = 0.0
+                self._index_at = self._commit_at = self._quiet = 0.0
                 self._round()
             finally:
                 ended.set()
-                if self._watcher:
-                    self._watcher.stop()
+                self._watcher.stop()
                 if exchanging.is_alive():
                     exchanging.join(_RETRY_EVERY)
 
@@ -111,38 +106,30 @@ class Daemon:
         return [folder for name in dict.fromkeys(names) if (folder := self._store.vault / name).is_dir()]
 
     def _watch(self) -> None:
-        if self._watcher:
-            self._watcher.stop()
-        self._watcher = None
-        self._watched = self._places()
-        self._scan_at = 0.0
-        if self._reason is None:
-            try:
-                self._watcher = Watcher(self._watched)
-            except OSError as error:
-                self._reason = f"the system refused to watch: {error.strerror or error}"
-        if self._reason:
-            logging.getLogger(__name__).info("Polling: %s", self._reason)
-        with suppress(OSError):
-            daemon_state.write(self._store.state, "events" if self._watcher else "polling", self._reason)
+        """Readers and `status` learn from a file whether there are events."""
+        self._watcher.watch(self._places())
+        reason = self._watcher.reason
+        if (mode := ("polling" if reason else "events", reason)) != self._mode:
+            self._mode = mode
+            if reason:
+                logging.getLogger(__name__).info("Polling: %s", reason)
+            with suppress(OSError):
+                daemon_state.write(self._store.state, *mode)
 
     def _round(self, announce: bool = False) -> None:
         self._store.require_in_place()
-        if self._watcher and (self._places() != self._watched or not self._watcher.in_place()):
-            self._watch()
-        elif self._watcher and not self._watcher.alive():
-            self._reason = "the watching thread died"
-            self._watch()
+        self._watch()
         outcomes: dict[str, str] = {}
         problems: list[Problem] = []
         committed = 0
         try:
-            outcomes = self._index(problems)
+            if time.monotonic() >= self._index_at:
+                self._index(outcomes, problems)
             committed = self._commit(problems)
             self._embed_some()
         except GonchoError as error:
             problems.append(Problem(".", 1, str(error)))
-            self._scan_at = self._commit_at = time.monotonic() + _RETRY_EVERY
+            self._commit_at = time.monotonic() + _RETRY_EVERY
         news = tuple(problem for problem in problems if problem not in self._told)
         self._told = {problem for problem in self._told if problem.path not in outcomes and not committed} | set(
             problems
@@ -151,36 +138,24 @@ class Daemon:
             counts = Counter(outcomes.values())
             self._report(SyncResult(counts["added"], counts["changed"], counts["removed"], committed, news))
 
-    def _index(self, problems: list[Problem]) -> dict[str, str]:
-        touched = self._watcher.drain() if self._watcher else []
-        started = time.monotonic()
-        everywhere = touched is None or started >= self._scan_at or (self._behind and bool(touched))
-        if not (everywhere or touched):
-            return {}
-        self._behind = True  # if indexing fails, these hints are gone
-        saved = touched and [path for path in touched if not watcher.is_cookie(path)]
-        outcomes: dict[str, str] = {}
-        is_busy = False
-        for space in layout.spaces(self._store.vault) if everywhere or saved else ():
-            try:
-                outcomes |= self._index_space(space, None if everywhere else saved, problems)
-            except BusyError:
-                is_busy = True
-        self._behind = is_busy
+    def _index(self, outcomes: dict[str, str], problems: list[Problem]) -> None:
+        has_saves = self._watcher.has_events.is_set()
+        self._index_at = time.monotonic() + _RETRY_EVERY  # unless it goes well
+        try:
+            with self._watcher.look() as saved:
+                has_saves = bool(saved) or (saved is None and has_saves)
+                for space in layout.spaces(self._store.vault) if saved != [] else ():
+                    outcomes |= self._index_space(space, saved, problems)
+            self._index_at = 0.0
+        except BusyError:
+            self._index_at = time.monotonic() + _BUSY_PAUSE
         now = time.monotonic()
-        if is_busy:
-            self._scan_at = now + _POLL_EVERY
-        else:
-            watcher.answer(touched or (), self._store.settings.index_engine)
-        if everywhere and not is_busy:
-            self._scan_at = now + (_SAFETY_SCAN_EVERY if self._watcher else max(_POLL_EVERY, 5 * (now - started)))
         # A reader may have indexed the edit before we did, so any sign of one starts the wait.
-        if saved != [] or outcomes:
+        if has_saves or outcomes:
             self._first_edit_at = self._first_edit_at or now
             self._commit_at = min(now + self._quiet, self._first_edit_at + _MOST_QUIET_SPELLS * self._quiet)
-        elif everywhere and self._commit_at is None:
+        elif saved is None and self._commit_at is None:
             self._commit_at = now + max(self._quiet, _RETRY_EVERY)
-        return outcomes
 
     def _index_space(self, space: str, saved: list[Path] | None, problems: list[Problem]) -> dict[str, str]:
         folder = self._indexes.folder(space)

@@ -12,7 +12,7 @@ from support import eventually, put
 
 from goncho_md import Memory, Message
 from goncho_md.git.repo import Repo
-from goncho_md.index import indexes, update
+from goncho_md.index import indexes, update, watcher
 from goncho_md.vault import document
 from goncho_md.vault.folder import Folder
 
@@ -72,7 +72,7 @@ def test_known_paths_cost_no_scan(mem, monkeypatch):
         put(mem.path, path, "Old.")
     mem.sync()
     put(mem.path, paths[3], "New.")
-    walked, parsed = calls(monkeypatch, Folder, "_walk"), calls(monkeypatch, update, "parse")
+    walked, parsed = calls(monkeypatch, Folder, "_walk"), calls(monkeypatch, document, "parse")
     assert mem.reindex(paths[:5]).changed == 1
     assert (len(walked), len(parsed)) == (0, 1)
 
@@ -94,7 +94,7 @@ def test_workers_build_the_same_index_and_may_fail(mem, monkeypatch, start):
 
 def test_beside_a_daemon_a_reader_scans_nothing_and_misses_nothing(mem, monkeypatch):
     monkeypatch.setattr(indexes, "_ASK_DAEMON_FROM", 0)
-    monkeypatch.setattr(indexes.watcher, "_PATIENCE", 30)
+    monkeypatch.setattr(watcher, "_PATIENCE", 30)
     stop, rounds = threading.Event(), []
     daemon = threading.Thread(target=mem.watch, args=(stop,), kwargs={"quiet": 600, "report": rounds.append})
     daemon.start()
@@ -126,7 +126,7 @@ def test_a_hook_that_must_list_the_project_asks_git_only_after_a_change(mem, pro
 
 def test_a_batch_sees_each_of_its_writes_without_a_scan(mem, monkeypatch):
     mem.remember("Warm.")
-    monkeypatch.setattr(indexes, "_POLL_EVERY", 600)
+    monkeypatch.setattr(indexes, "_A_MOMENT", 600)
     walked = calls(monkeypatch, Folder, "_walk")
     with mem.batch():
         port = mem.remember("The API listens on port 8080.")

@@ -8,7 +8,7 @@ import pytest
 from support import eventually, git, put, texts
 
 from goncho_md import Memory, Message
-from goncho_md.index import update
+from goncho_md.vault import document
 
 HOME = "profiles/default"
 
@@ -100,8 +100,8 @@ def test_a_long_lived_handle_on_a_large_profile_sees_an_edit(mem):
 def test_only_changed_files_are_parsed_again(mem, monkeypatch):
     notes(mem, "Otters.", "Seals.", "Herons.")
     assert mem.sync().added == 3
-    parsed, parse = [], update.parse
-    monkeypatch.setattr(update, "parse", lambda path, data: parsed.append(path) or parse(path, data))
+    parsed, parse = [], document.parse
+    monkeypatch.setattr(document, "parse", lambda path, data: parsed.append(path) or parse(path, data))
     notes(mem, "Badgers.", "Seals.")
     (mem.path / HOME / "n2.md").unlink()
     with Memory.open(mem.path) as again:

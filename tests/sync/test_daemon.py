@@ -123,8 +123,8 @@ def test_the_inotify_limit_means_polling(mem, monkeypatch):
 
 
 def test_the_safety_scan_finds_what_no_event_told(mem, monkeypatch):
-    monkeypatch.setattr("goncho_md.index.watcher.Watcher.on_any_event", lambda *_: None)
-    monkeypatch.setattr("goncho_md.sync.daemon._SAFETY_SCAN_EVERY", 0.3)
+    monkeypatch.setattr("goncho_md.index.watcher.Watcher.dispatch", lambda *_: None)
+    monkeypatch.setattr("goncho_md.index.watcher._SAFETY_SCAN_EVERY", 0.3)
     with watching(mem):
         put(mem.path, f"{NOTES}/a.md", "Otters swim.\n")
         assert eventually(lambda: committed(mem, f"{NOTES}/a.md"))
