@@ -14,6 +14,7 @@ import goncho_md
 from goncho_md import GonchoError, Memory, model
 from goncho_md.index.view import Filters
 from goncho_md.model import core, explanations, lists
+from goncho_md.write.claims import Details
 
 PAGE = Path(__file__).with_name("api.md")
 OPENING = """# API reference
@@ -157,7 +158,11 @@ def page() -> str:
     others = {name: thing for name, thing in public.items() if name not in {*results, *errors, "Memory", "Confidence"}}
     parts = [OPENING, *(part for title, names in TASKS.items() for part in task(title, names))]
     parts.append("## Other functions and classes\n")
-    parts += [part for name, thing in ({"Filters": Filters} | others).items() for part in section(thing, name)]
+    parts += [
+        part
+        for name, thing in ({"Details": Details, "Filters": Filters} | others).items()
+        for part in section(thing, name)
+    ]
     met = named_in("\n".join(part for part in parts if part.startswith("```")), results)
     parts += ["## Results\n", *(part for name in met for part in section(results[name], name))]
     parts += ["## Codes\n", "| Type | Values |\n|---|---|"]

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from goncho_md.read.signals import SIGNALS
     from goncho_md.verify.checker import Checker, Confidence, Finding
     from goncho_md.verify.documents import verify_files
-    from goncho_md.write.review.extract import Extract, Extractor, OpenAIExtractor
-    from goncho_md.write.review.judge import Judge, OpenAIJudge, Ruling
+    from goncho_md.write.consolidate import Extract, Extractor, OpenAIExtractor
+    from goncho_md.write.judge import Judge, OpenAIJudge, Ruling
 
 __all__ = [
     "SIGNALS",
@@ -83,8 +83,8 @@ _LAZY = {
         "model": "Check Citation Hit Message Pack Recheck Record Report Slot Trace Written",
         "project.tree": "Tree UndecidableError",
         "read.signals": "SIGNALS",
-        "write.review.extract": "Extract Extractor OpenAIExtractor",
-        "write.review.judge": "Judge OpenAIJudge Ruling",
+        "write.consolidate": "Extract Extractor OpenAIExtractor",
+        "write.judge": "Judge OpenAIJudge Ruling",
         "verify.checker": "Checker Confidence Finding",
         "verify.documents": "verify_files",
     }.items()

@@ -16,13 +16,10 @@ from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar
 from goncho_md.history.facade import History
 from goncho_md.memory import Memory
 from goncho_md.model import Written
-from goncho_md.write.kinds.actions import Actions
-from goncho_md.write.kinds.cards import Peers
-from goncho_md.write.kinds.handoffs import Handoffs
-from goncho_md.write.kinds.notes import Notes
-from goncho_md.write.kinds.sessions import Sessions
-from goncho_md.write.kinds.slots import Slots
-from goncho_md.write.review.facade import Review
+from goncho_md.write.named import Notes, Slots
+from goncho_md.write.people import Peers, Sessions
+from goncho_md.write.review import Review
+from goncho_md.write.work import Actions, Handoffs
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -16,9 +16,8 @@ from goncho_md.read.reader import Reader, Root
 from goncho_md.text.text import storable
 from goncho_md.text.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates, mounts, spool
-from goncho_md.vault.layout import FRONT_PAGE, WORKSPACE, encode_name, space_of
+from goncho_md.vault.layout import FRONT_PAGE, encode_name
 from goncho_md.vault.projects import optional_root, resolve_root
-from goncho_md.vault.settings import load_local
 from goncho_md.wiring import Shared, default_agent, open_vault
 
 if TYPE_CHECKING:
@@ -51,16 +50,13 @@ if TYPE_CHECKING:
     from goncho_md.read.search.search import Search
     from goncho_md.sync.remote import Remote
     from goncho_md.verify.checker import Checker
-    from goncho_md.write.kinds.actions import Actions
-    from goncho_md.write.kinds.cards import Peers
-    from goncho_md.write.kinds.claims import Claims
-    from goncho_md.write.kinds.handoffs import Handoffs
-    from goncho_md.write.kinds.notes import Notes
-    from goncho_md.write.kinds.sessions import Sessions
-    from goncho_md.write.kinds.slots import Slots
-    from goncho_md.write.review.extract import Extractor
-    from goncho_md.write.review.facade import Review
-    from goncho_md.write.review.judge import Judge
+    from goncho_md.write.claims import Details
+    from goncho_md.write.consolidate import Extractor
+    from goncho_md.write.judge import Judge
+    from goncho_md.write.named import Notes, Slots
+    from goncho_md.write.people import Peers, Sessions
+    from goncho_md.write.review import Review
+    from goncho_md.write.work import Actions, Handoffs
     from goncho_md.write.writer import Writer
 
 
@@ -203,27 +199,7 @@ class Memory:
 
     # Writing
 
-    def remember(
-        self,
-        text: str,
-        *,
-        root: Root = None,
-        title: str | None = None,
-        when: str | None = None,
-        pinned: bool | None = None,
-        tags: Sequence[str] = (),
-        cites: Sequence[Any] = (),
-        proof: Any = None,
-        evidence: Sequence[str] = (),
-        supersedes: str | Sequence[str] | None = None,
-        scope: str | None = None,
-        session: str | None = None,
-        valid_from: datetime | None = None,
-        valid_until: datetime | None = None,
-        expires: datetime | None = None,
-        origin: str | None = None,
-        proposed: bool = False,
-    ) -> Written:
+    def remember(self, /, text: str, **details: Unpack[Details]) -> Written:
         """Store a claim. With `root` it belongs to that project, and `.checks` says whether it holds there now.
 
         Outside a batch, `.similar` has the claims that it may replace. One that is `proposed` waits for a person.
@@ -231,37 +207,14 @@ class Memory:
         `title` stands for it in lists, and `when` names the situations that call for it. One that is `pinned` is a
         rule, which every pack has.
         """
-        from goncho_md.vault.header import read_cites
-        from goncho_md.write.kinds.new_claim import NewClaim
+        from goncho_md.write.claims import remember
 
-        claim = NewClaim(
-            text,
-            root=optional_root(root),
-            scope=scope,
-            title=title,
-            when=when,
-            pinned=pinned,
-            tags=tags or (),
-            cites=read_cites(cites or ()),
-            proof=proof,
-            evidence=evidence or (),
-            supersedes=supersedes or (),
-            session=session,
-            valid_from=valid_from,
-            valid_until=valid_until,
-            expires=expires,
-            origin=origin,
-            proposed=proposed,
-        )
-        return self._weighed(self._on(scope)._claims.remember(claim), root)
+        return self._weighed(remember(self._writer.on(details.get("scope")), text, details), details.get("root"))
 
     def _weighed(self, written: Written, root: Root) -> Written:
-        from goncho_md.write.review.weighing import weighed
+        from goncho_md.write.claims import weighed
 
-        own = self._on("workspace" if space_of(written.path) == WORKSPACE else None)
-        if own._reader.store.lock.is_held:  # a batch does not keep other writers waiting for a search or a model
-            return written
-        return weighed(own._writer, self._shared.models, self._shared.judge, written, root)
+        return weighed(self._writer, self._shared.models, self._shared.judge, written, root)
 
     def update(
         self,
@@ -281,40 +234,39 @@ class Memory:
 
         To record that a fact changed, use `remember(supersedes=...)`.
         """
-        return self._holding(id, scope)._claims.update(
-            id,
-            text,
-            title=title,
-            when=when,
-            pinned=pinned,
-            tags=tags,
-            proof=proof,
-            root=optional_root(root),
-            scope=scope,
-            if_hash=if_hash,
-        )
+        from goncho_md.write.claims import reword, signposts
+
+        writer = self._holding(id, scope)
+        signs = signposts(writer, title, when, pinned) | ({} if tags is None else {"tags": writer.labels(tags, "tag")})
+        decide = partial(reword, text=text, signs=signs, root=optional_root(root), proof=proof)
+        return writer.change(id, scope, decide, if_hash)
 
     def forget(self, id: str, *, reason: str | None = None, scope: str | None = None) -> Written:
         """Retire a memory. Its file stays, as a tombstone."""
-        return self._holding(id, scope)._claims.forget(id, reason, scope)
+        from goncho_md.write.retiring import retire
+
+        return self._holding(id, scope).change(id, scope, partial(retire, reason=reason))
 
     def share(self, id: str, root: str | os.PathLike[str]) -> Written:
         """Move a memory to the team's vault, with its proof and without its evidence. Yours is superseded by it."""
-        from goncho_md.write.kinds.sharing import share
+        from goncho_md.write.retiring import share
 
-        return share(self._writer, id, resolve_root(root), lambda path: self.verify(root, scope="profile", id=path))
+        decide = partial(
+            share, root=resolve_root(root), verify=lambda path: self.verify(root, scope="profile", id=path)
+        )
+        return self._writer.change(id, "profile", decide)
 
     def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
         """Append turns to a session's transcript, as one commit."""
-        from goncho_md.write.kinds.messages import add_messages
+        from goncho_md.write.transcripts import add_messages
 
         return add_messages(self._writer, session, messages, scope)
 
     def new(self, kind: str, name: str | None = None, *, root: Root = None, scope: str | None = None) -> Written:
         """Start a claim, slot or note from its template."""
-        from goncho_md.write.kinds.new import start_file
+        from goncho_md.write.pages import start_file
 
-        return start_file(self._on(scope)._writer, kind, name, optional_root(root), scope)
+        return start_file(self._writer.on(scope), kind, name, optional_root(root), scope)
 
     @contextmanager
     def batch(self) -> Iterator[Memory]:
@@ -325,7 +277,7 @@ class Memory:
     @cached_property
     def slots(self) -> Slots:
         """Named values, such as a preferred editor."""
-        from goncho_md.write.kinds.slots import Slots
+        from goncho_md.write.named import Slots
 
         return Slots(self._writer)
 
@@ -509,16 +461,10 @@ class Memory:
         self, root: str | os.PathLike[str], *, any_branch: bool = False, scope: str | None = None, id: str | None = None
     ) -> list[Written]:
         """Follow moved files, symbols and lines, and renamed functions, as one commit. With `id`, in that memory."""
-        from goncho_md.write.review.fix import fix_memories
+        from goncho_md.write.fix import fix_memories
 
-        return fix_memories(
-            (self._holding(id, scope) if id else self._on(scope))._writer,
-            self._shared.verifiers,
-            resolve_root(root),
-            scope=scope,
-            any_branch=any_branch,
-            key=id,
-        )
+        writer = self._holding(id, scope) if id else self._writer.on(scope)
+        return fix_memories(writer, resolve_root(root), scope=scope, any_branch=any_branch, key=id)
 
     def confirm(
         self,
@@ -533,21 +479,19 @@ class Memory:
 
         A broken proof needs a new `proof`. If a person gives none, it is renewed from the lines that are there now.
         """
-        from goncho_md.write.review.confirm import confirm
+        from goncho_md.write.confirm import confirm
 
-        writer = self._writer.holding(id, scope)
-        return confirm(
-            writer, self._shared.verifiers, id, root=resolve_root(root), scope=scope, reason=reason, proof=proof
-        )
+        decide = partial(confirm, root=resolve_root(root), reason=reason, proof=proof)
+        return self._writer.holding(id, scope).change(id, scope, decide)
 
     # Trust
 
     @cached_property
     def review(self) -> Review:
         """What waits for a decision, and the calls that repair a memory."""
-        from goncho_md.write.review.facade import Review
+        from goncho_md.write.review import Review
 
-        return Review(self._writer, self._shared.verifiers)
+        return Review(self._writer)
 
     def observe(
         self,
@@ -562,7 +506,7 @@ class Memory:
         root: Root = None,
     ) -> Written:
         """Append a prompt, response, tool_call, tool_result, error or event. The same `id` is stored once."""
-        from goncho_md.write.kinds.observations import observe
+        from goncho_md.write.transcripts import observe
 
         return observe(
             self._writer, session, kind, text, tool=tool, input=input, key=id, at=at, root=optional_root(root)
@@ -572,9 +516,9 @@ class Memory:
         self, text: str, *, instead: str | None = None, root: Root = None, scope: str | None = None
     ) -> Written:
         """Record a dead end. A pack for a task that resembles it warns."""
-        from goncho_md.write.kinds.anchors import add_anchor
+        from goncho_md.write.pages import add_anchor
 
-        return add_anchor(self._on(scope)._writer, text, instead, optional_root(root), scope)
+        return add_anchor(self._writer.on(scope), text, instead, optional_root(root), scope)
 
     def check_drift(self, plan: str, *, root: Root = None, scope: str | None = None) -> list[PackWarning]:
         """A warning for each dead end that the plan resembles."""
@@ -584,14 +528,13 @@ class Memory:
 
     def consolidate(self, session: str | None = None, *, extractor: Extractor | None = None) -> Consolidation:
         """Summarise one session or all, and propose the claims found in them. Repeating it adds nothing."""
-        from goncho_md.write.review.consolidate import consolidate
-        from goncho_md.write.review.extract import default_extractor
+        from goncho_md.write.consolidate import consolidate
 
-        return consolidate(self._writer, self._claims, session, extractor or default_extractor(load_local(self.path)))
+        return consolidate(self._writer, session, extractor)
 
     def feedback(self, subject: Pack | str, outcome: str, *, note: str | None = None) -> list[Written]:
         """Record that a memory, or all that a pack held but the front page, "helped" or "harmed"."""
-        from goncho_md.write.kinds.observations import feedback
+        from goncho_md.write.transcripts import feedback
 
         ids = [subject] if isinstance(subject, str) else [item.id for item in subject.items if item.kind != "front"]
         return feedback(self._writer, ids, outcome, note)
@@ -601,35 +544,35 @@ class Memory:
     @cached_property
     def handoffs(self) -> Handoffs:
         """What one session leaves for the next."""
-        from goncho_md.write.kinds.handoffs import Handoffs
+        from goncho_md.write.work import Handoffs
 
         return Handoffs(self._writer)
 
     @cached_property
     def peers(self) -> Peers:
         """The people that an agent talks to, and a card of facts about each."""
-        from goncho_md.write.kinds.cards import Peers
+        from goncho_md.write.people import Peers
 
         return Peers(self._writer)
 
     @cached_property
     def sessions(self) -> Sessions:
         """Conversations, and who is in them."""
-        from goncho_md.write.kinds.sessions import Sessions
+        from goncho_md.write.people import Sessions
 
         return Sessions(self._writer)
 
     @cached_property
     def actions(self) -> Actions:
         """Steps of work, and which depend on which."""
-        from goncho_md.write.kinds.actions import Actions
+        from goncho_md.write.work import Actions
 
         return Actions(self._writer)
 
     @cached_property
     def notes(self) -> Notes:
         """Whole notes that a program keeps under names of its own."""
-        from goncho_md.write.kinds.notes import Notes
+        from goncho_md.write.named import Notes
 
         return Notes(self._writer)
 
@@ -640,9 +583,9 @@ class Memory:
 
         The memory goes stale when the image changes. Add the image again to renew it.
         """
-        from goncho_md.write.kinds.pages import add_image
+        from goncho_md.write.pages import add_image
 
-        return add_image(self._on(scope)._writer, Path(image), alt, root=resolve_root(root), scope=scope)
+        return add_image(self._writer.on(scope), Path(image), alt, root=resolve_root(root), scope=scope)
 
     def capture(self, event: Mapping[str, Any], *, root: Root = None) -> Written:
         """Keep an event of an agent's loop as evidence, with secrets masked and its text cut to 16 KiB.
@@ -652,7 +595,7 @@ class Memory:
         `tool_name`, `content`, `input`, `output`, `error`, `summary`, `success`, `observed_at`, and an `id` that makes
         a retry harmless.
         """
-        from goncho_md.write.kinds.events import capture
+        from goncho_md.write.transcripts import capture
 
         return capture(self._writer, event, optional_root(root))
 
@@ -662,14 +605,8 @@ class Memory:
         """Import notes, chat logs, an export or Go Goncho's files, as one commit. A second run adds nothing."""
         from goncho_md.sync.transfer.importer import import_source
 
-        return import_source(
-            self._writer,
-            self._claims,
-            Path(source).expanduser(),
-            dry_run=dry_run,
-            workspace=workspace,
-            root=optional_root(root),
-        )
+        file = Path(source).expanduser()
+        return import_source(self._writer, file, dry_run=dry_run, workspace=workspace, root=optional_root(root))
 
     def export(self, *, scope: str | None = None) -> list[dict[str, Any]]:
         """The entries of a JSON Lines export. On a peer's handle, that peer's own memory."""
@@ -852,13 +789,9 @@ class Memory:
         outcomes = self._reader.store.settings.recall_outcomes
         return Search(_query(query), limit, now or self._reader.now or dates.now().astimezone(), outcomes=outcomes)
 
-    def _on(self, scope: str | None) -> Memory:
-        reader = self._reader.on(scope)
-        return self if reader is self._reader else Memory(reader, self._shared)
-
-    def _holding(self, key: str, scope: str | None) -> Memory:
+    def _holding(self, key: str, scope: str | None) -> Writer:
         """With a team, the workspace is in two vaults."""
-        return self if scope != "workspace" or self._writer.holding(key, scope) is self._writer else self._on(scope)
+        return self._writer.holding(key, scope) if scope == "workspace" else self._writer
 
     def _remote(self, name: str | None) -> Remote:
         from goncho_md.sync.remote import Remote
@@ -870,19 +803,13 @@ class Memory:
     def _writer(self) -> Writer:
         from goncho_md.write.writer import Writer
 
-        return Writer(self._reader)
+        return Writer(self._reader, lambda: self._shared.verifiers)
 
     @cached_property
     def _packs(self) -> Packs:
         from goncho_md.read.packs.facade import Packs
 
         return Packs(self._reader, self._shared.models, lambda: self._shared.verifiers)
-
-    @cached_property
-    def _claims(self) -> Claims:
-        from goncho_md.write.kinds.claims import Claims
-
-        return Claims(self._writer, lambda: self._shared.verifiers)
 
 
 def _query(query: str) -> str:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from goncho_md.vault.teams import Unmerged
     from goncho_md.verify.checker import Checker
     from goncho_md.verify.verifier import Verifiers
-    from goncho_md.write.review.judge import Judge
+    from goncho_md.write.judge import Judge
 
 
 class Shared:
@@ -53,7 +53,7 @@ class Shared:
         local = load_local(self.store.vault)
         if self.own_judge or not local.judge_url:
             return self.own_judge
-        from goncho_md.write.review.judge import OpenAIJudge
+        from goncho_md.write.judge import OpenAIJudge
 
         return OpenAIJudge(local.judge_url, local.judge_model, os.environ.get(local.judge_key_env))
 

@@ -26,11 +26,11 @@ from goncho_md.cli.shell import (
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.memory import Memory
 from goncho_md.model import SyncResult, to_json
-from goncho_md.write.kinds.new import KINDS
+from goncho_md.write.pages import TEMPLATES
 
 
 @command()
-@click.argument("kind", type=click.Choice(KINDS))
+@click.argument("kind", type=click.Choice(TEMPLATES))
 @click.argument("name", required=False)
 @click.option("--edit/--no-edit", "opens", default=None, help="Open it in $EDITOR. Default: on a terminal.")
 @root_option

@@ -31,9 +31,9 @@ from goncho_md.memory import Memory
 from goncho_md.model import ReviewItem
 from goncho_md.text.text import one_line
 from goncho_md.vault.layout import RESOLUTIONS
-from goncho_md.write.review.cards import Card
-from goncho_md.write.review.decisions import DECISIONS, label_of
-from goncho_md.write.review.queue import KINDS
+from goncho_md.write.cards import Card
+from goncho_md.write.decisions import DECISIONS, label_of
+from goncho_md.write.queue import KINDS
 
 _WORDS = {kind: [decision.word for decision in decisions] for kind, decisions in DECISIONS.items()}
 _BY_KIND = " ".join(f"{kind.title()}: {' or '.join(words)}." for kind, words in _WORDS.items())

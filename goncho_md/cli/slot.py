@@ -11,7 +11,7 @@ from goncho_md.cli.remember import uncommitted
 from goncho_md.cli.shell import Command, emit, open_memory, read_scope, style, text_argument, write_scope
 from goncho_md.model import Slot
 from goncho_md.text.text import one_line
-from goncho_md.write.kinds.slots import Slots
+from goncho_md.write.named import Slots
 
 _if_hash = click.option("--if-hash", metavar="HASH", help="Only if the slot's hash is still this.")
 _pin = click.option("--pin/--unpin", "pinned", default=None, help="A pinned slot is in every pack.")

@@ -78,7 +78,7 @@ def verify(
         click.echo("No Markdown file matches, so nothing was checked.", err=True)
     fixed: list[str] = []
     if documents and fix:
-        from goncho_md.write.review.fix import fix_files
+        from goncho_md.write.fix import fix_files
 
         fixed = fix_files(documents, project, any_branch)
     of_files: list[Report] = []

@@ -12,7 +12,7 @@ from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import space_of
 from goncho_md.vault.textfile import text_of
-from goncho_md.write.kinds.retiring import REVIVED
+from goncho_md.write.retiring import REVIVED
 from goncho_md.write.target import Target
 
 Versions = Mapping[str, tuple[bytes | None, bytes | None]]

@@ -44,7 +44,7 @@ _OUR_FILE = lazy(r"(?:profiles/[^/\s]{1,200}|workspace)/(?:claims|evidence|hando
 
 
 def capture(memory: Memory, state: Spool, event: Event, root: Path | None) -> None:
-    from goncho_md.write.kinds.events import as_text
+    from goncho_md.write.transcripts import as_text
 
     # A call is repeated by its result. Some hosts tell of the two at once.
     is_empty = (event.name == "PreToolUse" and event.output is None) or (

@@ -116,7 +116,7 @@ class Hook:
             return ""
         from goncho_md.read.ages import age
         from goncho_md.read.packs.render import label, quote
-        from goncho_md.write.kinds.handoffs import Checkout
+        from goncho_md.write.work import Checkout
 
         handoff, here = found[0], Checkout.at(self._place)
         if not here.continues(handoff) or (self._root and not handoff.project):

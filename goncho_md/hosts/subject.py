@@ -13,7 +13,7 @@ from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.documents import verifying
-from goncho_md.write.review.audited import ClaimAudit
+from goncho_md.write.confirm import ClaimAudit
 
 
 class Subject:
@@ -22,7 +22,7 @@ class Subject:
     def __init__(self, root: Path, files: Sequence[str], memory: Memory | None, scope: str | None) -> None:
         self.root = root
         self._files = files
-        self._claims = memory and ClaimAudit(memory._on(scope)._writer, memory._shared.verifiers, root, scope)
+        self._claims = memory and ClaimAudit(memory._writer.on(scope), root, scope)
 
     @contextmanager
     def _documents(self) -> Iterator[DocumentAudit]:

@@ -3,30 +3,42 @@
 Callers clean their fields with `text`, `label` and `body`, as they need the clean text to look things up. The guarantee
 is in `save`: it parses the final bytes with the index's parser, masks what is secret in them, and takes the status from
 that parse, whatever the caller did or forgot.
+
+A memory that is there already is changed through `change`, by one of four decisions: `claims.reword`,
+`retiring.retire`, `retiring.replace_claim` and `confirm.confirm`.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
+from goncho_md.model import RETIRED, Check, Conflict, Record, Written
+from goncho_md.model.core import WriteStatus
 from goncho_md.read.reader import Reader
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import MAX_TEXT, one_line, storable
 from goncho_md.vault import dates
-from goncho_md.vault.document import HARMLESS, Document, masked, parse, secrets_in
+from goncho_md.vault.document import HARMLESS, Document, masked, masked_kinds, parse, secrets_in
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, decode_name, derived_id, kind_at, new_id, slug, space_of
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
 from goncho_md.vault.textfile import TextFile, content_hash, text_of
-from goncho_md.write.saved import Saved
-from goncho_md.write.shown import turn_mark
-from goncho_md.write.target import Target
+from goncho_md.write.target import Target, turn_mark
+
+if TYPE_CHECKING:
+    from goncho_md.verify.verifier import Verifiers
+
+
+Decide = Callable[["Writer", Target], "Saved | None"]
 
 FOLDER_SIZE = 1000
 MAX_LABEL = 200
@@ -34,10 +46,24 @@ _STAMPS = re.compile(r"(?m)^(?:created|updated|retired): .*")
 
 
 class Writer:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, verifiers: Callable[[], Verifiers] | None = None) -> None:
+        """Only a write that names a project needs `verifiers`, and they are slow to load."""
         self.reader = reader
         self.rights = reader.rights
         self.store = reader.store
+        self._verifiers = verifiers
+
+    @property
+    def verifiers(self) -> Verifiers:
+        assert self._verifiers
+        return self._verifiers()
+
+    def through(self, reader: Reader) -> Writer:
+        """With other rights, or in another vault."""
+        return self if reader is self.reader else Writer(reader, self._verifiers)
+
+    def on(self, scope: str | None) -> Writer:
+        return self.through(self.reader.on(scope))
 
     def require_present(self) -> None:
         if self.rights.read_only:
@@ -51,6 +77,13 @@ class Writer:
         """One of the marks is enough."""
         if self.rights.shown is not None and self.rights.shown.marks.isdisjoint(marks):
             raise ConflictError(f"{what} has changed since it was shown, so nothing was done. Look at it again.")
+
+    def is_of_project(self, record: Record, root: Path) -> bool:
+        return record.project in (None, *self.reader.projects.names(root))
+
+    def require_of_project(self, record: Record, root: Path | None, verb: str) -> None:
+        if root and not self.is_of_project(record, root):
+            raise InputError(f"{record.id} is about the project {record.project!r}. {verb} it in that project.")
 
     @property
     def proposing(self) -> bool:
@@ -120,13 +153,13 @@ class Writer:
 
     def holding(self, key: str, scope: str | None) -> Writer:
         """This writer, or the team's if the memory is in that vault."""
-        team = self.reader.on("workspace")
+        team = self.on("workspace")
         try:
             self.reader.locate(key, scope)
         except NotFoundError:
-            if team is self.reader or scope == "profile":
+            if team is self or scope == "profile":
                 raise
-            return Writer(team)
+            return team
         return self
 
     def own(self, key: str, scope: str | None, *kinds: str) -> Target:
@@ -134,12 +167,24 @@ class Writer:
         target = self.find(key, scope, *kinds)
         if self.rights.peer is not None and target.record.peer is None:
             raise PermissionDeniedError(f"{target.record.path} is shared by all peers. Change it without a peer.")
-        if key not in (target.record.id, target.record.path) and target.record.kind != "transcript":
-            raise InputError(f"{one_line(key)} is one part of {target.record.path}. Edit the file by hand.")
+        if key not in (target.record.id, target.record.path):
+            if target.record.kind != "transcript":
+                raise InputError(f"{one_line(key)} is one part of {target.record.path}. Edit the file by hand.")
+            target = target._replace(turn=key)
         if target.record.kind != "review":  # a question is shown as its item
             turns = (turn_mark(key, part.text) for part in target.document.parts if part.id == key)
             self.require_shown(target.record.path, target.record.hash, *turns)
         return target
+
+    def change(self, key: str, scope: str | None, decide: Decide, if_hash: str | None = None) -> Written:
+        """Hold the vault, find the memory, and let `decide` save what becomes of it. None means that it stays."""
+        with self.open() as transaction:
+            target = self.own(key, scope)
+            target.expect(if_hash)
+            saved = decide(self, target)
+        if saved is None:
+            return Written(target.record.id, target.record.path, "duplicate", transaction.committed)
+        return saved.turns([key])[key] if target.turn else saved.written()
 
     def new_path(self, space: str, kind: str, name: str, identity: str) -> str:
         return self.new_paths(space, kind, {identity: name})[0]
@@ -274,3 +319,65 @@ class Writer:
         for space in set(filter(None, map(space_of, parsed))):
             own = {path: document for path, document in parsed.items() if space_of(path) == space}
             indexes.index(space).written(own, may_wait=indexes.batches > 0)
+
+
+class Saved(NamedTuple):
+    """What became of a write. This is the one place where its status is worked out.
+
+    `files` are as they were stored, and `held` has the ids of each one's quarantined parts. The caller may set the
+    rest: `done` is the word for a write that took effect.
+    """
+
+    transaction: Transaction
+    files: Sequence[tuple[Change, Document]]
+    held: Mapping[str, set[str | None]]
+    waits: bool
+    done: WriteStatus = "active"
+    checks: tuple[Check, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def record(self) -> Record:
+        return self.files[0][1].record
+
+    def status(self) -> WriteStatus:
+        """Of the first file, which is the one that the write is about."""
+        if self.record.status not in RETIRED and self.held[self.record.path]:
+            return "quarantined"
+        if self.waits:
+            return "proposed"
+        unchanged = all(change.before == change.after for change, _ in self.files)
+        if unchanged and self.record.status not in RETIRED:
+            return "duplicate"
+        return self.done if self.record.status == "active" else self.record.status
+
+    def written(self) -> Written:
+        """Ask once the transaction has ended."""
+        written = Written(self.record.id, self.record.path, self.status(), self.transaction.committed, self.checks)
+        return replace(written, conflicts=self.conflicts, redacted=self._redacted(), warnings=self.warnings)
+
+    def turns(self, ids: Collection[str]) -> dict[str, Written]:
+        """The result for each of these messages."""
+        results = {}
+        wanted = set(ids)
+        for change, document in self.files:
+            for part in document.parts:
+                if part.id and part.id in wanted:
+                    status = part.status or ("quarantined" if part.id in self.held[change.path] else "active")
+                    redacted = masked_kinds(
+                        f"{document.record.session} {part.speaker} {part.role} {part.ref} {part.text}"
+                    )
+                    committed = self.transaction.committed
+                    results[part.id] = Written(
+                        part.id, change.path, "proposed" if self.waits else status, committed, redacted=redacted
+                    )
+        return results
+
+    def _redacted(self) -> tuple[str, ...]:
+        """The kinds of the masks on the lines that are new."""
+        change, document = self.files[0]
+        if not masked_kinds(text := f"{document.record.name}\n{text_of(change.after)}"):
+            return ()
+        old = set(text_of(change.before).split("\n"))
+        return masked_kinds("\n".join(line for line in text.split("\n") if line not in old))

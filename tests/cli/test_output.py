@@ -13,7 +13,7 @@ from goncho_md.model import Delta
 from goncho_md.read.excerpts import snippet
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms
-from goncho_md.write.review.decisions import DECISIONS, resolution_of
+from goncho_md.write.decisions import DECISIONS, resolution_of
 
 FILLER = "Nothing of note happens here. " * 30
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from goncho_md import Memory, Message
-from goncho_md.write.kinds.messages import add_messages
+from goncho_md.write.transcripts import add_messages
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from functools import cached_property
 from goncho_md import Memory
 from goncho_md.hosts.tools import ALIASES, TOOLS
 from goncho_md.server import api, honcho
+from goncho_md.write.claims import Details
 
 GROUPS = [name for name, value in vars(Memory).items() if isinstance(value, cached_property) and name[0] != "_"]
 
@@ -23,9 +24,10 @@ def calls(memory):
 
 def text_parameters(function):
     """Those that take text, or a list or mapping of it."""
-    parameters = inspect.signature(function).parameters.values()
+    types = {one.name: one.annotation for one in inspect.signature(function).parameters.values()}
+    types |= Details.__annotations__ if types.pop("details", None) else {}
     return {
-        one.name for one in parameters if any(word in str(one.annotation) for word in ("str", "Any", "Name", "Message"))
+        name for name, kind in types.items() if any(word in str(kind) for word in ("str", "Any", "Name", "Message"))
     }
 
 

@@ -16,7 +16,7 @@ posix = pytest.mark.skipif(os.name == "nt", reason="needs fork and signals")
 # A fork for each step saves starting Python again. The parent waits for a line, so the test can look in between.
 DYING = """if True:
     import os, sys
-    import git, goncho_md.sync.remote, goncho_md.write.kinds.claims, goncho_md.write.kinds.slots
+    import git, goncho_md.sync.remote, goncho_md.write.claims, goncho_md.write.named
     from goncho_md import Memory
 
     def count_down(event, args):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import cli_json, put
 
 from goncho_md import verify_files
-from goncho_md.write.review.fix import fix_files
+from goncho_md.write.fix import fix_files
 
 PAY = "import os\n\n\ndef charge_card(card, cents):\n    fee = cents // 100\n    return card.debit(cents + fee)\n"
 

@@ -21,7 +21,7 @@ from goncho_md.vault.parts import Part
 from goncho_md.verify.extract import mentions
 from goncho_md.verify.places import code_place
 from goncho_md.verify.verifier import Verifier
-from goncho_md.write.review.fix import is_on_side_branch
+from goncho_md.write.fix import is_on_side_branch
 
 
 class OpenDocument:

@@ -13,7 +13,7 @@ from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document
 from goncho_md.vault.header import cite_entry
 from goncho_md.verify.repairs import is_repairable
-from goncho_md.write.review.fix import with_moves
+from goncho_md.write.fix import with_moves
 
 
 class Fix(NamedTuple):

@@ -22,7 +22,7 @@ from goncho_md.verify.audit.statements import reworded, statements_in
 from goncho_md.verify.documents import name_in
 from goncho_md.verify.proofs.checked import proving_lines
 from goncho_md.verify.verifier import Passage, Verifier
-from goncho_md.write.review.audited import claim_standing
+from goncho_md.write.confirm import claim_standing
 
 Results = Sequence[tuple[Passage, Result]]
 

@@ -14,7 +14,7 @@ from goncho_md.server.web.forms import Fields, is_corrected
 from goncho_md.server.web.rendering import way_back
 from goncho_md.server.web.visit import Visit, Visiting, action
 from goncho_md.vault.projects import resolve_root
-from goncho_md.write.review.fix import is_on_side_branch
+from goncho_md.write.fix import is_on_side_branch
 
 router = APIRouter()
 

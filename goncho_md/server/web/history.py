@@ -18,8 +18,8 @@ from goncho_md.model import Commit, Delta, Diff, Status, Step, Undo
 from goncho_md.server.web.forms import Fields
 from goncho_md.server.web.visit import Visit, Visiting, action
 from goncho_md.vault.layout import WORKSPACE, kind_at, space_of
-from goncho_md.write.review.decisions import label_of
-from goncho_md.write.shown import mark
+from goncho_md.write.decisions import label_of
+from goncho_md.write.target import mark
 
 router = APIRouter()
 

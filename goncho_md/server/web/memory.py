@@ -16,8 +16,8 @@ from goncho_md.server.web.history import story
 from goncho_md.server.web.rendering import way_back
 from goncho_md.server.web.visit import Visit, Visiting
 from goncho_md.vault.layout import WORKSPACE, space_of
-from goncho_md.write.kinds.sharing import SHARED_KINDS
-from goncho_md.write.shown import mark
+from goncho_md.write.retiring import SHARED_KINDS
+from goncho_md.write.target import mark
 
 router = APIRouter()
 

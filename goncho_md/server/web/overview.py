@@ -12,7 +12,7 @@ from goncho_md.server.web.history import entries, uncommitted
 from goncho_md.server.web.visit import Visit, Visiting
 from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.layout import WORKSPACE, space_of
-from goncho_md.write.review.queue import code_items
+from goncho_md.write.queue import code_items
 
 router = APIRouter()
 

@@ -18,8 +18,8 @@ from goncho_md.server.web.forms import Fields, can_join
 from goncho_md.server.web.visit import Visit, Visiting, action
 from goncho_md.server.web.waiting import in_time
 from goncho_md.vault.settings import choice
-from goncho_md.write.review.decisions import DECISIONS
-from goncho_md.write.review.queue import KINDS
+from goncho_md.write.decisions import DECISIONS
+from goncho_md.write.queue import KINDS
 
 router = APIRouter()
 

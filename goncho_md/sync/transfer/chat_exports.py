@@ -18,7 +18,7 @@ from goncho_md.sync.transfer.items import Item, leave_out, skip, table, tables, 
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import one_line
 from goncho_md.vault.layout import derived_id
-from goncho_md.write.kinds.events import when
+from goncho_md.write.transcripts import when
 
 _ATTACHED = "attached files and pictures"
 _CHATGPTS_OWN = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context", "system_error")

@@ -10,7 +10,7 @@ from typing import Any
 from goncho_md.errors import InputError
 from goncho_md.sync.transfer.items import Item, skip, words
 from goncho_md.vault.layout import derived_id
-from goncho_md.write.kinds.events import when
+from goncho_md.write.transcripts import when
 
 # Without case, spaces or underscores, and the preferred name first.
 _KEYS = {

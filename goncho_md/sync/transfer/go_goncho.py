@@ -16,7 +16,7 @@ from goncho_md.errors import InputError
 from goncho_md.sync.transfer.items import Item, skip, table, words
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.parts import Block
-from goncho_md.write.kinds.events import when
+from goncho_md.write.transcripts import when
 
 TYPES = ("manifest", "conclusion", "memory_slot", "message", "observation", "review_item", "snapshot")
 

@@ -17,22 +17,17 @@ from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.vault import erased
 from goncho_md.vault.document import parse, secrets_in
 from goncho_md.vault.layout import WORKSPACE, derived_id, profile_space
-from goncho_md.write.kinds.bulk import store_plain
-from goncho_md.write.kinds.cards import Peers
-from goncho_md.write.kinds.claims import Claims
-from goncho_md.write.kinds.handoffs import Handoffs
-from goncho_md.write.kinds.messages import add_messages
-from goncho_md.write.kinds.new_claim import NewClaim
-from goncho_md.write.kinds.observations import observe
-from goncho_md.write.kinds.slots import Slots
+from goncho_md.write.claims import Details, Source, remember, store_plain
+from goncho_md.write.named import Slots
+from goncho_md.write.people import Peers
+from goncho_md.write.transcripts import add_messages, observe
+from goncho_md.write.work import Handoffs
 from goncho_md.write.writer import Writer
 
 _REFUSALS = (InputError, ConflictError, PermissionDeniedError, NotFoundError)
 
 
-def import_source(
-    writer: Writer, claims: Claims, source: Path, *, dry_run: bool, workspace: str | None, root: Path | None
-) -> Imported:
+def import_source(writer: Writer, source: Path, *, dry_run: bool, workspace: str | None, root: Path | None) -> Imported:
     items, skipped, left_out = _choose(source, workspace)
     if purged := erased.sources(writer.reader.store):
         gone = {id(item) for item in items if _source(writer, item) in purged}
@@ -50,7 +45,7 @@ def import_source(
     with writer.open(batch=True):
         _index_hand_edits(writer, items)
         for run in _runs(items):
-            for item, outcome in zip(run, _attempt(writer, claims, run, root), strict=True):
+            for item, outcome in zip(run, _attempt(writer, run, root), strict=True):
                 if isinstance(outcome, Skipped):
                     skipped.append(outcome)
                 elif outcome not in ("duplicate", "reinforced"):
@@ -130,24 +125,22 @@ def _runs(items: Sequence[Item]) -> Iterator[list[Item]]:
         yield from (run[at : at + 200] for at in range(0, len(run), 200))
 
 
-def _attempt(writer: Writer, claims: Claims, run: list[Item], root: Path | None) -> Sequence[str | Skipped]:
+def _attempt(writer: Writer, run: list[Item], root: Path | None) -> Sequence[str | Skipped]:
     """The status of each item, or why it was refused."""
     first = run[0]
     try:
         if first.kind == "claim" and len(run) > 1:
             stored = store_plain(_fenced(writer, first), [_claim(item) for item in run])
-            return [
-                "active" if at in stored else _attempt(writer, claims, [item], root)[0] for at, item in enumerate(run)
-            ]
+            return ["active" if at in stored else _attempt(writer, [item], root)[0] for at, item in enumerate(run)]
         if first.kind != "message":
-            return [_write(_fenced(writer, first), claims, first, root)]
+            return [_write(_fenced(writer, first), first, root)]
         messages = [Message(item.name, item.text, item.at, item.more["role"], item.more["ref"]) for item in run]
         added = add_messages(_fenced(writer, first), first.session or "imported", messages, None, root)
         return [one.status for one in added]
     except _REFUSALS as error:
         if len(run) == 1:
             return [Skipped(first.where, str(error))]
-        return [_attempt(writer, claims, [item], root)[0] for item in run]
+        return [_attempt(writer, [item], root)[0] for item in run]
 
 
 def _fenced(writer: Writer, item: Item) -> Writer:
@@ -162,11 +155,11 @@ def _fenced(writer: Writer, item: Item) -> Writer:
     return Writer(reader.acting(peer=item.peer or reader.peer))
 
 
-def _write(writer: Writer, claims: Claims, item: Item, root: Path | None) -> str:
+def _write(writer: Writer, item: Item, root: Path | None) -> str:
     more = item.more
     session = item.session or "imported"
     if item.kind == "claim":
-        return claims.through(writer).remember(_claim(item)).status
+        return remember(writer, *_claim(item)).status
     if item.kind == "observation":
         ref = more["ref"] or derived_id(item.text, more["input"] or "", str(item.at))
         return observe(writer, session, more["kind"], item.text, input=more["input"], key=ref, at=item.at).status
@@ -187,16 +180,10 @@ def _write(writer: Writer, claims: Claims, item: Item, root: Path | None) -> str
     return import_note(writer, item, root) if item.kind == "note" else import_file(writer, item)
 
 
-def _claim(item: Item) -> NewClaim:
-    return NewClaim(
-        item.text,
-        scope="session" if item.more.get("confined") else None,
-        tags=item.more.get("tags", ()),
-        session=item.session,
-        origin="import",
-        created=item.at,
-        in_bulk=True,
-    )
+def _claim(item: Item) -> tuple[str, Details, Source]:
+    scope = "session" if item.more.get("confined") else None
+    claim = Details(scope=scope, tags=item.more.get("tags", ()), session=item.session, origin="import")
+    return item.text, claim, Source(created=item.at, in_bulk=True)
 
 
 def _slot(writer: Writer, item: Item) -> str:

@@ -1,22 +1,29 @@
-"""Slots: named values with revisions."""
+"""What a program keeps under a name of its own choosing: `mem.slots` for values, and `mem.notes` for whole notes."""
 
 from __future__ import annotations
 
 import builtins
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
-from goncho_md.errors import ConflictError, NotFoundError
+from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.index.visible import Match
-from goncho_md.model import WITHHELD, Record, Slot
+from goncho_md.model import WITHHELD, Note, Record, Slot, Written
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.document import masked
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import encode_name, new_id
-from goncho_md.write.kinds.retiring import REVIVED, retirement
+from goncho_md.vault.layout import decode_name, encode_name, new_id
+from goncho_md.vault.textfile import text_of
+from goncho_md.write.retiring import REVIVED, retire, retirement
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer
 
+Name = str | Sequence[str]
+"""A note's: `"a/b"`, or its parts, which may then hold any character."""
+
+_DEEPEST = 12
 _REVIVED = REVIVED | dict.fromkeys(("superseded_by", "valid_until", "expires"))
 
 
@@ -81,7 +88,7 @@ class Slots:
         if_hash: str | None = None,
         scope: str | None,
     ) -> Slot:
-        writer = Writer(self._reader.on(scope))
+        writer = self._writer.on(scope)
         peer = self._reader.peer
         name = writer.label(name, "slot name")
         text = writer.value(name, writer.body(value, "value", may_be_empty=action != "append"))
@@ -150,3 +157,72 @@ def _slot(record: Record) -> Slot:
 
 def _no_slot(name: str) -> NotFoundError:
     return NotFoundError(f"No slot {one_line(name)!r} here. `slot list` shows the names.")
+
+
+class Notes:
+    """The text is stored exactly, under a header of ours, so it can set no key. Each peer has its own folder."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._reader = writer.reader
+        peer = self._reader.peer
+        self._top = f"{self._reader.rights.space}/notes" + (f"/@{encode_name(peer, 'peer')}" if peer else "")
+
+    def put(self, name: Name, text: str, *, tags: Sequence[str] = ()) -> Written:
+        """Create the note, or replace its text and tags."""
+        writer = self._writer
+        path = self._path(name) + ".md"
+        now = dates.stamp(dates.now())
+        labels = writer.labels(tags, "tag")
+        with writer.open():
+            old = writer.target(path)
+            body = writer.text(text, into=old)
+            keys = {"updated": now, "author": writer.author(), "tags": labels}
+            if old is None:
+                header = frontmatter.compose({"id": new_id(), "created": now, "peer": self._reader.peer} | keys, "")
+                change = Change(path, None, (header + body).encode())
+            elif (old.record.status, old.own_tags, old.text) == ("active", labels, old.head + body):
+                change = old.unchanged()
+            else:
+                edited = text_of(old.edit(keys | REVIVED).after)
+                change = old.rewritten(edited[: frontmatter.split(edited).body_start] + body)
+            saved = writer.save("note", f"Write the note {path.removeprefix(self._top)[1:]}", [change])
+        return saved.written()
+
+    def get(self, name: Name) -> Note:
+        """A note with quarantined text in it is not given out."""
+        found = self._read(self._reader.within().regardless().paths_named(self._path(name) + ".md"))
+        if not found:
+            raise NotFoundError(
+                f"No note {one_line(name if isinstance(name, str) else '/'.join(name))!r} here. It may be quarantined."
+            )
+        return found[0]
+
+    def list(self, under: Name = ()) -> builtins.list[Note]:
+        """The notes in a folder, or all of them."""
+        top = self._path(under) if under else self._top
+        return self._read(self._reader.within().regardless().paths_under(top))
+
+    def delete(self, name: Name) -> Written:
+        """Leaves a tombstone."""
+        return self._writer.change(self.get(name).path, "profile", retire)
+
+    def _read(self, paths: Sequence[str]) -> builtins.list[Note]:
+        """A note is given out whole, so the reader must be able to see all of it."""
+        notes = []
+        for target in filter(None, map(self._writer.target, paths)):
+            record = target.record
+            is_own = (record.kind, record.peer, record.status) == ("note", self._reader.peer, "active")
+            if is_own and self._reader.shows_whole(target.document):
+                name = tuple(map(decode_name, record.path[len(self._top) + 1 : -3].split("/")))
+                text = frontmatter.split(masked(text_of(target.data))).body
+                notes.append(Note(name, text, record.id, record.path, record.created, record.updated))
+        return notes
+
+    def _path(self, name: Name) -> str:
+        parts = name.strip("/").split("/") if isinstance(name, str) else list(name)
+        if not 0 < len(parts) <= _DEEPEST:
+            raise InputError(f"A note's name has 1 to {_DEEPEST} parts. Use fewer folders.")
+        return "/".join(
+            [self._top, *(encode_name(self._writer.label(part, "note name"), "note name") for part in parts)]
+        )

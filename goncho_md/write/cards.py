@@ -21,9 +21,8 @@ from goncho_md.vault.header import Header, audit_of
 from goncho_md.vault.layout import ENCLOSING, WORKSPACE, decode_name, kind_at, space_of, within_space
 from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.textfile import text_of
-from goncho_md.write.review.decisions import DECISIONS, Decision
-from goncho_md.write.review.resolve import enclosed_change, only_in
-from goncho_md.write.shown import fix_mark, mark
+from goncho_md.write.decisions import DECISIONS, Decision, enclosed_change, only_in
+from goncho_md.write.target import fix_mark, mark
 from goncho_md.write.writer import Writer
 
 
@@ -75,7 +74,7 @@ def card(writer: Writer, item: ReviewItem, among: Sequence[ReviewItem], fix: str
         # The item has all that an agent may see.
         drawn = _conflict(item, None, None) if item.related_text else Card(item, None, [Side("It says", item.text)])
     elif kind_at(item.path).name == "review" and item.kind in ENCLOSING:
-        drawn = _enclosing(writer if writer.target(item.path) else Writer(writer.reader.on("workspace")), item, subject)
+        drawn = _enclosing(writer if writer.target(item.path) else writer.on("workspace"), item, subject)
     elif item.kind == "conflict":
         drawn = _conflict(item, subject, related)
     else:

@@ -21,9 +21,8 @@ from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.outcomes import Outcome
 from goncho_md.verify.records import Inspection, inspecting
 from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
-from goncho_md.verify.verifier import Passage, Verifier, Verifiers
-from goncho_md.write.shown import fix_mark
-from goncho_md.write.target import Target
+from goncho_md.verify.verifier import Passage, Verifier
+from goncho_md.write.target import Target, fix_mark
 from goncho_md.write.writer import Writer
 
 
@@ -40,14 +39,14 @@ def _require_default_branch(repo: Repo | None) -> None:
 
 
 def fix_memories(
-    writer: Writer, verifiers: Verifiers, root: Path, *, scope: str | None, any_branch: bool, key: str | None = None
+    writer: Writer, root: Path, *, scope: str | None, any_branch: bool, key: str | None = None
 ) -> list[Written]:
     if not any_branch:
         _require_default_branch(Repo.around(root))
-    reports = audit(writer.reader, verifiers, root, scope, key=key)
+    reports = audit(writer.reader, writer.verifiers, root, scope, key=key)
     paths = dict.fromkeys(report.path for report in reports if any(map(is_repairable, report.checks)))
     fixed = []
-    with writer.open(batch=True), inspecting(verifiers, root) as inspection:
+    with writer.open(batch=True), inspecting(writer.verifiers, root) as inspection:
         for target in filter(None, map(writer.target, paths)):
             record = target.record
             if moved := followed(writer, inspection, target):

@@ -1,4 +1,4 @@
-"""`mem.review`."""
+"""`mem.review`: what waits for a decision, and the calls that mend one memory."""
 
 from __future__ import annotations
 
@@ -7,39 +7,41 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.index.visible import Visible
-from goncho_md.model import Record, ReviewItem, Suggestion, Written
+from goncho_md.model import RETIRED, Record, ReviewItem, Suggestion, Written
+from goncho_md.model.proofs import is_given
 from goncho_md.read.reader import Root
 from goncho_md.read.reports import audit
 from goncho_md.read.rivals import rivals
-from goncho_md.text.text import one_line
-from goncho_md.vault import dates
-from goncho_md.vault.layout import APPROVALS, WORKSPACE, space_of
+from goncho_md.text.text import one_line, storable
+from goncho_md.vault import dates, frontmatter
+from goncho_md.vault.journal import Change
+from goncho_md.vault.layout import APPROVALS, KINDS, WORKSPACE, new_id, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
+from goncho_md.vault.reviews import review_file
 from goncho_md.vault.settings import choice
 from goncho_md.verify.records import inspecting
-from goncho_md.verify.verifier import Verifiers
-from goncho_md.write.kinds.claims import Claims
-from goncho_md.write.review import queue, repair
-from goncho_md.write.review.cards import Card, card
-from goncho_md.write.review.confirm import confirm, proofs_now
-from goncho_md.write.review.decisions import resolution_of
-from goncho_md.write.review.fix import followed
-from goncho_md.write.review.resolve import resolve
-from goncho_md.write.shown import mark
-from goncho_md.write.writer import Writer
+from goncho_md.write import queue
+from goncho_md.write.cards import Card, card
+from goncho_md.write.claims import require_provable, reword, signposts
+from goncho_md.write.confirm import confirm, proofs_now
+from goncho_md.write.decisions import decision_keys, resolution_of, resolve
+from goncho_md.write.fix import followed
+from goncho_md.write.retiring import replace_claim, retire, retire_lines
+from goncho_md.write.target import Target, mark, with_words, without_words
+from goncho_md.write.writer import Decide, Saved, Writer
 
 
 class Review:
     """Conflicts, stale claims, quarantined text, proposals, merge clashes and secrets. Stale ones need a `root`."""
 
-    def __init__(self, writer: Writer, verifiers: Verifiers) -> None:
+    def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._reader = writer.reader
-        self._verifiers = verifiers
 
     def list(
         self,
@@ -86,7 +88,9 @@ class Review:
         about: str | None,
         check_notes: bool = True,
     ) -> builtins.list[ReviewItem]:
-        reports = audit(self._reader, self._verifiers, root, scope, key=about, check_notes=check_notes) if root else []
+        reports = (
+            audit(self._reader, self._writer.verifiers, root, scope, key=about, check_notes=check_notes) if root else []
+        )
         return queue.code_items(spaces, reports)
 
     def cards(self, items: Sequence[ReviewItem], *, root: Root = None) -> builtins.list[Card]:
@@ -99,9 +103,7 @@ class Review:
             one = card(self._writer, item, items, fixes.get(item.path) if item.kind == "stale" else None)
             if root and item.kind == "recheck" and one.subject and one.subject.proof:
                 with suppress(InputError):  # nothing like it is left, or an agent is asking
-                    return one._replace(
-                        proof=proofs_now(self._writer, self._verifiers, resolve_root(root), one.subject)
-                    )
+                    return one._replace(proof=proofs_now(self._writer, resolve_root(root), one.subject))
             return one
 
         return [*map(drawn, items)]
@@ -144,41 +146,50 @@ class Review:
             self._writer.require_shown(f"This {found[0].kind} item", mark(queue.shown(self._reader, found[0])))
             if top and found[0].kind == "recheck":
                 return self._recheck(found[0], of_code, resolution, reason, top)
-            team = self._reader.on("workspace")
+            team = self._writer.on("workspace")
             is_teams = space_of(found[0].path) == WORKSPACE and team.store.read(found[0].path)
             # A decision about one's own claim is no business of the team's.
             is_own = found[0].kind == "conflict" and self._writer.holding(found[0].related or "", "all") is self._writer
-            if team is self._reader or is_own or not is_teams:
+            if team is self._writer or is_own or not is_teams:
                 return queue.shown(self._reader, resolve(self._writer, found[0], resolution, reason, scope))
-        writer = Writer(team)
-        with writer.open():
-            return queue.shown(team, resolve(writer, found[0], resolution, reason, "workspace"))
+        with team.open():
+            return queue.shown(team.reader, resolve(team, found[0], resolution, reason, "workspace"))
 
     def _recheck(
         self, item: ReviewItem, among: Sequence[ReviewItem], resolution: str, reason: str | None, root: Path
     ) -> ReviewItem:
         """It has no file in `review/`: the memory itself is confirmed or retired."""
-        writer, scope = self._holder(item.path, None)
+        writer = self._writer.holding(item.path, "all")
         if resolution not in APPROVALS:
             self.retire(item.path, quote=item.text, line=item.line, reason=reason, root=root)
         elif any((other.kind, other.path) == ("stale", item.path) for other in among):
             raise ConflictError(f"{item.path} is also stale, and this would vouch for that too. Decide that first.")
         else:
-            confirm(writer, self._verifiers, item.path, root=root, scope=scope, reason=reason, proof=None)
+            writer.change(item.path, "all", partial(confirm, root=root, reason=reason))
         return queue.shown(self._reader, replace(item, resolution=resolution, resolved_by=writer.author()))
 
     def source(self, id: str, *, scope: str | None = None) -> Record:
         """For a person who is about to `edit`: the memory with its text as it was typed, and nothing masked."""
         self._reader.require_person("read a memory with nothing masked")
-        writer, scope = self._holder(id, scope)
-        return repair.source(writer.find(id, scope))
+        return _source(self._writer.holding(id, scope or "all").find(id, scope or "all"))
 
     def edit(self, id: str, text: str, *, if_hash: str, root: Root = None, scope: str | None = None) -> Written:
         """Save what was made of a `source`, unless the file has changed since. A note's header stays as it is."""
-        writer, scope = self._holder(id, scope)
-        return repair.edit(
-            writer, self._claims(writer), id, text, if_hash=if_hash, root=optional_root(root), scope=scope
-        )
+
+        def decide(writer: Writer, target: Target) -> Saved | None:
+            old, new = _source(target).text, storable(text, "text").strip("\n")
+            if not new.strip():
+                raise InputError("The text is empty. To take the memory out of use, forget it.")
+            if new == old:
+                return None
+            head, top = target.head, optional_root(root)
+            if old:  # the blank lines around it stay as they are
+                whole = head + target.text[len(head) :].replace(old, new, 1)
+            else:
+                whole = "\n".join(filter(None, [head.removesuffix("\n"), new])) + "\n"
+            return _mended(writer, target, whole, top if top and writer.is_of_project(target.record, top) else None)
+
+        return self._change(id, scope, decide, if_hash)
 
     def preview_fix(self, id: str, root: str | os.PathLike[str], *, scope: str | None = None) -> str | None:
         """For a person: the text that `fix` would give this memory, or None if it would change nothing."""
@@ -186,9 +197,9 @@ class Review:
         return self._fixes({id}, root, scope).get(id)
 
     def _fixes(self, keys: set[str], root: str | os.PathLike[str], scope: str | None) -> dict[str, str]:
-        holders = {key: self._holder(key, scope) for key in keys}
-        targets = [(key, writer, writer.find(key, within)) for key, (writer, within) in holders.items()]
-        verifiers = self._verifiers.for_surveys if len(keys) > 1 else self._verifiers
+        holders = {key: self._writer.holding(key, scope or "all") for key in keys}
+        targets = [(key, writer, writer.find(key, scope or "all")) for key, writer in holders.items()]
+        verifiers = self._writer.verifiers.for_surveys if len(keys) > 1 else self._writer.verifiers
         with inspecting(verifiers, resolve_root(root)) as inspection:
             return {key: moved[0] for key, writer, target in targets if (moved := followed(writer, inspection, target))}
 
@@ -211,21 +222,19 @@ class Review:
         A claim also takes a new `title`.
         If `quote` is a whole passage, such as a review item's text, its `line` says which one is meant.
         """
-        writer, scope = self._holder(id, scope)
-        return repair.correct(
-            writer,
-            self._claims(writer),
-            id,
-            text,
-            quote=quote,
-            line=line,
-            proof=proof,
-            title=title,
-            root=optional_root(root),
-            scope=scope,
-            if_hash=if_hash,
-            reason=reason,
-        )
+
+        def decide(writer: Writer, target: Target) -> Saved:
+            writer.require_of_project(target.record, top, "Repair")
+            _require_in_force(target)
+            if is_given(proof):
+                require_provable(target.record)
+            if title and target.has_parts:
+                raise InputError(f"{target.record.path} keeps its title when a part is corrected. Leave out `title`.")
+            whole = with_words(target, writer.body(text, into=target), quote, line)
+            return _mended(writer, target, whole, top, proof, title, _reason_file(writer, target, reason))
+
+        top = optional_root(root)
+        return self._change(id, scope, decide, if_hash)
 
     def retire(
         self,
@@ -238,23 +247,36 @@ class Review:
         scope: str | None = None,
     ) -> Written:
         """Forget a claim, or take out of any memory the sentence, list item or table row that has `quote`."""
-        writer, scope = self._holder(id, scope)
+
+        def decide(writer: Writer, target: Target) -> Saved:
+            writer.require_of_project(target.record, top, "Repair")
+            left, lines = without_words(target, None if target.record.kind == "transcript" else quote, line)
+            if left:
+                return _mended(writer, target, left, top)
+            if not target.has_parts:
+                return retire(writer, target, reason)
+            why = f"forgotten ({one_line(writer.text(reason, 'reason', 2000), 200)})" if reason else "forgotten"
+            change = retire_lines(writer, target, lines, why)
+            return writer.save("forget", f"Retire part of {target.record.path}", [change])._replace(done="forgotten")
+
         top = optional_root(root)
-        return repair.retire(
-            writer, self._claims(writer), id, quote=quote, line=line, reason=reason, root=top, scope=scope
-        )
+        return self._change(id, scope, decide)
 
     def supersede(self, id: str, by: str, *, root: Root = None, scope: str | None = None) -> Written:
         """Record that one stored claim has replaced another, for all who read that."""
-        writer, scope = self._holder(id, scope)
-        return repair.replace_claim(writer, id, by, root=optional_root(root), scope=scope)
 
-    def _holder(self, key: str, scope: str | None) -> tuple[Writer, str]:
-        """The writer of the vault that has the memory. An id is enough, wherever its pack found it."""
-        return self._writer.holding(key, scope or "all"), scope or "all"
+        def decide(writer: Writer, old: Target) -> Saved:
+            new = writer.own(by, scope or "all")
+            for target in (new, old):
+                writer.require_of_project(target.record, optional_root(root), "Repair")
+            _require_in_force(new)
+            return replace_claim(writer, old, new)
 
-    def _claims(self, writer: Writer) -> Claims:
-        return Claims(writer, lambda: self._verifiers)
+        return self._change(id, scope, decide)
+
+    def _change(self, key: str, scope: str | None, decide: Decide, if_hash: str | None = None) -> Written:
+        """An id is enough, in whichever vault its pack found it."""
+        return self._writer.holding(key, scope or "all").change(key, scope or "all", decide, if_hash)
 
     def tidy(self, *, root: Root = None, scope: str | None = None) -> builtins.list[Suggestion]:
         """What could be merged or retired. It changes nothing, and also sees claims that came by hand or by merge."""
@@ -280,3 +302,51 @@ class Review:
                         asked.add(pair)
                         found.append(Suggestion(action, (claim.id, other.id), why))
         return found
+
+
+def _mended(
+    writer: Writer,
+    target: Target,
+    text: str,
+    root: Path | None,
+    proof: object = None,
+    title: str | None = None,
+    beside: Sequence[Change] = (),
+) -> Saved:
+    """Save `text`, which is the whole file with other words in its body."""
+    path = target.record.path
+    if not target.has_parts:
+        body = text[len(target.head) :]
+        return reword(writer, target, body, signposts(writer, title), root, proof, mends=True, beside=beside)
+    if frontmatter.split(text).keys != frontmatter.split(target.text).keys:
+        raise InputError(f"That text would become the header of {path}. Leave out its `---` lines.")
+    # The header stays: a new baseline would hide what is stale in the other parts.
+    return writer.save("update", f"Correct {path}", [target.rewritten(text), *beside])
+
+
+def _source(target: Target) -> Record:
+    """The memory with its text as it was typed. Saving the masked text would lose what the masks cover."""
+    if KINDS[target.record.kind].body == "turns":
+        raise InputError("Messages are evidence and cannot be changed. Forget one, or add another.")
+    _require_in_force(target)
+    if not target.record.readable:
+        raise InputError(f"The header of {target.record.path} cannot be read. Mend it in your editor first.")
+    return replace(target.record, text=target.body)
+
+
+def _reason_file(writer: Writer, target: Target, reason: str | None) -> list[Change]:
+    """A correction's reason is kept in `review/`, as a decision's is."""
+    if not reason:
+        return []
+    record = target.record
+    decision = decision_keys(writer, "corrected", reason)
+    space = space_of(record.path) or writer.rights.space
+    return [review_file(space, new_id(), "stale", record.id, f"About {record.path}.", peer=record.peer, **decision)]
+
+
+def _require_in_force(target: Target) -> None:
+    """New words in a retired memory would reach nobody."""
+    record = target.record
+    if record.status in RETIRED:
+        remedy = f"Correct {heir}, which replaced it." if (heir := record.superseded_by) else ""
+        raise ConflictError(f"{record.path} is {record.status}. {remedy or 'Remember what is true as a new claim.'}")

@@ -15,9 +15,9 @@ from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, new_id, space_of
 from goncho_md.vault.reviews import conflict_file
-from goncho_md.write.review import queue
-from goncho_md.write.review.repair import reaches
-from goncho_md.write.review.resolve import resolve
+from goncho_md.write import queue
+from goncho_md.write.decisions import resolve
+from goncho_md.write.retiring import reaches
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer
 

@@ -1,29 +1,82 @@
-"""What each resolution does. The effect and the record of who decided, and why, are one commit."""
+"""The decisions that each kind of review item allows, and what each does.
+
+The effect, and the record of who decided and why, are one commit.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from goncho_md.errors import ConflictError, NotFoundError, PermissionDeniedError
+from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.git import log
 from goncho_md.git.objects import file_at
 from goncho_md.model import Record, ReviewItem
+from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.document import HARMLESS, mask
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import APPROVALS, EXCEPT_IN, KINDS, WORKSPACE, space_of
+from goncho_md.vault.layout import APPROVALS, EXCEPT_IN, KINDS, RESOLUTIONS, WORKSPACE, space_of
 from goncho_md.vault.merge import ClashError, merge
 from goncho_md.vault.reviews import conflict_file, enclosed, review_file
-from goncho_md.vault.textfile import TextFile, content_hash
-from goncho_md.write.kinds.messages import forget_turn
-from goncho_md.write.kinds.retiring import retire_lines, retirement, supersede
-from goncho_md.write.review.decisions import decision_keys
-from goncho_md.write.review.repair import superseding
+from goncho_md.vault.textfile import content_hash
+from goncho_md.write.retiring import retire_lines, retirement, retiring, supersede, superseding
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer
+
+
+class Decision(NamedTuple):
+    """`label` is on the button, `word` is its short form, and `resolution` is what the vault records."""
+
+    label: str
+    word: str
+    resolution: str
+
+    def is_named(self, said: str) -> bool:
+        plain, *names = (str(one).casefold().replace("-", " ").split() for one in (said, self.label, self.word))
+        return plain in names
+
+
+DECISIONS: Mapping[str, tuple[Decision, ...]] = {
+    "conflict": (
+        Decision("The newer is right", "newer", "accepted"),
+        Decision("The older is right", "older", "rejected"),
+        Decision("Both are true", "both", "verified"),
+    ),
+    "stale": (Decision("Retire it", "retire", "rejected"), Decision("It is still true", "still-true", "verified")),
+    "recheck": (Decision("It still holds", "holds", "verified"), Decision("Retire it", "retire", "rejected")),
+    "quarantined": (Decision("Keep it out", "keep-out", "rejected"), Decision("Release it", "release", "accepted")),
+    "proposal": (Decision("Accept", "accept", "accepted"), Decision("Reject", "reject", "rejected")),
+    "secret": (Decision("Mask it in the file", "mask", "rejected"), Decision("It is harmless", "harmless", "verified")),
+    "clash": (Decision("Keep this one", "keep-this", "rejected"), Decision("Take the other", "take-other", "accepted")),
+}
+
+
+def resolution_of(kind: str, said: str) -> str:
+    """Another kind's word is refused: "release" must not retire the older side of a conflict."""
+    if said in RESOLUTIONS:
+        return said
+    allowed = DECISIONS.get(kind, ())
+    for decision in allowed:
+        if decision.is_named(said):
+            return decision.resolution
+    words = [decision.word for decision in allowed] or RESOLUTIONS
+    raise InputError(f"{one_line(str(said))!r} does not decide a {kind} item. Use one of: {', '.join(words)}.")
+
+
+def decision_keys(writer: Writer, resolution: str, reason: str | None) -> dict[str, str]:
+    """What a file in `review/` records: the decision, when it was made, by whom, and why."""
+    keys = {"resolution": resolution, "resolved": dates.stamp(dates.now()), "resolved_by": writer.author()}
+    if reason:
+        keys["why"] = writer.text(reason, "reason", 2000)
+    return keys
+
+
+def label_of(kind: str, resolution: str) -> str:
+    labels = {decision.resolution: decision.label for decision in DECISIONS.get(kind, ())}
+    return labels.get(resolution, resolution.capitalize())
 
 
 def resolve(writer: Writer, item: ReviewItem, resolution: str, reason: str | None, scope: str | None) -> ReviewItem:
@@ -65,9 +118,7 @@ def _secret(writer: Writer, target: Target, item: ReviewItem, decision: Mapping[
     if item.resolution in APPROVALS:
         change = target.edit({HARMLESS: [*target.document.harmless, item.content]})
     else:
-        file = TextFile.decode(target.data)
-        text = mask(file.text, [secret for secret in secrets if secret.fingerprint == item.content])
-        change = Change(item.path, target.data, file.encode(text))
+        change = target.rewritten(mask(target.text, [one for one in secrets if one.fingerprint == item.content]))
     changes = [decision_file(writer, replace(item, content=None), target.record.peer, decision)]
     if any(secret.fingerprint != item.content for secret in secrets):
         writer.save_uncommitted(change)
@@ -118,7 +169,7 @@ def _conflict(writer: Writer, item: ReviewItem, resolution: str) -> list[Change]
         others = filter(None, target.record.fields.get(EXCEPT_IN, "").split(","))
         changes = [target.edit({EXCEPT_IN: list(dict.fromkeys([*others, project]))})]
     elif resolution == "rejected":
-        changes = [target.edit(retirement(holder, "rejected"))]
+        changes = retiring(holder, target, retirement(holder, "rejected"))
     elif holder.store is writer.holding(item.subject, "all").store:
         changes = superseding(holder, target, holder.own(item.subject, "all"))
     else:
@@ -162,7 +213,7 @@ def enclosed_change(writer: Writer, item: ReviewItem, question: Target) -> Chang
         raise ConflictError(f"{item.subject} was moved or removed since. Reject this, and edit the note by hand.")
     if current is None:
         return Change(item.subject, None, text.encode())
-    data: bytes | None = TextFile.decode(current.data).encode(text)
+    data: bytes | None = current.rewritten(text).after
     if item.kind == "clash":
         try:
             data = merge(_as_kept(writer, question, item.subject) or current.data, current.data, data)
@@ -192,10 +243,10 @@ def _derived(
         released = target and item.kind == "quarantined" and target.record.status == "active"
         return _replaced_by(writer, target.record) if target and released else []
     if target and target.record.kind == "transcript" and item.subject != target.record.id:
-        return [forget_turn(target, item.subject)]
+        return retiring(writer, target._replace(turn=item.subject), {})
     if target and target.record.readable and KINDS[target.record.kind].body == "whole":
         ended = {"valid_until": dates.stamp(dates.now())} if resolution == "superseded" else {}
-        return [target.edit(target.stamped()[1] | retirement(writer, resolution, reason) | ended)]
+        return retiring(writer, target, target.stamped()[1] | retirement(writer, resolution, reason) | ended)
     if item.kind != "stale":
         return []  # a quarantined passage of a note simply stays held
     if target and target.record.readable and item.subject == target.record.id:

@@ -1,1 +1,0 @@
-"""Each kind of memory, and how it is written and read."""

@@ -1,1 +1,0 @@
-"""Looking after what is believed: the review queue, consolidation, tidying."""
