@@ -117,10 +117,13 @@ def as_servers(job: Job) -> Iterator[Result]:
     }
     for peer, (command, search, save) in servers.items():
         folder, env = (_home(job, peer), _environment(job, peer)) if peer else (corpus.project(job.work), None)
+        kept = folder if peer else corpus.sized(job.work, job.size)
+        before = len([*kept.rglob("*.md")])
         with connected(command, folder, env) as ask:
             for name, call, inputs in (("tool-search", search, questions), ("tool-save", save, texts)):
                 samples = [ask("tools/call", {"name": tool, "arguments": it})[0] for tool, it in map(call, inputs)]
                 yield Result(f"{name}.{peer}".rstrip("."), job.size, samples)
+        require(len([*kept.rglob("*.md")]) - before > len(texts) / 2, f"{peer or 'goncho-md'} saved too few.")
     for peer in VERSIONS:  # they now hold more than the vault's files
         shutil.rmtree(_home(job, peer))
 

@@ -14,9 +14,10 @@ _WORDS = {True: "met", False: "**missed**", None: "not judged"}
 _METHOD = """\
 - Files are 80% claims (a tenth of them cite code), 15% notes and 5% transcripts of 4 to 24 turns, made of sentences
   from LoCoMo and BEAM, whose questions are the queries. The files are in the system's cache: "cold" is no index.
-- The row "doors" has claims only, of which a fifth cite real libraries, and new questions in each run. Its floor is a
-  Python that looks at every file of the vault and the project, or for a tool a search, or beside a resident process an
-  empty Python. Its commands are in CPU time with git's, and its tools in CPU time without.
+- The rows "doors" and "doors-large" have claims only, of which a fifth cite real libraries, and new inputs in each run.
+  A process's floor is a Python that looks at every file of the vault and the project, or beside a resident process an
+  empty Python. That of a tool, a route or an editor's request is a search. Commands are in CPU time with git's, tools
+  in CPU time without, and the rest by the clock.
 - Everything is lexical but the hybrid rows. There the real model embeds each query, and passages have seeded random
   vectors, so it measures cost and says nothing of recall.
 - A figure is judged by its median, unless the target says p95. With under 20 samples, p95 is the slowest.
@@ -24,8 +25,8 @@ _METHOD = """\
 - Peak memory is that of the largest single process, in MB. Rows measured in one process share it.
 - The floors keep one FTS5 row, or one vector, for each file, where goncho-md keeps one for each passage. Plain FTS5
   joins every word of the question with OR. Git plumbing is update-index, write-tree, commit-tree and update-ref.
-- The peers get the same files and questions, at the smallest size only, if that is 1,000 or less. bettermemory's target
-  is set against its ranker, over all memories; its server ranks only what an FTS5 prefilter picks, which is shown too.
+- The peers get the same files and questions, at the smallest size only, if that is 1,000 or less. The row "peers"
+  calls each MCP server. The warm search is also set against bettermemory's ranker, with and without its prefilter.
 """
 
 
