@@ -15,9 +15,9 @@ from mcp.server.stdio import stdio_server
 
 from goncho_md.errors import GonchoError, PermissionDeniedError
 from goncho_md.hosts import advice
-from goncho_md.hosts.calls import result_of
 from goncho_md.hosts.mcp_clients import first_root, is_agent_host, saved
 from goncho_md.hosts.toolbox import Toolbox
+from goncho_md.hosts.tools import result_of
 from goncho_md.model import to_json
 
 

@@ -16,8 +16,7 @@ from typing import Any
 from goncho_md import files
 from goncho_md.errors import GonchoError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.hosts import advice
-from goncho_md.hosts.calls import Call, Result
-from goncho_md.hosts.tools import ALIASES, TOOLS, Tool
+from goncho_md.hosts.tools import ALIASES, TOOLS, Call, Result, Tool
 from goncho_md.memory import Memory
 from goncho_md.text.text import one_line, storable
 from goncho_md.vault import dates
