@@ -71,7 +71,7 @@ def prompt(batch: Batch) -> str:
 
 def serve(ids: Sequence[str], record: Record) -> None:
     """The one tool that an auditing agent can write with. It reaches only the statements of its own batch."""
-    from goncho_md.hosts import one_tool
+    from goncho_md.hosts import mcp_server
 
     left = dict.fromkeys(ids)
 
@@ -83,7 +83,7 @@ def serve(ids: Sequence[str], record: Record) -> None:
         return "\n".join([f"Recorded {len(result.recorded)}.", *refusals, f"Open: {', '.join(left) or 'none'}."])
 
     schema = {"type": "object", "properties": {"answers": ANSWERS}, "required": ["answers"]}
-    one_tool.serve(_TOOL, "Record verdicts on statements.", schema, lambda args: answer(args.get("answers")))
+    mcp_server.serve(_TOOL, "Record verdicts on statements.", schema, lambda args: answer(args.get("answers")))
 
 
 def _among(ids: Sequence[str], answers: object) -> list[Given]:

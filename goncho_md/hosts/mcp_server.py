@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable
+import warnings
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import anyio
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from goncho_md.errors import GonchoError, PermissionDeniedError
+from goncho_md.errors import GonchoError, InputError, PermissionDeniedError
 from goncho_md.hosts import advice
-from goncho_md.hosts.mcp_clients import first_root, is_agent_host, saved
 from goncho_md.hosts.toolbox import Toolbox
 from goncho_md.hosts.tools import result_of
-from goncho_md.model import to_json
+from goncho_md.model import BROKEN, to_json
+from goncho_md.model.hosts import HOSTS
+from goncho_md.text.text import one_line
+from goncho_md.text.tokens import count_tokens
 
 
 def _status(box: Toolbox) -> Any:
@@ -191,3 +197,78 @@ def serve_stdio(
 
     asking = anyio.Lock()
     anyio.run(serve)
+
+
+# Coding agents. They hand a model the structured result too, or in place of the text, at twice the tokens or more.
+_AGENT_HOSTS = tuple(host.client for host in HOSTS.values())
+_SAVE_TOKENS = 100
+_TITLE_WIDTHS = (80, 60, 48, 40, 34, 28, 22, 16)
+_ROOTS_SECONDS = 3
+
+
+def is_agent_host(context: Any) -> bool:
+    given = context.session.client_params
+    return bool(given and given.client_info.name.lower().startswith(_AGENT_HOSTS))
+
+
+def saved(result: Mapping[str, Any]) -> str:
+    """A save's result for a model: what went wrong, if anything, and the nearest titles."""
+    word = {"active": "Saved"}.get(result["status"], result["status"].capitalize())
+    failed = [check for check in result["checks"] if check["verdict"] in BROKEN or check["doubtful"]]
+    lines = [
+        f"{word} {result['id']}.",
+        *(f"Not so in the code: {one_line(check['detail'], 200)}" for check in failed),
+        *(f"Seems to contradict {one['id']}." for one in result["conflicts"]),
+        *(f"Superseded {key}." for key in result["superseded"]),
+        *(f"Masked: {kind}." for kind in result["redacted"]),
+        *result["warnings"],
+        *["Nearest. Supersede any it replaces:"] * bool(result["similar"]),
+    ]
+    wordings = (
+        "\n".join([*lines, *(f"{one['id']} {one_line(one['title'], width)}" for one in result["similar"])])
+        for width in _TITLE_WIDTHS
+    )
+    *longer, shortest = wordings
+    return next((text for text in longer if count_tokens(text) <= _SAVE_TOKENS), shortest)
+
+
+async def first_root(context: Any) -> Path | None:
+    """The first folder that the client has open, if it tells."""
+    capabilities = context.session.client_capabilities
+    if capabilities is None or capabilities.roots is None:
+        return None
+    with anyio.move_on_after(_ROOTS_SECONDS), suppress(MCPError), warnings.catch_warnings(action="ignore"):
+        # Roots are deprecated, but the clients that need them have nothing else.
+        listed = await context.session.list_roots()
+        folders = (Path(url2pathname(urlsplit(str(root.uri)).path)) for root in listed.roots)
+        return next((folder for folder in folders if folder.is_dir()), None)
+    return None
+
+
+def serve(name: str, description: str, schema: Mapping[str, Any], call: Callable[[Mapping[str, Any]], str]) -> None:
+    """Until the client leaves. Calls run one at a time, and `call` checks its own arguments."""
+    hints = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+    tool = types.Tool(name=name, description=description, input_schema=dict(schema), annotations=hints)
+    turn = anyio.Lock()
+
+    async def list_tools(context: Any, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if params.name != name:
+                raise InputError(f"There is no such tool. Use {name}.")
+            async with turn:
+                text = await anyio.to_thread.run_sync(call, params.arguments or {})
+        except GonchoError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=text)])
+
+    async def run() -> None:
+        server: Server[Any] = Server(
+            "goncho-md", version=version("goncho-md"), on_list_tools=list_tools, on_call_tool=call_tool
+        )
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(run)

@@ -2,7 +2,7 @@ import pytest
 from support import put, texts
 
 from goncho_md import InputError, LimitError, Memory, Toolbox
-from goncho_md.hosts.mcp_clients import saved
+from goncho_md.hosts.mcp_server import saved
 from goncho_md.vault.titles import title_of
 
 CENTS = "Money is stored as integer cents."
