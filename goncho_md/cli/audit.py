@@ -28,8 +28,8 @@ from goncho_md.cli.verify import report_lines
 from goncho_md.errors import InputError
 from goncho_md.files import MAX_FILE
 from goncho_md.hosts import auditing
+from goncho_md.hosts.auditing import Subject
 from goncho_md.hosts.headless import AGENTS
-from goncho_md.hosts.subject import Subject
 from goncho_md.memory import Memory
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.text.text import one_line

@@ -3,7 +3,7 @@
 import pytest
 from support import put
 
-from goncho_md.hosts.subject import Subject
+from goncho_md.hosts.auditing import Subject
 
 NET = "TIMEOUT = 30\nTRIES = 3\n"
 GUIDE = "# Guide\r\n\r\n- Be <b>kind</b>.\r\n- We wait half a minute.\r\n- We try five times.\r\n"

@@ -6,7 +6,7 @@ from lsprotocol.types import DiagnosticSeverity
 from support import eventually, put
 
 from goncho_md import verify_files
-from goncho_md.hosts.subject import Subject
+from goncho_md.hosts.auditing import Subject
 
 NET = "TIMEOUT = 30\n\n\ndef fetch(url):\n    for attempt in range(3):\n        get(url)\n"
 TIMEOUT = "Requests time out\n  after half a minute."
