@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from goncho_md import files
 from goncho_md.errors import GitError, GonchoError
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice, capturing, leaving
 from goncho_md.hosts.events import Answer, Event, read_event, reply
-from goncho_md.hosts.nesting import also_about, enclosing
+from goncho_md.hosts.switch import is_off
 from goncho_md.hosts.told import Known, Told
 from goncho_md.memory import Memory
 from goncho_md.model import Pack
@@ -22,6 +24,7 @@ from goncho_md.text.tokens import count_tokens
 from goncho_md.vault import dates
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.spool import Spool
+from goncho_md.vault.textfile import text_of
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.
 _START_TOKENS = 2200
@@ -331,3 +334,25 @@ def _answer(found: Sequence[Pack | None], *more: str) -> Answer:
     unfit = [one.message for pack in packs for one in pack.warnings if one.kind == "degraded" and one.id]
     context = "\n".join(filter(None, [*(pack.text for pack in packs), *more]))
     return Answer(context, " ".join([f"Memory: {done or 'nothing recalled'}.", *unfit]) if done or unfit else "")
+
+
+_MOST_PROJECTS = 3
+
+
+def enclosing(root: Path) -> Path | None:
+    """The project of which this one is a submodule. Lying in its folder is not enough."""
+    with suppress(GonchoError, OSError):
+        if (outer := Repo.around(root.parent)) and outer.top in root.parents:
+            place = re.escape(root.relative_to(outer.top).as_posix())
+            listed = text_of(files.read_bytes(outer.top, ".gitmodules"))
+            return outer.top if re.search(rf'(?m)^\s*path\s*=\s*"?{place}"?\s*$', listed) else None
+    return None
+
+
+def also_about(root: Path | None, paths: Sequence[str]) -> list[Path]:
+    """The other projects that these files belong to. A session in a plain folder has none of its own."""
+    if root:
+        found = [enclosing(root)] if paths else []
+    else:
+        found = [repo.top for path in paths if (repo := Repo.around(Path(path).resolve().parent))]
+    return [top for top in dict.fromkeys(found) if top and not is_off(top)][:_MOST_PROJECTS]
