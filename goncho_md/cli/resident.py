@@ -37,6 +37,7 @@ from goncho_md.wiring import Shared, open_vault
 
 _TICK = 1.0
 _MOST_AT_ONCE = 16
+_KEPT = 4
 # Where settings, models and the default vault are looked for, and what an unset variable stands for.
 _PLACES = {
     "HOME": "~",
@@ -67,7 +68,7 @@ def answering(memory: Memory) -> Iterator[None]:
 class _Resident:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._handles = WarmHandles(memory.path)
+        self._handles = _WarmHandles(memory.path)
         self._address = ""
         self._stopped = threading.Event()
         self._room = threading.Semaphore(_MOST_AT_ONCE)
@@ -175,20 +176,6 @@ class _Resident:
         return printed.getvalue().encode("utf-8", "replace"), appends.in_order()
 
 
-def _changed_at(files: Iterable[str | Path]) -> dict[str, int]:
-    """An upgrade or a pull changes the code on disk, and not the code that is loaded."""
-    return {str(file): os.stat(file).st_mtime_ns for file in files}
-
-
-def _surroundings(environ: Mapping[str, str], folder: str) -> dict[str, str]:
-    places = {name: environ.get(name) or default for name, default in _PLACES.items()}
-    found = {name: os.path.join(folder, os.path.expanduser(place)) for name, place in places.items() if place}
-    return found | {name: value for name, value in environ.items() if name.startswith("GIT_CONFIG")}
-
-
-_KEPT = 4
-
-
 class _Handle:
     def __init__(self, reader: Reader, shared: Shared, settings: object) -> None:
         self.reader = reader
@@ -218,14 +205,14 @@ class _Handle:
             owner = self.reader.acting(actor=Actor("person"))  # an agent may be refused without a peer
             if Memory(owner, self.shared).recall("memory", explain=False).retrieval == mode:
                 self._loaded = mode
-        except Exception:
-            logging.getLogger(__name__).info("Hooks search by words only", exc_info=True)
+        except Exception:  # noqa: BLE001 - a model may fail in any way, and words will do
+            _log.info("Hooks search by words only", exc_info=True)
         finally:
             self._loading.release()
 
 
-class WarmHandles:
-    """For one vault. A handle is kept for each profile, team and retrieval mode, until a setting changes."""
+class _WarmHandles:
+    """One for each profile, team and retrieval mode, until a setting changes. Each answers as a new one would."""
 
     def __init__(self, vault: Path) -> None:
         self.vault = vault
@@ -263,3 +250,14 @@ class WarmHandles:
         with self._lock:
             while self._kept:
                 self._kept.popitem()[1].shared.close()
+
+
+def _changed_at(files: Iterable[str | Path]) -> dict[str, int]:
+    """An upgrade or a pull changes the code on disk, and not the code that is loaded."""
+    return {str(file): os.stat(file).st_mtime_ns for file in files}
+
+
+def _surroundings(environ: Mapping[str, str], folder: str) -> dict[str, str]:
+    places = {name: environ.get(name) or default for name, default in _PLACES.items()}
+    found = {name: os.path.join(folder, os.path.expanduser(place)) for name, place in places.items() if place}
+    return found | {name: value for name, value in environ.items() if name.startswith("GIT_CONFIG")}

@@ -1,4 +1,4 @@
-"""Having a model answer a batch of an audit: the user's own agent, or the endpoint that is set as the judge."""
+"""What an audit is of, and who answers it: the user's own agent, or the endpoint that is set as the judge."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.documents import verifying
-from goncho_md.write.review.audited import ClaimAudit
+from goncho_md.write.confirm import ClaimAudit
 
 JUDGE = "judge"
 _TOOL = "answer"
@@ -30,6 +30,46 @@ _BY_REPLY = (
 )
 
 Record = Callable[[object], Recorded]
+
+
+class Subject:
+    """Each call takes a new look, since agents answer from processes of their own."""
+
+    def __init__(self, root: Path, files: Sequence[str], memory: Memory | None, scope: str | None) -> None:
+        self.root = root
+        self._files = files
+        self._claims = memory and ClaimAudit(memory._writer.on(scope), root, scope)
+
+    @contextmanager
+    def _documents(self) -> Iterator[DocumentAudit]:
+        with verifying(self.root) as verifier:
+            yield DocumentAudit(verifier, self._files)
+
+    def standings(self) -> list[Standing]:
+        with self._documents() as documents:
+            return [*documents.standings(), *(self._claims.standings() if self._claims else ())]
+
+    def batches(self, standings: Sequence[Standing]) -> list[Batch]:
+        with verifying(self.root) as verifier:
+            return list(batches(standings, verifier.tree))
+
+    def record(self, given: object) -> Recorded:
+        answers = listed(given)
+        memories = [one.statement.id for one in self._claims.standings()] if self._claims else []
+        with self._documents() as documents:
+            result = documents.record([one for one in answers if one.get("id") not in memories])
+        if self._claims and (of_memories := [one for one in answers if one.get("id") in memories]):
+            more = self._claims.record(of_memories)
+            return Recorded(result.recorded + more.recorded, result.refused | more.refused)
+        return result
+
+    def accept(self, places: Sequence[str]) -> list[Statement]:
+        with self._documents() as documents:
+            return documents.accept(places)
+
+    def fix(self) -> list[Statement]:
+        with self._documents() as documents:
+            return [*documents.fix(), *(self._claims.fix() if self._claims else ())]
 
 
 class Auditor(NamedTuple):
@@ -90,48 +130,8 @@ def serve(ids: Sequence[str], record: Record) -> None:
         return "\n".join([f"Recorded {len(result.recorded)}.", *refusals, f"Open: {', '.join(left) or 'none'}."])
 
     schema = {"type": "object", "properties": {"answers": ANSWERS}, "required": ["answers"]}
-    mcp_server.serve(_TOOL, "Record verdicts on statements.", schema, lambda args: answer(args.get("answers")))
+    mcp_server.serve_one(_TOOL, "Record verdicts on statements.", schema, lambda args: answer(args.get("answers")))
 
 
 def _among(ids: Sequence[str], answers: object) -> list[Given]:
     return [one for one in listed(answers) if one.get("id") in ids]
-
-
-class Subject:
-    """Each call takes a new look, since agents answer from processes of their own."""
-
-    def __init__(self, root: Path, files: Sequence[str], memory: Memory | None, scope: str | None) -> None:
-        self.root = root
-        self._files = files
-        self._claims = memory and ClaimAudit(memory._on(scope)._writer, memory._shared.verifiers, root, scope)
-
-    @contextmanager
-    def _documents(self) -> Iterator[DocumentAudit]:
-        with verifying(self.root) as verifier:
-            yield DocumentAudit(verifier, self._files)
-
-    def standings(self) -> list[Standing]:
-        with self._documents() as documents:
-            return [*documents.standings(), *(self._claims.standings() if self._claims else ())]
-
-    def batches(self, standings: Sequence[Standing]) -> list[Batch]:
-        with verifying(self.root) as verifier:
-            return list(batches(standings, verifier.tree))
-
-    def record(self, given: object) -> Recorded:
-        answers = listed(given)
-        memories = [one.statement.id for one in self._claims.standings()] if self._claims else []
-        with self._documents() as documents:
-            result = documents.record([one for one in answers if one.get("id") not in memories])
-        if self._claims and (of_memories := [one for one in answers if one.get("id") in memories]):
-            more = self._claims.record(of_memories)
-            return Recorded(result.recorded + more.recorded, result.refused | more.refused)
-        return result
-
-    def accept(self, places: Sequence[str]) -> list[Statement]:
-        with self._documents() as documents:
-            return documents.accept(places)
-
-    def fix(self) -> list[Statement]:
-        with self._documents() as documents:
-            return [*documents.fix(), *(self._claims.fix() if self._claims else ())]

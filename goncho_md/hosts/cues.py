@@ -26,12 +26,16 @@ _WORDINGS = (
     r"\b(?:save|add|store|put|keep)\b.{0,40}\b(?:to|in) your (?:memory|notes)",
 )
 _REQUEST = lazy(rf"(?i)(?:{'|'.join(_WORDINGS)})\b")
+# Each wording has one of these. A prompt that has none is spared the time that the patterns take to compile.
+_SIGNS = ("rem", "memor", "forget", "mind", "note", "record", "down", "later", "next time", "future", "session")
 _READ = 4000
 _FEWEST_WORDS = 3
 
 
 def requests_in(prompt: str) -> list[str]:
     """The user's own words for each, as many as are needed to stand alone."""
+    if not any(sign in prompt.lower() for sign in _SIGNS):
+        return []
     own = _NOT_THEIR_WORDS.sub("\n", redacted_start(prompt, _READ)).replace("’", "'")
     sentences = [sentence.strip() for sentence in _SENTENCE.split(own) if sentence.strip()]
     said = (

@@ -1,4 +1,4 @@
-"""The tools, resources and prompt as an MCP server."""
+"""The tools, resources and prompts as an MCP server, and the one tool of an audit as another."""
 
 from __future__ import annotations
 
@@ -22,9 +22,15 @@ from goncho_md.hosts import advice
 from goncho_md.hosts.toolbox import Toolbox
 from goncho_md.hosts.tools import result_of
 from goncho_md.model import BROKEN, to_json
-from goncho_md.model.hosts import HOSTS
+from goncho_md.model.hosts import HOSTS, SERVER
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
+
+# Coding agents. They hand a model the structured result too, or in place of the text, at twice the tokens or more.
+_AGENT_HOSTS = tuple(host.client for host in HOSTS.values())
+_SAVE_TOKENS = 100
+_TITLE_WIDTHS = (80, 60, 48, 40, 34, 28, 22, 16)
+_ROOTS_SECONDS = 3
 
 
 def _status(box: Toolbox) -> Any:
@@ -71,11 +77,11 @@ def build_server(
             raise MCPError(types.INVALID_REQUEST, str(error)) from error
 
     def is_structured(context: Any) -> bool:
-        return not (as_text or is_agent_host(context))
+        return not (as_text or _is_agent_host(context))
 
     async def list_tools(context: Any, params: object) -> types.ListToolsResult:
         box = await toolbox(context)
-        is_lean = is_agent_host(context) and not all_tools
+        is_lean = _is_agent_host(context) and not all_tools
         return types.ListToolsResult(
             tools=[
                 types.Tool(
@@ -99,10 +105,9 @@ def build_server(
         try:
             result = await on_thread(context, lambda box: box.call(params.name, params.arguments))
         except GonchoError as error:
-            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+            return _said(str(error), is_error=True)
         structured = result if is_structured(context) else None
-        text = result_text(params.name, result, is_structured=bool(structured))
-        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=structured)
+        return _said(result_text(params.name, result, is_structured=bool(structured)), structured_content=structured)
 
     async def list_resources(context: Any, params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
@@ -145,9 +150,7 @@ def build_server(
             raise MCPError(types.INVALID_PARAMS, "There is no such prompt. Use recall, repair or audit.")
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))])
 
-    return Server(
-        "goncho-md",
-        version=version("goncho-md"),
+    return _server(
         instructions=advice.INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
@@ -158,57 +161,15 @@ def build_server(
     )
 
 
+def _is_agent_host(context: Any) -> bool:
+    given = context.session.client_params
+    return bool(given and given.client_info.name.lower().startswith(_AGENT_HOSTS))
+
+
 def result_text(tool: str, result: dict[str, Any], *, is_structured: bool = False) -> str:
     if tool in ("goncho_remember", "goncho_review") and "similar" in result and not is_structured:
         return saved(result)
     return result.get("representation") or json.dumps(result if is_structured else _lean(result), ensure_ascii=False)
-
-
-def _lean(value: Any) -> Any:
-    """Without the empty fields, which cost a model tokens and tell it nothing."""
-    if isinstance(value, dict):
-        return {key: _lean(item) for key, item in value.items() if item not in (None, "", [])}
-    return list(map(_lean, value)) if isinstance(value, list) else value
-
-
-def serve_stdio(
-    toolbox: Toolbox | None,
-    *,
-    as_text: bool = False,
-    all_tools: bool = False,
-    relocate: Callable[[Path], Toolbox | None] | None = None,
-) -> None:
-    """`relocate` gives the tools for the client's own root. It is used only if these have no project."""
-
-    async def located(context: Any) -> Toolbox | None:
-        nonlocal toolbox, relocate
-        async with asking:
-            if relocate and toolbox and toolbox.root is None and (root := await first_root(context)):
-                toolbox = relocate(root)
-            relocate = None
-        return toolbox
-
-    async def serve() -> None:
-        server = (
-            build_server(located, as_text, all_tools) if toolbox else Server("goncho-md", version=version("goncho-md"))
-        )
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-
-    asking = anyio.Lock()
-    anyio.run(serve)
-
-
-# Coding agents. They hand a model the structured result too, or in place of the text, at twice the tokens or more.
-_AGENT_HOSTS = tuple(host.client for host in HOSTS.values())
-_SAVE_TOKENS = 100
-_TITLE_WIDTHS = (80, 60, 48, 40, 34, 28, 22, 16)
-_ROOTS_SECONDS = 3
-
-
-def is_agent_host(context: Any) -> bool:
-    given = context.session.client_params
-    return bool(given and given.client_info.name.lower().startswith(_AGENT_HOSTS))
 
 
 def saved(result: Mapping[str, Any]) -> str:
@@ -232,7 +193,35 @@ def saved(result: Mapping[str, Any]) -> str:
     return next((text for text in longer if count_tokens(text) <= _SAVE_TOKENS), shortest)
 
 
-async def first_root(context: Any) -> Path | None:
+def _lean(value: Any) -> Any:
+    """Without the empty fields, which cost a model tokens and tell it nothing."""
+    if isinstance(value, dict):
+        return {key: _lean(item) for key, item in value.items() if item not in (None, "", [])}
+    return list(map(_lean, value)) if isinstance(value, list) else value
+
+
+def serve_stdio(
+    toolbox: Toolbox | None,
+    *,
+    as_text: bool = False,
+    all_tools: bool = False,
+    relocate: Callable[[Path], Toolbox | None] | None = None,
+) -> None:
+    """`relocate` gives the tools for the client's own root. It is used only if these have no project."""
+
+    async def located(context: Any) -> Toolbox | None:
+        nonlocal toolbox, relocate
+        async with asking:
+            if relocate and toolbox and toolbox.root is None and (root := await _first_root(context)):
+                toolbox = relocate(root)
+            relocate = None
+        return toolbox
+
+    asking = anyio.Lock()
+    anyio.run(_on_stdio, build_server(located, as_text, all_tools) if toolbox else _server())
+
+
+async def _first_root(context: Any) -> Path | None:
     """The first folder that the client has open, if it tells."""
     capabilities = context.session.client_capabilities
     if capabilities is None or capabilities.roots is None:
@@ -245,10 +234,10 @@ async def first_root(context: Any) -> Path | None:
     return None
 
 
-def serve(name: str, description: str, schema: Mapping[str, Any], call: Callable[[Mapping[str, Any]], str]) -> None:
-    """Until the client leaves. Calls run one at a time, and `call` checks its own arguments."""
+def serve_one(name: str, about: str, schema: Mapping[str, Any], call: Callable[[Mapping[str, Any]], str]) -> None:
+    """A server with one tool. Calls run one at a time, and `call` checks its own arguments."""
     hints = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-    tool = types.Tool(name=name, description=description, input_schema=dict(schema), annotations=hints)
+    tool = types.Tool(name=name, description=about, input_schema=dict(schema), annotations=hints)
     turn = anyio.Lock()
 
     async def list_tools(context: Any, params: object) -> types.ListToolsResult:
@@ -259,16 +248,21 @@ def serve(name: str, description: str, schema: Mapping[str, Any], call: Callable
             if params.name != name:
                 raise InputError(f"There is no such tool. Use {name}.")
             async with turn:
-                text = await anyio.to_thread.run_sync(call, params.arguments or {})
+                return _said(await anyio.to_thread.run_sync(call, params.arguments or {}))
         except GonchoError as error:
-            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=text)])
+            return _said(str(error), is_error=True)
 
-    async def run() -> None:
-        server: Server[Any] = Server(
-            "goncho-md", version=version("goncho-md"), on_list_tools=list_tools, on_call_tool=call_tool
-        )
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+    anyio.run(_on_stdio, _server(on_list_tools=list_tools, on_call_tool=call_tool))
 
-    anyio.run(run)
+
+def _server(**parts: Any) -> Server[Any]:
+    return Server(SERVER, version=version("goncho-md"), **parts)
+
+
+def _said(text: str, **more: Any) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], **more)
+
+
+async def _on_stdio(server: Server[Any]) -> None:
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +49,13 @@ class Toolbox:
         self.tools: dict[str, Tool] = {tool.name: tool for tool in TOOLS}
         if memory.team:
             saving = self.tools["goncho_remember"]
-            self.tools[saving.name] = replace(
-                saving, description=f"{saving.description} {advice.TEAM}", lean=(*saving.lean, "scope")
+            self.tools[saving.name] = saving._replace(
+                description=f"{saving.description} {advice.TEAM}", lean=(*saving.lean, "scope")
             )
         for family in aliases:
             for name, tool in ALIASES[choice("An alias family", family, tuple(ALIASES))].items():
-                self.tools[f"{family}_{name}"] = replace(
-                    tool, name=f"{family}_{name}", lean=tool.lean or (*tool.arguments,)
+                self.tools[f"{family}_{name}"] = tool._replace(
+                    name=f"{family}_{name}", lean=tool.lean or (*tool.arguments,)
                 )
         self._audit_log = audit_log and Path(audit_log)
         self._advised: set[str] = set()
@@ -101,13 +100,9 @@ class Toolbox:
             )
         root = self._inside(args["root"]) if "root" in args else self.root
         peer = args.get("peer_id")
-        return Call(
-            self.memory.for_peer(peer) if peer else self.memory,
-            root,
-            peer or self.memory.peer,
-            args,
-            set() if peer else self._advised,
-        )
+        if peer:
+            return Call(self.memory.for_peer(peer), root, peer, args, set())
+        return Call(self.memory, root, self.memory.peer, args, self._advised)
 
     def _inside(self, folder: str) -> Path:
         if self.root is None:

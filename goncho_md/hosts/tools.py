@@ -1,13 +1,12 @@
-"""The six tools, defined once. Arguments and results have Go Goncho's names, plus ours."""
+"""The six tools, each with what it takes and returns. Arguments and results have Go Goncho's names, plus ours."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from goncho_md.errors import GonchoError, InputError
 from goncho_md.hosts import advice
@@ -17,214 +16,11 @@ from goncho_md.read.withdrawn import KINDS, Withdrawn
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault.layout import WORKSPACE, derived_id, space_of
 
-
-@dataclass(frozen=True, slots=True)
-class Tool:
-    """`lean` names the arguments that a coding agent is shown. One that has none is not listed for it."""
-
-    name: str
-    description: str
-    arguments: Mapping[str, Mapping[str, Any]]
-    required: tuple[str, ...]
-    returns: Mapping[str, str]
-    run: Callable[[Call], Result]
-    read_only: bool = True
-    lean: tuple[str, ...] = ()
-
-    @property
-    def input_schema(self) -> dict[str, Any]:
-        return {"type": "object", "properties": {**self.arguments, **_SHARED}, "required": list(self.required)}
-
-    @property
-    def lean_schema(self) -> dict[str, Any]:
-        properties = {name: self.arguments[name] for name in self.lean}
-        return {"type": "object", "properties": properties} | (
-            {"required": list(self.required)} if self.required else {}
-        )
-
-    @property
-    def output_schema(self) -> dict[str, Any]:
-        return {"type": "object", "properties": {name: {"type": kind} for name, kind in self.returns.items()}}
-
-
-def _text(description: str = "", *choices: str) -> dict[str, Any]:
-    return (
-        {"type": "string"}
-        | ({"description": description} if description else {})
-        | ({"enum": list(choices)} if choices else {})
-    )
-
-
-def _texts(description: str = "") -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "string"}} | ({"description": description} if description else {})
-
-
-_NUMBER = {"type": "integer", "minimum": 1}
-_PROOF = {
-    "type": "array",
-    "items": {"type": "object", "properties": {key: _text() for key in ("file", "quote", "folder", "search", "in")}},
-}
-_SHARED = {
-    "peer_id": _text("The person you are talking to, if you serve several."),
-    "profile_id": _text(),
-    "root": _text("The project folder. Default: the one that the server was started in."),
-}
-_PLACE = {
-    "session_key": _text(),
-    "scope": _text(
-        "Usually left out. profile is this agent's memory, session only this conversation's, workspace (also called "
-        "shared or global) that of all agents, and all, for reading, is both profile and workspace.",
-        "profile",
-        "session",
-        "workspace",
-        "shared",
-        "global",
-        "all",
-    ),
-}
-
-
-TOOLS = (
-    Tool(
-        "goncho_context",
-        "Open memories by id, or get those for a task. Checked against the code.",
-        {"ids": _texts(), "query": _text(), "max_tokens": _NUMBER, **_PLACE},
-        (),
-        {
-            "representation": "string",
-            "peer_card": "array",
-            "conclusions": "array",
-            "summary": "string",
-            "recent_messages": "array",
-            "warnings": "array",
-        },
-        context,
-        lean=("ids", "query"),
-    ),
-    Tool(
-        "goncho_search",
-        "Search memory.",
-        {
-            "query": _text(),
-            "limit": _NUMBER,
-            "max_tokens": _NUMBER,
-            **_PLACE,
-        },
-        ("query",),
-        {"count": "integer", "results": "array"},
-        search,
-        lean=("query",),
-    ),
-    Tool(
-        "goncho_recall",
-        "Search, and see why each memory was or was not chosen. Use it when a search surprises you.",
-        {
-            "query": _text(),
-            "sources": _texts("Kinds of memory, such as claim or message."),
-            "limit": _NUMBER,
-            "max_tokens": _NUMBER,
-            "compact": {"type": "boolean"},
-            **_PLACE,
-        },
-        ("query",),
-        {"trace_id": "string", "diagnostics": "object", "selected": "array", "warnings": "array", "trace": "object"},
-        recall,
-    ),
-    Tool(
-        "goncho_remember",
-        "Save one fact.",
-        {
-            "content": _text("Stands alone. Code in backticks."),
-            "title": _text("3-7 words."),
-            "when": _text("15-35 words: tasks that need it."),
-            "pinned": {"type": "boolean", "description": "Only a rule for all tasks."},
-            "proof": _PROOF
-            | {
-                "description": "The least code that would change if it became false: {file, quote} of one line or a "
-                "phrase, {file}, {folder} or {search: regex, in: glob}, whose matches are kept."
-            },
-            "supersedes": _texts(),
-            "citations": _texts("Paths, or path::symbol, that it rests on but does not name."),
-            "evidence": _texts("Ids of messages that support it."),
-            "tags": _texts("A few topics."),
-            "global": {"type": "boolean", "description": "For all projects."},
-            "slot": _text("Store it as the value of this name instead."),
-            "append": {"type": "boolean", "description": "Add a line to the slot."},
-            **_PLACE,
-        },
-        (),
-        {
-            "success": "boolean",
-            "id": "string",
-            "status": "string",
-            "path": "string",
-            "checks": "array",
-            "conflicts": "array",
-            "similar": "array",
-        },
-        remember,
-        read_only=False,
-        lean=("content", "title", "when", "pinned", "proof", "supersedes", "global"),
-    ),
-    Tool(
-        "goncho_review",
-        "Repair a memory: correct, retire, confirm, or supersede by a newer id. Or list and resolve the queue.",
-        {
-            "action": _text("", "list", "resolve", "correct", "retire", "confirm", "supersede"),
-            "status": _text("", "open", "resolved"),
-            "kind": _text(),
-            "limit": _NUMBER,
-            "id": _text(),
-            "content": _text(),
-            "title": _text(),
-            "quote": _text("If only part of it."),
-            "proof": _PROOF,
-            "by": _text(),
-            "resolution": _text("", "accepted", "rejected", "superseded", "verified"),
-            "resolution_reason": _text(),
-            "resolved_by": _text(),
-            "scope": _PLACE["scope"],
-        },
-        (),
-        {"count": "integer", "items": "array", "id": "string", "status": "string"},
-        review,
-        read_only=False,
-        lean=("action", "id", "content", "title", "quote", "proof", "by", "resolution"),
-    ),
-    Tool(
-        "goncho_handoff",
-        "Save where the work stands for the next session, or load that.",
-        {"action": _text("", "save", "load"), "session_id": _text(), "content": _text(), "limit": _NUMBER},
-        ("action",),
-        {"id": "string", "count": "integer", "items": "array"},
-        handoff,
-        read_only=False,
-        lean=("action", "content"),
-    ),
-)
-
-
-PROFILE = Tool(
-    "profile",
-    "Read a peer's card and the slots, or replace the card.",
-    {"card": _texts("Short facts about the peer.")},
-    (),
-    {"card": "array"},
-    profile,
-    False,
-)
-ALIASES = {
-    "honcho": {"profile": PROFILE, "search": TOOLS[1], "context": TOOLS[0], "conclude": TOOLS[3]},
-    "memory": {"save": TOOLS[3], "smart_search": TOOLS[1], "recall": TOOLS[2], "profile": PROFILE},
-}
-
-
 Result = dict[str, Any]
 _R = TypeVar("_R", bound=Record)
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(NamedTuple):
     """A call's arguments, checked, with the handle and the root that it may use. `advised` is what was said before."""
 
     memory: Memory
@@ -241,6 +37,10 @@ class Call:
         return "workspace" if scope in ("shared", "global") else scope
 
     @property
+    def where(self) -> dict[str, Any]:
+        return {"root": self.root, "scope": None if self.scope == "session" else self.scope}
+
+    @property
     def session(self) -> str | None:
         return self.args.get("session_key") or self.args.get("session_id")
 
@@ -249,8 +49,11 @@ class Call:
             raise InputError(f"`{name}` is missing. Pass it.")
         return self.args[name]
 
+    def given(self, *names: str) -> dict[str, Any]:
+        return {name: self.args[name] for name in names if name in self.args}
+
     def reading(self) -> dict[str, Any]:
-        return {"root": self.root, "session": self.session, "scope": None if self.scope == "session" else self.scope}
+        return self.where | {"session": self.session}
 
     def served(self, records: Sequence[_R]) -> list[_R]:
         """As a pack has them: without the facts that were corrected or removed since they were said."""
@@ -261,6 +64,67 @@ class Call:
         return [left for left, cause in map(withdrawn.left_of, records) if left.text.strip() or not cause]
 
 
+class Tool(NamedTuple):
+    """`lean` names the arguments that a coding agent is shown. One that has none is not listed for it."""
+
+    name: str
+    run: Callable[[Call], Result]
+    description: str
+    arguments: Mapping[str, Mapping[str, Any]]
+    returns: Mapping[str, str]
+    required: tuple[str, ...] = ()
+    lean: tuple[str, ...] = ()
+    read_only: bool = True
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return {"type": "object", "properties": {**self.arguments, **_SHARED}, "required": list(self.required)}
+
+    @property
+    def lean_schema(self) -> dict[str, Any]:
+        required = {"required": list(self.required)} if self.required else {}
+        return {"type": "object", "properties": {name: self.arguments[name] for name in self.lean}, **required}
+
+    @property
+    def output_schema(self) -> dict[str, Any]:
+        return {"type": "object", "properties": {name: {"type": kind} for name, kind in self.returns.items()}}
+
+
+def _tool(description: str, **fields: Any) -> Callable[[Callable[[Call], Result]], Tool]:
+    return lambda run: Tool(f"goncho_{run.__name__}", run, description, **fields)
+
+
+def _of(kind: str, description: str = "", **more: object) -> dict[str, Any]:
+    return {key: value for key, value in {"type": kind, "description": description, **more}.items() if value}
+
+
+_text = partial(_of, "string")
+_texts = partial(_of, "array", items=_text())
+_flag = partial(_of, "boolean")
+_NUMBER = _of("integer", minimum=1)
+_proof = partial(
+    _of, "array", items=_of("object", properties={key: _text() for key in ("file", "quote", "folder", "search", "in")})
+)
+_SHARED = {
+    "peer_id": _text("The person you are talking to, if you serve several."),
+    "profile_id": _text(),
+    "root": _text("The project folder. Default: the one that the server was started in."),
+}
+_SCOPE = _text(
+    "Usually left out. profile is this agent's memory, session only this conversation's, workspace (also called "
+    "shared or global) that of all agents, and all, for reading, is both profile and workspace.",
+    enum=["profile", "session", "workspace", "shared", "global", "all"],
+)
+_PLACE = {"session_key": _text(), "scope": _SCOPE}
+
+
+@_tool(
+    "Open memories by id, or get those for a task. Checked against the code.",
+    arguments={"ids": _texts(), "query": _text(), "max_tokens": _NUMBER, **_PLACE},
+    lean=("ids", "query"),
+    returns=dict.fromkeys(("representation", "summary"), "string")
+    | dict.fromkeys(("peer_card", "conclusions", "recent_messages", "warnings"), "array"),
+)
 def context(call: Call) -> Result:
     memory = call.memory
     repair = "" if advice.HOW_TO_REPAIR in call.advised else advice.HOW_TO_REPAIR
@@ -312,6 +176,13 @@ def _within(hits: Sequence[Hit], budget: int) -> list[Result]:
     return results
 
 
+@_tool(
+    "Search memory.",
+    arguments={"query": _text(), "limit": _NUMBER, "max_tokens": _NUMBER, **_PLACE},
+    required=("query",),
+    lean=("query",),
+    returns={"count": "integer", "results": "array"},
+)
 def search(call: Call) -> Result:
     trace = call.memory.recall(
         call.need("query"), call.args.get("limit", 10), explain=False, verify=True, **call.reading()
@@ -325,6 +196,18 @@ def search(call: Call) -> Result:
     }
 
 
+@_tool(
+    "Search, and see why each memory was or was not chosen. Use it when a search surprises you.",
+    arguments={**search.arguments, "sources": _texts("Kinds of memory, such as claim or message."), "compact": _flag()},
+    required=("query",),
+    returns={
+        "trace_id": "string",
+        "diagnostics": "object",
+        "selected": "array",
+        "warnings": "array",
+        "trace": "object",
+    },
+)
 def recall(call: Call) -> Result:
     kinds = [
         {"conclusion": "claim", "turn": "message"}.get(source, source)
@@ -335,12 +218,7 @@ def recall(call: Call) -> Result:
         call.need("query"), call.args.get("limit", 10), kind=kinds, verify=True, **call.reading()
     )
     selected = _within(call.served(trace.hits), call.args.get("max_tokens", 4000))
-    diagnostics = {
-        "retrieval": trace.retrieval,
-        "terms": trace.terms,
-        "expansions": trace.expansions,
-        "abstained": trace.abstained,
-    }
+    diagnostics = {name: getattr(trace, name) for name in ("retrieval", "terms", "expansions", "abstained")}
     diagnostics |= {"candidates": len(trace.candidates), "selected": len(selected)}
     result = {
         "trace_id": derived_id(trace.query, *(f"{hit.id} {hit.score}" for hit in trace.hits)),
@@ -358,6 +236,31 @@ def recall(call: Call) -> Result:
     }
 
 
+@_tool(
+    "Save one fact.",
+    arguments={
+        "content": _text("Stands alone. Code in backticks."),
+        "title": _text("3-7 words."),
+        "when": _text("15-35 words: tasks that need it."),
+        "pinned": _flag("Only a rule for all tasks."),
+        "proof": _proof(
+            "The least code that would change if it became false: {file, quote} of one line or a phrase, {file}, "
+            "{folder} or {search: regex, in: glob}, whose matches are kept."
+        ),
+        "supersedes": _texts(),
+        "citations": _texts("Paths, or path::symbol, that it rests on but does not name."),
+        "evidence": _texts("Ids of messages that support it."),
+        "tags": _texts("A few topics."),
+        "global": _flag("For all projects."),
+        "slot": _text("Store it as the value of this name instead."),
+        "append": _flag("Add a line to the slot."),
+        **_PLACE,
+    },
+    lean=("content", "title", "when", "pinned", "proof", "supersedes", "global"),
+    returns={"success": "boolean", "id": "string", "status": "string", "path": "string"}
+    | dict.fromkeys(("checks", "conflicts", "similar"), "array"),
+    read_only=False,
+)
 def remember(call: Call) -> Result:
     args = call.args
     memory = call.memory
@@ -372,16 +275,10 @@ def remember(call: Call) -> Result:
     written = memory.remember(
         content,
         root=None if is_global else call.root,
-        title=args.get("title"),
-        when=args.get("when"),
-        pinned=args.get("pinned"),
-        tags=args.get("tags", ()),
         cites=args.get("citations", ()),
-        proof=args.get("proof"),
-        evidence=args.get("evidence", ()),
-        supersedes=args.get("supersedes"),
         scope=call.scope,
         session=call.session,
+        **call.given("title", "when", "pinned", "tags", "proof", "evidence", "supersedes"),
     )
     advised = {"next": advice.HOW_TO_SUPERSEDE.format(id=written.id)} if written.similar else {}
     return {"success": True, **to_json(written), **advised}
@@ -402,18 +299,37 @@ def _require_replaceable(call: Call, is_global: bool) -> None:
             )
 
 
+@_tool(
+    "Repair a memory: correct, retire, confirm, or supersede by a newer id. Or list and resolve the queue.",
+    arguments={
+        "action": _text(enum=["list", "resolve", "correct", "retire", "confirm", "supersede"]),
+        "status": _text(enum=["open", "resolved"]),
+        "limit": _NUMBER,
+        **dict.fromkeys(("kind", "id", "content", "title", "by", "resolution_reason", "resolved_by"), _text()),
+        "quote": _text("If only part of it."),
+        "proof": _proof(),
+        "resolution": _text(enum=["accepted", "rejected", "superseded", "verified"]),
+        "scope": _SCOPE,
+    },
+    lean=("action", "id", "content", "title", "quote", "proof", "by", "resolution"),
+    returns={"count": "integer", "items": "array", "id": "string", "status": "string"},
+    read_only=False,
+)
 def review(call: Call) -> Result:
     action = call.args.get("action", "list")
     if action == "list":
         return _queue(call)
-    return _resolve(call) if action == "resolve" else {"success": True, **to_json(_repair(call, action))}
+    if action != "resolve":
+        return {"success": True, **to_json(_repair(call, action))}
+    # `resolved_by` is accepted but not believed: the record names the actor that the server runs as.
+    reason = call.args.get("resolution_reason")
+    return _item(call.memory.review.resolve(call.need("id"), call.need("resolution"), reason=reason, **call.where))
 
 
 def _queue(call: Call) -> Result:
     kind = call.args.get("kind")
     is_resolved = call.args.get("status") == "resolved"
-    scope = call.reading()["scope"]
-    listed = partial(call.memory.review.list, root=call.root, resolved=is_resolved, scope=scope, other_projects=False)
+    listed = partial(call.memory.review.list, **call.where, resolved=is_resolved, other_projects=False)
     found = sorted(listed(kind=kind, with_rechecks=not is_resolved), key=lambda item: item.kind == "recheck")
     result = {"count": len(found), "items": [_item(item) for item in found[: call.args.get("limit", 20)]]}
     with suppress(GonchoError):  # a vault may have no history, and a peer may not list it
@@ -425,31 +341,15 @@ def _queue(call: Call) -> Result:
 def _repair(call: Call, action: str) -> Written:
     review = call.memory.review
     key = call.need("id")
-    quote = call.args.get("quote")
-    proof = call.args.get("proof")
-    scope = call.reading()["scope"]
     if action == "correct":
-        text, title = call.need("content"), call.args.get("title")
-        return review.correct(key, text, quote=quote, proof=proof, title=title, root=call.root, scope=scope)
+        return review.correct(key, call.need("content"), **call.given("quote", "proof", "title"), **call.where)
     if action == "retire":
-        return review.retire(key, quote=quote, reason=call.args.get("resolution_reason"), root=call.root, scope=scope)
+        return review.retire(key, quote=call.args.get("quote"), reason=call.args.get("resolution_reason"), **call.where)
     if action == "supersede":
-        return review.supersede(key, call.need("by"), root=call.root, scope=scope)
+        return review.supersede(key, call.need("by"), **call.where)
     if call.root is None:
         raise InputError("These tools were started with no project, so there is nothing to confirm it against.")
-    return call.memory.confirm(key, call.root, proof=proof, scope=scope or "all")
-
-
-def _resolve(call: Call) -> Result:
-    args = call.args
-    review = call.memory.review
-    scope = call.reading()["scope"]
-    # `resolved_by` is accepted but not believed: the record names the actor that the server runs as.
-    return _item(
-        review.resolve(
-            call.need("id"), call.need("resolution"), reason=args.get("resolution_reason"), root=call.root, scope=scope
-        )
-    )
+    return call.memory.confirm(key, call.root, proof=call.args.get("proof"), scope=call.where["scope"] or "all")
 
 
 def _item(item: Any) -> Result:
@@ -461,17 +361,29 @@ def _item(item: Any) -> Result:
     }
 
 
+@_tool(
+    "Save where the work stands for the next session, or load that.",
+    arguments={"action": _text(enum=["save", "load"]), "session_id": _text(), "content": _text(), "limit": _NUMBER},
+    required=("action",),
+    lean=("action", "content"),
+    returns={"id": "string", "count": "integer", "items": "array"},
+    read_only=False,
+)
 def handoff(call: Call) -> Result:
     handoffs = call.memory.handoffs
     if call.need("action") == "save":
-        return {
-            "success": True,
-            **to_json(handoffs.save(call.session or "default", call.need("content"), root=call.root)),
-        }
+        saved = handoffs.save(call.session or "default", call.need("content"), root=call.root)
+        return {"success": True, **to_json(saved)}
     found = call.served(handoffs.load(call.session, root=call.root, limit=call.args.get("limit", 1)))
     return {"count": len(found), "items": [result_of(record) for record in found]}
 
 
+@_tool(
+    "Read a peer's card and the slots, or replace the card.",
+    arguments={"card": _texts("Short facts about the peer.")},
+    returns={"card": "array"},
+    read_only=False,
+)
 def profile(call: Call) -> Result:
     peer = call.peer
     if peer and "card" in call.args:
@@ -481,3 +393,10 @@ def profile(call: Call) -> Result:
         "card": call.memory.peers.card(peer) if peer else [],
         "slots": {slot.name: slot.value for slot in call.memory.slots.list()},
     }
+
+
+TOOLS = (context, search, recall, remember, review, handoff)
+ALIASES = {
+    "honcho": {"profile": profile, "search": search, "context": context, "conclude": remember},
+    "memory": {"save": remember, "smart_search": search, "recall": recall, "profile": profile},
+}
