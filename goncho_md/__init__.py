@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from goncho_md.model import Check, Citation, Hit, Message, Pack, Recheck, Record, Report, Slot, Trace, Written
     from goncho_md.project.tree import Tree, UndecidableError
     from goncho_md.read.signals import SIGNALS
-    from goncho_md.verify.checker import Checker, Confidence, Finding
+    from goncho_md.verify.checkers import Checker, Confidence, Finding
     from goncho_md.verify.documents import verify_files
     from goncho_md.write.consolidate import Extract, Extractor, OpenAIExtractor
     from goncho_md.write.judge import Judge, OpenAIJudge, Ruling
@@ -85,7 +85,7 @@ _LAZY = {
         "read.signals": "SIGNALS",
         "write.consolidate": "Extract Extractor OpenAIExtractor",
         "write.judge": "Judge OpenAIJudge Ruling",
-        "verify.checker": "Checker Confidence Finding",
+        "verify.checkers": "Checker Confidence Finding",
         "verify.documents": "verify_files",
     }.items()
     for name in names.split()

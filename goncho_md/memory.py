@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from goncho_md.read.packs.facade import Packs
     from goncho_md.read.search.search import Search
     from goncho_md.sync.remote import Remote
-    from goncho_md.verify.checker import Checker
+    from goncho_md.verify.checkers import Checker
     from goncho_md.write.claims import Details
     from goncho_md.write.consolidate import Extractor
     from goncho_md.write.judge import Judge

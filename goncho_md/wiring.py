@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from goncho_md.index.hub import Embedder
     from goncho_md.index.space import Progress
     from goncho_md.vault.teams import Unmerged
-    from goncho_md.verify.checker import Checker
+    from goncho_md.verify.checkers import Checker
     from goncho_md.verify.verifier import Verifiers
     from goncho_md.write.judge import Judge
 

@@ -226,7 +226,7 @@ class Packer:
         elif report.verdict == "stale" and quiet:
             self._omit(record, "stale")
         elif report.verdict == "stale":
-            from goncho_md.verify.examiner import still_cited
+            from goncho_md.verify.mentions import still_cited
 
             parted = excerpts.without_stale(report)
             # With no hash of its own, its verdict is not remembered as that of the whole.

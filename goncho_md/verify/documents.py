@@ -27,9 +27,9 @@ from goncho_md.verify import proofs
 from goncho_md.verify.audit.enforce import Standing, standings
 from goncho_md.verify.audit.lock import Lock
 from goncho_md.verify.audit.statements import statements_in
-from goncho_md.verify.baselines import Baselines, Blamed, Recorded
-from goncho_md.verify.checker import Checker
-from goncho_md.verify.extract.sentences import without_ignored
+from goncho_md.verify.checkers import Checker
+from goncho_md.verify.history import Baselines, Blamed, Recorded
+from goncho_md.verify.sentences import without_ignored
 from goncho_md.verify.verifier import Passage, Verifier
 
 Place = str | os.PathLike[str]

@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from goncho_md.errors import GitError
@@ -15,19 +14,14 @@ from goncho_md.project.tree import UndecidableError
 from goncho_md.project.trees import upward
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
-from goncho_md.verify.baselines import Recorded
-from goncho_md.verify.checker import Checker, Confidence
-from goncho_md.verify.checkers import PATH_KINDS, Present
-from goncho_md.verify.drift import Drift
-from goncho_md.verify.extract import THE_REST, Mention, mentions
-from goncho_md.verify.extract.mention import THIS_FILE
-from goncho_md.verify.extract.sentences import without_ignored
-from goncho_md.verify.extract.wording import is_disowning
-from goncho_md.verify.history import History
-from goncho_md.verify.judge import Case, Judge
-from goncho_md.verify.outcomes import OUT_OF_TIME, Outcome, compares_a_value, files_of, unchecked, writable
+from goncho_md.verify import drift
+from goncho_md.verify.checkers import PATH_KINDS, Checker, Confidence, Present, writable
+from goncho_md.verify.history import History, Recorded
+from goncho_md.verify.judge import Judge, unchecked
+from goncho_md.verify.mentions import THE_REST, THIS_FILE, Mention, Outcome, mentions
 from goncho_md.verify.rechecks import recheck
-from goncho_md.verify.verifier import Passage, Verifier
+from goncho_md.verify.sentences import is_disowning, without_ignored
+from goncho_md.verify.verifier import OUT_OF_TIME, Passage, Verifier
 
 MAX_CITATIONS = 200
 _NOT_LOOKED_AT = ("out-of-time", "limit", "other-branch")
@@ -45,12 +39,6 @@ def verdict_of(checks: Sequence[Check], *, has_value: bool, has_recheck: bool) -
     if unsure or not checks:
         return "unchecked"
     return "verified" if has_value and not has_recheck else "found"
-
-
-def still_cited(text: str, cites: Sequence[Citation]) -> tuple[Citation, ...]:
-    """A recorded citation counts only while the text still says it."""
-    said = {reading for mention in mentions(text) for reading in mention.readings}
-    return tuple(cite for cite in cites if cite.seen is None or replace(cite, seen=None) in said)
 
 
 class Examiner:
@@ -99,10 +87,11 @@ class Examiner:
         elif not record.proof:
             more, found = self._guessed(passage, outcomes)
         unique = (*checks.values(), *more, *_judged(record))
-        verdict = verdict_of(unique, has_value=any(map(compares_a_value, outcomes)), has_recheck=found is not None)
-        return Report(
-            record.id, record.path, record.line, record.text, verdict, unique, elsewhere, recheck=found
-        ), outcomes
+        verdict = verdict_of(
+            unique, has_value=any(one.compares_a_value for one in outcomes), has_recheck=found is not None
+        )
+        report = Report(record.id, record.path, record.line, record.text, verdict, unique, elsewhere, recheck=found)
+        return report, outcomes
 
     def _fallen_heading(self, passage: Passage) -> Sequence[Check]:
         record = passage.record
@@ -127,7 +116,7 @@ class Examiner:
             return [], None
         # A claim is short, and alone. Searching all the code for each passage of a document would take too long.
         only_cited = record.kind != "claim"
-        cited = sorted({cite.seen_in for cite in record.cites if cite.seen_in} or files_of(outcomes))
+        cited = sorted({cite.seen_in for cite in record.cites if cite.seen_in} or drift.files_of(outcomes))
         try:
             if not (commit := passage.baselines.commit(record.line)):
                 return [], None
@@ -149,42 +138,31 @@ class Examiner:
         is_disowned = is_disowning(passage.record.heading)
         said = () if is_disowned else mentions(text)
         found: list[Outcome] = []
-        for mention in (*(Mention((cite,), -1) for cite in cites if cite.seen is None), *said):
+        for mention in (*(Mention((cite,), -1, -1) for cite in cites if cite.seen is None), *said):
             if len(found) == MAX_CITATIONS or THE_REST in mention.readings:
                 limit = f"a passage is limited to about {MAX_CITATIONS} citations"
                 found.append(unchecked(mention, THE_REST, "limit", limit))
                 break
             meant = [known[reading] for reading in mention.readings if reading in known][:1]
             readings = {reading: self._placed(reading, mention, passage) for reading in meant or mention.readings}
-            case = Case(mention, readings, bool(meant), bar, partial(passage.baselines_of, mention), passage.document)
+            judge = Judge(self._present, self.history, passage, mention, readings, meant=bool(meant), bar=bar)
             if mention.loose:
-                found = self._with_loose(found, case, text)
-            elif (outcome := Judge(self._present, self.history).decide(case)) and not _links_a_note(outcome, passage):
+                found = _with_loose(found, mention, judge, text) if self.history else found
+            elif (outcome := judge.decide()) and not _links_a_note(outcome, passage):
                 found.append(outcome)
         return found if is_disowned else self._with_drift(passage, found)
-
-    def _with_loose(self, found: list[Outcome], case: Case, text: str) -> list[Outcome]:
-        """A loose mention adds only trouble: that a word is still somewhere in the code verifies nothing."""
-        sharper = [outcome for outcome in found if _is_about(outcome, case.mention, text)]
-        if not self.history or any(outcome.check.verdict != "unchecked" for outcome in sharper):
-            return found
-        outcome = Judge(self._present, self.history).decide(case)
-        if outcome and outcome.check.verdict in BROKEN:
-            return [*(other for other in found if other not in sharper), outcome]
-        return [*found, outcome] if outcome and outcome.check.reason == "out-of-time" and not sharper else found
 
     def _with_drift(self, passage: Passage, outcomes: list[Outcome]) -> list[Outcome]:
         if not (self.history and passage.baselines):
             return outcomes
-        drift = Drift(self._present, self.history, passage.baselines, passage.record)
         try:
-            outcomes = list(map(drift.with_lines, outcomes))
-            return [*outcomes, *drift.values(outcomes)]
+            outcomes = [drift.with_lines(one, passage, passage.baselines, self.tree) for one in outcomes]
+            return [*outcomes, *drift.changed_values(outcomes, passage, passage.baselines, self.history)]
         except (GitError, UndecidableError):
             return outcomes
         except TimeoutError:
             values = Citation("value", "its numbers")
-            return [*outcomes, unchecked(Mention((values,), 0), values, "out-of-time", OUT_OF_TIME)]
+            return [*outcomes, unchecked(Mention((values,), 0, 0), values, "out-of-time", OUT_OF_TIME)]
 
     def _placed(self, citation: Citation, mention: Mention, passage: Passage) -> Citation:
         """The citation with its path made relative to the root."""
@@ -196,15 +174,10 @@ class Examiner:
         folder = posixpath.dirname(passage.document)
         if written == THIS_FILE and citation.kind == "heading":
             path = passage.document
-        elif (
-            written.startswith("/")
-            and mention.form == "link"
-            and passage.document
-            and self._under_root(written) == written
-        ):
-            path = f".{written}"  # as a forge reads it
         elif written.startswith("/") or written[1:2] == ":":
             path = self._under_root(written)
+            if path.startswith("/") and mention.form == "link" and passage.document:
+                path = f".{written}"  # as a forge reads it
         elif passage.document:
             beside = posixpath.normpath(posixpath.join(folder, written))
             if citation.kind == "heading" or written.startswith("../"):
@@ -250,6 +223,16 @@ def _on_another_branch(outcome: Outcome, record: Record) -> Outcome:
     detail = f"not on this branch: recorded on {record.branch or record.commit}"
     check = replace(outcome.check, verdict="unchecked", detail=detail, moved_to=None, reason="other-branch")
     return outcome._replace(check=check)
+
+
+def _with_loose(found: list[Outcome], word: Mention, judge: Judge, text: str) -> list[Outcome]:
+    """A loose mention adds only trouble: that a word is still somewhere in the code verifies nothing."""
+    sharper = [outcome for outcome in found if _is_about(outcome, word, text)]
+    if any(outcome.check.verdict != "unchecked" for outcome in sharper) or not (outcome := judge.decide()):
+        return found
+    if outcome.check.verdict in BROKEN:
+        return [*(other for other in found if other not in sharper), outcome]
+    return [*found, outcome] if outcome.check.reason == "out-of-time" and not sharper else found
 
 
 def _is_about(outcome: Outcome, word: Mention, text: str) -> bool:

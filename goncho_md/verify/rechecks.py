@@ -1,29 +1,32 @@
-"""Whether the code that a text rests on has changed in a way that bears on what the text says.
+"""For a text with no proof: whether the code that it rests on has changed in a way that bears on what it says.
 
-It has if a value on those lines is different, if one of the text's words has left them, or if anything changed there
-and the text says that there is nothing else ("only", "no way to", a full list).
+It rests on the few lines that, at its baseline, shared the most of its rare words. They have changed if a value on them
+is different, if one of the text's words has left them, or if anything changed there and the text says that there is
+nothing else ("only", "no way to", a full list).
 """
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cache, lru_cache
+from heapq import nsmallest
 from typing import NamedTuple
 
 from goncho_md.model import WITHHELD, Recheck
+from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.source import is_code
 from goncho_md.project.tree import Tree, is_aside
-from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import one_line
+from goncho_md.text.words import content_terms, terms
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.baselines import Baselines
-from goncho_md.verify.grounds import Ground, grounds_of, lines_in, terms_of
-from goncho_md.verify.history import History
+from goncho_md.verify.history import Baselines, History
 
 _SAYS_THAT_IS_ALL = lazy(
     r"(?i)\b(?:there (?:is|are) no|no way|can.t|cannot|only|just|not supported|yet|two|three|four|five|six)\b"
@@ -38,8 +41,27 @@ _FILES_TRIED = 20
 _SHORTEST_MOVE = 20  # characters
 
 
-Change = tuple[str, int, str]
-"""A file, a line of it, and an excerpt."""
+_WINDOW = 4  # lines
+_FILES_READ = 10
+_LARGEST_FILE = 200_000
+_MAX_TERMS = 40
+_LEAST_SHARE = 0.25
+_AS_GOOD = 0.93
+_MAX_GROUNDS = 2
+_CITED = 1.25
+_MOST_SEARCHED = 5000  # files; more could not be indexed while a pack waits
+_ASIDE = 0.6
+_IN_PATH = 0.7
+
+
+class _Ground(NamedTuple):
+    """Lines of a file, from `first`, counted from 0, and the weight of each of the text's terms that they have."""
+
+    path: str
+    blob: str
+    first: int
+    lines: Sequence[str]
+    weights: Mapping[str, float]
 
 
 class _Version(NamedTuple):
@@ -52,7 +74,7 @@ class _Version(NamedTuple):
     @lru_cache(maxsize=64)
     def of(data: bytes | None) -> _Version:
         text = text_of(data)
-        return _Version(lines_in(text), _words(text))
+        return _Version(_lines_in(text), _words(text))
 
     def has(self, line: str) -> bool:
         words = _words(line)
@@ -66,28 +88,105 @@ def _words(text: str) -> str:
 def recheck(
     history: History, baselines: Baselines, commit: str, text: str, cited: Sequence[str], *, only_cited: bool
 ) -> Recheck | None:
-    def find() -> list[Ground]:
-        return grounds_of(text, cited, baselines.tree(commit), only_cited=only_cited)
+    def find() -> list[_Ground]:
+        return _grounds_of(text, cited, baselines.tree(commit), only_cited=only_cited)
 
     work = history.work
     if only_cited and all(work.blob(path) == baselines.tree(commit).ids.get(path) for path in cited):
         return None
     key = "grounds", commit, baselines.edits, text, tuple(cited)
-    for ground in (Ground(*one) for one in work.store.kept(key, find)):
-        if work.blob(ground.path) != ground.blob and (found := _recheck(work, ground, text)):
-            return Recheck(*found, commit[:12])
+    for ground in (_Ground(*one) for one in work.store.kept(key, find)):
+        if work.blob(ground.path) != ground.blob:
+            home = _home(ground, work)
+            old = _Version.of(next(work.fetched([ground.blob])))
+            if found := _change(ground, text, old, _Version.of(work.read(home) if work.blob(home) else None)):
+                return Recheck(home, *found, commit[:12])
     return None
 
 
-def _recheck(work: WorkTree, ground: Ground, text: str) -> Change | None:
-    home = _home(ground, work)
-    old = _Version.of(next(work.fetched([ground.blob])))
-    return _change(ground, text, old, _Version.of(work.read(home) if work.blob(home) else None), home)
+def _grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited: bool) -> list[_Ground]:
+    """`cited` is the files that the text points to. Unless `only_cited`, all the code is searched too."""
+    wanted = [term for term in dict.fromkeys(content_terms(text)) if len(term) > 2 or term.isdigit()][:_MAX_TERMS]
+    paths = [path for path in cited if path in then.ids and is_code(path)]
+    weights = dict.fromkeys(wanted, 1.0)
+    if not only_cited and len(then.code) <= _MOST_SEARCHED:
+        weights, likeliest = _search(wanted, text, then)
+        paths = list(dict.fromkeys([*paths, *likeliest]))
+    then.prefetch(paths)
+    found = [
+        window
+        for path in paths
+        for window in _windows(path, _CITED if path in cited else _ASIDE if is_aside(path) else 1, weights, then)
+    ]
+    found.sort(key=lambda pair: -pair[0])
+    chosen: list[_Ground] = []
+    for score, ground in found:
+        if score < _AS_GOOD * found[0][0] or len(chosen) == _MAX_GROUNDS:
+            break
+        is_apart = all(one.path != ground.path or abs(one.first - ground.first) >= _WINDOW for one in chosen)
+        if is_apart and (len(ground.weights) > 1 or ground.path in cited):
+            chosen.append(ground)
+    return chosen
 
 
-def _home(ground: Ground, now: Tree) -> str:
+def _search(wanted: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str, float], list[str]]:
+    """How rare each term is, and the files that have the most of the rare ones."""
+    whole_names = {content_terms(word)[0]: word for word in re.findall(r"\w+", text) if content_terms(word)}
+    weights = {}
+    scores = Counter[str]()
+    for term in wanted:
+        holders, searched = then.with_term(term, whole_names.get(term, term))
+        # A word that the code lacks counts against it, so that a note on another subject rests on nothing.
+        weights[term] = math.log(1 + searched / len(holders)) if holders else math.log(1 + searched) / 2
+        for path in holders:
+            scores[path] += weights[term]  # type: ignore[assignment]
+    return weights, nsmallest(
+        _FILES_READ, scores, lambda path: (-scores[path] * (_ASIDE if is_aside(path) else 1), path)
+    )
+
+
+def _windows(
+    path: str, factor: float, weights: Mapping[str, float], then: CommitTree
+) -> Iterator[tuple[float, _Ground]]:
+    """Those that have enough of the text to count. A set of terms is one number, with a bit for each."""
+    lines, with_term = then.parsed(path, _by_term) or ([], {})
+    present = sorted(with_term.keys() & weights.keys())
+    in_path = _terms_of(path) & weights.keys()
+    least = _LEAST_SHARE * sum(weights.values())
+
+    @cache
+    def scored(bits: int) -> tuple[float, dict[str, float]]:
+        has = {term: weights[term] for bit, term in enumerate(present) if bits >> bit & 1}
+        by_path = _IN_PATH * sum(weights[term] for term in sorted(in_path - has.keys()))
+        return (sum(has.values()) + by_path) * factor, has
+
+    shared: dict[int, int] = {}
+    for bit, term in enumerate(present):
+        for at in with_term[term]:
+            shared[at] = shared.get(at, 0) | 1 << bit
+    for first in sorted(shared):
+        bits, last = 0, first
+        for at in range(first, first + _WINDOW):
+            if at in shared:
+                bits, last = bits | shared[at], at
+        score, has = scored(bits)
+        if score >= least:
+            yield score, _Ground(path, then.ids[path], first, lines[first : last + 1], has)
+
+
+def _by_term(path: str, data: bytes) -> tuple[list[str], dict[str, list[int]]]:
+    """A file's lines, and which of them have each term."""
+    lines = _lines_in(text_of(data)) if len(data) <= _LARGEST_FILE else []
+    with_term: dict[str, list[int]] = {}
+    for at, line in enumerate(lines):
+        for term in terms(line):
+            with_term.setdefault(term, []).append(at)
+    return lines, with_term
+
+
+def _home(ground: _Ground, now: Tree) -> str:
     """The file that has the most of these lines now. Code that only moved has not changed."""
-    lines = [line for line in ground.lines if ground.weights.keys() & terms_of(line)]
+    lines = [line for line in ground.lines if ground.weights.keys() & _terms_of(line)]
     namesakes = now.named(ground.path.rpartition("/")[2])
 
     def kept_in(path: str) -> int:
@@ -103,7 +202,8 @@ def _home(ground: Ground, now: Tree) -> str:
     return best if best and kept_in(best) > _SHORTEST_MOVE else ground.path
 
 
-def _change(ground: Ground, text: str, old: _Version, new: _Version, path: str) -> Change | None:
+def _change(ground: _Ground, text: str, old: _Version, new: _Version) -> tuple[int, str] | None:
+    """A line of the new version, and an excerpt."""
     weights = ground.weights
     is_closed = _SAYS_THAT_IS_ALL.search(text)
     removed = [line for line in ground.lines if not new.has(line)]
@@ -115,19 +215,19 @@ def _change(ground: Ground, text: str, old: _Version, new: _Version, path: str) 
     has_another_value = any(
         set(_VALUE.findall(line)) - set(_VALUE.findall(now[0])) for line, now in became.items() if now
     )
-    still = {term for line in (*ground.lines, *added.values()) if line not in removed for term in terms_of(line)}
+    still = {term for line in (*ground.lines, *added.values()) if line not in removed for term in _terms_of(line)}
     has_lost_a_word = sum(weights[term] for term in weights if term not in still) > _LOST_SHARE * sum(weights.values())
     if not (has_another_value or has_lost_a_word or (is_closed and (removed or added))):
         return None
     likeliest = sorted(
-        added, key=lambda at: ([added[at]] not in became.values(), -len(weights.keys() & terms_of(added[at])))
+        added, key=lambda at: ([added[at]] not in became.values(), -len(weights.keys() & _terms_of(added[at])))
     )
-    bearing = [at for at in likeliest if [added[at]] in became.values() or weights.keys() & terms_of(added[at])]
+    bearing = [at for at in likeliest if [added[at]] in became.values() or weights.keys() & _terms_of(added[at])]
     shown = sorted((bearing or likeliest)[:_SHOWN])
-    return path, (shown[0] if shown else start) + 1, _excerpt(removed[:_SHOWN], [added[at] for at in shown])
+    return (shown[0] if shown else start) + 1, _excerpt(removed[:_SHOWN], [added[at] for at in shown])
 
 
-def _counterpart(ground: Ground, old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+def _counterpart(ground: _Ground, old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     """The lines of the new version that are between what is unchanged above the ground and below it."""
     counts = Counter(old)
     places = {line: at for at, line in enumerate(new) if counts[line] == 1}
@@ -141,3 +241,11 @@ def _excerpt(removed: Sequence[str], added: Sequence[str]) -> str:
     """It ends up in a prompt, so it is screened as a memory would be."""
     lines = [f"{sign} {one_line(redact(line), 120)}" for sign, side in (("-", removed), ("+", added)) for line in side]
     return WITHHELD if steering(" ".join([*removed, *added])) else "\n".join(lines)
+
+
+def _lines_in(text: str) -> list[str]:
+    return [line.strip()[:300] for line in text.split("\n")]
+
+
+def _terms_of(line: str) -> set[str]:
+    return set(terms(line))

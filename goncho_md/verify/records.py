@@ -61,7 +61,7 @@ class Inspection:
             return Report(record.id, record.path, record.line, record.text, "unchecked", ())
         verifier = self.verifier(record)
         if verifier is None:
-            from goncho_md.verify.extract import mentions
+            from goncho_md.verify.mentions import mentions
 
             why = "it was recorded for a folder outside this root" if self._root else "no root was given"
             cited = record.cites or [mention.readings[0] for mention in mentions(record.text) if not mention.quiet]

@@ -6,6 +6,7 @@ import gc
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import astuple, replace
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,23 +16,21 @@ from goncho_md.errors import GitError
 from goncho_md.git import project as git
 from goncho_md.git.repo import Position, Repo
 from goncho_md.index.cache import Memo
-from goncho_md.model import Check, Citation, Record, Report
+from goncho_md.model import Check, Citation, Recheck, Record, Report
 from goncho_md.model.proofs import Proof
 from goncho_md.project.store import Store, T
 from goncho_md.project.tree import UndecidableError
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
-from goncho_md.verify.baselines import Baselines, Recorded, uncommitted
-from goncho_md.verify.history import History
-from goncho_md.verify.stored import packed, unpacked
+from goncho_md.verify.history import Baselines, History, Recorded, uncommitted
 
 if TYPE_CHECKING:
-    from goncho_md.verify.checker import Checker
+    from goncho_md.verify.checkers import Checker
     from goncho_md.verify.examiner import Examiner
-    from goncho_md.verify.extract import Mention
-    from goncho_md.verify.outcomes import Outcome
+    from goncho_md.verify.mentions import Mention, Outcome
 
+OUT_OF_TIME = "the time for checks ran out"
 _SECONDS_TO_GROUND = 20.0
 _ROOTS_KEPT = 4
 
@@ -198,3 +197,15 @@ class Verifiers:
         if len(kept) < len(self._by_root):
             self._by_root = {root: self._by_root[root] for root in kept}
             gc.collect()  # a verifier's parts refer to each other, and the collector counts objects, not their bytes
+
+
+def packed(checks: Sequence[Check], recheck: Recheck | None, line: int) -> Any:
+    """As the store holds them. Lines count from the passage's first, so that an edit above it changes nothing."""
+    moved = (check if check.line is None else replace(check, line=check.line - line) for check in checks)
+    return [list(map(astuple, moved)), recheck and astuple(recheck)]
+
+
+def unpacked(stored: Any, line: int) -> tuple[tuple[Check, ...], Recheck | None]:
+    checks, recheck = stored
+    found = (Check(*row[:6], None if row[6] is None else row[6] + line, *row[7:]) for row in checks)  # type: ignore[call-arg]
+    return tuple(found), recheck and Recheck(*recheck)

@@ -357,7 +357,7 @@ def _regrounded(
     if root is not None and writer.is_of_project(record, root):
         return _grounds(writer, body, [cite for cite in record.cites if not cite.seen], root, is_proved)
     if record.cites:
-        from goncho_md.verify.examiner import still_cited
+        from goncho_md.verify.mentions import still_cited
 
         if (kept := still_cited(body, record.cites)) != record.cites:
             return {"cites": [cite_entry(cite) for cite in kept]}, ()

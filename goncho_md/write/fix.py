@@ -18,7 +18,7 @@ from goncho_md.vault.header import cite_entry
 from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
-from goncho_md.verify.outcomes import Outcome
+from goncho_md.verify.mentions import Outcome
 from goncho_md.verify.records import Inspection, inspecting
 from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
 from goncho_md.verify.verifier import Passage, Verifier

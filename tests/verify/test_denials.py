@@ -1,20 +1,20 @@
 import pytest
 
-from goncho_md.verify.extract import mentions
+from goncho_md.verify.mentions import mentions
 
 
 @pytest.mark.parametrize(
-    ("sentence", "absent"),
+    ("sentence", "is_cited"),
     [
-        ("You won't find a `setup.py` here.", True),
-        ("The project lacks a `setup.py`.", True),
-        ("`setup.py` is absent from this repository.", True),
-        ("`src/old.py` never existed.", True),
-        ("There is nothing at `src/old.py`.", True),
-        ("If `setup.py` is missing, run the generator.", False),
-        ("`setup.py` is missing a licence field.", False),
-        ("The bug is nowhere in `src/app.py`.", False),
+        ("You won't find a `setup.py` here.", False),
+        ("The project lacks a `setup.py`.", False),
+        ("`setup.py` is absent from this repository.", False),
+        ("`src/old.py` never existed.", False),
+        ("There is nothing at `src/old.py`.", False),
+        ("If `setup.py` is missing, run the generator.", True),
+        ("`setup.py` is missing a licence field.", True),
+        ("The bug is nowhere in `src/app.py`.", True),
     ],
 )
-def test_looser_denials_of_a_file(sentence, absent):
-    assert any(mention.readings[0].absent for mention in mentions(sentence)) is absent
+def test_a_looser_denial_does_not_say_that_the_file_is_there(sentence, is_cited):
+    assert [mention.readings[0].absent for mention in mentions(sentence) if not mention.loose] == [False] * is_cited

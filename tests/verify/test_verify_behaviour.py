@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import Project, git, put, texts
 
 from goncho_md import Finding, Memory
-from goncho_md.verify.extract import mentions
+from goncho_md.verify.mentions import mentions
 
 APP = "MAX_RETRIES = 3\n\n\ndef connect(host, port):\n    return host\n"
 CLAIM = "`connect` in `src/app.py` opens the socket."

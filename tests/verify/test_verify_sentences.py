@@ -11,8 +11,8 @@ from goncho_md import Memory, verify_files
 from goncho_md.model import BROKEN
 
 SECTIONS = Path(__file__).with_name("sentences.txt").read_text("utf-8").split("\n## ")[1:]
-TABLE = {kind: sentences for kind, *sentences in (section.strip().split("\n") for section in SECTIONS)}
-SENTENCES = [sentence for sentences in TABLE.values() for sentence in sentences]
+HEADINGS = {one: heading for heading, *lines in (section.strip().split("\n") for section in SECTIONS) for one in lines}
+SENTENCES = list(HEADINGS)
 
 
 @pytest.fixture(scope="module")
@@ -46,33 +46,10 @@ def seen(tmp_path_factory):
             return dict(zip(SENTENCES, zip(told, before, reports(), strict=True), strict=True))
 
 
-def verdicts(reports):
-    said = (report.verdict if report else "unchecked" for report in reports)
-    return ["holds" if verdict in ("found", "verified") else verdict for verdict in said]
-
-
-@pytest.mark.parametrize("sentence", TABLE["holds"])
-def test_what_still_holds_is_found(seen, sentence):
-    _, before, after = seen[sentence]
-    assert verdicts(before + after) == ["holds"] * 4, (before[0].checks, after[1] and after[1].checks)
-
-
-@pytest.mark.parametrize("sentence", TABLE["breaks"])
-def test_what_no_longer_holds_is_stale(seen, sentence):
-    _, before, after = seen[sentence]
-    expected = ["holds", "holds", "stale", "stale"]
-    assert verdicts(before + after) == expected, (before[0].checks, after[1] and after[1].checks)
-
-
-@pytest.mark.parametrize("sentence", TABLE["quiet"])
-def test_what_asserts_nothing_false_raises_no_alarm(seen, sentence):
+@pytest.mark.parametrize("sentence", SENTENCES)
+def test_each_sentence_has_its_verdicts(seen, sentence):
     told, before, after = seen[sentence]
-    assert "stale" not in verdicts(before + after), after[0].checks
-    assert not [check for check in told.checks if check.verdict in BROKEN]
-
-
-@pytest.mark.parametrize("sentence", TABLE["wrong"])
-def test_what_was_never_true_is_not_found(seen, sentence):
-    told, before, _ = seen[sentence]
-    assert "holds" not in verdicts(before), before[0].checks
-    assert [check for check in told.checks if check.verdict in BROKEN], told.checks
+    kind, _, expected = HEADINGS[sentence].partition(": ")
+    verdicts = [report.verdict if report else "unchecked" for report in before + after]
+    assert verdicts == expected.split(), (before[0].checks, after[0].checks)
+    assert any(check.verdict in BROKEN for check in told.checks) == (kind == "wrong"), told.checks

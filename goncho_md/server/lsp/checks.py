@@ -24,22 +24,20 @@ from goncho_md.vault import dates
 from goncho_md.vault.document import Document
 from goncho_md.vault.layout import KINDS
 from goncho_md.verify.documents import passages_in
-from goncho_md.verify.outcomes import Outcome
-from goncho_md.verify.places import spans_of
+from goncho_md.verify.mentions import Outcome
 from goncho_md.verify.records import inspecting
 from goncho_md.verify.verifier import Passage, Verifier
 
 
 class Result(NamedTuple):
-    """`offsets` has the place of each outcome in the passage. `generation` is the project's when it was checked."""
+    """`generation` is the project's when it was checked."""
 
     report: Report
     outcomes: list[Outcome]
-    offsets: list[tuple[int, int] | None]
     generation: int
 
     def only(self, kept: list[bool]) -> Result:
-        return self._replace(outcomes=list(compress(self.outcomes, kept)), offsets=list(compress(self.offsets, kept)))
+        return self._replace(outcomes=list(compress(self.outcomes, kept)))
 
 
 class Checks:
@@ -99,8 +97,7 @@ class Checks:
     def _check(self, verifier: Verifier, passage: Passage, key: object) -> None:
         if self._generation(key) < self.project.generation:
             report, outcomes = verifier.examine(passage)
-            offsets = spans_of(passage.record.text, outcomes)
-            self._results[key] = Result(report, outcomes, offsets, self.project.generation)
+            self._results[key] = Result(report, outcomes, self.project.generation)
 
 
 def checked_parts(document: Document) -> list[Record]:

@@ -14,7 +14,7 @@ from goncho_md.server.lsp.checks import Result
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.keys import lines_of
 from goncho_md.server.lsp.marks import Mark
-from goncho_md.verify.outcomes import Outcome, compares_a_value
+from goncho_md.verify.mentions import Outcome
 from goncho_md.verify.verifier import Passage
 
 
@@ -40,11 +40,12 @@ def vouched_for(home: Home | None, results: Sequence[tuple[Passage, Result]]) ->
 
 def placed(buffer: Buffer, passage: Passage, result: Result) -> Iterator[Cited]:
     record = passage.record
-    for outcome, offsets in zip(result.outcomes, result.offsets, strict=True):
-        if offsets is None:
+    for outcome in result.outcomes:
+        mention = outcome.mention
+        if mention.is_declared:
             yield Cited(_declared(buffer, outcome.citation), outcome, passage)
         else:
-            yield Cited(buffer.span_in(record.text, record.line - 1, *offsets), outcome, passage)
+            yield Cited(buffer.span_in(record.text, record.line - 1, mention.start, mention.end), outcome, passage)
 
 
 def _declared(buffer: Buffer, citation: Citation) -> Span:
@@ -83,7 +84,7 @@ def told(outcome: Outcome) -> str:
     """One line for a hover."""
     check = outcome.check
     citation = outcome.citation
-    holds = "Verified" if compares_a_value(outcome) else "Found"
+    holds = "Verified" if outcome.compares_a_value else "Found"
     verdict = holds if check.verdict == "ok" else "Doubtful" if check.doubtful else "Not checked"
     subject = f"{check.kind} {check.target}"
     if citation.params is not None:

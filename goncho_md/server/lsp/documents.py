@@ -15,11 +15,11 @@ from goncho_md.server.lsp.fixes import Fix, Fixer
 from goncho_md.server.lsp.homes import Home, Homes
 from goncho_md.server.lsp.keys import lines_of
 from goncho_md.server.lsp.marks import Mark, Target
+from goncho_md.server.lsp.places import code_place
 from goncho_md.server.lsp.projects import Project
 from goncho_md.server.lsp.statements import Results, Said, decided
 from goncho_md.vault.parts import Part
-from goncho_md.verify.extract import mentions
-from goncho_md.verify.places import code_place
+from goncho_md.verify.mentions import mentions
 from goncho_md.verify.verifier import Verifier
 from goncho_md.write.fix import is_on_side_branch
 

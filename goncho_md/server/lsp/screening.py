@@ -12,7 +12,7 @@ from goncho_md.server.lsp.marks import Code, Mark
 from goncho_md.text.steering import steering
 from goncho_md.vault.document import HARMLESS, Document, masked, parse
 from goncho_md.vault.parts import Part
-from goncho_md.verify.extract.sentences import without_ignored
+from goncho_md.verify.sentences import without_ignored
 
 _IGNORING = "If it is harmless, add <!-- goncho: ignore --> to the line."
 _SENTENCE = re.compile(r"[^\s>*+-].*?(?:[.!?](?=\s)|(?=\s*$))", re.MULTILINE)

@@ -12,7 +12,7 @@ from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import same_text_key
 from goncho_md.vault.prose import block_parser, is_comment, read_prose
-from goncho_md.verify.extract.sentences import without_ignored
+from goncho_md.verify.sentences import without_ignored
 
 _LONGEST_BLOCK = 25  # lines of code
 _LISTINGS = {"", "text", "txt", "plain", "plaintext", "tree", "sh", "bash", "zsh", "shell", "console", "fish", "env"}

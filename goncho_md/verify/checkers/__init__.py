@@ -1,39 +1,88 @@
-"""One small checker for each kind of citation. Each is imported when first needed, since a hook starts cold."""
+"""What a checker is, which one decides each kind of citation, and how its finding is reported.
+
+A host can write its own and pass it to `Memory.open(checkers=...)`. Each of ours is imported when first needed, since
+a hook starts cold.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from importlib import import_module
+from typing import Protocol
 
-from goncho_md.model import Citation
+from goncho_md.model import Check, CheckVerdict, Citation, Reason
 from goncho_md.project.runners import RUNNERS
 from goncho_md.project.tree import Tree, UndecidableError, Within
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.text.text import printable
 from goncho_md.vault.settings import LocalSettings
-from goncho_md.verify.checker import Checker, Confidence, Finding
+
+EVERYWHERE = ("**/*",)
+"""The `paths` of a failure that any file may bear on."""
 
 _BUILT_IN = {
-    **dict.fromkeys(("file", "folder"), ("paths", "check_path")),
-    **dict.fromkeys(("symbol", "name"), ("symbols", "check_symbol")),
-    **dict.fromkeys(("branch", "tag", "commit"), ("refs", "check_ref")),
-    **dict.fromkeys(("command", "subcommand", "flag"), ("commands", "check_command")),
-    **dict.fromkeys(RUNNERS, ("tasks", "check_task")),
-    "glob": ("paths", "check_glob"),
-    "snippet": ("paths", "check_snippet"),
-    "key": ("config", "check_key"),
-    "dependency": ("dependencies", "check_dependency"),
-    "word": ("words", "check_word"),
-    "heading": ("paths", "check_heading"),
-    "env": ("words", "check_env"),
-    "route": ("routes", "check_route"),
-    "image": ("paths", "check_image"),
-    "url": ("endpoint", "check_endpoint"),
+    **dict.fromkeys(("file", "folder"), "paths.check_path"),
+    **dict.fromkeys(("branch", "tag", "commit"), "paths.check_ref"),
+    **dict.fromkeys(("symbol", "name"), "symbols.check_symbol"),
+    **dict.fromkeys(("command", "subcommand", "flag"), "commands.check_command"),
+    **dict.fromkeys(RUNNERS, "settings.check_task"),
+    **{kind: f"paths.check_{kind}" for kind in ("glob", "snippet", "heading", "image")},
+    **{kind: f"symbols.check_{kind}" for kind in ("word", "env")},
+    **{kind: f"settings.check_{kind}" for kind in ("key", "dependency")},
+    **{kind: f"http.check_{kind}" for kind in ("route", "url")},
 }
+_REASONS: dict[str, Reason] = {"changed": "differs", "moved": "moved", "missing": "gone", "unchecked": "undecidable"}
 
 PATH_KINDS = ("file", "folder")
 IN_PACKAGE = "@/"
 """As the `seen` of a citation, with a folder after it: only that package is searched."""
+
+
+class Confidence(IntEnum):
+    """How far a failure can be believed when nothing shows that the citation ever held."""
+
+    GUESS = 0  # not at all
+    PLAUSIBLE = 1  # enough to tell the writer
+    LIKELY = 2  # enough for an alarm where there is no history to ask
+    SURE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What a checker found. Only `verdict` is needed.
+
+    On a failure, `paths` (git patterns) says which files' history may show a time when it held, and `needle` is a word
+    that they held then. `timeless` is the detail to give if it never did, where `detail` speaks of a change.
+    On a success, `also_in` is the files beside `file` that it rests on. If what was found may be something else of the
+    same name, `stricter` is the value of `Citation.seen` under which the check would have failed.
+    """
+
+    verdict: CheckVerdict
+    detail: str = ""
+    confidence: Confidence = Confidence.GUESS
+    file: str | None = None
+    fingerprint: str = ""
+    moved_to: str | None = None
+    needle: str | None = None
+    paths: Sequence[str] = ()
+    stricter: str | None = None
+    reason: Reason | None = None
+    timeless: str = ""
+    also_in: Sequence[str] = ()
+    now: str | None = None
+
+
+class Checker(Protocol):
+    """Decides citations of its own kinds. Pass one to `Memory.open(checkers=...)`."""
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        """The kinds of citation that it decides."""
+
+    def check(self, citation: Citation, tree: Tree) -> Finding:
+        """Whether the thing is there as stated. The caller deals with `citation.absent`."""
 
 
 class Present:
@@ -42,7 +91,7 @@ class Present:
     def __init__(self, tree: WorkTree, own: Sequence[Checker], local: LocalSettings) -> None:
         self.tree = tree
         self._own = {kind: checker for checker in own for kind in checker.kinds}
-        self._arguments = {"refs": (tree,), "endpoint": (local,)}
+        self._arguments = {"check_ref": (tree,), "check_url": (local,)}
 
     def look(self, citation: Citation) -> Finding:
         def work() -> Finding:
@@ -80,11 +129,42 @@ class Present:
             return self._own[citation.kind].check(citation, tree)
         if citation.kind not in _BUILT_IN:
             raise UndecidableError(f"no checker knows the kind {citation.kind!r}")
-        module, name = _BUILT_IN[citation.kind]
+        module, name = _BUILT_IN[citation.kind].split(".")
         check: Callable[..., Finding] = getattr(import_module(f"{__name__}.{module}"), name)
-        return check(*self._arguments.get(module, ()), citation, tree)
+        return check(*self._arguments.get(name, ()), citation, tree)
 
 
 def is_searched_for(citation: Citation) -> bool:
     """Whether it may be in any file of the project."""
     return not citation.file and citation.kind in ("symbol", "name", "word", "env", "route", "flag", "subcommand")
+
+
+def check_of(citation: Citation, finding: Finding, *, commit: str | None = None, doubtful: bool = False) -> Check:
+    """`commit` is the one that broke it."""
+    short = commit and commit[:10]
+    in_a_file = citation.kind == "symbol" and citation.file
+    return Check(
+        kind="symbol" if citation.kind == "name" else citation.kind,
+        target=printable(f"{citation.file}::{citation.target}" if in_a_file else citation.target),
+        verdict=finding.verdict,
+        detail=printable(finding.detail + (f" (commit {short})" if short else "")),
+        moved_to=writable(finding.moved_to),
+        commit=short,
+        reason=finding.reason or _reason(citation, finding),
+        doubtful=doubtful or finding.reason == "lines-moved",
+        now=finding.now,
+    )
+
+
+def _reason(citation: Citation, finding: Finding) -> Reason:
+    if finding.verdict != "ok":
+        return _REASONS[finding.verdict]
+    states_more = (
+        citation.value is not None or citation.params is not None or citation.kind in ("snippet", "url", "image")
+    )
+    return "as-stated" if states_more else "exists"
+
+
+def writable(path: str | None) -> str | None:
+    """None for a name that no text can hold, such as one that is not UTF-8."""
+    return path if path and printable(path) == path and "\n" not in path else None

@@ -1,4 +1,4 @@
-"""Files, folders and globs, and the places in a file: line ranges, quoted snippets and headings."""
+"""Files, folders and globs; line ranges, snippets and headings in a file; and git's branches, tags and commits."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from itertools import pairwise
 
 from goncho_md.model import Citation
 from goncho_md.project.tree import Tree, UndecidableError, fingerprint, is_aside
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify.checker import Confidence, Finding
+from goncho_md.verify.checkers import Confidence, Finding
 
 _PLACEHOLDER = lazy(
     r"(?i)(?:^|/)(?:path|foo|bar|baz|qux|xxx+|some|name|file(?:name)?|(?:my|your|some)[-_]?\w*|example)(?:[/.]|$)"
@@ -53,32 +54,27 @@ def missing_file(tree: Tree, path: str) -> Finding:
         confidence = Confidence.LIKELY
     elif tree.named(""):  # it may be short for a path in an unseen submodule
         confidence = Confidence.GUESS
-    return Finding("missing", f"{path} does not exist", confidence, paths=history_paths(path))
+    return Finding("missing", f"{path} does not exist", confidence, paths=_history_paths(path))
 
 
-def history_paths(path: str) -> tuple[str, ...]:
+def _history_paths(path: str) -> tuple[str, ...]:
     plain = re.sub(r"([*?[\\])", r"\\\1", path)
     return f"**/{plain}", f"**/{plain}/**"
 
 
 def check_path(citation: Citation, tree: Tree) -> Finding:
     found = resolve(tree, citation.target, citation.seen_in)
+    written, changes = posixpath.normpath(citation.target), _history_paths(citation.target)
     if citation.absent:
         exactly = citation.seen is not None and "/" in citation.target.rstrip("/")
-        here = posixpath.normpath(citation.target)
-        found = [path for path in found if path == here or not (exactly or is_aside(path))]
+        found = [path for path in found if path == written or not (exactly or is_aside(path))]
     if not found:
-        return (
-            Finding("missing", "", paths=history_paths(citation.target))
-            if citation.absent
-            else missing_file(tree, citation.target)
-        )
+        return Finding("missing", paths=changes) if citation.absent else missing_file(tree, citation.target)
     path = found[0]
-    exact = path == posixpath.normpath(citation.target)
     if citation.absent and tree.ignored(path):
         raise UndecidableError("git ignores it, so it may come and go")
     if citation.kind == "folder" and tree.kind(path) == "file":
-        return Finding("missing", f"{path} is a file, not a folder", paths=history_paths(path))
+        return Finding("missing", f"{path} is a file, not a folder", paths=_history_paths(path))
     try:
         data = tree.read(path)
     except UndecidableError:
@@ -86,11 +82,9 @@ def check_path(citation: Citation, tree: Tree) -> Finding:
     if citation.value and data is not None:
         return _lines(citation, path, data)
     mark = "" if data is None else fingerprint(data)
-    changes = history_paths(citation.target)
-    if exact:
+    if path == written:
         return Finding("ok", "", Confidence.SURE, path, mark, paths=changes)
-    stricter = f"{posixpath.normpath(citation.target)}@"
-    return Finding("ok", f"at {path}", Confidence.GUESS, path, mark, paths=changes, stricter=stricter)
+    return Finding("ok", f"at {path}", Confidence.GUESS, path, mark, paths=changes, stricter=f"{written}@")
 
 
 def _lines(citation: Citation, path: str, data: bytes) -> Finding:
@@ -107,9 +101,8 @@ def _lines(citation: Citation, path: str, data: bytes) -> Finding:
         if len(places) == 1:
             return moved_lines(path, citation.value or "", places[0] + 1, lines[places[0] : places[0] + size])
     if last > len(lines):
-        return Finding(
-            "changed", f"{path} has only {len(lines)} lines", Confidence.LIKELY, path, paths=history_paths(path)
-        )
+        detail = f"{path} has only {len(lines)} lines"
+        return Finding("changed", detail, Confidence.LIKELY, path, paths=_history_paths(path))
     return Finding("ok", file=path, fingerprint=here, reason="as-stated" if here == seen else "exists")
 
 
@@ -194,3 +187,16 @@ def _named(text: str) -> set[str]:
 def _letters(text: str) -> str:
     """Each site has its own way with spaces and punctuation, so only letters and digits are compared."""
     return "".join(filter(str.isalnum, text.lower()))
+
+
+def check_ref(work: WorkTree, citation: Citation, tree: Tree) -> Finding:
+    name = citation.target
+    if work.repo is None:
+        raise UndecidableError("the root is not a git repository")
+    if not re.fullmatch(r"\w[\w./+-]{0,200}", name) or ".." in name:
+        raise UndecidableError(f"it is not a name that a {citation.kind} can have")
+    if tree.store.ask("ref", citation.kind, name):
+        return Finding("ok")
+    if work.repo.shallow():
+        raise UndecidableError("this is a shallow clone, which may not have fetched it")
+    return Finding("missing", f"there is no {citation.kind} {name}", Confidence.PLAUSIBLE)

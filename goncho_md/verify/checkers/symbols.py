@@ -1,9 +1,12 @@
-"""Functions, classes, methods, types and constants, with the parameters and values that a claim states."""
+"""Names in the code: definitions, with the parameters and values that a claim states, and mere words.
+
+A word or an environment variable holds while the code, outside its comments, still has it.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from goncho_md.model import Citation
@@ -11,13 +14,13 @@ from goncho_md.project.languages import SOURCE, language_of
 from goncho_md.project.outline import declared
 from goncho_md.project.outline.lookup import Lookup, Name, Place
 from goncho_md.project.outline.model import Definition, Param
-from goncho_md.project.source import uncommented
+from goncho_md.project.source import as_text, split_name, uncommented, whole_word
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
+from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
+from goncho_md.verify.checkers import EVERYWHERE, Confidence, Finding
 from goncho_md.verify.checkers.paths import missing_file, resolve
-from goncho_md.verify.checkers.values import same_value, shown
-from goncho_md.verify.checkers.words import is_only_in_text, is_used, used_in
+from goncho_md.verify.checkers.settings import changed, same_value, shown
 
 _RECEIVERS = ("self", "cls", "this", "&self", "&mut self", "mut self")
 _CLOSED_TYPES = (".py", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java")
@@ -26,6 +29,12 @@ _CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construc
 
 Trouble = tuple[str, str]
 """What differs, and what it is now."""
+
+_MAIN_ONLY = "@-main"
+"""As the `seen` of a word, it leaves tests and samples out."""
+
+_STRING = lazy(r'"[^"\n]*+"' r"|'[^'\n]*+'")
+_FILES_NOTED = 20
 
 
 def check_symbol(citation: Citation, tree: Tree) -> Finding:
@@ -72,7 +81,7 @@ def _anywhere(citation: Citation, name: Name, tree: Tree) -> Finding:
         if language_of(user) and not user.endswith(SOURCE):
             return _in_unparsed(citation, user)
         detail = f"{user} has `{name[-1]}`, but it is not defined in the project"
-        history = EVERYWHERE if len(name) == 1 and is_only_in_text(name[0], tree) else ()
+        history = EVERYWHERE if len(name) == 1 and _is_only_in_text(name[0], tree) else ()
         return Finding("missing", detail, file=user, needle=name[-1], paths=history, reason="mentioned")
     confidence = Confidence.PLAUSIBLE if owners else Confidence.GUESS
     detail = f"`{citation.target}` is not defined in the project"
@@ -135,9 +144,7 @@ def _or_moved(missing: Finding, citation: Citation, name: Name, tree: Tree) -> F
     if len(homes) != 1 or citation.absent:
         return missing
     home = homes.pop()
-    shown_name = f"`{citation.target}`"
-    detail = f"{shown_name} is now in {home}"
-    timeless = f"{shown_name} is in {home}"
+    detail, timeless = f"`{citation.target}` is now in {home}", f"`{citation.target}` is in {home}"
     return replace(missing, verdict="moved", detail=detail, moved_to=home, timeless=timeless)
 
 
@@ -167,15 +174,7 @@ def _as_stated(citation: Citation, places: Sequence[Place], tree: Tree) -> Findi
     confidence = Confidence.SURE if constant else Confidence.LIKELY if citation.file else Confidence.PLAUSIBLE
     paths = sorted({path, citation.seen_in or citation.file or path})  # the change may have come with a move
     subject, state = troubles[0]
-    return Finding(
-        "changed",
-        f"{subject} is now {state}",
-        confidence,
-        path,
-        paths=paths,
-        timeless=f"{subject} is {state}",
-        now=state,
-    )
+    return changed(subject, f"is {state}", confidence, path, paths, state)
 
 
 def _wrong_params(citation: Citation, path: str, entry: Definition, tree: Tree) -> Trouble | None:
@@ -252,3 +251,71 @@ def _fits(stated: Sequence[str], signature: Sequence[Param]) -> bool:
             return False
         left = [param for param in left if param is not left[at] and param not in skipped]
     return "..." in stated or not placed or all(param.optional or param.name in named for param in left)
+
+
+def check_word(citation: Citation, tree: Tree) -> Finding:
+    word = citation.target
+    main_only = citation.seen == _MAIN_ONLY
+    if path := used_in(word, tree, main_only=main_only):
+        others = [other for other in tree.holding(word) if is_aside(other) == is_aside(path)][:_FILES_NOTED]
+        stricter = _MAIN_ONLY if is_aside(path) else None
+        return Finding("ok", f"in {path}", file=path, reason="mentioned", also_in=others, stricter=stricter)
+    for spelling in _spellings(word) if tree.live else ():
+        if used_in(spelling, tree, main_only=True):
+            raise UndecidableError(f"the code has `{spelling}`")
+    where = "only tests and samples have" if main_only else "no code has"
+    return Finding("missing", f"{where} `{word}`", Confidence.GUESS, needle=word, paths=EVERYWHERE)
+
+
+def used_in(word: str, tree: Tree, *, main_only: bool = False) -> str | None:
+    """A file whose code or name has the word. Tests and samples come last."""
+    holders = tree.holding(word)
+    for aside in (False,) if main_only else (False, True):
+        for path in holders:
+            if is_aside(path) == aside and is_used(word, path, tree):
+                return path
+    named = (path for path in tree.files(word) if whole_word(word).search(path))
+    return next((path for path in named if not (main_only and is_aside(path))), None)
+
+
+def _is_only_in_text(word: str, tree: Tree) -> bool:
+    """Whether the project's own source has it only inside longer strings, such as messages, if at all."""
+    paths = (path for path in tree.holding(word) if language_of(path) and not is_aside(path))
+    return not any(whole_word(word).search(tree.parsed(path, _without_text) or "") for path in paths)
+
+
+def _without_text(path: str, data: bytes) -> str:
+    return _STRING.sub(lambda found: "" if " " in found[0] else found[0], uncommented(path, data))
+
+
+def is_used(word: str, path: str, tree: Tree) -> bool:
+    # Removing comments is slow, so the whole text is tried first.
+    return all(whole_word(word).search(tree.parsed(path, read) or "") for read in (as_text, uncommented))
+
+
+def _spellings(word: str) -> Iterator[str]:
+    """Frameworks turn one name into another: a field into a flag, a key into a variable with a prefix."""
+    parts = [part.lower() for part in split_name(word)]
+    if "." in word or len(parts) < 2:
+        return
+    for rest in (parts, parts[1:]) if re.fullmatch(r"[A-Z\d_]+", word) and len(parts) > 2 else (parts,):
+        pascal = "".join(map(str.capitalize, rest))
+        forms = "_".join(rest), "-".join(rest), "_".join(rest).upper(), pascal, pascal[0].lower() + pascal[1:]
+        yield from (form for form in forms if form != word)
+
+
+def check_env(citation: Citation, tree: Tree) -> Finding:
+    name = citation.target
+    if path := used_in(name, tree, main_only=True):
+        return Finding("ok", f"in {path}", file=path, needle=name, paths=(path,), reason="mentioned")
+    for path in tree.holding("BaseSettings"):
+        if name in (tree.parsed(path, _settings_fields) or ()):
+            return Finding("ok", f"in {path}", file=path)
+    return Finding("missing", f"nothing in the project reads or sets {name}", needle=name, paths=EVERYWHERE)
+
+
+def _settings_fields(path: str, data: bytes) -> set[str]:
+    """The variables that pydantic's settings classes read, which are spelled out nowhere."""
+    code = uncommented(path, data)
+    prefixes = re.findall(r"""env_prefix["']?\s*[=:]\s*["'](\w*)""", code) or [""]
+    return {f"{prefix}{field}".upper() for prefix in prefixes for field in re.findall(r"(?m)^[ \t]+(\w+) *:", code)}

@@ -1,28 +1,33 @@
-"""HTTP routes, such as `POST /v1/orders`, in any framework.
+"""HTTP: the routes that the code declares, such as `POST /v1/orders`, and live endpoints.
 
-A route is there if the code's strings, such as a prefix `/v1` and a path `/orders`, join up to it. Its methods are
-those on the line of the last string. Which router is mounted on which is not followed.
+A route is there if the code's strings, such as a prefix `/v1` and a path `/orders`, join up to it, in any framework.
+Its methods are those on the line of the last string. Which router is mounted on which is not followed.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
 
 from goncho_md.model import Citation
 from goncho_md.project.languages import CODE
 from goncho_md.project.settings_files import CONFIG, read_data
 from goncho_md.project.source import uncommented
-from goncho_md.project.tree import Tree, is_aside
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
-from goncho_md.verify.checker import EVERYWHERE, Confidence, Finding
+from goncho_md.vault.settings import LocalSettings
+from goncho_md.verify.checkers import EVERYWHERE, Confidence, Finding
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 _METHOD = lazy(rf"""(?:\b|(?<=Http)|(?<=Map))(?i:({"|".join(_METHODS)}))(?=Mapping|\(|["']| ["'/])""")
 _PATH = lazy(r"""["'`](?:[A-Z]+ )?(/[^\s"'`]*)["'`]|\(["']{2}[,)]""")
 _PARAMETER = lazy(r"\{[^}]*\}|<[^>]*>|:\w+.*|\[\w+\]")
 _TAKES_THE_REST = lazy(r"\{\w+:path\}|<path:\w+>")
+
+_REDIRECTS = 3
 
 
 class _Piece(NamedTuple):
@@ -90,3 +95,72 @@ def _matches(wanted: list[str], piece: _Piece) -> bool:
         mine == theirs or (_PARAMETER.fullmatch(theirs) and (_PARAMETER.fullmatch(mine) or mine.isdigit()))
         for mine, theirs in zip(wanted, route, strict=True)
     )
+
+
+def check_url(local: LocalSettings, citation: Citation, tree: Tree) -> Finding:
+    """Only base URLs in the machine-local settings are ever contacted."""
+    method, _, url = citation.target.rpartition(" ")
+    if not _allows(local.verify_allow_urls, url):
+        raise UndecidableError("the address is not under `verify.allow_urls` in the machine-local settings")
+    if re.search(r"[{<]|/:\w", url):
+        raise UndecidableError("the address has a placeholder")
+    timeout = local.verify_timeout_ms / 1000
+    for _ in range(_REDIRECTS + 1):
+        status, location = _ask("HEAD", url, timeout, tree)
+        if status in (404, 405, 501):  # many servers answer HEAD badly
+            status, location = _ask("GET", url, timeout, tree)
+        if status not in (301, 302, 303, 307, 308):
+            break
+        url = urljoin(url, location)
+        if not _allows(local.verify_allow_urls, url):
+            raise UndecidableError("it redirects to an address that is not allowed")
+    reads = method in ("", "GET", "HEAD")
+    if status in (404, 410) and reads and "?" not in url:  # the query was not sent
+        return Finding("missing", f"it answers {status}", Confidence.SURE)
+    if (200 <= status < 300 and reads) or (status == 405 and method != "GET"):
+        return Finding("ok", f"it answers {status}")
+    raise UndecidableError(f"it answers {status} to a read")
+
+
+def _allows(bases: Sequence[str], url: str) -> bool:
+    try:
+        asked = urlsplit(url)
+        path = unquote(unquote(asked.path))
+        if "@" in asked.netloc or re.search(r"[\\\s\x00-\x1f]", url + path) or re.search(r"/\.\.(?:[/;]|$)", path):
+            return False
+        return asked.scheme in ("http", "https") and any(
+            (asked.scheme, asked.hostname, asked.port) == (base.scheme, base.hostname, base.port)
+            and f"{path}/".startswith(base.path.rstrip("/") + "/")
+            for base in map(urlsplit, bases)
+        )
+    except ValueError:
+        return False
+
+
+def _ask(method: str, url: str, timeout: float, tree: Tree) -> tuple[int, str]:
+    """No query, no body, no proxy and no credentials are sent."""
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection
+
+    tree.store.do_not_keep()
+    parts = urlsplit(url)
+    timeout = min(timeout, tree.store.time_left() or timeout)
+    connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc, timeout=timeout)
+    answers: list[tuple[int, str]] = []
+
+    def request() -> None:
+        try:
+            connection.request(method, parts.path or "/")
+            response = connection.getresponse()
+            answers.append((response.status, response.getheader("Location", "")))
+        except (OSError, HTTPException, ValueError):
+            return
+        finally:
+            connection.close()
+
+    # A socket's time-out starts again with each byte, so a slow server needs a deadline from outside.
+    worker = threading.Thread(target=request, daemon=True)
+    worker.start()
+    worker.join(timeout)
+    if not answers:
+        raise UndecidableError("it cannot be reached")
+    return answers[0]

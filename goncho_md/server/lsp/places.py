@@ -1,25 +1,18 @@
-"""Where a mention is in its text, and where in the project the thing is that it cites."""
+"""Where in the project the thing is that a mention cites."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from goncho_md.project.languages import SOURCE
 from goncho_md.project.outline.lookup import Lookup, Name
 from goncho_md.project.source import as_text, whole_word
 from goncho_md.project.tree import Tree, UndecidableError
-from goncho_md.text.patterns import lazy
 from goncho_md.verify.checkers.paths import line_of_heading
 from goncho_md.verify.checkers.symbols import name_of, user_of
-from goncho_md.verify.extract.sentences import sentences, without_ignored
-from goncho_md.verify.outcomes import Outcome
-
-_WORD = lazy(r"\w+", re.ASCII)
-_VALUE = lazy(r"""v?\d+(?:[.,]\d+)*|(["'`]).*?\1""")
-_ENTRY = lazy(r"\S+")
+from goncho_md.verify.mentions import Outcome
 
 
 class CodePlace(NamedTuple):
@@ -28,42 +21,6 @@ class CodePlace(NamedTuple):
     path: str
     line: int = 1
     before: str = ""
-
-
-def spans_of(text: str, outcomes: Sequence[Outcome]) -> list[tuple[int, int] | None]:
-    """The offsets at which each mention starts and ends. One that is declared under `cites:` has none."""
-    tokens = (token for sentence in sentences(without_ignored(text)) for token in sentence.tokens) if outcomes else ()
-    ends = {token.start: token.end or token.start + len(token.text) for token in tokens}
-    return [None if outcome.mention.is_declared else _span(text, outcome, ends) for outcome in outcomes]
-
-
-def _span(text: str, outcome: Outcome, ends: dict[int, int]) -> tuple[int, int]:
-    mention = outcome.mention
-    citation = outcome.citation
-    start = mention.start
-    if citation.kind == "value":
-        return _matched(_VALUE, text, start)
-    if mention.loose:
-        is_as_written = text.startswith(citation.target, start)
-        return (start, start + len(citation.target)) if is_as_written else _matched(_WORD, text, start)
-    if citation.kind == "dependency" and citation.value and mention.quiet:
-        # In "we use React 18" the mention starts at the sentence, or at the version.
-        named = re.compile(rf"{re.escape(citation.target)}\b.{{0,30}}?{re.escape(citation.value.rstrip('+'))}[\w.]*\b")
-        with suppress(StopIteration):
-            return next(found.span() for found in named.finditer(text, max(start - 80, 0)) if found.end() > start)
-    if start not in ends:  # an entry of a tree diagram
-        return _matched(_ENTRY, text, start)
-    written = text[start : ends[start]]
-    # Each word of a command line can be a mention of its own.
-    is_part = mention.place and mention.place.text == citation.target and " " in written
-    if is_part and (found := whole_word(citation.target).search(written)):
-        return start + found.start(), start + found.end()
-    return start + len(written) - len(written.lstrip()), start + len(written.rstrip())
-
-
-def _matched(pattern: re.Pattern[str], text: str, start: int) -> tuple[int, int]:
-    found = pattern.search(text, start)
-    return found.span() if found else (start, start)
 
 
 def code_place(outcome: Outcome, tree: Tree) -> CodePlace | None:
