@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -21,6 +20,7 @@ from goncho_md.history.lives import ON_DISK, is_mostly_in, words_of
 from goncho_md.history.survey import Survey, files_in
 from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
+from goncho_md.text.sentences import sentences_of
 from goncho_md.vault.layout import kind_at
 from goncho_md.vault.textfile import text_of
 
@@ -43,7 +43,7 @@ class Mentions:
     """It looks for whole words, in time that grows with the text and not with the number of phrases."""
 
     def __init__(self, texts: Iterable[str], name: str | None = None) -> None:
-        sentences = {sentence for text in texts for sentence in re.split(r"\n|(?<=[.!?。])\s", text)}
+        sentences = {sentence for text in texts for sentence in sentences_of(text)}
         phrases = [sentence for sentence in sentences if len(sentence.strip()) >= _SHORTEST]
         self._phrases = {words[:_COMPARED] for phrase in [*phrases, name or ""] if (words := words_of(phrase))}
         self._lengths = set(map(len, self._phrases))

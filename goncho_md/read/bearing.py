@@ -9,10 +9,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 from goncho_md.read.search.pool import Entry, Pool
-from goncho_md.text import languages
+from goncho_md.text.languages import is_unspaced_small_talk, small_talk
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms
 
@@ -27,21 +26,6 @@ BELOW_LIMIT = "below the limit"
 # A passage that shares no word with the query needs this cosine.
 _BY_MEANING_ALONE = 0.25
 
-_SMALL_TALK = """actually ahead already alright anything anyway approach awesome back better bit bye carry change cheers
-    come continue cool correct didnt different doesnt dont else exactly explain fine first fix get go good great hello
-    help hey hi hm hmm hold idea instead keep know last leave left less let lgtm like look make maybe mind much nah need
-    never new next nice nope now off oh ok okay one option out perfect pick please pls proceed put really recall
-    remember rest right say second see seem something sorry sound start still stop stuff sure thank thanks thats thing
-    think thx try ty undo use wait want way well whatever whichever work wrong yeah yep yes yet yup"""
-# Chinese, Japanese and Korean are not cut into words, so theirs is taken out of the text. Longer phrases come first.
-_PHRASES = """谢谢 謝謝 多谢 感谢 感謝 非常 辛苦 没问题 沒問題 没关系 没错 不错 可以 继续 繼續 接着 下一步 明白 知道
-    收到 了解 再见 就这样 这样 开始 等等 一下 麻烦 不用 不对 不是 [你您好的请請是对對行嗯哦啊吧呢了啦很太棒再试試我做]
-    ありがと う?ござい(?:ます|ました) どうも よろしく お(?:願|ねが)い (?:いた)?し(?:ます|ました) わかりました
-    分かりました 承知 大丈夫 お疲れ(?:様|さま) 助かりました 続きを (?:続|つづ)けて 進めて もう一度 やって ください
-    下さい こんにちは おはよう いいえ はい うん ええ いい そう それで では じゃあ です でした どうぞ 次へ [うねよ]
-    감사합니다 고맙습니다 고마워요? 계속 진행 해 주세요 줘 알겠(?:습니다|어요?) 좋(?:습니다|아요?) 안녕하세요
-    아니요 [네예응]"""
-_UNSPACED_TALK = lazy("|".join(_PHRASES.split()))
 _ABOUT_ONESELF = lazy(r"(?i)\b(?:what|where|which|who|when|how)\b.{0,20}\b(?:i|we|my|our)\b")
 _NAME = lazy(r"(?<![\w-])[\w-]{1,60}(?:[./_][\w-]{1,60}){1,12}|\b[A-Z]?[a-z]{1,30}[A-Z]\w+|(?<!\S)--[\w-]+")
 _FAINT_BELOW = 0.3
@@ -99,21 +83,13 @@ def abstains(pool: Pool, ranked: Sequence[Entry]) -> bool:
     return covered < 0.8 and evidence < min(0.22 + 0.06 * math.log(pool.passages + 1), 0.54)
 
 
-@cache
-def small_talk() -> frozenset[str]:
-    return frozenset(content_terms(_SMALL_TALK))
-
-
 def _subject_of(pool: Pool) -> set[str]:
     """A question such as "where do I work?" has only the words of small talk, and yet a subject."""
     query = pool.query
-    words = set(content_terms(query.text)).intersection(query.terms) - pool.reading.stop_terms
-    rest = query.text if query.text.isascii() else _UNSPACED_TALK.sub(" ", query.text)
-    if rest != query.text and small_talk().issuperset(content_terms(rest)):
+    if is_unspaced_small_talk(query.text):
         return set()
-    return words - small_talk() - languages.small_talk(pool.reading.spoken) or (
-        words if _ABOUT_ONESELF.search(query.text) else set()
-    )
+    words = set(content_terms(query.text)).intersection(query.terms) - pool.reading.stop_terms
+    return words - small_talk(pool.reading.spoken) or (words if _ABOUT_ONESELF.search(query.text) else set())
 
 
 def beside_the_point(pool: Pool, ranked: Sequence[Entry], strict: bool = False) -> dict[Entry, str]:
@@ -127,7 +103,8 @@ def beside_the_point(pool: Pool, ranked: Sequence[Entry], strict: bool = False) 
     if not subject:
         return faint
     odds = _Odds(pool, ranked, subject)
-    unlikely = (entry for entry in ranked if not (entry.turn or odds.favour(entry, entry.score / best, strict)))
+    judged = (entry for entry in ranked if not (entry.turn or entry in faint))
+    unlikely = (entry for entry in judged if not odds.favour(entry, entry.score / best, strict))
     return dict.fromkeys(unlikely, UNLIKELY) | faint
 
 
@@ -144,7 +121,9 @@ class _Odds:
         passages = max(pool.passages, _FEWEST_PASSAGES)
         counts = {term: pool.frequencies.get(term) or 1 for term in subject}
         self._rarity = {term: math.log(1 + passages / count, 1 + passages) for term, count in counts.items()}
-        self._names = {name.rpartition("/")[2].lower() for name in _NAME.findall(pool.query.text)}
+        self._whole = math.sqrt(math.fsum(self._rarity.values()))
+        names = {name.rpartition("/")[2].lower() for name in _NAME.findall(pool.query.text)}
+        self._names = [name for name in names if len(name) > 3]
         cosines = sorted((entry.cosine for entry in ranked if entry.cosine is not None), reverse=True)
         background = [*cosines, *[_USUAL_COSINE] * _BACKGROUND.stop][_BACKGROUND]
         self._background = sum(background) / len(background)
@@ -156,9 +135,8 @@ class _Odds:
         has_all = shared == self._subject and (len(shared) > 1 or beside_best > 0.9 or not strict)
         if has_all or (has_half and not strict) or is_of_that_time:
             return True
-        words = math.fsum(self._rarity[term] for term in shared) / math.sqrt(math.fsum(self._rarity.values()))
-        text = entry.text.lower()
-        odds = 2 * any(len(name) > 3 and name in text for name in self._names) + 2 * beside_best - _STRONG * strict
+        words = math.fsum(self._rarity[term] for term in shared) / self._whole
+        odds = 2 * any(name in entry.text.lower() for name in self._names) + 2 * beside_best - _STRONG * strict
         if entry.cosine is None:
             return bool(shared) and odds + 1.6 * words > 2.45
         return odds + 1.1 * words + 1.5 * entry.cosine + 4.2 * (entry.cosine - self._background) > 3.0

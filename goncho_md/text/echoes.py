@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from goncho_md.text.patterns import lazy
+from goncho_md.text.sentences import sentences_of, units_of
 from goncho_md.text.words import content_terms
 
 GAP = "[...]"
 
-# A tool's result is often JSON, in which a line ends with the two characters `\n`.
-_BETWEEN = lazy(r"(\n|\\n|(?<=[.!?])[ \t]+|(?<=[。！？]))")
+# A tool's result is often JSON, in which a line ends with these two characters.
+_ESCAPED_BREAK = "\\n"
 _LABEL = lazy(r"(?:- )?(?:[^\s:]{1,30}(?: [^\s:]{1,30})?: )?")
 _A_NAME = lazy(r"(?<=\s)[A-Z]\w*|`[^`]+`|\w*\d\w*")
 _FEW_WORDS = 2
@@ -74,15 +75,15 @@ def without(text: str, facts: Collection[Fact], loosely: bool = False) -> str:
 
 
 def _line_without(line: str, facts: Collection[Fact], loosely: bool) -> str | None:
-    pieces = _BETWEEN.split(line)
-    sentences = [at for at in range(0, len(pieces), 2) if pieces[at].strip()]
-    echoes = [at for at in sentences if any(fact.is_in(pieces[at], loosely) for fact in facts)]
+    pieces = [unit for part in line.split(_ESCAPED_BREAK) for unit in (_ESCAPED_BREAK, *units_of(part, typed=True))][1:]
+    sentences = [at for at, piece in enumerate(pieces) if piece.strip() not in ("", _ESCAPED_BREAK)]
+    echoes = [at for at in sentences if any(fact.is_in(pieces[at].rstrip(), loosely) for fact in facts)]
     if echoes and echoes == sentences:
         return None
     for at in echoes:
         label = "" if at else _label(line)
         is_of_fact = any(own & _words(label) for fact in facts for own in fact.sentences)
-        pieces[at] = GAP if is_of_fact else label + GAP
+        pieces[at] = (GAP if is_of_fact else label + GAP) + pieces[at][len(pieces[at].rstrip()) :]
     return "".join(pieces)
 
 
@@ -93,7 +94,7 @@ def _label(line: str) -> str:
 
 
 def _sentences(text: str) -> list[str]:
-    return [piece.strip() for piece in _BETWEEN.split(text)[::2] if piece.strip()]
+    return sentences_of(text.replace(_ESCAPED_BREAK, "\n"))
 
 
 @lru_cache(maxsize=256)

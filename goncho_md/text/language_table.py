@@ -393,3 +393,20 @@ LANGUAGES = {
         """דאנק יא ניין גוט ביטע ווייטער ווידער איצט""",
     ),
 }
+
+ENGLISH_SMALL_TALK = """
+    actually ahead already alright anything anyway approach awesome back better bit bye carry change cheers
+    come continue cool correct didnt different doesnt dont else exactly explain fine first fix get go good great hello
+    help hey hi hm hmm hold idea instead keep know last leave left less let lgtm like look make maybe mind much nah need
+    never new next nice nope now off oh ok okay one option out perfect pick please pls proceed put really recall
+    remember rest right say second see seem something sorry sound start still stop stuff sure thank thanks thats thing
+    think thx try ty undo use wait want way well whatever whichever work wrong yeah yep yes yet yup"""
+# Chinese, Japanese and Korean are not cut into words, so theirs is taken out of the text. Longer phrases come first.
+UNSPACED_SMALL_TALK = """
+    谢谢 謝謝 多谢 感谢 感謝 非常 辛苦 没问题 沒問題 没关系 没错 不错 可以 继续 繼續 接着 下一步 明白 知道
+    收到 了解 再见 就这样 这样 开始 等等 一下 麻烦 不用 不对 不是 [你您好的请請是对對行嗯哦啊吧呢了啦很太棒再试試我做]
+    ありがと う?ござい(?:ます|ました) どうも よろしく お(?:願|ねが)い (?:いた)?し(?:ます|ました) わかりました
+    分かりました 承知 大丈夫 お疲れ(?:様|さま) 助かりました 続きを (?:続|つづ)けて 進めて もう一度 やって ください
+    下さい こんにちは おはよう いいえ はい うん ええ いい そう それで では じゃあ です でした どうぞ 次へ [うねよ]
+    감사합니다 고맙습니다 고마워요? 계속 진행 해 주세요 줘 알겠(?:습니다|어요?) 좋(?:습니다|아요?) 안녕하세요
+    아니요 [네예응]"""

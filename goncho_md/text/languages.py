@@ -20,9 +20,9 @@ from itertools import chain, islice
 
 import snowballstemmer
 
-from goncho_md.text.language_table import LANGUAGES
+from goncho_md.text.language_table import ENGLISH_SMALL_TALK, LANGUAGES, UNSPACED_SMALL_TALK
 from goncho_md.text.patterns import lazy
-from goncho_md.text.words import LETTER, STOP_WORDS, caseless, spelled, terms
+from goncho_md.text.words import LETTER, STOP_WORDS, caseless, content_terms, spelled, terms
 
 ENGLISH = "en"
 UNKNOWN = "xx"
@@ -32,6 +32,7 @@ _LATIN = "LATIN"
 _WORD = lazy(LETTER + "+")
 _NO_WORD = lazy(r"[\d_]|[a-z][A-Z]")
 _CODE = lazy(r"`[^`\n]*`|://\S+")
+_UNSPACED_TALK = lazy("|".join(UNSPACED_SMALL_TALK.split()))
 _AROUND = '.,:;!?()[]*_"'
 _LONGEST = 60
 _SURE = 2  # clues
@@ -141,9 +142,16 @@ def is_stop_word(word: str, language: str) -> bool:
     return _is_listed(word) and language in _speaks_for(word)
 
 
-def small_talk(languages: Iterable[str]) -> frozenset[str]:
-    """As terms."""
-    return frozenset(terms(" ".join(LANGUAGES[code].small_talk for code in languages if code in LANGUAGES)))
+@lru_cache(maxsize=64)
+def small_talk(languages: frozenset[str] = frozenset()) -> frozenset[str]:
+    """As terms, in English and in these languages."""
+    others = (LANGUAGES[code].small_talk for code in languages if code in LANGUAGES)
+    return frozenset(terms(" ".join([ENGLISH_SMALL_TALK, *others])))
+
+
+def is_unspaced_small_talk(text: str) -> bool:
+    rest = text if text.isascii() else _UNSPACED_TALK.sub(" ", text)
+    return rest != text and small_talk().issuperset(content_terms(rest))
 
 
 @lru_cache(maxsize=4096)

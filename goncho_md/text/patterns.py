@@ -1,10 +1,15 @@
-"""Patterns that are compiled on first use. A search or a hook is a whole process, and needs few of them."""
+"""Patterns that cost little: compiled on first use, and run only where their literal start is.
+
+A search or a hook is a whole process, and needs few of them.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
+
+SENTENCE_START = r"(?:\A|\n|\\n|[.!?:][ ])[\s>#*+-]{0,12}"
 
 
 class _Lazy:
@@ -20,9 +25,6 @@ class _Lazy:
 def lazy(pattern: str, flags: int = 0) -> re.Pattern[str]:
     """Use it through its methods, as `PATTERN.search(text)`."""
     return cast("re.Pattern[str]", _Lazy(pattern, flags))
-
-
-SENTENCE_START = r"(?:\A|\n|\\n|[.!?:][ ])[\s>#*+-]{0,12}"
 
 
 def signed(patterns: Mapping[str, str], lower: str, text: str | None = None) -> Iterator[tuple[str, re.Match[str]]]:

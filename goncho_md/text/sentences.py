@@ -1,24 +1,21 @@
-"""A text as its list items, table rows and sentences: the smallest parts that can be left out."""
+"""Cutting a text into its sentences, or into the statements that a Markdown file makes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import same_text_key
 
 ITEM_MARK = lazy(r"[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t]")
-_START = lazy(
-    r"(?m)^(?=[ \t]*(?:(?:[-*+]|\d{1,3}[.)])[ \t]|\|))|(?<=\n\n)"
-    r"|(?<=[。！？])\s*|(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)(?<!\b\w\.\w\.)\s+(?=[A-Z`])"
-)
 
-
-def units_of(text: str) -> list[str]:
-    """Together they are the text."""
-    starts = sorted({0, *(found.end() for found in _START.finditer(text))})
-    return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True) if start < end]
-
+_NEW_BLOCK = r"^(?=[ \t]*+(?:(?:[-*+]|\d{1,3}[.)]|#{1,6})[ \t]|\|))|(?<=\n\n)"
+_STOP = r"(?<=[。！？])\s*|(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)(?<!\b\w\.\w\.)(?<!\bvs\.)\s+"
+# A code span is matched too, so that a full stop inside one is passed over.
+_CODE = r"(?P<code>`[^`\n]{1,400}`)"
+_WRITTEN = lazy(rf"(?m){_NEW_BLOCK}|{_STOP}(?=[A-Z`])|{_CODE}")
+_TYPED = lazy(rf"(?m)\n+|{_STOP}|{_CODE}")
 
 _FENCED = lazy(r"(?ms)^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)")
 _BREAK = lazy(r"(?m)\n[ \t]*\n|\n(?=(?:[-*+]|\d+[.)]|#+)[ \t])|(?<=[.。])\n(?=\S)|^(#+[ \t].*)\n")
@@ -26,6 +23,25 @@ _LIST_MARK = lazy(r"(?:[-*+]|\d+[.)])[ \t]+")
 _BOLD = lazy(r"(?<![\w*`])\*\*(\w[^*`]*)\*\*(?![\w*`])")
 # What stands under such a heading may mean its opposite. A false match costs only a repeat.
 _REVERSING = lazy(r"(?i)\b(?:never|not?|avoid|don['’]?ts?|forbidden|bad|wrong|anti|deprecated|old)\b")
+
+
+def spans_of(text: str, *, typed: bool = False) -> list[tuple[int, int]]:
+    """Where each sentence, list item and table row starts and ends. Together they are the text.
+
+    Written prose is wrapped, and starts a sentence with a capital. What is `typed` into a chat does neither.
+    """
+    breaks = (found.end() for found in (_TYPED if typed else _WRITTEN).finditer(text) if not found["code"])
+    return list(pairwise(sorted({0, *breaks, len(text)})))
+
+
+def units_of(text: str, *, typed: bool = False) -> list[str]:
+    """The smallest parts that can be left out, each with the space after it."""
+    return [text[start:end] for start, end in spans_of(text, typed=typed)]
+
+
+def sentences_of(text: str) -> list[str]:
+    """Of what was typed, without the space between them."""
+    return list(filter(None, map(str.strip, units_of(text, typed=True))))
 
 
 def plain(text: str) -> str:

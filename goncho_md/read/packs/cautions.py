@@ -8,9 +8,9 @@ from typing import NamedTuple
 from goncho_md.index.visible import Visible, Waiting
 from goncho_md.model import PackWarning, Record, Report, WarningKind
 from goncho_md.read.actions import resembled
-from goncho_md.read.bearing import small_talk
 from goncho_md.read.packs.render import now_true
 from goncho_md.read.rivals import open_conflicts
+from goncho_md.text.languages import small_talk
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 
 from goncho_md.model import RETIRED
 from goncho_md.server.lsp.buffer import Buffer, Span
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.marks import Code, Mark
+from goncho_md.text.sentences import spans_of
 from goncho_md.text.steering import steering
 from goncho_md.vault.document import HARMLESS, Document, masked, parse
 from goncho_md.vault.parts import Part
 from goncho_md.verify.sentences import without_ignored
 
 _IGNORING = "If it is harmless, add <!-- goncho: ignore --> to the line."
-_SENTENCE = re.compile(r"[^\s>*+-].*?(?:[.!?](?=\s)|(?=\s*$))", re.MULTILINE)
 
 
 def parsed(text: str, home: Home | None) -> Document:
@@ -91,5 +90,10 @@ def held(buffer: Buffer, home: Home | None, parts: tuple[Part, ...]) -> Iterator
 def _causes(text: str) -> Iterator[tuple[tuple[int, int], str]]:
     """Each sentence that steers alone, or else the whole text."""
     if reason := steering(text):
-        sentences = [(found.span(), why) for found in _SENTENCE.finditer(text) if (why := steering(found[0]))]
+        sentences = []
+        for start, end in spans_of(text, typed=True):
+            sentence = text[start:end].lstrip(" \t\n>*+-")
+            if why := steering(sentence):
+                first = end - len(sentence)
+                sentences.append(((first, first + len(sentence.rstrip())), why))
         yield from sentences or [((0, len(text)), reason)]
