@@ -6,23 +6,24 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.read import excerpts
+from goncho_md.read.ages import written_at
 from goncho_md.read.beliefs.waivers import waived
+from goncho_md.read.neighbours import newer as newer_than
 from goncho_md.read.packs import cautions, render
 from goncho_md.read.packs.cautions import Caution
 from goncho_md.read.packs.labels import Labels
 from goncho_md.read.packs.render import Budget
 from goncho_md.read.reader import Reader
-from goncho_md.read.rivals import newer as newer_than
 from goncho_md.read.search.models import Models
 from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.data import without_data
 from goncho_md.text.text import same_text_key
-from goncho_md.text.tokens import TokenCounter
 from goncho_md.text.words import is_restated
 from goncho_md.vault.layout import kind_at
 from goncho_md.verify.records import Inspection, ran_out
@@ -48,44 +49,38 @@ _WITHDRAWN: dict[str, PackReason] = {"forgotten": "forgotten", "rejected": "reje
 _Key = tuple[str, int, str]
 
 
-class Request(NamedTuple):
+class Packer:
     """`known` says of a text that the reader has it already. It is then left out, unless it has gone stale.
 
-    Each decision is noted in the `ledger`, if there is one. With `titles`, what gets no place is listed.
+    `repair` tells the reader how to mend a memory. Each decision is noted in the `ledger`, if there is one.
     """
-
-    spaces: Sequence[Visible]
-    max_tokens: int
-    count_tokens: TokenCounter
-    now: datetime
-    models: Models
-    known: Callable[[str], bool] | None = None
-    repair: str = ""
-    ledger: Ledger | None = None
-    titles: bool = False
-
-
-class Packer:
-    """`offered` are the memories that may be offered, and `terms` those of the query."""
 
     def __init__(
         self,
         reader: Reader,
-        request: Request,
+        spaces: Sequence[Visible],
+        budget: Budget,
         inspection: Inspection,
-        offered: Sequence[Record],
-        terms: Collection[str],
+        models: Models,
+        *,
+        now: datetime,
+        known: Callable[[str], bool] | None,
+        repair: str,
+        ledger: Ledger | None,
     ) -> None:
-        self._request = request
+        self.spaces = spaces
+        self.budget = budget
+        self._reader = reader
         self._inspection = inspection
-        self._terms = terms
-        self._has_project = request.spaces[0].view.projects is not None
-        self._labels = Labels(reader, offered, request.now, by_project=not self._has_project)
-        self._conflicts = cautions.conflicts(request.spaces)
-        self._clashes = cautions.clashes(request.spaces)
-        self._withdrawn = Withdrawn(reader, request.spaces)
-        self.budget = Budget(request.max_tokens, request.count_tokens)
-        self.budget.reserve(render.shared_facts(self._labels.shared))
+        self._models = models
+        self._known = known or (lambda text: False)
+        self._repair = repair
+        self._ledger = ledger
+        self._terms: Collection[str] = ()
+        self._has_project = spaces[0].view.projects is not None
+        self._labels = Labels(partial(written_at, reader), now, by_project=not self._has_project)
+        self._disputes = cautions.disputes(spaces)
+        self._withdrawn = Withdrawn(reader, spaces)
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
         self._titles: dict[str, PackItem] = {}
         self._warnings: list[PackWarning] = []
@@ -97,6 +92,24 @@ class Packer:
         self._texts: set[str] = set()
         self._wordings: list[str] = []
         self._advice = ""
+        self._closing = ""
+
+    def fixed(self) -> tuple[list[Record], list[Record]]:
+        """What stands in every pack: the front page, and what is pinned or on the peer's card."""
+        peer = self._reader.peer
+        front = [record for visible in self.spaces for record in visible.only("front").records(own_id=False)]
+        cards = (card for one in self.spaces if peer for card in one.only("card").records(name=peer, peer=peer))
+        return front, [*(record for visible in self.spaces for record in _pinned(visible, peer)), *cards]
+
+    def expect(self, records: Sequence[Record], terms: Collection[str] = ()) -> None:
+        """Before the first offer: the memories that may be offered, and the terms of the query."""
+        self._terms = terms
+        self._labels.share(records)
+        self.budget.reserve(render.shared_facts(self._labels.shared))
+
+    def say_that_nothing_bears(self) -> None:
+        self._closing = render.NOTHING_RELEVANT
+        self.budget.reserve(self._closing)
 
     def offer(
         self,
@@ -125,7 +138,7 @@ class Packer:
         self._omit(record, "no-room")  # until more is known
         # Checking and rendering what cannot fit would be most of a pack's cost.
         if key not in self._sizes:
-            self._sizes[key] = self._request.count_tokens(record.text[:20_000]) + _LEAST_LABEL
+            self._sizes[key] = self.budget.count(record.text[:20_000]) + _LEAST_LABEL
         if self._sizes[key] > self.budget.left - keep and not may_cut:
             return False
         if bare and self._needs_label(record):
@@ -144,28 +157,25 @@ class Packer:
             self.leave_out(record, "repeat")
         elif (item := self._add(section, sound, keep, may_cut, bare)) is None:
             return False
-        elif ledger := self._request.ledger:
+        elif self._ledger:
             is_cut = not item.text.endswith(sound.text)
-            ledger.put_in(record, section, item, whole=self._report(record), is_cut=is_cut, is_newer=as_newer)
+            self._ledger.put_in(record, section, item, whole=self._report(record), is_cut=is_cut, is_newer=as_newer)
         self._settled.add(key)
         self._omitted.pop(key, None)
         return True
 
     def offer_title(self, record: Record, keep: int = 0) -> bool:
         """List it, unless the reader has its text or its title already. Returns False if there was no room."""
-        known = self._request.known or (lambda text: False)
         if self.budget.left - keep < _LEAST_LABEL:
             return False
         if _key(record) in self._settled or record.id in self._titles or not record.readable:
             return True
-        if self._repeats("titles", record):
-            return True
-        if self._withdrawn.left_of(record)[1]:
+        if self._repeats("titles", record) or self._withdrawn.left_of(record)[1]:
             return True
         report = self._report(record)
         line = render.titled(record, report)
         has_news = self._needs_label(record) and not (report.recheck and report.recheck.proof)
-        if not (report.elsewhere or known(line) or (self._is_known(record) and not has_news)):
+        if not (report.elsewhere or self._known(line) or (self._is_known(record) and not has_news)):
             if not self.budget.add("titles", render.quote(line, ""), keep):
                 return False
             self._wordings += [record.text] * (record.kind == "claim")
@@ -174,8 +184,7 @@ class Packer:
         return True
 
     def _is_known(self, record: Record) -> bool:
-        if not (known := self._request.known):
-            return False
+        known = self._known
         if (recheck := self._report(record).recheck) and recheck.proof:
             return known(render.unproved(record.id, record.text))
         return known(record.text) or bool(record.name and known(f"{record.name}: {record.text}"))  # as published
@@ -202,8 +211,8 @@ class Packer:
 
     def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
         warned = caution is not None and self.warn(caution)
-        if ledger := self._request.ledger:
-            ledger.left_out(record, reason, self._reports.get(_key(record)), warned)
+        if self._ledger:
+            self._ledger.left_out(record, reason, self._reports.get(_key(record)), warned)
 
     def _omit(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
         """Leave it out, and count it among the pack's omissions."""
@@ -213,7 +222,7 @@ class Packer:
     def _report(self, record: Record) -> Report:
         key = _key(record)
         if key not in self._reports:
-            self._reports[key] = waived(self._request.spaces, self._inspection.report(record))
+            self._reports[key] = waived(self.spaces, self._inspection.report(record))
         return self._reports[key]
 
     def _sound_part(self, record: Record, quiet: bool) -> Record | None:
@@ -252,8 +261,8 @@ class Packer:
         if record.kind != "claim":
             return True
         if record.id not in self._newer:
-            models = self._request.models if len(self._newer) < _FOLLOWED_BY_MEANING else None
-            self._newer[record.id] = newer_than(self._request.spaces, record, models)[:_NEWER_SHOWN]
+            models = self._models if len(self._newer) < _FOLLOWED_BY_MEANING and self._has_vectors else None
+            self._newer[record.id] = newer_than(self.spaces, record, models)[:_NEWER_SHOWN]
         if not (newer := self._newer[record.id]):
             return True
         self._labels.dated.update(claim.id for claim in (record, *newer))
@@ -261,9 +270,13 @@ class Packer:
         found_room = [self.offer(section, claim, keep=keep, as_newer=True) for claim in newer]
         return found_room[0]
 
+    @cached_property
+    def _has_vectors(self) -> bool:
+        return self._models.mode() != "lexical"
+
     def _add(self, section: str, record: Record, keep: int, may_cut: bool, bare: bool) -> PackItem | None:
         report = self._report(record)
-        for caution in filter(None, [*self._conflicts.get(record.id, ()), self._clashes.get(record.path)]):
+        for caution in [*self._disputes.get(record.id, ()), *self._disputes.get(record.path, ())]:
             self.warn(caution)
         facts = [] if bare else self._labels.of(record)
 
@@ -273,11 +286,12 @@ class Packer:
         def fits(text: str) -> bool:
             return self.budget.fits(section, block(text), keep)
 
-        text: str | None = self._table_header(record) + without_data(record.text)
-        if text and not fits(text):
-            text = excerpts.cut_to_fit(text, self._terms, fits) if may_cut else None
-        if text is None or not self.budget.add(section, block(text), keep):
-            return None
+        text = self._table_header(record) + without_data(record.text)
+        if not self.budget.add(section, block(text), keep):
+            cut = excerpts.cut_to_fit(text, self._terms, fits) if may_cut and text else None
+            if cut is None or not self.budget.add(section, block(cut), keep):
+                return None
+            text = cut
         item = PackItem(
             record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
         )
@@ -292,15 +306,15 @@ class Packer:
         """A long table is several passages, and only the first has its header."""
         if record.kind != "note" or not record.text.startswith("|") or excerpts.table_header(record.text[:1000]):
             return ""
-        parts = (part for visible in self._request.spaces for part in visible.records(path=record.path))
+        parts = (part for visible in self.spaces for part in visible.records(path=record.path))
         header = excerpts.table_header(
             "\n".join(part.text for part in parts if part.line < record.line and part.heading == record.heading)
         )
         return header and f"{header}\n"
 
     def _advise(self) -> None:
-        advice = f"\n{self._request.repair}\n"
-        if self._request.repair and not self._advice and self.budget.left > self._request.count_tokens(advice):
+        advice = f"\n{self._repair}\n"
+        if self._repair and not self._advice and self.budget.left > self.budget.count(advice):
             self._advice = advice
             self.budget.reserve(advice)
 
@@ -309,7 +323,7 @@ class Packer:
         warning = caution.warning()
         if warning in self._warnings:
             return True
-        if self._request.known and self._request.known(warning.message):
+        if self._known(warning.message):
             return False
         self._warnings.append(warning)
         # Whoever reads a pack that is for no project, such as a chat bot, has no command line.
@@ -325,7 +339,12 @@ class Packer:
             self._advise()
         return True
 
-    def finish(self, *, abstained: bool, says_so: bool, unlisted: int) -> Pack:
+    def warn_of_missing(self, key: str) -> None:
+        retired = (one for visible in self.spaces for one in visible.in_every_state().records(id=key, limit=1))
+        heir = next((f" {render.key(one.superseded_by)} replaced it." for one in retired if one.superseded_by), "")
+        self.warn(Caution("degraded", "", f"No memory in force here has the id {self._reader.defused(key)}.{heir}"))
+
+    def finish(self, *, abstained: bool = False, unlisted: int = 0) -> Pack:
         if any(map(ran_out, self._reports.values())):
             self.warn(Caution("degraded", "", _OUT_OF_TIME))
         for sequence in (self._items["recent"], self.budget.blocks.get("recent", [])):
@@ -334,19 +353,24 @@ class Packer:
         self._items["relevant"] = [self._items["relevant"][at] for at in order]
         self.budget.blocks["relevant"] = [self.budget.blocks["relevant"][at] for at in order]
         omitted = len(self._omitted) + unlisted
-        count = self._request.count_tokens
         items = tuple(item for section in self._items.values() for item in section)
         lead = render.shared_facts(self._labels.shared) if any(item.kind == "claim" for item in items) else ""
-        text = render.assemble(self.budget.blocks, omitted, says_so, lead) + self._advice
-        if count(text) > self._request.max_tokens:
-            text = ""
-            items = ()
+        text = render.assemble(self.budget.blocks, omitted, lead, self._closing) + self._advice
+        if (tokens := self.budget.count(text)) > self.budget.whole:
+            text, tokens, items = "", self.budget.count(""), ()
             self._titles.clear()
-            if ledger := self._request.ledger:
-                ledger.emptied()
+            if self._ledger:
+                self._ledger.emptied()
         omissions = tuple(self._omitted.values())
         titles = tuple(self._titles.values())
-        return Pack(text, count(text), items, tuple(self._warnings), omitted, abstained, omissions, titles)
+        return Pack(text, tokens, items, tuple(self._warnings), omitted, abstained, omissions, titles)
+
+
+def _pinned(visible: Visible, peer: str | None) -> list[Record]:
+    """A peer's own slot hides a shared one of the same name."""
+    records = visible.only("slot", "claim", "note").records(pinned=True, shared_or=peer)
+    own = {slot.name for slot in visible.only("slot").records(peer=peer)} if peer and records else ()
+    return [record for record in records if record.peer or record.name not in own]
 
 
 def _steps_in_order(items: Sequence[PackItem]) -> list[int]:

@@ -1,25 +1,21 @@
-"""Comparing two claims by their words alone: do they say the same, or can they not both be true?"""
+"""Claims that repeat or contradict one another, by their words alone, and the conflicts that are open."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
-from goncho_md.index import candidates
 from goncho_md.index import visible as listing
 from goncho_md.index.cache import Memo
-from goncho_md.index.hub import ModelError
-from goncho_md.index.neighbours import Near, nearest, records_of
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.model.core import are_read_together
-from goncho_md.read.search.models import Models
+from goncho_md.read.neighbours import nearest, records_of
 from goncho_md.text.patterns import lazy
 from goncho_md.text.sentences import units_of
 from goncho_md.text.words import STOP_WORDS, terms
@@ -263,36 +259,3 @@ def _suspects(
     if found != known:
         memo[key] = found
     return {name.rpartition(" ")[0]: others for name, others in found.items() if others}
-
-
-_SHORT = 130
-# Long claims say several things, so two touch on one subject far more often than one replaces the other.
-_CLOSE_IF_SHORT = 0.3
-_CLOSE_IF_LONG = 0.5
-
-
-def neighbours(
-    spaces: Sequence[Visible], claim: Record, models: Models | None, since: float | None = None
-) -> list[Near]:
-    """Without `models`, by words alone."""
-    likenesses = []
-    for visible in spaces if models and models.mode() != "lexical" else ():
-        if models and (number := candidates.number_of(visible.regardless(), claim.path)):
-            with suppress(ModelError):  # a search says why
-                likenesses = models.compare_stored([one.index for one in spaces], visible.index, number)
-    # A change often shares no word with what it replaces, but both matter on the same occasions.
-    words = f"{claim.title} {claim.when} {claim.text}"
-    return [near for near in nearest(spaces, words, likenesses, since=since) if near.path != claim.path]
-
-
-def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Record]:
-    """The close ones that are no older. Dates have whole seconds, so two of one second may be in either order."""
-    if claim.created is None:
-        return []
-    since = (claim.updated or claim.created).timestamp()
-    close = (
-        near
-        for near in neighbours(spaces, claim, models, since)
-        if near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
-    )
-    return [other for other in records_of(close) if are_read_together(claim, other)]

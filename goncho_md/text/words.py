@@ -85,7 +85,7 @@ def content_terms(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def subject_terms(text: str) -> frozenset[str]:
     """The terms that can tell what a text is about."""
-    return frozenset(content_terms(text)) - _of_any_subject()
+    return frozenset(terms(text)) - empty_terms()
 
 
 def is_restated(one: str, other: str) -> bool:
@@ -98,8 +98,9 @@ def is_restated(one: str, other: str) -> bool:
 
 
 @cache
-def _of_any_subject() -> frozenset[str]:
-    return frozenset(terms(_OF_ANY_SUBJECT))
+def empty_terms() -> frozenset[str]:
+    """Those that tell nothing of a subject."""
+    return STOP_WORDS.union(terms(_OF_ANY_SUBJECT))
 
 
 @lru_cache(maxsize=100_000)

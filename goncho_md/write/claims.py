@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from goncho_md.errors import InputError, PermissionDeniedError
-from goncho_md.index.neighbours import records_of
 from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Similar, Written
 from goncho_md.model.core import WriteStatus, are_read_together
 from goncho_md.model.proofs import Proof, is_given
+from goncho_md.read.neighbours import neighbours, records_of
 from goncho_md.read.reader import Reader, Root
-from goncho_md.read.rivals import neighbours, rivals
+from goncho_md.read.rivals import rivals
 from goncho_md.text.steering import steering
 from goncho_md.text.text import same_text_key, storable
 from goncho_md.vault import dates, frontmatter

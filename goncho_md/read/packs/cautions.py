@@ -9,7 +9,6 @@ from goncho_md.index.visible import Visible, Waiting
 from goncho_md.model import PackWarning, Record, Report, WarningKind
 from goncho_md.read.actions import resembled
 from goncho_md.read.packs.render import now_true
-from goncho_md.read.rivals import open_conflicts
 from goncho_md.text.languages import small_talk
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
@@ -61,30 +60,25 @@ def _with_advice(anchor: Record) -> str:
     return one_line(anchor.text, 400) + (f"\nInstead: {one_line(instead, 400)}" if instead else "")
 
 
-def conflicts(spaces: Sequence[Visible]) -> dict[str, list[Caution]]:
-    """By the id of either side."""
+def disputes(spaces: Sequence[Visible]) -> dict[str, list[Caution]]:
+    """Each open conflict by the id of either side, and each clash by the path of its file."""
+    from goncho_md.read.rivals import open_conflicts
+
     found: dict[str, list[Caution]] = {}
-    for question, new, old in open_conflicts(spaces):
+    questions = [question for visible in spaces for question in visible.questions()]
+    for question, new, old in open_conflicts(spaces) if questions else ():
         sides = "\n".join(
             f"{dates.day(side.created) if side.created else 'undated'}: {one_line(side.text, 240)}"
             for side in (old, new)
         )
-        caution = Caution(
-            "conflict", new.id, f"These disagree, and nobody has decided yet (review item {question.id}).", sides
-        )
+        message = f"These disagree, and nobody has decided yet (review item {question.id})."
         for side in (new, old):
-            found.setdefault(side.id, []).append(caution)
-    return found
-
-
-def clashes(spaces: Sequence[Visible]) -> dict[str, Caution]:
-    """By the path of the file."""
-    found = {}
-    for question in (question for visible in spaces for question in visible.questions()):
+            found.setdefault(side.id, []).append(Caution("conflict", new.id, message, sides))
+    for question in questions:
         if question.fields.get("kind") == "clash":
             path = question.fields.get("subject", "")
             message = "Some of its lines clash with another version."
-            found[path] = Caution("conflict", question.id, message, path=path, remedy=_REVIEW)
+            found[path] = [Caution("conflict", question.id, message, path=path, remedy=_REVIEW)]
     return found
 
 

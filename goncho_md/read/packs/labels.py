@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from goncho_md.model import Record
 from goncho_md.read import ages
 from goncho_md.read.packs import render
-from goncho_md.read.reader import Reader
 from goncho_md.vault import dates
 
 _ORIGINS = {"tool": "from tool output", "import": "imported"}
 
 
 class Labels:
-    """`offered` are the memories that may go in. With `by_project` the pack is not for one project."""
+    """What a pack says of each item. With `by_project` the pack is not for one project."""
 
-    def __init__(self, reader: Reader, offered: Sequence[Record], now: datetime, by_project: bool) -> None:
-        self._reader = reader
+    def __init__(self, written_at: Callable[[Record], datetime | None], now: datetime, by_project: bool) -> None:
+        self._written_at = written_at
         self._now = now
         self._by_project = by_project
+        self._some_have_evidence = False
+        self.shared: list[str] = []
+        self.dated: set[str] = set()
+        """The ids of claims that stand beside a newer or an older one."""
+
+    def share(self, offered: Sequence[Record]) -> None:
+        """What is true of every claim that may go in is said once."""
         claims = {record.id: record for record in offered if record.kind == "claim"}.values()
         self._some_have_evidence = any(claim.evidence for claim in claims)
         # The date of a claim that states none would have to be asked of git.
         each = [self._facts(claim, claim.updated or claim.created) for claim in claims]
-        self.shared = (
-            [fact for fact in each[0] if all(fact in facts for facts in each) and fact != "undated"] if each[1:] else []
-        )
-        self.dated: set[str] = set()
-        """The ids of claims that stand beside a newer or an older one."""
+        if each[1:]:
+            self.shared = [fact for fact in each[0] if all(fact in facts for facts in each) and fact != "undated"]
 
     def of(self, record: Record) -> list[str]:
-        when = ages.written_at(self._reader, record)
+        when = self._written_at(record)
         facts = self._facts(record, when)
         if record.id in self.dated and when:
             facts.append(f"of {dates.day(when)}")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from goncho_md.index import visible as listing
 from goncho_md.index.visible import Visible
-from goncho_md.model import Candidate, PackItem, Record, Report, Trace
+from goncho_md.model import Candidate, Explanation, Pack, PackItem, Record, Report, Trace
 from goncho_md.model.explanations import Explained, Fate, PackReason
 from goncho_md.read.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
 from goncho_md.read.packs.render import now_true
@@ -86,11 +86,9 @@ class Ledger:
     """A memory can be offered several times, and the last decision stands."""
 
     def __init__(self, trace: Trace) -> None:
+        self._retrieval = trace.retrieval
         self._matches = matches(trace)
         self._rows: dict[Place, Explained] = {}
-
-    def __contains__(self, found: Place) -> bool:
-        return found in self._rows or found in self._matches
 
     def left_out(self, record: Record, reason: PackReason, report: Report | None, warned: bool) -> None:
         more = [f"What changed: {now_true(report)}."] if report and reason == "stale" else []
@@ -120,7 +118,14 @@ class Ledger:
             if row.fate == "in":
                 self._rows[key] = replace(row, fate="out", reason="no-room", why=SENTENCES["no-room"])
 
-    def rows(self, items: Iterable[PackItem]) -> Iterator[Explained]:
+    def explanation(self, pack: Pack, filtered_out: Iterable[Explained]) -> Explanation:
+        rows = list(self._in_order(pack.items))
+        hidden = [row for row in filtered_out if place(row) not in self._rows and place(row) not in self._matches]
+        # The many weak matches come last, or they would bury a good one that is hidden.
+        weak = next((at for at, row in enumerate(rows) if row.reason in ("faint", "unlikely")), len(rows))
+        return Explanation(pack, (*rows[:weak], *hidden, *rows[weak:]), self._retrieval)
+
+    def _in_order(self, items: Iterable[PackItem]) -> Iterator[Explained]:
         """The items in their order, the warnings, what the packer left out, and then what never reached it."""
         rows = {key: self._rows[key] for key in map(place, items)}
         rows |= {key: row for key, row in self._rows.items() if row.fate == "warning"}

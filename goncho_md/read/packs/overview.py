@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from heapq import heappop, heappush
 from typing import Unpack
 
+from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Match, Visible
 from goncho_md.model import Pack, Record
-from goncho_md.read.packer import Packer, Request
+from goncho_md.read.packer import Packer
 from goncho_md.read.packs import render
 from goncho_md.read.packs.cautions import Caution
-from goncho_md.read.packs.pack import pinned_in
-from goncho_md.read.reader import Reader
 from goncho_md.text.languages import stop_terms
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import LETTER, subject_terms
-from goncho_md.verify.records import Inspection
+from goncho_md.vault.layout import derived_id
 
 _KINDS = ("claim", "slot", "note")
 _READ = 600  # more than any start has room for
@@ -29,33 +29,34 @@ _TITLE = 20
 _FEW = 10
 _FOR_A_WARNING = 80
 _FOR_GROUPS = 150
+_GROUPS = 30
 
 _READ_FOR_TOPICS = 300  # passages, the newest
 _WORD = lazy(rf"[^\W\d_](?:{LETTER}|[./+#-]){{2,39}}(?<![./-])")
 
 
-def overview(reader: Reader, request: Request, likely: Sequence[Record], inspection: Inspection, brief: bool) -> Pack:
+def overview(packer: Packer, memo: Memo, likely: Sequence[Record], brief: bool) -> Pack:
     """`likely` are the memories to list first, if there is no room for all."""
-    spaces = [visible.only(*_KINDS) for visible in request.spaces]
-    rules = pinned_in(request.spaces, reader.peer)
-    front = [record for visible in request.spaces for record in visible.only("front").records(own_id=False)]
-    passages = _newest(request, pinned=False)
-    size = sum(request.count_tokens(record.text[:20_000]) for record in passages)
+    spaces = [visible.only(*_KINDS) for visible in packer.spaces]
+    front, rules = packer.fixed()
+    openings = _newest(spaces, seq=0)
+    passages = openings if len(openings) >= _READ else _newest(spaces)
+    size = _size(passages, packer.budget)
     is_tiny = size + _LABEL * len(passages) <= _LABELLED_UP_TO
-    packer = Packer(reader, request, inspection, [*rules, *(passages if is_tiny else ())], ())
+    packer.expect([*rules, *(passages if is_tiny else ())])
 
     unfit = [rule for rule in rules if not packer.offer("pinned", rule, keep=_FOR_A_WARNING, alone=True)]
     if unfit:
         packer.warn(_unfit(unfit))
     for record in front:
         packer.offer("front", record, keep=packer.budget.left // 3 if passages else 0, may_cut=True)
-    if len(passages) < _READ and size + _BARE * len(passages) + _FOR_A_WARNING <= packer.budget.left:
+    if size + _BARE * len(passages) + _FOR_A_WARNING <= packer.budget.left:
         for record in sorted(passages, key=lambda record: (record.kind == "note", record.path, record.line)):
             if not packer.offer("all", record, alone=True, bare=not is_tiny):
                 packer.offer_title(record)
-        return packer.finish(abstained=False, says_so=False, unlisted=0)
+        return packer.finish()
 
-    ranked = [*unfit, *(record for record in likely if record.kind in _KINDS), *_newest(request, pinned=False, seq=0)]
+    ranked = [*unfit, *(record for record in likely if record.kind in _KINDS), *openings]
     memories = list({record.id: record for record in ranked}.values())
     keep = _FOR_GROUPS if len(memories) * _TITLE > packer.budget.left else 0
     if brief and len(memories) * _TITLE > 2 * packer.budget.left:
@@ -64,16 +65,19 @@ def overview(reader: Reader, request: Request, likely: Sequence[Record], inspect
     more = sum(count for visible in spaces for count in visible.counts().values()) - listed
     # The packer counts the rules that had no room.
     more -= len({rule.id for rule in rules if rule.kind in _KINDS} - {one.id for one in memories[:listed]})
-    if memories[listed:]:
-        for group in groups_of(memories[listed:], 30):
-            packer.budget.add("groups", render.group(group))
-    return packer.finish(abstained=False, says_so=False, unlisted=max(more, 0))
+    for group in _stored_groups(memories[listed:], memo) if memories[listed:] else ():
+        packer.budget.add("groups", render.group(group))
+    return packer.finish(unlisted=max(more, 0))
 
 
-def _newest(request: Request, **match: Unpack[Match]) -> list[Record]:
-    """The project's own come before those of no project."""
-    match["shared_or"] = request.spaces[0].view.rights.peer
-    spaces = (visible.only(*_KINDS) for visible in request.spaces)
+def _size(passages: Sequence[Record], budget: render.Budget) -> float:
+    """In tokens. Those of a memory that cannot fit are not counted."""
+    return math.inf if len(passages) >= _READ else sum(budget.count(record.text[:20_000]) for record in passages)
+
+
+def _newest(spaces: Sequence[Visible], **match: Unpack[Match]) -> list[Record]:
+    """What is not pinned. The project's own come before those of no project."""
+    match["pinned"], match["shared_or"] = False, spaces[0].view.rights.peer
     found = (
         record for visible in spaces for record in visible.records(order="newest in project", limit=_READ, **match)
     )
@@ -87,16 +91,24 @@ def _unfit(rules: Sequence[Record]) -> Caution:
     return Caution("degraded", rules[0].id, message, remedy="A person can shorten or unpin some.")
 
 
+def _stored_groups(records: Sequence[Record], memo: Memo) -> list[str]:
+    """Reading hundreds of memories word by word would be most of the time that a start takes."""
+    key = "groups " + derived_id(*(f"{record.path} {record.hash} {record.line}" for record in records))
+    if (groups := memo.get(key)) is None:
+        memo[key] = groups = list(_groups_of(records, _GROUPS))
+    return list(groups)
+
+
 def topics(spaces: Sequence[Visible], limit: int) -> dict[str, int]:
     records = [
         record
         for visible in spaces
         for record in visible.only("claim", "note", "slot", "anchor").records(order="newest", limit=_READ_FOR_TOPICS)
     ]
-    return groups_of(records, limit)
+    return _groups_of(records, limit)
 
 
-def groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
+def _groups_of(records: Sequence[Record], limit: int) -> dict[str, int]:
     """Each is named by the tag, heading or word that the most memories have, of those that no earlier group covers."""
     holders: dict[str, set[int]] = {}
     weights: Counter[str] = Counter()

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 from goncho_md.model import BROKEN, Check, Record, Report
-from goncho_md.read.packs import render
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line, printable
 from goncho_md.text.tokens import TokenCounter
@@ -42,9 +41,9 @@ def left_out(count: int) -> str:
     return f"\n{count} more left out.\n" if count else ""
 
 
-def assemble(blocks: Mapping[str, Sequence[str]], omitted: int, abstained: bool, lead: str) -> str:
+def assemble(blocks: Mapping[str, Sequence[str]], omitted: int, lead: str, closing: str) -> str:
     body = "".join(heading(section) + "".join(blocks[section]) for section in SECTIONS if blocks.get(section))
-    return HEADER + lead + body + (NOTHING_RELEVANT if abstained else "") + left_out(omitted)
+    return HEADER + lead + body + closing + left_out(omitted)
 
 
 def shared_facts(facts: Sequence[str]) -> str:
@@ -60,13 +59,7 @@ def item(record: Record, report: Report, text: str, facts: Sequence[str]) -> str
         lead = f"{one_line(record.speaker or '', 60)}: "
     else:
         facts = [label(name, 80), *facts, _checked(report)]
-        lead = (
-            f"{one_line(record.name, 60)}: "
-            if record.name
-            else f"[{one_line(record.heading, 120)}] "
-            if record.heading
-            else ""
-        )
+        lead = _lead(record)
     if lead and text.startswith(("|", "```")):
         lead = f"{lead.rstrip()}\n"
     if record.kind in ("note", "front"):
@@ -76,12 +69,13 @@ def item(record: Record, report: Report, text: str, facts: Sequence[str]) -> str
 
 def bare(record: Record, text: str) -> str:
     """With no id and no label, so that it costs what a line of a plain file does."""
-    lead = (
-        f"{one_line(record.name, 60)}: "
-        if record.name
-        else f"[{one_line(record.heading, 120)}] " * bool(record.heading)
-    )
-    return quote(lead + text, "")
+    return quote(_lead(record) + text, "")
+
+
+def _lead(record: Record) -> str:
+    if record.name:
+        return f"{one_line(record.name, 60)}: "
+    return f"[{one_line(record.heading, 120)}] " if record.heading else ""
 
 
 def titled(record: Record, report: Report) -> str:
@@ -108,6 +102,12 @@ def now_true(report: Report) -> str:
     failed = [check for check in report.checks if check.verdict in BROKEN]
     told = [check for check in failed if not (check.verdict == "missing" and check.target.startswith(moved))]
     return "; ".join(dict.fromkeys(check.detail for check in told))
+
+
+def staleness(report: Report) -> str | None:
+    if report.verdict == "stale":
+        return now_true(report)
+    return "it was stale when last checked" if report.was_stale else None
 
 
 def quote(text: str, indent: str = "  ") -> str:
@@ -150,12 +150,13 @@ def _recheck(report: Report) -> str:
 
 class Budget:
     def __init__(self, max_tokens: int, count: TokenCounter) -> None:
-        self._count = count
+        self.whole = max_tokens
+        self.count = count
         self.blocks: dict[str, list[str]] = {}
-        self.left = max_tokens - count(render.HEADER) - count(render.left_out(999))
+        self.left = max_tokens - count(HEADER) - count(left_out(999))
 
     def reserve(self, text: str) -> None:
-        self.left -= self._count(text)
+        self.left -= self.count(text)
 
     def add(self, section: str, block: str, keep: int = 0) -> bool:
         """Add the block if at least `keep` tokens stay free."""
@@ -170,4 +171,4 @@ class Budget:
         return self._cost(section, block) <= self.left - keep
 
     def _cost(self, section: str, block: str) -> int:
-        return self._count(block) + (0 if section in self.blocks else self._count(render.heading(section)))
+        return self.count(block) + (0 if section in self.blocks else self.count(heading(section)))

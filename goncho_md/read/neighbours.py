@@ -8,19 +8,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from contextlib import suppress
 from itertools import zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from goncho_md.index import candidates
 from goncho_md.index.candidates import audience
+from goncho_md.index.hub import ModelError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
+from goncho_md.model.core import are_read_together
 from goncho_md.text.languages import stop_terms
-from goncho_md.text.words import content_terms, subject_terms
+from goncho_md.text.words import content_terms, empty_terms, subject_terms
 
 if TYPE_CHECKING:
     from goncho_md.index.vectors import Likeness
+    from goncho_md.read.search.models import Models
 
 _CANDIDATES = 24
 _READ = 2000
@@ -31,6 +34,10 @@ _FEWEST_PASSAGES = 200
 _USUAL_COUNT = 3
 _NEIGHBOURHOOD = slice(3, 10)
 _USUAL_COSINE = 0.25
+_SHORT = 130
+# Long claims say several things, so two touch on one subject far more often than one replaces the other.
+_CLOSE_IF_SHORT = 0.3
+_CLOSE_IF_LONG = 0.5
 
 
 class Near(NamedTuple):
@@ -76,12 +83,39 @@ def nearest(
         for number, row in others.items():
             if since is not None and (row["time"] or 0) < since:
                 continue
-            theirs = _words(row["text"][:_READ])
-            shared = math.fsum(weights[word] for word in words if word in theirs or f" {word} " in row["labels"])
+            theirs = _stored_words(row)
+            shared = math.fsum(map(weights.__getitem__, words & theirs.union(row["labels"].split())))
             score = shared / math.sqrt(whole * max(shared + usual * len(theirs - words), 1) or 1)
             score = cosines[number] + score / 2 - _USUAL_COSINE / 2 if number in cosines else score
             found.append(Near(score, visible, number, row["path"], row["text"], row["time"] or 0))
     return sorted(found, key=lambda near: (-near.score, near.path))
+
+
+def neighbours(
+    spaces: Sequence[Visible], claim: Record, models: Models | None, since: float | None = None
+) -> list[Near]:
+    """Without `models`, by words alone."""
+    likenesses = []
+    for visible in spaces if models and models.mode() != "lexical" else ():
+        if models and (number := candidates.number_of(visible.regardless(), claim.path)):
+            with suppress(ModelError):  # a search says why
+                likenesses = models.compare_stored([one.index for one in spaces], visible.index, number)
+    # A change often shares no word with what it replaces, but both matter on the same occasions.
+    words = f"{claim.title} {claim.when} {claim.text}"
+    return [near for near in nearest(spaces, words, likenesses, since=since) if near.path != claim.path]
+
+
+def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Record]:
+    """The close ones that are no older. Dates have whole seconds, so two of one second may be in either order."""
+    if claim.created is None:
+        return []
+    since = (claim.updated or claim.created).timestamp()
+    close = (
+        near
+        for near in neighbours(spaces, claim, models, since)
+        if near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
+    )
+    return [other for other in records_of(close) if are_read_together(claim, other)]
 
 
 def records_of(found: Iterable[Near]) -> list[Record]:
@@ -89,9 +123,15 @@ def records_of(found: Iterable[Near]) -> list[Record]:
     return [Record(**fields) for near in found for fields in candidates.fields(near.visible, [near.number]).values()]
 
 
-@lru_cache(maxsize=10_000)
 def _words(text: str) -> frozenset[str]:
     return subject_terms(text) - stop_terms(text) or frozenset(content_terms(text))
+
+
+def _stored_words(row: Any) -> frozenset[str]:
+    """The same from a passage's terms, which are followed by stems unless it is English."""
+    terms = row["terms"].split()
+    is_english = len(terms) == row["length"] and len(row["text"]) <= _READ
+    return (is_english and frozenset(terms) - empty_terms()) or _words(row["text"][:_READ])
 
 
 def _above_neighbourhood(likeness: Likeness, numbers: Iterable[int]) -> dict[int, float]:
