@@ -610,7 +610,7 @@ class Memory:
 
     def export(self, *, scope: str | None = None) -> list[dict[str, Any]]:
         """The entries of a JSON Lines export. On a peer's handle, that peer's own memory."""
-        from goncho_md.sync.transfer.export import export
+        from goncho_md.sync.transfer.whole_files import export
 
         return export(self._reader, scope)
 
@@ -644,7 +644,7 @@ class Memory:
 
     def push(self, remote: str | None = None) -> Exchange:
         """Pull, then send what the remote lacks. Raises `ConflictError` afterwards if a note had to stay behind."""
-        from goncho_md.sync.health.unshared import require_all_sent
+        from goncho_md.sync.strays import require_all_sent
 
         other = self._remote(remote)
         exchange = other.push()
@@ -668,7 +668,7 @@ class Memory:
         A folder inside `root`, or inside any code repository, is read in that project only, unless `everywhere`.
         """
         from goncho_md.read.mounted import project_of
-        from goncho_md.sync.health.mounted import mounted
+        from goncho_md.sync.doctor import mounted
 
         self._writer.require_present()
         top = Path(folder).expanduser().resolve()
@@ -687,7 +687,7 @@ class Memory:
 
     def doctor(self, *, fix: bool = False) -> list[Remedy]:
         """Look for trouble in the vault and its index. With `fix`, mend what can be mended safely."""
-        from goncho_md.sync.health.doctor import doctor
+        from goncho_md.sync.doctor import doctor
 
         if fix:
             self._writer.require_present()
@@ -695,7 +695,7 @@ class Memory:
 
     def sync(self) -> SyncResult:
         """Index every change, vectors too, and commit hand edits. Reads are right without it."""
-        from goncho_md.sync.once import sync
+        from goncho_md.sync.edits import sync
 
         self._writer.require_present()
         return sync(self._reader, self._shared.models)
@@ -706,7 +706,7 @@ class Memory:
 
     def status(self) -> Status:
         """Counts of memories, what is not committed yet, and each file that has a problem."""
-        from goncho_md.sync.health.status import status
+        from goncho_md.sync.status import status
 
         return status(self._reader)
 

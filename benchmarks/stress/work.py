@@ -18,7 +18,7 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     ["git", "filelock", "benchmarks.stress.work"]
     + [f"goncho_md.write.{name}" for name in ("claims", "named", "transcripts")]
-    + [f"goncho_md.{name}" for name in ("sync.remote", "sync.once", "health.status")]
+    + [f"goncho_md.{name}" for name in ("sync.remote", "sync.edits", "sync.status")]
 )
 
 

@@ -45,7 +45,7 @@ def serve(port: int, root: str | None, allow: tuple[str, ...], agents: tuple[str
     from goncho_md.cli.resident import answering
     from goncho_md.hosts.background import watching
     from goncho_md.server import app
-    from goncho_md.server.grants import Grant, Keeper
+    from goncho_md.server.guard import Grant, Keeper
 
     if setting("peer"):
         raise InputError("A server is not fenced to one peer. Leave --peer out, and send ?peer=ID with a request.")

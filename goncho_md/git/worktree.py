@@ -9,15 +9,49 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo, literal
 
+_STATUS = "status", "--porcelain", "--no-renames", "--untracked-files=all"
+
+
+class Survey(NamedTuple):
+    """`changed` misses the edits of `overlooked` files, which are marked assume-unchanged or skip-worktree.
+
+    `repositories` are the folders that git takes for other repositories, and does not look into.
+    """
+
+    changed: dict[str, bool]
+    ignored: list[str]
+    overlooked: list[str]
+    repositories: list[str]
+
 
 def changed(repo: Repo, under: Sequence[str]) -> dict[str, bool]:
     """The files that differ from the last commit, and whether each is new. What git ignores is left out."""
+    return _changes(_listed(repo, *_STATUS, under=under))
+
+
+def survey(repo: Repo, under: Sequence[str]) -> Survey:
+    """All that keeps a file out of the next commit, from one walk of the folders."""
+    entries = _listed(repo, *_STATUS, "--ignored", under=under)
+    found = _changes(entry for entry in entries if entry[0] != "!")
+    index = "\0" + os.fsdecode(repo.output("ls-files", "-v", "--stage", "-z", "--", *map(literal, under)))
+    marked = re.findall(r"\0[hsS] [^\t]*\t([^\0]*)", index)
+    linked = re.findall(r"\0. 160000 [^\t]*\t([^\0]*)", index)
+    return Survey(
+        found,
+        [entry[3:] for entry in entries if entry[0] == "!" and entry[-1] != "/"],
+        [path for path in marked if (repo.top / path).is_file()],
+        linked + [entry[3:-1] for entry in entries if entry[-1] == "/"],
+    )
+
+
+def _changes(entries: Iterable[str]) -> dict[str, bool]:
     found: dict[str, bool] = {}
-    for entry in _listed(repo, "status", "--porcelain", "--no-renames", "--untracked-files=all", under=under):
+    for entry in entries:
         code, path = entry[:2], entry[3:]
         found[path] = path not in found and (code == "??" or "A" in code)
     return found
@@ -25,10 +59,6 @@ def changed(repo: Repo, under: Sequence[str]) -> dict[str, bool]:
 
 def tracked(repo: Repo, under: Sequence[str] = ()) -> list[str]:
     return _listed(repo, "ls-files", under=under)
-
-
-def ignored(repo: Repo, under: Sequence[str]) -> list[str]:
-    return _listed(repo, "ls-files", "--others", "--ignored", "--exclude-standard", under=under)
 
 
 def is_ignored(repo: Repo, *paths: str) -> bool:
@@ -41,23 +71,9 @@ def is_ignored(repo: Repo, *paths: str) -> bool:
         raise
 
 
-def submodules(repo: Repo, under: Sequence[str]) -> list[str]:
-    return _staged_as("160000", repo, under)
-
-
 def links(repo: Repo) -> list[str]:
-    return _staged_as("120000", repo, [])
-
-
-def _staged_as(mode: str, repo: Repo, under: Sequence[str]) -> list[str]:
-    entries = _listed(repo, "ls-files", "--stage", under=under)
-    return [entry.partition("\t")[2] for entry in entries if entry.startswith(mode)]
-
-
-def overlooked(repo: Repo, under: Sequence[str]) -> list[str]:
-    """The files on disk whose edits `changed` misses, as they are marked assume-unchanged or skip-worktree."""
-    marked = (entry[2:] for entry in _listed(repo, "ls-files", "-v", under=under) if entry[0] in "hsS")
-    return [path for path in marked if (repo.top / path).is_file()]
+    entries = _listed(repo, "ls-files", "--stage", under=[])
+    return [entry.partition("\t")[2] for entry in entries if entry.startswith("120000")]
 
 
 def outside_sparse_checkout(repo: Repo, under: Sequence[str]) -> list[str]:

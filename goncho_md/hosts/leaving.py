@@ -134,7 +134,7 @@ def _relative(path: Path, root: Path | None) -> str:
 
 def _last_turns(transcript: str) -> dict[str, list[str]]:
     """What was said last, from the end of the host's own log."""
-    from goncho_md.sync.transfer.chats import spoken_text
+    from goncho_md.sync.transfer.items import spoken_text
 
     said: dict[str, list[str]] = {"user": [], "assistant": []}
     if os.path.isfile(transcript):

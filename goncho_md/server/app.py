@@ -20,8 +20,8 @@ from goncho_md import errors
 from goncho_md.hosts.mcp_server import build_server
 from goncho_md.hosts.toolbox import Toolbox
 from goncho_md.server import api, honcho, web
-from goncho_md.server.grants import Keeper
-from goncho_md.server.guard import FOR_PROGRAMS, Guard, refusal
+from goncho_md.server.guard import FOR_PROGRAMS, Guard, Keeper, refusal
+from goncho_md.server.web.rendering import render
 from goncho_md.text.text import one_line
 
 _STATUSES = {
@@ -50,7 +50,8 @@ def build_app(keeper: Keeper) -> Guard:
     app.state.keeper = keeper
     app.include_router(api.router, dependencies=[Depends(HTTPBearer())])
     app.include_router(honcho.router)
-    app.include_router(web.router)
+    for router in (web.router, *(part.router for part in web.PARTS)):
+        app.include_router(router, include_in_schema=False)
     app.router.routes.extend(mcp.routes)
     for kind in (errors.GonchoError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _failed)
@@ -69,7 +70,7 @@ def _failed(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith(FOR_PROGRAMS):
         response: Response = refusal(status, one_line(message, 1000))
     else:
-        response = web.render(request, "error", status, message=message)
+        response = render(request, "error", status, message=message)
     response.headers.update(getattr(error, "headers", None) or {})
     return response
 
@@ -82,6 +83,8 @@ def serve(keeper: Keeper, port: int, ready: Callable[[int], None]) -> None:
         reason = os.strerror(error.errno or 0)
         raise errors.InputError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from error
     with listener:
+        # Its connections inherit this. Without it, each answer on a kept connection waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # There is no access log: an address can hold a query or a token.
         server = uvicorn.Server(
             uvicorn.Config(build_app(keeper), log_level="warning", access_log=False, timeout_graceful_shutdown=3)

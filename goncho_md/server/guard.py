@@ -1,11 +1,19 @@
-"""What every request must pass: Host, Origin, size and a token. Every response gets a strict content policy."""
+"""Who may come in: tokens, the handles that they open, and what every request must pass.
+
+That is its Host, its Origin, its size and a token. Every response gets a strict content policy.
+"""
 
 from __future__ import annotations
 
+import hmac
 import re
+import secrets
 import socket
 import sys
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
@@ -13,12 +21,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from goncho_md.errors import GonchoError
-from goncho_md.server.grants import Keeper
+from goncho_md.errors import GonchoError, PermissionDeniedError
+from goncho_md.memory import Memory
 
 MAX_BODY = 2 * 1024 * 1024
-COOKIE = "goncho_md"
-
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?")
 _PUBLIC = ("/sign-in", "/style.css")
 FOR_PROGRAMS = ("/v1/", "/v3/", "/mcp", "/openapi.json")
@@ -31,6 +37,75 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_MAX_SIGN_INS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What a token is good for. The first profile is its default."""
+
+    token: str
+    actor: str
+    profiles: tuple[str, ...]
+
+    def require_person(self, to: str) -> None:
+        if not self.actor.startswith("person"):
+            raise PermissionDeniedError(f"This token is an agent's. Only a person's can {to}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """`form_key` is set for a browser that signed in. Its forms must send the key back.
+
+    `account` is the system's user that the browser runs as, where that can be told.
+    """
+
+    grant: Grant
+    form_key: str | None = None
+    account: str | None = None
+
+
+class Keeper:
+    """`opener` gives a handle for a profile and an actor. All are opened now, so a bad name stops the start."""
+
+    def __init__(self, grants: Sequence[Grant], opener: Callable[[str, str], Memory], root: Path | None) -> None:
+        self._grants = grants
+        self.root = root
+        keys = {(profile, grant.actor) for grant in grants for profile in grant.profiles}
+        self._handles = {key: opener(*key) for key in keys}
+        self._browsers: dict[str, Caller] = {}
+        self._lock = threading.Lock()
+
+    def by_token(self, token: str) -> Caller | None:
+        given = token.encode("utf-8", "replace")
+        return next((Caller(grant) for grant in self._grants if hmac.compare_digest(grant.token.encode(), given)), None)
+
+    def by_cookie(self, cookie: str, account: str | None) -> Caller | None:
+        """Another user's server on this machine is sent the cookie too, if the browser visits it."""
+        caller = self._browsers.get(cookie)
+        return caller if caller and caller.account == account else None
+
+    def sign_in(self, caller: Caller, account: str | None) -> str:
+        """The cookie is not the token: browsers send cookies to every port of a host."""
+        cookie = secrets.token_urlsafe(32)
+        with self._lock:
+            self._browsers[cookie] = Caller(caller.grant, secrets.token_urlsafe(32), account)
+            if len(self._browsers) > _MAX_SIGN_INS:
+                del self._browsers[next(iter(self._browsers))]
+        return cookie
+
+    def memory(self, caller: Caller, profile: str | None = None, peer: str | None = None) -> Memory:
+        grant = caller.grant
+        key = profile or grant.profiles[0], grant.actor
+        if key[0] not in grant.profiles:
+            raise PermissionDeniedError(
+                f"This token is good only for the profiles {', '.join(grant.profiles)}. Use one of them."
+            )
+        return self._handles[key].for_peer(peer) if peer else self._handles[key]
+
+    def close(self) -> None:
+        for handle in self._handles.values():
+            handle.close()
 
 
 def refusal(status: int, message: str) -> JSONResponse:
@@ -117,4 +192,4 @@ def account_of(request: Request) -> str | None:
 
 def cookie_name(request: Request) -> str:
     """With the port, so that two servers do not sign each other out."""
-    return f"{COOKIE}_{request.url.port}"
+    return f"goncho_md_{request.url.port}"

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import logging
+import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from goncho_md.errors import GonchoError
+from filelock import FileLock
+
+from goncho_md import files
+from goncho_md.errors import ConflictError, GonchoError
 from goncho_md.index.cache import BusyError
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.watcher import Watcher
 from goncho_md.model import Actor, Problem, SyncResult
 from goncho_md.read.search.models import Models
-from goncho_md.sync import daemon_state, edits
+from goncho_md.sync import edits
 from goncho_md.sync.remote import Remote
+from goncho_md.sync.status import running_daemon
 from goncho_md.vault import layout
 from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.mounts import all_mounts
@@ -60,7 +66,7 @@ class Daemon:
 
     def run(self, stop: threading.Event) -> None:
         self._store.require_in_place()
-        with daemon_state.sole_daemon(self._store.state):
+        with _sole_daemon(self._store.state):
             ended = threading.Event()
             every = load_local(self._store.vault).sync_auto_seconds
             exchanging = threading.Thread(target=self._exchange, args=(ended, every), daemon=True)
@@ -113,8 +119,9 @@ class Daemon:
             self._mode = mode
             if reason:
                 logging.getLogger(__name__).info("Polling: %s", reason)
+            told = {"pid": os.getpid(), "mode": mode[0], "reason": reason}
             with suppress(OSError):
-                daemon_state.write(self._store.state, *mode)
+                files.replace(self._store.state / "daemon.json", json.dumps(told).encode())
 
     def _round(self, announce: bool = False) -> None:
         self._store.require_in_place()
@@ -188,3 +195,19 @@ class Daemon:
         problems += done.problems
         maintain(self._store)
         return done.committed
+
+
+@contextmanager
+def _sole_daemon(state: Path) -> Iterator[None]:
+    state.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(state / "daemon.lock")
+    try:
+        lock.acquire(timeout=0.5)  # `status` holds it for a moment
+    except TimeoutError:
+        pid = (running_daemon(state) or {}).get("pid", "unknown")
+        raise ConflictError(f"A daemon already watches this vault (process {pid}). Use that one, or stop it.") from None
+    try:
+        yield
+    finally:
+        (state / "daemon.json").unlink(missing_ok=True)
+        lock.release()

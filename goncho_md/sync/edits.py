@@ -1,10 +1,11 @@
-"""Committing what people edited by hand, under their own name."""
+"""`sync`: indexing every change, and committing what people edited by hand under their own name."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -12,10 +13,15 @@ from goncho_md.errors import GitError, StorageError
 from goncho_md.files import MAX_FILE
 from goncho_md.git import worktree
 from goncho_md.git.worktree import raw_id
-from goncho_md.model import Problem
-from goncho_md.vault import frontmatter, reviews
+from goncho_md.index.hub import ModelError
+from goncho_md.model import Problem, SyncResult
+from goncho_md.read.reader import Reader
+from goncho_md.read.search.models import Models
+from goncho_md.vault import frontmatter, mounts, reviews
 from goncho_md.vault.folder import Folder
-from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, space_of
+from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
+from goncho_md.vault.maintenance import maintain
+from goncho_md.vault.settings import FORMAT
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of
 
@@ -31,13 +37,50 @@ class HandEdits:
     withheld: list[Problem] = field(default_factory=list)
 
 
+def sync(reader: Reader, models: Models) -> SyncResult:
+    progress = reader.indexes.progress
+    outcomes: dict[str, str] = {}
+    problems: list[Problem] = []
+    for space in (reader.rights.space, WORKSPACE):
+        index = reader.indexes.index(space)
+        first = "scanned" not in index.meta()
+        found = index.update(None, progress)
+        # Building an index from nothing is not news about the files, unless git has not seen them either.
+        if not (first and reader.store.mode == "auto"):
+            outcomes |= found
+        problems += index.problems(reader.peer)
+    done = commit_edits(reader.store, own_places(reader)) if reader.store.settings.format <= FORMAT else HandEdits()
+    try:
+        models.prepare()
+        for space in (reader.rights.space, WORKSPACE):
+            models.catch_up(reader.indexes.index(space), progress)
+    except ModelError as error:
+        problems.append(Problem(".", 1, f"Search is degraded to words only. {error}"))
+    maintain(reader.store)
+    mounts.note_place(reader.store.vault, reader.store.state)
+    places = {(problem.path, problem.line) for problem in problems if problem.path != "."}
+    problems += [problem for problem in done.problems if (problem.path, problem.line) not in places]
+    counts = Counter((outcomes | {path: what for path, what in done.outcomes.items() if space_of(path)}).values())
+    return SyncResult(
+        counts["added"], counts["changed"], counts["removed"], done.committed, reader.defused(tuple(problems))
+    )
+
+
+def own_places(reader: Reader) -> list[str]:
+    return [reader.rights.space, WORKSPACE, PROJECTS, SETTINGS_FILE]
+
+
 def uncommitted(store: Store, under: Sequence[str] = ()) -> dict[str, str]:
     """The vault's own files that differ from the last commit."""
-    if store.repo is None:
-        return {}
+    places = [store.prefix + place for place in under or [""]]
+    return own_changes(store, worktree.changed(store.repo, places)) if store.repo else {}
+
+
+def own_changes(store: Store, changed: Mapping[str, bool]) -> dict[str, str]:
+    """Of the files that git says have changed, those that are the vault's, each with what happened to it."""
     folders: dict[str, Folder] = {}
     found = {}
-    for name, new in worktree.changed(store.repo, [store.prefix + place for place in under or [""]]).items():
+    for name, new in changed.items():
         path = name.removeprefix(store.prefix)
         space = space_of(path) or (PROJECTS if path.startswith(f"{PROJECTS}/") else None)
         if space and space not in folders:

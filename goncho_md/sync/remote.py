@@ -1,4 +1,7 @@
-"""`pull`, `push` and `init --from`. Nothing here prompts, and nothing is ever forced."""
+"""`pull`, `push` and `init --from`, and the commit that joins two histories.
+
+Nothing here prompts, and nothing is ever forced. A clash keeps our lines in place and theirs for review.
+"""
 
 from __future__ import annotations
 
@@ -8,24 +11,30 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError, PermissionDeniedError
-from goncho_md.git import checkout, log, remotes, rewriting
+from goncho_md.git import checkout, log, objects, remotes, rewriting
 from goncho_md.git.commits import index_lock, init_repository
+from goncho_md.git.objects import Blob
+from goncho_md.git.repo import Repo
 from goncho_md.model import Actor, Exchange, Problem
-from goncho_md.sync.combine import combine
 from goncho_md.sync.edits import commit_edits
 from goncho_md.vault import erased
+from goncho_md.vault.commits import APPENDED, Committer, Draft, message
 from goncho_md.vault.layout import SETTINGS_FILE, space_of
 from goncho_md.vault.maintenance import maintain, packing_lock
+from goncho_md.vault.merge import renames
+from goncho_md.vault.reviews import join
 from goncho_md.vault.settings import Settings, load_local
 from goncho_md.vault.store import Store
 
 # A remote that refuses although its branch has not moved is stuck, not busy.
 _TRIES_AT_ONE_TIP = 3
 _SHA256_DIGITS = 64
+Sides = tuple[Blob | None, Blob | None, Blob | None]
+"""A file's versions: the base, ours and theirs."""
 
 
 class Remote:
@@ -75,7 +84,7 @@ class Remote:
             if ours:
                 self._refuse_erased(ours, theirs)
             if ours and not repo.contains(ours, theirs):
-                target, clashes = combine(store.committer, ours, theirs, store.named(self._actor), self._label)
+                target, clashes = _combine(store.committer, ours, theirs, store.named(self._actor), self._label)
             received = len(log.ids(repo, theirs, ours))
             with files.storage_errors("update the vault's files"):
                 changes = checkout.move_to(store.committer.repo, store.state, target, store.committer.merge_into_edited)
@@ -190,3 +199,57 @@ def clone_vault(vault: Path, url: str) -> None:
             for made in list(vault.iterdir()) if existed else [vault]:
                 files.remove_all(made)
             raise
+
+
+def _combine(committer: Committer, ours: str, theirs: str, actor: Actor, source: str) -> tuple[str, list[str]]:
+    """The merge commit, and the paths that clashed. No ref or file is changed."""
+    repo = committer.repo
+    prefix = committer.prefix
+    base = repo.merge_base(ours, theirs)
+    taken, both = _sort_out(repo, base, ours, theirs)
+    data = objects.contents(repo, ((path, blob) for path, sides in both.items() for blob in sides))
+    draft = Draft(actor, message(f"Merge {source}", actor, "merge"), int(time.time()), blobs=taken)
+    clashes = []
+    for path, sides in both.items():
+        if not path.startswith(prefix) or not all(blob.regular for blob in sides if blob):
+            raise ConflictError(f"Both sides changed {path}, which is not a memory. Merge with git.")
+        old_data, our_data, their_data = (data[blob.id] if blob else None for blob in sides)
+        inside = path.removeprefix(prefix)
+        appends = old_data is None and _only_appends(committer, inside, [ours, theirs], base)
+        draft.files[inside], question = join(inside, old_data, our_data, their_data, appends=appends)
+        if question:
+            clashes.append(inside)
+            draft.files[question.path] = question.after
+    return committer.write_objects([draft], [ours, theirs])[0], clashes
+
+
+def _sort_out(repo: Repo, base: str | None, ours: str, theirs: str) -> tuple[dict[str, Blob | None], dict[str, Sides]]:
+    """The files that only they changed, and those that both did, each under the path where it ends up."""
+    mine, other = ({change.path: change for change in objects.differences(repo, base, tip)} for tip in (ours, theirs))
+    for one, two in ((mine, other), (other, mine)):
+        folders = {str(folder) for path, _, new in one.values() if new for folder in PurePosixPath(path).parents}
+        if path := next((path for path, _, new in two.values() if new and path in folders), None):
+            raise ConflictError(f"{path} is a file in one clone and a folder in the other. Rename it here, and retry.")
+    taken = {path: change.new for path, change in other.items() if path not in mine}
+    both = {
+        path: (change.old, mine[path].new, change.new)
+        for path, change in other.items()
+        if path in mine and mine[path].new != change.new
+    }
+    if base and any(None in sides[1:] for sides in both.values()):
+        for old, new in renames(repo, base, ours).items():
+            if old in both and new not in other:
+                both[new] = both[old][0], mine[new].new, both.pop(old)[2]
+        for old, new in renames(repo, base, theirs).items():
+            if old in both and new in taken:
+                both[new] = (both[old][0], both.pop(old)[1], taken.pop(new))
+                taken[old] = None
+    return taken, both
+
+
+def _only_appends(committer: Committer, path: str, tips: list[str], base: str | None) -> bool:
+    """Whether nobody ever set this slot."""
+    return all(
+        entry.trailer("Goncho-Operation") == "slot-append" or path in entry.trailers.get(APPENDED, ())
+        for entry in log.entries(committer.repo, [committer.prefix + path], tips=tips, without=base, every_change=True)
+    )

@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from goncho_md import Memory
 from goncho_md.server.app import build_app
-from goncho_md.server.grants import Grant, Keeper
+from goncho_md.server.guard import Grant, Keeper
 
 
 @pytest.fixture

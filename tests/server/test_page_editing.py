@@ -5,7 +5,7 @@ import random
 import pytest
 from support import git, put, texts
 
-from goncho_md.server.web import PARTS, entrance
+from goncho_md.server.web import PARTS
 
 NOTE = "profiles/default/notes/a.md"
 
@@ -130,7 +130,7 @@ def test_a_recheck_shows_its_diff(mem, project, tab, choice, left):
 
 
 def test_every_route_of_the_page_has_the_guards(tab):
-    routes = [route for part in PARTS if part is not entrance for route in part.router.routes]
+    routes = [route for part in PARTS for route in part.router.routes]
     assert len(routes) > 12
     for route in routes:
         [method] = route.methods

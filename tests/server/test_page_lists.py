@@ -15,7 +15,7 @@ from tabs import words
 
 from goncho_md import Memory, Message
 from goncho_md.read.packs.ledger import SENTENCES
-from goncho_md.server.web import waiting
+from goncho_md.server.web import visit
 from goncho_md.verify.verifier import Verifier
 
 PAST = datetime(2020, 1, 1, tzinfo=UTC)
@@ -109,7 +109,7 @@ def test_a_long_check_holds_up_no_other_tab_and_a_browser_is_told_of_it(mem, pro
         return report(self, passage)
 
     monkeypatch.setattr(Verifier, "report", slow)
-    monkeypatch.setattr(waiting, "_LONGEST", 0)
+    monkeypatch.setattr(visit, "_LONGEST", 0)
     answer = tab.client.get("/?profile=default", headers={"Sec-Fetch-Mode": "navigate"})
     try:
         assert "being checked" in answer.text and begun.wait(60)

@@ -84,11 +84,18 @@ def test_a_typed_title_is_not_dropped_unasked(mem, stale, tab, button):
     assert tab.press(button).texts("h1") != ["Drop what you typed?"]
 
 
-def test_forms_too_long_to_send_together_stay_apart(mem, stale, tab, monkeypatch):
-    mem.remember("Otters swim.", proposed=True)
-    monkeypatch.setattr("goncho_md.server.web.forms.MAX_BODY", 100)
-    assert not tab.go("/review?kind=&ticked=1").page.select("[form=page]")
-    assert len(tab.press("Retire it").texts("form.card")) == 1
+def test_long_cards_get_fewer_to_a_page_so_that_typed_text_is_never_dropped_unasked(vault, stale, tab):
+    for number in range(4):
+        put(vault, f"profiles/default/claims/{number}.md", f"---\nstatus: proposed\n---\n{number} {'語' * 20_000}\n")
+    assert (tab.go("/review").texts(".pager .meta"), len(tab.texts("form.card"))) == (["Page 1 of 2"], 3)
+    assert tab.type(".editor", "Payments are gone.").press("Accept").area("#typed") == "Payments are gone."
+    assert len(tab.go("/review").follow("Next").texts("form.card")) == 2
+
+
+def test_a_card_too_long_to_send_keeps_its_buttons(mem, stale, tab, monkeypatch):
+    monkeypatch.setattr("goncho_md.server.web.rendering.MAX_BODY", 100)
+    assert not tab.go("/review").page.select(".editor, [name=quote]") and "too long" in tab.texts(".foot")[-1]
+    assert "recorded" in tab.press("Retire it").notice
 
 
 @pytest.mark.parametrize(("button", "typed"), [("Retire it", {}), ("Decide the ticked", {"decision": "stale retire"})])

@@ -11,7 +11,7 @@ from support import cli, put
 
 from goncho_md import AsyncMemory, InputError, Memory, Toolbox
 from goncho_md.server.app import build_app
-from goncho_md.server.grants import Grant, Keeper
+from goncho_md.server.guard import Grant, Keeper
 
 CODE = "def fetch(url):\n    for attempt in range(3):\n        get(url)\n"
 CLAIM = "A fetch is tried three times."

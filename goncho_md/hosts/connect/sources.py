@@ -8,7 +8,7 @@ from pathlib import Path
 from goncho_md.git.repo import Repo
 from goncho_md.model.hosts import Host
 from goncho_md.project.instructions import instruction_files, own_instruction_files
-from goncho_md.sync.transfer.host_logs import folder_of
+from goncho_md.sync.transfer.readers import folder_of
 
 
 def memory_files(host: Host, root: Path | None) -> list[tuple[Path, Path | None]]:

@@ -5,19 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cache
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from goncho_md.errors import GitError, NotFoundError
 from goncho_md.memory import Memory
-from goncho_md.model import Commit, Delta, Diff, Status, Step, Undo
-from goncho_md.server.web.forms import Fields
-from goncho_md.server.web.visit import Visit, Visiting, action
-from goncho_md.vault.layout import WORKSPACE, kind_at, space_of
+from goncho_md.model import Commit, Delta, Diff, Step, Undo
+from goncho_md.server.web.visit import Fields, Visit, Visiting, action
+from goncho_md.vault.layout import kind_at
 from goncho_md.write.decisions import label_of
 from goncho_md.write.target import mark
 
@@ -29,22 +27,14 @@ _RESOLVE = re.compile(r"Resolve the (\w+) item \w+: (\w+)")
 _LOOKED_BACK = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A commit in a list. `about` is what was first done, if this commit undoes or redoes that, or a `part` of it."""
+class Entry(NamedTuple):
+    """A commit in a list."""
 
     step: Step
-    about: str
+    title: str
     can_undo: bool
-    part: str = ""
-    is_undo: bool = False
-    is_redo: bool = False
-    is_undone: bool = False
-
-    @property
-    def title(self) -> str:
-        verb = "Undo" if self.is_undo else "Redo" if self.is_redo else ""
-        return f"{verb}{self.part}: {self.about}" if verb else self.about
+    is_undo: bool
+    is_undone: bool
 
     @property
     def memory_path(self) -> str | None:
@@ -70,30 +60,27 @@ def _told(visit: Visit, steps: Sequence[tuple[Step, Memory]]) -> list[Entry]:
     undone: set[str] = set()
     told = []
     for step, vault in steps:
-        entry = _entry(visit, step, vault.commits, lambda sha: listed.get(sha) or older().get(sha))
-        told.append(replace(entry, is_undone=step.commit.sha[:10] in undone))
+        title, is_undo = _title(visit, step.commit, lambda sha: listed.get(sha) or older().get(sha))
+        told.append(Entry(step, title, vault.commits, is_undo, is_undone=step.commit.sha[:10] in undone))
         if not told[-1].is_undone:
             undone.add(_reverted(step.commit))
     return told
 
 
-def _entry(visit: Visit, step: Step, can_undo: bool, find: Callable[[str], Commit | None]) -> Entry:
-    """An undo is named for the change at the start of its chain of undos and redos."""
-    commit = first = step.commit
-    depth = 0
+def _title(visit: Visit, commit: Commit, find: Callable[[str], Commit | None]) -> tuple[str, bool]:
+    """And whether it is an undo. That is named for the change at the start of its chain of undos and redos."""
+    first, verb = commit, ""
     while sha := _reverted(first):
-        depth += 1
+        verb = "Redo" if verb == "Undo" else "Undo"
         if (earlier := find(sha)) is None:
-            return Entry(step, f"the change {sha}", can_undo, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
+            return f"{verb}: the change {sha}", verb == "Undo"
         first = earlier
-    if not depth:
-        return Entry(step, _subject(visit, commit), can_undo)
     is_turn = [kind_at(path).body for path in first.paths] == ["turns"] and len(commit.ids) < len(first.ids)
-    is_part = is_turn or len(commit.paths) < len(first.paths)
-    names = [path.rpartition("/")[2] for path in commit.paths if kind_at(path).name != "review"]
-    part = f" for {names[0]}" if len(names) == 1 < len(first.paths) else " in part"
-    about = _subject(visit, first)
-    return Entry(step, about, can_undo, part * is_part, is_undo=depth % 2 == 1, is_redo=depth % 2 == 0)
+    part = ""
+    if is_turn or len(commit.paths) < len(first.paths):
+        names = [path.rpartition("/")[2] for path in commit.paths if kind_at(path).name != "review"]
+        part = f" for {names[0]}" if len(names) == 1 < len(first.paths) else " in part"
+    return (verb and f"{verb}{part}: ") + _subject(visit, first), verb == "Undo"
 
 
 def _reverted(commit: Commit) -> str:
@@ -109,11 +96,6 @@ def _subject(visit: Visit, commit: Commit) -> str:
     return commit.summary
 
 
-def uncommitted(visit: Visit, healths: Sequence[Status]) -> list[str]:
-    paths = (path for health in healths for path in health.uncommitted)
-    return [path for path in paths if (space_of(path) == WORKSPACE) == bool(visit.scope)]
-
-
 @router.get("/history")
 def history(visit: Visiting, limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> Response:
     listed = entries(visit, limit)
@@ -121,7 +103,7 @@ def history(visit: Visiting, limit: Annotated[int, Query(ge=1, le=100_000)] = 50
         "history",
         entries=listed,
         limit=limit,
-        uncommitted=uncommitted(visit, [vault.status() for vault in visit.vaults]),
+        uncommitted=[path for vault in visit.vaults for path in vault.status().uncommitted if visit.owns(path)],
         still_there={path for entry in listed if (path := entry.memory_path) and visit.find(path)},
         back="-",
     )
@@ -185,15 +167,4 @@ def _preview(visit: Visit, plan: Undo, *, sha: str, back: str, redo: bool) -> Re
         "changed": _memories(diff.changed),
         "brought back": _memories(diff.added),
     }
-    count = sum(map(len, groups.values()))
-    return visit.render(
-        "undo",
-        groups=groups,
-        count=count,
-        questions=diff.count - count,
-        kept=plan.kept,
-        shown=mark(diff),
-        sha=sha,
-        back=back,
-        redo=redo,
-    )
+    return visit.render("undo", groups=groups, plan=plan, shown=mark(diff), sha=sha, back=back, redo=redo)

@@ -1,4 +1,4 @@
-"""The queue, and deciding one item of it or many."""
+"""The two tabs with cards to decide: the review queue, and the statements of the project's instruction files."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
-from goncho_md.errors import GonchoError, InputError, NotFoundError
+from goncho_md.errors import ConflictError, GonchoError, InputError, NotFoundError
 from goncho_md.model import ReviewItem
-from goncho_md.server.web.editing import about_retiring, about_the_branch, confirm
-from goncho_md.server.web.forms import Fields, can_join
-from goncho_md.server.web.visit import Visit, Visiting, action
-from goncho_md.server.web.waiting import in_time
+from goncho_md.server.web.memory import ask_on_a_side_branch, confirm
+from goncho_md.server.web.rendering import pages_of
+from goncho_md.server.web.visit import Fields, Visit, Visiting, action, in_time, is_corrected
+from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import choice
+from goncho_md.verify.audit.documents import DocumentAudit
+from goncho_md.verify.audit.enforce import Standing
+from goncho_md.verify.documents import verifying
 from goncho_md.write.decisions import DECISIONS
 from goncho_md.write.queue import KINDS
 
@@ -25,7 +28,6 @@ router = APIRouter()
 
 _PAGE = 100
 _NO_PROJECT = "(none)"
-_ABOUT_CODE = ("stale", "recheck")
 
 
 class Place(BaseModel):
@@ -40,35 +42,31 @@ class Place(BaseModel):
 
 @router.get("/review")
 def review(visit: Visiting, place: Annotated[Place, Query()]) -> Response:
-    return in_time(visit, lambda: _queue(visit, **place.model_dump()))
+    return in_time(visit, lambda: _queue(visit, place))
 
 
-def _queue(visit: Visit, *, kind: str, project: str, page: int, at: int, ticked: bool) -> Response:
-    queue = visit.memory.review
-    items = queue.list(root=visit.root, scope=visit.scope, with_rechecks=True)
+def _queue(visit: Visit, place: Place) -> Response:
+    kind, project = place.kind and choice("The kind", place.kind, KINDS), place.project
+    items = visit.memory.review.list(root=visit.root, scope=visit.scope, with_rechecks=True)
     items.sort(key=lambda item: item.kind == "recheck")
     projects = {item.id: _projects(visit, item) for item in items}
-    of_kind = [item for item in items if not kind or item.kind == choice("The kind", kind, KINDS)]
-    passing = [item for item in of_kind if not project or project in projects[item.id]]
-    page = min(page, max(len(passing) - 1, 0) // _PAGE + 1)
-    cards = queue.cards(passing[(page - 1) * _PAGE : page * _PAGE], root=visit.root)
-    rechecks = sum(item.kind == "recheck" for item in items)
+    of_project = [item for item in items if not project or project in projects[item.id]]
+    pages = pages_of((item for item in of_project if kind in ("", item.kind)), lambda item: item.text, _PAGE)
+    number = min(place.page, len(pages))
+    cards = visit.memory.review.cards(pages[number - 1], root=visit.root)
     return visit.render(
         "review",
         cards=cards,
-        joined=can_join(card.item.text for card in cards if card.item.kind in _ABOUT_CODE),
-        total=len(passing),
-        waiting=len(items) - rechecks,
-        rechecks=rechecks,
-        kinds=Counter(item.kind for item in items if not project or project in projects[item.id]),
-        projects=Counter(name for item in of_kind for name in projects[item.id]),
+        everything=Counter(item.kind for item in items),
+        kinds=Counter(item.kind for item in of_project),
+        projects=Counter(name for item in items if kind in ("", item.kind) for name in projects[item.id]),
         chosen={"kind": kind, "project": project},
         decisions={card.item.kind: DECISIONS[card.item.kind] for card in cards if card.decisions},
-        place=f"?{urlencode({'kind': kind, 'project': project, 'page': page})}&at=",
-        number=page,
-        size=_PAGE,
-        at=min(at, len(cards)),
-        ticked=ticked,
+        place=f"?{urlencode({'kind': kind, 'project': project, 'page': number})}&at=",
+        number=number,
+        pages=len(pages),
+        at=min(place.at, len(cards)),
+        ticked=place.ticked,
     )
 
 
@@ -81,18 +79,17 @@ def _projects(visit: Visit, item: ReviewItem) -> set[str]:
 def resolve(visit: Visit, form: Fields) -> Response:
     if form.get("proof", "").strip() and form.get("resolution") == "verified":
         return confirm(visit, form)
-    # Only a card about the code names its memory.
-    if "about" in form and form.get("resolution") == "rejected" and (question := about_retiring(visit, form)):
-        return question
+    if "about" in form and form.get("resolution") == "rejected":  # only a card about the code names its memory
+        ask_on_a_side_branch(visit, form, "retire")
     key = form.get("id", "")
     try:
-        item = _resolve(visit, key, form.get("resolution", ""), form.get("about"), form.get("reason"))
+        in_commit = _decide(visit, key, form.get("resolution", ""), form.get("about"), form.get("reason"))
     except NotFoundError:
         # Another tab, or the terminal, may have been first.
         if any(key in (one.id, one.subject) for one in visit.memory.review.list(resolved=True, scope=visit.scope)):
             return visit.written(form, "already", key)
         raise NotFoundError("That no longer waits for a decision, as the memory or the code has changed.") from None
-    return visit.written(form, "decided", _in_commit(item))
+    return visit.written(form, "decided", in_commit)
 
 
 @action(router, "/review-many")
@@ -106,10 +103,8 @@ def resolve_many(visit: Visit, form: Fields) -> Response:
         raise InputError(
             f"That decision is not for a {min(others)} card, so nothing was done. Tick one kind at a time."
         )
-    if decision == "move" and (question := about_the_branch(visit, form)):
-        return question
-    if kind in _ABOUT_CODE and decision == "retire" and (question := about_retiring(visit, form)):
-        return question
+    if kind in ("stale", "recheck") and decision in ("move", "retire"):
+        ask_on_a_side_branch(visit, form, decision)
     done: list[str] = []
     refusals = []
     with ExitStack() as batches:
@@ -117,7 +112,7 @@ def resolve_many(visit: Visit, form: Fields) -> Response:
             batches.enter_context(vault.batch())
         for key, (_, _, path) in ticks.items():
             try:
-                done.append(_one_of_many(visit, key, path, decision, form.get("reason")))
+                done.append(_decide(visit, key, decision, path, form.get("reason")))
             except GonchoError as error:
                 refusals.append(error)
     if not done:
@@ -125,18 +120,67 @@ def resolve_many(visit: Visit, form: Fields) -> Response:
     return visit.written(form, "many", done[0], left=len(refusals))
 
 
-def _one_of_many(visit: Visit, key: str, path: str, decision: str, reason: str | None) -> str:
+def _decide(visit: Visit, key: str, decision: str, path: str | None, reason: str | None) -> str:
+    """It returns an id that the decision's commit lists."""
     if decision != "move":
-        return _in_commit(_resolve(visit, key, decision, path, reason))
-    if fixed := visit.memory.fix(visit.require_root(), id=path, any_branch=True, scope=visit.scope):
+        item = visit.memory.review.resolve(key, decision, reason=reason, root=visit.root, scope=visit.scope, about=path)
+        return item.subject if item.kind == "recheck" else item.id
+    if path and (fixed := visit.memory.fix(visit.require_root(), id=path, any_branch=True, scope=visit.scope)):
         return fixed[0].id
     raise NotFoundError(f"There is no move to apply in {path}.")
 
 
-def _resolve(visit: Visit, key: str, decision: str, about: str | None, reason: str | None) -> ReviewItem:
-    return visit.memory.review.resolve(key, decision, reason=reason, root=visit.root, scope=visit.scope, about=about)
+@router.get("/instructions")
+def instructions(visit: Visiting, file: str = "", page: Annotated[int, Query(ge=1)] = 1) -> Response:
+    with verifying(visit.require_root()) as verifier:
+        standings = DocumentAudit(verifier, ()).standings()
+    files = Counter(one.statement.file for one in standings)
+    if file and file not in files:
+        raise NotFoundError("The project has no such instruction file. Choose one in the tab Instructions.")
+    file = file or next(iter(files), "")
+    rows = [(one, _state(one), _mark(one)) for one in standings if one.statement.file == file]
+    states = Counter(row[1] for row in rows)
+    troubles = (row for row in rows if row[1] in ("stale", "proof broken"))
+    pages = pages_of(troubles, lambda row: row[0].statement.text, _PAGE)
+    number = min(page, len(pages))
+    return visit.render("instructions", files=files, file=file, rows=rows, states=states, pages=pages, number=number)
 
 
-def _in_commit(item: ReviewItem) -> str:
-    """An id that the decision's commit lists."""
-    return item.subject if item.kind == "recheck" else item.id
+def _state(standing: Standing) -> str:
+    if standing.report.verdict == "stale":
+        return "stale"
+    if standing.report.recheck:
+        return "proof broken"
+    if standing.answer is None:
+        return "not audited"
+    return standing.report.verdict if standing.answer.verdict == "holds" else standing.answer.verdict
+
+
+def _mark(standing: Standing) -> str:
+    recheck = standing.report.recheck
+    alarms = sorted(alarm.target for alarm in standing.alarms)
+    return derived_id(standing.statement.id, repr((standing.answer, alarms, recheck and recheck.excerpt)))
+
+
+@action(router, "/instructions")
+@action(router, "/instructions/correct")
+def decide(visit: Visit, form: Fields) -> Response:
+    """These are the project's files and not the vault's, so `Memory.as_shown` cannot guard them."""
+    decision = "correct" if visit.request.url.path.endswith("/correct") else form.get("decision")
+    with verifying(visit.require_root()) as verifier:
+        audit = DocumentAudit(verifier, ())
+        same = [one for one in audit.standings() if _mark(one) == form.get("shown")]
+        if not same:
+            raise ConflictError("The statement or its code has changed since it was shown, so nothing was done.")
+        one = next((one for one in same if str(one.statement.line) == form.get("line")), same[0])
+        if decision == "accept":
+            audit.accept([one.statement.id])
+        elif decision == "fix":
+            audit.fix(one.statement)
+        elif decision == "delete" or (decision == "correct" and not form.get("text", "").strip()):
+            audit.correct(one, "")
+        elif is_corrected(form):
+            audit.correct(one, form["text"], renews_proof="proved" in form)
+        else:
+            return visit.go_back(form.get("back", ""), "same", "")
+    return visit.go_back(f"#{one.statement.file}", "audited", "")

@@ -13,8 +13,18 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from goncho_md.errors import InputError
-from goncho_md.sync.transfer.chats import HOSTS_OWN, OTHER_BRANCH, is_spoken, spoken_text
-from goncho_md.sync.transfer.items import Item, leave_out, skip, table, tables, words
+from goncho_md.sync.transfer.items import (
+    HOSTS_OWN,
+    OTHER_BRANCH,
+    Item,
+    is_spoken,
+    leave_out,
+    skip,
+    spoken_text,
+    table,
+    tables,
+    words,
+)
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import one_line
 from goncho_md.vault.layout import derived_id

@@ -8,7 +8,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +66,7 @@ def _keep_agents_apart(items: Sequence[Item]) -> Iterator[Item]:
     several = len({item.more.get("owner") for item in items} - {None}) > 1
     for item in items:
         owner = item.more.get("owner")
-        yield replace(item, profile=owner.removeprefix("agent:")) if owner and several else item
+        yield item._replace(profile=owner.removeprefix("agent:")) if owner and several else item
 
 
 def keep_views_apart(items: Sequence[Item]) -> Iterator[Item]:
@@ -77,7 +76,7 @@ def keep_views_apart(items: Sequence[Item]) -> Iterator[Item]:
     agent = max(observers, key=lambda name: (name not in observed, observers[name]), default=None)
     for item in items:
         observer = item.more.get("observer")
-        yield item if observer in (None, agent) else replace(item, peer=observer)
+        yield item if observer in (None, agent) else item._replace(peer=observer)
 
 
 def from_database(file: Path) -> Iterator[Item]:
@@ -110,7 +109,7 @@ def _in_sessions_workspace(turns: Sequence[Item]) -> Iterator[Item]:
     """Go does not note the workspace of a reply that it gave itself."""
     workspaces = {(turn.peer, turn.session): turn.workspace for turn in turns if turn.workspace}
     for turn in turns:
-        yield replace(turn, workspace=turn.workspace or workspaces.get((turn.peer, turn.session)))
+        yield turn._replace(workspace=turn.workspace or workspaces.get((turn.peer, turn.session)))
 
 
 def from_record(kind: str, data: Mapping[str, Any], where: str) -> Item:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from goncho_md.errors import StorageError
-from goncho_md.files import storage_errors
-from goncho_md.sync.transfer.chats import HOSTS_OWN, OTHER_BRANCH, ChatLog, spoken_text
-from goncho_md.sync.transfer.items import Item, leave_out, skip, table, tables
+from goncho_md.sync.transfer.items import (
+    HOSTS_OWN,
+    OTHER_BRANCH,
+    ChatLog,
+    Item,
+    leave_out,
+    spoken_text,
+    table,
+    tables,
+)
 from goncho_md.sync.transfer.typed import typed
 
 Entries = Iterable[tuple[str, dict[str, Any]]]
 """Each with its place in the log."""
 
-# A log of Claude Code's can open with many lines of bookkeeping.
-OPENING_LINES = 200
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
 _CODEX_ROLES = {
     "UserMessage": "user",
@@ -46,20 +46,6 @@ class _Line(NamedTuple):
 Host = Callable[[Entries], Iterator[_Line | Item]]
 
 
-def folder_of(log: Path) -> Path | None:
-    """Where the conversation began. None if the file does not say, or is no host's log."""
-    for entry in _opening(log):
-        if entry.get("type") == "session_meta" and (folder := table(entry, "payload").get("cwd")):
-            return Path(str(folder))
-        if "parentUuid" in entry and "sessionId" in entry and entry.get("cwd"):
-            return Path(str(entry["cwd"]))
-    return None
-
-
-def is_log(file: Path) -> bool:
-    return host_of(_opening(file)) is not None
-
-
 def host_of(entries: Iterable[dict[str, Any]]) -> Host | None:
     for entry in entries:
         kind = entry.get("type")
@@ -77,13 +63,6 @@ def host_of(entries: Iterable[dict[str, Any]]) -> Host | None:
     return None
 
 
-def read_log(log: Path) -> Iterator[Item]:
-    broken: list[str] = []
-    if host := host_of(_opening(log)):
-        yield from read_entries(host, _entries(log, broken), log.stem)
-    yield from (skip(where, "it is not a JSON object") for where in broken)
-
-
 def read_entries(host: Host, entries: Entries, name: str) -> Iterator[Item]:
     chat = ChatLog(name)
     last = None
@@ -98,8 +77,7 @@ def read_entries(host: Host, entries: Entries, name: str) -> Iterator[Item]:
             yield leave_out("repeats of the message before")
         else:
             last = (line.role, text)
-            message = {"role": line.role, "text": text, "at": line.at, "ref": line.ref, "session": line.session}
-            yield from chat.read(message, line.where)
+            yield chat.message(line._asdict() | {"speaker": line.role, "text": text, "at": line.at or None}, line.where)
 
 
 def _claude_code(entries: Entries) -> Iterator[_Line | Item]:
@@ -169,22 +147,3 @@ def _gemini(entries: Entries) -> Iterator[_Line | Item]:
             line = _Line(place, role, text, message.get("timestamp"), header.get("sessionId"), ref)
             lines[str(ref or place)] = line._replace(role=None) if text in _GEMINIS_OWN else line
     yield from (leave_out(_SUBAGENT) if header.get("kind") == "subagent" else line for line in lines.values())
-
-
-def _opening(log: Path) -> Iterator[dict[str, Any]]:
-    with suppress(StorageError):
-        yield from (entry for _, entry in _entries(log, [], OPENING_LINES))
-
-
-def _entries(log: Path, broken: list[str], most: int | None = None) -> Entries:
-    """Line by line, as a log can be hundreds of megabytes of tool output. The places of bad lines go to `broken`."""
-    with storage_errors(f"read {log}"), log.open("rb") as lines:
-        for number, line in enumerate(islice(lines, most), 1):
-            where = f"{log.name} line {number}"
-            entry = None
-            with suppress(ValueError, RecursionError):
-                entry = json.loads(line.decode("utf-8-sig", "replace"))
-            if isinstance(entry, dict):
-                yield where, entry
-            elif line.strip():
-                broken.append(where)

@@ -1,4 +1,8 @@
-"""`publish`: the changes that put a team's memory into the files that each host loads by itself."""
+"""`publish`: putting a team's memory into the files that each host loads by itself.
+
+First comes what is published, in what words, and then the changes to each file. The same files give the same text on
+every machine.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +10,9 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +23,135 @@ from goncho_md.model import Report
 from goncho_md.project.instructions import LOADERS, Loader, Rules, with_imports
 from goncho_md.read.reader import Reader
 from goncho_md.read.search.globs import spelt_out
-from goncho_md.sync.transfer.digest import digest, entries, entry_of, joined, left_open, own_words
 from goncho_md.vault import frontmatter
-from goncho_md.vault.document import parse
+from goncho_md.vault.document import Document, parse
+from goncho_md.vault.frontmatter import conflict_line
 from goncho_md.vault.layout import WORKSPACE, derived_id
-from goncho_md.vault.prose import BEGIN, END, block_in, block_parser, without_block
+from goncho_md.vault.parts import shown_text
+from goncho_md.vault.prose import BEGIN, END, MARK, block_in, block_parser, without_block
 from goncho_md.vault.textfile import TextFile, text_of
+from goncho_md.vault.titles import title_of
 
 AGENTS = "AGENTS.md"
 _OURS = "goncho-md-"
 _IMPORTS = (f"@{AGENTS}", f"@../{AGENTS}")
 _CONFLICT = re.compile(r"(?m)^(?:[<|>]{7}(?: .*)?|={7})$")
+# In bytes. Every request of every agent pays for them.
+NOTES_IN_FULL = 4000
+TITLES = 12000
+_RULES = "## Team rules"
+_NOTES = "## Team notes"
+_OPEN = "Open a note's file when its subject comes up."
+_MORE = "More notes are in `{}`. Search there, and pass over a file that has a `status`."
+# A host would load the file that follows an `@`, wherever it is.
+_CODE_OR_IMPORT = re.compile(r"(?ms)(?P<code>^ *```.*?^ *```|`[^`\n]*`)|(?<![^\s*_(\[>])@[^\s`]*[\w/]")
+_CODE_OR_HEADING = re.compile(r"(?ms)(?P<code>^```.*?^```)|^#{1,4}(?= )")
+
+
+class Entry(NamedTuple):
+    """One file of the vault, in `full` and as a `link`. A file that must not be opened whole has no link."""
+
+    full: str
+    link: str
+    is_rule: bool
+    globs: tuple[str, ...]
+
+    @property
+    def scoped(self) -> str:
+        """For a host that cannot tie a rule to paths."""
+        return f"{self._lead}\n{_indented(self.full)}"
+
+    @property
+    def scoped_link(self) -> str:
+        return f"{self._lead} {self.link[2:]}" if self.link else self.scoped
+
+    @property
+    def _lead(self) -> str:
+        names = (f"not `{glob[1:]}`" if glob.startswith("!") else f"`{glob}`" for glob in self.globs)
+        return _inert(f"- For {', '.join(names)}:")
+
+
+def _entries(reader: Reader, root: Path, folder: str, reports: Sequence[Report]) -> Iterator[Entry]:
+    """Of what a new agent would be given, all that is for everyone and is not stale."""
+    stale = {(report.path, report.line) for report in reports if report.verdict == "stale"}
+    visible = reader.within(WORKSPACE, root).only("front", "claim", "note", "slot", "anchor")
+    for path, records in groupby(visible.records(peer=None, own_id=False), key=lambda record: record.path):
+        document = parse(path, visible.index.folder.read(path))
+        if not document.record.readable or conflict_line(document.record.text):
+            raise ConflictError(f"{folder}{path} has conflict markers or a broken header. Mend it before you publish.")
+        # A misspelt `status` or end date was meant to keep it out. Notes use such keys for their own ends.
+        header = set(range(document.record.line)) - {secret.line for secret in document.secrets}
+        for problem in document.problems:
+            if problem.line in header and document.record.kind != "note":
+                raise ConflictError(f"{folder}{problem} Mend it before you publish.")
+        sound = [record for record in records if (path, record.line) not in stale]
+        if len(sound) == len(document.parts):
+            yield _entry_of(document, folder)
+        elif body := [record.text for record in sound if record.line >= document.record.line]:
+            yield _entry_of(document, folder)._replace(full=_inert("\n\n".join(body)), link="")
+
+
+def _entry_of(document: Document, folder: str) -> Entry:
+    record = document.record
+    text = re.sub(r"\n{3,}", "\n\n", shown_text(record)).strip("\n").rstrip()
+    lead = f"{record.name}: " if record.name else "Dead end: " if record.kind == "anchor" else ""
+    text = lead + text + (f" Instead: {record.fields['instead']}" if "instead" in record.fields else "")
+    if record.kind == "note" and text.startswith("#"):
+        record = replace(record, heading=next((part.heading for part in document.parts if part.heading), ""))
+    elif record.kind == "note":
+        text = f"# {title_of(record)}\n\n{text}"
+    elif record.kind not in ("front", "note") and "\n" not in text:
+        text = f"- {text}"
+    text = _CODE_OR_HEADING.sub(lambda found: found["code"] or f"##{found[0]}", text)
+    when = f" ({' '.join(record.when.split())})" if record.when else ""
+    link = f"- {'Dead end: ' * (record.kind == 'anchor')}{title_of(record)}{when}: `{folder}{record.path}`"
+    return Entry(_inert(text), _inert(link), record.pinned or record.kind == "front", document.globs)
+
+
+def _digest(found: Sequence[Entry], folder: str, links_to_scoped: bool) -> str:
+    """The rules in full. Then the notes, in full while they are few, else by title."""
+    rules = [entry.full for entry in found if entry.is_rule and not entry.globs]
+    scoped = [entry for entry in found if entry.globs]
+    notes = [entry for entry in found if not (entry.is_rule or entry.globs)]
+    are_few = sum(len(entry.full.encode()) for entry in notes + scoped) <= NOTES_IN_FULL
+    rules += [entry.scoped if are_few and not links_to_scoped else entry.scoped_link for entry in scoped]
+    shown = [entry.full for entry in notes]
+    if notes and not are_few:
+        links = [entry.link for entry in notes if entry.link]
+        fitting = sum(size <= TITLES for size in accumulate(len(link.encode()) for link in reversed(links)))
+        more = [_MORE.format(f"{folder}{WORKSPACE}/")] if fitting < len(links) else []
+        shown = [_OPEN, *links[len(links) - fitting :], *more]
+    sections = ((_RULES, rules), (_NOTES, shown))
+    return "\n\n".join(f"{heading}\n\n{text}" for heading, chunks in sections if (text := _joined(chunks)))
+
+
+def _own_words(folder: str) -> list[str]:
+    return [_RULES, _NOTES, _OPEN, _MORE.format(f"{folder}{WORKSPACE}/")]
+
+
+def _joined(chunks: Sequence[str]) -> str:
+    """Items of one line stand together in a list. What has no heading comes first, to stand under no other's."""
+    ordered = sorted(filter(None, chunks), key=lambda chunk: (chunk[0] == "#", "\n#" in chunk))
+    runs = groupby(ordered, key=lambda chunk: chunk.startswith("- ") and "\n" not in chunk)
+    return "\n\n".join(("\n" if is_list else "\n\n").join(run) for is_list, run in runs)
+
+
+def _indented(text: str) -> str:
+    return re.sub(r"(?m)^(?=.)", "  ", text)
+
+
+def _left_open(text: str) -> tuple[int, str] | None:
+    """The line and the mark of a code block or comment that would swallow whatever follows the text."""
+    last = block_parser().parse(f"{text}\n\nmore")[-1]
+    return (last.map[0] + 1, last.markup) if last.map else None
+
+
+def _inert(text: str) -> str:
+    """Remembered text can neither end the block, nor turn the rest into code, nor import a file."""
+    if ("```" in text or "~~~" in text) and (opened := _left_open(text)):
+        text += f"\n{opened[1]}"
+    text = re.sub(rf"(?m)^(?={MARK})", " ", text)
+    return _CODE_OR_IMPORT.sub(lambda found: found["code"] or f"`{found[0]}`", text)
 
 
 class Edit(NamedTuple):
@@ -50,7 +173,7 @@ class Publication:
         self._folder = reader.store.committer.prefix
         self._named = hosts
         self._links = worktree.links(reader.store.committer.repo)
-        self._entries = list(entries(reader, root, self._folder, reports))
+        self._entries = list(_entries(reader, root, self._folder, reports))
         self._hosts = {name: loader for name, loader in LOADERS.items() if name in hosts or self._uses(loader)}
 
     def _uses(self, loader: Loader) -> bool:
@@ -67,7 +190,7 @@ class Publication:
     def _blocks(self) -> Iterator[tuple[str, str, str]]:
         """Each file, its block, and what a new file has above that. Of two names for one file, the first counts."""
         forms = [loader.rules for loader in self._hosts.values() if loader.rules]
-        text = digest(self._entries, self._folder, links_to_scoped=bool(forms))
+        text = _digest(self._entries, self._folder, links_to_scoped=bool(forms))
         # A host that fell back on another file stops doing so once this one exists.
         hidden = {name for loader in LOADERS.values() for name in loader.fallback if (self._root / name).is_file()}
         yield AGENTS, text, "".join(f"Read `{name}` too.\n" for name in sorted(hidden - {AGENTS}))
@@ -78,7 +201,7 @@ class Publication:
             for globs in dict.fromkeys(entry.globs for entry in self._entries if entry.globs):
                 rules = [entry for entry in self._entries if entry.globs == globs]
                 # Not every host can spare files, so then the text says it.
-                body = joined([rule.scoped if any(glob[0] == "!" for glob in globs) else rule.full for rule in rules])
+                body = _joined([rule.scoped if any(glob[0] == "!" for glob in globs) else rule.full for rule in rules])
                 yield f"{form.folder}/{_OURS}{derived_id(*globs)}{form.ending}", body, _header(form, globs)
             for file in sorted((self._root / form.folder).glob(f"{_OURS}*{form.ending}")):
                 yield f"{form.folder}/{file.name}", "", ""
@@ -175,9 +298,9 @@ class Publication:
         past = objects.every_version(self._reader.store.committer.repo, self._folder + WORKSPACE)
         documents = [parse(path, folder.read(path)) for path in folder.scan()]
         documents += [parse(path.removeprefix(self._folder), data) for path, data in past if path.endswith(".md")]
-        found = [entry_of(document, self._folder) for document in documents]
+        found = [_entry_of(document, self._folder) for document in documents]
         texts = [text for entry in found for text in (entry.full, entry.link, entry.scoped, entry.scoped_link)]
-        return {key for text in (*texts, *own_words(self._folder), *_IMPORTS) for key in statements(text)}
+        return {key for text in (*texts, *_own_words(self._folder), *_IMPORTS) for key in statements(text)}
 
     def _published(self) -> list[str]:
         """What this clone has written, which may never have been committed."""
@@ -226,7 +349,7 @@ def _require_legible(path: str, text: str, encoding: str) -> None:
     above, body = (text[: found.start()], found["body"]) if found else (text, "")
     if encoding in ("utf_16", "utf_32") or not (encoding == "utf_8" or body.isascii()):
         raise ConflictError(f"{path} is not in UTF-8, so a host would misread the block in it. Save it as UTF-8.")
-    if opened := left_open(above):
+    if opened := _left_open(above):
         raise ConflictError(f"{path}:{opened[0]} opens code or a comment that would hide the block. Close it.")
 
 

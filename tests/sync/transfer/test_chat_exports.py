@@ -9,10 +9,9 @@ import pytest
 from support import put
 
 from goncho_md import InputError, LimitError
-from goncho_md.sync.transfer import chat_files
-from goncho_md.sync.transfer.chats import HOSTS_OWN, OTHER_BRANCH
-from goncho_md.sync.transfer.json_files import read_json
-from goncho_md.sync.transfer.readers import read_source
+from goncho_md.sync.transfer import readers
+from goncho_md.sync.transfer.items import HOSTS_OWN, OTHER_BRANCH
+from goncho_md.sync.transfer.readers import read_json, read_source
 
 START = 1780000000
 NO_PARENT = "00000000-0000-4000-8000-000000000000"
@@ -146,9 +145,9 @@ def test_a_zip_that_cannot_be_read_says_why(tmp_path, monkeypatch):
     for data, reason in [(deep, "two deep"), (changed, "damaged"), (zipped(export, zipfile.ZIP_BZIP2), "Deflate")]:
         (given,) = skipped(read(data)).values()
         assert reason in given
-    monkeypatch.setattr(chat_files, "MAX_JSON", 100)
+    monkeypatch.setattr(readers, "MAX_JSON", 100)
     assert "limit for a JSON file" in skipped(read(zipped(export)))["conversations.json"]
-    monkeypatch.setattr(chat_files, "MAX_UNZIPPED", 100)
+    monkeypatch.setattr(readers, "MAX_UNZIPPED", 100)
     with pytest.raises(LimitError, match="one by one"):
         read(zipped(export))
 

@@ -1,41 +1,78 @@
-"""Notes that look safe and are not: outside every profile, inside another repository, or copied by a sync service."""
+"""Notes that look safe and are not: no search finds them, no push carries them, or a sync service has copied them."""
 
 from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from goncho_md import files
+from goncho_md.errors import ConflictError
+from goncho_md.git import worktree
 from goncho_md.model import Problem
 from goncho_md.read.reader import Reader
+from goncho_md.sync.edits import uncommitted
 from goncho_md.text.patterns import lazy
-from goncho_md.vault import layout, mounts
+from goncho_md.vault import layout
 from goncho_md.vault.document import parse
 from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE, kind_at
 from goncho_md.vault.reviews import enclosed
+from goncho_md.vault.store import Store
 
 _OF_A_REPOSITORY = lazy(r"(?:(?i:readme)|LICEN[CS]E|CONTRIBUTING|CHANGELOG|SECURITY|AGENTS|CLAUDE|GEMINI)(?:\.\w+)+")
+_NAMED = 10
+
+Repair = Callable[[], object]
+Finding = tuple[Problem, Repair | None]
 
 
-class Stray(NamedTuple):
-    problem: Problem
-    repair: Callable[[], object] | None = None
+def require_all_sent(reader: Reader, withheld: Sequence[Problem]) -> None:
+    """After a push. `withheld` has the edits that it would not commit."""
+    store = reader.store
+    spaces = layout.spaces(store.vault)
+    if store.mode == "manual":
+        left = [Problem(path, 1, "It is not committed. Commit it with git.") for path in uncommitted(store)]
+    else:
+        seen = worktree.survey(store.committer.repo, [store.prefix + space for space in spaces])
+        left = [*withheld, *passed_over(store, seen, spaces)]
+        left += [problem for problem, _ in outside_profiles(reader)]
+    if not left:
+        return
+    own = (None, *reader.readable("all")) if reader.peer is None and not store.settings.require_peer else ()
+    named = [problem for problem in left if reader.rights.is_person or layout.space_of(problem.path) in own][:_NAMED]
+    lines = reader.defused([str(problem) for problem in named])
+    lines += [f"`goncho-md status` names the other {len(left) - len(named)}."] if len(left) > len(named) else []
+    raise ConflictError(" ".join(["The rest is on the remote, but some notes were not sent.", *lines]))
 
 
-def strays(reader: Reader) -> Iterator[Stray]:
-    yield from outside_profiles(reader)
-    yield from _lost_mounts(reader)
-    for space in reader.readable("all"):
-        yield from _in_other_repositories(reader, space)
-        yield from _copies(reader, space)
+def passed_over(store: Store, seen: worktree.Survey, spaces: Sequence[str]) -> Iterator[Problem]:
+    """The notes of these spaces that git does not commit. In a manual vault, most of that is its owner's business."""
+    folders = {space: Folder(store.vault, space, store.settings.ignore) for space in spaces}
+
+    def notes(names: Sequence[str]) -> list[str]:
+        paths = (name.removeprefix(store.prefix) for name in names if store.mode == "auto")
+        return [path for path in paths if any(folder.holds(path) for folder in folders.values())]
+
+    for path in notes(seen.ignored):
+        yield Problem(path, 1, "Git ignores this, so it is never committed. Add it to `ignore`, or mend .gitignore.")
+    marked = {path: store.read(path) for path in notes(seen.overlooked)}
+    for path in store.committer.differing(marked) if marked else ():
+        remedy = "Run `git update-index` on it with `--no-assume-unchanged`, and then with `--no-skip-worktree`."
+        yield Problem(path, 1, f"Git is told to overlook this file, so its edits are not committed. {remedy}")
+    for path in (name.removeprefix(store.prefix) for name in seen.repositories):
+        folder = folders.get(layout.space_of(f"{path}/") or path)
+        if folder and not os.path.lexists(store.vault / path / ".git"):
+            remedy = "Run `git rm --cached` on it, and commit that."
+            yield Problem(path, 1, f"Git takes this folder for another repository, and commits none of it. {remedy}")
+        elif folder and folder.scan(path):
+            remedy = "Move its .git away, or move the folder out and `mount` it."
+            yield Problem(path, 1, f"This folder has a .git of its own, so its notes are never committed. {remedy}")
 
 
-def outside_profiles(reader: Reader) -> Iterator[Stray]:
+def outside_profiles(reader: Reader) -> Iterator[Finding]:
     """Obsidian puts a new note at the top of the folder that it has open."""
     store = reader.store
     if store.mode == "manual" and store.repo and store.repo.top == store.vault:
@@ -54,7 +91,7 @@ def outside_profiles(reader: Reader) -> Iterator[Stray]:
                 and not files.first_link(store.vault, path)
                 and not os.path.lexists(store.vault / target)
             )
-            yield Stray(Problem(path, 1, message), partial(_move, reader, path, target) if is_safe else None)
+            yield Problem(path, 1, message), partial(_move, reader, path, target) if is_safe else None
 
 
 def _move(reader: Reader, path: str, target: str) -> None:
@@ -63,41 +100,16 @@ def _move(reader: Reader, path: str, target: str) -> None:
     (reader.store.vault / path).rename(reader.store.vault / target)
 
 
-def _lost_mounts(reader: Reader) -> Iterator[Stray]:
-    store = reader.store
-    if former := mounts.former_place(store.vault, store.state):
-        message = f"The vault was at {former}, and its mounted folders were left behind. Run `doctor --fix`."
-        yield Stray(Problem(".", 1, message), partial(mounts.carry_over, former, store.vault, store.state))
-
-
-def _in_other_repositories(reader: Reader, space: str) -> Iterator[Stray]:
-    listed = (folder for folder in reader.within(space).index.folders() if folder.startswith(space))
-    folders = {
-        "/".join(parts[:end]) for folder in listed for parts in [folder.split("/")] for end in range(1, len(parts) + 1)
-    }
-    for folder in sorted(folders):
-        if os.path.lexists(reader.store.vault / folder / ".git"):
-            message = (
-                "This folder has a .git of its own, so its notes are never committed or pushed with the vault. Move "
-                "its .git away, or move the folder out and `mount` it."
-            )
-            yield Stray(Problem(folder, 1, message))
-
-
-def _copies(reader: Reader, space: str) -> Iterator[Stray]:
+def copies(reader: Reader, space: str) -> Iterator[Finding]:
     index = reader.within(space).index
     originals = {copy: paths[0] for paths in index.sharing_turns() for copy in paths[1:]}
     for copy, original in originals.items():
         message = f"This repeats turns of {original}, as a conflicted copy does. Keep each turn in one file."
-        yield Stray(
-            Problem(copy, 1, message),
-            partial(_join, reader, original, copy) if _can_join(reader, original, copy) else None,
-        )
+        repair = partial(_join, reader, original, copy) if _can_join(reader, original, copy) else None
+        yield Problem(copy, 1, message), repair
     for path in index.paths_like("%conflict%"):
         if path not in originals and CONFLICTED.search(path) and kind_at(path).name != "note":
-            yield Stray(
-                Problem(path, 1, "This is a conflicted copy. Move what you need to the original, and delete it.")
-            )
+            yield Problem(path, 1, "This is a conflicted copy. Move what you need to the original and delete it."), None
 
 
 def _can_join(reader: Reader, original: str, copy: str) -> bool:

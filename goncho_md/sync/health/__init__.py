@@ -1,1 +1,0 @@
-"""What is wrong with a vault, and what can be repaired: `status` and `doctor`."""
