@@ -86,8 +86,11 @@ def check() -> None:
 
 @command()
 @click.option("--fix", is_flag=True, help="Repair what is safe. No memory's text is changed.")
-def doctor(fix: bool) -> None:
-    """Look for trouble with git, the index, the files and the connected hosts."""
+def doctor(fix: bool) -> int:
+    """Look for trouble with git, the index, the files and the connected hosts.
+
+    Exits with 1 if a connected host cannot run goncho-md, for example because its Python or its vault has moved.
+    """
     from goncho_md.hosts.connect.checkup import connections
 
     hosts = connections(project_root(None) or Path.cwd())
@@ -112,6 +115,7 @@ def doctor(fix: bool) -> None:
     if not hosts:
         lines.append("No agent is connected. `goncho-md connect` does that.")
     emit({"findings": found, "hosts": hosts}, [*working, *lines])
+    return int(not all(host.can_run for host in hosts))
 
 
 def _described(result: Status) -> Iterator[str]:

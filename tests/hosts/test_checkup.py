@@ -12,8 +12,8 @@ from goncho_md.model.hosts import HOSTS
 needs_sh = pytest.mark.skipif(os.name == "nt", reason="The stand-in for Python is a shell script.")
 
 
-def problems(run):
-    return " ".join(finding["message"] for finding in run("doctor", "--json")["findings"])
+def problems(run, status=0):
+    return " ".join(finding["message"] for finding in run("doctor", "--json", status=status)["findings"])
 
 
 def replace_in(file, old, new):
@@ -36,7 +36,7 @@ def test_a_host_that_was_just_connected_works(run, home, host):
 def test_a_vault_that_has_moved(run, vault, tmp_path):
     run("--vault", vault, "connect", "cursor", "--write")
     vault.rename(tmp_path / "moved")
-    assert f"cursor: There is no vault at {vault}." in problems(run)
+    assert f"cursor: There is no vault at {vault}." in problems(run, 1)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_vault_that_has_moved(run, vault, tmp_path):
 def test_what_is_broken_is_named(run, home, name, old, new, said):
     run("connect", "claude-code", "--write", "--sync")
     replace_in(home / name, old, new)
-    assert said in problems(run)
+    assert said in problems(run, int(said in ("cannot be read", "/gone/python is not there")))
 
 
 @needs_sh
@@ -69,7 +69,7 @@ def test_another_python_in_the_users_settings_is_asked_what_it_has(run, home, tm
     python.chmod(0o755)
     run("connect", "cursor", "--write")
     replace_in(home / ".cursor/mcp.json", sys.executable, str(python))
-    assert said in problems(run)
+    assert said in problems(run, 1)
 
 
 @needs_sh
@@ -79,7 +79,7 @@ def test_an_installation_that_has_lost_a_package_does_not_work(run, home, tmp_pa
     python.chmod(0o755)
     run("connect", "cursor", "--write")
     replace_in(home / ".cursor/mcp.json", sys.executable, str(python))
-    assert "or is damaged" in problems(run)
+    assert "or is damaged" in problems(run, 1)
 
 
 def test_a_plugin_that_only_opencode_1_loads(run, home):

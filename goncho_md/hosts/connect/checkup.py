@@ -27,32 +27,31 @@ _PROBE = "import goncho_md.cli, goncho_md.hosts.hook; print('goncho_md', flush=T
 
 @dataclass(frozen=True, slots=True)
 class Connection:
-    """`scope` is `user` or `project`. Each problem ends with its remedy."""
+    """`scope` is `user` or `project`. Each problem ends with its remedy. `can_run` is about its hook and its server."""
 
     host: str
     scope: str
     problems: tuple[str, ...]
+    can_run: bool
 
 
 def connections(root: Path | None) -> list[Connection]:
-    found = []
-    for host in HOSTS.values():
-        for project in (None, root) if root and root != Path.home() else (None,):
-            if (problems := _problems(host, project)) is not None:
-                found.append(Connection(host.name, "project" if project else "user", tuple(problems)))
-    return found
+    projects = (None, root) if root and root != Path.home() else (None,)
+    return [found for host in HOSTS.values() for project in projects if (found := _connection(host, project))]
 
 
-def _problems(host: Host, project: Path | None) -> list[str] | None:
-    """None if the host is not connected."""
+def _connection(host: Host, project: Path | None) -> Connection | None:
     files = dict.fromkeys([host.at(host.servers, project), host.at(host.hooks, project)])
     if not any(name in read_text(file) for file in files for name in (SERVER, "goncho_md")):
         return None
     try:
         installed = _Checked(host, project)
-        return list(dict.fromkeys(installed.problems())) if installed.entry or installed.hooks else None
+        if not (installed.entry or installed.hooks):
+            return None
+        fatal, others = list(installed.failures()), list(installed.problems())
     except UNREADABLE as error:
-        return [f"{' or '.join(map(str, files))} cannot be read ({error}). Mend it in your editor."]
+        fatal, others = [f"{' or '.join(map(str, files))} cannot be read ({error}). Mend it in your editor."], []
+    return Connection(host.name, "project" if project else "user", tuple(dict.fromkeys(fatal + others)), not fatal)
 
 
 class _Checked(Installed):
@@ -62,8 +61,8 @@ class _Checked(Installed):
         self._hook_file = host.at(host.hooks, project)
         super().__init__(host, project)
 
-    def problems(self) -> Iterator[str]:
-        host = self._host
+    def failures(self) -> Iterator[str]:
+        """Why the commands cannot run. A hook's line hides that from the host, so that nothing is blocked."""
         again = f"Run `{self._connect_again()}`"
         for command in self.commands:
             yield from self._of_program(
@@ -72,6 +71,10 @@ class _Checked(Installed):
             vault = command.value("--vault")
             if vault and not _is_remote(vault) and not os.path.isfile(Path(vault).expanduser() / SETTINGS_FILE):
                 yield f"There is no vault at {vault}. {again}, with `--vault` set to where it is now."
+
+    def problems(self) -> Iterator[str]:
+        host = self._host
+        again = f"Run `{self._connect_again()}`"
         missing = [event for event in entries.events(host, "--capture" in self.options()) if event not in self.hooks]
         if not self.entry:
             yield f"The server is not in {host.at(host.servers, self._project)}. {again}."
