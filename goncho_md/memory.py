@@ -621,13 +621,13 @@ class Memory:
         """The log, undo, snapshots and purge."""
         from goncho_md.history.facade import History
 
-        return History(self._writer)
+        return History(self._reader, lambda: self._writer)
 
     @contextmanager
     def as_of(self, point: str | datetime) -> Iterator[Memory]:
         """A read-only handle on the vault as it was at a commit, snapshot or date, screened by today's rules."""
         from goncho_md.git.log import entries
-        from goncho_md.history.points import resolve
+        from goncho_md.history.log import resolve
         from goncho_md.index.indexes import PastIndexes
 
         commit, when = resolve(self._reader, point)

@@ -25,7 +25,7 @@ from goncho_md.cli.shell import (
 )
 from goncho_md.cli.team import Team
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.history.changes import hunks
+from goncho_md.history.diff import hunks
 from goncho_md.memory import Memory
 from goncho_md.model import WITHHELD, Commit, Delta, Diff, Purge, Undo, to_json
 from goncho_md.text.text import one_line

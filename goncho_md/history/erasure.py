@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
+from goncho_md.errors import InputError
 from goncho_md.history.lives import ON_DISK, Content, Version, twins
 from goncho_md.model import ABOUT_TAG
 from goncho_md.text import echoes
 from goncho_md.text.echoes import Fact
 from goncho_md.text.patterns import lazy
+from goncho_md.text.secrets import redact
 from goncho_md.vault import erased, frontmatter
 from goncho_md.vault.document import parse, peer_of
 from goncho_md.vault.header import Header
-from goncho_md.vault.layout import derived_id, encode_name, kind_at, space_of
-from goncho_md.vault.parts import block_id, read_blocks, turn_id
+from goncho_md.vault.layout import PROFILES, derived_id, encode_name, kind_at, space_of
+from goncho_md.vault.parts import Block, block_id, read_blocks, turn_id
 from goncho_md.vault.reviews import enclose, enclosed
 from goncho_md.vault.transcript import Said, Turn, cut_at_turns, read_turn, render_turn, without_quotes
 
@@ -30,8 +33,10 @@ Conversation = tuple[str | None, str | None]
 class Erasure:
     """`lives` go whole. `ids` are those of the erased memories, turns and blocks, and `texts` is what they said."""
 
-    def __init__(self, versions: Sequence[Version], keys: Collection[str], peer: str | None) -> None:
+    def __init__(self, versions: Sequence[Version], keys: Collection[str], peer: str | None, space: str) -> None:
+        """`space` is the profile's, where an import would put things."""
         self.peer = peer
+        self._space = space
         self.lives: set[int] = set()
         self.ids = set(keys)
         self.texts: set[str] = set()
@@ -67,13 +72,12 @@ class Erasure:
 
     @property
     def paths(self) -> set[str]:
-        return {version.path for life in self.lives for version in self._by_life[life]}
+        return {version.path for version in self._versions(self.lives)}
 
     @cached_property
     def commits(self) -> set[str]:
         """Those that made, changed or removed a file that is erased."""
-        own = (version for life in self.lives for version in self._by_life[life])
-        return {commit for version in own for commit in (version.commit, *version.ended_by)}
+        return {commit for version in self._versions(self.lives) for commit in (version.commit, *version.ended_by)}
 
     @property
     def firsts(self) -> list[Version]:
@@ -83,12 +87,15 @@ class Erasure:
     def kept(self) -> list[list[Version]]:
         return [own for life, own in self._by_life.items() if life not in self.lives]
 
+    def _versions(self, lives: Iterable[int]) -> Iterator[Version]:
+        return (version for life in lives for version in self._by_life[life])
+
     def _named(self, versions: Sequence[Version], keys: Collection[str]) -> set[int]:
         """A path names the file that is there now, or else the last that was. An id names each file that has it."""
         in_order = sorted(versions, key=lambda version: version.place)
         latest = {name: version.life for version in in_order for name in (version.path, derived_id(version.path))}
         named = {key: latest[key] for key in keys if key in latest}
-        own = [version for life in named.values() for version in self._by_life[life] if version.content.id]
+        own = [version for version in self._versions(named.values()) if version.content.id]
         ids, paths = {version.content.id for version in own}, {version.path for version in own}
         with_id = [version for version in versions if version.content.id in self.ids]
         # The same memory can be removed and come back. A copy that is still there is a note of its own, and so is one
@@ -106,12 +113,10 @@ class Erasure:
     def _take(self, lives: Collection[int]) -> None:
         new = set(lives) - self.lives
         self.lives |= new
-        kept = {
-            version.path for life, own in self._by_life.items() if new and life not in self.lives for version in own
-        }
+        kept = {version.path for version in self._versions(self._by_life.keys() - self.lives if new else ())}
         for life in new:
             self._note_file(self._by_life[life])
-        for _, path, content, *_ in (version for life in new for version in self._by_life[life]):
+        for _, path, content, *_ in self._versions(new):
             self.ids.update([content.id] if content.id else [])
             self.ids.update([] if path in kept else [path, derived_id(path)])
             stem = posixpath.basename(path).rpartition(".")[0]
@@ -135,7 +140,7 @@ class Erasure:
 
     def _learn_facts(self) -> None:
         """A claim leaves nothing behind by which a pack could tell that these repeat it, so they are cut now."""
-        for _, path, content, *_ in (version for life in self.lives for version in self._by_life[life]):
+        for _, path, content, *_ in self._versions(self.lives):
             if kind_at(path).name == "claim":
                 ids = [content.id, *content.header.items("evidence")]
                 for source in list[str | Conversation]([*ids, _conversation(path, content.header)]):
@@ -173,10 +178,24 @@ class Erasure:
             self._said_in(path, header).update(said)
         for block in read_blocks(text, 1)[0]:
             identity = block_id(path, block)
-            if identity in self.ids or (self.peer and block.header.text("peer_id") == self.peer):
+            is_named = identity in self.ids or (self.peer and block.header.text("peer_id") == self.peer)
+            if is_named:
                 self.found.add(identity)
                 self.ids.add(identity)
                 self.texts.add(block.text)
+            if is_named or life in self.lives:
+                self._note_block(block)
+
+    def _note_block(self, block: Block) -> None:
+        """An import of Go Goncho's file would make it a claim or a handoff, here or in its agent's own profile."""
+        header = block.header
+        spaces = [self._space]
+        with suppress(InputError):  # it names no agent, or none that can have a profile
+            spaces.append(f"{PROFILES}/{encode_name((header.text('agent_id') or '').removeprefix('agent:'))}")
+        peer, at, text = header.fence("peer_id"), header.date("created_at"), redact(block.text)
+        self.sources |= {
+            erased.known_by(one, peer, kind, "", at, text) for one in spaces for kind in ("claim", "handoff")
+        }
 
     def _note_source(self, path: str, header: Header, turn: Turn) -> None:
         if ref := turn.marks.get("ref"):

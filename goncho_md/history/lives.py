@@ -1,4 +1,4 @@
-"""Every version of every file, and which of them are the same memory.
+"""Every version of the vault's files, in any commit, in git's index and on disk, and which are the same memory.
 
 A *life* is one memory's versions through edits and renames. A purge cannot be undone, so two versions are joined only
 on proof: the same id, the same text, an edit in place, or a new file that is for the most part every line of a
@@ -7,27 +7,43 @@ removed one. Git's own guess at a rename is no proof, nor is a name that is used
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from itertools import count
 from operator import attrgetter
+from pathlib import Path
 from typing import NamedTuple
 
-from goncho_md.errors import InputError
+from goncho_md.errors import InputError, PermissionDeniedError, StorageError
+from goncho_md.git import objects, rewriting
 from goncho_md.git.objects import Blob, Difference
+from goncho_md.git.rewriting import STASH
+from goncho_md.git.worktree import Filters, raw_id
+from goncho_md.text.patterns import lazy
 from goncho_md.vault import frontmatter
 from goncho_md.vault.folder import EDITOR_LITTER
 from goncho_md.vault.header import Header
-from goncho_md.vault.layout import space_of
+from goncho_md.vault.layout import PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
+from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import TextFile
 
 STAGED = "staged"
 ON_DISK = "on disk"
 """These stand for commits, for git's index and for the files as they are now."""
+
+_OF_THE_VAULT = (".", f"{PROFILES}/", f"{WORKSPACE}/", f"{PROJECTS}/", SETTINGS_FILE, "README", "LICENSE")
+_NO_MEMORY = (".git", ".goncho/", f"{PROJECTS}/", SETTINGS_FILE)
+# What an editor keeps beside notes, and the files of git's own notes.
+_OF_NOTES = lazy(
+    r"(?i)\.(?:md|canvas|base|excalidraw|png|jpe?g|gif|webp|avif|svg|pdf|mp[34]|m4a|wav|webm)$|^[0-9a-f/]{40,}$"
+)
+_UNDO = lazy(r"(?m)^(?:Goncho-Operation: (?:revert|rollback)$|This reverts commit )")
 
 
 class Place(IntEnum):
@@ -73,7 +89,7 @@ class Version(NamedTuple):
     """The commits that changed or removed it."""
 
 
-class Step(NamedTuple):
+class _Step(NamedTuple):
     """What one commit changed, against its first parent."""
 
     commit: str
@@ -83,7 +99,76 @@ class Step(NamedTuple):
     is_undo: bool = False
 
 
-def versions(history: Sequence[Step], contents: Mapping[str, Content]) -> list[Version]:
+class Survey(NamedTuple):
+    head: str
+    history: Sequence[rewriting.Commit]
+    staged: Sequence[Difference]
+    versions: Sequence[Version]
+
+
+def survey(store: Store, spaces: Sequence[str]) -> Survey:
+    """Files outside any space count too: a note may have begun at the top, or have ended in an editor's trash."""
+    repo = store.committer.repo
+
+    def is_searched(path: str) -> bool:
+        return space_of(path) in (*spaces, None) and not path.startswith(_NO_MEMORY)
+
+    if repo.top != store.vault:
+        raise _not_ours(repo.top, "")
+    history = rewriting.commits(repo)
+    paths = {change.path for commit in history for change in commit.changes}
+    if foreign := [path for path in paths if not (path.startswith(_OF_THE_VAULT) or _OF_NOTES.search(path))]:
+        raise _not_ours(repo.top, f", such as {min(foreign)}")
+    if not (head := repo.head()):
+        raise PermissionDeniedError("This branch has no commit yet. Run `goncho-md sync` first.")
+
+    places = dict.fromkeys(
+        rewriting.ancestors(repo, (tip for ref, tip in rewriting.refs(repo).items() if ref != STASH)), Place.OTHER_REF
+    ) | dict.fromkeys(rewriting.ancestors(repo, [head]), Place.HERE)
+    staged = objects.staged(repo)
+    undos = {one.id for one in history if _UNDO.search(os.fsdecode(one.message))}
+    steps = [
+        _Step(one.id, one.parents, one.changes, places.get(one.id, Place.ASIDE), one.id in undos) for one in history
+    ]
+    steps.append(_Step(STAGED, [head], staged))
+    steps = [step._replace(changes=[one for one in step.changes if is_searched(one.path)]) for step in steps]
+    blobs = ((path, new) for step in steps for path, _, new in step.changes if new and new.regular)
+    contents = {blob: Content(data) for blob, data in objects.contents(repo, blobs).items()}
+
+    in_git = objects.tree(repo, head) | {path: new for path, _, new in staged if new}
+    in_git = {path: blob for path, blob in in_git.items() if is_searched(path)}
+    filters = Filters(repo, in_git)
+    # With a filter that is not set up, as in a locked git-crypt vault, nothing could be read. This raises then.
+    for path in {driver: path for path, driver in filters.drivers.items()}.values():
+        filters.blob_id(path, b"\n", len(head))
+    on_disk = {}
+    for path, data in files_in(store, is_searched):
+        if path in in_git or path.lower().endswith(".md") or b"\0" not in data:
+            on_disk[path] = Blob("100644", raw_id(data, len(head)))
+            contents.setdefault(on_disk[path].id, Content(data))
+    now = [Difference(path, in_git.get(path), on_disk.get(path)) for path in sorted({*in_git, *on_disk})]
+    return Survey(head, history, staged, _versions([*steps, _Step(ON_DISK, [STAGED], now)], contents))
+
+
+def files_in(store: Store, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    """Those that a scan passes over too, such as an editor's backup. No link is followed."""
+    for folder, below, names in os.walk(store.vault):
+        below[:] = [name for name in below if name not in (".git", ".goncho")]
+        for name in names:
+            path = Path(folder, name).relative_to(store.vault).as_posix()
+            with suppress(StorageError):
+                if is_wanted(path) and not name.startswith(".goncho-") and (data := store.read(path)) is not None:
+                    yield path, data
+
+
+def _not_ours(top: Path, example: str) -> PermissionDeniedError:
+    return PermissionDeniedError(
+        f"{top} holds more than the vault{example}, so its history is not ours to rewrite. Use `forget`, or rewrite "
+        "it with a tool such as git-filter-repo."
+    )
+
+
+def _versions(history: Sequence[_Step], contents: Mapping[str, Content]) -> list[Version]:
     """Parents come first. `contents` has the blobs of interest, and a file with any other is passed over."""
     found = []
     numbers = count()

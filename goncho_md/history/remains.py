@@ -13,11 +13,9 @@ from pathlib import Path
 
 from goncho_md.errors import PermissionDeniedError, StorageError
 from goncho_md.git import rewriting
-from goncho_md.git import rewriting as shredding
 from goncho_md.git.repo import Repo
 from goncho_md.history.erasure import Erasure
-from goncho_md.history.lives import ON_DISK, is_mostly_in, words_of
-from goncho_md.history.survey import Survey, files_in
+from goncho_md.history.lives import ON_DISK, Survey, files_in, is_mostly_in, words_of
 from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
 from goncho_md.text.sentences import sentences_of
@@ -89,7 +87,7 @@ def mentions(repo: Repo, survey: Survey, erasure: Erasure) -> Iterator[str]:
 def require_within_reach(repo: Repo, survey: Survey, erasure: Erasure) -> None:
     erased = Mentions(erasure.texts)
     found = {
-        place: held for place, data in _read(shredding.untouched_files(repo)) if (held := _phrases(erased, [data]))
+        place: held for place, data in _read(rewriting.untouched_files(repo)) if (held := _phrases(erased, [data]))
     }
     rightful = _phrases(erased, {erasure.apply(version) or b"" for version in survey.versions}) if found else set()
     if left := sorted(place for place, phrases in found.items() if phrases - rightful):
@@ -102,7 +100,7 @@ def require_none(reader: Reader, survey: Survey, erasure: Erasure, doomed: Colle
     """Look at what is there now, and trust no step to have done its work."""
     store = reader.store
     repo = store.committer.repo
-    left = [f"the git object {name}" for name in sorted(shredding.stored(repo).intersection(doomed))]
+    left = [f"the git object {name}" for name in sorted(rewriting.stored(repo).intersection(doomed))]
     for version in survey.versions:
         is_changed = version.commit == ON_DISK and erasure.apply(version) != version.content.data
         if is_changed and store.read(version.path) == version.content.data:
@@ -140,8 +138,8 @@ def _read(files: Iterable[Path]) -> Iterator[tuple[str, bytes]]:
 def _traces(reader: Reader) -> Iterator[tuple[str, bytes]]:
     """The journal and the hook's state are in the git directory."""
     repo = reader.store.committer.repo
-    yield "git's reflog", shredding.reflogs(repo)
-    yield from _read(shredding.working_files(repo))
+    yield "git's reflog", rewriting.reflogs(repo)
+    yield from _read(rewriting.working_files(repo))
     # Another handle may have begun a new index. To close its file in this process would drop SQLite's locks on it.
     if cached := [file for file in reader.indexes.cache.rglob("*") if file.is_file() and file.name != ".gitignore"]:
         command = [sys.executable, "-I", "-c", _PRINT_FILES, *map(str, cached)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import git, put, texts
 
 from goncho_md import InputError
-from goncho_md.history.changes import hunks
+from goncho_md.history.diff import hunks
 from goncho_md.model import Delta
 from goncho_md.read.excerpts import snippet
 from goncho_md.text.text import printable

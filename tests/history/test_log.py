@@ -6,7 +6,7 @@ from vault_checks import NOTES, commit_on, head, swap
 
 from goncho_md import Memory, Message
 from goncho_md.errors import InputError, NotFoundError, PermissionDeniedError
-from goncho_md.history.points import moment
+from goncho_md.history.log import moment
 
 
 def summaries(commits):

@@ -402,3 +402,22 @@ def test_go_gonchos_records_do_not_bring_back_what_was_purged(mem, tmp_path):
     mem.history.purge(found)
     result = mem.import_from(source)
     assert (result.counts, result.duplicates, len(result.skipped), traces(mem.path, "zorblax")) == ({}, 1, 2, [])
+
+
+@pytest.mark.parametrize("key", ["m1", "profiles/default/notes/go.md"])
+def test_a_go_block_that_was_read_in_place_is_not_imported_after_its_purge(mem, tmp_path, key):
+    blocks = [
+        f"<!-- goncho-memory\nmemory_id: m{number}\nstate: active\ncreated_at: 2026-01-02T03:04:05Z\n-->\n{text}\n"
+        "<!-- /goncho-memory -->\n"
+        for number, text in enumerate(["The gate code is zorblax.", "Otters need feeding."], 1)
+    ]
+    put(mem.path, "profiles/default/notes/go.md", blocks[0])
+    mem.sync()
+    mem.history.purge(key)
+    (tmp_path / "GONCHO_MEMORY.md").write_text("\n".join(blocks))
+    imported = mem.import_from(tmp_path / "GONCHO_MEMORY.md")
+    assert (imported.counts, [one.reason for one in imported.skipped]) == (
+        {"claim": 1},
+        ["it was purged from this vault"],
+    )
+    assert traces(mem.path, "zorblax") == []
