@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
-from goncho_md.read.search.pool import Entry, Pool
+from goncho_md.read.pool import Entry, Pool
 from goncho_md.text.languages import is_unspaced_small_talk, small_talk
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import content_terms

@@ -14,8 +14,8 @@ from itertools import pairwise, product
 from types import MappingProxyType
 
 from goncho_md.index import candidates
+from goncho_md.read.pool import Entry, Pool
 from goncho_md.read.query import Period, spoken_of
-from goncho_md.read.search.pool import Entry, Pool
 from goncho_md.text.patterns import lazy
 
 SIGNALS: Mapping[str, float] = MappingProxyType(

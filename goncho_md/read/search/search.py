@@ -14,11 +14,11 @@ from goncho_md.index.hub import ModelError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Hit, PackWarning, Record, Trace
 from goncho_md.read import bearing, signals
+from goncho_md.read import pool as graph
 from goncho_md.read.bearing import BELOW_LIMIT, REPEAT
+from goncho_md.read.pool import Entry, Pool, gather
 from goncho_md.read.query import read_query
-from goncho_md.read.search import graph
 from goncho_md.read.search.models import Models
-from goncho_md.read.search.pool import Entry, Pool, gather
 
 if TYPE_CHECKING:
     from goncho_md.index.vectors import Likeness

@@ -1,25 +1,93 @@
-"""The candidates for one query, and the statistics that scoring them needs."""
+"""A query in the languages of the index: the stems that its terms may have there, and which terms say nothing."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from goncho_md.index import candidates
+from goncho_md.index import candidates, graph
 from goncho_md.index.candidates import audience
+from goncho_md.index.schema import keys_in
 from goncho_md.index.visible import Visible
-from goncho_md.read.query import Query
-from goncho_md.read.search.forms import Reading
-from goncho_md.text.words import content_terms
+from goncho_md.read.query import MAX_TERMS, Query
+from goncho_md.text import languages
+from goncho_md.text.languages import ENGLISH, UNKNOWN
+from goncho_md.text.patterns import lazy
+from goncho_md.text.words import STOP_WORDS, content_terms, terms
 
 if TYPE_CHECKING:
     from goncho_md.index.vectors import Likeness
+
+_READ = 4000  # characters
+
+Count = Callable[[Iterable[str]], dict[str, int]]
+"""How many passages have each term."""
+
+
+class Reading:
+    """`held` are the languages of the index, and `spoken` those other than English that the query may be in."""
+
+    def __init__(self, query: Query, held: frozenset[str], count: Count) -> None:
+        self._query = query
+        self._text = query.text[:_READ]
+        self._held = held
+        self._clues = languages.clues(self._text)
+        self._guessed = languages.guess(self._clues, {*held, ENGLISH} if len(self._clues) < 2 else ())
+        self._sure = {language for language in self._guessed if languages.is_sure(language, self._clues)}
+        if ENGLISH in self._sure:
+            self._sure = {ENGLISH}  # "who is Ben" has two of Dutch's stop words as well
+        self.spoken = frozenset(self._sure or self._guessed | held) - {ENGLISH, UNKNOWN}
+        is_all_english = not (self.spoken or held - {UNKNOWN})
+        self._words = {} if is_all_english else _with_terms(self._text)
+        stop_terms = frozenset(self._stop_terms(count))
+        # Whoever asks for "war" alone means something by it.
+        is_all_it_asks = stop_terms.issuperset(query.terms) and not self._sure - {ENGLISH}
+        self.stop_terms = frozenset() if is_all_it_asks else stop_terms
+
+    def terms(self) -> tuple[str, ...]:
+        """The query's own, by the stop words of its language. In Turkish, "not" is a note."""
+        asked = self._query.terms
+        if self._sure and ENGLISH not in self._guessed:
+            known = STOP_WORDS.union(asked)
+            asked = tuple(term for term in terms(self._query.text) if term in known)[:MAX_TERMS]
+        return tuple(term for term in asked if term not in self.stop_terms) or self._query.terms
+
+    def stems(self, wanted: Iterable[str]) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = {term: [] for term in wanted}
+        for word, term in self._words.items():
+            if term in found:
+                found[term] += languages.asked_stems(word, self._held, self.spoken)
+        return found
+
+    def excluded_stems(self) -> tuple[str, ...]:
+        words = languages.spellings(" ".join(self._query.excluded_words))
+        return tuple(stem for word in words for stem in languages.asked_stems(word, self._held, self.spoken))
+
+    def _stop_terms(self, count: Count) -> Iterator[str]:
+        for language in self._guessed - {ENGLISH}:
+            for word, term in self._words.items():
+                if word not in self._clues or not languages.is_stop_word(word, language):
+                    continue
+                if language in self._sure or (language in self._held and _is_mostly_in(language, word, term, count)):
+                    yield term
+
+
+def _with_terms(text: str) -> dict[str, str]:
+    return {word: term for word in languages.spellings(text) for term in terms(word)[:1]}
+
+
+def _is_mostly_in(language: str, word: str, term: str, count: Count) -> bool:
+    """Too short a query cannot say whether "war" is the German stop word. The passages that have it can."""
+    stems = languages.asked_stems(word, [language], ())
+    counts = count([term, *stems])
+    return 2 * sum(counts[stem] for stem in stems) >= counts[term]
+
 
 _T = TypeVar("_T")
 _BY_WORDS = 200
@@ -219,3 +287,48 @@ def _synonyms(pool: Pool, asked: Sequence[str]) -> dict[str, str]:
             if set(words) <= set(asked):
                 found |= {other: words[0] for others in group for other in others if other not in asked}
     return found
+
+
+_SEEDS = 3
+_FAN_OUT = 5
+_RARE = 6
+_NAME = lazy(r"(?<=[a-z,] )[A-Z][\w-]{2,}|^[A-Z][\w-]{2,}(?= (?:is|was|has|owns|leads|runs)\b)|(?<=`)[\w./-]{3,}(?=`)")
+
+
+def expand(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, float]:
+    """What a question about two things needs, and its words do not reach."""
+    reached: dict[Entry, float] = {}
+    hops: list[str] = []
+    for rank, seed in enumerate(ranked[:_SEEDS]):
+        if seed.turn:
+            continue
+        visible = pool.spaces[seed.space]
+        # A long note's links count only where the matching passage has them.
+        keys = keys_in(seed.text, seed.path)
+        files = graph.known_as(visible, keys)
+        if seed.seq == 0:
+            files += [file for file, kind, back in graph.joined(visible, seed.file[1]) if back or kind != "link"]
+        found = _entries_of(pool, seed.space, files if len(files) <= 4 * _FAN_OUT else files[: len(keys)])
+        names = [
+            name
+            for name in dict.fromkeys(content_terms(" ".join(_NAME.findall(seed.text[:1000]))))
+            if name not in pool.weights
+        ]
+        rare = [name for name, count in pool.count(names[:8]).items() if 1 < count <= _RARE]
+        found += [entry for entry in pool.matching(seed.space, rare, 2 * _FAN_OUT) if entry.file != seed.file]
+        for entry in found:
+            reached[entry] = max(reached.get(entry, 0.0), 1 / (1 + rank))
+        hops += [f"{seed.path} → {entry.path}" for entry in found]
+    if hops:
+        pool.expansions["graph"] = tuple(sorted(set(hops)))
+    return reached
+
+
+def _entries_of(pool: Pool, space: int, files: Sequence[int]) -> list[Entry]:
+    """Each file's best passage so far, or its first."""
+    best: dict[int, Entry] = {}
+    for entry in sorted(pool.entries.values(), key=lambda entry: (entry.score, -entry.seq)) if files else ():
+        if entry.space == space and entry.file[1] in files:
+            best[entry.file[1]] = entry
+    rest = [file for file in files if file not in best]
+    return [*best.values(), *pool.add(space, candidates.openings(pool.spaces[space], rest, _FAN_OUT))]
