@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goncho_md import files
 from goncho_md.errors import GitError, GonchoError
+from goncho_md.files import read_bytes
 from goncho_md.git.repo import Repo
-from goncho_md.hosts import advice, capturing, leaving
+from goncho_md.hosts import advice
+from goncho_md.hosts import leaving as capturing
 from goncho_md.hosts.events import Answer, Event, read_event, reply
 from goncho_md.hosts.switch import is_off
 from goncho_md.hosts.told import Known, Told
@@ -37,6 +38,7 @@ _ABANDONED_HOURS = 6
 _RESUMABLE_HOURS = 30 * 24
 _PROMPTS_TO_REFLECT = 5
 _MOST_REFLECTIONS = 3
+_MOST_PROJECTS = 3
 
 
 class Hook:
@@ -139,7 +141,10 @@ class Hook:
 
     def _tidy(self) -> None:
         """After sessions that have not reported their end. Nothing tells a killed one from one that is still open."""
+        wants_handoff = self._event.source not in ("resume", "compact")
         for other in self._state.others():
+            from goncho_md.hosts import leaving
+
             with suppress(GonchoError):  # a failure must not cost this session its pack
                 if other.ends_with("tidied"):
                     if other.idle_hours() > _RESUMABLE_HOURS:
@@ -147,18 +152,17 @@ class Hook:
                 elif other.idle_hours() > _ABANDONED_HOURS:
                     leaving.leave_all(self._memory, other)
                     other.add("tidied", True)
-                elif self._wants_handoff and (leaving.unsaved_work(other) or {}).get("place") == str(self._place):
+                elif wants_handoff and (leaving.unsaved_work(other) or {}).get("place") == str(self._place):
                     leaving.leave_handoff(self._memory, other)
         for other in self._told.file.others():
             if other.idle_hours() > _RESUMABLE_HOURS:
                 other.remove()
 
-    @property
-    def _wants_handoff(self) -> bool:
-        return self._event.source not in ("resume", "compact")
-
     def _note_work(self) -> None:
-        leaving.note_work(self._state, self._event, self._place)
+        """All that its handoff needs is noted as it goes, since a session can be killed at any moment."""
+        event = self._event
+        work = {"session": event.session, "place": str(self._place or ""), "log": event.transcript}
+        self._state.add("work", work | {"at": dates.precise(), "attended": event.attended, "scripted": event.scripted})
         if self._memory.peer:  # the owner's purge must find this file among those of all peers
             self._state.add("profile", self._memory.profile)
 
@@ -200,7 +204,7 @@ class Hook:
         if "goncho_" in event.tool:
             return Answer()
         asked = [(self._root, event.command)] if files or event.command else []
-        asked += [(other, "") for other in also_about(self._root, files)]
+        asked += [(other, "") for other in _also_about(self._root, files)]
         about = partial(self._memory.context_for, files, max_tokens=_ACTION_TOKENS, titles=True)
         packs = [self._told.pack(partial(about, command, root=root)) for root, command in asked]
         return _answer(packs, self._dead_ends(), self._broken_proofs())
@@ -275,6 +279,8 @@ class Hook:
         asked = self._state.read("asked at")[-1:]
         if not (asked and asked[0] in self._state.read("remembering")):
             return ""
+        from goncho_md.hosts import leaving
+
         shown = self._state.read("shown")
         saved = [hit for hit in leaving.saved_since(self._memory, asked[0], self._root) if hit.id not in shown]
         self._state.add("shown", *(hit.id for hit in saved))
@@ -285,6 +291,8 @@ class Hook:
         if not self._state.read("work") and (self._event.transcript or self._state.read("prompt")):
             self._note_work()
         if any(self._state.read(kind) for kind in ("work", "event")):
+            from goncho_md.hosts import leaving
+
             leaving.leave_all(self._memory, self._state, self._event.transcript)
         self._state.remove()
         self._exchange("push")
@@ -297,7 +305,7 @@ class Hook:
         packs = [pack := self._told.pack(partial(find, tokens, root=self._root))]
         if pack and pack.tokens > _PROMPT_TOKENS:
             self._told.add("spare", _PROMPT_TOKENS - pack.tokens)
-        if self._root and (outer := enclosing(self._root)):
+        if self._root and (outer := _enclosing(self._root)):
             name = self._root.name
 
             def of_submodule(known: Known, repair: str) -> Pack:
@@ -336,23 +344,20 @@ def _answer(found: Sequence[Pack | None], *more: str) -> Answer:
     return Answer(context, " ".join([f"Memory: {done or 'nothing recalled'}.", *unfit]) if done or unfit else "")
 
 
-_MOST_PROJECTS = 3
-
-
-def enclosing(root: Path) -> Path | None:
+def _enclosing(root: Path) -> Path | None:
     """The project of which this one is a submodule. Lying in its folder is not enough."""
     with suppress(GonchoError, OSError):
         if (outer := Repo.around(root.parent)) and outer.top in root.parents:
             place = re.escape(root.relative_to(outer.top).as_posix())
-            listed = text_of(files.read_bytes(outer.top, ".gitmodules"))
+            listed = text_of(read_bytes(outer.top, ".gitmodules"))
             return outer.top if re.search(rf'(?m)^\s*path\s*=\s*"?{place}"?\s*$', listed) else None
     return None
 
 
-def also_about(root: Path | None, paths: Sequence[str]) -> list[Path]:
+def _also_about(root: Path | None, paths: Sequence[str]) -> list[Path]:
     """The other projects that these files belong to. A session in a plain folder has none of its own."""
     if root:
-        found = [enclosing(root)] if paths else []
+        found = [_enclosing(root)] if paths else []
     else:
         found = [repo.top for path in paths if (repo := Repo.around(Path(path).resolve().parent))]
     return [top for top in dict.fromkeys(found) if top and not is_off(top)][:_MOST_PROJECTS]
