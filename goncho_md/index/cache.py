@@ -173,6 +173,7 @@ class Database:
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -32000")
+        db.execute("PRAGMA cache_spill = OFF")  # or a large transaction writes the same pages again and again
         db.execute("PRAGMA wal_autocheckpoint = 8000")
         if _version(db) == 0:
             _use_wal(db)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from goncho_md.vault.document import Document
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 39
+VERSION = 41
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -33,6 +33,7 @@ TABLES = (
     "CREATE INDEX files_kind ON files (kind, pinned, name)",
     "CREATE INDEX files_session ON files (session, peer) WHERE session IS NOT NULL",
     "CREATE INDEX files_peer ON files (peer)",
+    "CREATE INDEX files_project ON files (project) WHERE project IS NOT NULL",
     "CREATE INDEX files_problems ON files (path) WHERE problems IS NOT NULL",
     "CREATE INDEX files_members ON files (session) WHERE members IS NOT NULL",
     # Ids are never reused, so an engine can catch up by asking for those above the last that it saw.
@@ -53,7 +54,7 @@ TABLES = (
     "CREATE INDEX passages_failure ON passages (failure) WHERE failure IS NOT NULL",
     "CREATE INDEX passages_status ON passages (status, file) WHERE status != 'active'",
     "CREATE INDEX files_ending ON files (valid_until) WHERE valid_until IS NOT NULL",
-    "CREATE INDEX passages_time ON passages (time) WHERE time IS NOT NULL",
+    "CREATE INDEX passages_time ON passages (time)",
     "CREATE TABLE links (file INTEGER, type TEXT, key TEXT, PRIMARY KEY (file, type, key)) WITHOUT ROWID",
     "CREATE INDEX links_key ON links (key)",
     "INSERT INTO meta VALUES ('passages', 0), ('length', 0), ('generation', 0), ('instance', hex(randomblob(8)))",

@@ -76,7 +76,7 @@ def apply(
                 with writing(db):
                     outcomes |= _store(db, engine, folder, chunk)
                 chunk, passages = [], 0
-            if progress:
+            if progress and (done % 50 == 0 or done == len(jobs)):
                 progress("Indexing", done, len(jobs))
     return outcomes
 

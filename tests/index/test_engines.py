@@ -158,6 +158,22 @@ def test_long_indexing_reports_progress(mem):
     assert len(steps) > 1 and steps[-1][1] == steps[-1][2] >= 600
 
 
+def test_a_first_index_that_is_stopped_goes_on_where_it_was(mem, monkeypatch):
+    def stop(label, done, total):
+        if done >= 150:
+            raise KeyboardInterrupt
+
+    notes(mem, *(f"Otter {number}." for number in range(200)))
+    monkeypatch.setattr("goncho_md.index.update._CHUNK", 60)
+    monkeypatch.setattr("goncho_md.index.update.settled", lambda _: True)
+    with Memory.open(mem.path, progress=stop) as first, pytest.raises(KeyboardInterrupt):
+        first.search("otter")
+    totals = []
+    with Memory.open(mem.path, progress=lambda label, done, total: totals.append(total)) as second:
+        assert second.status().counts["note"] == 200
+    assert 50 <= max(totals) < 100
+
+
 def test_an_index_kept_up_to_date_equals_that_of_a_clone(mem, tmp_path):
     notes(mem, "Otters hold hands.", "Otters swim.")
     old = mem.remember("Otters eat fish.")

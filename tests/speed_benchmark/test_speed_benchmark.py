@@ -46,6 +46,18 @@ def test_a_tiny_run_writes_the_table_the_json_and_the_plot(work):
     assert len(ElementTree.parse(work / "out/cost.svg").findall("{*}polyline")) == 3
 
 
+@pytest.mark.skipif(os.name == "nt", reason="It needs a terminal of its own.")
+def test_a_tiny_run_of_the_million_gives_each_figure_its_target(work):
+    options = ["--data", work, "--work", work, "--size", "60", "--scale", "0.002"]
+    root = Path(__file__).parents[2]
+    command = [sys.executable, "-m", "benchmarks.speed.million", *options]
+    table = subprocess.check_output(command, cwd=root, env=os.environ | {"PYTHONPATH": str(root)}, encoding="utf-8")
+    judged = dict(re.findall(r"(?m)^\| ([^|]+) \|[^|]+\| ([^|]+) \| (?:met|MISSED) \|$", table))
+    wanted = {"A warm search": "250 ms", "A warm pack": "250 ms", "A committed save": "2×"}
+    assert judged.items() >= {*wanted.items(), ("Peak memory of the first index", "1 GB")}
+    assert not corpus.git(work / "vault-60", "status", "--porcelain")
+
+
 def test_no_command_or_tool_is_left_untimed():
     lines = (*terminal.EVERYDAY, *terminal.RARER, *terminal.WITH_A_REMOTE, *terminal.WITH_A_TEAM)
     timed = "\n".join(map(terminal.title, lines))
