@@ -182,7 +182,7 @@ class _Handle:
         self.shared = shared
         self.settings = settings
         for own in filter(None, (shared, shared.team)):
-            own.indexes.is_exact = True
+            own.indexes.is_brief = True
         self.by_words = copy.copy(shared)
         self.by_words.models = Models(shared.store.vault, "lexical", None, may_download=False)
         self._loaded = "lexical"
@@ -239,6 +239,8 @@ class _WarmHandles:
             handle = self._kept[key] = handle or _Handle(reader, shared, settings)
             for oldest in list(self._kept)[:-_KEPT]:
                 self._kept.pop(oldest).shared.close()
+            for own in filter(None, (handle.shared, handle.shared.team)):
+                own.indexes.asked_at = time.monotonic()
         # An endpoint's key is not lent.
         has_key = caller.getenv(local.semantic_key_env) == os.environ.get(local.semantic_key_env)
         is_ready = (has_key or retrieval == "lexical") and handle.has_models()

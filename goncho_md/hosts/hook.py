@@ -13,7 +13,6 @@ from goncho_md.errors import GitError, GonchoError
 from goncho_md.files import read_bytes
 from goncho_md.git.repo import Repo
 from goncho_md.hosts import advice
-from goncho_md.hosts import leaving as capturing
 from goncho_md.hosts.events import Answer, Event, read_event, reply
 from goncho_md.hosts.switch import is_off
 from goncho_md.hosts.told import Known, Told
@@ -68,7 +67,9 @@ class Hook:
 
     def answer(self) -> dict[str, Any] | None:
         if self._capture:
-            capturing.capture(self._memory, self._state, self._event, self._place)
+            from goncho_md.hosts import leaving
+
+            leaving.capture(self._memory, self._state, self._event, self._place)
         responses: dict[str, Callable[[], Answer]] = {
             "SessionStart": self._start,
             "SubagentStart": self._opening,
@@ -98,7 +99,8 @@ class Hook:
         source = self._event.source
         self._told.start()
         self._note_branch()
-        self._note_rules()
+        if HOSTS[self._host].late:  # the others tell of a call that may change a rule before it is made
+            self._note_rules()
         if source == "resume":
             return _answer(self._packs(" ".join(self._state.read("prompt")[-2:])))
         if source == "compact":

@@ -41,8 +41,8 @@ class Indexes:
         self.progress = progress
         self.revision: str | None = None
         self.batches = 0
-        self.is_exact = False
-        """Whether each read must see what a new process would, even an edit saved a moment ago."""
+        self.asked_at = 0.0
+        """Set for each request that must see what a new process would, even an edit saved a moment before."""
         self.is_brief = False
         """Whether the handle serves one short command, for which one look at the files will do."""
         self._open: dict[str, Index] = {}
@@ -90,7 +90,7 @@ class Indexes:
             # A batch knows its own writes, and edits by hand can wait a moment.
             in_batch = self.batches and now - (index.looked or 0) < _A_MOMENT
             try:
-                if self.is_exact or index.looked is None or not (self.is_brief or in_batch):
+                if index.looked is None or index.looked < self.asked_at or not (self.is_brief or in_batch):
                     self._look(index, hurried and not self.batches)
                     index.looked = now
                 index.lacks = unreadable
@@ -100,8 +100,8 @@ class Indexes:
 
     def _look(self, index: Index, hurried: bool) -> None:
         """A handle that is used again watches for itself. Its first look trusts no event that is still on its way."""
-        is_first = self.is_exact or index.looked is None
-        if self.is_exact or time.monotonic() - index.folder_read > _A_MOMENT:  # mounts come and go
+        is_first = bool(self.asked_at) or index.looked is None
+        if self.asked_at or time.monotonic() - index.folder_read > _A_MOMENT:  # mounts come and go
             index.folder = self.folder(index.folder.space)
             index.folder_read = time.monotonic()
         if is_first:
@@ -122,7 +122,7 @@ class Indexes:
         if self._unmerged or self._subfolder:  # a fetch changes what is read, and no file
             return False
         # A killed daemon costs a reader a wait. A resident process is a daemon whenever no other is.
-        large = index.holds_over(_WATCH_FROM if self.is_exact else _ASK_DAEMON_FROM)
+        large = index.holds_over(_WATCH_FROM if self.asked_at else _ASK_DAEMON_FROM)
         return large and caught_up(store.vault, store.state, store.settings.index_engine)
 
     @contextmanager
