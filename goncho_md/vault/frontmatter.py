@@ -1,21 +1,25 @@
-"""Front matter: reading it with every value as typed, and changing one key without touching the rest."""
+"""Front matter: reading it with every value as typed, and changing one key without touching the rest.
+
+The first half works for every syntax. The second is YAML, which is the one that we write.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from goncho_md.errors import InputError, LimitError
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import syntaxes
-from goncho_md.vault.syntaxes import MAX_DEPTH, SYNTAXES, TOO_DEEP, Key, MalformedError, as_json, as_typed
+from goncho_md.vault.syntaxes import MAX_DEPTH, TOO_DEEP, Key, MalformedError, Place, Syntax, as_json
 
 MAX_HEADER = 64 * 1024
+MAX_ALIASES = 50
 _LONGEST_ROW = 100
 
-_BOUNDARY = lazy(r"^-{3,}[ \t]*$", re.MULTILINE)
 _KEY_LINE = lazy(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*:(?:[ \t]+(.*))?$""", re.MULTILINE)
 _LOOSE_KEY = lazy(
     r"""^[^\S\n]*["']?([\w-]+)["']?[ \t]*[:=]((?:[ \t]*\n[ \t]+(?![\w-]+:\s)(?=[^\s#-]))?.*(?:\n[ \t]*- .*)*)""",
@@ -29,6 +33,13 @@ _CONFLICT = lazy(r"^<{7} .*\n(?:(?!<{7} ).*\n)*?={7}\n", re.MULTILINE)
 _PLAIN = lazy(r"(?!.*: )[\w./][\w./@+=:()*-]*(?: [\w./@+=()*-]+)*(?<!:)")
 _NOT_TEXT = lazy(r"(?i:true|false|yes|no|on|off|null|y|n|\.inf|\.nan|[\d_.:+-]+(?:e[+-]?\d+)?|0[xob][\da-f_]+)")
 _TIME = lazy(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?")
+_HASHTAGS = lazy(r"(?:\A\w+:|^[ \t]*-)[ \t]+(#[^\s#].*)", re.MULTILINE)
+# Agent hosts read these keys to the end of the line, and editors fill in templates before they read any YAML.
+_BARE = lazy(
+    r"""(?mx) ^(?: (?i:globs|paths|applyTo|description|argument-hint): [ \t]+ (?![|>][-+]?[ \t]*$ | "[^"\n]*"?[ \t]*$)
+        | [ \t]*(?:-|[^\s:\#][^:\n]{0,80}:) [ \t]+ (?= @ | \*[*./] | \[\[[^\n]*\]\] | (?!["'])[^\n]*(?:\{\{|<%) ) )
+    (\S(?:[^\n]*\S)?)"""
+)
 
 
 class Split(NamedTuple):
@@ -51,88 +62,27 @@ class Split(NamedTuple):
 
 
 def split(text: str) -> Split:
-    from frontmatter.default_handlers import YAMLHandler
-
-    handler = YAMLHandler(fm_boundary=_BOUNDARY)
-    blank = text[: len(text) - len(text.lstrip())].rfind("\n") + 1
-    first_line = text.count("\n", 0, blank) + 1
-    if text.startswith("<<<<<<< ", blank):
-        return Split(text, _salvage(text), error=(first_line, "The file has conflict markers. Keep one side."))
-    if not handler.detect(text[blank:]):
-        if (found := _MISPLACED.match(text[blank : blank + 4096])) and _GUARD_KEY.search(found[1]):
-            message = "The front matter does not open the file. Make --- the first line."
-            return Split(text, _salvage(found[1]), error=(first_line, message))
-        return _split_other(text, blank, first_line)
-    try:
-        header, rest = handler.split(text[blank:])
-    except ValueError:
-        opening = text[blank:].split("\n", 2)[1:2]
-        if not ((opening and _KEY_LINE.match(opening[0])) or _GUARD_KEY.search(text[:MAX_HEADER])):
-            return Split(text)
-        return Split(
-            text, _salvage(text), error=(first_line, "The front matter is not closed. End it with a --- line.")
-        )
-    has_keys = _KEY_LINE.search(header[:MAX_HEADER]) or _GUARD_KEY.search(header[:MAX_HEADER])
-    if not has_keys and re.search(r"^ *[^#\s{](?!.*: )", header, re.MULTILINE):
-        return Split(text)  # prose between two rules
-    start = text.index("\n", blank) + 1
-    span = (start, start + len(header) - 1)
-    body_start = min(len(text), len(text) - len(rest) + 1)
-    try:
-        return Split(text, syntaxes.read(_readable(header[1:]), first_line + 1), span, body_start)
-    except MalformedError as error:
-        if _PROSE.search(header):  # it was never closed, and the rule that seemed to close it is the body's
-            body_start = start
-        return Split(text, _salvage(header), span, body_start, (first_line + 1 + error.line, error.message))
-
-
-def _split_other(text: str, blank: int, first_line: int) -> Split:
-    for name, syntax in SYNTAXES.items():
-        span = None
-        body_start = 0
+    blank = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
+    for name, syntax in _SYNTAXES.items():
+        span, body_start, header, line = None, 0, text, text.count("\n", 0, blank) + 1
         try:
             if not (place := syntax.find(text[blank:])):
                 continue
-            span = (blank + place.start, blank + place.end)
-            body_start = blank + place.body
-            first_line += text.count("\n", blank, span[0])
-            return Split(text, _other_keys(name, text[slice(*span)], first_line), span, body_start, syntax=name)
+            span, body_start = (blank + place.start, blank + place.end), blank + place.body
+            header, line = text[slice(*span)], text.count("\n", 0, span[0]) + 1
+            if len(header) > MAX_HEADER:
+                message = f"The front matter is over the limit of {MAX_HEADER:,} characters. Move text to the body."
+                raise MalformedError(0, message)
+            return Split(text, syntax.read(header, line), span, body_start, None, name)
         except MalformedError as error:
-            keys = _salvage(text[slice(*span)] if span else text)
-            return Split(text, keys, span, body_start, (first_line + error.line, error.message), name)
+            if span and name == "yaml" and _PROSE.search(f"\n{header}"):
+                body_start = span[0]  # it was never closed, and the rule that seemed to close it is the body's
+            return Split(
+                text, _salvage(error.header or header), span, body_start, (line + error.line, error.message), name
+            )
+        except RecursionError:
+            return Split(text, _salvage(header), span, body_start, (line, TOO_DEEP), name)
     return Split(text)
-
-
-def _other_keys(syntax: str, header: str, first_line: int) -> dict[str, Key]:
-    try:
-        keys = {
-            name.lower(): Key(as_typed(value), first_line + header.count("\n", 0, start))
-            for name, value, start in SYNTAXES[syntax].read(_readable(header))
-        }
-    except RecursionError as error:
-        raise MalformedError(0, TOO_DEEP) from error
-    level = [key.value for key in keys.values()]
-    for _ in range(MAX_DEPTH):
-        nested = (
-            value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)
-        )
-        level = [inner for values in nested for inner in values]
-    if level:
-        raise MalformedError(0, TOO_DEEP)
-    return keys
-
-
-def _readable(header: str) -> str:
-    if len(header) > MAX_HEADER:
-        message = f"The front matter is over the limit of {MAX_HEADER:,} characters. Move text to the body."
-        raise MalformedError(0, message)
-    return header
-
-
-def conflict_line(text: str) -> int | None:
-    """The line of the first merge conflict outside a code fence."""
-    found = _CONFLICT.search(text) if "<<<<<<< " in text else None
-    return text.count("\n", 0, found.start()) + 1 if found and text.count("```", 0, found.start()) % 2 == 0 else None
 
 
 def _salvage(header: str) -> dict[str, Key]:
@@ -142,6 +92,12 @@ def _salvage(header: str) -> dict[str, Key]:
         items = (item.split(" #")[0].strip().strip("\"'[],") for item in re.split(r"\n[ \t]*- ", value))
         found.setdefault(key.lower(), []).extend(filter(None, items))
     return {key: Key(values if key == "status" else values[0], 1) for key, values in found.items() if values}
+
+
+def conflict_line(text: str) -> int | None:
+    """The line of the first merge conflict outside a code fence."""
+    found = _CONFLICT.search(text) if "<<<<<<< " in text else None
+    return text.count("\n", 0, found.start()) + 1 if found and text.count("```", 0, found.start()) % 2 == 0 else None
 
 
 def compose(keys: Mapping[str, Any], body: str) -> str:
@@ -169,54 +125,12 @@ def edit(text: str, changes: Mapping[str, Any], body: str | None = None) -> str:
         return compose(changes, "") + text if needs_header else text
     start, end = parts.header_span
     header = text[start:end]
-    if parts.syntax == "yaml" and not header.lstrip().startswith("{"):
-        header = _edit_yaml(header, parts.keys, changes)
-    elif parts.syntax == "yaml":
-        header = _edit_json_in_rules(header, changes)
-    else:
-        header = _edit_other(parts.syntax, header, changes)
-    edited = text[:start] + _within_limit(header) + text[end:]
-    if error := split(edited).error:
-        raise InputError(f"line {error[0]}: The edit would break the front matter. Spell out its YAML aliases.")
-    return edited
-
-
-def _edit_other(syntax: str, header: str, changes: Mapping[str, Any]) -> str:
-    for name, value in changes.items():
-        header = SYNTAXES[syntax].put(header, name, None if _is_default(value) else value)
-    return header
-
-
-def _edit_json_in_rules(header: str, changes: Mapping[str, Any]) -> str:
-    """Obsidian allows JSON between `---` lines."""
-    try:
-        return _edit_other("json", header.strip(), changes) + "\n"
-    except (MalformedError, IndexError) as error:
-        message = "line 2: The front matter is one {...} value, which cannot be edited. Write one key a line."
-        raise InputError(message) from error
-
-
-def _edit_yaml(header: str, keys: Mapping[str, Key], changes: Mapping[str, Any]) -> str:
-    for name, key in sorted(keys.items(), key=lambda item: -item[1].start):
-        if name in changes:
-            header = _replace(header, key, changes[name])
-    indent = re.match(r"(?:[ \t]*(?:#.*)?\n)*( *)", header)
-    for name, value in changes.items():
-        if name not in keys and not _is_default(value):
-            header += re.sub(r"(?m)^", indent[1] if indent else "", f"{name}:{_render(value)}") + "\n"
-    return header
-
-
-def _replace(header: str, key: Key, value: Any) -> str:
-    end = len(header[: key.end].rstrip("\n"))
-    if _is_default(value):
-        return header[: header.rfind("\n", 0, key.start) + 1] + header[header.index("\n", end) + 1 :]
-    rendered = _render(value)
-    colon = header.index(":", key.start) + 1
-    gap = header[colon : key.value_start]
-    if gap and not gap.strip(" ") and rendered.startswith(" "):
-        rendered = gap + rendered[1:]
-    return header[:colon] + rendered + header[end:]
+    with suppress(MalformedError):
+        for name, value in changes.items():
+            header = _SYNTAXES[parts.syntax].put(header, name, None if _is_default(value) else value)
+        if not split(edited := text[:start] + _within_limit(header) + text[end:]).error:
+            return edited
+    raise InputError("line 2: The edit would break the front matter. Write one key a line, with no YAML aliases.")
 
 
 def _within_limit(header: str) -> str:
@@ -229,6 +143,143 @@ def _within_limit(header: str) -> str:
 
 def _is_default(value: Any) -> bool:
     return value is None or value is False or value in ([], ())
+
+
+def _find_yaml(text: str) -> Place | None:
+    if text.startswith("<<<<<<< "):
+        raise MalformedError(0, "The file has conflict markers. Keep one side.")
+    place = syntaxes.between_rules(
+        text, "---", lambda rest: _KEY_LINE.match(rest) or _GUARD_KEY.search(rest, 0, MAX_HEADER)
+    )
+    if place is None:
+        if (found := _MISPLACED.match(text, 0, 4096)) and _GUARD_KEY.search(found[1]):
+            raise MalformedError(0, "The front matter does not open the file. Make --- the first line.", found[1])
+        return None
+    header = text[place.start : place.end]
+    has_keys = _KEY_LINE.search(header, 0, MAX_HEADER) or _GUARD_KEY.search(header, 0, MAX_HEADER)
+    is_prose = not has_keys and re.search(r"^ *[^#\s{](?!.*: )", header, re.MULTILINE)
+    return None if is_prose else place
+
+
+def _read_yaml(header: str, first_line: int) -> dict[str, Key]:
+    try:
+        keys = _Reader(header, {}).keys(first_line)
+    except MalformedError as error:
+        # Each bare value is swapped for a plain word of its length, so that every offset holds.
+        bare = {found.start(1): found[1] for found in _BARE.finditer(header)}
+        if not bare or error.message == TOO_DEEP:
+            raise
+        try:
+            plain = _BARE.sub(lambda found: found[0].removesuffix(found[1]) + "x" * len(found[1]), header)
+            keys = _Reader(plain, bare).keys(first_line)
+        except MalformedError:
+            raise error from None
+    # To YAML, `tags: #a #b` is a comment.
+    if tags := keys.get("tags"):
+        end = header.find("\n", tags.end - 1)
+        if hashtags := _HASHTAGS.findall(header[tags.start : end]):
+            keys["tags"] = tags._replace(value=[tags.value, hashtags], end=end)
+    return keys
+
+
+class _Reader:
+    """Builds strings, lists and dicts from YAML events. A loader would retype values and know no limits."""
+
+    def __init__(self, header: str, bare: dict[int, str]) -> None:
+        import yaml
+
+        self._yaml = yaml
+        self._header = header
+        self._bare = bare
+        self._anchors: dict[str, Any] = {}
+        self._aliases = 0
+        self._end = 0
+
+    def keys(self, first_line: int) -> dict[str, Key]:
+        yaml = self._yaml
+        try:
+            self._next = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(self._header).get_event
+            return self._mapping(first_line)
+        except yaml.YAMLError as error:
+            if marker := re.search(r"^<{7} ", self._header, re.MULTILINE):
+                line = self._header.count("\n", 0, marker.start())
+                raise MalformedError(line, "Conflict markers. Keep one side.") from error
+            mark = getattr(error, "problem_mark", None)
+            cause = getattr(error, "problem", None) or "a character is not allowed"
+            message = f"The front matter is not valid YAML: {cause}. Quote values with a colon, and indent with spaces."
+            # The parser reads ahead, so it can reach its own depth limit before we reach ours.
+            raise MalformedError(mark.line if mark else 0, TOO_DEEP if "depth" in cause else message) from error
+
+    def _mapping(self, first_line: int) -> dict[str, Key]:
+        self._next()
+        if type(self._next()) is self._yaml.StreamEndEvent:
+            return {}
+        if type(self._next()) is not self._yaml.MappingStartEvent:
+            raise MalformedError(0, "The front matter is not a list of keys. Write one `key: value` a line.")
+        keys: dict[str, Key] = {}
+        while type(event := self._next()) is not self._yaml.MappingEndEvent:
+            name, mark = str(self._value(event)), event.start_mark
+            value = self._value(opening := self._next())
+            if name.lower() in keys:
+                raise MalformedError(mark.line, f"The key {name[:40]!r} appears twice. Keep one.")
+            keys[name.lower()] = Key(value, first_line + mark.line, mark.index, opening.start_mark.index, self._end)
+        while self._next():  # errors after the last key count too
+            pass
+        return keys
+
+    def _value(self, event: Any, depth: int = 1) -> Any:
+        if depth > MAX_DEPTH:
+            raise MalformedError(event.start_mark.line, TOO_DEEP)
+        value: Any
+        kind, before = type(event), self._aliases
+        if kind is self._yaml.ScalarEvent:
+            value = None if not event.style and event.value in ("", "~", "null") else event.value
+            if self._bare and (written := self._bare.get(event.start_mark.index)):
+                value = written + event.value[len(written) :]
+            self._end = event.end_mark.index
+        elif kind is self._yaml.AliasEvent:
+            self._end = event.end_mark.index
+            return self._alias(event)
+        else:
+            value = []
+            while not isinstance(inner := self._next(), self._yaml.CollectionEndEvent):
+                value.append(self._value(inner, depth + 1))
+            if event.flow_style:
+                self._end = inner.end_mark.index
+            if kind is self._yaml.MappingStartEvent:
+                value = dict(zip(map(str, value[::2]), value[1::2], strict=True))
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._aliases - before)
+        return value
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise MalformedError(event.start_mark.line, "A value starts with * but names no anchor. Quote it.")
+        value, nested = self._anchors[event.anchor]
+        self._aliases += 1 + nested
+        if self._aliases > MAX_ALIASES:
+            raise MalformedError(
+                event.start_mark.line, f"YAML aliases are over the limit of {MAX_ALIASES}. Spell them out."
+            )
+        return value
+
+
+def _put_yaml(header: str, name: str, value: Any) -> str:
+    if header.lstrip().startswith("{"):  # Obsidian allows JSON between `---` lines
+        return syntaxes.put_json(header.strip(), name, value) + "\n"
+    if (key := _read_yaml(header, 0).get(name)) is None:
+        indent = re.match(r"(?:[ \t]*(?:#.*)?\n)*( *)", header)
+        added = re.sub(r"(?m)^", indent[1] if indent else "", f"{name}:{_render(value)}")
+        return header if value is None else f"{header}{added}\n"
+    end = len(header[: key.end].rstrip("\n"))
+    if value is None:
+        return header[: header.rfind("\n", 0, key.start) + 1] + header[header.index("\n", end) + 1 :]
+    rendered = _render(value)
+    colon = header.index(":", key.start) + 1
+    gap = header[colon : key.value_start]
+    if gap and not gap.strip(" ") and rendered.startswith(" "):
+        rendered = gap + rendered[1:]
+    return header[:colon] + rendered + header[end:]
 
 
 def _render(value: Any) -> str:
@@ -257,3 +308,6 @@ def _inline(value: Any) -> str:
     ):
         return value
     return as_json(value)
+
+
+_SYNTAXES = {"yaml": Syntax(_find_yaml, _read_yaml, _put_yaml), **syntaxes.OTHERS}

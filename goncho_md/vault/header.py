@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -42,17 +42,13 @@ class Header:
     """
 
     def __init__(self, keys: Mapping[str, Key], of_note: bool = False) -> None:
-        self._keys = {name: key for name, key in keys.items() if not (of_note and _is_persons_own(name, key.value))}
+        self._keys = (
+            {name: key for name, key in keys.items() if not _is_persons_own(name, key.value)} if of_note else keys
+        )
         self._all = keys
         self._of_note = of_note
         self.problems: list[tuple[int, str]] = []
-
-    def text(self, name: str) -> str | None:
-        key = self._keys.get(name)
-        value = key.value if key else None
-        while isinstance(value, list) and len(value) == 1:
-            value = value[0]
-        return (value if value.strip() else None) if isinstance(value, str) else None
+        self.text: Callable[[str], str | None] = {name: _text(key.value) for name, key in self._keys.items()}.get
 
     def fence(self, name: str) -> str | None:
         """A key that limits who sees the memory. One that cannot be read matches nobody."""
@@ -177,6 +173,12 @@ def audit_of(record: Record) -> Mapping[str, str]:
     """Those keys, while the claim has the words that were judged."""
     is_current = "audit" in record.fields and record.fields.get("audit_for") == _text_id(record.text)
     return record.fields if is_current else {}
+
+
+def _text(value: Any) -> str | None:
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return value if isinstance(value, str) and value.strip() else None
 
 
 def _text_id(text: str) -> str:

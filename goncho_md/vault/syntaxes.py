@@ -1,23 +1,26 @@
-"""Headers that are not YAML: TOML between `+++` lines, a JSON object, and Logseq's `key:: value` lines.
+"""What a header's syntax must do, and those that are not YAML: TOML, a JSON object, and Logseq's `key:: value` lines.
 
-We never start a file with one. A note that has one keeps it, so that the tool it was written for can still read it.
+We never start a file with one of these. A note that has one keeps it, so that the tool it was written for can read it.
 """
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, time
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from goncho_md.text.patterns import lazy
 
 if TYPE_CHECKING:
-    import yaml
+    from frontmatter.default_handlers import BaseHandler
 
-_TOML_RULE = lazy(r"^\+{3,}[ \t]*$", re.MULTILINE)
+MAX_DEPTH = 20
+TOO_DEEP = f"Nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
+
 _TOML_KEY = lazy(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*=""", re.MULTILINE)
 # Hugo puts the braces on lines of their own. Anything else that starts with one is data or a template.
 _JSON_HEADER = lazy(r'\{[ \t]*\n\s*"[^"\n]+"[ \t]*:(?:.*\n)+?\}[ \t]*(?:\n|\Z)|\{\s*"[^"\n]+"[ \t]*:.*\}[ \t]*\n(?=\n)')
@@ -31,11 +34,12 @@ _JSON = json.JSONDecoder(parse_float=str, parse_int=str)
 
 
 class MalformedError(Exception):
-    """`line` counts from 0 at the header's first line."""
+    """`line` counts from 0 at the start of the text that was given. `header` is the part of it that may have keys."""
 
-    def __init__(self, line: int, message: str) -> None:
+    def __init__(self, line: int, message: str, header: str | None = None) -> None:
         self.line = line
         self.message = message
+        self.header = header
 
 
 class Place(NamedTuple):
@@ -46,23 +50,55 @@ class Place(NamedTuple):
     body: int
 
 
-Entries = Iterator[tuple[str, Any, int]]
-"""Each key, its value, and its offset in the header."""
+class Key(NamedTuple):
+    """A top-level key, with the offsets of the key and of its value in the header.
+
+    Every value is as it was typed: a string, a list or a dict of those, or None.
+    """
+
+    value: Any
+    line: int
+    start: int = 0
+    value_start: int = 0
+    end: int = 0
 
 
 class Syntax(NamedTuple):
     find: Callable[[str], Place | None]
-    read: Callable[[str], Entries]
+    read: Callable[[str, int], dict[str, Key]]
+    """The keys in lower case, given the header and the number of its first line."""
     put: Callable[[str, str, Any], str]
     """The header with one key set. None removes it."""
 
 
-def as_typed(value: Any) -> Any:
-    """Only strings, lists and dicts, as a YAML header is read."""
+@cache
+def _ruled(rule: str) -> BaseHandler:
+    from frontmatter.default_handlers import BaseHandler
+
+    return BaseHandler(fm_boundary=re.compile(rf"^{re.escape(rule)}+[ \t]*$", re.MULTILINE))
+
+
+def between_rules(text: str, rule: str, opens_header: Callable[[str], object]) -> Place | None:
+    """With no second rule, `opens_header` tells from what is below the first whether a header was meant."""
+    if not (text.startswith(rule) and _ruled(rule).detect(text)):
+        return None
+    start = text.find("\n") + 1
+    try:
+        header, rest = _ruled(rule).split(text)
+    except ValueError as error:
+        if start and opens_header(text[start:]):
+            raise MalformedError(0, f"The front matter is not closed. End it with a {rule} line.") from error
+        return None
+    return Place(start, start + len(header) - 1, min(len(text), len(text) - len(rest) + 1))
+
+
+def _as_typed(value: Any, depth: int = 1) -> Any:
+    if depth > MAX_DEPTH:
+        raise MalformedError(0, TOO_DEEP)
     if isinstance(value, dict):
-        return {key: as_typed(inner) for key, inner in value.items()}
+        return {key: _as_typed(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list):
-        return [as_typed(inner) for inner in value]
+        return [_as_typed(inner, depth + 1) for inner in value]
     if isinstance(value, date | time):
         return value.isoformat()
     return json.dumps(value) if isinstance(value, int) else value
@@ -81,26 +117,12 @@ def _plain(value: Any) -> Any:
 
 
 def _find_toml(text: str) -> Place | None:
-    if not text.startswith("+++"):
-        return None
-    from frontmatter.default_handlers import BaseHandler
-
-    handler = BaseHandler(fm_boundary=_TOML_RULE)
-    if not handler.detect(text):
-        return None
-    start = text.find("\n") + 1
-    try:
-        header, rest = handler.split(text)
-    except ValueError as error:
-        if _TOML_KEY.match(text, start):
-            raise MalformedError(0, "The front matter is not closed. End it with a +++ line.") from error
-        return None
-    if header.strip() and not _TOML_KEY.search(header):
-        return None  # prose between two rules
-    return Place(start, start + len(header) - 1, min(len(text), len(text) - len(rest) + 1))
+    place = between_rules(text, "+++", _TOML_KEY.match)
+    header = text[place.start : place.end] if place else ""
+    return None if header.strip() and not _TOML_KEY.search(header) else place  # prose between two rules
 
 
-def _read_toml(header: str) -> Entries:
+def _read_toml(header: str, first_line: int) -> dict[str, Key]:
     import tomllib
 
     try:
@@ -114,7 +136,10 @@ def _read_toml(header: str) -> Entries:
     if isinstance(table.get("taxonomies"), dict):
         table = table.pop("taxonomies") | table
     offsets = {found[1]: found.start() for found in reversed(list(_TOML_KEY.finditer(header)))}
-    return ((name, value, offsets.get(name, 0)) for name, value in table.items())
+    return {
+        name.lower(): Key(_as_typed(value), first_line + header.count("\n", 0, offsets.get(name, 0)))
+        for name, value in table.items()
+    }
 
 
 def _put_toml(header: str, name: str, value: Any) -> str:
@@ -146,29 +171,20 @@ def _find_json(text: str) -> Place | None:
     return Place(0, found[0].rindex("}") + 1, found.end())
 
 
-class _Member(NamedTuple):
-    name: str
-    value: Any
-    start: int
-    value_start: int
-    end: int
-
-
-def _members(header: str) -> list[_Member]:
+def _read_json(header: str, first_line: int) -> dict[str, Key]:
     try:
         _JSON.decode(header)
     except json.JSONDecodeError as error:
         message = f"The front matter is not valid JSON: {error.msg}. Mend that line."
         raise MalformedError(error.lineno - 1, message) from error
-    members: list[_Member] = []
+    keys = {}
     end = 0
     while header[start := _after_marks(header, end)] != "}":
         name, end = _JSON.raw_decode(header, start)
-        value_start = header.index(":", end) + 1
-        value_start += len(header[value_start:]) - len(header[value_start:].lstrip())
+        value_start = len(header) - len(header[header.index(":", end) + 1 :].lstrip())
         value, end = _JSON.raw_decode(header, value_start)
-        members.append(_Member(name, value, start, value_start, end))
-    return members
+        keys[name.lower()] = Key(_as_typed(value), first_line + header.count("\n", 0, start), start, value_start, end)
+    return keys
 
 
 def _after_marks(header: str, at: int) -> int:
@@ -176,24 +192,17 @@ def _after_marks(header: str, at: int) -> int:
     return found.end() if found else at
 
 
-def _read_json(header: str) -> Entries:
-    return ((member.name, member.value, member.start) for member in _members(header))
-
-
-def _put_json(header: str, name: str, value: Any) -> str:
-    members = _members(header)
-    written = as_json(value)
-    at = next((at for at, member in enumerate(members) if member.name.lower() == name), None)
-    if at is None:
-        gap = header[1 : members[0].start] or " "
-        end = members[-1].end
-        return header if value is None else f'{header[:end]},{gap}"{name}": {written}{header[end:]}'
-    old = members[at]
-    if value is not None or len(members) == 1:  # an object with no keys would not be taken for a header
-        return header[: old.value_start] + written + header[old.end :]
-    if at == 0:
-        return header[: old.start] + header[members[1].start :]
-    return header[: members[at - 1].end] + header[old.end :]
+def put_json(header: str, name: str, value: Any) -> str:
+    keys = _read_json(header, 0)
+    last = len(header.removesuffix("}").rstrip())
+    if (old := keys.get(name)) is None:
+        lead = f",{header[1 : _after_marks(header, 0)] or ' '}" if keys else ""
+        return header if value is None else f'{header[:last]}{lead}"{name}": {as_json(value)}{header[last:]}'
+    if value is not None or len(keys) == 1:  # an object with no keys would not be taken for a header
+        return header[: old.value_start] + as_json(value) + header[old.end :]
+    if old.start == _after_marks(header, 0):
+        return header[: old.start] + header[_after_marks(header, old.end) :]
+    return header[: old.start].rstrip(", \t\n") + header[old.end :]
 
 
 def _find_properties(text: str) -> Place | None:
@@ -201,13 +210,15 @@ def _find_properties(text: str) -> Place | None:
     return Place(0, found.end(1), found.end()) if found else None
 
 
-def _read_properties(header: str) -> Entries:
+def _read_properties(header: str, first_line: int) -> dict[str, Key]:
+    keys = {}
     for found in _PROPERTY.finditer(header):
         value = (found[2] or "").strip()
-        try:
-            yield found[1], _JSON.decode(value) if value.startswith(('"', '["', "[{")) else value or None, found.start()
-        except ValueError:
-            yield found[1], value, found.start()
+        if value.startswith(('"', '["', "[{")):
+            with suppress(ValueError):
+                value = _JSON.decode(value)
+        keys[found[1].lower()] = Key(_as_typed(value) or None, first_line + header.count("\n", 0, found.start()))
+    return keys
 
 
 def _put_property(header: str, name: str, value: Any) -> str:
@@ -230,141 +241,8 @@ def _property_value(name: str, value: Any) -> str:
     return as_json(value)
 
 
-SYNTAXES = {
+OTHERS = {
     "toml": Syntax(_find_toml, _read_toml, _put_toml),
-    "json": Syntax(_find_json, _read_json, _put_json),
+    "json": Syntax(_find_json, _read_json, put_json),
     "properties": Syntax(_find_properties, _read_properties, _put_property),
 }
-
-
-MAX_DEPTH = 20
-MAX_ALIASES = 50
-TOO_DEEP = f"Nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
-
-_HASHTAGS = lazy(r"(?:\A\w+:|^[ \t]*-)[ \t]+(#[^\s#].*)", re.MULTILINE)
-# Agent hosts read these keys to the end of the line, and editors fill in templates before they read any YAML.
-_BARE = lazy(
-    r"""(?mx) ^(?: (?i:globs|paths|applyTo|description|argument-hint): [ \t]+ (?![|>][-+]?[ \t]*$ | "[^"\n]*"?[ \t]*$)
-        | [ \t]*(?:-|[^\s:\#][^:\n]{0,80}:) [ \t]+ (?= @ | \*[*./] | \[\[[^\n]*\]\] | (?!["'])[^\n]*(?:\{\{|<%) ) )
-    (\S(?:[^\n]*\S)?)"""
-)
-
-
-class Key(NamedTuple):
-    """A top-level key, with the offsets of the key and of its value in the header."""
-
-    value: Any
-    line: int
-    start: int = 0
-    value_start: int = 0
-    end: int = 0
-
-
-def read(header: str, first_line: int) -> dict[str, Key]:
-    try:
-        keys = _read(header, first_line, {})
-    except MalformedError as error:
-        keys = _read_with_bare_values(header, first_line, error)
-    # To YAML, `tags: #a #b` is a comment.
-    if tags := keys.get("tags"):
-        end = header.find("\n", tags.end - 1)
-        if hashtags := _HASHTAGS.findall(header[tags.start : end]):
-            keys["tags"] = tags._replace(value=[tags.value, hashtags], end=end)
-    return keys
-
-
-def _read_with_bare_values(header: str, first_line: int, error: MalformedError) -> dict[str, Key]:
-    """Each is swapped for a plain word of its length, so that every offset holds."""
-    bare = {found.start(1): found[1] for found in _BARE.finditer(header)}
-    if bare and error.message != TOO_DEEP:
-        with suppress(MalformedError):
-            plain = _BARE.sub(lambda found: found[0].removesuffix(found[1]) + "x" * len(found[1]), header)
-            return _read(plain, first_line, bare)
-    raise error
-
-
-def _read(header: str, first_line: int, bare: dict[int, str]) -> dict[str, Key]:
-    import yaml
-
-    try:
-        return _Reader(yaml.parse(header, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), bare).keys(first_line)
-    except yaml.YAMLError as error:
-        if marker := re.search(r"^<{7} ", header, re.MULTILINE):
-            raise MalformedError(header.count("\n", 0, marker.start()), "Conflict markers. Keep one side.") from error
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "a character is not allowed"
-        message = f"The front matter is not valid YAML: {cause}. Quote values with a colon, and indent with spaces."
-        # The parser reads ahead, so it can reach its own depth limit before we reach ours.
-        raise MalformedError(mark.line if mark else 0, TOO_DEEP if "depth" in cause else message) from error
-
-
-class _Reader:
-    """Builds strings, lists and dicts from YAML events. A loader would retype values and know no limits."""
-
-    def __init__(self, events: Iterator[yaml.Event], bare: dict[int, str]) -> None:
-        self._bare = bare
-        self._events: Iterator[Any] = events
-        self._anchors: dict[str, Any] = {}
-        self._aliases = 0
-        self._end = 0
-
-    def keys(self, first_line: int) -> dict[str, Key]:
-        next(self._events)
-        if _kind(next(self._events)) == "StreamEnd":
-            return {}
-        if _kind(next(self._events)) != "MappingStart":
-            raise MalformedError(0, "The front matter is not a list of keys. Write one `key: value` a line.")
-        keys: dict[str, Key] = {}
-        while _kind(event := next(self._events)) != "MappingEnd":
-            name = str(self._value(event, 1))
-            line = event.start_mark.line
-            opening = next(self._events)
-            value = self._value(opening, 1)
-            if name.lower() in keys:
-                raise MalformedError(line, f"The key {name[:40]!r} appears twice. Keep one.")
-            keys[name.lower()] = Key(
-                value, first_line + line, event.start_mark.index, opening.start_mark.index, self._end
-            )
-        for _ in self._events:  # errors after the last key count too
-            pass
-        return keys
-
-    def _value(self, event: Any, depth: int) -> Any:
-        kind = _kind(event)
-        if depth > MAX_DEPTH:
-            raise MalformedError(event.start_mark.line, TOO_DEEP)
-        value: Any
-        if kind == "Alias":
-            self._end = event.end_mark.index
-            return self._alias(event)
-        before = self._aliases
-        if kind == "Scalar":
-            value = None if not event.style and event.value in ("", "~", "null") else event.value
-            if written := self._bare.get(event.start_mark.index):
-                value = written + event.value[len(written) :]
-            self._end = event.end_mark.index
-        else:
-            items = []
-            while not _kind(inner := next(self._events)).endswith("End"):
-                items.append(self._value(inner, depth + 1))
-            if event.flow_style:
-                self._end = inner.end_mark.index
-            value = items if kind == "SequenceStart" else dict(zip(map(str, items[::2]), items[1::2], strict=True))
-        if event.anchor:
-            self._anchors[event.anchor] = (value, self._aliases - before)
-        return value
-
-    def _alias(self, event: Any) -> Any:
-        if event.anchor not in self._anchors:
-            raise MalformedError(event.start_mark.line, "A value starts with * but names no anchor. Quote it.")
-        value, nested = self._anchors[event.anchor]
-        self._aliases += 1 + nested
-        if self._aliases > MAX_ALIASES:
-            raise MalformedError(
-                event.start_mark.line, f"YAML aliases are over the limit of {MAX_ALIASES}. Spell them out."
-            )
-        return value
-
-
-def _kind(event: object) -> str:
-    return type(event).__name__.removesuffix("Event")
