@@ -188,7 +188,7 @@ class _Reader:
     def __init__(self, header: str, bare: dict[int, str]) -> None:
         import yaml
 
-        self._yaml = yaml
+        self._yaml: Any = yaml
         self._header = header
         self._bare = bare
         self._anchors: dict[str, Any] = {}
