@@ -14,7 +14,7 @@ from goncho_md.errors import InputError
 from goncho_md.hosts import caller
 from goncho_md.hosts.switch import is_off, switch
 from goncho_md.vault.projects import resolve_root
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.textfile import unicode_of
 
 _sync = click.option("--sync", is_flag=True, help="Pull as a session starts, and push as it ends, in the background.")
 
@@ -66,7 +66,7 @@ def hook(*, root: str | None, host: str, capture: bool, reflect: bool, sync: boo
     from goncho_md.hosts.hook import Hook, project_folder
 
     try:
-        sent = json.loads(text_of(caller.stdin().read()))
+        sent = json.loads(unicode_of(caller.stdin().read()))
         event = read_event(sent, host)
         folder = project_folder(event)
     except InputError:

@@ -10,7 +10,6 @@ from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.vault.layout import SETTINGS_FILE
 from goncho_md.vault.settings import local_folder
-from goncho_md.vault.textfile import text_of
 
 EVERYWHERE = "*"
 
@@ -49,7 +48,7 @@ def carry_over(former: Path, vault: Path, state: Path) -> None:
 
 
 def _noted(state: Path) -> str:
-    return text_of(files.read_bytes(state, "place"))
+    return (files.read_bytes(state, "place") or b"").decode(errors="replace")
 
 
 def mount(vault: Path, space: str, folder: Path, about: str | None = None) -> None:

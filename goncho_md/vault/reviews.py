@@ -20,13 +20,15 @@ from goncho_md.vault.document import parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, WORKSPACE, derived_id, space_of, template, within_space
 from goncho_md.vault.merge import ClashError, Side, merge
-from goncho_md.vault.textfile import TextFile, text_of
+from goncho_md.vault.textfile import Composed, TextFile, text_of
 
 
 def review_file(space: str, identity: str, kind: str, subject: str, body: str, **keys: Any) -> Change:
     now = dates.now()
     header = {"id": identity, "kind": kind, "subject": subject, "created": dates.stamp(now)} | keys
-    return Change(f"{space}/review/{now:%Y-%m}/{kind}-{identity}.md", None, frontmatter.compose(header, body).encode())
+    return Change(
+        f"{space}/review/{now:%Y-%m}/{kind}-{identity}.md", None, Composed.of(frontmatter.compose(header, body))
+    )
 
 
 def conflict_file(space: str, identity: str, new: str, old: str, **keys: Any) -> Change:

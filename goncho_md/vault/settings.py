@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from goncho_md.errors import InputError
 from goncho_md.vault.layout import SETTINGS_FILE
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import unicode_of
 
 FORMAT = 1
 RETRIEVALS = ("auto", "lexical", "hybrid", "rerank")
@@ -103,7 +103,7 @@ def choice(name: str, value: str, allowed: tuple[str, ...]) -> str:
 
 def _read(file: Path, instead: bytes | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads(TextFile.decode(file.read_bytes() if instead is None else instead).text)
+        return tomllib.loads(unicode_of(file.read_bytes() if instead is None else instead))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:
@@ -138,5 +138,7 @@ def _build(kind: type[_T], values: Mapping[str, Any], file: Path) -> _T:
                 type(defaults[name]), "a list of strings"
             )
             raise InputError(f"{file}: `{key}` has the wrong type. Make it {wanted}.")
+        if "\ufffd" in str(value):
+            raise InputError(f"{file}: `{key}` is not in UTF-8. Save the file as UTF-8.")
         known[name] = choice(f"{file}: `{key}`", str(value), _CHOICES[name]) if name in _CHOICES else value
     return kind(**known, unknown=tuple(key for key in values if key.replace(".", "_") not in defaults))

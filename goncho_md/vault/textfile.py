@@ -2,25 +2,58 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
-import math
+import json
 import string
+from codecs import BOM_UTF8
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.text.patterns import lazy
 
-_UNICODE = ("utf_8", "utf_16", "utf_32")
-_OTHERS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "latin_1"]
-_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_GARBLED_FROM = 0.2  # the library's own limit for a plausible reading
+if TYPE_CHECKING:
+    from bs4.dammit import UnicodeDammit
+
+_LINE = lazy(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = lazy(r"\r\n|\r|\n")
+# With one accent to go by, any of these can be the guess for Windows-1252, which is then taken in its place.
+# Without a byte order mark, the wide ones are mostly guessed for what is no text at all.
+_UNLIKELY = (
+    *(f"cp{page}" for page in (273, 424, 437, 500, *range(720, 870), 875, 1006, 1026, 1140)),
+    *(f"{name}-{part}" for name in ("iso8859", "iso-8859") for part in (2, 3, 4, 9, 10, 13, 14, 15, 16)),
+    *(f"windows-{page}" for page in (1250, 1254, 1257, 1258)),
+    *("cp1258", "hp-roman8", "macroman", "maciceland", "maclatin2", "macturkish"),
+    *("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
+)
+
+
+class Composed(bytes):
+    """The UTF-8 of a text that this process has just made, which no library need be loaded to read."""
+
+    @classmethod
+    def of(cls, text: str) -> Composed:
+        return cls(text, "utf-8")
+
+
+@cache
+def _decoder() -> type[UnicodeDammit]:
+    import logging
+
+    from bs4.dammit import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # or it would warn on standard error
+    return UnicodeDammit
 
 
 def content_hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def unicode_of(data: bytes) -> str:
+    """For JSON and TOML, which are Unicode by their standards. A byte that is not is damage, such as a cut emoji."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def text_of(data: bytes | None) -> str:
@@ -32,20 +65,22 @@ def text_of(data: bytes | None) -> str:
 
 
 class TextFile(NamedTuple):
-    """`text` has LF line ends, whatever the file has. If it `is_garbled`, no supported encoding fits well."""
+    """`text` has LF line ends, whatever the file has. If it `is_garbled`, some of its bytes are no letter."""
 
     text: str
     raw: str = ""
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
     data: bytes = b""
     is_garbled: bool = False
 
     @classmethod
     def decode(cls, data: bytes) -> TextFile:
-        try:
-            raw, encoding, is_garbled = data.decode("utf_8").removeprefix("\ufeff"), "utf_8", False
-        except UnicodeDecodeError:
-            raw, encoding, is_garbled = _not_utf8(data)
+        if isinstance(data, Composed) or not data:
+            raw, encoding, is_garbled = data.decode("utf-8").removeprefix("\ufeff"), "utf-8", False
+        else:
+            read = _decoder()(data, user_encodings=["utf-8"], exclude_encodings=_UNLIKELY)
+            raw, encoding = read.unicode_markup or "", read.original_encoding or "utf-8"
+            is_garbled = bool(raw) and read.contains_replacement_characters
         if "\x00" in raw:
             raise InputError(
                 "The file holds NUL bytes, so it is not text. Save it as UTF-8, or unlock it if it is encrypted."
@@ -54,22 +89,19 @@ class TextFile(NamedTuple):
         return cls(text, raw, encoding, data, is_garbled)
 
     def encode(self, text: str) -> bytes:
-        """`text` in this file's form. Only new letters that the old encoding cannot hold turn the file into UTF-8."""
+        """`text` in this file's form. An old encoding is only a guess, so the file is never turned into another."""
         raw = self._with_line_ends(text)
-        if self.encoding in _UNICODE:
-            bom = next(filter(self.data.startswith, _BOMS), b"")
-            order = "" if self.encoding == "utf_8" else "_le" if bom.startswith(b"\xff") else "_be"
-            return bom + raw.encode(self.encoding + order)
+        if self.encoding.startswith("utf") and not self.is_garbled:
+            mark = "\ufeff" * self.data.startswith("\ufeff".encode(self.encoding))
+            return Composed.of(mark + raw) if self.encoding == "utf-8" else (mark + raw).encode(self.encoding)
         # Shift-JIS has two codes for some letters, so a line that stays keeps its own bytes.
-        kept = {line.decode(self.encoding): line for line in self.data.splitlines(keepends=True)}
-        lines = raw.splitlines(keepends=True)
+        lines = self.data.removeprefix(BOM_UTF8).splitlines(keepends=True)
+        kept = {line.decode(self.encoding, "replace"): line for line in lines}
         with suppress(UnicodeEncodeError):
-            data = b"".join(kept.get(line) or line.encode(self.encoding) for line in lines)
+            data = b"".join(kept.get(line) or line.encode(self.encoding) for line in _LINE.findall(raw))
             if set(raw).issubset(self.raw + string.printable) or text_of(data) == text:
-                return data
-        if self.is_garbled:
-            raise InputError("line 1: Its encoding is not known, so this text cannot be added. Save it as UTF-8.")
-        return raw.encode()
+                return BOM_UTF8 * self.data.startswith(BOM_UTF8) + data
+        raise InputError(f"line 1: It seems to be in {self.encoding}, which cannot hold this text. Save it as UTF-8.")
 
     def _with_line_ends(self, text: str) -> str:
         if "\r" not in self.raw:
@@ -86,20 +118,3 @@ class TextFile(NamedTuple):
             size = min(old_end - old, new_end - new)  # a line that is rewritten keeps its end too
             new_ends[new : new + size] = ends[old : old + size]
         return "".join(line + end for line, end in zip(lines, [*new_ends, ""], strict=True))
-
-
-def _not_utf8(data: bytes) -> tuple[str, str, bool]:
-    """The text, its encoding, and whether it is garbled."""
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(data, cp_isolation=_OTHERS, threshold=math.inf, preemptive_behaviour=False)
-    # The library's own order breaks a tie by name, which reads the one accent in "José" as Cyrillic.
-    *_, place, reading = min(
-        (not one.bom, one.chaos, -round(one.multi_byte_usage, 1), _OTHERS.index(name), one)
-        for one in readings
-        for name in one.could_be_from_charset
-    )
-    # UTF-8 with a stray byte can look plausible as something else.
-    letters = [char for char in data.decode("utf_8", "replace") if not char.isascii()]
-    is_garbled = reading.chaos >= _GARBLED_FROM or 2 * letters.count("\ufffd") <= len(letters)
-    return str(reading), _OTHERS[place], is_garbled and not reading.bom
