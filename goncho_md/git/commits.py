@@ -1,4 +1,8 @@
-"""Making commits with plumbing: no hooks, and nothing that the user has staged."""
+"""Writing to a repository: making it, committing under git's own index lock, and packing.
+
+Commits are made with plumbing: no hooks, and nothing that the user has staged. The lock has a mark in it, so that the
+next process can tell ours from anyone else's.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +24,7 @@ OWN_COMMIT = "goncho-md"
 AS_US = {"GIT_COMMITTER_NAME": "goncho-md", "GIT_COMMITTER_EMAIL": "goncho-md@goncho.invalid"}
 
 _SCRATCH_REF = b"refs/goncho/import"
+_PATIENCE = 0.3
 
 
 class NewCommit(NamedTuple):
@@ -88,9 +93,6 @@ def _file(path: str, content: Blob | bytes | None) -> bytes:
 
 def counted(data: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(data), data)
-
-
-_PATIENCE = 0.3
 
 
 @contextmanager

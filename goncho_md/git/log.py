@@ -1,4 +1,8 @@
-"""Questions about commits. A repository with no commit yet has an empty history."""
+"""Questions about commits: their history, which were made in this clone, and which others have not merged yet.
+
+A repository with no commit yet has an empty history. Anybody can put any name on a commit. What they cannot write is
+this clone's reflog, so that is what is believed.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,9 @@ from goncho_md.git.repo import Repo, literal
 
 _LAYOUT = "--format=%x00%H%x00%an%x00%aI%x00%cI%x00%s%x00%b%x00%(trailers:only,unfold)%x00"
 _FIELDS = 8
+_WRITTEN = re.compile(r"commit(?: \((?:initial|merge)\))?:|revert:|goncho-md")
+_COPIED = re.compile(r"(?:rebase|pull)[^:]*\((?:pick|reword|squash|fixup|edit|continue)\):|commit|cherry-pick")
+_USUAL = ("main", "master", "trunk")
 
 
 class Entry(NamedTuple):
@@ -125,11 +132,6 @@ def _walk(
         if "HEAD" in tips and repo.head() is None:
             return ""
         raise
-
-
-_WRITTEN = re.compile(r"commit(?: \((?:initial|merge)\))?:|revert:|goncho-md")
-_COPIED = re.compile(r"(?:rebase|pull)[^:]*\((?:pick|reword|squash|fixup|edit|continue)\):|commit|cherry-pick")
-_USUAL = ("main", "master", "trunk")
 
 
 def is_tracked(file: Path) -> bool:

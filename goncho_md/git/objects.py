@@ -1,4 +1,4 @@
-"""Reading trees and blobs in bulk."""
+"""Trees and blobs: reading them in bulk, comparing them, and merging their lines."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from goncho_md.files import storage_errors
 from goncho_md.git.repo import Repo, literal
 
 _AT_ONCE = 2000
+_MOST_CONFLICTS = 127  # a higher status is an error
 
 
 class Blob(NamedTuple):
@@ -32,24 +33,19 @@ class Difference(NamedTuple):
 
 
 def tree(repo: Repo, commit: str, under: str = "") -> dict[str, Blob]:
-    listed = os.fsdecode(repo.output("ls-tree", "-r", "-z", commit, "--", literal(under)))
-    entries = (entry.partition("\t") for entry in listed.split("\0")[:-1])
-    return {path: Blob(*facts.split()[::2]) for facts, _, path in entries}
+    entries = (
+        entry.partition("\t") for entry in repo.fields("ls-tree", "-r", "--end-of-options", commit, under=[under])
+    )
+    return {path: Blob(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in entries}
 
 
 def staged(repo: Repo) -> list[Difference]:
     return list(raw_entries(repo.output("diff-index", "--cached", "-z", "--no-renames", "HEAD", "--")))
 
 
-def empty_tree(repo: Repo) -> str:
-    return repo.output("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
-
-
 def differences(repo: Repo, old: str | None, new: str, under: Sequence[str] = ()) -> list[Difference]:
-    places = map(literal, under)
-    return list(
-        raw_entries(repo.output("diff-tree", "-r", "-z", "--no-renames", old or empty_tree(repo), new, "--", *places))
-    )
+    old = old or repo.output("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
+    return list(raw_entries(repo.output("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *map(literal, under))))
 
 
 def every_version(repo: Repo, under: str) -> list[tuple[str, bytes]]:
@@ -69,10 +65,14 @@ def raw_entries(listed: bytes) -> Iterator[Difference]:
         )
 
 
-def alike(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:
-    """Old path to new, for the files that git takes for renamed between two commits."""
-    options = ["-r", "-z", "-M", "--diff-filter=R", "--name-status"]
-    fields = os.fsdecode(repo.output("diff-tree", *options, old, new, "--", *map(literal, under))).split("\0")
+def renames(repo: Repo, old: str, new: str, under: Sequence[str] = (), timeout: float | None = None) -> dict[str, str]:
+    """Old path to new. Where the contents cannot be compared, only a file that moved unchanged is followed."""
+    asked = "-r", "-z", "--diff-filter=R", "--name-status", old, new, "--", *map(literal, under)
+    try:
+        found = repo.output("diff-tree", "-M", *asked, timeout=timeout)
+    except GitError:
+        found = repo.output("diff-tree", "-M100%", *asked, timeout=timeout)
+    fields = os.fsdecode(found).split("\0")
     return dict(zip(fields[1::3], fields[2::3], strict=False))
 
 
@@ -129,9 +129,6 @@ def versions(repo: Repo, changes: Sequence[Difference]) -> dict[str, tuple[bytes
     """The bytes before and after, by path."""
     data = contents(repo, ((path, blob) for path, old, new in changes for blob in (old, new)))
     return {path: (data.get(old.id) if old else None, data.get(new.id) if new else None) for path, old, new in changes}
-
-
-_MOST_CONFLICTS = 127  # a higher status is an error
 
 
 def merge_lines(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str] | None:

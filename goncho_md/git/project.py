@@ -9,12 +9,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
 from goncho_md.files import signature
-from goncho_md.git.repo import Repo, literal
+from goncho_md.git import objects
+from goncho_md.git.repo import Repo, content
 
 _SUBMODULE = "160000"
 
@@ -38,10 +38,12 @@ def listing(repo: Repo, under: str) -> Listing:
         if tag == "S":
             found.skipped[path] = blob
     others = "ls-files", "--others", "--exclude-standard"
-    if entries := _fields(repo, under, *others, "--directory"):
+    if entries := repo.fields(*others, "--directory", under=[under]):
         found.new_folders.extend(entry.removeprefix(under)[:-1] for entry in entries if entry.endswith("/"))
         # Another repository that merely lies in this one is listed as a folder, and is no part of the project.
-        found.files.update(entry.removeprefix(under) for entry in _fields(repo, under, *others) if entry[-1] != "/")
+        found.files.update(
+            entry.removeprefix(under) for entry in repo.fields(*others, under=[under]) if entry[-1] != "/"
+        )
     return found
 
 
@@ -53,7 +55,7 @@ def unmodified(repo: Repo, under: str) -> dict[str, str]:
 
 
 def _staged(repo: Repo, under: str, *options: str) -> Iterator[tuple[str, str, str]]:
-    for entry in _fields(repo, under, "ls-files", "--stage", *options):
+    for entry in repo.fields("ls-files", "--stage", *options, under=[under]):
         facts, _, path = entry.partition("\t")
         tag, mode, blob, _ = facts.split()
         yield tag, _named(path, under, mode), blob
@@ -65,8 +67,7 @@ def rule_files(repo: Repo) -> list[str]:
 
 
 def files_at(repo: Repo, commit: str, under: str) -> dict[str, str]:
-    entries = (entry.partition("\t") for entry in _fields(repo, under, "ls-tree", "-r", "--end-of-options", commit))
-    return {_named(path, under, facts[:6]): facts.rpartition(" ")[2] for facts, _, path in entries}
+    return {_named(path, under, blob.mode): blob.id for path, blob in objects.tree(repo, commit, under).items()}
 
 
 class Step(NamedTuple):
@@ -96,14 +97,9 @@ def steps(repo: Repo, tip: str, under: str, count: int, timeout: float | None) -
 
 
 def renames(repo: Repo, commit: str, under: str, timeout: float | None) -> dict[str, str]:
-    """Old path to new. Where the contents cannot be compared, only a file that moved unchanged is followed."""
-    options = "-r", "-z", "--diff-filter=R", "--name-status", "-m", "--first-parent", "--format=", f"--relative={under}"
-    try:
-        found = repo.output("log", "-1", "-M", *options, commit, "--", timeout=timeout)
-    except GitError:
-        found = repo.output("log", "-1", "-M100%", *options, commit, "--", timeout=timeout)
-    fields = os.fsdecode(found).split("\0")
-    return dict(zip(fields[1::3], fields[2::3], strict=False))
+    """Old path to new, since the commit's first parent."""
+    moved = objects.renames(repo, f"{commit}^", commit, [under], timeout)
+    return {old.removeprefix(under): new.removeprefix(under) for old, new in moved.items()}
 
 
 def blame(repo: Repo, commit: str, path: str) -> dict[int, str]:
@@ -147,10 +143,10 @@ def has_ref(repo: Repo, kind: str, name: str) -> bool:
 
 def head_version(repo: Repo) -> str:
     """It changes whenever HEAD may have moved. No process is started."""
-    said = [_content(repo.git_dir / "HEAD")]
+    said = [content(repo.git_dir / "HEAD")]
     while said[-1].startswith("ref: refs/") and len(said) < 6:
-        said.append(_content(repo.common_dir / said[-1].removeprefix("ref: ").strip()))
-    said += [_content(folder / "reftable" / "tables.list") for folder in (repo.git_dir, repo.common_dir)]
+        said.append(content(repo.common_dir / said[-1].removeprefix("ref: ")))
+    said += [content(folder / "reftable" / "tables.list") for folder in (repo.git_dir, repo.common_dir)]
     with suppress(OSError):
         said.append(signature((repo.common_dir / "packed-refs").stat()))
     return " ".join(said)
@@ -159,19 +155,8 @@ def head_version(repo: Repo) -> str:
 def depth(repo: Repo) -> str:
     """Empty for a whole clone. It changes when a shallow or partial one gets more. No process is started."""
     promised = sorted(pack.name for pack in (repo.common_dir / "objects" / "pack").glob("*.promisor"))
-    return _content(repo.common_dir / "shallow") + " ".join(promised)
-
-
-def _content(file: Path) -> str:
-    try:
-        return os.fsdecode(file.read_bytes())
-    except (OSError, ValueError):
-        return ""
+    return content(repo.common_dir / "shallow") + " ".join(promised)
 
 
 def _named(path: str, under: str, mode: str) -> str:
     return path[len(under) :] + "/" * (mode == _SUBMODULE)
-
-
-def _fields(repo: Repo, under: str, command: str, *options: str) -> list[str]:
-    return os.fsdecode(repo.output(command, "-z", *options, "--", literal(under))).split("\0")[:-1]

@@ -63,9 +63,9 @@ class Repo(NamedTuple):
         for top in (folder, *folder.parents):
             git_dir = top / ".git"
             if git_dir.is_file():
-                git_dir = (top / _line(git_dir).removeprefix("gitdir:").strip()).resolve()
+                git_dir = (top / content(git_dir).removeprefix("gitdir:").strip()).resolve()
             if (git_dir / "HEAD").is_file():
-                return cls(top, git_dir, (git_dir / _line(git_dir / "commondir")).resolve())
+                return cls(top, git_dir, (git_dir / content(git_dir / "commondir")).resolve())
         return None
 
     @classmethod
@@ -77,6 +77,10 @@ class Repo(NamedTuple):
     def home(self) -> Path:
         """The main working folder, which is the same for all worktrees."""
         return self.common_dir.parent if self.common_dir.name == ".git" else self.top
+
+    def prefix(self, folder: Path) -> str:
+        """A folder's place in the repository, ready to go before a path."""
+        return "".join(f"{part}/" for part in folder.parts[len(self.top.parts) :])
 
     def exists(self) -> bool:
         return os.path.isfile(f"{self.git_dir}/HEAD")
@@ -93,6 +97,10 @@ class Repo(NamedTuple):
     ) -> bytes:
         """The same, for a question or a step of a commit, which should not wait for GitPython to be imported."""
         return self._checked(args, *self.call(*args, stdin=stdin, env=env, timeout=timeout))
+
+    def fields(self, command: str, *options: str, under: Sequence[str] = ()) -> list[str]:
+        """The entries of a command that lists the files at or under some paths."""
+        return os.fsdecode(self.output(command, "-z", *options, "--", *map(literal, under))).split("\0")[:-1]
 
     def text(self, *args: str) -> str:
         return self.output(*args).decode("utf-8", "replace").strip()
@@ -189,10 +197,16 @@ class Repo(NamedTuple):
         return Position(commit, ref.removeprefix("refs/heads/") if ref and ref != "HEAD" else None, shallow == "true")
 
     def head(self) -> str | None:
-        return self.position().commit
+        return self._branch_and_tip()[1] or self.position().commit
 
     def branch(self) -> str | None:
-        return self.position().branch
+        return self._branch_and_tip()[0] or self.position().branch
+
+    def _branch_and_tip(self) -> tuple[str | None, str | None]:
+        """Two small files spare a process. They say nothing of a detached HEAD, a packed ref or a reftable."""
+        named = re.fullmatch(r"ref: (refs/heads/([^.].*))", content(f"{self.git_dir}/HEAD"))
+        tip = content(f"{self.common_dir}/{named[1]}") if named else ""
+        return (named[2], tip) if named and len(tip) in (40, 64) and tip.isalnum() else (None, None)
 
     def shallow(self) -> bool:
         return self.position().shallow
@@ -250,18 +264,14 @@ class Repo(NamedTuple):
                 raise
             return None
 
-    def busy(self, position: Position | None = None) -> str | None:
+    def busy(self) -> str | None:
         """Why a commit now would get in a person's way."""
-        return self.under_way() or (None if (position or self.position()).branch else "HEAD is not on a branch")
-
-    def became_busy(self) -> str | None:
-        """The same, right after a commit of ours. The file HEAD spares a process, but in a reftable it says nothing."""
-        return self.under_way() if re.match(r"ref: refs/heads/[^.]", _line(self.git_dir / "HEAD")) else self.busy()
+        return self.under_way() or (None if self.branch() else "HEAD is not on a branch")
 
     def under_way(self) -> str | None:
         """No command tells of a rebase or a merge. Git's own shell prompt looks for these files too."""
-        found = next((what for name, what in _UNDER_WAY.items() if (self.git_dir / name).exists()), None)
-        if not found and (self.git_dir / "MERGE_MSG").exists():  # a pick that has stopped leaves one
+        found = next((what for name, what in _UNDER_WAY.items() if os.path.exists(f"{self.git_dir}/{name}")), None)
+        if not found and os.path.exists(f"{self.git_dir}/MERGE_MSG"):  # a pick that has stopped leaves one
             found = next((what for name, what in _PICKS.items() if self.commit(name)), None)
         return found and f"{found} is under way"
 
@@ -369,8 +379,10 @@ def literal(path: str) -> str:
     return f":(literal){path}" if path else "."
 
 
-def _line(file: Path) -> str:
+def content(file: str | Path) -> str:
+    """That of one of git's small files, or nothing."""
     try:
-        return os.fsdecode(file.read_bytes()).strip()
-    except OSError:
+        with open(file, "rb", buffering=0) as opened:
+            return os.fsdecode(opened.read()).strip()
+    except (OSError, ValueError):
         return ""

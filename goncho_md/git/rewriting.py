@@ -1,4 +1,4 @@
-"""Reading all of a repository's history, and writing another beside it. No ref is moved here.
+"""Reading all of a repository's history, writing another beside it, and making git let go of the old one alone.
 
 git-filter-repo would make every commit anew without its signature, knows neither reflogs nor notes, and cannot read
 SHA-256. Here a commit that needs no change keeps its id.
@@ -22,6 +22,20 @@ from goncho_md.git.repo import Repo
 STASH = "refs/stash"
 
 _SIGNATURE = rb"(?ms)^-----BEGIN (?:PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----$.*"
+# What git, or a git that was killed, keeps beside the objects, and has no command to remove.
+# A `.keep` would spare its pack.
+_LEFTOVERS = (
+    "FETCH_HEAD",
+    "*_EDITMSG",
+    "*_MSG",
+    "fast_import_crash_*",
+    "sharedindex.*",
+    "objects/pack/*.keep",
+    "objects/pack/.tmp-*",
+    "objects/info/commit-graph*",
+)
+# What a purge rewrites or clears, beside those.
+_REWRITTEN = ("logs", "refs", "packed-refs", "reftable", "index", "goncho")
 
 
 class Commit(NamedTuple):
@@ -157,22 +171,6 @@ def _tagged(tag: bytes) -> str:
 
 def _lines(lines: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
-
-
-# What git, or a git that was killed, keeps beside the objects, and has no command to remove.
-# A `.keep` would spare its pack.
-_LEFTOVERS = (
-    "FETCH_HEAD",
-    "*_EDITMSG",
-    "*_MSG",
-    "fast_import_crash_*",
-    "sharedindex.*",
-    "objects/pack/*.keep",
-    "objects/pack/.tmp-*",
-    "objects/info/commit-graph*",
-)
-# What a purge rewrites or clears, beside those.
-_REWRITTEN = ("logs", "refs", "packed-refs", "reftable", "index", "goncho")
 
 
 class Stash(NamedTuple):

@@ -1,4 +1,4 @@
-"""Turning journal entries into commits of exactly their own paths."""
+"""Turning journal entries into commits of exactly their own paths, even if git has replaced the files meanwhile."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ APPENDED = "Goncho-Appended"
 
 _FOR_HEAD_TO_MOVE = 0.05
 _LISTED = 50
+Read = Callable[[str], bytes | None]
 
 
 @dataclass(slots=True)
@@ -57,7 +58,7 @@ class Committer:
 
     def __init__(self, repo: Repo, vault: Path, state: Path) -> None:
         self.repo = repo._replace(may_fetch=True)  # a vault that is a partial clone still has a whole history
-        self.prefix = "" if vault == repo.top else vault.relative_to(repo.top).as_posix() + "/"
+        self.prefix = repo.prefix(vault)
         self.signs = load_local(vault).git_sign
         self._vault = vault
         self._state = state
@@ -118,10 +119,9 @@ class Committer:
             return self._commit(drafts, self._head_if_free(), scratch)
 
     def _head_if_free(self) -> str | None:
-        position = self.repo.position()
-        if reason := self.repo.busy(position):
+        if reason := self.repo.busy():
             raise GitError(f"git is busy, as {reason}")
-        return position.commit
+        return self.repo.head()
 
     def _drafts(self, intents: Sequence[Intent], head: str | None) -> list[Draft]:
         changes = [change for intent in intents for change in intent.changes]
@@ -199,7 +199,6 @@ class Committer:
 
     def merge_into_edited(self, change: Difference) -> None:
         """A file that was saved while git's version of it changed gets both changes. They count as a hand edit."""
-        from goncho_md.vault.reviews import join
 
         if not change.path.startswith(self.prefix):
             return
@@ -242,11 +241,12 @@ def _message_of(group: Sequence[Intent]) -> str:
     return message(subject, Actor.parse(first.actor), "batch", ids, summaries) + trailers
 
 
-Read = Callable[[str], bytes | None]
-
-
 def stranded(committer: Committer, read: Read, intents: Sequence[Intent]) -> dict[str, int]:
-    """For each file that git has replaced, how many of the intents came before that."""
+    """For each file that git has replaced, how many of the intents came before that.
+
+    On a detached HEAD or during a rebase, a write waits in the journal. If the person then aborts, stashes or checks
+    out something else, git puts one of its own versions in the file's place.
+    """
     written: dict[str, bytes | None] = {}
     found: list[tuple[str, int, bytes | None]] = []
     for number, intent in enumerate(intents):
@@ -259,7 +259,7 @@ def stranded(committer: Committer, read: Read, intents: Sequence[Intent]) -> dic
 
 
 def bring_back(committer: Committer, journal: Journal, read: Read, write: Callable[..., None]) -> None:
-    """The caller holds a transaction. If this is cut short, doing it again adds nothing twice."""
+    """Merge those writes into whatever is there now, in the caller's transaction. A second try adds nothing twice."""
     intents = journal.read()[0]
     lost = stranded(committer, read, intents)
     kept = []

@@ -1,4 +1,4 @@
-"""One file, parsed once into a record for the whole and one entry for each passage or turn."""
+"""One file, parsed once into a record for the whole and one entry for each passage or turn, with secrets masked."""
 
 from __future__ import annotations
 
@@ -53,6 +53,9 @@ _STATUS = lazy(
 )
 _PAST = lazy(r"(?im)^[\W_]{0,40}(super[sc]eded|replaced|deprecated|rejected)[*_]{0,2} *(?:$|by\b|on\b|[^\w\s])")
 _DECISION = lazy(r"(?im)^#{1,6} +decision\b")
+HARMLESS = "not_secret"
+"""The header key that lists the fingerprints of findings that a person has called harmless."""
+_PASSES = 6
 
 
 class Document(NamedTuple):
@@ -220,12 +223,6 @@ def _is_past_decision(body: str, status: str | None) -> bool:
     found = _PAST.search(stated[0]) if len(stated) == 1 else None
     # A note on a library or a job application has these words too.
     return bool(found and (found[1].lower().startswith("super") or _DECISION.search(body)))
-
-
-HARMLESS = "not_secret"
-"""The header key that lists the fingerprints of findings that a person has called harmless."""
-
-_PASSES = 6
 
 
 class Secret(NamedTuple):

@@ -1,4 +1,7 @@
-"""The list of what purges took. It travels with the vault, so that no pull or import brings any of it back."""
+"""What a purge leaves behind: the list of what it took, and the note from which a crash in it is finished.
+
+The list travels with the vault, so that no pull or import brings any of it back.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import json
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md import files
@@ -20,7 +24,7 @@ from goncho_md.vault import dates
 from goncho_md.vault.layout import ERASED, derived_id
 from goncho_md.vault.maintenance import pack, packing_lock
 from goncho_md.vault.store import Store
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.textfile import unicode_of
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -30,9 +34,18 @@ _UNMERGED = "unmerged "
 _SOURCE = "source "
 
 
-def commits(store: Store, at: str) -> dict[str, bool]:
-    """Each of them, and whether the branch that was purged had it, so that the rest of its work is still there."""
-    lines = text_of(file_at(store.committer.repo, at, store.committer.prefix + ERASED)).split("\n")
+def commits(store: Store, at: str) -> Mapping[str, bool]:
+    """Each replaced commit, and whether the purged branch had it, so that the rest of its work is still there.
+
+    `at` is "HEAD" or the id of a commit.
+    """
+    repo = store.committer.repo
+    return _listed(repo, (at == "HEAD" and repo.head()) or at, store.prefix + ERASED)
+
+
+@lru_cache(maxsize=16)
+def _listed(repo: Repo, commit: str, path: str) -> Mapping[str, bool]:
+    lines = unicode_of(file_at(repo, commit, path) or b"").splitlines()
     unmerged = {line.removeprefix(_UNMERGED) for line in lines if line.startswith(_UNMERGED)}
     return {line: line not in unmerged for line in lines if line.isalnum()}
 
@@ -54,7 +67,7 @@ def exported(space: str, record: Record) -> str:
 
 
 def sources(store: Store) -> set[str]:
-    return {line for line in text_of(store.read(ERASED)).splitlines() if line.startswith(_SOURCE)}
+    return {line for line in unicode_of(store.read(ERASED) or b"").splitlines() if line.startswith(_SOURCE)}
 
 
 def extended(store: Store, replaced: Collection[str], merged: Collection[str], sources: Collection[str]) -> bytes:
@@ -138,6 +151,7 @@ class Switch(NamedTuple):
 
 
 def begin(store: Store, switch: Switch) -> None:
+    """From here on, whoever comes next finishes the purge."""
     files.replace(store.state / "purging", json.dumps(switch).encode())
 
 

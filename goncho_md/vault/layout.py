@@ -1,4 +1,7 @@
-"""Where things are in a vault. A *space* is one profile's folder, or the workspace's."""
+"""Where things are in a vault and what they are called: spaces, ids, file names, and the table of kinds.
+
+A *space* is one profile's folder, or the workspace's.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,19 @@ PROFILES = "profiles"
 PROJECTS = "projects"
 ERASED = ".goncho/erased"
 CACHE = ".goncho/cache"
+MAX_FILE_NAME = 120
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_DEVICE = lazy(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+_LIKE_A_BACKUP = lazy(r"\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___$")
+EXCEPT_IN = "except_in"
+"""The key for the projects in which a claim for all projects does not hold."""
+RESOLUTIONS = ("accepted", "rejected", "superseded", "verified")
+APPROVALS = ("accepted", "verified")
+ENCLOSING = ("proposal", "clash")
+"""The kinds of review item that hold a whole file, whose text nobody has approved yet."""
+AUDIT_KEYS = ("audit", "audit_reason", "audit_fix", "audit_for")
+_REVIEW_KEYS = ("kind", "subject", "related", "reason", "content", "base", "judged", "resolution", "resolved_by")
+ALSO_CALLED = {"message": "transcript", "observation": "transcript"}
 
 
 def profile_space(vault: Path, profile: str) -> str:
@@ -55,18 +71,16 @@ def find_vault(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if (folder / SETTINGS_FILE).is_file()), None)
 
 
+def state_folder(git_dir: Path, prefix: str) -> Path:
+    """Where the vault at this place in a repository keeps what is true of this clone alone."""
+    return git_dir / "goncho" / (derived_id(prefix[:-1]) if prefix else "vault")
+
+
 def template(name: str) -> str:
     """Templates sit inside the installed package, and beside it in a checkout."""
     package = Path(__file__).parent.parent
     folder = package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
     return (folder / name).read_text(encoding="utf-8")
-
-
-MAX_FILE_NAME = 120
-
-_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
-_DEVICE = lazy(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
-_LIKE_A_BACKUP = lazy(r"\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___$")
 
 
 def new_id() -> str:
@@ -127,10 +141,6 @@ def slug(text: str, width: int = 40) -> str:
     return words if len(words) <= width else words[: width + 1].rsplit("-", 1)[0][:width]
 
 
-EXCEPT_IN = "except_in"
-"""The key for the projects in which a claim for all projects does not hold."""
-
-
 class Kind(NamedTuple):
     """`place` is a folder or a file at the top of a space, and `keys` are the header keys that only this kind has.
 
@@ -149,12 +159,6 @@ class Kind(NamedTuple):
     tells_of_past: bool = False
 
 
-RESOLUTIONS = ("accepted", "rejected", "superseded", "verified")
-APPROVALS = ("accepted", "verified")
-ENCLOSING = ("proposal", "clash")
-"""The kinds of review item that hold a whole file, whose text nobody has approved yet."""
-AUDIT_KEYS = ("audit", "audit_reason", "audit_fix", "audit_for")
-_REVIEW_KEYS = ("kind", "subject", "related", "reason", "content", "base", "judged", "resolution", "resolved_by")
 _TABLE = (
     Kind("claim", "claims", keys=("layer", "reinforced", EXCEPT_IN, "confirmed", "confirmed_by", *AUDIT_KEYS)),
     Kind("note", "notes", "passages"),
@@ -180,7 +184,6 @@ _TABLE = (
     Kind("synonyms", "synonyms.md", "passages", searched=False),
 )
 KINDS = {kind.name: kind for kind in _TABLE}
-ALSO_CALLED = {"message": "transcript", "observation": "transcript"}
 _BY_PLACE = {kind.place: kind for kind in _TABLE}
 
 

@@ -1,10 +1,13 @@
-"""Three-way merges of memory files, by header key, by turn and by line. There are never conflict markers."""
+"""Three-way merges of memory files, by header key, by turn and by line. There are never conflict markers.
+
+Git merges the lines that it can. But it finds a conflict wherever two changes touch, and counts into it the rule that
+was added next to the one in dispute. So then each line of the base is followed into both versions, by what it says.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 from typing import Any, Literal
 
@@ -23,6 +26,13 @@ from goncho_md.vault.transcript import read_turns
 _BOOKKEEPING = ("updated", "revision", "reinforced", "author", "retired", "retired_by", "reason", "commit", "branch")
 _FIRST_WINS = ("id", "created")
 _RESOLUTION = ("resolved", "resolved_by", "superseded_by", "valid_until")
+Side = Literal["ours", "theirs"] | None
+"""Whose version of the disputed lines to take. With None, a dispute raises `ClashError`."""
+Pairs = dict[int, int]
+"""For lines of the base, where each is in a later version."""
+# The share of three-letter runs that a rewording has in common with its line. Unrelated sentences have under 0.15.
+_ALIKE = 0.2
+_MOST_COMPARISONS = 250_000
 
 
 def merge(
@@ -134,17 +144,6 @@ def _by_turn(body: str) -> dict[str, str]:
     return {key: text.rstrip("\n") + "\n" if text.strip() else "" for key, text in pieces.items()}
 
 
-Side = Literal["ours", "theirs"] | None
-"""Whose version of the disputed lines to take. With None, a dispute raises `ClashError`."""
-
-Pairs = dict[int, int]
-"""For lines of the base, where each is in a later version."""
-
-# The share of three-letter runs that a rewording has in common with its line. Unrelated sentences have under 0.15.
-_ALIKE = 0.2
-_MOST_COMPARISONS = 250_000
-
-
 class ClashError(Exception):
     """Both sides changed the same thing in different ways."""
 
@@ -226,6 +225,8 @@ def _between(pairs: Pairs, old: Sequence[str], new: Sequence[str]) -> Iterator[t
 
 
 def _equal(old: list[str], new: list[str]) -> Pairs:
+    from difflib import SequenceMatcher
+
     blocks = SequenceMatcher(None, old, new, autojunk=len(old) > 2000).get_matching_blocks()
     return {start + step: first + step for start, first, size in blocks for step in range(size)}
 
@@ -260,7 +261,7 @@ def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[s
     data = objects.versions(repo, changes)
     gone = {path: _id(path, before) for path, (before, _) in data.items() if before is not None}
     came = {path: _id(path, after) for path, (_, after) in data.items() if after is not None}
-    alike = {path: to for path, to in objects.alike(repo, old, new, under).items() if not gone.get(path)}
+    alike = {path: to for path, to in objects.renames(repo, old, new, under).items() if not gone.get(path)}
     by_id = {identity: path for path, identity in came.items() if identity}
     return alike | {path: by_id[identity] for path, identity in gone.items() if identity in by_id}
 

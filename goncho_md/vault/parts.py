@@ -21,6 +21,9 @@ from goncho_md.vault.transcript import Turn
 
 _GAP = "<!---->"  # in a comment's place, it keeps the paragraphs around it from being joined
 _QUOTED = ("claim", "anchor")
+_OPENING = lazy(r"^<!-- goncho-memory[ \t]*\n", re.MULTILINE)
+_HEADER_END = lazy(r"\n[ \t]*-->[ \t]*\n")
+_CLOSING = "<!-- /goncho-memory -->"
 
 
 class Part(NamedTuple):
@@ -159,11 +162,6 @@ def _block_part(path: str, block: Block) -> Part:
     return Part(
         block.line, block.text, id=identity, at=header.date("created_at"), status=status, peer=header.fence("peer_id")
     )
-
-
-_OPENING = lazy(r"^<!-- goncho-memory[ \t]*\n", re.MULTILINE)
-_HEADER_END = lazy(r"\n[ \t]*-->[ \t]*\n")
-_CLOSING = "<!-- /goncho-memory -->"
 
 
 class Block(NamedTuple):

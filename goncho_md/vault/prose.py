@@ -1,6 +1,7 @@
-"""What a reader sees of a Markdown body, and the `#tags` in it.
+"""A Markdown body: what a reader sees of it, its `#tags`, its passages, and the block that `publish` keeps in it.
 
 Comments are for whoever edits the file, and so is an outliner's bookkeeping. Inside code, all of it is plain text.
+The published block is a copy, so it is never read as memory.
 """
 
 from __future__ import annotations
@@ -38,6 +39,21 @@ _RARER_COMMENT = lazy(
 _TAG = lazy(r"(?<!\S)#(?:\[\[([^\[\]\n]{1,200})\]\]|((?:[\w/-]|[\u0900-\u0dff\u2600-\u27bf\U0001f300-\U0001faff])++))")
 _NO_TAG = lazy(r"[\d/_-]+|(?=.*\d)(?:[\da-fA-F]{6}|[\da-fA-F]{8})|.{201,}")
 _OUTLINE = lazy(r"\s*- ")
+_JOIN_UP_TO = 700
+_CUT_AT = 2000
+_LONGEST_HEADING = 200
+_COMMENT = lazy(r"\n* {0,3}<!--(?:(?!-->).)*-->\s*", re.DOTALL)
+MARK = "<!-- goncho-md:"
+BEGIN = f"{MARK}begin (written by `goncho-md publish`; do not edit) -->"
+END = f"{MARK}end -->"
+_MARKER = rf"^{MARK}(?:begin\b[^\n]*|end )-->[ \t]*$"
+# A marker counts only alone on its line, and not in an example of code.
+_FOUND = lazy(
+    rf"^(?P<fence>```+|~~~+)[^`\n]*\n.*?^(?P=fence)"
+    rf"|(?P<block>^{MARK}begin\b[^\n]*-->[ \t]*\n(?P<body>(?:(?!{_MARKER})[^\n]*\n)*){END}(?=[ \t]*$))"
+    rf"|(?P<stray>{_MARKER})",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 class Prose(NamedTuple):
@@ -153,12 +169,6 @@ def _tags(text: str) -> tuple[str, ...]:
     return tuple(tags.values())[:_MAX_TAGS]
 
 
-_JOIN_UP_TO = 700
-_CUT_AT = 2000
-_LONGEST_HEADING = 200
-_COMMENT = lazy(r"\n* {0,3}<!--(?:(?!-->).)*-->\s*", re.DOTALL)
-
-
 class Passage(NamedTuple):
     """`heading` is the headings above it, and for a list item the line that introduces the list."""
 
@@ -259,20 +269,6 @@ def cut_to_size(lines: list[str], first_line: int, heading: str) -> Iterator[Pas
             yield Passage(first_line + len(piece) - len(piece.lstrip("\n")), piece.strip("\n").rstrip(), heading)
         first_line += piece.count("\n")
         at = end
-
-
-MARK = "<!-- goncho-md:"
-BEGIN = f"{MARK}begin (written by `goncho-md publish`; do not edit) -->"
-END = f"{MARK}end -->"
-
-_MARKER = rf"^{MARK}(?:begin\b[^\n]*|end )-->[ \t]*$"
-# A marker counts only alone on its line, and not in an example of code.
-_FOUND = lazy(
-    rf"^(?P<fence>```+|~~~+)[^`\n]*\n.*?^(?P=fence)"
-    rf"|(?P<block>^{MARK}begin\b[^\n]*-->[ \t]*\n(?P<body>(?:(?!{_MARKER})[^\n]*\n)*){END}(?=[ \t]*$))"
-    rf"|(?P<stray>{_MARKER})",
-    re.MULTILINE | re.DOTALL,
-)
 
 
 def block_in(text: str, name: str) -> re.Match[str] | None:

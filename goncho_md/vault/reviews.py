@@ -1,4 +1,4 @@
-"""The files in `review/`: one question for a person, and later its answer."""
+"""The files in `review/`, each one question for a person, and the clashes between two versions that raise one."""
 
 from __future__ import annotations
 
@@ -21,6 +21,13 @@ from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import FRONT_PAGE, SETTINGS_FILE, WORKSPACE, derived_id, space_of, template, within_space
 from goncho_md.vault.merge import ClashError, Side, merge
 from goncho_md.vault.textfile import Composed, TextFile, text_of
+
+_INTRO = (
+    "This file was changed in two ways that disagree. It holds one version of the disputed lines, and the other is "
+    "below. Edit the file as it should be and add `resolution: verified` to this header, or run `goncho-md review`."
+)
+MOST_FILES = 20  # no editor saves more at once
+_MOST_WRITES = 100
 
 
 def review_file(space: str, identity: str, kind: str, subject: str, body: str, **keys: Any) -> Change:
@@ -49,12 +56,6 @@ def enclosed(body: str) -> str | None:
     return "".join(line.removeprefix("    ") + "\n" for line in lines) if lines[0].startswith("    ") else None
 
 
-_INTRO = (
-    "This file was changed in two ways that disagree. It holds one version of the disputed lines, and the other is "
-    "below. Edit the file as it should be and add `resolution: verified` to this header, or run `goncho-md review`."
-)
-
-
 class Joined(NamedTuple):
     """`question` is the review item with the other version, if there was a clash."""
 
@@ -63,7 +64,7 @@ class Joined(NamedTuple):
 
 
 def join(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, *, appends: bool) -> Joined:
-    """In a clash ours stays in place, unless it is a removal."""
+    """What merges is kept, and the disputed lines wait for review. Ours stay in place, unless ours is a removal."""
     # Vaults that were made apart have no common commit, but began from the same templates.
     if base is None and ours and theirs and (path == SETTINGS_FILE or within_space(path) == FRONT_PAGE):
         base = template(PurePosixPath(path).name).replace("{commit}", "auto").encode()
@@ -115,14 +116,14 @@ def question(path: str, ours: bytes | None, theirs: bytes | None) -> Change:
     return review_file(space_of(path) or WORKSPACE, identity, "clash", path, body, peer=peer)
 
 
-MOST_FILES = 20  # no editor saves more at once
-_MOST_WRITES = 100
-
-
 def clashes(
     repo: Repo, prefix: str, edited: Mapping[str, bytes | None], waiting: Sequence[Change] = ()
 ) -> dict[str, Change]:
-    """For each such file, the review item that has the edit and the writes. Those `waiting` are not commits yet."""
+    """A review item for each edit that takes back all of our last writes, as an outdated editor buffer does.
+
+    Only the person knows whether they meant it. So their version stays in place, and the writes wait beside it.
+    Those `waiting` are not commits yet.
+    """
     found = {}
     for path, data in [(path, data) for path, data in edited.items() if data and space_of(path)][:MOST_FILES]:
         newest_first = chain((one for one in reversed(waiting) if one.path == path), _committed(repo, prefix + path))

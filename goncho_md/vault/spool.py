@@ -53,14 +53,15 @@ def owner(space: str, peer: str | None) -> str:
 
 
 def folder(state: Path, cache: Path) -> Path:
-    """Release 0.1 kept these files in the cache, so any that are still there are moved."""
-    for old in cache.glob("*/hooks/*.jsonl"):
+    """Release 0.1 kept these files in the cache. They are moved once, before there are any others."""
+    top = state / "captures"
+    for old in () if top.exists() else list(cache.glob("*/hooks/*.jsonl")):
         import shutil
 
         with suppress(FileNotFoundError):  # another hook was quicker
-            (state / "captures" / old.parts[-3]).mkdir(parents=True, exist_ok=True)
-            shutil.move(old, state / "captures" / old.parts[-3] / old.name)
-    return state / "captures"
+            (top / old.parts[-3]).mkdir(parents=True, exist_ok=True)
+            shutil.move(old, top / old.parts[-3] / old.name)
+    return top
 
 
 def erase(

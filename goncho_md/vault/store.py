@@ -17,7 +17,7 @@ from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo, login_name
 from goncho_md.model import Actor
 from goncho_md.vault.journal import Change, Intent, Journal
-from goncho_md.vault.layout import CACHE, derived_id, new_id
+from goncho_md.vault.layout import CACHE, new_id, state_folder
 from goncho_md.vault.settings import FORMAT, Settings
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from goncho_md.vault.commits import Committer
 
 _NOT_SET_UP = "The filter `{}` of .gitattributes is not set up here. Set it up, as with `git-crypt unlock`."
+TIMEOUT = 120
 
 
 @dataclass(slots=True)
@@ -43,14 +44,8 @@ class Store:
         self.vault = vault
         self.settings = settings
         self.repo = Repo.around(vault)
-        self.prefix = ""
-        """The vault's place in its repository, ready to go before a path."""
-        if self.repo is None:
-            self.state = vault / CACHE / "state"
-        else:
-            place = vault.relative_to(self.repo.top).as_posix()
-            self.prefix = "" if place == "." else f"{place}/"
-            self.state = self.repo.git_dir / "goncho" / ("vault" if place == "." else derived_id(place))
+        self.prefix = self.repo.prefix(vault) if self.repo else ""
+        self.state = state_folder(self.repo.git_dir, self.prefix) if self.repo else vault / CACHE / "state"
         self.mode = (
             "manual" if self.repo is None else settings.commit or ("auto" if self.repo.top == vault else "manual")
         )
@@ -249,7 +244,7 @@ class Store:
         except GitError:
             self.away.touch()  # whoever holds git may be about to replace the files
             raise
-        if reason := self.committer.repo.became_busy():
+        if reason := self.committer.repo.busy():
             self.waiting_on = f"git is busy, as {reason}"
             self.away.touch()  # a rebase that has just begun may not have seen this commit, and would drop it
         else:
@@ -261,9 +256,6 @@ def _set(file: Path, data: bytes | None) -> None:
         files.remove(file)
     else:
         files.replace(file, data)
-
-
-TIMEOUT = 120
 
 
 class VaultLock:

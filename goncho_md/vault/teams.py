@@ -1,4 +1,4 @@
-"""Which vaults are believed without being named. A `goncho.toml` proves nothing, since it arrives with any clone.
+"""What is believed of a vault that came with a clone. A `goncho.toml` proves nothing, since it arrives with any.
 
 The user's own vault has a mark in its git directory. A team's, inside a code repository, is listed once it is trusted.
 """
@@ -12,9 +12,11 @@ from pathlib import Path
 from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.git import log, objects
-from goncho_md.git.repo import Repo
-from goncho_md.vault.layout import FRONT_PAGE, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE, derived_id
+from goncho_md.git.repo import Repo, content
+from goncho_md.vault.layout import FRONT_PAGE, PROFILES, PROJECTS, SETTINGS_FILE, WORKSPACE, derived_id, state_folder
 from goncho_md.vault.settings import load_settings, local_folder
+
+_LOOK_EVERY = 0.5
 
 
 def own_vault(folder: Path, for_host: bool = False) -> Path | None:
@@ -44,7 +46,7 @@ def _is_own(repo: Repo, vault: Path) -> bool:
     was_written = (_state(repo, vault) / "lock").exists()
     if not (was_written or vault == repo.top):
         return False
-    maker, operation = log.added_by(repo, (vault / SETTINGS_FILE).relative_to(repo.top).as_posix())
+    maker, operation = log.added_by(repo, repo.prefix(vault) + SETTINGS_FILE)
     if log.was_cloned(repo):
         is_own = was_written and maker in ("", repo.user()[1])
     else:
@@ -55,8 +57,7 @@ def _is_own(repo: Repo, vault: Path) -> bool:
 
 
 def _state(repo: Repo, vault: Path) -> Path:
-    place = vault.relative_to(repo.top).as_posix()
-    return repo.common_dir / "goncho" / ("vault" if place == "." else derived_id(place))
+    return state_folder(repo.common_dir, repo.prefix(vault))
 
 
 def find_team(folder: Path) -> Path | None:
@@ -118,13 +119,16 @@ def _trusted() -> list[str]:
         return []
 
 
-_LOOK_EVERY = 0.5
-
-
 class Unmerged:
+    """What others have changed in a team's vault, on a branch that is checked out here and is not merged yet.
+
+    Such a file is read as it was before the branch. So it can pin, release, retire and set nothing, whoever it names as
+    its author. The user's own commits and edits are read as they are.
+    """
+
     def __init__(self, repo: Repo, vault: Path) -> None:
         self._repo = repo
-        self._folder = "" if vault == repo.top else vault.relative_to(repo.top).as_posix()
+        self._folder = repo.prefix(vault).removesuffix("/")
         self._accepted = repo.common_dir / "goncho" / "accepted"
         # It spares a short-lived process all but one question to git.
         self._clear = repo.git_dir / "goncho" / f"merged-{derived_id(self._folder)}"
@@ -136,10 +140,10 @@ class Unmerged:
         checkout = log.last_checkout(self._repo)
         if self._looked[0] != checkout or time.monotonic() >= self._looked[1]:
             heads, refs = log.checked_out(self._repo)
-            accepted = _text(self._accepted).split()
+            accepted = content(self._accepted).split()
             version = derived_id(refs, *heads, *accepted)
             if version != self._found[0]:
-                self._found = version, {} if _text(self._clear) == version else self._find(heads, accepted, version)
+                self._found = version, {} if content(self._clear) == version else self._find(heads, accepted, version)
             self._looked = checkout, time.monotonic() + _LOOK_EVERY
         return self._found[1]
 
@@ -160,12 +164,8 @@ class Unmerged:
         """Believe what is checked out now, and nothing that is added to the branch later."""
         heads, _ = log.checked_out(self._repo)
         with files.storage_errors("save the accepted branches"):
-            files.replace(self._accepted, "\n".join(dict.fromkeys([*_text(self._accepted).split(), *heads])).encode())
+            files.replace(self._accepted, "\n".join(dict.fromkeys([*content(self._accepted).split(), *heads])).encode())
 
     def withdraw(self) -> None:
         with files.storage_errors("save the accepted branches"):
             self._accepted.unlink(missing_ok=True)
-
-
-def _text(file: Path) -> str:
-    return file.read_text(errors="replace") if file.exists() else ""

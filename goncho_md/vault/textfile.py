@@ -21,10 +21,11 @@ _LINE_END = lazy(r"\r\n|\r|\n")
 # With one accent to go by, any of these can be the guess for Windows-1252, which is then taken in its place.
 # Without a byte order mark, the wide ones are mostly guessed for what is no text at all.
 _UNLIKELY = (
-    *(f"cp{page}" for page in (273, 424, 437, 500, *range(720, 870), 875, 1006, 1026, 1140)),
-    *(f"{name}-{part}" for name in ("iso8859", "iso-8859") for part in (2, 3, 4, 9, 10, 13, 14, 15, 16)),
+    *(f"cp{page}" for page in (437, 500, 720, 737, 775, 850, 852, *range(855, 866), 869, 1006, 1258)),
+    *(f"iso-8859-{part}" for part in (2, 9, 13)),
+    *(f"iso8859-{part}" for part in (3, 4, 10, 14, 15, 16)),
     *(f"windows-{page}" for page in (1250, 1254, 1257, 1258)),
-    *("cp1258", "hp-roman8", "macroman", "maciceland", "maclatin2", "macturkish"),
+    *("hp-roman8", "macroman", "maciceland", "maclatin2", "macturkish"),
     *("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
 )
 

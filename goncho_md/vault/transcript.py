@@ -1,4 +1,7 @@
-"""Transcripts: a heading for each turn, then its text as a block quote, which no text can break out of."""
+"""Transcripts: a heading for each turn, then its text as a block quote, which no text can break out of.
+
+Our summaries and handoffs have lines that repeat a turn. Those go when the turn does.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,8 @@ _HEADING = lazy(r"\n## ")
 _QUOTE = lazy(r"^>[ \xa0]?", re.MULTILINE)
 _UNSAFE_SPEAKER = lazy(r"[%<>·\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$")
 _UNSAFE_VALUE = lazy(r"[%<>\s\x00-\x1f\x7f-\x9f]")
+ASKED = "Asked"
+ANSWERED = "Last answer"
 
 
 class Turn(NamedTuple):
@@ -82,10 +87,6 @@ def _time(text: str) -> datetime | None:
 
 def _escape(text: str, unsafe: re.Pattern[str]) -> str:
     return unsafe.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), text)
-
-
-ASKED = "Asked"
-ANSWERED = "Last answer"
 
 
 class Said(NamedTuple):

@@ -128,6 +128,7 @@ def test_events_of_a_session_that_never_ended_are_kept_by_a_later_one(mem, fire,
     os.utime(file, (1, 1))
     if released:
         file.rename(mem.scratch / "hooks" / file.name)
+        shutil.rmtree(file.parents[1])
     else:
         shutil.rmtree(mem.path / ".goncho/cache")
     fire("SessionStart", "s2", source="startup")

@@ -9,6 +9,8 @@ import pytest
 from support import git, put, texts
 
 from goncho_md import InputError, Memory, Message, StorageError
+from goncho_md.vault.settings import load_settings
+from goncho_md.vault.textfile import TextFile
 
 HOME = "profiles/default"
 CLAIM = f"{HOME}/claims/a.md"
@@ -74,7 +76,7 @@ def test_an_edit_alters_no_byte_outside_its_lines(mem, body):
 
 
 def test_a_file_that_no_encoding_fits_is_reported_and_not_converted(mem):
-    data = b"---\nid: abc\n---\n" + "Otters: 今天讨论了部署方案".encode() + b"\x92\n"
+    data = b"---\nid: abc\n---\nOtters \x81\x01\x02\x03\n"
     file = put(mem.path, CLAIM, data)
     assert problems(mem) == [(CLAIM, 1)] and mem.search("otters")
     with pytest.raises(InputError, match="Save it as UTF-8"):
@@ -82,11 +84,37 @@ def test_a_file_that_no_encoding_fits_is_reported_and_not_converted(mem):
     assert file.read_bytes() == data
 
 
-def test_text_that_the_old_encoding_cannot_hold_makes_the_file_utf8(mem):
-    file = put(mem.path, CLAIM, CLEAN.encode("cp1252"))
-    mem.update("abc", "部署")
-    assert "tags: [café]" in file.read_text(encoding="utf-8")
-    assert mem.get("abc").text == "部署"
+@pytest.mark.parametrize("data", [CLEAN.encode("cp1252"), CLEAN.encode() + b"\x92\n"], ids=["cp1252", "a stray byte"])
+def test_a_guess_never_converts_a_file(mem, data):
+    file = put(mem.path, CLAIM, data)
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        mem.update("abc", tags=["部署"])
+    assert file.read_bytes() == data
+
+
+@pytest.mark.parametrize(
+    "text", ["GIF89a is a format", "+/v8 a", "~{<:Ky2;S{#,~}", "\x1b[31m\x01", '<?xml encoding="cp1251"?>é', "█Ã¿├─"]
+)
+def test_valid_utf8_is_never_read_as_anything_else(text):
+    assert TextFile.decode(text.encode()).text == text
+
+
+@pytest.mark.parametrize("word", ["naïve", "Zürich", "façade", "señor", "São", "€5", "£20", "it’s", "20°C", "Søren"])
+def test_one_accent_is_windows_1252(word):
+    for text in (f"{word} is on the list.", f"---\nid: abc\n---\nEvery read goes through {word} and its filter.\n"):
+        assert TextFile.decode(text.encode("cp1252")).text == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_settings_are_read_as_they_were_saved(tmp_path, encoding):
+    put(tmp_path, "goncho.toml", '# José\r\npolicy = "propose"\r\n'.encode(encoding))
+    assert load_settings(tmp_path).policy == "propose"
+
+
+def test_a_setting_is_not_garbled_in_silence(tmp_path):
+    put(tmp_path, "goncho.toml", 'ignore = ["privé/"]'.encode("cp1252"))
+    with pytest.raises(InputError, match="`ignore` is not in UTF-8"):
+        load_settings(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from goncho_md.project.source import as_text, is_code, whole_word
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line
+from goncho_md.vault.textfile import text_of
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.proofs.checked import masked_lines, screened
 
@@ -52,7 +53,7 @@ class Evidence:
             with suppress(UndecidableError):
                 if left > 0 and 0 < len(data := self._tree.read(path) or b"") <= _LARGEST_FILE and b"\0" not in data:
                     left -= len(data)
-                    yield path, data.decode(errors="replace").replace("\r\n", "\n")
+                    yield path, text_of(data)
 
     def overview(self, folder: str = "") -> list[str]:
         """The top listing, the manifests and tasks there and in `folder`, and the newest of the changelog."""
