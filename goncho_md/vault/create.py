@@ -15,7 +15,7 @@ from goncho_md.vault.layout import FRONT_PAGE, PROFILES, SETTINGS_FILE, WORKSPAC
 from goncho_md.vault.projects import Projects
 from goncho_md.vault.settings import Settings, load_settings
 from goncho_md.vault.store import Store
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import Composed, TextFile
 
 
 def create_vault(vault: Path, profile: str, actor: Actor, repairing: Store | None = None) -> None:
@@ -38,7 +38,7 @@ def create_vault(vault: Path, profile: str, actor: Actor, repairing: Store | Non
         settings = template("goncho.toml").replace("{commit}", store.mode)
         wanted = {f"{space}/{FRONT_PAGE}": template(FRONT_PAGE), SETTINGS_FILE: settings}
         changes = missing_git_files(store)
-        changes += [Change(path, None, text.encode()) for path, text in wanted.items() if store.read(path) is None]
+        changes += [Change(path, None, Composed.of(text)) for path, text in wanted.items() if store.read(path) is None]
         # Recorded now, or the first claims on two branches would each add the file, and could conflict.
         if with_code:
             changes += Projects(vault).registration(repo.top)

@@ -15,7 +15,7 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import masked
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import decode_name, encode_name, new_id
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.textfile import Composed, text_of
 from goncho_md.write.retiring import REVIVED, retire, retirement
 from goncho_md.write.target import Target
 from goncho_md.write.writer import Writer
@@ -113,7 +113,7 @@ class Slots:
                 keys["pinned"] = pinned
             if own is None:
                 keys = {"id": new_id(), "peer": peer, "pinned": bool(seen and seen.record.pinned)} | keys
-                change = Change(path, None, frontmatter.compose(keys, text).encode())
+                change = Change(path, None, Composed.of(frontmatter.compose(keys, text)))
             else:
                 keys |= own.stamped()[1] | {"revision": own.record.revision + 1}
                 if action == "delete":
@@ -180,7 +180,7 @@ class Notes:
             keys = {"updated": now, "author": writer.author(), "tags": labels}
             if old is None:
                 header = frontmatter.compose({"id": new_id(), "created": now, "peer": self._reader.peer} | keys, "")
-                change = Change(path, None, (header + body).encode())
+                change = Change(path, None, Composed.of(header + body))
             elif (old.record.status, old.own_tags, old.text) == ("active", labels, old.head + body):
                 change = old.unchanged()
             else:

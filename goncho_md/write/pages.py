@@ -16,6 +16,7 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import derived_id, encode_name, new_id, slug, template
 from goncho_md.vault.settings import choice
+from goncho_md.vault.textfile import Composed
 from goncho_md.write.named import slot_file
 from goncho_md.write.retiring import REVIVED
 from goncho_md.write.writer import Saved, Writer
@@ -52,7 +53,7 @@ def put_page(
             created = None if "date" in keys else dates.stamp(dates.now())
             header = {"id": identity, "created": created, "author": writer.author(), "peer": reader.peer, **keys}
             path = writer.new_path(reader.writable(scope), kind, name, identity)
-            change = Change(path, None, frontmatter.compose(header, body).encode())
+            change = Change(path, None, Composed.of(frontmatter.compose(header, body)))
         project = reader.projects.registration(root) if change.before != change.after else []
         return writer.save(kind, f"Write the {kind} {name}", [change, *project], adds=True)
 
@@ -113,6 +114,6 @@ def start_file(writer: Writer, kind: str, name: str | None, root: Path | None, s
         if writer.store.read(path) is not None:
             raise ConflictError(f"{path} exists already. Pass that path to `edit`, or choose another name.")
         text = frontmatter.edit(template(f"{kind}.md"), keys, title if kind == "claim" and title else None)
-        changes = [Change(path, None, text.encode()), *reader.projects.registration(root)]
+        changes = [Change(path, None, Composed.of(text)), *reader.projects.registration(root)]
         saved = writer.save("new", f"Start the {kind} {title}", changes)
     return saved.written()

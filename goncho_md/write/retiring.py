@@ -17,6 +17,7 @@ from goncho_md.vault.header import cite_entry, proof_entries
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import WORKSPACE, derived_id, space_of, within_space
 from goncho_md.vault.parts import Part, shown_text, turn_id
+from goncho_md.vault.textfile import Composed
 from goncho_md.vault.transcript import Said, read_turns, render_heading, without_quotes
 from goncho_md.write.target import Target, blocks_of
 from goncho_md.write.writer import Saved, Writer
@@ -206,7 +207,7 @@ def share(own: Writer, target: Target, root: Path, verify: Callable[[str], list[
     path = f"{WORKSPACE}/{within_space(record.path).replace(record.id, identity)}"
     text = shown_text(record).strip("\n")
     keys = {"id": identity, "project": record.project and team.reader.projects.name(root)}
-    copy = Change(path, None, frontmatter.compose(keys | _shared_keys(target, text), text).encode())
+    copy = Change(path, None, Composed.of(frontmatter.compose(keys | _shared_keys(target, text), text)))
     with team.open():
         there = team.target(path)
         if there and there.record.id != identity:
