@@ -35,7 +35,7 @@ from goncho_md.project.trees import LOCK_FILE
 from goncho_md.text.text import one_line
 from goncho_md.text.tokens import count_tokens
 from goncho_md.vault.projects import resolve_root
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.textfile import unicode_of
 from goncho_md.verify.audit.answers import Recorded
 from goncho_md.verify.audit.asking import INSTRUCTIONS, Batch
 
@@ -159,7 +159,7 @@ def _change(subject: Subject, answers: BinaryIO | None, accept: Sequence[str], f
 
 def _read(answers: BinaryIO) -> object:
     try:
-        return json.loads(text_of(answers.read(MAX_FILE)))
+        return json.loads(unicode_of(answers.read(MAX_FILE)))
     except (ValueError, RecursionError) as error:
         raise InputError(f"The answers are not JSON ({error}). Pass a list of {{id, verdict, proof}}.") from error
 

@@ -26,6 +26,7 @@ from goncho_md.vault.layout import KINDS, WORKSPACE, new_id, space_of
 from goncho_md.vault.projects import optional_root
 from goncho_md.vault.reviews import conflict_file
 from goncho_md.vault.settings import choice
+from goncho_md.vault.textfile import Composed
 from goncho_md.vault.titles import is_outdated, title_of
 from goncho_md.write.retiring import off_cards, supersede
 from goncho_md.write.target import Target
@@ -93,7 +94,7 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
         path = writer.new_path(space, "claim", text, identity)
         keys: dict[str, Any] = {"id": identity, "status": "proposed" if waits else None}
         keys |= _header(writer, claim, source)
-        draft = parse(path, frontmatter.compose(keys | grounds, text).encode())
+        draft = parse(path, Composed.of(frontmatter.compose(keys | grounds, text)))
         held = bool(writer.held(draft))
         twin, opposed = _compare(writer, space, text, claim, source)
         replaced = [writer.own(key, scope) for key in writer.labels(claim.get("supersedes") or (), "id")]
@@ -118,7 +119,7 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
             conflicts, questions = _ask(space, identity, writer.rights.peer, opposed)
             keys["conflicts_with"] = [conflict.id for conflict in conflicts]
             path = writer.new_path(space, "claim", "", identity) if held else path  # its name would show its words
-            new = Change(path, None, frontmatter.compose(keys | grounds, text).encode())
+            new = Change(path, None, Composed.of(frontmatter.compose(keys | grounds, text)))
             changes = [new, *changes, *questions, *writer.reader.projects.registration(root)]
             ids = [identity, *keys["supersedes"]]
             saved = writer.save("remember", f"Remember: {text}", changes, ids=ids, adds=True, parsed=[draft])
@@ -150,7 +151,7 @@ def store_plain(writer: Writer, claims: Sequence[tuple[str, Details, Source]]) -
             key = same_text_key(text)
             is_new = key not in seen and claim.get("scope") is None and not visible.claims_saying(text)
             seen.add(key)
-            data = frontmatter.compose({"id": ids[at]} | _header(writer, claim, source), text).encode()
+            data = Composed.of(frontmatter.compose({"id": ids[at]} | _header(writer, claim, source), text))
             if is_new and not writer.held(document := parse(path, data)):
                 parsed.append(document)
                 changes[at] = Change(path, None, data)

@@ -17,7 +17,7 @@ from goncho_md.vault import document
 from goncho_md.vault.folder import Folder
 
 HEAVY = {"git", "watchdog", "numpy", "onnxruntime", "mcp", "yaml", "markdown_it", "whoosh", "filelock", "fastapi"}
-HEAVY |= {"goncho_md.vault.document", "tempfile"}
+HEAVY |= {"goncho_md.vault.document", "tempfile", "bs4"}
 LOADED = """
 import atexit, sys
 atexit.register(lambda: print(*sys.modules, file=sys.stderr))

@@ -1,5 +1,6 @@
 """What a write costs, as counts of parses, scans, index updates and processes."""
 
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -34,7 +35,7 @@ def test_a_claim_is_parsed_once_and_meets_no_detector(mem):
         mem.remember("Herons wade.")
         with counting() as counts:
             mem.remember("The café opens at nine.")
-    assert (counts["document.parse"], counts["api.from_bytes"], counts["repo.call"]) == (1, 0, 0)
+    assert (counts["document.parse"], counts["dammit.__init__"], counts["repo.call"]) == (1, 0, 0)
     assert 0 < counts["secrets.find_secrets"] <= 5
     assert 0 < counts["steering._judged"] <= 4
 
@@ -44,7 +45,16 @@ def test_a_committed_claim_loads_neither_gitpython_nor_the_detector(mem):
     script = "import sys, goncho_md; assert goncho_md.Memory.open(sys.argv[1]).remember('Café.').committed"
     command = [sys.executable, "-c", f"{script}; print(*sys.modules)", mem.path]
     loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert "yaml" in loaded and not {"git", "charset_normalizer"}.intersection(loaded)
+    assert "yaml" in loaded and not {"git", "bs4", "chardet"}.intersection(loaded)
+
+
+def test_a_commit_starts_four_gits_and_flushes_three_times(mem, monkeypatch):
+    mem.remember("Warm.")
+    flushed = []
+    monkeypatch.setattr(os, "fsync", flushed.append)
+    with counting() as counts:
+        assert mem.remember("Herons wade.").committed
+    assert (counts["repo.call"], len(flushed)) == (4, 3)
 
 
 def test_the_chats_of_a_batch_share_one_update_of_the_index(mem):

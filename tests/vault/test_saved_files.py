@@ -79,9 +79,8 @@ def test_a_file_that_no_encoding_fits_is_reported_and_not_converted(mem):
     data = b"---\nid: abc\n---\nOtters \x81\x01\x02\x03\n"
     file = put(mem.path, CLAIM, data)
     assert problems(mem) == [(CLAIM, 1)] and mem.search("otters")
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        mem.update("abc", tags=["🐘"])
-    assert file.read_bytes() == data
+    mem.update("abc", tags=["🐘"])
+    assert file.read_bytes().endswith(b"---\nOtters \x81\x01\x02\x03\n") and mem.get("abc").tags == ("🐘",)
 
 
 @pytest.mark.parametrize("data", [CLEAN.encode("cp1252"), CLEAN.encode() + b"\x92\n"], ids=["cp1252", "a stray byte"])

@@ -347,7 +347,7 @@ def _require_legible(path: str, text: str, encoding: str) -> None:
     """Hosts read UTF-8, and pass over what stands in code or in a comment."""
     found = block_in(text, path)
     above, body = (text[: found.start()], found["body"]) if found else (text, "")
-    if encoding in ("utf_16", "utf_32") or not (encoding == "utf_8" or body.isascii()):
+    if encoding.startswith(("utf-16", "utf-32")) or not (encoding == "utf-8" or body.isascii()):
         raise ConflictError(f"{path} is not in UTF-8, so a host would misread the block in it. Save it as UTF-8.")
     if opened := _left_open(above):
         raise ConflictError(f"{path}:{opened[0]} opens code or a comment that would hide the block. Close it.")

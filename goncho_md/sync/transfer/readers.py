@@ -25,7 +25,7 @@ from goncho_md.vault.folder import NOT_A_NOTE, NOTES, survey
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.parts import read_blocks
 from goncho_md.vault.prose import without_block
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import TextFile, unicode_of
 
 Values = Iterator[tuple[str, Any]]
 """What a JSON file holds, each with its place."""
@@ -158,10 +158,7 @@ def folder_of(log: Path) -> Path | None:
 
 def _text(opened: IO[bytes], size: int) -> str:
     _require(size, MAX_JSON, "a JSON file", "Split it into several.")
-    data = opened.read(size)
-    file = TextFile.decode(data)
-    # JSON is UTF-8 by its standard, so bytes that fit no encoding are damage, such as an emoji that was cut.
-    return data.decode("utf-8-sig", "replace") if file.is_garbled else file.text
+    return unicode_of(opened.read(size))
 
 
 def _require(size: int, limit: int, what: str, remedy: str) -> None:
