@@ -171,7 +171,10 @@ def weighed(writer: Writer, models: Models, judge: Judge | None, written: Writte
     # A batch does not keep other writers waiting for a search or a model.
     if written.status == "quarantined" or writer.store.lock.is_held:
         return written
-    new = reader.get(written.path, scope)
+    visible, path = reader.holding(written.path, scope)
+    if not (indexed := visible.regardless().records(path=path)):  # it has been emptied since
+        return written
+    new = indexed[0]
     spaces = reader.visible(scope, root, session=new.session)
     kin = (
         one
