@@ -47,7 +47,7 @@ if TYPE_CHECKING:
         Written,
     )
     from goncho_md.read.packs.facade import Packs
-    from goncho_md.read.search.search import Search
+    from goncho_md.read.recall import Search
     from goncho_md.sync.remote import Remote
     from goncho_md.verify.checkers import Checker
     from goncho_md.write.claims import Details
@@ -309,7 +309,7 @@ class Memory:
 
         Hits that were stale there when last checked are checked again, and marked. With `verify`, all are checked.
         """
-        from goncho_md.read.search.search import recall
+        from goncho_md.read.recall import recall
 
         spaces = self._reader.visible(scope, root, session=session, now=now, filters=filters, hurried=True)
         search = self._search(query, _positive(limit, "limit"), now)._replace(weights=weights, explain=explain)
@@ -784,7 +784,7 @@ class Memory:
         self.close()
 
     def _search(self, query: str, limit: int, now: datetime | None) -> Search:
-        from goncho_md.read.search.search import Search
+        from goncho_md.read.recall import Search
 
         outcomes = self._reader.store.settings.recall_outcomes
         return Search(_query(query), limit, now or self._reader.now or dates.now().astimezone(), outcomes=outcomes)

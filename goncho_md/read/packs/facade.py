@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from goncho_md.model import Explanation
     from goncho_md.read.packer import Packer
     from goncho_md.read.packs.ledger import Ledger
+    from goncho_md.read.recall import Search
     from goncho_md.read.search.models import Models
-    from goncho_md.read.search.search import Search
     from goncho_md.verify.verifier import Verifiers
 
 _CANDIDATES = 50
@@ -133,7 +133,7 @@ class Packs:
         return spaces
 
     def _recall(self, spaces: Sequence[Visible], search: Search) -> Trace:
-        from goncho_md.read.search.search import recall
+        from goncho_md.read.recall import recall
 
         return recall(spaces, self._models, search)
 

@@ -12,8 +12,8 @@ from goncho_md.model.explanations import Explained, Fate, PackReason
 from goncho_md.read.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
 from goncho_md.read.packs.render import now_true
 from goncho_md.read.query import read_query
+from goncho_md.read.recall import Search, recall
 from goncho_md.read.search.models import Models
-from goncho_md.read.search.search import Search, recall
 
 SENTENCES: Mapping[PackReason, str] = {
     "front-page": "It is on the front page, which every pack has.",

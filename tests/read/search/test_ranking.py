@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import put, texts
 
 from goncho_md import SIGNALS, InputError, Memory, Message
-from goncho_md.read.search import search
+from goncho_md.read import recall
 
 NOW = datetime(2026, 6, 20, tzinfo=UTC)
 CHATS = {
@@ -204,7 +204,7 @@ def test_a_claim_can_be_linked_by_its_file_name(mem):
 def test_a_memory_that_is_rewritten_during_a_search_is_still_found(mem, monkeypatch):
     mem.slots.set("todo", "otters")
     lines = ["herons"]
-    rank = search._rank
+    rank = recall._rank
 
     def overtaken(*arguments):
         with Memory.open(mem.path) as other:
@@ -212,5 +212,5 @@ def test_a_memory_that_is_rewritten_during_a_search_is_still_found(mem, monkeypa
                 other.slots.append("todo", lines.pop())
         return rank(*arguments)
 
-    monkeypatch.setattr(search, "_rank", overtaken)
+    monkeypatch.setattr(recall, "_rank", overtaken)
     assert texts(mem.search("otters")) == ["otters\nherons"]
