@@ -756,8 +756,7 @@ class Memory:
         Only the page is checked, within `verify.budget_ms`, unless you ask for a `verdict` or for the status "active"
         or "stale". A file that names no author or date counts as its first commit's.
         """
-        from goncho_md.read.listing import USUAL_KINDS, Wanted, in_space, list_memories
-        from goncho_md.read.origins import Origin
+        from goncho_md.read.listing import USUAL_KINDS, Origin, Wanted, in_space, list_memories
 
         spaces = [
             visible.narrowed(
