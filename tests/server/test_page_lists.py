@@ -14,7 +14,7 @@ from support import git, put
 from tabs import words
 
 from goncho_md import Memory, Message
-from goncho_md.read.packs.ledger import SENTENCES
+from goncho_md.read.ledger import SENTENCES
 from goncho_md.server.web import visit
 from goncho_md.verify.verifier import Verifier
 

@@ -21,8 +21,8 @@ from goncho_md.vault.projects import optional_root
 # The search, the packer and the verifier are slow to load, and most tool calls need none. So they wait for first use.
 if TYPE_CHECKING:
     from goncho_md.model import Explanation
+    from goncho_md.read.ledger import Ledger
     from goncho_md.read.packer import Packer
-    from goncho_md.read.packs.ledger import Ledger
     from goncho_md.read.recall import Search
     from goncho_md.read.search.models import Models
     from goncho_md.verify.verifier import Verifiers
@@ -72,7 +72,7 @@ class Packs:
             return _task_pack(packer, trace, ask)
 
     def explain(self, search: Search, ask: Ask) -> Explanation:
-        from goncho_md.read.packs.ledger import Ledger, filtered_out
+        from goncho_md.read.ledger import Ledger, filtered_out
 
         spaces = self._spaces(ask)
         search = _for_pack(search, ask)._replace(explain=True)
