@@ -522,7 +522,7 @@ class Memory:
 
     def check_drift(self, plan: str, *, root: Root = None, scope: str | None = None) -> list[PackWarning]:
         """A warning for each dead end that the plan resembles."""
-        from goncho_md.read.packs.cautions import dead_ends
+        from goncho_md.read.render import dead_ends
 
         return [caution.warning() for caution in dead_ends(self._reader.visible(scope, root), _query(plan))]
 

@@ -54,7 +54,7 @@ class Breakage:
             self.before()
         if not (is_comparable and (broken := self._new())):
             return ""
-        from goncho_md.read.packs.render import label, quote, unproved
+        from goncho_md.read.render import label, quote, unproved
 
         for one in broken[:_MOST_SHOWN]:
             self._told.give(unproved(one.place, one.text))

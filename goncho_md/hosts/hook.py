@@ -122,7 +122,7 @@ class Hook:
         if not (found and self._place):
             return ""
         from goncho_md.read.ages import age
-        from goncho_md.read.packs.render import label, quote
+        from goncho_md.read.render import label, quote
         from goncho_md.write.work import Checkout
 
         handoff, here = found[0], Checkout.at(self._place)
@@ -226,7 +226,7 @@ class Hook:
         return ""
 
     def _dead_ends(self) -> str:
-        from goncho_md.read.packs.render import quote
+        from goncho_md.read.render import quote
 
         plan = " ".join(str(value)[:2000] for value in self._event.arguments.values())
         told = self._told.read("warned")

@@ -67,7 +67,7 @@ class Told:
         pack = build(known=known, repair="" if self.read("advised") else HOW_TO_REPAIR)
         if not (pack.items or pack.titles or pack.warnings):
             return None
-        from goncho_md.read.packs.render import label, unproved
+        from goncho_md.read.render import label, unproved
 
         # A pack also lists the warnings for which its text had no room.
         warnings = [one for one in pack.warnings if label(one.message.partition(". ")[0]).rstrip("…") in pack.text]

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
-from goncho_md.read import excerpts
+from goncho_md.read import excerpts, render
+from goncho_md.read import render as cautions
 from goncho_md.read.ages import written_at
 from goncho_md.read.beliefs.waivers import waived
 from goncho_md.read.neighbours import newer as newer_than
-from goncho_md.read.packs import cautions, render
-from goncho_md.read.packs.cautions import Caution
-from goncho_md.read.packs.labels import Labels
-from goncho_md.read.packs.render import Budget
 from goncho_md.read.reader import Reader
+from goncho_md.read.render import Budget, Caution, Labels
 from goncho_md.read.search.models import Models
 from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.data import without_data

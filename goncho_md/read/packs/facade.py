@@ -142,7 +142,7 @@ class Packs:
         self, spaces: Sequence[Visible], ask: Ask, now: datetime | None = None, ledger: Ledger | None = None
     ) -> Iterator[Packer]:
         from goncho_md.read.packer import Packer
-        from goncho_md.read.packs.render import Budget
+        from goncho_md.read.render import Budget
         from goncho_md.read.reports import checking
 
         reader = self._reader
@@ -167,8 +167,8 @@ def _for_pack(search: Search, ask: Ask) -> Search:
 
 
 def _task_pack(packer: Packer, trace: Trace, ask: Ask) -> Pack:
+    from goncho_md.read import render
     from goncho_md.read.actions import resembled
-    from goncho_md.read.packs import cautions
 
     spaces = packer.spaces
     session = spaces[0].view.rights.session
@@ -187,13 +187,13 @@ def _task_pack(packer: Packer, trace: Trace, ask: Ask) -> Pack:
     if trace.query.strip() and not (relevant or trace.standing or trace.near):
         packer.say_that_nothing_bears()
     for warning in trace.warnings:
-        packer.warn(cautions.degraded(warning))
+        packer.warn(render.degraded(warning))
     # A dead end is never an item. It is a warning if the task resembles it, whether the search found it or not.
     for hit in trace.hits:
         if hit.kind == "anchor":
             packer.leave_out(hit, "unlike-task")
     for anchor in resembled(spaces, trace.query):
-        packer.leave_out(anchor, "dead-end", cautions.dead_end(anchor))
+        packer.leave_out(anchor, "dead-end", render.dead_end(anchor))
 
     def offer_standing(keep: int) -> None:
         for fact in trace.standing:
@@ -225,6 +225,6 @@ def _task_pack(packer: Packer, trace: Trace, ask: Ask) -> Pack:
     offer_standing(keep=0)
     for record in hits:
         packer.offer("relevant", record)
-    for caution in cautions.withheld(spaces, asked):
+    for caution in render.withheld(spaces, asked):
         packer.warn(caution)
     return packer.finish(abstained=not relevant, unlisted=trace.unlisted)

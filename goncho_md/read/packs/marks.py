@@ -21,7 +21,7 @@ def marked(reader: Reader, verifiers: Callable[[], Verifiers], trace: Trace, roo
         return trace
     # Slow to load, and most searches have no need of them.
     from goncho_md.read.beliefs.waivers import waived
-    from goncho_md.read.packs.render import now_true
+    from goncho_md.read.render import now_true
     from goncho_md.read.reports import checking
 
     spaces = reader.visible("all", hurried=True)

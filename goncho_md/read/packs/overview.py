@@ -12,9 +12,9 @@ from typing import Unpack
 from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Match, Visible
 from goncho_md.model import Pack, Record
+from goncho_md.read import render
 from goncho_md.read.packer import Packer
-from goncho_md.read.packs import render
-from goncho_md.read.packs.cautions import Caution
+from goncho_md.read.render import Caution
 from goncho_md.text.languages import stop_terms
 from goncho_md.text.patterns import lazy
 from goncho_md.text.words import LETTER, subject_terms

@@ -21,7 +21,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from goncho_md.model.proofs import target_of
-from goncho_md.read.packs.render import now_true
+from goncho_md.read.render import now_true
 from goncho_md.server.guard import MAX_BODY
 from goncho_md.text.text import printable
 from goncho_md.vault import dates

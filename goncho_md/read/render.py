@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
-from goncho_md.model import BROKEN, Check, Record, Report
+from goncho_md.index.visible import Visible, Waiting
+from goncho_md.model import BROKEN, Check, PackWarning, Record, Report, WarningKind
+from goncho_md.read import ages
+from goncho_md.read.actions import resembled
+from goncho_md.text.languages import small_talk
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line, printable
 from goncho_md.text.tokens import TokenCounter
@@ -172,3 +178,138 @@ class Budget:
 
     def _cost(self, section: str, block: str) -> int:
         return self.count(block) + (0 if section in self.blocks else self.count(heading(section)))
+
+
+_ORIGINS = {"tool": "from tool output", "import": "imported"}
+
+
+class Labels:
+    """What a pack says of each item. With `by_project` the pack is not for one project."""
+
+    def __init__(self, written_at: Callable[[Record], datetime | None], now: datetime, by_project: bool) -> None:
+        self._written_at = written_at
+        self._now = now
+        self._by_project = by_project
+        self._some_have_evidence = False
+        self.shared: list[str] = []
+        self.dated: set[str] = set()
+        """The ids of claims that stand beside a newer or an older one."""
+
+    def share(self, offered: Sequence[Record]) -> None:
+        """What is true of every claim that may go in is said once."""
+        claims = {record.id: record for record in offered if record.kind == "claim"}.values()
+        self._some_have_evidence = any(claim.evidence for claim in claims)
+        # The date of a claim that states none would have to be asked of git.
+        each = [self._facts(claim, claim.updated or claim.created) for claim in claims]
+        if each[1:]:
+            self.shared = [fact for fact in each[0] if all(fact in facts for facts in each) and fact != "undated"]
+
+    def of(self, record: Record) -> list[str]:
+        when = self._written_at(record)
+        facts = self._facts(record, when)
+        if record.id in self.dated and when:
+            facts.append(f"of {dates.day(when)}")
+        # A newer claim that comes in beside an offered one may differ from the rest, and then says all of itself.
+        is_as_the_rest = record.kind == "claim" and set(facts).issuperset(self.shared)
+        return [fact for fact in facts if not (is_as_the_rest and fact in self.shared)]
+
+    def _facts(self, record: Record, when: datetime | None) -> list[str]:
+        facts = ["" if record.kind == "message" else author(record.author), ages.age(when, self._now)]
+        if record.project and self._by_project:
+            facts.append(f"project {label(record.project)}")
+        if record.origin in _ORIGINS:
+            facts.append(_ORIGINS[record.origin])
+        if record.kind == "claim" and self._some_have_evidence and not record.evidence:
+            facts.append("no evidence")
+        if record.status != "active" or dates.has_expired(record, dates.aware(self._now)):
+            facts.append("NO LONGER TRUE" + (f" since {dates.day(record.valid_until)}" if record.valid_until else ""))
+        return list(filter(None, facts))
+
+
+_REVIEW = "A person can decide with `goncho-md review`."
+
+
+class Caution(NamedTuple):
+    """`message` is our own words. `said` is remembered text, which a pack quotes.
+
+    `remedy` is for someone with our command line. `path` is shown only where `id` is not that of a memory.
+    """
+
+    kind: WarningKind
+    id: str
+    message: str
+    said: str = ""
+    path: str = ""
+    remedy: str = ""
+
+    def warning(self) -> PackWarning:
+        message = " ".join(filter(None, [self.message, self.remedy, *self.said.split()]))
+        return PackWarning(self.kind, self.id, message, self.said)
+
+
+def degraded(warning: PackWarning) -> Caution:
+    message, stop, remedy = warning.message.partition(". ")
+    return Caution(warning.kind, "", message + stop.strip(), remedy=remedy)
+
+
+def stale(record: Record, report: Report, said: str) -> Caution:
+    if report.was_stale:
+        return Caution(
+            "stale", record.id, "Stale when last checked, with no time to check again. It said:", one_line(said, 240)
+        )
+    return Caution("stale", record.id, f"Do not rely on this: {now_true(report)}. It said:", one_line(said, 240))
+
+
+def dead_ends(spaces: Sequence[Visible], plan: str) -> list[Caution]:
+    return [dead_end(anchor) for anchor in resembled(spaces, plan)]
+
+
+def dead_end(anchor: Record) -> Caution:
+    return Caution("anchor", anchor.id, "This resembles a known dead end.", _with_advice(anchor))
+
+
+def _with_advice(anchor: Record) -> str:
+    instead = anchor.fields.get("instead")
+    return one_line(anchor.text, 400) + (f"\nInstead: {one_line(instead, 400)}" if instead else "")
+
+
+def disputes(spaces: Sequence[Visible]) -> dict[str, list[Caution]]:
+    """Each open conflict by the id of either side, and each clash by the path of its file."""
+    from goncho_md.read.rivals import open_conflicts
+
+    found: dict[str, list[Caution]] = {}
+    questions = [question for visible in spaces for question in visible.questions()]
+    for question, new, old in open_conflicts(spaces) if questions else ():
+        sides = "\n".join(
+            f"{dates.day(side.created) if side.created else 'undated'}: {one_line(side.text, 240)}"
+            for side in (old, new)
+        )
+        message = f"These disagree, and nobody has decided yet (review item {question.id})."
+        for side in (new, old):
+            found.setdefault(side.id, []).append(Caution("conflict", new.id, message, sides))
+    for question in questions:
+        if question.fields.get("kind") == "clash":
+            path = question.fields.get("subject", "")
+            message = "Some of its lines clash with another version."
+            found[path] = [Caution("conflict", question.id, message, path=path, remedy=_REVIEW)]
+    return found
+
+
+def withheld(spaces: Sequence[Visible], terms: Sequence[str]) -> Iterator[Caution]:
+    """That something on this subject is held back, and never a word of it."""
+    groups: list[tuple[WarningKind, Waiting, str]] = [
+        ("quarantined", "quarantined", "quarantined"),
+        ("review", "proposed", "awaiting approval"),
+    ]
+    for kind, waiting, state in groups:
+        # Proposals are many, and often begin with "remember that".
+        asked = set(terms) - small_talk() if waiting == "proposed" else set(terms)
+        held = (found for visible in spaces for found in visible.waiting(waiting))
+        if ids := [one.record.id for one in held if one.record.kind == "front" or asked & set(one.terms.split())]:
+            count = "1 related memory is" if len(ids) == 1 else f"{len(ids)} related memories are"
+            yield Caution(
+                kind,
+                ids[0] if ids[0].isalnum() and len(ids[0]) < 16 else "",
+                f"{count} {state}.",
+                remedy=_REVIEW,
+            )
