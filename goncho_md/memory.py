@@ -46,7 +46,7 @@ if TYPE_CHECKING:
         Trace,
         Written,
     )
-    from goncho_md.read.packs.facade import Packs
+    from goncho_md.read.context import Packs
     from goncho_md.read.recall import Search
     from goncho_md.sync.remote import Remote
     from goncho_md.verify.checkers import Checker
@@ -354,7 +354,7 @@ class Memory:
         tells the reader how to mend a memory, for a pack that has a stale one or a recheck. With `titles`, only
         a strong match is given in full, and the next best are listed for `context_of` to open.
         """
-        from goncho_md.read.packs.facade import Ask
+        from goncho_md.read.context import Ask
 
         ask = Ask.of(
             _positive(max_tokens, "max_tokens"),
@@ -375,7 +375,7 @@ class Memory:
 
         Only a person is told of a match that is quarantined, proposed or confined to another session.
         """
-        from goncho_md.read.packs.facade import Ask
+        from goncho_md.read.context import Ask
 
         ask = Ask.of(_positive(max_tokens, "max_tokens"), **options)
         return self._packs.explain(self._search(query, 1, ask.now), ask)
@@ -393,7 +393,7 @@ class Memory:
         titles: bool = False,
     ) -> Pack:
         """A pack of only the memories that name these files of `root`, their symbols, or this shell command."""
-        from goncho_md.read.packs.facade import Ask
+        from goncho_md.read.context import Ask
 
         ask = Ask(
             _positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair, titles=titles
@@ -411,7 +411,7 @@ class Memory:
         repair: str = "",
     ) -> Pack:
         """A pack of the memories with these ids, checked against `root`. An id that is not in force is a warning."""
-        from goncho_md.read.packs.facade import Ask
+        from goncho_md.read.context import Ask
 
         ask = Ask(_positive(max_tokens, "max_tokens"), root=root, session=session, scope=scope, repair=repair)
         return self._packs.of_ids(ids, ask)
@@ -432,7 +432,7 @@ class Memory:
         If not even the titles fit, the matches of `query` and the newest are listed, and the rest named as groups.
         With `brief`, only a few are listed if most would not fit, which leaves the room for when the task is known.
         """
-        from goncho_md.read.packs.facade import Ask
+        from goncho_md.read.context import Ask
 
         ask = Ask(_positive(max_tokens, "max_tokens"), root=root, scope=scope, known=known, repair=repair)
         return self._packs.overview(self._search(query, 1, None), ask, brief)
@@ -806,7 +806,7 @@ class Memory:
 
     @cached_property
     def _packs(self) -> Packs:
-        from goncho_md.read.packs.facade import Packs
+        from goncho_md.read.context import Packs
 
         return Packs(self._reader, self._shared.models, lambda: self._shared.verifiers)
 

@@ -18,7 +18,6 @@ from goncho_md.text.tokens import TokenCounter, count_tokens
 from goncho_md.vault import dates
 from goncho_md.vault.projects import optional_root
 
-# The search, the packer and the verifier are slow to load, and most tool calls need none. So they wait for first use.
 if TYPE_CHECKING:
     from goncho_md.model import Explanation
     from goncho_md.read.ledger import Ledger
@@ -26,6 +25,8 @@ if TYPE_CHECKING:
     from goncho_md.read.recall import Search
     from goncho_md.read.search.models import Models
     from goncho_md.verify.verifier import Verifiers
+
+# The search, the packer and the verifier are slow to load, and most tool calls need none. So they wait for first use.
 
 _CANDIDATES = 50
 _RECENT_TURNS = 20
