@@ -439,7 +439,7 @@ class Memory:
 
     def topics(self, limit: int = 30, *, root: Root = None, scope: str | None = None) -> dict[str, int]:
         """What the newest memories are about, each topic with its number of memories."""
-        from goncho_md.read.packs.overview import topics
+        from goncho_md.read.overview import topics
 
         return topics(self._reader.visible(scope, root), _positive(limit, "limit"))
 

@@ -117,7 +117,7 @@ class Packs:
             return packer.finish(abstained=not records)
 
     def overview(self, search: Search, ask: Ask, brief: bool) -> Pack:
-        from goncho_md.read.packs.overview import overview
+        from goncho_md.read.overview import overview
 
         spaces = self._spaces(ask)
         likely = self._recall(spaces, search._replace(limit=_LIKELY)).hits if search.text else ()
