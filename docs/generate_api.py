@@ -44,7 +44,7 @@ LEFT_OUT = {
     "AsyncMemory": "__init__ as_shown",
     "Review": "cards source edit preview_fix",
     "History": "story",
-    "Tree": "__init__ listed search chosen mentioning holding prefetch parsed",
+    "Tree": "__init__ listed search chosen holding prefetch parsed",
     "Finding": "confidence fingerprint needle paths stricter timeless also_in",
     "Citation": "seen_in",
     "Check": "unconfirmed",

@@ -1,18 +1,22 @@
-"""A project's files at a commit. Git is asked only for those that differ from the working folder's."""
+"""A project's past: its files at a commit, and every change on the way to HEAD."""
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from goncho_md.project.languages import CODE
+from goncho_md.project.source import is_code
 from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside
 from goncho_md.project.trees import relative, upward
-from goncho_md.project.words import Shelf, is_among
+from goncho_md.project.words import UNREAD, Shelf
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.text.patterns import lazy
+
+_READ_AT_ONCE = 2000
+_HELPER = lazy(r"(?i)conftest|helper|util|common|support|fixture|mod\.rs")
 
 
 class CommitTree(Tree):
@@ -22,15 +26,19 @@ class CommitTree(Tree):
         super().__init__(work.store, work.parses)
         self.ids = ids
         self.work = work
-        self._names = Names(sorted(ids))
-        self._read: dict[str, bytes | None] = {}
-        self._found: dict[tuple[str, str], list[str]] = {}
-        self._with_term: dict[tuple[str, str], list[str]] = {}
-        self._shelves: dict[tuple[str, bool], Shelf] = {}
+        self._names = Names(ids)
+        self._found: dict[str, list[str]] = {}
+        self._with_term: dict[tuple[str, str], tuple[list[str], int]] = {}
 
     def replacing(self, versions: Mapping[str, str | None]) -> CommitTree:
         """This tree with other versions of some files. None removes one."""
-        return CommitTree({path: blob for path, blob in {**self.ids, **versions}.items() if blob}, self.work)
+        ids = dict(self.ids)
+        for path, blob in versions.items():
+            if blob:
+                ids[path] = blob
+            else:
+                ids.pop(path, None)
+        return CommitTree(ids, self.work)
 
     def listed(self, question: str, *args: str) -> Any:
         return getattr(self._names, question)(*args)
@@ -46,67 +54,56 @@ class CommitTree(Tree):
         return (at := bisect_left(paths, f"{path}/")) < len(paths) and paths[at].startswith(f"{path}/")
 
     def read(self, path: str) -> bytes | None:
-        if path not in self._read:
-            if self.kind(path) != "file":
-                return None
-            self._read[path] = next(self.contents([relative(path)]))
-        if self._read[path] is None:
+        if path not in self.ids and self.kind(path := relative(path)) != "file":
+            return None
+        if (data := next(self._contents([path]))) is None:
             raise UndecidableError(f"an old version of {path} is not in this clone, or is too large")
-        return self._read[path]
+        return data
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """One process costs more than many files do."""
-        wanted = [path for path in paths if path in self.ids and path not in self._read]
-        self._read.update(zip(wanted, self.contents(wanted), strict=True))
+        self.work.versions([(path, self.ids[path]) for path in paths if path in self.ids and path[-1] != "/"])
 
-    def contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:
-        same = self.work.unmodified()
-        self.work.fetched(self.ids[path] for path in paths if self.ids[path] != same.get(path) and path[-1] != "/")
-        for path in paths:
-            blob = self.ids[path]
-            yield next(self.work.contents([path])) if blob == same.get(path) else self.work.blobs.get(blob)
+    def _contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:
+        """A few at a time, so that a search which runs out of time has not read in vain."""
+        for start in range(0, len(paths), _READ_AT_ONCE):
+            yield from self.work.versions([(path, self.ids[path]) for path in paths[start : start + _READ_AT_ONCE]])
 
-    def search(self, text: str, endings: str) -> Sequence[str]:
+    def search(self, text: str) -> Sequence[str]:
         """Old tests are half of what a commit has, and only their own names are ever asked for."""
-        if (text, endings) not in self._found:
-            same = self.work.unmodified()
-            key = endings, bool(endings) or "test" in text.lower()
-            if key not in self._shelves:
-                paths = [path for path, blob in self.ids.items() if blob != same.get(path) and is_among(path, endings)]
-                paths = [path for path in paths if key[1] or not _is_test(path)]
-                self._shelves[key] = Shelf(paths, self.contents, self.work.index)
-            with self.store.reading(noted=False):
-                now = [path for path in self.work.search(text, endings) if self.ids.get(path, "") == same.get(path)]
+        if text not in self._found:
             self.store.time_left()
-            old = self._shelves[key].search(text, endings)
-            self._found[text, endings] = sorted([*old, *(path for path in now if key[1] or not _is_test(path))])
-        return self._found[text, endings]
+            has_tests = "test" in text.lower()
+            fill = partial(self._shelf, has_tests)
+            self._found[text] = self.work.index.ask((self, has_tests), fill, lambda shelf: shelf.search(text))
+        return self._found[text]
 
     @cached_property
     def code(self) -> list[str]:
         """Without the tests."""
-        return [path for path in self.ids if is_among(path, "") and not _is_test(path)]
+        return list(filter(_is_main_code, self.ids))
 
     def with_term(self, term: str, word: str) -> tuple[list[str], int]:
         """The files of `code` that have this word, or the term as part of a name, and how many were searched."""
         if (term, word) not in self._with_term:
             self.store.time_left()
-            index = self.work.index
-            holders = self._indexed
-            found = index.holders(word.encode()).union(*(index.holders(one.encode()) for one in index.with_term(term)))
-            self._with_term[term, word] = [holders[data][0] for data in found if data in holders]
-        return self._with_term[term, word], len(self._indexed)
+            self._with_term[term, word] = self.work.index.ask(
+                (self, False), partial(self._shelf, False), lambda one: (one.with_term(term, word), len(one.paths))
+            )
+        return self._with_term[term, word]
 
-    @cached_property
-    def _indexed(self) -> dict[bytes, list[str]]:
-        with self.store.off_the_clock():
-            holders = Shelf(self.code, self.contents, self.work.index).holders
-            self.work.index.add(holders)
-        return holders
+    def _shelf(self, has_tests: bool) -> Shelf:
+        paths = list(filter(is_code, self.ids)) if has_tests else self.code
+        index = self.work.index
+        ids = {path: self.ids[path] for path in paths if path[-1] != "/"}
+        unread = index.add(ids, self._contents)
+        blobs = ((path, blob if (blob := ids.get(path)) and blob not in unread else UNREAD) for path in paths)
+        return Shelf(blobs, self._contents, index)
 
 
 @lru_cache(maxsize=1 << 17)
-def _is_test(path: str) -> bool:
-    """Not a helper of tests, such as `conftest.py`, whose names a text may well cite."""
-    is_helper = re.search(r"(?i)conftest|helper|util|common|support|fixture|mod\.rs", path.rpartition("/")[2])
-    return is_aside(path) and not (is_helper and path.endswith(CODE))
+def _is_main_code(path: str) -> bool:
+    """A helper of tests, such as `conftest.py`, counts too, as a text may well cite its names."""
+    if not is_code(path):
+        return False
+    return not is_aside(path) or (path.endswith(CODE) and _HELPER.search(path.rpartition("/")[2]) is not None)

@@ -13,14 +13,13 @@ from goncho_md.project.store import T
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
 
-_PROSE = lazy(
-    r"(?i)\.(?:md[cx]?|markdown|rst|adoc)$|(?:^|/)(?:change|history|news|licen[cs]e|llms|\.\w+rules$)[^/]*$|/ISSUE_TEMPLATE/"
-)
+# These are tried on every path of a project, so each looks at one part of it, in lower case.
+_PROSE = lazy(r"change|history|news|licen[cs]e|llms|\.\w+rules$|.*\.(?:md[cx]?|markdown|rst|adoc)$")
 _NOT_WRITTEN = lazy(
-    r"(?i)\.(?:png|jpe?g|gif|ico|icns|webp|svg|bmp|pdf|woff2?|[to]tf|eot|zip|gz|jar|wasm|bin|mp[34]|wav|ogg|webm|db"
-    r"|sqlite|lock|sum|map|snap|csv|tsv|jsonl|log|patch|diff|po|ipynb|meta|sarif)$"
-    r"|[.-](?:min|bundle)\.\w+$|[.-]lock\.\w+$|(?:^|/)(?:vendor|third[_-]?party|Pods)/"
+    r"\.(?:png|jpe?g|gif|ico|icns|webp|svg|bmp|pdf|woff2?|[to]tf|eot|zip|gz|jar|wasm|bin|mp[34]|wav|ogg|webm|db"
+    r"|sqlite|lock|sum|map|snap|csv|tsv|jsonl|log|patch|diff|po|ipynb|meta|sarif)$|[.-](?:min|bundle|lock)\.\w+$"
 )
+_OF_OTHERS = lazy(r"/(?:vendor|third[_-]?party|pods)/")
 # An escaped quote opens nothing. Trying each of those in an unclosed string would take quadratic time.
 _DOUBLE = r'"(?<!\\")(?:[^"\\\n]|\\.)*+"'
 _STRING = rf"{_DOUBLE}|'(?<!\\')(?:[^'\\\n]|\\.)*+'"
@@ -60,17 +59,21 @@ class NamePatterns(Generic[T]):
 @lru_cache(maxsize=1 << 17)
 def is_code(path: str) -> bool:
     """Source, settings and scripts. A name that only documents, data or others' code still hold is gone."""
-    return bool(language_of(path) or not _PROSE.search(path)) and is_written(path)
+    lower = path.lower()
+    is_prose = not language_of(path) and (_PROSE.match(lower.rpartition("/")[2]) or "/issue_template/" in lower)
+    return not is_prose and is_written(path)
 
 
-@lru_cache(maxsize=1 << 17)
 def is_written(path: str) -> bool:
     """Not data, the output of a tool, or others' code."""
-    return not _NOT_WRITTEN.search(path)
+    lower = f"/{path.lower()}"
+    return not (_NOT_WRITTEN.search(lower, lower.rfind("/")) or _OF_OTHERS.search(lower))
 
 
 def searchable(data: bytes) -> bytes:
     """As UTF-8, for searches and grammars, which read bytes. Most are that already, and are not kept twice."""
+    if data.isascii() and b"\r" not in data:
+        return data
     recoded = text_of(data).encode()
     return data if recoded in (data, b"") else recoded
 

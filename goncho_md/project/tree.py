@@ -26,9 +26,13 @@ _ASIDE = lazy(
 class Names:
     """One list of paths, and the ways to look something up in it."""
 
-    def __init__(self, paths: list[str]) -> None:
-        self.paths = paths
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._given = paths
         self._chosen: dict[str, list[str]] = {}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return sorted(self._given)
 
     def files(self, part: str) -> list[str]:
         if not part:
@@ -94,7 +98,7 @@ class Tree(ABC):
         """What that method of its `Names` says."""
 
     @abstractmethod
-    def search(self, text: str, endings: str) -> Sequence[str]:
+    def search(self, text: str) -> Sequence[str]:
         """See `words.Shelf.search`."""
 
     def files(self, part: str = "") -> Sequence[str]:
@@ -120,17 +124,13 @@ class Tree(ABC):
         inside = (path.removeprefix(prefix).partition("/") for path in self.files(prefix) if path.startswith(prefix))
         return sorted({name + slash for name, slash, _ in inside})
 
-    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
-        """The files with one of these endings that hold this text."""
-        return self.search(text, "/".join(suffixes)) if text and any(suffixes) else ()
-
     def holding(self, word: str) -> Sequence[str]:
         """The files of code and settings that may hold this word. None that does is left out."""
-        return self.search(word, "") if word else ()
+        return self.search(word) if word else ()
 
     def unseen(self) -> Sequence[str]:
         """The source files that cannot be read, and the submodules that are not checked out."""
-        return self.search("", "")
+        return self.search("")
 
     def ignored(self, path: str) -> bool:
         return False
@@ -170,8 +170,8 @@ class Within(Tree):
         found = self._whole.listed(question, *args)
         return type(found)(filter(self._has, found))
 
-    def search(self, text: str, endings: str) -> Sequence[str]:
-        return list(filter(self._has, self._whole.search(text, endings)))
+    def search(self, text: str) -> Sequence[str]:
+        return list(filter(self._has, self._whole.search(text)))
 
 
 @lru_cache(maxsize=1 << 17)

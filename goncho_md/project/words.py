@@ -1,30 +1,58 @@
-"""Which files hold which words. Answers are kept by content, since a project's commits share most of their files."""
+"""Which files of a project hold which words.
+
+The index is a file in the user's cache. It knows a content by git's id for it, so a repository's commits and worktrees
+share it, and each content is read once. It keeps no order of words and no text.
+"""
 
 from __future__ import annotations
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import sqlite3
+import string
+import time
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
 
+from goncho_md.errors import StorageError
+from goncho_md.index.cache import Database, reports_cache, writing
 from goncho_md.project.languages import language_of
-from goncho_md.project.source import is_code, is_written, searchable
+from goncho_md.project.source import searchable
+from goncho_md.project.store import T, digest
 from goncho_md.text.words import terms
 
 Load = Callable[[Sequence[str]], Iterable[bytes | None]]
 """Gives the content of each of these files, or None for one that cannot be read."""
 
-_WORD_BYTES = frozenset(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") | set(range(128, 256))
-_SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
+UNREAD = "-"  # in place of a content's id
+
+# SQLite's tokenizer folds case, so each capital is given to it as a control character.
+_CAPITALS, _STAND_INS = string.ascii_uppercase.encode(), bytes(range(1, 27))
+_IN_A_WORD = {*f"{string.ascii_letters}{string.digits}_".encode(), *range(128, 256)}
+_SIGNS = bytes(byte for byte in range(256) if byte not in _IN_A_WORD)
+_SPACED = bytes.maketrans(_CAPITALS + _SIGNS, _STAND_INS + b" " * len(_SIGNS))
+_TABLES = (
+    "CREATE TABLE contents (row INTEGER PRIMARY KEY, blob TEXT UNIQUE)",
+    "CREATE VIRTUAL TABLE words USING fts5(text, content='', detail=none, columnsize=0, "
+    f"tokenize=\"ascii tokenchars '_{_STAND_INS.decode()}'\")",
+    "CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)",
+    "CREATE TABLE parts (version TEXT PRIMARY KEY, blobs TEXT)",
+)
+_VERSION = 1  # raise it when the tables change, or what counts as a word or is searched
+_IN_MEMORY = Path(":memory:")
+_WRITTEN_AT_ONCE = 4 << 20
+_LARGEST_INDEX = 1 << 30  # a repository of 50,000 files takes a thirtieth of it, and old versions the rest
+_DAYS_KEPT = 30
 _LARGEST_SETTINGS = 512 * 1024
 _ALWAYS_SEARCHED = 32 * 1024
 _SAMPLE = 8000
-_SCANS_BEFORE_INDEX = 6
-_LONGEST_WORD = 80
 
 
 def blob_id(data: bytes) -> str:
     """The id that git gives this content, with the line ends that it usually stores."""
-    data = data.replace(b"\r\n", b"\n")
+    data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
@@ -37,82 +65,175 @@ def is_searched(data: bytes, path: str = "") -> bool:
     return has_words and (len(data) <= _LARGEST_SETTINGS or language_of(path) is not None)
 
 
-def is_among(path: str, endings: str) -> bool:
-    """Whether a search reads it. `endings` are parted by slashes. With none, it is all the code."""
-    return path.endswith(tuple(endings.split("/"))) and is_written(path) if endings else is_code(path)
-
-
 class Shelf:
-    """Some files that are searched together."""
+    """Some files that are searched together, and the id of each one's content, which is in the index."""
 
-    def __init__(self, paths: Sequence[str], load: Load, index: WordIndex) -> None:
-        self.holders: dict[bytes, list[str]] = {}
+    def __init__(self, blobs: Iterable[tuple[str, str]], load: Load, index: WordIndex) -> None:
+        self.paths: dict[str, list[str]] = {}
+        for path, blob in blobs:
+            self.paths.setdefault(blob, []).append(path)
+        self._unseen = [path for path in self.paths.pop(UNREAD, ()) if language_of(path) or path.endswith("/")]
+        self._load = load
         self._index = index
-        self._unseen = []
-        for path, data in zip(paths, load(paths), strict=True):
-            if data is None:
-                self._unseen += [path] if language_of(path) or path.endswith("/") else []
-            elif is_searched(data := searchable(data), path):
-                self.holders.setdefault(data, []).append(path)
-        self._unindexed = {data for data in self.holders if data not in index.contents}
 
-    def search(self, text: str, endings: str) -> list[str]:
-        """With `endings`, the files that hold the text. Without, those where its longest word is whole too.
-
-        With no text, the source that could not be read.
-        """
+    def search(self, text: str) -> list[str]:
+        """The files that hold the text, with each of its words whole. With no text, the source that cannot be read."""
         if not text:
             return self._unseen
         wanted = text.encode(errors="replace")
-        if endings or not (words := wanted.translate(_SPACED).split()):
-            return [path for data, paths in self.holders.items() if wanted in data for path in paths]
-        if self._unindexed:
-            # Indexing a file costs as much as twenty scans of it, and a pack asks for few words.
-            self._index.scanned_for.add(text)
-            is_worth_it = len(self._index.scanned_for) > _SCANS_BEFORE_INDEX
-            due = [data for data in self._unindexed if is_worth_it or wanted in data]
-            self._index.add(due)
-            self._unindexed.difference_update(due)
-        found = self.holders.keys() & self._index.holders(max(words, key=len))
-        return [path for data in found if words == [wanted] or wanted in data for path in self.holders[data]]
+        words = wanted.translate(_SPACED).split()
+        found = list(self.paths.keys() & self._index.holders(words, "AND") if words else self.paths)
+        if list(map(len, words)) != [len(wanted)]:
+            contents = self._load([self.paths[blob][0] for blob in found])
+            found = [blob for blob, data in zip(found, contents, strict=True) if wanted in searchable(data or b"")]
+        return sorted(path for blob in found for path in self.paths[blob])
+
+    def with_term(self, term: str, word: str) -> list[str]:
+        """A file for each content that has the word, or the term as a part of one, as `maxRetries` has "retry"."""
+        words = [*word.encode().translate(_SPACED).split(), *self._index.words_with(term)]
+        return [self.paths[blob][0] for blob in self.paths.keys() & self._index.holders(words, "OR")]
 
 
 class WordIndex:
-    """The contents that hold each word. Bytes remember their hash, so they serve as their own keys."""
+    """That of one repository. It is opened when it is first needed, and until `close`."""
 
-    def __init__(self) -> None:
-        self.contents: set[bytes] = set()
-        self.scanned_for: set[str] = set()  # in this look
-        self._holders: defaultdict[bytes, list[bytes]] = defaultdict(list)
-        self._asked: dict[bytes, set[bytes]] = {}
-        self._listed = self._lowered = b" "
-        self._count = 0
+    def __init__(self, repository: Path) -> None:
+        self._name = f"words-{digest(str(repository))}.db"
+        self._database: Database | None = None
+        self.close()
 
-    def add(self, contents: Iterable[bytes]) -> None:
-        holders = self._holders
-        for data in set(contents) - self.contents:
-            self.contents.add(data)
-            self._asked = {}
-            for word in set(data.translate(_SPACED).split()):
-                holders[word].append(data)
+    def close(self) -> None:
+        """A purge deletes the file, so nothing is kept of it between two looks at the project."""
+        if self._database and self._database.file != _IN_MEMORY:
+            self._database.close()
+        self._connection: sqlite3.Connection | None = None
+        self._shelves: dict[Hashable, Shelf] = {}
+        self._known: set[str] | None = None
+        self._new: dict[str, bytes] = {}
+        self._new_size = 0
+        self._new_parts: list[tuple[str, str]] = []
+        self._forget_answers()
 
-    def holders(self, word: bytes) -> set[bytes]:
-        if word not in self._asked:
-            self._asked[word] = set(self._holders.get(word, ()))
-        return self._asked[word]
+    def _forget_answers(self) -> None:
+        self._holders: dict[str, set[str]] = {}
+        self._words_with: dict[str, list[bytes]] = {}
+        self._vocabulary: tuple[bytes, bytes] | None = None
 
-    def with_term(self, term: str) -> Iterator[str]:
-        """The words that have this search term as one of their parts, as `maxRetries` has that of "retry"."""
-        if self._count != len(self._holders):
-            self._count = len(self._holders)
-            self._listed = b" %b " % b" ".join(word for word in self._holders if len(word) <= _LONGEST_WORD)
-            self._lowered = self._listed.lower()
-        lowered = self._lowered
-        start = (term[:-1] if len(term) > 4 else term).encode()
-        at = -1 if term.isdigit() else lowered.find(start)
-        while at >= 0:
-            end = lowered.index(b" ", at)
-            word = self._listed[lowered.rindex(b" ", 0, at) + 1 : end].decode("utf-8", "replace")
-            if term in terms(word):
-                yield word
-            at = lowered.find(start, end)
+    @property
+    def _db(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._database = self._database or self._opened(_made_room(reports_cache() / self._name))
+            self._connection = self._database.run(lambda db: db)
+        return self._connection
+
+    def _opened(self, file: Path) -> Database:
+        database = Database(file, _TABLES, _VERSION)
+        weakref.finalize(self, database.close)
+        return database
+
+    def ask(self, key: Hashable, fill: Callable[[], Shelf], question: Callable[[Shelf], T]) -> T:
+        """Of the shelf with this key. If `fill` runs out of time, the next look goes on from there."""
+        try:
+            return question(self._shelf(key, fill))
+        except (sqlite3.Error, StorageError):  # a cache that cannot be used only costs time
+            with suppress(OSError):
+                cast(Database, self._database).discard()
+            self.close()
+            self._database = self._opened(_IN_MEMORY)
+            return question(self._shelf(key, fill))
+
+    def _shelf(self, key: Hashable, fill: Callable[[], Shelf]) -> Shelf:
+        if key not in self._shelves:
+            try:
+                self._shelves[key] = fill()
+            finally:
+                self._write()
+        return self._shelves[key]
+
+    def part(self, version: str, paths: Sequence[str], load: Load) -> list[str]:
+        """The id of each of these files. They are read only if they have no `version`, or one that is new."""
+        if row := version and self._db.execute("SELECT blobs FROM parts WHERE version = ?", (version,)).fetchone():
+            return cast(list[str], row[0].split())
+        blobs = [self._add(path, data) for path, data in zip(paths, load(paths), strict=True)]
+        self._new_parts += [(version, " ".join(blobs))] if version else []
+        return blobs
+
+    def add(self, blobs: Mapping[str, str], load: Load) -> set[str]:
+        """For files whose ids git has given. Only new contents are read. Gives those that cannot be."""
+        known = self._contents()
+        paths = list({blob: path for path, blob in blobs.items() if blob not in known}.values())
+        added = {self._add(path, data, blobs[path]) for path, data in zip(paths, load(paths), strict=True)}
+        return {blobs[path] for path in paths} - added
+
+    def _contents(self) -> set[str]:
+        if self._known is None:
+            self._known = set(
+                self._db.execute("SELECT ifnull(group_concat(blob, ' '), '') FROM contents").fetchone()[0].split()
+            )
+        return self._known
+
+    def _add(self, path: str, data: bytes | None, blob: str = "") -> str:
+        if data is None:
+            return UNREAD
+        if (blob := blob or blob_id(data)) not in self._contents():
+            self._contents().add(blob)
+            is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))  # its NUL bytes are no binary's
+            data = searchable(data) if is_wide or is_searched(data, path) else data
+            self._new[blob] = data.translate(_SPACED) if is_searched(data, path) else b""
+            self._new_size += len(self._new[blob])
+            if self._new_size > _WRITTEN_AT_ONCE:
+                self._write()
+        return blob
+
+    def _write(self) -> None:
+        """In short transactions, as other processes may be adding the same contents."""
+        if not (self._new or self._new_parts):
+            return
+        with writing(db := self._db):
+            for blob, text in self._new.items():
+                if (added := db.execute("INSERT OR IGNORE INTO contents (blob) VALUES (?)", (blob,))).rowcount:
+                    db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (added.lastrowid, text))
+            db.executemany("REPLACE INTO parts VALUES (?, ?)", self._new_parts)
+        self._new, self._new_size, self._new_parts = {}, 0, []
+        self._forget_answers()
+
+    def holders(self, words: Sequence[bytes], joint: str) -> set[str]:
+        """The contents that have all of the words, or with the joint "OR", any."""
+        query = f" {joint} ".join(f'"{word.decode(errors="replace")}"' for word in words)
+        if query not in self._holders:
+            found = "SELECT blob FROM words JOIN contents ON row = words.rowid WHERE words MATCH ?"
+            self._holders[query] = {row[0] for row in self._db.execute(found, (query,))} if words else set()
+        return self._holders[query]
+
+    def words_with(self, term: str) -> list[bytes]:
+        if self._vocabulary is None:
+            query = "SELECT CAST(group_concat(term, ' ') AS BLOB) FROM vocabulary WHERE length(term) <= 80"
+            listed = b" %b " % (self._db.execute(query).fetchone()[0] or b"")
+            written = listed.translate(bytes.maketrans(_STAND_INS, _CAPITALS))
+            self._vocabulary = written, written.lower()
+        if term not in self._words_with:
+            self._words_with[term] = [word.translate(_SPACED) for word in _having(term, *self._vocabulary)]
+        return self._words_with[term]
+
+
+def _having(term: str, listed: bytes, lowered: bytes) -> Iterator[bytes]:
+    """Stemming every word of a project would be slow, so only those are tried that have the start of the term."""
+    start = (term[:-1] if len(term) > 4 else term).encode()
+    at = -1 if term.isdigit() else lowered.find(start)
+    while at >= 0:
+        end = lowered.index(b" ", at)
+        word = listed[lowered.rindex(b" ", 0, at) + 1 : end]
+        if term in terms(word.decode(errors="replace")):
+            yield word
+        at = lowered.find(start, end)
+
+
+def _made_room(file: Path) -> Path:
+    """Nothing is ever taken out of an index. It goes as a whole once it is too large, or has long been idle."""
+    with suppress(OSError):
+        for other in [file] if file.exists() else list(file.parent.glob("words-*.db")):
+            info = other.stat()
+            if info.st_size > _LARGEST_INDEX or (other != file and info.st_mtime < time.time() - _DAYS_KEPT * 86400):
+                for suffix in ("", "-wal", "-shm"):
+                    Path(f"{other}{suffix}").unlink(missing_ok=True)
+    return file

@@ -8,10 +8,11 @@ import posixpath
 import stat
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -19,28 +20,50 @@ from goncho_md.files import settled
 from goncho_md.git import project as git
 from goncho_md.git import worktree
 from goncho_md.git.repo import Repo
-from goncho_md.project.store import Store, UndecidableError, digest
+from goncho_md.project.source import is_code
+from goncho_md.project.store import Store, T, UndecidableError, digest
 from goncho_md.project.tree import Names, Tree
 from goncho_md.project.trees import MAX_SOURCE, NEVER_SOURCE, is_listed, relative
-from goncho_md.project.words import Shelf, WordIndex, blob_id, is_among
+from goncho_md.project.words import Shelf, WordIndex, blob_id
 
 _MAX_FILES = 200_000
-_PARTS = 64
+_FILES_KEPT = 5000
+_PART = 64  # files, on average
 _USUALLY_BUILT = {*NEVER_SOURCE, "dist", "build", "target", "out", "coverage", ".env"}
 
 Stamp = tuple[int, ...]
 
 
 class _Listing(NamedTuple):
-    """`skipped` is what a sparse checkout leaves to git. It holds while each of `signs` has that stamp."""
+    """The files: the code in `parts`, and the `others`. `skipped` is what a sparse checkout leaves to git.
 
-    paths: list[str]
+    It holds while the files and folders in `signs` have this `version`. `of_names` is a version of the paths alone,
+    and `of_rules` one of what git ignores.
+    """
+
+    parts: list[list[str]]
+    others: list[str]
     skipped: dict[str, str]
-    signs: dict[str, Sequence[int] | None]
+    signs: list[str]
+    version: str
+    of_names: str
+    of_rules: str
+
+
+class _File(NamedTuple):
+    """It is read again unless it still has this stamp. With no `data`, there is no such file."""
+
+    stamp: Stamp | None = None
+    data: bytes | None = None
+    blob: str | None = None
 
 
 class WorkTree(Tree):
-    """Call `refresh` before each later look. Within one, each file is read once."""
+    """Call `refresh` between two looks. Within one, each file is read once.
+
+    A *version* of some files changes whenever one of them does. It is empty just after an edit, as another might not
+    show, and then nothing is kept under it.
+    """
 
     live = True
 
@@ -49,50 +72,63 @@ class WorkTree(Tree):
         self.root = str(root)
         self.repo = repo = Repo.around(root)
         self.prefix = f"{root.relative_to(repo.top).as_posix()}/".removeprefix("./") if repo else ""
-        self.index = WordIndex()
-        self._contents: dict[str, tuple[Stamp | None, bytes | None]] = {}
-        self._names = Names([])
-        self._shelves: dict[tuple[int, str], tuple[str, Shelf]] = {}
+        self.index = WordIndex(repo.common_dir if repo else root)
+        self._files: dict[str, _File] = {}
+        self._names = "", Names(())
         self.store.questions |= {
             "kind": self._kind,
-            "blob": lambda path: (data := self._read(path)) is not None and blob_id(data),
-            "listed": lambda question, *args: getattr(self._listed(), question)(*args),
+            "blob": lambda path: self._file(path).blob,
+            "listed": self._listed,
             "search": self._search,
             "ignored": self._ignored,
             "ref": lambda kind, name: repo and git.has_ref(repo, kind, name),
-            "ids": lambda *paths: [self.unmodified().get(path) for path in paths],
-            "rules": self._rules,
+            "ids": self._unmodified,
         }
         self.refresh()
 
     def refresh(self) -> None:
-        self._now: dict[object, Any] = {}
-        self.blobs: dict[str, bytes | None] = {}
-        if len(self.index.contents) > 2 * len(self._names.paths) + 2000:  # old versions must not pile up
-            self.index = WordIndex()
-            self._shelves = {}
-        self.index.scanned_for.clear()
+        self._now: dict[Hashable, Any] = {}
+        self._blobs: dict[str, bytes | None] = {}
+        self.index.close()
+        if len(self._files) > _FILES_KEPT:
+            self._files = {}
 
     def kind(self, path: str) -> str | None:
         return cast("str | None", self.store.ask("kind", path))
 
     def read(self, path: str) -> bytes | None:
-        return self._read(path) if self.store.ask("blob", path) else None
+        return self._file(path).data if self.store.ask("blob", path) else None
 
     def blob(self, path: str) -> str | None:
         """The id of the file's content, if it can be read."""
         with suppress(UndecidableError):
-            return self.store.ask("blob", path) or None
+            return cast("str | None", self.store.ask("blob", path))
         return None
 
     def listed(self, question: str, *args: str) -> Any:
         return self.store.ask("listed", question, *args)
 
-    def search(self, text: str, endings: str) -> Sequence[str]:
-        return cast(Sequence[str], self.store.ask("search", text, endings))
+    def search(self, text: str) -> Sequence[str]:
+        return cast(Sequence[str], self.store.ask("search", text))
 
     def ignored(self, path: str) -> bool:
         return bool(self.store.ask("ignored", path))
+
+    def _once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """In this look. These are steps that every look needs and none can resume, so they are off the clock."""
+        if key not in self._now:
+            with self.store.off_the_clock():
+                self._now[key] = work()
+        return cast(T, self._now[key])
+
+    def _while(self, version: str, key: Hashable, work: Callable[[], T]) -> T:
+        """In any look and any process, for as long as the version stays the same."""
+        since, found = self.store[key] or ("", None)
+        if not version or since != version:
+            self.store[key] = [version, found := work()]
+        return cast(T, found)
+
+    # One file
 
     def _inside(self, path: str) -> str:
         """Its real name. Resolving each folder once, and only links after that, halves the time of a first search."""
@@ -120,102 +156,131 @@ class WorkTree(Tree):
             path = relative(path)
             if self._off_the_disk(path):
                 return "file"
-            return "folder" if self._listing().skipped and path in self._listed().folders() else None
+            return "folder" if self._listing().skipped and path in self._listed("folders") else None
 
     def _off_the_disk(self, path: str) -> str | None:
         """Of a path that is not on the disk: its id, if git has it all the same."""
         if self.repo is None:
             return None
-        if module := next((one for one in self._listed().named("") if path.startswith(one)), None):
+        if module := next((one for one in self._listed("named", "") if path.startswith(one)), None):
             raise UndecidableError(f"it is in the submodule {module[:-1]}, which is not checked out")
         return self._listing().skipped.get(path)
 
-    def _read(self, path: str) -> bytes | None:
-        if path not in self._now:
-            normal = relative(path)
-            stamp = _stamp(f"{self.root}/{normal}")
-            if not stamp or self._contents.get(normal, (None,))[0] != stamp:
-                self._contents[normal] = self._load(normal, stamp)
-            self._now[path] = self._contents[normal][1]
-        return cast("bytes | None", self._now[path])
+    def _file(self, path: str) -> _File:
+        if ("file", path) not in self._now:
+            stamp = _stamp(f"{self.root}/{relative(path)}")
+            if not stamp or self._files.get(path, _File()).stamp != stamp:
+                is_lasting = stamp and settled(f"{stamp[0]} {stamp[1]}")
+                data = self._load(path)
+                self._files[path] = _File(stamp if is_lasting else None, data, None if data is None else blob_id(data))
+            self._now["file", path] = self._files[path]
+        return cast(_File, self._now["file", path])
 
-    def _load(self, path: str, stamp: Stamp) -> tuple[Stamp | None, bytes | None]:
-        is_plain = stamp and stat.S_ISREG(stamp[-1])
-        if not is_plain and self._kind(path) != "file":
-            return None, None
-        if not stamp:
-            if (data := next(self.fetched([self._off_the_disk(path) or ""]))) is None:
-                raise UndecidableError(f"{path} is outside the sparse checkout, and git cannot give it")
-            return None, data
+    def _load(self, path: str) -> bytes | None:
         full = self._inside(path)
         try:
-            if not (is_plain or os.path.isfile(full)):
-                return None, None
+            info = os.stat(full)
+            if not stat.S_ISREG(info.st_mode):
+                return None
+            if info.st_size > MAX_SOURCE:
+                raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
             with open(full, "rb", buffering=0) as file:
-                if os.fstat(file.fileno()).st_size > MAX_SOURCE:
-                    raise UndecidableError(f"{path} is over the limit of {MAX_SOURCE >> 20} MiB")
-                return _lasting(stamp) if is_plain else None, file.read()
-        except FileNotFoundError:
-            return None, None
-        except OSError as error:
+                return file.read()
+        except PermissionError as error:
             raise UndecidableError(f"{path} cannot be read") from error
+        except OSError as error:
+            if os.path.isfile(full):
+                raise UndecidableError(f"{path} cannot be read") from error
+        if not (blob := self._off_the_disk(relative(path))):
+            return None
+        if (data := next(self.fetched([blob]))) is None:
+            raise UndecidableError(f"{path} is outside the sparse checkout, and git cannot give it")
+        return data
 
     def fetched(self, blobs: Iterable[str]) -> Iterator[bytes | None]:
         """From git, in one process. None for a content that this clone lacks, or that is too large."""
         blobs = list(blobs)
-        wanted = list({blob for blob in blobs if blob not in self.blobs})
+        wanted = list({blob for blob in blobs if blob not in self._blobs})
         for start in range(0, len(wanted), 2000):
             assert self.repo
             with self.store.reading():
                 found = git.contents(self.repo, some := wanted[start : start + 2000], self.store.time_left())
-            self.blobs |= {
+            self._blobs |= {
                 blob: data if data is None or len(data) <= MAX_SOURCE else None
                 for blob, data in zip(some, found, strict=True)
             }
-        return map(self.blobs.__getitem__, blobs)
+        return map(self._blobs.__getitem__, blobs)
 
-    def contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:
-        """For a search, which depends only on what it finds."""
-        skipped = self._listing().skipped
-        self.fetched(skipped[path] for path in paths if path in skipped and not path.endswith("/"))
-        for path in paths:
-            try:
-                yield None if path.endswith("/") else self._read(path) or b""
-            except UndecidableError:
-                yield b"" if os.path.islink(f"{self.root}/{path}") else None
+    def versions(self, blobs: Sequence[tuple[str, str]]) -> Iterator[bytes | None]:
+        """The content of each file that has this id. Git is asked only for those that have another now."""
+        for path, blob in blobs:
+            if blob not in self._blobs and path not in self._listing().skipped:
+                with suppress(UndecidableError):
+                    if (file := self._file(path)).blob == blob:
+                        self._blobs[blob] = file.data
+        return self.fetched(blob for _, blob in blobs)
 
-    def unmodified(self) -> dict[str, str]:
-        """The id of each file that git has just as it is."""
-        if ("unmodified",) not in self._now:
-            with self.store.off_the_clock(), self.store.reading():
-                self._now[("unmodified",)] = git.unmodified(self.repo, self.prefix) if self.repo else {}
-        return cast(dict[str, str], self._now[("unmodified",)])
+    def _ignored(self, path: str) -> bool:
+        if self.repo is None:
+            return not _USUALLY_BUILT.isdisjoint(path.split("/"))
+        name = posixpath.basename(path)
+        # A pattern such as `dist/` matches only what git knows to be a folder.
+        shapes = [self.prefix + path + slash for slash in ("", "/")[: 1 if "." in name[1:] else 2]]
+        by_git = partial(worktree.is_ignored, self.repo, *shapes)
+        return path not in self._listed("named", name) and self._while(
+            self._listing().of_rules, ("ignored", path), by_git
+        )
 
-    def _listed(self) -> Names:
-        if (paths := self._listing().paths) is not self._names.paths:
-            self._names = Names(paths)
-        return self._names
+    def _unmodified(self, *paths: str) -> list[str | None]:
+        """The id of each of these files that git has just as it is."""
+
+        def by_git() -> list[str | None]:
+            ids = self._once("unmodified", lambda: git.unmodified(self.repo, self.prefix) if self.repo else {})
+            return [ids.get(path) for path in paths]
+
+        return self._while(_joined(self._listing().version, self.code_state()), ("ids", paths), by_git)
+
+    # The list of files
+
+    def _listed(self, question: str, *args: str) -> Any:
+        """In a large project, to load the answer is quicker than to go through all the paths."""
+        listing = self._listing()
+        if self._names[0] != listing.of_names:
+            self._names = listing.of_names, Names(chain(*listing.parts, listing.others))
+        answer = partial(getattr(self._names[1], question), *args)
+        is_all = not args or (question, *args) == ("files", "")
+        return answer() if is_all else self._while(listing.of_names, ("listed", question, *args), answer)
 
     def _listing(self) -> _Listing:
-        if ("listing",) not in self._now:
-            with self.store.off_the_clock():
-                known = _Listing(*self.store["listing"] or ([], {}, {"": None}))
-                if any(stamp is None or _stamp(path) != tuple(stamp) for path, stamp in known.signs.items()):
-                    self.store["listing"] = known = self._relist()
-            self._now[("listing",)] = known
-        return cast(_Listing, self._now[("listing",)])
+        def current() -> _Listing:
+            stored = self.store["listing"] and _Listing(*self.store["listing"])
+            if not (stored and stored.version and stored.version == self._version(stored.signs)):
+                self.store["listing"] = stored = self._relist()
+            return stored
+
+        return self._once("listing", current)
 
     def _relist(self) -> _Listing:
         began = time.time_ns()
         found, signs = self._from_git(self.repo, self.prefix, "") if self.repo else (git.Listing(set(), {}, []), [])
         folders = {"", *(folder for top in found.new_folders if is_listed(top) for folder in self._walk(top)[1])}
-        paths = sorted(filter(is_listed, found.files))
-        if not paths:  # git may ignore the whole root
+        names = Names(filter(is_listed, found.files))
+        if not names.paths:  # git may ignore the whole root
             paths, folders = self._walk("")
-        # A folder's time changes when a name comes or goes in it.
-        folders |= Names(paths).folders() | {path for path in paths if path.endswith(".gitignore")}
-        signs += [f"{self.root}/{path}" for path in sorted(folders)]
-        return _Listing(paths, found.skipped, {path: _lasting(_stamp(path), began) for path in signs})
+            names = Names(paths)
+        signs += [path for path in names.paths if path.endswith(".gitignore")]
+        rules = [path for path in signs if not path.endswith("index")]
+        signs += sorted(folders | names.folders())  # a folder's time changes when a name comes or goes in it
+        parts, others = list[list[str]](), []
+        for path in names.paths:
+            if not is_code(path):
+                others.append(path)
+            elif not parts or zlib.crc32(path.encode(errors="replace")) % _PART == 0:
+                parts.append([path])  # the paths alone decide where one begins, so a new file changes only its own
+            else:
+                parts[-1].append(path)
+        versions = self._version(signs, began), _hash(names.paths), self._version(rules, began)
+        return _Listing(parts, others, found.skipped, signs, *versions)
 
     def _from_git(self, repo: Repo, under: str, base: str) -> tuple[git.Listing, list[str]]:
         """With the files of each submodule that is checked out. Also gives the files of git's own that decide it."""
@@ -242,92 +307,76 @@ class WorkTree(Tree):
             files += [posixpath.join(base, name) for name in names if name not in NEVER_SOURCE]
             if len(files) > _MAX_FILES:
                 raise UndecidableError(f"the root has over {_MAX_FILES:,} files")
-        return sorted(files), folders
+        return files, folders
+
+    def _version(self, paths: Sequence[str], began: int | None = None, more: object = None) -> str:
+        """`began` is when the look began that it is to stand for. A path is from the root, or else absolute."""
+        began = began or time.time_ns()
+        stamps = [_stamp(path if os.path.isabs(path) else f"{self.root}/{path}") for path in paths]
+        # A time in the far future is no sign of an edit.
+        limit = began + 10**10
+        newest = max([at for stamp in stamps for at in stamp[:2] if at < limit], default=1)
+        return _hash((self.root, paths, stamps, more)) if settled(f"{newest} {newest}", began) else ""
+
+    # All of the code
+
+    def _versions(self) -> tuple[list[str], str]:
+        """That of each part, and that of them all."""
+
+        def stamped() -> tuple[list[str], str]:
+            parts, _, skipped, *_ = self._listing()
+            versions = [self._version(part, more=skipped and list(map(skipped.get, part))) for part in parts]
+            return versions, _joined(*versions)
+
+        return self._once("versions", stamped)
+
+    def code_state(self) -> str:
+        """The version of the files of code and settings."""
+        return self._versions()[1]
 
     def state(self) -> str:
-        """It changes whenever a listed file does. It is empty just after an edit, as another might not show."""
-        return self._parts()[2]
+        """The version of all listed files."""
+        return self._once("state", lambda: _joined(self.code_state(), self._version(self._listing().others)))
 
-    def _parts(self) -> tuple[list[list[str]], list[str], str]:
-        """The files, dealt into parts by their paths; a version of each part; and one of the whole."""
-        if ("parts",) not in self._now:
-            with self.store.off_the_clock():
-                listing = self._listing()
-                parts: list[list[str]] = [[] for _ in range(_PARTS)]
-                for path in listing.paths:
-                    parts[_part_of(path)].append(path)
-                versions = [self._version(paths, listing.skipped) for paths in parts]
-            self._now[("parts",)] = parts, versions, digest(versions) if all(versions) else ""
-        return cast(tuple[list[list[str]], list[str], str], self._now[("parts",)])
+    def _search(self, text: str) -> list[str]:
+        search = partial(self.index.ask, "now", self._shelf, lambda shelf: shelf.search(text))
+        return self._while(self.code_state(), ("search", text), search)
 
-    def _version(self, paths: list[str], skipped: dict[str, str]) -> str:
-        began = time.time_ns()
-        stamps = [_stamp(f"{self.root}/{path}") for path in paths]
-        # A time in the far future is no sign of an edit.
-        newest = max((at for stamp in stamps for at in stamp[:2] if at < began + 10**10), default=1)
-        facts = paths, stamps, [skipped.get(path) for path in paths] if skipped else None
-        return blake2b(marshal.dumps(facts, 2), digest_size=8).hexdigest() if _lasting((newest, newest), began) else ""
+    def _shelf(self) -> Shelf:
+        """Only the parts are read that have changed since the last search, or that it had no time for."""
+        parts = self._listing().parts
+        blobs: list[str] = []
+        for paths, version in zip(parts, self._versions()[0], strict=True):
+            # What this clone lacks may be fetched later, with no change on the disk.
+            is_sparse = not self._listing().skipped.keys().isdisjoint(paths)
+            lacking = self._once("depth", partial(git.depth, self.repo)) if is_sparse and self.repo else ""
+            blobs += self.index.part(version and version + lacking, paths, self._contents)
+        return Shelf(zip(chain(*parts), blobs, strict=True), self._contents, self.index)
 
-    def _search(self, text: str, endings: str) -> list[str]:
-        """Only the parts are read that have changed since the last such search, or that it had no time for."""
-        parts, versions, state = self._parts()
-        key = "search", text, endings
-        since, found = self.store[key] or ("", [])
-        if state and since == state:
-            return cast(list[str], found)
-        before = self.store["parts", since] or [""] * _PARTS
-        done = [version if version == old else "" for version, old in zip(versions, before, strict=True)]
-        found = [path for path in found if done[_part_of(path)]]
-        try:
-            for at in [at for at in range(_PARTS) if not done[at]]:
-                self.store.time_left()
-                found += self._shelf(at, endings).search(text, endings) if parts[at] else []
-                done[at] = versions[at]
-        finally:
-            found.sort()
-            since = state if state and done == versions else digest(done)
-            self.store["parts", since] = done
-            self.store[key] = [since, found]
-        return cast(list[str], found)
-
-    def _shelf(self, at: int, endings: str) -> Shelf:
-        parts, versions, _ = self._parts()
-        key = at, endings
-        if key not in self._now and not (versions[at] and self._shelves.get(key, ("",))[0] == versions[at]):
-            paths = [path for path in parts[at] if is_among(path, endings)]
-            self._now[key] = self._shelves[key] = versions[at], Shelf(paths, self.contents, self.index)
-        return self._shelves[key][1]
-
-    def _ignored(self, path: str) -> bool:
-        if self.repo is None:
-            return not _USUALLY_BUILT.isdisjoint(path.split("/"))
-        return self.store.kept(("ignored", path), partial(self._ignored_by_git, self.repo, path))
-
-    def _rules(self) -> list[list[int] | None]:
-        signs = self._listing().signs.items()
-        return [None if stamp is None else list(stamp) for path, stamp in signs if path.endswith(("ignore", "exclude"))]
-
-    def _ignored_by_git(self, repo: Repo, path: str) -> bool:
-        if None in self.store.ask("rules"):
-            self.store.do_not_keep()
-        name = posixpath.basename(path)
-        # A pattern such as `dist/` matches only what git knows to be a folder.
-        shapes = [self.prefix + path + slash for slash in ("", "/")[: 1 if "." in name[1:] else 2]]
-        return path not in self.named(name) and worktree.is_ignored(repo, *shapes)
-
-
-def _part_of(path: str) -> int:
-    return zlib.crc32(path.encode(errors="replace")) % _PARTS
+    def _contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:
+        """For a search, which depends only on what it finds. They are too many to keep."""
+        self.store.time_left()
+        skipped = self._listing().skipped
+        self.fetched(skipped[path] for path in paths if path in skipped and not path.endswith("/"))
+        for path in paths:
+            try:
+                yield None if path.endswith("/") else self._load(path) or b""
+            except UndecidableError:
+                yield b"" if os.path.islink(f"{self.root}/{path}") else None
 
 
 def _stamp(path: str) -> Stamp:
+    """A link has that of its target."""
     try:
-        info = os.lstat(path)
+        info = os.stat(path)
     except OSError:
         return ()
     return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino, info.st_mode
 
 
-def _lasting(stamp: Stamp, at: int | None = None) -> Stamp | None:
-    """None for a stamp so fresh, now or `at` an earlier look, that the look may have missed an edit."""
-    return stamp if not stamp or settled(f"{stamp[0]} {stamp[1]}", at) else None
+def _hash(facts: Any) -> str:
+    return blake2b(marshal.dumps(facts, 2), digest_size=10).hexdigest()
+
+
+def _joined(*versions: str) -> str:
+    return digest(versions) if all(versions) else ""

@@ -11,14 +11,15 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from textwrap import dedent
 from typing import NamedTuple
 
 from goncho_md.errors import InputError, LimitError
 from goncho_md.model.proofs import Proof
-from goncho_md.project.source import as_text, uncommented
-from goncho_md.project.tree import Tree, is_aside
+from goncho_md.project.source import as_text, is_code, is_written, uncommented
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import redact
 from goncho_md.verify.proofs import matching, paths, scopes
@@ -153,7 +154,7 @@ def _heirs(proof: Proof, path: str, tree: Tree) -> Sequence[str]:
     within = proof.get("within", "")
     if (namesakes := tree.named(posixpath.basename(path))) or not scopes.is_outlined(path) or within == scopes.TOP:
         return namesakes
-    holders = tree.mentioning(within.rpartition(".")[2], (posixpath.splitext(path)[1],))[:_MOST_PLACES]
+    holders = _holders(within.rpartition(".")[2], path, tree)[:_MOST_PLACES]
     return [one for one in holders if is_aside(one) == is_aside(path) and not scopes.has_left(within, one, tree)]
 
 
@@ -187,10 +188,9 @@ def _has_comments(path: str) -> bool:
 
 def _elsewhere(proof: Proof, path: str, tree: Tree) -> list[_Place]:
     """The other files of its type that have the quote, in a definition of the same name."""
-    name = posixpath.basename(path)
     words = re.findall(r"\w+", MASK.sub(" ", _code_of(proof["quote"], path) or proof["quote"]))
     longest = sorted(set(words), key=lambda word: (-len(word), word))[:3]
-    holders = [set(tree.mentioning(word, (posixpath.splitext(name)[1] or name,))) for word in longest]
+    holders = [set(_holders(word, path, tree)) for word in longest]
     places = []
     for other in sorted(set.intersection(*holders or [set()]) - {path}):
         if is_aside(other) == is_aside(path):
@@ -198,6 +198,19 @@ def _elsewhere(proof: Proof, path: str, tree: Tree) -> list[_Place]:
             kept = (span for span in spans if scopes.is_within(proof.get("within"), other, span, tree))
             places += [_Place(other, span) for span in kept][:1]
     return places
+
+
+def _holders(word: str, path: str, tree: Tree) -> list[str]:
+    """The files of the same type as this one that have the word. The index knows only code, and words with spaces."""
+    ending = posixpath.splitext(path)[1] or posixpath.basename(path)
+    if is_code(path) and word.isascii():
+        return [other for other in tree.holding(word) if other.endswith(ending)]
+    tree.prefetch(others := [other for other in tree.files(ending) if other.endswith(ending) and is_written(other)])
+    found = []
+    for other in others:
+        with suppress(UndecidableError):
+            found += [other] if word and word in (tree.parsed(other, as_text) or "") else []
+    return found
 
 
 def _likeness(path: str, other: str) -> tuple[bool, float]:
