@@ -28,11 +28,12 @@ Load = Callable[[Sequence[str]], Iterable[bytes | None]]
 
 UNREAD = "-"  # in place of a content's id
 
-# SQLite's tokenizer folds case, so each capital is given to it as a control character.
-_CAPITALS, _STAND_INS = string.ascii_uppercase.encode(), bytes(range(1, 27))
+# SQLite's tokenizer folds case, so each capital is given to it as a control character that is no space.
+_CAPITALS, _STAND_INS = string.ascii_uppercase.encode(), bytes([*range(1, 9), *range(14, 32)])
 _IN_A_WORD = {*f"{string.ascii_letters}{string.digits}_".encode(), *range(128, 256)}
 _SIGNS = bytes(byte for byte in range(256) if byte not in _IN_A_WORD)
 _SPACED = bytes.maketrans(_CAPITALS + _SIGNS, _STAND_INS + b" " * len(_SIGNS))
+_WIDE = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")  # how UTF-16 and UTF-32 begin, whose NUL bytes are no binary's
 _TABLES = (
     "CREATE TABLE contents (row INTEGER PRIMARY KEY, blob TEXT UNIQUE)",
     "CREATE VIRTUAL TABLE words USING fts5(text, content='', detail=none, columnsize=0, "
@@ -84,8 +85,13 @@ class Shelf:
         words = wanted.translate(_SPACED).split()
         found = list(self.paths.keys() & self._index.holders(words, "AND") if words else self.paths)
         if list(map(len, words)) != [len(wanted)]:
-            contents = self._load([self.paths[blob][0] for blob in found])
-            found = [blob for blob, data in zip(found, contents, strict=True) if wanted in searchable(data or b"")]
+            # The index has no signs, and no order of words. What a content was found to have holds at each commit.
+            has = self._index.confirmed.setdefault(text, {})
+            new = [blob for blob in found if blob not in has]
+            for blob, data in zip(new, self._load([self.paths[blob][0] for blob in new]), strict=True):
+                data = data or b""
+                has[blob] = wanted in (data if text.isascii() and not data.startswith(_WIDE) else searchable(data))
+            found = list(filter(has.get, found))
         return sorted(path for blob in found for path in self.paths[blob])
 
     def with_term(self, term: str, word: str) -> list[str]:
@@ -108,6 +114,7 @@ class WordIndex:
             self._database.close()
         self._connection: sqlite3.Connection | None = None
         self._shelves: dict[Hashable, Shelf] = {}
+        self.confirmed: dict[str, dict[str, bool]] = {}
         self._known: set[str] | None = None
         self._new: dict[str, bytes] = {}
         self._new_size = 0
@@ -167,9 +174,7 @@ class WordIndex:
 
     def _contents(self) -> set[str]:
         if self._known is None:
-            self._known = set(
-                self._db.execute("SELECT ifnull(group_concat(blob, ' '), '') FROM contents").fetchone()[0].split()
-            )
+            self._known = {row[0] for row in self._db.execute("SELECT blob FROM contents")}
         return self._known
 
     def _add(self, path: str, data: bytes | None, blob: str = "") -> str:
@@ -177,8 +182,7 @@ class WordIndex:
             return UNREAD
         if (blob := blob or blob_id(data)) not in self._contents():
             self._contents().add(blob)
-            is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))  # its NUL bytes are no binary's
-            data = searchable(data) if is_wide or is_searched(data, path) else data
+            data = searchable(data) if data.startswith(_WIDE) or is_searched(data, path) else data
             self._new[blob] = data.translate(_SPACED) if is_searched(data, path) else b""
             self._new_size += len(self._new[blob])
             if self._new_size > _WRITTEN_AT_ONCE:
