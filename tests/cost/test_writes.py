@@ -42,6 +42,7 @@ def test_a_claim_is_parsed_once_and_meets_no_detector(mem):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There, GitPython starts every git.")
 def test_a_committed_claim_loads_neither_gitpython_nor_the_detector(mem):
+    mem.remember("Warm.")
     script = "import sys, goncho_md; assert goncho_md.Memory.open(sys.argv[1]).remember('Café.').committed"
     command = [sys.executable, "-c", f"{script}; print(*sys.modules)", mem.path]
     loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
