@@ -1,4 +1,4 @@
-"""Where the cache is, and the small store of slow answers that lives beside the indexes."""
+"""The cache: where it is, the kind of database that it holds, and its small store of slow answers."""
 
 from __future__ import annotations
 
@@ -16,6 +16,10 @@ from goncho_md import files
 from goncho_md.errors import StorageError
 from goncho_md.vault.layout import CACHE, derived_id, new_id
 
+_T = TypeVar("_T")
+_PATIENCE = 120
+_SHORT_PATIENCE = 0.2
+_NOT_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
 _MEMO_ROWS = 200_000
 
 
@@ -67,57 +71,19 @@ def _secret(file: Path) -> str:
     return derived_id(file.read_text(errors="replace"))
 
 
-class Memo:
-    """Answers from git history and the like, by a key that changes whenever the answer could."""
-
-    def __init__(self, cache: Path) -> None:
-        self._database = Database(cache / "memo.db", ["CREATE TABLE memo (key TEXT UNIQUE, value TEXT)"], 1)
-
-    def get(self, key: str) -> Any:
-        with suppress(StorageError):  # a cache that cannot be used only costs time
-            row = self._database.run(lambda db: db.execute("SELECT value FROM memo WHERE key = ?", (key,)).fetchone())
-            return json.loads(row[0]) if row else None
-        return None
-
-    def under(self, start: str) -> dict[str, Any]:
-        """Every entry whose key has this start, from one query."""
-        query = "SELECT '{' || group_concat(json_quote(key) || ':' || value) || '}' FROM memo WHERE key BETWEEN ? AND ?"
-        with suppress(StorageError):
-            row = self._database.run(lambda db: db.execute(query, (start, f"{start}\U0010ffff")).fetchone())
-            return dict(json.loads(row[0] or "{}"))
-        return {}
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        self.update({key: value})
-
-    def update(self, values: Mapping[str, Any]) -> None:
-        def write(db: sqlite3.Connection) -> None:
-            with writing(db):
-                db.executemany("REPLACE INTO memo VALUES (?, ?)", rows)
-                db.execute("DELETE FROM memo WHERE rowid < (SELECT max(rowid) FROM memo) - ?", (_MEMO_ROWS,))
-
-        rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in values.items()]
-        with suppress(StorageError):
-            self._database.run(write)
-
-    def close(self) -> None:
-        self._database.close()
-
-
-_T = TypeVar("_T")
-_PATIENCE = 120
-_SHORT_PATIENCE = 0.2
-_NOT_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
-
-
 class BusyError(StorageError):
     """Another process kept the write lock for longer than the caller would wait."""
 
 
 class Database:
-    """One connection, shared by threads in turn. `refill` is called after damage, before the work is tried again."""
+    """One connection, shared by threads in turn. It is made again when it is missing, damaged or of another `version`.
 
-    def __init__(self, file: Path, tables: Sequence[str], version: int, refill: Callable[[], object] = dict) -> None:
+    With no version, `tables` are run at each opening. `refill` is called after damage, before the work is tried again.
+    """
+
+    def __init__(
+        self, file: Path, tables: Sequence[str], version: int | None, refill: Callable[[], object] = dict
+    ) -> None:
         self.file = file
         self._tables = tables
         self._version = version
@@ -148,6 +114,19 @@ class Database:
                 raise StorageError(f"Cannot use {self.file}: {error}. Check free space, or delete the file.") from error
             finally:
                 self._depth -= 1
+
+    def sql(self, query: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
+        return self.run(lambda db: db.execute(query, values).fetchall())
+
+    def write(self, *statements: tuple[str, Sequence[Sequence[Any]]]) -> None:
+        """Each statement with each of its rows, in one transaction."""
+
+        def work(db: sqlite3.Connection) -> None:
+            with writing(db):
+                for statement, rows in statements:
+                    db.executemany(statement, rows)
+
+        self.run(work)
 
     def reopen_if_replaced(self) -> bool:
         """Whether the file is no longer the one that was open."""
@@ -181,8 +160,10 @@ class Database:
                 if _version(db) == 0:
                     for statement in self._tables:
                         db.execute(statement)
-                    db.execute(f"PRAGMA user_version = {self._version}")
-        if _version(db) != self._version:
+                    db.execute(f"PRAGMA user_version = {self._version or 1}")
+        if self._version is None:
+            db.executescript(";".join(self._tables))
+        elif _version(db) != self._version:
             raise sqlite3.DatabaseError("it is of another version")
         return db
 
@@ -238,3 +219,35 @@ def inode(file: Path) -> int:
         return file.stat().st_ino
     except OSError:
         return -1
+
+
+class Memo:
+    """Answers from git history and the like, by a key that changes whenever the answer could."""
+
+    def __init__(self, cache: Path) -> None:
+        self._database = Database(cache / "memo.db", ["CREATE TABLE memo (key TEXT UNIQUE, value TEXT)"], 1)
+
+    def get(self, key: str) -> Any:
+        with suppress(StorageError):  # a cache that cannot be used only costs time
+            for row in self._database.sql("SELECT value FROM memo WHERE key = ?", (key,)):
+                return json.loads(row[0])
+        return None
+
+    def under(self, start: str) -> dict[str, Any]:
+        """Every entry whose key has this start, from one query."""
+        query = "SELECT '{' || group_concat(json_quote(key) || ':' || value) || '}' FROM memo WHERE key BETWEEN ? AND ?"
+        with suppress(StorageError):
+            return dict(json.loads(self._database.sql(query, (start, f"{start}\U0010ffff"))[0][0] or "{}"))
+        return {}
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.update({key: value})
+
+    def update(self, values: Mapping[str, Any]) -> None:
+        trim = "DELETE FROM memo WHERE rowid < (SELECT max(rowid) FROM memo) - ?"
+        rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in values.items()]
+        with suppress(StorageError):
+            self._database.write(("REPLACE INTO memo VALUES (?, ?)", rows), (trim, [(_MEMO_ROWS,)]))
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,4 +1,4 @@
-"""An embedder as searches use it: texts get their prefixes, and vectors are checked and of length one."""
+"""Running a model: any embedder as searches use it, and the models that run here, on onnxruntime."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ from goncho_md.vault.settings import LocalSettings
 
 
 class Encoder:
-    """`is_default` says that this is the model on whose cosines the thresholds were chosen."""
+    """Texts get their prefixes, and vectors are checked and of length one.
+
+    `is_default` says that this is the model on whose cosines the thresholds were chosen.
+    """
 
     def __init__(self, embedder: Embedder, prefixes: Prefixes, is_default: bool = False) -> None:
         self._embedder = embedder
@@ -98,7 +101,7 @@ class _Model:
             tokenizer.truncation = Truncation(self.recipe.max_tokens)
             source: str | bytes = str(self._weights)
             if self._weights.suffix == ".safetensors":
-                source = build(self._weights, self._config)
+                source = _bert_graph(self._weights, self._config)
             session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
         except ModelError:
             raise
@@ -181,8 +184,11 @@ class Reranker(_Model):
         return [float(logits[1] - logits[0] if len(logits) == 2 else logits[-1]) for logits in outputs]
 
 
-def build(weights_file: Path, config_file: Path) -> bytes:
-    """Takes one unpadded sequence. Gives a score if the model has a classifier, else each token's state."""
+def _bert_graph(weights_file: Path, config_file: Path) -> bytes:
+    """For a model that is published only as safetensors, so that no torch is needed.
+
+    It takes one unpadded sequence, and gives a score if the model has a classifier, else each token's state.
+    """
     from onnx import TensorProto, helper
     from safetensors.numpy import load_file
 

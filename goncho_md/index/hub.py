@@ -1,4 +1,7 @@
-"""Finding a model's files: in a folder, or by name in the Hugging Face cache."""
+"""A local model's files: finding them, reading how the model wants to be used, and downloading them.
+
+Only `fetch` and `complete` use the network. This module can be imported without the `semantic` extra.
+"""
 
 from __future__ import annotations
 

@@ -18,7 +18,8 @@ from goncho_md.vault.settings import LocalSettings, load_local
 
 if TYPE_CHECKING:
     from goncho_md.index.encoder import Encoder, Reranker
-    from goncho_md.index.vectors import Calibration, Likeness, Scales, Vectors
+    from goncho_md.index.scale import Calibration, Scales
+    from goncho_md.index.vectors import Likeness, Vectors
 
 # A search embeds this many waiting passages itself, so that what was just written is found by meaning too.
 _INLINE = 32
@@ -52,7 +53,7 @@ class Models:
         """The query's likeness to each index's passages, and warnings of passages that have no vector."""
         stores = [self._store(index) for index in indexes]
         from goncho_md.index.remote import hurried
-        from goncho_md.index.vectors import Scales
+        from goncho_md.index.scale import Scales
 
         warnings = []
         with hurried():
@@ -152,7 +153,7 @@ class Models:
 
     @cached_property
     def _calibration(self) -> Calibration:
-        from goncho_md.index.vectors import Calibration
+        from goncho_md.index.scale import Calibration
 
         return Calibration(self._encoder)
 

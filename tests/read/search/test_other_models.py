@@ -13,11 +13,11 @@ from onnx import TensorProto, helper, numpy_helper
 from support import put, texts
 
 from goncho_md import Memory, ModelError
-from goncho_md.index import hub
-from goncho_md.index import vectors as scale
+from goncho_md.index import hub, scale
 from goncho_md.index.encoder import Encoder, LocalEmbedder, Reranker
 from goncho_md.index.hub import Prefixes, documented_prefixes
-from goncho_md.index.vectors import PROBES, Likeness, Matrix
+from goncho_md.index.scale import PROBES
+from goncho_md.index.vectors import Likeness, Matrix
 from goncho_md.vault.settings import LocalSettings
 
 DEFAULT = LocalSettings().semantic_model
