@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from goncho_md.cli.shell import GLOBAL_OPTIONS
+from goncho_md.cli.shell import global_options
 from goncho_md.errors import GonchoError
 from goncho_md.handover import VALUE_OPTIONS
 from goncho_md.text.text import one_line
@@ -30,25 +30,20 @@ _GROUPS = {
 _MODULES = {
     name: module
     for module, names in {
-        "remember": "remember update forget message",
+        "hook": "hook off on",
         "search": "search context get",
         "listing": "list",
-        "serve": "serve",
-        "verify": "verify confirm",
+        "remember": "remember update forget message new edit confirm",
+        "kinds": "slot handoff action anchor",
+        "verify": "verify",
         "audit": "audit",
-        "slot": "slot",
-        "edit": "new edit",
-        "lsp": "lsp",
-        "init": "init trust",
-        "team": "share publish",
-        "sync": "sync watch status check doctor",
+        "review": "review tidy consolidate feedback",
         "history": "log diff why revert rollback snapshot purge",
-        "pull": "pull push mount",
-        "review": "review anchor tidy consolidate feedback",
+        "sync": "sync watch status check doctor",
+        "exchange": "pull push mount import export",
+        "team": "init trust share publish",
         "connect": "connect",
-        "hook": "mcp hook off on",
-        "handoff": "handoff action",
-        "import_export": "import export",
+        "serve": "serve mcp lsp",
     }.items()
     for name in names.split()
 }
@@ -75,7 +70,7 @@ class _Commands(click.Group):
         formatter.write("Options: --vault --profile --retrieval --actor --peer --json --version\n")
 
 
-@click.group(cls=_Commands, params=list(GLOBAL_OPTIONS), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, params=global_options(False), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="goncho-md", message="goncho-md %(version)s")
 def cli() -> None:
     """Memory for AI agents, in Markdown and git, checked against live code."""

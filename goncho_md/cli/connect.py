@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from goncho_md.cli.import_export import import_report
+from goncho_md.cli.exchange import import_report
 from goncho_md.cli.shell import command, count, emit, open_memory, project_root, setting, style, vault_path
 from goncho_md.errors import InputError
 from goncho_md.model import Imported

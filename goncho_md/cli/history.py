@@ -16,6 +16,7 @@ from goncho_md.cli.shell import (
     count,
     emit,
     has_vault,
+    number_option,
     open_memory,
     place,
     read_scope,
@@ -45,7 +46,7 @@ _by = click.option("--actor", metavar="NAME", help="Such as agent:coder.")
 @_by
 @_since
 @click.option("--until", metavar="WHEN", help="A date, or an age.")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, metavar="N", help="At most this many.")
+@number_option("--limit", 50, "At most this many.")
 @read_scope
 def log(id: str | None, scope: str | None, **options: Any) -> None:
     """List the profile's commits and the team's, or one memory's."""
@@ -83,13 +84,7 @@ def _commits(commits: Sequence[Commit]) -> Iterator[str]:
 @command()
 @click.argument("start")
 @click.argument("end", default="HEAD")
-@click.option(
-    "--scope",
-    type=click.Choice(["profile", "workspace", "all"]),
-    default="all",
-    show_default=True,
-    help="Where to look.",
-)
+@click.option("--scope", type=click.Choice(["profile", "workspace", "all"]), default="all", help="Default: all.")
 def diff(start: str, end: str, scope: str) -> None:
     """Show the memories added and retired, and the lines that changed.
 

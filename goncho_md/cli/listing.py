@@ -9,7 +9,18 @@ from typing import Any
 
 import click
 
-from goncho_md.cli.shell import Date, command, count, emit, open_memory, place, project_root, read_scope, style
+from goncho_md.cli.shell import (
+    Date,
+    command,
+    count,
+    emit,
+    number_option,
+    open_memory,
+    place,
+    project_root,
+    read_scope,
+    style,
+)
 from goncho_md.hosts import caller
 from goncho_md.model import Listed, Listing
 from goncho_md.read.listing import STATUSES, VERDICTS
@@ -36,8 +47,8 @@ from goncho_md.vault import dates
 @click.option("--verdict", type=click.Choice(VERDICTS), help="What a check against the project finds.")
 @click.option("--root", metavar="DIR", help="The project to check against. Default: the repository around this folder.")
 @read_scope
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="Rows on a page.")
-@click.option("--page", type=click.IntRange(1), default=1, show_default=True, metavar="N", help="Which page to show.")
+@number_option("--limit", 20, "Rows on a page.")
+@number_option("--page", 1, "Which page to show.")
 def list_(root: str | None, path: str | None, limit: int, page: int, **filters: Any) -> None:
     """List memories, the newest first."""
     memory = open_memory()

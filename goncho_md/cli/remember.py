@@ -1,28 +1,35 @@
-"""Commands that write memories."""
+"""Commands that write a memory, from their arguments or in the user's editor."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
+import sys
 from collections.abc import Iterator
-from datetime import datetime
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from goncho_md.cli.shell import (
+    NO_PROJECT,
     Date,
     command,
     emit,
+    if_hash_option,
     open_memory,
+    pin_option,
     project_root,
     read_scope,
     root_option,
+    setting,
     style,
     text_argument,
     write_scope,
 )
-from goncho_md.model import BROKEN, Message, Written
+from goncho_md.errors import InputError, NotFoundError
+from goncho_md.model import BROKEN, Message, SyncResult, Written, to_json
 from goncho_md.model.proofs import FORMS
 from goncho_md.text.text import one_line
 
@@ -41,7 +48,7 @@ def _proofs(context: click.Context, option: click.Parameter, given: tuple[str, .
     return proofs
 
 
-proof_option = click.option(
+_proof = click.option(
     "--proof",
     multiple=True,
     metavar="PROOF",
@@ -49,10 +56,8 @@ proof_option = click.option(
     help="What would change if it became false: PATH:LINE, PATH:FIRST-LAST, PATH, FOLDER/ for its listing, or JSON: "
     f"{FORMS}. Give one that is decisive, and three at most.",
 )
-
 _title = click.option("--title", metavar="TEXT", help="A few words that stand for it in lists.")
 _when = click.option("--when", metavar="TEXT", help="The situations that call for it. It is searched.")
-_pin = click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is a rule: every pack has it.")
 
 
 def told(verb: str, result: Written, memory: Memory) -> Iterator[str]:
@@ -98,17 +103,17 @@ def uncommitted(memory: Memory) -> Iterator[str]:
 @click.option("--session", metavar="NAME", help="The session that it came from.")
 @_title
 @_when
-@_pin
+@pin_option
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="May be repeated.")
 @click.option(
     "--cite", "cites", multiple=True, metavar="PATH[::NAME]", help="Something that it rests on but does not name."
 )
-@proof_option
+@_proof
 @click.option("--evidence", multiple=True, metavar="ID", help="A message or memory that supports it.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A claim that it replaces.")
 @click.option("--valid-from", type=Date(), help="When it becomes true.")
 @click.option("--expires", type=Date(), help="When it stops being recalled.")
-def remember(text: str, root: str | None, everywhere: bool, **options: object) -> None:
+def remember(text: str, root: str | None, everywhere: bool, **options: Any) -> None:
     """Store a claim. Files and symbols that it names are checked.
 
     TEXT is one fact in plain words, or - for standard input. Put it in single quotes if it has backticks.
@@ -116,7 +121,7 @@ def remember(text: str, root: str | None, everywhere: bool, **options: object) -
     if everywhere and root:
         raise click.UsageError("--global and --root contradict each other. Drop one.")
     memory = open_memory()
-    result = memory.remember(text_argument(text), root=None if everywhere else project_root(root, memory), **options)  # type: ignore[arg-type]
+    result = memory.remember(text_argument(text), root=None if everywhere else project_root(root, memory), **options)
     emit(result, told("Remembered", result, memory))
 
 
@@ -125,42 +130,19 @@ def remember(text: str, root: str | None, everywhere: bool, **options: object) -
 @click.argument("text", required=False)
 @_title
 @_when
-@_pin
+@pin_option
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Replace the tags. May be repeated.")
-@proof_option
-@click.option("--if-hash", metavar="HASH", help="Only if the memory's hash is still this.")
+@_proof
+@if_hash_option
 @root_option
 @read_scope
-def update(
-    *,
-    id: str,
-    text: str | None,
-    title: str | None,
-    when: str | None,
-    pinned: bool | None,
-    tags: tuple[str, ...],
-    proof: list[object],
-    if_hash: str | None,
-    root: str | None,
-    scope: str | None,
-) -> None:
+def update(id: str, text: str | None, tags: tuple[str, ...], root: str | None, **options: Any) -> None:
     """Change a memory in place. A new text needs a new proof."""
-    if {text, title, when, pinned} == {None} and not (tags or proof):
+    if {text, options["title"], options["when"], options["pinned"]} == {None} and not (tags or options["proof"]):
         raise click.UsageError("There is nothing to change. Give TEXT, --title, --when, --pin, --tag or --proof.")
     memory = open_memory()
     body = None if text is None else text_argument(text)
-    result = memory.update(
-        id,
-        body,
-        title=title,
-        when=when,
-        pinned=pinned,
-        tags=tags or None,
-        proof=proof,
-        root=project_root(root, memory),
-        if_hash=if_hash,
-        scope=scope,
-    )
+    result = memory.update(id, body, tags=tags or None, root=project_root(root, memory), **options)
     emit(result, told("Updated", result, memory))
 
 
@@ -183,10 +165,97 @@ def forget(id: str, reason: str | None, scope: str | None) -> None:
 @click.option("--ref", metavar="REF", help="Your own id for the message.")
 @click.option("--at", type=Date(), help="When it was said. Default: now.")
 @write_scope
-def message(
-    *, session: str, speaker: str, text: str, role: str | None, ref: str | None, at: datetime | None, scope: str | None
-) -> None:
+def message(session: str, speaker: str, text: str, scope: str | None, **fields: Any) -> None:
     """Add a turn to a session's transcript."""
     memory = open_memory()
-    (result,) = memory.add_messages(session, [Message(speaker, text_argument(text), at, role, ref)], scope=scope)
+    (result,) = memory.add_messages(session, [Message(speaker, text_argument(text), **fields)], scope=scope)
     emit(result, told("Added", result, memory))
+
+
+@command()
+@click.argument("kind", type=click.Choice(["claim", "slot", "note"]))
+@click.argument("name", required=False)
+@click.option("--edit/--no-edit", "opens", default=None, help="Open it in $EDITOR. Default: on a terminal.")
+@root_option
+@write_scope
+def new(kind: str, name: str | None, opens: bool | None, root: str | None, scope: str | None) -> None:
+    """Start a claim, slot or note from its template."""
+    memory = open_memory()
+    result = memory.new(kind, name, root=project_root(root, memory), scope=scope)
+    lines = list(told("Started", result, memory))
+    if sys.stdin.isatty() and not setting("json") if opens is None else opens:
+        lines += _edit(memory, result.path)[1]
+    emit(result, lines)
+
+
+@command()
+@click.argument("id", required=False)
+@read_scope
+def edit(id: str | None, scope: str | None) -> None:
+    """Open a memory in $EDITOR, then commit the edit.
+
+    ID is an id, a path or a slot's name. Without it, the front page opens.
+    """
+    memory = open_memory()
+    try:
+        path = memory.get(id, scope=scope).path if id else memory.front_page
+    except NotFoundError:
+        named = [slot.path for slot in memory.slots.list(scope=scope) if slot.name == id]
+        if not named:
+            raise
+        path = named[0]
+    result, lines = _edit(memory, path)
+    emit(
+        {"path": path, **to_json(result)},
+        [f"{style('Committed' if result.committed else 'Closed', 'green')} {style(path)}", *lines],
+    )
+
+
+def _edit(memory: Memory, path: str) -> tuple[SyncResult, list[str]]:
+    """Open the file, commit it, and say what is wrong with it now."""
+    _run_editor(memory.path / path)
+    result = memory.sync()
+    return result, [style(problem, "yellow") for problem in result.problems if problem.path in (path, ".")]
+
+
+def _run_editor(file: Path) -> None:
+    """The file's name is an argument of its own, and never meets a shell."""
+    import shlex
+    import shutil
+    import subprocess
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        program, *args = (
+            [editor]
+            if os.path.isfile(editor)
+            else (word.strip('"') for word in shlex.split(editor, posix=os.name != "nt"))
+        )
+        status = subprocess.call([shutil.which(program) or program, *args, str(file)])
+    except (OSError, ValueError) as error:
+        raise InputError(f"The editor {editor!r} cannot be started. Set $EDITOR, or open {file} yourself.") from error
+    if status:
+        raise InputError(f"The editor ended with status {status}, so {file} was not committed. Run `sync` to keep it.")
+
+
+@command()
+@click.argument("id")
+@_proof
+@root_option
+@write_scope
+def confirm(id: str, proof: list[object], root: str | None, scope: str | None) -> None:
+    """Record that you looked at a memory, and that it holds.
+
+    Later changes to the code are compared with the project as it is now. Only a person can confirm what is stale,
+    or renew a broken proof from the new lines without giving one.
+    """
+    memory = open_memory()
+    project = project_root(root, memory)
+    if project is None:
+        raise InputError(NO_PROJECT)
+    result = memory.confirm(id, project, proof=proof, scope=scope)
+    verb = "Proposed for review:" if result.status == "proposed" else "Confirmed"
+    lines = [f"{style(verb, 'green')} {style(result.id, bold=True)}  {style(result.path, 'dim')}"]
+    lines += [f"You vouched for it, although {style(one.detail)}" for one in result.checks if one.verdict in BROKEN]
+    emit(result, lines)

@@ -13,6 +13,7 @@ import click
 from goncho_md.cli.remember import told
 from goncho_md.cli.shell import (
     Command,
+    Group,
     command,
     count,
     emit,
@@ -23,8 +24,6 @@ from goncho_md.cli.shell import (
     root_option,
     setting,
     style,
-    text_argument,
-    write_scope,
 )
 from goncho_md.errors import GonchoError
 from goncho_md.memory import Memory
@@ -55,7 +54,7 @@ class _Decision(click.Choice):  # type: ignore[type-arg]
         return value
 
 
-class _Review(click.Group, Command):
+class _Review(Group, Command):
     pass
 
 
@@ -128,7 +127,7 @@ def _shown(card: Card) -> Iterator[str]:
     yield from [f"  {style(card.effect, 'dim')}"] if card.effect else []
 
 
-@review.command("list", cls=Command)
+@review.command("list")
 @root_option
 @read_scope
 @click.option("--kind", type=click.Choice(KINDS), help="Only this kind.")
@@ -149,7 +148,7 @@ def _how_to_decide(item: ReviewItem) -> Iterator[str]:
             yield style(f"  To correct it: edit {one_line(item.subject)}, or `verify --fix` for a move", "dim")
 
 
-@review.command(cls=Command, help=_RESOLVE_HELP)
+@review.command(help=_RESOLVE_HELP)
 @click.argument("id")
 @click.argument("resolution", type=_Decision([*chain(*_WORDS.values()), *RESOLUTIONS]), metavar="DECISION")
 @click.option("--reason", metavar="TEXT", help="Kept with the decision.")
@@ -163,35 +162,6 @@ def resolve(id: str, resolution: str, root: str | None, **options: Any) -> None:
     if item.kind == "conflict" and item.resolution != "verified":
         lines.append(f"Retired {style(item.subject if item.resolution == 'rejected' else item.related)}")
     emit(item, lines)
-
-
-@click.group()
-def anchor() -> None:
-    """Dead ends to warn about: add, check."""
-
-
-@anchor.command(cls=Command)
-@click.argument("text")
-@click.option("--instead", metavar="TEXT", help="What to do instead.")
-@root_option
-@click.option("--global", "everywhere", is_flag=True, help="Tie it to no project.")
-@write_scope
-def add(text: str, root: str | None, everywhere: bool, **options: Any) -> None:
-    """Record something that was tried and did not work."""
-    memory = open_memory()
-    result = memory.add_anchor(text_argument(text), root=None if everywhere else project_root(root, memory), **options)
-    emit(result, told("Anchored", result, memory))
-
-
-@anchor.command(cls=Command)
-@click.argument("plan")
-@root_option
-@read_scope
-def check(plan: str, root: str | None, scope: str | None) -> None:
-    """Say whether a plan resembles a dead end."""
-    memory = open_memory()
-    warnings = memory.check_drift(text_argument(plan), root=project_root(root, memory), scope=scope)
-    emit({"warnings": warnings}, [style(warning.message, "yellow") for warning in warnings] or ["No known dead end."])
 
 
 @command()

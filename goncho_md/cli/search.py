@@ -12,6 +12,7 @@ from goncho_md.cli.shell import (
     Date,
     command,
     emit,
+    number_option,
     open_memory,
     place,
     project_root,
@@ -47,9 +48,7 @@ def _open(as_of: str | None) -> Memory:
 
 @command()
 @click.argument("query")
-@click.option(
-    "--limit", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="At most this many hits."
-)
+@number_option("--limit", 10, "At most this many hits.")
 @read_scope
 @click.option("--root", metavar="DIR", help="Leave out other projects' memories.")
 @click.option("--session", metavar="NAME", help="Also see what is confined to this session.")
@@ -103,9 +102,7 @@ def _explained(trace: Trace) -> Iterator[str]:
 
 @command()
 @click.argument("query", default="")
-@click.option(
-    "--max-tokens", type=click.IntRange(1), default=2000, show_default=True, metavar="N", help="The pack's budget."
-)
+@number_option("--max-tokens", 2000, "The pack's budget.")
 @root_option
 @read_scope
 @click.option("--session", metavar="NAME", help="Add this session's newest turns.")

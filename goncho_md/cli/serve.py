@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The servers: for a browser and programs, for an agent, and for an editor."""
 
 from __future__ import annotations
 
@@ -6,16 +6,20 @@ import os
 import re
 import secrets
 import signal
-from contextlib import closing
+import sys
+from contextlib import closing, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
 
 import click
 
-from goncho_md.cli.hook import require_extra
+from goncho_md.cli.hook import sync_option
 from goncho_md.cli.shell import command, emit, open_memory, project_root, root_option, setting, style
 from goncho_md.errors import InputError
+from goncho_md.hosts.switch import is_off
 from goncho_md.memory import Memory
 from goncho_md.model import Actor
-from goncho_md.vault.projects import resolve_root
+from goncho_md.vault.projects import optional_root, resolve_root
 
 
 @command()
@@ -41,7 +45,7 @@ def serve(port: int, root: str | None, allow: tuple[str, ...], agents: tuple[str
 
     Your token is GONCHO_TOKEN, or else a new one, which is printed.
     """
-    require_extra("fastapi", "server")
+    _require_extra("fastapi", "server")
     from goncho_md.cli.resident import answering
     from goncho_md.hosts.background import watching
     from goncho_md.server import app
@@ -82,3 +86,58 @@ def serve(port: int, root: str | None, allow: tuple[str, ...], agents: tuple[str
     keeper = Keeper(grants, handle, project and resolve_root(project))
     with closing(keeper), watching(memory), answering(memory):
         app.serve(keeper, port, ready)
+
+
+@command()
+@root_option
+@click.option("--aliases", multiple=True, type=click.Choice(["honcho", "memory"]), help="Also serve these tool names.")
+@click.option("--audit-log", metavar="FILE", help="Append a line of JSON for each call.")
+@click.option("--text", is_flag=True, help="Give each result once, as text for a model, with no structured copy.")
+@click.option("--all-tools", is_flag=True, help="List every tool and argument, also for a coding agent.")
+@sync_option
+def mcp(
+    *, root: str | None, aliases: tuple[str, ...], audit_log: str | None, text: bool, all_tools: bool, sync: bool
+) -> None:
+    """Serve the tools to an agent over stdio."""
+    _require_extra("mcp", "mcp")
+    from goncho_md.cli.resident import answering
+    from goncho_md.hosts.background import syncing, watching
+    from goncho_md.hosts.mcp_server import serve_stdio
+    from goncho_md.hosts.toolbox import Toolbox
+
+    if root and root.startswith("${"):  # the host did not fill in its variable
+        root = None
+    memory = open_memory(near=Path(root) if root else None)
+
+    def toolbox(opened: Path | None) -> Toolbox | None:
+        project = project_root(None, memory, opened) or opened if opened else project_root(root, memory)
+        is_silenced = is_off(project or Path.cwd())
+        return None if is_silenced else Toolbox(memory, root=project, aliases=aliases, audit_log=audit_log)
+
+    with syncing(memory) if sync else nullcontext(), watching(memory), answering(memory):
+        serve_stdio(toolbox(None), as_text=text, all_tools=all_tools, relocate=None if root else toolbox)
+
+
+@command()
+@click.option("--root", metavar="DIR", help="The project. Default: the repository of each file, or the editor's.")
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False, help="Some editors add it. It is the only way.")
+def lsp(root: str | None) -> int:
+    """Serve an editor, as a language server over stdio.
+
+    It underlines what is stale in a memory or in any Markdown file of a repository, and writes nothing itself.
+    """
+    _require_extra("pygls", "lsp")
+    from goncho_md.server.lsp.homes import Options
+    from goncho_md.server.lsp.server import serve as serve_editor
+
+    vault = Path(setting("vault")).expanduser() if setting("vault") else None
+    options = Options(optional_root(root), vault, setting("profile"), setting("actor") or "person", setting("peer"))
+    # Whatever else prints, in this process or a child, must not get into the protocol.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return 0 if serve_editor(options, sys.stdin.buffer, answers) else 1
+
+
+def _require_extra(package: str, extra: str) -> None:
+    if not find_spec(package):
+        raise InputError(f"This needs the `{extra}` extra. Install goncho-md[{extra}].")

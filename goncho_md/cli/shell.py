@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -28,6 +28,8 @@ from goncho_md.vault.textfile import TextFile
 if TYPE_CHECKING:
     from goncho_md.memory import Memory
 
+NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
+_F = TypeVar("_F", bound=Callable[..., Any])
 # Without --fix, these wait for nobody, and change files only through the writer, which indexes what it writes.
 _BRIEF = "search context get list load status check doctor verify log why hook remember update forget"
 
@@ -37,7 +39,7 @@ def _keep(context: click.Context, option: click.Parameter, value: object) -> Non
         context.meta[f"goncho.{option.name}"] = value
 
 
-def _options(hidden: bool) -> list[click.Option]:
+def global_options(hidden: bool) -> list[click.Option]:
     shared: dict[str, Any] = {"expose_value": False, "callback": _keep, "hidden": hidden}
     return [
         click.Option(
@@ -53,10 +55,12 @@ def _options(hidden: bool) -> list[click.Option]:
     ]
 
 
-GLOBAL_OPTIONS = _options(hidden=False)
+_HIDDEN_OPTIONS = global_options(hidden=True)
 
 root_option = click.option("--root", metavar="DIR", help="The project. Default: the repository around this folder.")
 read_scope = click.option("--scope", type=click.Choice(SCOPES), help="Where to look. Default: the profile.")
+if_hash_option = click.option("--if-hash", metavar="HASH", help="Only if its hash is still this.")
+pin_option = click.option("--pin/--unpin", "pinned", default=None, help="A pinned memory is a rule: every pack has it.")
 write_scope = click.option("--scope", type=click.Choice(SCOPES[:2]), help="workspace is shared by all profiles.")
 
 
@@ -66,7 +70,7 @@ class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         own = {param.name for param in self.params}
-        self.params += [option for option in _options(hidden=True) if option.name not in own]
+        self.params += [option for option in _HIDDEN_OPTIONS if option.name not in own]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """A list item, a rule or a negative number is text, not an option. NUL can be in no real argument."""
@@ -75,6 +79,10 @@ class Command(click.Command):
             if isinstance(value, str):
                 ctx.params[name] = value.removeprefix("\0")
         return rest
+
+
+class Group(click.Group):
+    command_class = Command
 
 
 class Date(click.ParamType):  # type: ignore[type-arg]
@@ -86,6 +94,10 @@ class Date(click.ParamType):  # type: ignore[type-arg]
 
 def command(name: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
     return click.command(name, cls=Command)
+
+
+def number_option(flag: str, default: int, about: str) -> Callable[[_F], _F]:
+    return click.option(flag, type=click.IntRange(1), default=default, show_default=True, metavar="N", help=about)
 
 
 def setting(name: str) -> Any:

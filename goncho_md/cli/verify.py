@@ -1,4 +1,4 @@
-"""`verify` and `confirm`."""
+"""`verify`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
-from goncho_md.cli.remember import proof_option
 from goncho_md.cli.shell import (
+    NO_PROJECT,
     command,
     emit,
     has_vault,
@@ -21,7 +21,6 @@ from goncho_md.cli.shell import (
     root_option,
     setting,
     style,
-    write_scope,
 )
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
@@ -29,8 +28,6 @@ from goncho_md.model import BROKEN, Check, Report
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.text.text import printable
 from goncho_md.verify import formats
-
-_NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
 
 
 @command()
@@ -93,13 +90,13 @@ def verify(
         scope_of_own = "profile" if team and memory.path == team.memory.path else scope
         found = project_root(root, memory)
         if found is None and (fix or since):
-            raise InputError(_NO_PROJECT)
+            raise InputError(NO_PROJECT)
         if found and fix:
             fixed += [result.path for result in memory.fix(found, any_branch=any_branch, scope=scope_of_own)]
         of_memories = memory.verify(found, scope=scope_of_own, since=since)
         results += formats.results(of_memories, memory.path, strict=strict)
         if found is None:
-            click.echo(_NO_PROJECT, err=True)
+            click.echo(NO_PROJECT, err=True)
     if team:
         if fix and (files or scope == "workspace"):
             fixed += [result.path for result in team.memory.fix(team.root, any_branch=any_branch, scope="workspace")]
@@ -127,28 +124,6 @@ def _documents(files: Sequence[str], project: Path, *, is_named: bool, has_memor
     from goncho_md.project.instructions import instruction_files
 
     return expand(map(from_here, instruction_files(project.resolve())))
-
-
-@command()
-@click.argument("id")
-@proof_option
-@root_option
-@write_scope
-def confirm(id: str, proof: list[object], root: str | None, scope: str | None) -> None:
-    """Record that you looked at a memory, and that it holds.
-
-    Later changes to the code are compared with the project as it is now. Only a person can confirm what is stale,
-    or renew a broken proof from the new lines without giving one.
-    """
-    memory = open_memory()
-    project = project_root(root, memory)
-    if project is None:
-        raise InputError(_NO_PROJECT)
-    result = memory.confirm(id, project, proof=proof, scope=scope)
-    verb = "Proposed for review:" if result.status == "proposed" else "Confirmed"
-    lines = [f"{style(verb, 'green')} {style(result.id, bold=True)}  {style(result.path, 'dim')}"]
-    lines += [f"You vouched for it, although {style(one.detail)}" for one in result.checks if one.verdict in BROKEN]
-    emit(result, lines)
 
 
 def _for_ci(form: str, results: Sequence[formats.Result], project: Path) -> None:

@@ -327,5 +327,5 @@ def test_neovim_counts_bytes_and_the_rights_are_those_given(world):
 
 
 def test_without_the_extra_it_says_how_to_install_it(run, monkeypatch):
-    monkeypatch.setattr("goncho_md.cli.hook.find_spec", lambda _: None)
+    monkeypatch.setattr("goncho_md.cli.serve.find_spec", lambda _: None)
     assert "Install goncho-md[lsp]" in run("lsp", status=2)
