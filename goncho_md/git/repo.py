@@ -60,13 +60,16 @@ class Repo(NamedTuple):
     @classmethod
     def around(cls, folder: Path) -> Repo | None:
         """The repository that holds a folder. No process is started, so reads stay quick."""
-        for top in (folder, *folder.parents):
-            git_dir = top / ".git"
-            if git_dir.is_file():
-                git_dir = (top / content(git_dir).removeprefix("gitdir:").strip()).resolve()
-            if (git_dir / "HEAD").is_file():
-                return cls(top, git_dir, (git_dir / content(git_dir / "commondir")).resolve())
-        return None
+        top = os.fspath(folder)  # a hook asks often, and a `Path` costs more than the look at the disk
+        while True:
+            git_dir = os.path.join(top, ".git")
+            if os.path.isfile(git_dir):
+                git_dir = os.path.realpath(os.path.join(top, content(git_dir).removeprefix("gitdir:").strip()))
+            if os.path.isfile(f"{git_dir}/HEAD"):
+                common_dir = os.path.realpath(os.path.join(git_dir, content(f"{git_dir}/commondir")))
+                return cls(Path(top), Path(git_dir), Path(common_dir))
+            if top == (top := os.path.dirname(top)):
+                return None
 
     @classmethod
     def bare(cls, folder: Path) -> Repo:

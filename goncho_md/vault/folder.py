@@ -1,4 +1,4 @@
-"""Listing the memory files of a space, without ever following a link."""
+"""Listing the memory files of a space, and the notes in someone's own folder, without ever following a link."""
 
 from __future__ import annotations
 
@@ -18,6 +18,22 @@ from goncho_md.vault.textfile import content_hash
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+MARKDOWN = (".md", ".markdown", ".mdc")
+NOTES = (*MARKDOWN, ".mdx", ".txt", ".cursorrules")
+GITIGNORE = ".gitignore"
+NOT_A_NOTE = "it is not Markdown or text"
+EDITOR_LITTER = lazy(r"(?i)^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$")
+# How Dropbox, Nextcloud, Obsidian Sync, ownCloud and Syncthing name the version that lost.
+CONFLICTED = lazy(
+    r"""(?ix) \( [^()/]* (?:conflicted[ ]copy | conflict[^()/]*\d{4}-\d\d-\d\d) [^()/]* \) (?:[ ]?\(\d+\))? \.\w+$
+    | (?:\.sync-|_) conflict-\d{8}- [^/]*$"""
+)
+LOGSEQ_BACKUPS = lazy(r"(?:^|/)logseq/(?:bak|version-files)(?:/|$)")
+_BACKUP = lazy(r"(?i)\.(?:bak|backup|orig)\.\w+$")
+_OF_TOOLS = (".git", ".obsidian")
+_HIDDEN = "it is hidden. To read it, name it by itself"
+Rule = Callable[[str, bool], str | None]
+"""Given a name in one folder and whether it is a folder, says why it is passed over."""
 
 
 class Folder:
@@ -81,7 +97,8 @@ class Folder:
             if top not in self.tops and (self.ignores(top) or link not in (None, self._split(top)[1])):
                 continue
             if stat.S_ISDIR(info.st_mode) and not link:
-                self._walk(top, found)
+                for listed, _ in self.walk(top):
+                    found |= listed
             elif link or top.lower().endswith(self._endings(top)):
                 found[top] = signature(info)
         if self.instead:
@@ -102,34 +119,32 @@ class Folder:
         top = self._top_of(path)
         return (self.vault, path) if top == self.space else (Path(top), path[len(top) + 1 :] or ".")
 
-    def _walk(self, top: str, found: dict[str, str]) -> None:
-        waiting = [top]
+    def walk(self, start: str) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
+        """For one folder after another, the signatures of its files, and why the others are passed over."""
+        top = self._top_of(start)
+        waiting = [start]
         while waiting:
             folder = waiting.pop()
-            try:
-                self._list(folder, found, waiting)
-            except PermissionError:
-                found[folder] = "0 0"
-            except OSError:
+            if "logseq/" in folder and self.ignores(folder):
                 continue
-
-    def _list(self, folder: str, found: dict[str, str], below: list[str]) -> None:
-        if "logseq/" in folder and self.ignores(folder):
-            return
-        top = self._top_of(folder)
-        passed_over = _is_litter if top == self.space else rule_in(top, folder[len(top) + 1 :])
-        with _entries(self.locate(folder)) as entries:
-            for entry in entries:
-                name = entry.name
-                try:
-                    if passed_over(name, entry.is_dir()):
-                        continue
-                    if entry.is_dir(follow_symlinks=False) and not is_junction(entry.path):
-                        below.append(f"{folder}/{name}")
-                    else:
-                        found[f"{folder}/{name}"] = signature(entry.stat(follow_symlinks=False))
-                except OSError:
-                    continue  # gone since it was listed
+            reason_for = _litter if top == self.space else rule_in(top, folder[len(top) + 1 :])
+            found, passed_over = {}, {}
+            try:
+                with _entries(self.locate(folder)) as entries:
+                    for entry in entries:
+                        try:
+                            if reason := reason_for(entry.name, entry.is_dir()):
+                                passed_over[f"{folder}/{entry.name}"] = reason
+                            elif entry.is_dir(follow_symlinks=False) and not is_junction(entry.path):
+                                waiting.append(f"{folder}/{entry.name}")
+                            else:
+                                found[f"{folder}/{entry.name}"] = signature(entry.stat(follow_symlinks=False))
+                        except OSError:
+                            continue  # gone since it was listed
+            except OSError as error:
+                passed_over[folder] = f"it cannot be listed: {error.strerror}"
+                found |= {folder: "0 0"} if isinstance(error, PermissionError) else {}
+            yield found, passed_over
 
     def locate(self, path: str) -> str:
         return path if os.path.isabs(path) else f"{self.vault}/{path}"
@@ -163,10 +178,11 @@ def _folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold()
 
 
-def _is_litter(name: str, is_folder: bool) -> bool:
+def _litter(name: str, is_folder: bool) -> str | None:
+    """The rule inside a vault."""
     if name.endswith(".md") and name[0] not in ".~":
-        return False
-    return bool(EDITOR_LITTER.search(name)) or not (is_folder or name.lower().endswith(MARKDOWN))
+        return None
+    return NOT_A_NOTE if EDITOR_LITTER.search(name) or not (is_folder or name.lower().endswith(MARKDOWN)) else None
 
 
 @contextmanager
@@ -182,29 +198,8 @@ def _entries(folder: str) -> Iterator[list[os.DirEntry[str]]]:
         os.close(handle)
 
 
-MARKDOWN = (".md", ".markdown", ".mdc")
-NOTES = (*MARKDOWN, ".mdx", ".txt", ".cursorrules")
-GITIGNORE = ".gitignore"
-NOT_A_NOTE = "it is not Markdown or text"
-
-EDITOR_LITTER = lazy(r"(?i)^[.]|^~\$|^#.*#$|~$|\.(sw[a-p]|tmp|bak|orig|lock)$|^4913$|___jb_\w+___$")
-# How Dropbox, Nextcloud, Obsidian Sync, ownCloud and Syncthing name the version that lost.
-CONFLICTED = lazy(
-    r"""(?ix) \( [^()/]* (?:conflicted[ ]copy | conflict[^()/]*\d{4}-\d\d-\d\d) [^()/]* \) (?:[ ]?\(\d+\))? \.\w+$
-    | (?:\.sync-|_) conflict-\d{8}- [^/]*$"""
-)
-LOGSEQ_BACKUPS = lazy(r"(?:^|/)logseq/(?:bak|version-files)(?:/|$)")
-_BACKUP = lazy(r"(?i)\.(?:bak|backup|orig)\.\w+$")
-
-_OF_TOOLS = (".git", ".obsidian")
-_HIDDEN = "it is hidden. To read it, name it by itself"
-
-Rule = Callable[[str, bool], str | None]
-"""Given a name in one folder and whether it is a folder, says why it is passed over."""
-
-
 def rule_in(top: str, folder: str) -> Rule:
-    """`folder` is relative to `top`, and empty for `top` itself."""
+    """The rule in a folder that is someone's own, for a mount and an import alike. `folder` is relative to `top`."""
     parts = folder.split("/") if folder else []
     ignores = []
     for depth in range(len(parts), -1, -1):  # as in git, the nearest file decides
@@ -239,22 +234,13 @@ def passes_over(top: str, inside: str) -> bool:
 
 def survey(top: Path) -> Iterator[tuple[str, str | None]]:
     """Each note, and each file or folder that is passed over with the reason. Tools' hidden settings go unmentioned."""
-    unreadable: list[OSError] = []
-    for place, folders, names in os.walk(top, onerror=unreadable.append):
-        folder = "/".join(Path(place).relative_to(top).parts)
-        reason_for = rule_in(top.as_posix(), folder)
-        for name in sorted([*names, *folders]):
-            is_folder = name in folders
-            reason = reason_for(name, is_folder)
-            if is_folder and reason:
-                folders.remove(name)
-            if reason == _HIDDEN and not _has_notes(Path(place, name)):
-                continue
-            if reason or not is_folder or os.path.islink(Path(place, name)):
-                yield f"{folder}/{name}".lstrip("/"), reason
-        folders.sort()
-    for error in unreadable:
-        yield Path(error.filename).relative_to(top).as_posix(), f"it cannot be listed: {error.strerror}"
+    start = top.absolute().as_posix()
+    seen: dict[str, str | None] = {}
+    for found, passed_over in Folder(top, "", mounts=[start]).walk(start):
+        seen |= dict.fromkeys(found) | passed_over
+    for path in sorted(map(Path, seen), key=lambda path: (path.parent.parts, path.name)):
+        if (reason := seen[path.as_posix()]) != _HIDDEN or _has_notes(path):
+            yield path.relative_to(start).as_posix(), reason
 
 
 def _has_notes(place: Path) -> bool:
