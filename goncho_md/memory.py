@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from goncho_md.errors import InputError
 from goncho_md.index.view import Filters, Shown
 from goncho_md.read.reader import Reader, Root
-from goncho_md.text.text import storable
-from goncho_md.text.tokens import TokenCounter, count_tokens
+from goncho_md.text.text import TokenCounter, count_tokens, storable
 from goncho_md.vault import dates, mounts, spool
 from goncho_md.vault.layout import FRONT_PAGE, encode_name
 from goncho_md.vault.projects import optional_root, resolve_root

@@ -13,7 +13,7 @@ from benchmarks.loop.prepare import HERE, projects
 from benchmarks.recall.batches import read_lines, write_lines
 from benchmarks.trust.labelled import table
 from benchmarks.verify.labelled import clone, switch
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 ANSWERS = HERE / "answers.jsonl"
 _ARMS = {"none": "No memory", "file": "A plain file", "ours": "goncho-md"}

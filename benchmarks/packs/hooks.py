@@ -19,7 +19,7 @@ from benchmarks.trust.labelled import share
 from benchmarks.verify.labelled import entries
 from goncho_md import Memory
 from goncho_md.hosts.hook import Hook
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 SIZES = (48, 500, 10_000)
 HEADER = ["Notes", "Mean tokens", "Most tokens", "Mean, to the plain file", "Wanted notes shown or listed"]

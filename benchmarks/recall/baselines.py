@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from benchmarks.recall.model import DEPTH, Unit, words
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 # A query to the positions of the best units.
 Ranker = Callable[[str], list[int]]

@@ -19,8 +19,7 @@ from goncho_md.hosts.told import Known, Told
 from goncho_md.memory import Memory
 from goncho_md.model import Pack
 from goncho_md.model.hosts import HOSTS
-from goncho_md.text.text import one_line
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens, one_line
 from goncho_md.vault import dates
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.spool import Spool

@@ -23,8 +23,7 @@ from goncho_md.hosts.toolbox import Toolbox
 from goncho_md.hosts.tools import result_of
 from goncho_md.model import BROKEN, to_json
 from goncho_md.model.hosts import HOSTS, SERVER
-from goncho_md.text.text import one_line
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens, one_line
 
 # Coding agents. They hand a model the structured result too, or in place of the text, at twice the tokens or more.
 _AGENT_HOSTS = tuple(host.client for host in HOSTS.values())

@@ -13,7 +13,7 @@ from goncho_md.hosts import advice
 from goncho_md.memory import Memory
 from goncho_md.model import Hit, Record, Written, to_json
 from goncho_md.read.withdrawn import KINDS, Withdrawn
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 from goncho_md.vault.layout import WORKSPACE, derived_id, space_of
 
 Result = dict[str, Any]

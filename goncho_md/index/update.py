@@ -21,8 +21,8 @@ from goncho_md.index.cache import writing
 from goncho_md.index.engine import Engine
 from goncho_md.index.schema import Job, digest, embedded_text, key_of, link_rows, marks
 from goncho_md.model import Record, to_json
-from goncho_md.text.data import searched_text
 from goncho_md.text.languages import of_passages, stems
+from goncho_md.text.text import searched_text
 from goncho_md.text.words import terms
 from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.layout import APPROVALS, KINDS, kind_at, members_of, within_space

@@ -13,8 +13,7 @@ from goncho_md.index.view import Filters
 from goncho_md.index.visible import Visible
 from goncho_md.model import Pack, Record, Trace
 from goncho_md.read.reader import Reader, Root
-from goncho_md.text.text import printable, storable
-from goncho_md.text.tokens import TokenCounter, count_tokens
+from goncho_md.text.text import TokenCounter, count_tokens, printable, storable
 from goncho_md.vault import dates
 from goncho_md.vault.projects import optional_root
 

@@ -20,8 +20,7 @@ from goncho_md.read.reader import Reader
 from goncho_md.read.render import Budget, Caution, Labels
 from goncho_md.read.search.models import Models
 from goncho_md.read.withdrawn import Withdrawn
-from goncho_md.text.data import without_data
-from goncho_md.text.text import same_text_key
+from goncho_md.text.text import same_text_key, without_data
 from goncho_md.text.words import is_restated
 from goncho_md.vault.layout import kind_at
 from goncho_md.verify.records import Inspection, ran_out

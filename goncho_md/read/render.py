@@ -13,8 +13,7 @@ from goncho_md.read import ages
 from goncho_md.read.actions import resembled
 from goncho_md.text.languages import small_talk
 from goncho_md.text.patterns import lazy
-from goncho_md.text.text import one_line, printable
-from goncho_md.text.tokens import TokenCounter
+from goncho_md.text.text import TokenCounter, one_line, printable
 from goncho_md.vault import dates
 from goncho_md.vault.titles import TITLE_WIDTH, title_of
 

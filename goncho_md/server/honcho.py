@@ -20,7 +20,7 @@ from goncho_md.errors import InputError, NotFoundError
 from goncho_md.index.remote import Endpoint
 from goncho_md.memory import Memory
 from goncho_md.model import ABOUT_TAG, RETIRED, Message, Pack, Record, Session
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 from goncho_md.vault import dates
 from goncho_md.vault.settings import load_local
 

@@ -12,8 +12,8 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.errors import ConflictError
-from goncho_md.text.data import without_data
 from goncho_md.text.patterns import lazy
+from goncho_md.text.text import without_data
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

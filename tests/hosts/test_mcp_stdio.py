@@ -12,7 +12,7 @@ from support import CHECKOUT, COMMAND, cli, eventually, git, put, texts
 
 from goncho_md import Memory, Toolbox
 from goncho_md.hosts.advice import INSTRUCTIONS
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 
 def server(vault, project, *options, **client):

@@ -7,7 +7,7 @@ from programs import OTHERS, PROGRAMS, every_host, only
 from scripted import Call
 from support import Project, cli_json, eventually, git, put, texts
 
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 RENEWAL = "Login tokens are renewed by `refresh_token` in `src/auth.py`."
 

@@ -10,7 +10,7 @@ from recall_samples import conversation, data_folder, longmemeval_file, write
 
 from benchmarks.recall.__main__ import main
 from benchmarks.recall.batches import read_lines, write_lines
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 # In capitals, so that a reference can be told from the same word in a pack.
 REFERENCES = ["BISCUIT", "CELLO", "GREEN", "HILLS", "SUBMARINE"]

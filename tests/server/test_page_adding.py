@@ -6,7 +6,7 @@ import json
 from support import put, texts
 
 from goncho_md import Memory
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 
 def test_a_rule_is_added_for_one_project_or_for_all_and_undone(mem, project, tab):

@@ -17,7 +17,7 @@ from goncho_md.hosts.switch import is_off
 from goncho_md.read.listing import STATUSES, USUAL_KINDS, VERDICTS, weakest
 from goncho_md.server.web.history import entries
 from goncho_md.server.web.visit import Visit, Visiting, in_time
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 from goncho_md.vault.dates import parse_date
 from goncho_md.write.queue import code_items
 

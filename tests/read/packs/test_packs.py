@@ -5,7 +5,7 @@ import pytest
 from support import git, put, texts
 
 from goncho_md import Memory, Message
-from goncho_md.text.tokens import count_tokens
+from goncho_md.text.text import count_tokens
 
 HOME = "profiles/default"
 JAPANESE = (
