@@ -666,7 +666,7 @@ class Memory:
 
         A folder inside `root`, or inside any code repository, is read in that project only, unless `everywhere`.
         """
-        from goncho_md.read.mounted import project_of
+        from goncho_md.read.mounts import project_of
         from goncho_md.sync.doctor import mounted
 
         self._writer.require_present()

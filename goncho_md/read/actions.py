@@ -18,8 +18,8 @@ from goncho_md.index.cache import Memo
 from goncho_md.index.candidates import audience
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
+from goncho_md.read.mounts import rules_for
 from goncho_md.read.reader import Reader
-from goncho_md.read.search.globs import rules_for
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms, terms

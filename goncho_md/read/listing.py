@@ -20,7 +20,7 @@ from goncho_md.model import RETIRED, Actor, Listed, Listing, Report, Verdict
 from goncho_md.model.lists import TrueState
 from goncho_md.read.ages import written_at
 from goncho_md.read.beliefs.waivers import waived
-from goncho_md.read.mounted import project_of
+from goncho_md.read.mounts import project_of
 from goncho_md.read.reader import Reader
 from goncho_md.read.render import now_true
 from goncho_md.read.reports import checking

@@ -121,7 +121,7 @@ class Reader(NamedTuple):
     def mounted_elsewhere(self, root: Root) -> tuple[str, ...]:
         if not (mounts := subjects_of(self.store.vault, self.rights.space)):
             return ()
-        from goncho_md.read.mounted import elsewhere
+        from goncho_md.read.mounts import elsewhere
 
         return tuple(elsewhere(mounts, optional_root(root), self.projects))
 

@@ -21,8 +21,8 @@ from goncho_md.errors import ConflictError, InputError
 from goncho_md.git import objects, worktree
 from goncho_md.model import Report
 from goncho_md.project.instructions import LOADERS, Loader, Rules, with_imports
+from goncho_md.read.mounts import spelt_out
 from goncho_md.read.reader import Reader
-from goncho_md.read.search.globs import spelt_out
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.frontmatter import conflict_line
