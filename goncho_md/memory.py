@@ -315,7 +315,7 @@ class Memory:
         trace = recall(spaces, self._shared.models, search)
         if root is None:
             return trace
-        from goncho_md.read.packs.marks import marked
+        from goncho_md.read.checks import marked
 
         return marked(self._reader, lambda: self._shared.verifiers, trace, resolve_root(root), every=verify)
 
@@ -449,8 +449,7 @@ class Memory:
 
         With `id`, only for that memory.
         """
-        from goncho_md.read.beliefs.waivers import waived
-        from goncho_md.read.reports import audit
+        from goncho_md.read.checks import audit, waived
 
         spaces = self._reader.visible(scope)
         reports = audit(self._reader, self._shared.verifiers, optional_root(root), scope, since=since, key=id)

@@ -120,7 +120,7 @@ class Hook:
         found = self._memory.handoffs.load(root=self._place) if self._place else []
         if not (found and self._place):
             return ""
-        from goncho_md.read.ages import age
+        from goncho_md.read.checks import age
         from goncho_md.read.render import label, quote
         from goncho_md.write.work import Checkout
 

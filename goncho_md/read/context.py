@@ -141,9 +141,9 @@ class Packs:
     def _packer(
         self, spaces: Sequence[Visible], ask: Ask, now: datetime | None = None, ledger: Ledger | None = None
     ) -> Iterator[Packer]:
+        from goncho_md.read.checks import checking
         from goncho_md.read.packer import Packer
         from goncho_md.read.render import Budget
-        from goncho_md.read.reports import checking
 
         reader = self._reader
         with checking(reader, self._verifiers(), optional_root(ask.root)) as inspection:

@@ -18,12 +18,10 @@ from goncho_md.index import candidates, visible
 from goncho_md.index.visible import Line, Visible
 from goncho_md.model import RETIRED, Actor, Listed, Listing, Report, Verdict
 from goncho_md.model.lists import TrueState
-from goncho_md.read.ages import written_at
-from goncho_md.read.beliefs.waivers import waived
+from goncho_md.read.checks import checking, waived, written_at
 from goncho_md.read.mounts import project_of
 from goncho_md.read.reader import Reader
 from goncho_md.read.render import now_true
-from goncho_md.read.reports import checking
 from goncho_md.text.text import storable
 from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS, PROFILES, WORKSPACE, kind_at, space_of

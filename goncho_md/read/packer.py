@@ -13,8 +13,7 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.read import excerpts, render
 from goncho_md.read import render as cautions
-from goncho_md.read.ages import written_at
-from goncho_md.read.beliefs.waivers import waived
+from goncho_md.read.checks import waived, written_at
 from goncho_md.read.neighbours import newer as newer_than
 from goncho_md.read.reader import Reader
 from goncho_md.read.render import Budget, Caution, Labels

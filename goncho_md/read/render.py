@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from goncho_md.index.visible import Visible, Waiting
 from goncho_md.model import BROKEN, Check, PackWarning, Record, Report, WarningKind
-from goncho_md.read import ages
+from goncho_md.read import checks
 from goncho_md.read.actions import resembled
 from goncho_md.text.languages import small_talk
 from goncho_md.text.patterns import lazy
@@ -213,7 +213,7 @@ class Labels:
         return [fact for fact in facts if not (is_as_the_rest and fact in self.shared)]
 
     def _facts(self, record: Record, when: datetime | None) -> list[str]:
-        facts = ["" if record.kind == "message" else author(record.author), ages.age(when, self._now)]
+        facts = ["" if record.kind == "message" else author(record.author), checks.age(when, self._now)]
         if record.project and self._by_project:
             facts.append(f"project {label(record.project)}")
         if record.origin in _ORIGINS:

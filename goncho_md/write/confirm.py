@@ -14,8 +14,7 @@ from typing import Any
 from goncho_md.errors import ConflictError, InputError, PermissionDeniedError
 from goncho_md.model import BROKEN, RETIRED, Actor, Record, Report, ReviewItem
 from goncho_md.model.proofs import Proof, is_given
-from goncho_md.read.ages import written_at
-from goncho_md.read.beliefs.waivers import waived
+from goncho_md.read.checks import waived, written_at
 from goncho_md.vault.header import audit_keys, audit_of, proof_entries
 from goncho_md.vault.layout import new_id
 from goncho_md.verify import proofs

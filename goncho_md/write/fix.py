@@ -11,8 +11,7 @@ from goncho_md import files
 from goncho_md.errors import PermissionDeniedError
 from goncho_md.git.repo import Repo
 from goncho_md.model import Citation, Record, Written
-from goncho_md.read.ages import written_at
-from goncho_md.read.reports import audit
+from goncho_md.read.checks import audit, written_at
 from goncho_md.vault import frontmatter
 from goncho_md.vault.header import cite_entry
 from goncho_md.vault.parts import Part

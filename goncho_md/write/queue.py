@@ -9,8 +9,7 @@ from functools import partial
 
 from goncho_md.index.visible import Visible
 from goncho_md.model import BROKEN, WITHHELD, Recheck, Record, Report, ReviewItem
-from goncho_md.read.ages import written_at
-from goncho_md.read.beliefs.waivers import failure_hash, waived
+from goncho_md.read.checks import failure_hash, waived, written_at
 from goncho_md.read.reader import Reader
 from goncho_md.read.render import now_true
 from goncho_md.read.rivals import open_conflicts, unasked_conflicts

@@ -14,8 +14,8 @@ from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.index.visible import Visible
 from goncho_md.model import RETIRED, Record, ReviewItem, Suggestion, Written
 from goncho_md.model.proofs import is_given
+from goncho_md.read.checks import audit
 from goncho_md.read.reader import Root
-from goncho_md.read.reports import audit
 from goncho_md.read.rivals import rivals
 from goncho_md.text.text import one_line, storable
 from goncho_md.vault import dates, frontmatter

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from goncho_md.errors import NotFoundError
 from goncho_md.model import RETIRED, Record, Report
-from goncho_md.read.ages import written_at
+from goncho_md.read.checks import written_at
 from goncho_md.server.lsp.buffer import Buffer
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.projects import Project

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from goncho_md.model import BROKEN, Citation
 from goncho_md.project.source import whole_word
-from goncho_md.read.beliefs.waivers import waived
+from goncho_md.read.checks import waived
 from goncho_md.server.lsp.buffer import Buffer, Span
 from goncho_md.server.lsp.checks import Result
 from goncho_md.server.lsp.homes import Home

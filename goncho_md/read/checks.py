@@ -1,0 +1,173 @@
+"""How old a memory is. A file's mtime says nothing: a clone resets it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goncho_md.errors import GitError
+from goncho_md.git import log, worktree
+from goncho_md.git.repo import Repo
+from goncho_md.index.visible import Visible
+from goncho_md.model import BROKEN, Check, Hit, Record, Report, Trace
+from goncho_md.project.store import stale_key
+from goncho_md.read.reader import Reader
+from goncho_md.vault import dates
+from goncho_md.vault.layout import KINDS, WORKSPACE, space_of
+from goncho_md.vault.textfile import content_hash
+from goncho_md.verify.records import Inspection, inspecting
+from goncho_md.verify.verifier import Verifiers
+
+if TYPE_CHECKING:
+    from goncho_md.verify.verifier import Verifiers
+
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def written_at(reader: Reader, record: Record) -> datetime | None:
+    """The date in its header, else that of its last commit."""
+    stated = record.created if record.kind == "message" else record.updated or record.created
+    if reader.team and (reader.team.store.vault / record.path).is_file() and space_of(record.path) == WORKSPACE:
+        reader = reader.team
+    repo = reader.store.repo
+    if stated or repo is None:
+        return stated
+    if space_of(record.path) is None:
+        return None
+    path = reader.store.committer.prefix + record.path
+    if commit := reader.indexes.revision:
+        last = log.last_change(repo, path, commit)
+        return last.written.astimezone(UTC) if last else None
+    memo = reader.indexes.memo
+    key = f"age {record.path} {record.hash}"
+    known = memo.get(key)
+    try:
+        if known is None or (known[1] and known[1] != repo.head()):
+            last = None if worktree.changed(repo, [path]) else log.last_change(repo, path)
+            # An uncommitted file gets its date from a later commit, so its answer lasts only as long as HEAD does.
+            memo[key] = known = [int(last.written.timestamp()), None] if last else [None, repo.head() or "unborn"]
+    except GitError:
+        return None  # it is shown as undated, and asked about again next time
+    return datetime.fromtimestamp(known[0], UTC) if known[0] else None
+
+
+def age(moment: datetime | None, now: datetime) -> str:
+    if moment is None:
+        return "undated"
+    seconds = (dates.aware(now) - moment).total_seconds()
+    if seconds < -86400:
+        return f"dated {dates.day(moment)}"
+    unit, count = next(((unit, int(seconds // size)) for unit, size in _UNITS if seconds >= size), ("", 0))
+    return f"{count} {unit}{'s' * (count > 1)} ago" if count else "just now"
+
+
+_RELEASED_KINDS = """file folder glob snippet symbol name branch tag commit command subcommand flag key dependency make
+    script env route url image"""
+
+
+def failure_hash(report: Report) -> str:
+    return _hash(
+        report.text, [f"{_named(check)} {check.now}" if check.now else _named(check) for check in _failed(report)]
+    )
+
+
+def _released_hashes(report: Report) -> list[str]:
+    """Release 0.1 hashed no values, and knew fewer ways to fail."""
+    failures = [_named(check) for check in _failed(report) if check.kind in _RELEASED_KINDS.split()]
+    return [_hash(report.text, failures)] if failures else []
+
+
+def _failed(report: Report) -> list[Check]:
+    return [check for check in report.checks if check.verdict in BROKEN]
+
+
+def _named(check: Check) -> str:
+    return f"{check.kind} {check.target} {check.verdict}"
+
+
+def _hash(text: str, failures: Sequence[str]) -> str:
+    return content_hash("\0".join([text, *sorted(failures)]).encode())
+
+
+def waived(spaces: Sequence[Visible], report: Report) -> Report:
+    if report.verdict != "stale":
+        return report
+    if not any(visible.index.approves([failure_hash(report), *_released_hashes(report)]) for visible in spaces):
+        return report
+    checks = tuple(
+        replace(
+            check, verdict="unchecked", detail=f"a person vouched for it, although {check.detail}", reason="vouched"
+        )
+        if check.verdict in BROKEN
+        else check
+        for check in report.checks
+    )
+    return replace(report, verdict="unchecked", checks=checks)
+
+
+def checking(reader: Reader, verifiers: Verifiers, root: Path | None) -> AbstractContextManager[Inspection]:
+    """For a reader who waits: the checks get the time that the settings allow."""
+    return inspecting(verifiers, root, reader.store.settings.verify_budget_ms / 1000, partial(written_at, reader))
+
+
+def audit(
+    reader: Reader,
+    verifiers: Verifiers,
+    root: Path | None,
+    scope: str | None,
+    *,
+    since: str | None = None,
+    key: str | None = None,
+    check_notes: bool = True,
+) -> list[Report]:
+    if key is None:
+        searched = [kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns"]
+        searched = [name for name in searched if check_notes or name != "note"]
+        records = [
+            record for space in reader.visible(scope, root) for record in space.surveyed().only(*searched).records()
+        ]
+        verifiers = verifiers.for_surveys
+    else:
+        named = reader.get(key, scope)
+        spaces = reader.visible(scope, root, session=named.session)
+        records = [record for space in spaces for record in space.records(path=named.path)]
+    reports = []
+    progress = reader.indexes.progress
+    with inspecting(verifiers, root, dated=partial(written_at, reader)) as inspection:
+        for done, record in enumerate(records, 1):
+            report = inspection.report(record)
+            if report.checks or report.recheck or record.kind == "claim":
+                reports.append(report)
+            if progress:
+                progress("Verifying", done, len(records))
+    if not since:
+        return reports
+    from goncho_md.verify.documents import new_since
+
+    return new_since(reports, Repo.around(root) if root else None, since)
+
+
+def marked(reader: Reader, verifiers: Callable[[], Verifiers], trace: Trace, root: Path, *, every: bool) -> Trace:
+    suspects = [hit for hit in trace.hits if every or reader.indexes.memo.get(stale_key(root, hit))]
+    if not suspects:
+        return trace
+    # Slow to load, and most searches have no need of them.
+    from goncho_md.read.render import now_true
+
+    spaces = reader.visible("all", hurried=True)
+
+    def mark(hit: Hit) -> Hit:
+        report = waived(spaces, inspection.report(hit))
+        if report.verdict == "stale":
+            return replace(hit, stale=now_true(report))
+        if report.was_stale:
+            return replace(hit, stale="it was stale when last checked")
+        return replace(hit, recheck=report.recheck.summary) if report.recheck else hit
+
+    with checking(reader, verifiers(), root) as inspection:
+        return replace(trace, hits=tuple(mark(hit) if hit in suspects else hit for hit in trace.hits))
