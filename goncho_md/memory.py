@@ -308,14 +308,13 @@ class Memory:
 
         Hits that were stale there when last checked are checked again, and marked. With `verify`, all are checked.
         """
-        from goncho_md.read.recall import recall
+        from goncho_md.read.recall import marked, recall
 
         spaces = self._reader.visible(scope, root, session=session, now=now, filters=filters, hurried=True)
         search = self._search(query, _positive(limit, "limit"), now)._replace(weights=weights, explain=explain)
         trace = recall(spaces, self._shared.models, search)
         if root is None:
             return trace
-        from goncho_md.read.checks import marked
 
         return marked(self._reader, lambda: self._shared.verifiers, trace, resolve_root(root), every=verify)
 
@@ -520,9 +519,10 @@ class Memory:
 
     def check_drift(self, plan: str, *, root: Root = None, scope: str | None = None) -> list[PackWarning]:
         """A warning for each dead end that the plan resembles."""
-        from goncho_md.read.render import dead_ends
+        from goncho_md.read.actions import resembled
+        from goncho_md.read.render import dead_end
 
-        return [caution.warning() for caution in dead_ends(self._reader.visible(scope, root), _query(plan))]
+        return [dead_end(anchor).warning() for anchor in resembled(self._reader.visible(scope, root), _query(plan))]
 
     def consolidate(self, session: str | None = None, *, extractor: Extractor | None = None) -> Consolidation:
         """Summarise one session or all, and propose the claims found in them. Repeating it adds nothing."""

@@ -120,8 +120,7 @@ class Hook:
         found = self._memory.handoffs.load(root=self._place) if self._place else []
         if not (found and self._place):
             return ""
-        from goncho_md.read.checks import age
-        from goncho_md.read.render import label, quote
+        from goncho_md.read.render import age, label, quote
         from goncho_md.write.work import Checkout
 
         handoff, here = found[0], Checkout.at(self._place)

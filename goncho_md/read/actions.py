@@ -1,4 +1,4 @@
-"""The memories that bear on what an agent is about to do. A shared word is not enough: they must name the thing."""
+"""What bears on what an agent is about to do: the memories that name its file or command, and dead ends like its plan."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
-"""How old a memory is. A file's mtime says nothing: a clone resets it."""
+"""Checking memories against a project: when each was written, what a person has vouched for, and `verify` over all."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,10 +14,8 @@ from goncho_md.errors import GitError
 from goncho_md.git import log, worktree
 from goncho_md.git.repo import Repo
 from goncho_md.index.visible import Visible
-from goncho_md.model import BROKEN, Check, Hit, Record, Report, Trace
-from goncho_md.project.store import stale_key
+from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.read.reader import Reader
-from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS, WORKSPACE, space_of
 from goncho_md.vault.textfile import content_hash
 from goncho_md.verify.records import Inspection, inspecting
@@ -26,11 +24,9 @@ from goncho_md.verify.verifier import Verifiers
 if TYPE_CHECKING:
     from goncho_md.verify.verifier import Verifiers
 
-_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
-
 
 def written_at(reader: Reader, record: Record) -> datetime | None:
-    """The date in its header, else that of its last commit."""
+    """The date in its header, else that of its last commit. A file's mtime says nothing: a clone resets it."""
     stated = record.created if record.kind == "message" else record.updated or record.created
     if reader.team and (reader.team.store.vault / record.path).is_file() and space_of(record.path) == WORKSPACE:
         reader = reader.team
@@ -54,16 +50,6 @@ def written_at(reader: Reader, record: Record) -> datetime | None:
     except GitError:
         return None  # it is shown as undated, and asked about again next time
     return datetime.fromtimestamp(known[0], UTC) if known[0] else None
-
-
-def age(moment: datetime | None, now: datetime) -> str:
-    if moment is None:
-        return "undated"
-    seconds = (dates.aware(now) - moment).total_seconds()
-    if seconds < -86400:
-        return f"dated {dates.day(moment)}"
-    unit, count = next(((unit, int(seconds // size)) for unit, size in _UNITS if seconds >= size), ("", 0))
-    return f"{count} {unit}{'s' * (count > 1)} ago" if count else "just now"
 
 
 _RELEASED_KINDS = """file folder glob snippet symbol name branch tag commit command subcommand flag key dependency make
@@ -95,6 +81,7 @@ def _hash(text: str, failures: Sequence[str]) -> str:
 
 
 def waived(spaces: Sequence[Visible], report: Report) -> Report:
+    """A person's word that a claim holds although its checks fail lasts while text and failures stay the same."""
     if report.verdict != "stale":
         return report
     if not any(visible.index.approves([failure_hash(report), *_released_hashes(report)]) for visible in spaces):
@@ -150,24 +137,3 @@ def audit(
     from goncho_md.verify.documents import new_since
 
     return new_since(reports, Repo.around(root) if root else None, since)
-
-
-def marked(reader: Reader, verifiers: Callable[[], Verifiers], trace: Trace, root: Path, *, every: bool) -> Trace:
-    suspects = [hit for hit in trace.hits if every or reader.indexes.memo.get(stale_key(root, hit))]
-    if not suspects:
-        return trace
-    # Slow to load, and most searches have no need of them.
-    from goncho_md.read.render import now_true
-
-    spaces = reader.visible("all", hurried=True)
-
-    def mark(hit: Hit) -> Hit:
-        report = waived(spaces, inspection.report(hit))
-        if report.verdict == "stale":
-            return replace(hit, stale=now_true(report))
-        if report.was_stale:
-            return replace(hit, stale="it was stale when last checked")
-        return replace(hit, recheck=report.recheck.summary) if report.recheck else hit
-
-    with checking(reader, verifiers(), root) as inspection:
-        return replace(trace, hits=tuple(mark(hit) if hit in suspects else hit for hit in trace.hits))

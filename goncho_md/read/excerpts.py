@@ -1,4 +1,4 @@
-"""Parts of a passage: what is left without its stale sentences, and the lines to keep when it must be cut."""
+"""Parts of a passage: what is left without its stale sentences, what fits a budget, and what a search matched."""
 
 from __future__ import annotations
 

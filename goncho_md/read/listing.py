@@ -1,4 +1,4 @@
-"""A list of memories, a page at a time, each in its true state."""
+"""A list of memories, a page at a time, each in its true state, and chosen by author, date and project."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ from goncho_md.index.visible import Line, Visible
 from goncho_md.model import RETIRED, Actor, Listed, Listing, Report, Verdict
 from goncho_md.model.lists import TrueState
 from goncho_md.read.checks import checking, waived, written_at
-from goncho_md.read.mounts import project_of
+from goncho_md.read.mounts import subject
 from goncho_md.read.reader import Reader
-from goncho_md.read.render import now_true
+from goncho_md.read.render import staleness
 from goncho_md.text.text import storable
 from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS, PROFILES, WORKSPACE, kind_at, space_of
-from goncho_md.vault.mounts import EVERYWHERE, subjects_of
+from goncho_md.vault.mounts import subjects_of
 from goncho_md.vault.settings import choice
 from goncho_md.vault.store import Store
 from goncho_md.verify.records import Inspection, inspecting, ran_out
@@ -57,7 +57,7 @@ def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible
     states = _GROUPS.get(choice("The status", wanted.status, STATUSES), (wanted.status,))
     _require_valid(wanted)
     found = [line for one in spaces for line in visible.lines(one.in_every_state(), bool(wanted.origin.author))]
-    found = of_origin(reader, found, wanted.origin) if any(wanted.origin) else found
+    found = _of_origin(reader, found, wanted.origin) if any(wanted.origin) else found
     counts = Counter("current" if line.state == "active" else line.state for line in found)
     # The index knows nothing of the code, so to it a stale memory is active.
     lines = [line for line in found if line.state in states or (line.state == "active" and "stale" in states)]
@@ -115,9 +115,9 @@ def _checked(spaces: Sequence[Visible], inspection: Inspection, passages: Sequen
     for passage in passages:
         report = waived(spaces, inspection.report(passage))
         if report.verdict == "stale":
-            return replace(passage, state="stale", verdict="stale", stale=now_true(report))
+            return replace(passage, state="stale", verdict="stale", stale=staleness(report))
         if report.was_stale:
-            return replace(passage, state="stale", stale="it was stale when last checked", out_of_time=True)
+            return replace(passage, state="stale", stale=staleness(report), out_of_time=True)
         reports.append(report)
     recheck = any(report.recheck for report in reports)
     verdict = weakest(reports)
@@ -143,7 +143,8 @@ class Origin(NamedTuple):
     before: datetime | None
 
 
-def of_origin(reader: Reader, lines: Iterable[Line], wanted: Origin) -> list[Line]:
+def _of_origin(reader: Reader, lines: Iterable[Line], wanted: Origin) -> list[Line]:
+    """Also those whose header names no author, date or project, as a note written by hand."""
     after, before = (moment and dates.local(moment) for moment in (wanted.after, wanted.before))
     author, project = (storable(name or "", "filter").casefold() for name in (wanted.author, wanted.project))
     mounts = subjects_of(reader.store.vault, reader.rights.space) if project else {}
@@ -188,5 +189,5 @@ def _first_commits(store: Store, space: str) -> dict[str, tuple[str, datetime]]:
 
 
 def _is_read_in(reader: Reader, project: str, mount: str, about: str | None) -> bool:
-    top = None if about == EVERYWHERE else Path(about) if about else project_of(Path(mount))
+    top = subject(mount, about)
     return top is None or project in map(str.casefold, reader.projects.names(top))

@@ -1,4 +1,4 @@
-"""Which project a mounted folder is about. It is then read in that project, its worktrees and its clones only."""
+"""Where a mounted folder is read: in its project's worktrees and clones, and a rule for the files that it names."""
 
 from __future__ import annotations
 
@@ -38,19 +38,29 @@ def _holds_code(top: Path) -> bool:
     return any(map(language_of, near))
 
 
+def subject(mount: str, about: str | None) -> Path | None:
+    """The folder of the project that a mount is read in. With None, it is read everywhere."""
+    return None if about == EVERYWHERE else Path(about) if about else project_of(Path(mount))
+
+
+def project_around(mounts: dict[str, str | None], folder: Path) -> Path | None:
+    """A folder without git is a project too, once something is mounted for it."""
+    subjects = (subject(*mount) for mount in mounts.items())
+    return max((top for top in subjects if top and folder.is_relative_to(top)), default=None)
+
+
 def elsewhere(mounts: dict[str, str | None], root: Path | None, projects: Projects) -> Iterator[str]:
     """The folders, among the mounts or inside them, that are about another project than the one at `root`."""
     for folder, about in mounts.items():
         if about == EVERYWHERE:
             continue
-        project = Path(about) if about else project_of(Path(folder))
-        if project is None:
+        if (project := subject(folder, about)) is None:
             yield from _memory_of_others(Path(folder), root)
-        elif root is None or not (root.is_relative_to(project) or is_same(project, root, projects)):
+        elif root is None or not (root.is_relative_to(project) or _is_same(project, root, projects)):
             yield folder
 
 
-def is_same(project: Path, root: Path, projects: Projects) -> bool:
+def _is_same(project: Path, root: Path, projects: Projects) -> bool:
     one, other = Repo.around(project), Repo.around(root)
     return bool(one and other and (one.common_dir == other.common_dir or projects.are_same(project, root)))
 
@@ -98,7 +108,7 @@ def _reaches(folder: Path, projects: Projects, root: Path, path: str) -> bool:
     if folder == Path.home() or (root / path).is_relative_to(folder):
         return True
     theirs, ours = Repo.around(folder) if folder.is_absolute() else None, Repo.around(root)
-    if not (theirs and ours and folder.is_relative_to(theirs.top) and is_same(folder, root, projects)):
+    if not (theirs and ours and folder.is_relative_to(theirs.top) and _is_same(folder, root, projects)):
         return False
     return (root / path).is_relative_to(ours.top / folder.relative_to(theirs.top))
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.read import excerpts, render
-from goncho_md.read import render as cautions
 from goncho_md.read.checks import waived, written_at
 from goncho_md.read.neighbours import newer as newer_than
 from goncho_md.read.reader import Reader
@@ -75,7 +74,7 @@ class Packer:
         self._terms: Collection[str] = ()
         self._has_project = spaces[0].view.projects is not None
         self._labels = Labels(partial(written_at, reader), now, by_project=not self._has_project)
-        self._disputes = cautions.disputes(spaces)
+        self._disputes = render.disputes(spaces)
         self._withdrawn = Withdrawn(reader, spaces)
         self._items: dict[str, list[PackItem]] = {section: [] for section in render.SECTIONS}
         self._titles: dict[str, PackItem] = {}
@@ -239,13 +238,13 @@ class Packer:
                 record, text=parted.sound, cites=still_cited(parted.sound, record.cites), reworded=True, hash=""
             )
             if not (parted and rest) or self._report(rest).verdict == "stale" or ran_out(self._report(rest)):
-                self.leave_out(record, "stale", cautions.stale(record, report, record.text))
+                self.leave_out(record, "stale", render.stale(record, report, record.text))
                 del self._omitted[_key(record)]
                 return None
-            self.warn(cautions.stale(record, report, parted.stale))
+            self.warn(render.stale(record, report, parted.stale))
             return rest
         elif report.was_stale:
-            self._omit(record, "was-stale", None if quiet else cautions.stale(record, report, record.text))
+            self._omit(record, "was-stale", None if quiet else render.stale(record, report, record.text))
         elif report.elsewhere:
             self._omit(record, "other-branch")
         else:

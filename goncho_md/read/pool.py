@@ -1,4 +1,4 @@
-"""A query in the languages of the index: the stems that its terms may have there, and which terms say nothing."""
+"""The candidates for one query: its terms in the index's languages, their weights, and the passages to score."""
 
 from __future__ import annotations
 
@@ -296,7 +296,10 @@ _NAME = lazy(r"(?<=[a-z,] )[A-Z][\w-]{2,}|^[A-Z][\w-]{2,}(?= (?:is|was|has|owns|
 
 
 def expand(pool: Pool, ranked: Sequence[Entry]) -> dict[Entry, float]:
-    """What a question about two things needs, and its words do not reach."""
+    """One hop from the best hits, along links, typed relations, shared citations and shared names.
+
+    A question about two things needs what its words do not reach.
+    """
     reached: dict[Entry, float] = {}
     hops: list[str] = []
     for rank, seed in enumerate(ranked[:_SEEDS]):

@@ -1,4 +1,7 @@
-"""English expressions of time, resolved against a day: "in May 2023", "last Saturday", "two weeks ago"."""
+"""Reading a query: its times, then its words, filters and phrases. Whatever is malformed is searched as text.
+
+Times are English expressions, resolved against a day: "in May 2023", "last Saturday", "two weeks ago".
+"""
 
 from __future__ import annotations
 

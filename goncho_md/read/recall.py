@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.errors import InputError
@@ -13,15 +15,18 @@ from goncho_md.index import candidates
 from goncho_md.index.hub import ModelError
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Hit, PackWarning, Record, Trace
+from goncho_md.project.store import stale_key
 from goncho_md.read import bearing, signals
 from goncho_md.read import pool as graph
 from goncho_md.read.bearing import BELOW_LIMIT, REPEAT
 from goncho_md.read.pool import Entry, Pool, gather
 from goncho_md.read.query import read_query
+from goncho_md.read.reader import Reader
 from goncho_md.read.search.models import Models
 
 if TYPE_CHECKING:
     from goncho_md.index.vectors import Likeness
+    from goncho_md.verify.verifier import Verifiers
 
 _ATTEMPTS = 4
 _NEIGHBOURS_OF = 25
@@ -56,6 +61,27 @@ def recall(spaces: Sequence[Visible], models: Models, search: Search) -> Trace:
     if trace.hits or trace.near or not any(visible.only("handoff").counts() for visible in spaces):
         return trace
     return _recall(spaces, models, search, handoffs=True)
+
+
+def marked(reader: Reader, verifiers: Callable[[], Verifiers], trace: Trace, root: Path, *, every: bool) -> Trace:
+    """Checks the hits that were stale when last checked, or `every` one, and marks what the project contradicts."""
+    suspects = [hit for hit in trace.hits if every or reader.indexes.memo.get(stale_key(root, hit))]
+    if not suspects:
+        return trace
+    # Slow to load, and most searches have no need of them.
+    from goncho_md.read.checks import checking, waived
+    from goncho_md.read.render import staleness
+
+    spaces = reader.visible("all", hurried=True)
+
+    def mark(hit: Hit) -> Hit:
+        report = waived(spaces, inspection.report(hit))
+        if stale := staleness(report):
+            return replace(hit, stale=stale)
+        return replace(hit, recheck=report.recheck.summary) if report.recheck else hit
+
+    with checking(reader, verifiers(), root) as inspection:
+        return replace(trace, hits=tuple(mark(hit) if every or hit in suspects else hit for hit in trace.hits))
 
 
 def _recall(spaces: Sequence[Visible], models: Models, search: Search, *, handoffs: bool) -> Trace:

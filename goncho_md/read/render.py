@@ -1,4 +1,7 @@
-"""A pack's Markdown, within its budget. Remembered lines are quoted, so none can pass for a heading or a verdict."""
+"""A pack's Markdown, within its budget: its items, their labels and its warnings.
+
+Remembered lines are quoted, so none can pass for a heading or a verdict.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +12,6 @@ from typing import NamedTuple
 
 from goncho_md.index.visible import Visible, Waiting
 from goncho_md.model import BROKEN, Check, PackWarning, Record, Report, WarningKind
-from goncho_md.read import checks
-from goncho_md.read.actions import resembled
 from goncho_md.text.languages import small_talk
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import TokenCounter, one_line, printable
@@ -34,6 +35,7 @@ SECTIONS = {
 }
 
 _LISTED_DOUBTS = 4
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 # The middle dot, and what looks like it.
 _SEPARATORS = lazy("[<·\u0387\u1427\u16eb\u2022\u2027\u2219\u22c5\u2981\u2e31\u2e33\u30fb\u318d\ua78f\uff65]")
 
@@ -129,6 +131,16 @@ def key(identity: str) -> str:
     return identity if re.fullmatch(r"[a-z0-9]{10}", identity) else f"id {label(identity)}"
 
 
+def age(moment: datetime | None, now: datetime) -> str:
+    if moment is None:
+        return "undated"
+    seconds = (dates.aware(now) - moment).total_seconds()
+    if seconds < -86400:
+        return f"dated {dates.day(moment)}"
+    unit, count = next(((unit, int(seconds // size)) for unit, size in _UNITS if seconds >= size), ("", 0))
+    return f"{count} {unit}{'s' * (count > 1)} ago" if count else "just now"
+
+
 def author(name: str | None) -> str:
     """A hand-written `author: checked` must not read as a verdict."""
     return label(name if name.startswith(("person:", "agent:")) else f"by {name}") if name else ""
@@ -213,7 +225,7 @@ class Labels:
         return [fact for fact in facts if not (is_as_the_rest and fact in self.shared)]
 
     def _facts(self, record: Record, when: datetime | None) -> list[str]:
-        facts = ["" if record.kind == "message" else author(record.author), checks.age(when, self._now)]
+        facts = ["" if record.kind == "message" else author(record.author), age(when, self._now)]
         if record.project and self._by_project:
             facts.append(f"project {label(record.project)}")
         if record.origin in _ORIGINS:
@@ -257,10 +269,6 @@ def stale(record: Record, report: Report, said: str) -> Caution:
             "stale", record.id, "Stale when last checked, with no time to check again. It said:", one_line(said, 240)
         )
     return Caution("stale", record.id, f"Do not rely on this: {now_true(report)}. It said:", one_line(said, 240))
-
-
-def dead_ends(spaces: Sequence[Visible], plan: str) -> list[Caution]:
-    return [dead_end(anchor) for anchor in resembled(spaces, plan)]
 
 
 def dead_end(anchor: Record) -> Caution:

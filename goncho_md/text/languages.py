@@ -158,6 +158,8 @@ def is_unspaced_small_talk(text: str) -> bool:
 def stop_terms(text: str) -> frozenset[str]:
     """The terms of the text's stop words, where it is surely not English."""
     found = clues(text)
+    if len(found - STOP_WORDS) < _SURE and len(found) - 1 >= _CLOSE * len(found):  # English leads, as in most texts
+        return frozenset()
     languages = [language for language in guess(found, {ENGLISH}) - {ENGLISH} if is_sure(language, found)]
     return frozenset(terms(" ".join(word for word in found if any(is_stop_word(word, one) for one in languages))))
 

@@ -1,4 +1,4 @@
-"""Making users' text safe to store and to show."""
+"""Users' text on its way in and out: safe to store, safe to show, without embedded data, and counted in tokens."""
 
 import re
 import unicodedata
@@ -64,6 +64,7 @@ _KANA = lazy("[\u3040-\u30ff]")
 
 
 def count_tokens(text: str) -> int:
+    """Without a tokenizer. The estimate errs high, since a pack must fit its budget."""
     pieces = len(_ASCII_PIECE.findall(text))
     if not text.isascii():
         wide_bytes = len(text.encode("utf-8", "replace")) - len(text.encode("ascii", "ignore"))
@@ -86,7 +87,7 @@ _SHORTEST = 256
 
 
 def without_data(text: str) -> str:
-    """Every line keeps its number."""
+    """Without embedded files and a terminal's colour codes. Every line keeps its number."""
     if "\x1b" in text:
         text = _TERMINAL_CODE.sub("", text)
     if "data:" in text:

@@ -90,8 +90,8 @@ def subject_terms(text: str) -> frozenset[str]:
 
 def is_restated(one: str, other: str) -> bool:
     """Whether they have the same subject words, in any order, but for one more plain word in one of them."""
-    fewer, more = sorted(map(subject_terms, (one, other)), key=len)
-    if len(fewer) < 3 or len(more) > len(fewer) + 1 or not fewer <= more:
+    mine, theirs = subject_terms(one), subject_terms(other)
+    if abs(len(mine) - len(theirs)) > 1 or len(mine ^ theirs) > 1 or len(mine & theirs) < 3:
         return False
     marked = [{term for word in _MARKED.findall(text) for term in terms(word)} for text in (one, other)]
     return marked[0] == marked[1]

@@ -1,1 +1,0 @@
-"""What is still believed: repeats, conflicts, dead ends, vouches and withdrawn facts."""

@@ -1,1 +1,0 @@
-"""Context packs: select, verify, fit the budget, render."""
