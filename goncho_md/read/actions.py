@@ -1,4 +1,4 @@
-"""What bears on what an agent is about to do: the memories that name its file or command, and dead ends like its plan."""
+"""What bears on what an agent is about to do: memories that name its file or command, and dead ends like its plan."""
 
 from __future__ import annotations
 

@@ -111,10 +111,10 @@ def now_true(report: Report) -> str:
     return "; ".join(dict.fromkeys(check.detail for check in told))
 
 
-def staleness(report: Report) -> str | None:
+def staleness(report: Report) -> str:
     if report.verdict == "stale":
         return now_true(report)
-    return "it was stale when last checked" if report.was_stale else None
+    return "it was stale when last checked" if report.was_stale else ""
 
 
 def quote(text: str, indent: str = "  ") -> str:
