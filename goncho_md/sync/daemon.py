@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
+import random
 import threading
 import time
 from collections import Counter
@@ -105,7 +106,7 @@ class Daemon:
                 last = str(error)
             if news:
                 self._report(SyncResult(problems=tuple(news)))
-            stop.wait(pause)
+            stop.wait(pause * random.uniform(0.5, 1.5))  # or daemons that began together would collide each time
 
     def _places(self) -> list[Path]:
         names = [layout.PROFILES, layout.WORKSPACE, layout.PROJECTS, *all_mounts(self._store.vault)]

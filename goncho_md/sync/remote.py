@@ -5,6 +5,7 @@ Nothing here prompts, and nothing is ever forced. A clash keeps our lines in pla
 
 from __future__ import annotations
 
+import logging
 import os
 import random
 import time
@@ -32,6 +33,7 @@ from goncho_md.vault.store import Store
 
 # A remote that refuses although its branch has not moved is stuck, not busy.
 _TRIES_AT_ONE_TIP = 3
+_LONGEST_WAIT = 60.0
 _SHA256_DIGITS = 64
 Sides = tuple[Blob | None, Blob | None, Blob | None]
 """A file's versions: the base, ours and theirs."""
@@ -95,12 +97,17 @@ class Remote:
         return Exchange(self._label, received, 0, counts["added"], counts["changed"], counts["removed"], tuple(clashes))
 
     def push(self) -> Exchange:
-        """Pull first, and again for as long as other machines get in between."""
+        """Pull first, and again for as long as other machines get in between.
+
+        The waits are random, and their bound doubles from the time that a try takes, so a crowd of any size thins out.
+        """
         total = Exchange(self._label)
         tried = Counter[str | None]()
         deadline = time.monotonic() + remotes.PATIENCE
+        longest = 0.0
         while True:
             with self._lock:
+                began = time.monotonic()
                 total = _together(total, self.pull())
                 head = self._repo.head()
                 sent = len(log.ids(self._repo, head, self._tip)) if head else 0
@@ -108,7 +115,10 @@ class Remote:
                 may_retry = tried[self._tip] < _TRIES_AT_ONE_TIP and time.monotonic() < deadline
                 if not (head and sent) or self._send(head, may_retry):
                     break
-            time.sleep(random.uniform(0.1, 0.2) * tried[self._tip])
+            longest = min(2 * max(longest, time.monotonic() - began), _LONGEST_WAIT)
+            told = {"rejections": tried.total(), "wait": random.uniform(0, longest)}
+            logging.getLogger(__name__).info("The push was overtaken. Waiting %(wait).1f s.", told, extra=told)
+            time.sleep(told["wait"])
         maintain(self._store)
         return replace(total, sent=sent)
 
