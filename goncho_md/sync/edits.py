@@ -98,12 +98,13 @@ def commit_edits(store: Store, under: Sequence[str] = ()) -> HandEdits:
     with store.transaction():
         if store.mode == "manual":
             return edits
-        committer = store.committer
         try:
             if not store.commit_pending():
                 raise GitError(store.waiting_on)
-            changed = uncommitted(store, under)
-            if changed and (reason := committer.repo.busy()):
+            if not (changed := uncommitted(store, under)):
+                return edits
+            committer = store.committer
+            if reason := committer.repo.busy():
                 raise GitError(reason)
             edits.problems += unfiltered(store, changed)
             contents = committer.differing(_committable(store, changed, edits))

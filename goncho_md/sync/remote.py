@@ -79,14 +79,15 @@ class Remote:
                 raise GitError(edits.problems[-1].message)
             self.withheld = edits.withheld
             ours = repo.head()
-            if theirs is None or (ours and repo.contains(theirs, ours)):
+            base = ours and theirs and repo.merge_base(ours, theirs)
+            if theirs is None or theirs == base:
                 return Exchange(self._label)
             target = theirs
             clashes = list[str]()
             if ours:
                 self._refuse_erased(ours, theirs)
-            if ours and not repo.contains(ours, theirs):
-                target, clashes = _combine(store.committer, ours, theirs, store.named(self._actor), self._label)
+            if ours and ours != base:
+                target, clashes = _combine(store.committer, base, ours, theirs, store.named(self._actor), self._label)
             received = len(log.ids(repo, theirs, ours))
             with files.storage_errors("update the vault's files"):
                 changes = checkout.move_to(store.committer.repo, store.state, target, store.committer.merge_into_edited)
@@ -110,7 +111,7 @@ class Remote:
                 began = time.monotonic()
                 total = _together(total, self.pull())
                 head = self._repo.head()
-                sent = len(log.ids(self._repo, head, self._tip)) if head else 0
+                sent = len(log.ids(self._repo, head, self._tip)) if head and head != self._tip else 0
                 tried[self._tip] += 1
                 may_retry = tried[self._tip] < _TRIES_AT_ONE_TIP and time.monotonic() < deadline
                 if not (head and sent) or self._send(head, may_retry):
@@ -146,7 +147,7 @@ class Remote:
             )
         if self._tip in replaced:
             raise self._still_holds()
-        if self._tip and not repo.contains(self._tip):
+        if self._tip and self._tip != head and not (repo.commit(self._tip) and repo.contains(self._tip)):
             remotes.fetch(repo, self.name, self.ref)
         return self._tip
 
@@ -211,11 +212,12 @@ def clone_vault(vault: Path, url: str) -> None:
             raise
 
 
-def _combine(committer: Committer, ours: str, theirs: str, actor: Actor, source: str) -> tuple[str, list[str]]:
+def _combine(
+    committer: Committer, base: str | None, ours: str, theirs: str, actor: Actor, source: str
+) -> tuple[str, list[str]]:
     """The merge commit, and the paths that clashed. No ref or file is changed."""
     repo = committer.repo
     prefix = committer.prefix
-    base = repo.merge_base(ours, theirs)
     taken, both = _sort_out(repo, base, ours, theirs)
     data = objects.contents(repo, ((path, blob) for path, sides in both.items() for blob in sides))
     draft = Draft(actor, message(f"Merge {source}", actor, "merge"), int(time.time()), blobs=taken)

@@ -1,6 +1,9 @@
 import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from support import cli, cli_json, git, put, texts
@@ -268,6 +271,25 @@ def test_a_push_that_loses_a_race_merges_and_forces_nothing(laptop, desktop, mon
     assert laptop.push().received == 3
     git(desktop.path, "pull", "--quiet", "--ff-only")
     assert head(desktop) == head(laptop)
+
+
+def test_the_waits_of_a_push_that_is_always_overtaken_are_random_and_grow_to_a_limit(laptop, desktop, monkeypatch):
+    pull, bounds = Remote.pull, []
+
+    def pull_then_be_overtaken(remote):
+        result = pull(remote)
+        if len(bounds) < 4:
+            desktop.slots.append("todo", f"heron{len(bounds)}")
+            git(desktop.path, "push", "--quiet")
+        return result
+
+    laptop.remember("Otters swim.")
+    monkeypatch.setattr(Remote, "pull", pull_then_be_overtaken)
+    clock = SimpleNamespace(monotonic=count(0, 3).__next__, sleep=lambda _: None, time=time.time)  # a try takes 6 s
+    monkeypatch.setattr("goncho_md.sync.remote.time", clock)
+    monkeypatch.setattr("random.uniform", lambda *between: bounds.append(between) or 0)
+    laptop.push()
+    assert bounds == [(0, 12), (0, 24), (0, 48), (0, 60)]
 
 
 def test_a_push_gives_up_on_a_remote_that_stays_locked(laptop, remote):
