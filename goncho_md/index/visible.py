@@ -33,6 +33,7 @@ _MATCHES = {
     "id": "f.uid = ?",
     "part": "p.uid = ?",
     "path": "f.path = ?",
+    "paths": "f.path IN (SELECT value FROM json_each(?))",
     "under": "f.path > ? || '/' AND f.path < ? || '0'",
     "name": "f.name IS ?",
     "session": "f.session = ?",
@@ -55,6 +56,7 @@ class Match(TypedDict, total=False):
     id: str
     part: str
     path: str
+    paths: str  # a JSON list
     under: str
     name: str | None
     session: str
@@ -288,3 +290,29 @@ def sessions_of(visible: Visible, turns: Iterable[str]) -> dict[str, str]:
     among = "p.uid IN (SELECT value FROM json_each(?)) AND f.session IS NOT NULL"
     rows = visible.unfiltered().in_states("retired").select("p.uid, f.session", among, (json.dumps(list(turns)),))
     return {row[0]: row[1] for row in rows}
+
+
+class Brief(NamedTuple):
+    """Enough of a record to find its stored report, at a fifth of the cost."""
+
+    id: str
+    kind: str
+    path: str
+    line: int
+    text: str
+    hash: str
+    commit: str | None
+    branch: str | None
+    folder: str | None
+
+
+def briefs(visible: Visible) -> list[Brief]:
+    """In the order of `records`."""
+    id, line, commit, branch, folder = (
+        f"json_extract(f.record, '$.{key}')" for key in ("id", "line", "commit", "branch", "folder")
+    )
+    columns = (
+        f"coalesce(p.uid, {id}), iif(p.uid IS NULL, f.kind, 'claim'), f.path, coalesce(p.line, {line}), "
+        f"coalesce(p.text, ''), f.hash, {commit}, {branch}, {folder}"
+    )
+    return list(map(Brief._make, visible.select(columns, tail=f"ORDER BY {_ORDERS['path']}")))

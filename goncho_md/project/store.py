@@ -9,16 +9,20 @@ from __future__ import annotations
 import hashlib
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from goncho_md.errors import GitError
 from goncho_md.index.cache import Memo
 from goncho_md.model import Record
 from goncho_md.project.languages import SOURCE
+
+if TYPE_CHECKING:
+    from goncho_md.index.visible import Brief
 
 T = TypeVar("T")
 Reads = dict[str, str]
@@ -26,7 +30,7 @@ Reads = dict[str, str]
 
 _PASSING = ""  # in place of a question: the work met something that cannot be asked again
 _IN_MEMORY = 100_000
-_LOADED_ONE_BY_ONE = 300
+_LOADED_ONE_BY_ONE = 200
 
 
 class UndecidableError(Exception):
@@ -50,19 +54,19 @@ class Store:
         """Nothing is used that was stored under another `setting`."""
         self.deadline = None if budget is None else time.monotonic() + budget
         self._is_unhurried = budget is None
-        salt = digest((_code_version(), str(self._root), setting))
+        salt = digest((_code_version(), str(self._root), setting))[:12]
         if salt != self._salt or len(self._held) > _IN_MEMORY:
             self._held = {}
         self._salt = salt
         self._answers: dict[str, tuple[Any, str]] = {}
         self._current: set[Hashable] = set()
         self._reads: Reads = {}
-        self._loads = 0
-        self._loaded: dict[str, Any] | None = None
+        self._loads = Counter[str]()
+        self._loaded: dict[str, dict[str, Any]] = {}
 
     def finish(self) -> None:
         unsaved, self._unsaved = self._unsaved, {}
-        self._loaded = None
+        self._loaded = {}
         if unsaved and self._memo:
             self._memo.update(unsaved)
 
@@ -125,37 +129,46 @@ class Store:
     def kept(self, key: Hashable, work: Callable[[], T], *, saved: bool = True) -> T:
         """What `work` gives. If it is `saved` for other processes it must be JSON, and its tuples may become lists."""
         name = self._name(key) if saved else key
-        entry = self._held.get(name)
-        if name not in self._current and not self._holds(entry):
-            entry = self._load(cast(str, name)) if saved else None
-            if not self._holds(entry):
-                with self.reading() as reads:
-                    entry = reads, work()
-                if saved and _PASSING not in reads:
-                    self._unsaved[cast(str, name)] = entry
-            self._held[name] = entry
-        assert entry
-        self._current.add(name)
+        if not (entry := self._valid(name, saved=saved)):
+            with self.reading() as reads:
+                self._held[name] = entry = reads, work()
+            self._current.add(name)
+            if saved and _PASSING not in reads:
+                self._unsaved[cast(str, name)] = entry
         self._reads |= entry[0]
         return cast(T, entry[1])
 
-    def _load(self, name: str) -> Any:
-        """A look with no deadline that needs many entries is a survey, and reads all of this root's at once."""
-        self._loads += 1
-        if self._memo and self._loads > _LOADED_ONE_BY_ONE and self._is_unhurried and self._loaded is None:
-            self._loaded = self._memo.under(self._salt[:12])
-        return self._loaded.get(name) if self._loaded is not None else self._memo and self._memo.get(name)
+    def known(self, key: Hashable) -> Any:
+        """What `kept` would give with no work, or else None. It is for use outside any other work."""
+        return (entry := self._valid(self._name(key), saved=True)) and entry[1]
 
-    def _holds(self, entry: tuple[Reads, Any] | None) -> bool:
-        if entry is None or _PASSING in entry[0]:
-            return False
+    def _valid(self, name: Hashable, *, saved: bool) -> tuple[Reads, Any] | None:
+        entry = self._held.get(name)
+        if name not in self._current and not (entry and self._holds(entry)):
+            if not (saved and (entry := self._load(cast(str, name))) and self._holds(entry)):
+                return None
+            self._held[name] = entry
+        self._current.add(name)
+        return entry
+
+    def _load(self, name: str) -> Any:
+        """A look with no deadline that needs many entries of a kind is a survey, and reads them all at once."""
+        kind = name[: name.rindex(" ") + 1]
+        if kind not in self._loaded:
+            self._loads[kind] += 1
+            if not (self._memo and self._is_unhurried and self._loads[kind] > _LOADED_ONE_BY_ONE):
+                return self._memo and self._memo.get(name)
+            self._loaded[kind] = self._memo.under(kind)
+        return self._loaded[kind].get(name)
+
+    def _holds(self, entry: tuple[Reads, Any]) -> bool:
         try:
-            return all(
-                (self._answers.get(question) or self._answer(question, question.split("\0")))[1] == answer
-                for question, answer in entry[0].items()
-            )
-        except (GitError, TimeoutError, TypeError):  # the last is for an argument with a NUL in it
+            for question, answer in entry[0].items():
+                if (self._answers.get(question) or self._answer(question, question.split("\0")))[1] != answer:
+                    return False
+        except (GitError, TimeoutError, TypeError, KeyError):  # an argument had a NUL, or it cannot be asked again
             return False
+        return True
 
     def __getitem__(self, key: Hashable) -> Any:
         """A plain value, or None. Its reader must know whether it still holds."""
@@ -170,10 +183,12 @@ class Store:
             self._held[name] = self._unsaved[name] = value
 
     def _name(self, key: Hashable) -> str:
-        return self._salt[:12] + digest(key)
+        """A key that starts with a word is of that kind."""
+        kind = key[0] if isinstance(key, tuple) and isinstance(key[0], str) else ""
+        return f"{self._salt}{kind} {digest(key)}"
 
 
-def stale_key(root: Path, record: Record) -> str:
+def stale_key(root: Path, record: Record | Brief) -> str:
     """Under it the memo says whether the memory was stale there when last checked, so that a search need not check."""
     return f"{stale_keys(root)}{record.hash} {record.line}"
 

@@ -18,8 +18,7 @@ from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.read.reader import Reader
 from goncho_md.vault.layout import KINDS, WORKSPACE, space_of
 from goncho_md.vault.textfile import content_hash
-from goncho_md.verify.records import Inspection, inspecting
-from goncho_md.verify.verifier import Verifiers
+from goncho_md.verify.verifier import Inspection, Verifiers, inspecting
 
 if TYPE_CHECKING:
     from goncho_md.verify.verifier import Verifiers

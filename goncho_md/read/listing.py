@@ -28,8 +28,7 @@ from goncho_md.vault.layout import KINDS, PROFILES, WORKSPACE, kind_at, space_of
 from goncho_md.vault.mounts import subjects_of
 from goncho_md.vault.settings import choice
 from goncho_md.vault.store import Store
-from goncho_md.verify.records import Inspection, inspecting, ran_out
-from goncho_md.verify.verifier import Verifiers
+from goncho_md.verify.verifier import Inspection, Verifiers, inspecting, ran_out
 
 _STATES: tuple[str, ...] = get_args(TrueState)
 _GROUPS = {"current": ("active", "stale"), "retired": RETIRED, "all": _STATES}

@@ -21,7 +21,7 @@ from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.text import same_text_key, without_data
 from goncho_md.text.words import is_restated
 from goncho_md.vault.layout import kind_at
-from goncho_md.verify.records import Inspection, ran_out
+from goncho_md.verify.verifier import Inspection, ran_out
 
 if TYPE_CHECKING:
     from goncho_md.model.explanations import PackReason

@@ -113,12 +113,13 @@ def changed_values(
     """An alarm for each stated value that has changed. `outcomes` show which files the passage points to."""
     text = passage.record.text
     for line in re.finditer(r".+", asserted(text)):
+        if not (commit := baselines.commit(passage.line_at(line.start()))):
+            continue
         mine = [one for one in outcomes if line.start() <= one.mention.start <= line.end()]
         cited = files_of(mine) or files_of(outcomes if text.count("\n") < 4 else ())
         decided = [one.citation.value or "" for one in mine if one.check.reason in ("as-stated", "differs")]
         for value, (start, end) in _stated_in(line[0]):
-            is_open = (cited or value[0].isdigit()) and not any(value in other for other in decided)
-            if not (is_open and (commit := baselines.commit(passage.line_at(line.start())))):
+            if not (cited or value[0].isdigit()) or any(value in other for other in decided):
                 continue
             near = line[0][max(start - 100, 0) : start + 100]
             key = "settings", commit, baselines.edits, value, near, tuple(cited)

@@ -60,7 +60,13 @@ class History:
         self._trees: dict[str, CommitTree] = {}
         self._timeline: Timeline | None = None
         self._asked = 0
-        self._store.questions |= {"head": lambda: position.commit, "landed": self._landed, "lacks": self._lacks}
+        self.dates: dict[str, Callable[[], datetime | None]] = {}  # of the memories whose headers have none
+        self._store.questions |= {
+            "head": lambda: position.commit,
+            "landed": self._landed,
+            "lacks": self._lacks,
+            "written": lambda path: (date := self.dates[path]()) and date.timestamp(),
+        }
 
     @property
     def head(self) -> str:
@@ -232,23 +238,20 @@ def _ladder(commits: Sequence[str], *, step: int) -> Iterator[str]:
 
 
 class Recorded:
-    """The baselines of a memory. `date` gives the date of one that has no `commit:`."""
+    """The baselines of a memory. `date` gives the date of one whose header has none."""
 
     def __init__(self, history: History, record: Record, date: Callable[[], datetime | None]) -> None:
         self._history = history
         self._record = record
-        self._date = date
+        self._date = record.updated or record.created
+        if self._date is None:  # finding it may take a process, so it is a question, which most checks never ask
+            history.dates[record.path] = date
         self.edits = record.uncommitted  # the files that `tree` takes from elsewhere than its commit
 
     def key(self, lines: range) -> Hashable:
         """All that the baselines of these lines depend on, beside what they ask of the store."""
         record = self._record
-        return record.commit, record.branch, record.uncommitted, self._when()
-
-    def _when(self) -> tuple[str, ...]:
-        """Finding the date of a note may take a process, so it is a question, which most checks never ask."""
-        self._history.work.store.questions["written"] = lambda *_: (date := self._date()) and date.timestamp()
-        return "written", self._record.path, str(self._record.updated or self._record.created)
+        return record.commit, record.branch, record.uncommitted, record.path, str(self._date)
 
     def commit(self, line: int) -> str | None:
         commit = self._record.commit
@@ -259,7 +262,9 @@ class Recorded:
         history = self._history
         commit = self.commit(line)
         store = history.work.store
-        if commit is None and (date := store.ask(*self._when())):
+        if commit is None and (
+            date := self._date.timestamp() if self._date else store.ask("written", self._record.path)
+        ):
             commit = store.kept(("at", date), lambda: history.timeline.at_time(date))
         return [commit] if commit else []
 

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import lru_cache
 from heapq import nsmallest
 from typing import NamedTuple
 
@@ -113,11 +113,14 @@ def _grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited
         weights, likeliest = _search(wanted, text, then)
         paths = list(dict.fromkeys([*paths, *likeliest]))
     then.prefetch(paths)
-    found = [
-        window
-        for path in paths
-        for window in _windows(path, _CITED if path in cited else _ASIDE if is_aside(path) else 1, weights, then)
-    ]
+    found: list[tuple[float, _Ground]] = []
+    least = _LEAST_SHARE * sum(weights.values())
+    for path in paths:
+        for score, ground in _windows(
+            path, _CITED if path in cited else _ASIDE if is_aside(path) else 1, least, weights, then
+        ):
+            found.append((score, ground))
+            least = max(least, _AS_GOOD * score)
     found.sort(key=lambda pair: -pair[0])
     chosen: list[_Ground] = []
     for score, ground in found:
@@ -131,57 +134,53 @@ def _grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited
 
 def _search(wanted: Sequence[str], text: str, then: CommitTree) -> tuple[dict[str, float], list[str]]:
     """How rare each term is, and the files that have the most of the rare ones."""
-    whole_names = {content_terms(word)[0]: word for word in re.findall(r"\w+", text) if content_terms(word)}
+    whole_names = {found[0]: word for word in re.findall(r"\w+", text) if (found := content_terms(word))}
     weights = {}
-    scores = Counter[str]()
+    scores = defaultdict[str, float](float)
     for term in wanted:
         holders, searched = then.with_term(term, whole_names.get(term, term))
         # A word that the code lacks counts against it, so that a note on another subject rests on nothing.
         weights[term] = math.log(1 + searched / len(holders)) if holders else math.log(1 + searched) / 2
         for path in holders:
-            scores[path] += weights[term]  # type: ignore[assignment]
+            scores[path] += weights[term]
     return weights, nsmallest(
         _FILES_READ, scores, lambda path: (-scores[path] * (_ASIDE if is_aside(path) else 1), path)
     )
 
 
 def _windows(
-    path: str, factor: float, weights: Mapping[str, float], then: CommitTree
+    path: str, factor: float, least: float, weights: Mapping[str, float], then: CommitTree
 ) -> Iterator[tuple[float, _Ground]]:
-    """Those that have enough of the text to count. A set of terms is one number, with a bit for each."""
-    lines, with_term = then.parsed(path, _by_term) or ([], {})
-    present = sorted(with_term.keys() & weights.keys())
-    in_path = _terms_of(path) & weights.keys()
-    least = _LEAST_SHARE * sum(weights.values())
-
-    @cache
-    def scored(bits: int) -> tuple[float, dict[str, float]]:
-        has = {term: weights[term] for bit, term in enumerate(present) if bits >> bit & 1}
-        by_path = _IN_PATH * sum(weights[term] for term in sorted(in_path - has.keys()))
-        return (sum(has.values()) + by_path) * factor, has
-
-    shared: dict[int, int] = {}
-    for bit, term in enumerate(present):
-        for at in with_term[term]:
-            shared[at] = shared.get(at, 0) | 1 << bit
-    for first in sorted(shared):
-        bits, last = 0, first
-        for at in range(first, first + _WINDOW):
-            if at in shared:
-                bits, last = bits | shared[at], at
-        score, has = scored(bits)
+    """Those that score at least so much. Each must have one of the rarer terms, so only those are looked up."""
+    lines, terms_at, with_term = then.parsed(path, _by_term) or ([], [], {})
+    present = sorted(with_term.keys() & weights.keys(), key=lambda term: (weights[term], term))
+    in_path = sorted(_terms_of(path) & weights.keys())
+    without = _IN_PATH * sum(weights[term] for term in in_path)
+    firsts = set[int]()
+    for term in present:
+        if (without := without + weights[term]) * factor >= least:
+            firsts.update(first for at in with_term[term] for first in range(max(at + 1 - _WINDOW, 0), at + 1))
+    wanted = frozenset(present)
+    for first in sorted(firsts):
+        if wanted.isdisjoint(terms_at[first]):
+            continue
+        shared = [wanted & found for found in terms_at[first : first + _WINDOW]]
+        has = {term: weights[term] for term in sorted(frozenset().union(*shared))}
+        score = (sum(has.values()) + _IN_PATH * sum(weights[term] for term in in_path if term not in has)) * factor
         if score >= least:
-            yield score, _Ground(path, then.ids[path], first, lines[first : last + 1], has)
+            size = max(at for at, found in enumerate(shared, 1) if found)
+            yield score, _Ground(path, then.ids[path], first, lines[first : first + size], has)
 
 
-def _by_term(path: str, data: bytes) -> tuple[list[str], dict[str, list[int]]]:
-    """A file's lines, and which of them have each term."""
+def _by_term(path: str, data: bytes) -> tuple[list[str], list[set[str]], dict[str, list[int]]]:
+    """A file's lines, the terms of each, and which of them have each term."""
     lines = _lines_in(text_of(data)) if len(data) <= _LARGEST_FILE else []
+    terms_at = list(map(_terms_of, lines))
     with_term: dict[str, list[int]] = {}
-    for at, line in enumerate(lines):
-        for term in terms(line):
+    for at, found in enumerate(terms_at):
+        for term in found:
             with_term.setdefault(term, []).append(at)
-    return lines, with_term
+    return lines, terms_at, with_term
 
 
 def _home(ground: _Ground, now: Tree) -> str:

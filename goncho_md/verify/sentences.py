@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from goncho_md.text.patterns import lazy
+from goncho_md.text.sentences import spans_of
 from goncho_md.vault.prose import block_parser
 
 MARK = "\ue000"
@@ -31,10 +32,6 @@ _EMPHASIS = lazy(
 )
 # Chinese and Japanese put no space between a word and a path.
 _UNSPACED = lazy(rf"{_CODE_SPAN}|((?<=[A-Za-z0-9])[\u3040-\u9fff]|[\u3040-\u9fff](?=[A-Za-z]))")
-_BREAK = lazy(
-    r"(?<!`)(`{1,3})(?!`)(?:[^\n]|\n(?!\n)){1,400}?(?<!`)\1(?!`)|(?P<end>"
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s)|\n(?=[ \t]{0,40}(?:[-*+>|#]|\d{1,9}[.)])\s)|\n[ \t]*\n)"
-)
 _TOKEN = lazy(
     r"""(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>(?:[^\n]|\n(?!\n)){1,400}?)(?<!`)(?P=ticks)(?!`)
     | \]\((?P<link><[^>\n]{1,300}>|[^()\s]{1,300})(?:\s+"[^"\n]{0,200}")?\)
@@ -300,10 +297,7 @@ def sentences(text: str) -> Iterator[Sentence]:
                 yield Sentence("", start, [Token(command, "shell", start, start + len(command))], ["", ""])
             lines[number] = blank(lines[number])
     text = _spaced("\n".join(lines))
-    start = 0
-    for end in (*(found.end() for found in _BREAK.finditer(text) if found["end"]), len(text)):
-        yield _sentence(text, start, end)
-        start = end
+    yield from (_sentence(text, start, end) for start, end in spans_of(text))
 
 
 def _spaced(text: str) -> str:

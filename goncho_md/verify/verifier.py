@@ -1,14 +1,16 @@
-"""One look at a root, and the report on each text: from the store, or else from the examiner."""
+"""One look at a root, and the report on each text or memory: from the store, or else from the examiner."""
 
 from __future__ import annotations
 
 import gc
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import astuple, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields, replace
 from datetime import datetime
 from functools import cached_property, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,8 +19,8 @@ from goncho_md.git import project as git
 from goncho_md.git.repo import Position, Repo
 from goncho_md.index.cache import Memo
 from goncho_md.model import Check, Citation, Recheck, Record, Report
-from goncho_md.model.proofs import Proof
-from goncho_md.project.store import Store, T
+from goncho_md.model.proofs import Proof, target_of
+from goncho_md.project.store import Store, stale_key, stale_keys
 from goncho_md.project.tree import UndecidableError
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.header import audit_of
@@ -26,6 +28,7 @@ from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify.history import Baselines, History, Recorded, uncommitted
 
 if TYPE_CHECKING:
+    from goncho_md.index.visible import Brief
     from goncho_md.verify.checkers import Checker
     from goncho_md.verify.examiner import Examiner
     from goncho_md.verify.mentions import Mention, Outcome
@@ -33,6 +36,10 @@ if TYPE_CHECKING:
 OUT_OF_TIME = "the time for checks ran out"
 _SECONDS_TO_GROUND = 20.0
 _ROOTS_KEPT = 4
+_ROW = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Check, Recheck)}
+
+Dated = Callable[[Record], datetime | None]
+"""When a memory was written."""
 
 
 class Passage(NamedTuple):
@@ -130,29 +137,25 @@ class Verifier:
                 "folder": self.tree.prefix.removesuffix("/") or None,
             }
 
-    def report(self, passage: Passage) -> Report:
-        """From the store, unless something that it read has changed."""
+    def report(self, passage: Passage, key: Hashable = None) -> Report:
+        """From the store, unless something that it read has changed. `key` stands in for the passage's own."""
         record = passage.record
 
         def work() -> list[Any]:
             report = self._examine(passage)[0]
-            return [report.verdict, report.elsewhere, packed(report.checks, report.recheck, record.line)]
+            return [report.verdict, report.elsewhere, *packed(report.checks, report.recheck, record.line)]
 
-        verdict, elsewhere, rest = self._kept(passage, work, saved=True)
-        checks, found = unpacked(rest, record.line)
-        return Report(record.id, record.path, record.line, record.text, verdict, checks, elsewhere, recheck=found)
+        key = key or _key_of(passage)
+        return _report(record, self._store.kept(key, work) if key else work())
+
+    def stored(self, memory: Brief, key: Hashable) -> Report | None:
+        return (stored := self._store.known(key)) and _report(memory, stored)
 
     def examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
         """The report, and the outcome of each mention, with the check that the report gives it."""
-        return self._kept(passage, partial(self._examine, passage), saved=False)
-
-    def _kept(self, passage: Passage, work: Callable[[], T], *, saved: bool) -> T:
-        record = passage.record
-        try:
-            key = passage.key(), saved or (record.id, record.path, record.line)
-        except (GitError, TimeoutError, UndecidableError):  # each check that needs a baseline will say why it has none
-            return work()
-        return self._store.kept(key, work, saved=saved)
+        record, work = passage.record, partial(self._examine, passage)
+        key = _key_of(passage)
+        return self._store.kept((key, record.id, record.path, record.line), work, saved=False) if key else work()
 
     def _examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
         return self._examiner.examine(passage)
@@ -165,6 +168,30 @@ class Verifier:
         from goncho_md.verify.examiner import Examiner  # slow to load, and a stored report has no need of it
 
         return Examiner(self, self._extra, self._local)
+
+
+def _key_of(passage: Passage) -> Hashable:
+    try:
+        return "passage", passage.key()
+    except (GitError, TimeoutError, UndecidableError):  # each check that needs a baseline will say why it has none
+        return None
+
+
+def _report(of: Record | Brief, stored: list[Any]) -> Report:
+    checks, recheck = unpacked(stored[2:], of.line)
+    return Report(of.id, of.path, of.line, of.text, stored[0], checks, stored[1], False, recheck)
+
+
+def packed(checks: Sequence[Check], recheck: Recheck | None, line: int) -> Any:
+    """As the store holds them. Lines count from the passage's first, so that an edit above it changes nothing."""
+    moved = (check if check.line is None else replace(check, line=check.line - line) for check in checks)
+    return [list(map(_ROW[Check], moved)), recheck and _ROW[Recheck](recheck)]
+
+
+def unpacked(stored: Any, line: int) -> tuple[tuple[Check, ...], Recheck | None]:
+    checks, recheck = stored
+    found = (Check(*row[:6], None if row[6] is None else row[6] + line, *row[7:]) for row in checks)  # type: ignore[call-arg]
+    return tuple(found), recheck and Recheck(*recheck)
 
 
 class Verifiers:
@@ -199,13 +226,91 @@ class Verifiers:
             gc.collect()  # a verifier's parts refer to each other, and the collector counts objects, not their bytes
 
 
-def packed(checks: Sequence[Check], recheck: Recheck | None, line: int) -> Any:
-    """As the store holds them. Lines count from the passage's first, so that an edit above it changes nothing."""
-    moved = (check if check.line is None else replace(check, line=check.line - line) for check in checks)
-    return [list(map(astuple, moved)), recheck and astuple(recheck)]
+class Inspection:
+    """One pass over any number of records, against one root."""
+
+    def __init__(
+        self, verifiers: Verifiers, root: Path | None, budget: float | None, dated: Dated, stack: ExitStack
+    ) -> None:
+        self._dated = dated
+        self._verifiers = verifiers
+        self._root = root
+        self._stack = stack
+        self._deadline = None if budget is None else time.monotonic() + budget
+        self._running: dict[Path, Verifier] = {}
+        self._by_folder: dict[str | None, Verifier | None] = {}
+        self._marks: dict[str, bool] | None = None
+        repo = root and Repo.around(root)
+        self._top = repo.top if repo else root
+
+    def verifier(self, record: Record | Brief) -> Verifier | None:
+        """A claim's paths are relative to the folder that it was written in, which must be inside this root."""
+        folder = (record.folder or "") if record.commit or record.branch or record.folder else None
+        if folder not in self._by_folder:
+            self._by_folder[folder] = self._verifier_in(folder)
+        return self._by_folder[folder]
+
+    def _verifier_in(self, folder: str | None) -> Verifier | None:
+        if self._root is None or self._top is None:
+            return None
+        root = self._root if folder is None else (self._top / folder).resolve()
+        if not root.is_relative_to(self._root):
+            return None
+        root = root if root.is_dir() else self._root
+        if root not in self._running:
+            left = None if self._deadline is None else self._deadline - time.monotonic()
+            self._running[root] = self._stack.enter_context(self._verifiers.at(root).run(left))
+        return self._running[root]
+
+    def report(self, record: Record) -> Report:
+        if record.kind == "message":  # evidence of what was said, not a claim about today
+            return Report(record.id, record.path, record.line, record.text, "unchecked", ())
+        verifier = self.verifier(record)
+        if verifier is None:
+            from goncho_md.verify.mentions import mentions
+
+            why = "it was recorded for a folder outside this root" if self._root else "no root was given"
+            cited = record.cites or [mention.readings[0] for mention in mentions(record.text) if not mention.quiet]
+            named = [*((one.kind, one.target) for one in cited), *(("proof", target_of(one)) for one in record.proof)]
+            checks = tuple(Check(kind, target, "unchecked", why, reason="no-root") for kind, target in named)
+            return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
+        passage = verifier.memory(record, partial(self._dated, record))
+        return self._marked(record, verifier.report(passage, _saved_as(record) if record.hash else None))
+
+    def stored(self, memory: Brief) -> Report | None:
+        """What `report` would give, if that takes no work. So a survey need not read whole records."""
+        verifier = self.verifier(memory)
+        report = verifier.stored(memory, _saved_as(memory)) if verifier else None
+        return report and self._marked(memory, report)
+
+    def _marked(self, record: Record | Brief, report: Report) -> Report:
+        """Whether it was stale is noted, for a look that has no time to check."""
+        if not (report.checks and self._root and (memo := self._verifiers.memo)):
+            return report
+        key = stale_key(self._root, record)
+        doubtful = report.verdict == "stale" or report.elsewhere
+        if self._marks is None:
+            self._marks = memo.under(stale_keys(self._root))
+        was_stale = bool(self._marks.get(key))
+        if not doubtful and ran_out(report):
+            return replace(report, was_stale=was_stale)
+        if doubtful != was_stale:
+            memo[key] = self._marks[key] = doubtful
+        return report
 
 
-def unpacked(stored: Any, line: int) -> tuple[tuple[Check, ...], Recheck | None]:
-    checks, recheck = stored
-    found = (Check(*row[:6], None if row[6] is None else row[6] + line, *row[7:]) for row in checks)  # type: ignore[call-arg]
-    return tuple(found), recheck and Recheck(*recheck)
+def _saved_as(memory: Record | Brief) -> Hashable:
+    """The hash of its file stands for its header."""
+    return "memory", memory.path, memory.hash, memory.line, memory.text
+
+
+def ran_out(report: Report) -> bool:
+    return any(check.reason == "out-of-time" for check in report.checks)
+
+
+@contextmanager
+def inspecting(
+    verifiers: Verifiers, root: Path | None, budget: float | None = None, dated: Dated = lambda _: None
+) -> Iterator[Inspection]:
+    with ExitStack() as stack:
+        yield Inspection(verifiers, root, budget, dated, stack)

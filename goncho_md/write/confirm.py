@@ -22,7 +22,7 @@ from goncho_md.verify.audit.answers import Answer, Given, Recorded, read_answer,
 from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.history import is_commit_id
-from goncho_md.verify.records import inspecting
+from goncho_md.verify.verifier import inspecting
 from goncho_md.write.claims import require_provable, reword, signposts
 from goncho_md.write.decisions import decision_file, decision_keys
 from goncho_md.write.queue import code_items, stale_item

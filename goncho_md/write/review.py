@@ -24,7 +24,7 @@ from goncho_md.vault.layout import APPROVALS, KINDS, WORKSPACE, new_id, space_of
 from goncho_md.vault.projects import optional_root, resolve_root
 from goncho_md.vault.reviews import review_file
 from goncho_md.vault.settings import choice
-from goncho_md.verify.records import inspecting
+from goncho_md.verify.verifier import inspecting
 from goncho_md.write import queue
 from goncho_md.write.cards import Card, card
 from goncho_md.write.claims import require_provable, reword, signposts

@@ -25,8 +25,7 @@ from goncho_md.vault.document import Document
 from goncho_md.vault.layout import KINDS
 from goncho_md.verify.documents import passages_in
 from goncho_md.verify.mentions import Outcome
-from goncho_md.verify.records import inspecting
-from goncho_md.verify.verifier import Passage, Verifier
+from goncho_md.verify.verifier import Passage, Verifier, inspecting
 
 
 class Result(NamedTuple):
