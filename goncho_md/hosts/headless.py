@@ -22,11 +22,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
-from platformdirs import user_cache_path
 
 from goncho_md import files
 from goncho_md.errors import GonchoError, InputError, NotFoundError
 from goncho_md.text.text import printable
+from goncho_md.vault.settings import user_folder
 
 # Not our usual server's name, since hosts merge entries of one name.
 _SERVER = "goncho-task"
@@ -220,7 +220,8 @@ def _find(agent: Agent) -> str | None:
 @contextmanager
 def _empty_folder() -> Iterator[Path]:
     """Hosts read settings from a folder's parents, so it is not a shared one. They list folders, so names recur."""
-    parent = user_cache_path("goncho-md", appauthor=False, ensure_exists=True).resolve()
+    parent = user_folder("cache").resolve()
+    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     for number in itertools.count(1):
         folder = parent / f"goncho-md-agent-{number}"
         with suppress(FileExistsError):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from typing import Any, Literal
+from operator import attrgetter
+from typing import Any, Literal, TypeVar, dataclass_transform
 
 from goncho_md.errors import InputError
 
@@ -53,7 +54,31 @@ ABOUT_TAG = "about/"
 BROKEN = ("changed", "moved", "missing")
 
 
-@dataclass(frozen=True, slots=True)
+_T = TypeVar("_T")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def frozen(*, kw_only: bool = False) -> Callable[[type[_T]], type[_T]]:
+    """A frozen dataclass with slots. It would compile each of these methods anew at every start, at twice the cost."""
+
+    def define(plain: type[_T]) -> type[_T]:
+        cls: Any = dataclass(frozen=True, slots=True, eq=False, repr=False, kw_only=kw_only)(plain)
+        compared = attrgetter(*(one.name for one in fields(cls) if one.compare))
+        hashed = attrgetter(*(one.name for one in fields(cls) if one.compare and one.hash is not False))
+        cls.__eq__ = lambda one, other: compared(one) == compared(other) if type(one) is type(other) else NotImplemented
+        cls.__hash__ = lambda one: hash(hashed(one))
+        cls.__repr__ = _described
+        return cls  # type: ignore[no-any-return]
+
+    return define
+
+
+def _described(value: Any) -> str:
+    shown = (f"{one.name}={getattr(value, one.name)!r}" for one in fields(value) if one.repr)
+    return f"{type(value).__qualname__}({', '.join(shown)})"
+
+
+@frozen()
 class Actor:
     """Who writes: a person or an agent. A person with no name is whoever git is configured as."""
 
@@ -75,7 +100,7 @@ class Actor:
         return f"{self.kind}:{self.name}" if self.name else self.kind
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Problem:
     """Something wrong with a file, which a person can mend."""
 
@@ -87,7 +112,7 @@ class Problem:
         return f"{self.path}:{self.line}: {self.message}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Citation:
     """Something that a memory asserts about a project.
 
@@ -108,7 +133,7 @@ class Citation:
         return (self.seen or "").rpartition("@")[0]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(kw_only=True)
 class Record:
     """A memory, or one passage of it: a claim, a slot, a message, part of a note.
 
@@ -161,7 +186,7 @@ def are_read_together(one: Record, other: Record) -> bool:
     return all(len({getattr(one, key), getattr(other, key)} - {None}) < 2 for key in ("peer", "project"))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(kw_only=True)
 class Hit(Record):
     """A search result. `stale` says what has changed, if the project is known to contradict it.
 
@@ -173,7 +198,7 @@ class Hit(Record):
     recheck: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class PackWarning:
     """`said` is the remembered text that the message ends with, if any."""
 
@@ -183,7 +208,7 @@ class PackWarning:
     said: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Candidate:
     """One entry of a trace: each signal's share of the score, and why it was kept or dropped."""
 
@@ -199,7 +224,7 @@ class Candidate:
     shadow: float = 0.0  # what past outcomes would add, were `recall.outcomes` on
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Trace:
     """How a query was read and ranked. `unlisted` counts the relevant candidates that were past the limit.
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
-from goncho_md.model.core import Verdict
+from goncho_md.model.core import Verdict, frozen
 from goncho_md.model.packs import Pack
 
 Fate = Literal["in", "warning", "out"]
@@ -48,7 +48,7 @@ PackReason = Literal[
 ]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(kw_only=True)
 class Explained:
     """What became of one memory or passage. `reason` is for programs, and `why` says it to people.
 
@@ -67,7 +67,7 @@ class Explained:
     signals: Mapping[str, float] = field(default_factory=dict, hash=False)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Explanation:
     """The `rows` are the pack's items in their order, then the warnings, then what is out."""
 

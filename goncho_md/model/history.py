@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime
 
-from goncho_md.model.core import Record
+from goncho_md.model.core import Record, frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Exchange:
     """A pull or a push: commits received and sent, files that changed here, and those where both sides clashed."""
 
@@ -21,7 +20,7 @@ class Exchange:
     clashes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Commit:
     sha: str
     author: str
@@ -33,7 +32,7 @@ class Commit:
     paths: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Delta:
     """A memory in a diff. `before` is the earlier text of a changed one, and `line` is where its text begins.
 
@@ -50,7 +49,7 @@ class Delta:
     header: tuple[tuple[str, str, str], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Diff:
     """A retired memory has a tombstone. A removed one has no file."""
 
@@ -64,7 +63,7 @@ class Diff:
         return len(self.added + self.changed + self.retired + self.removed)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Undo:
     """A revert or a rollback. `kept` lists the files left alone because someone else has changed them since."""
 
@@ -75,7 +74,7 @@ class Undo:
     sha: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Step:
     """One commit in a memory's story.
 
@@ -94,7 +93,7 @@ class Step:
     others: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Why:
     record: Record
     author: str | None
@@ -105,7 +104,7 @@ class Why:
     commits: tuple[Commit, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Snapshot:
     """`digest` is a SHA-256 over the profile's file names and contents."""
 
@@ -115,7 +114,7 @@ class Snapshot:
     digest: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Purge:
     """Files erased, files that lost a part, and the remotes that still hold the old history.
 

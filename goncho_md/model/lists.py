@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Literal
 
-from goncho_md.model.core import Record, State, Verdict
+from goncho_md.model.core import Record, State, Verdict, frozen
 
 TrueState = Literal[State, "stale", "expired", "future"]
 """A header's status, corrected by the dates, the quarantine and the code."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@frozen(kw_only=True)
 class Listed(Record):
     """One memory of a list. Of a note, `text` and `line` are those of a passage that is in this `state`.
 
@@ -29,7 +29,7 @@ class Listed(Record):
     recheck: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Listing:
     """One page of a list, and the `total` of all its pages.
 
@@ -44,7 +44,7 @@ class Listing:
     passages: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Link:
     """A relation to another memory. A `backlink` is one that the other memory states."""
 
@@ -54,7 +54,7 @@ class Link:
     backlink: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Session:
     id: str
     chat: str | None = None
@@ -64,7 +64,7 @@ class Session:
     created: datetime | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Action:
     id: str
     title: str
@@ -74,7 +74,7 @@ class Action:
     path: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Note:
     name: tuple[str, ...]
     text: str

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from goncho_md.model.core import CheckVerdict, PackWarning, Reason, Verdict
+from goncho_md.model.core import CheckVerdict, PackWarning, Reason, Verdict, frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Check:
     """What live state says about one citation. `reason` is for programs, and `detail` for people.
 
@@ -41,7 +39,7 @@ class Check:
         return self.reason in ("never-held", "gone-before", "shallow")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Recheck:
     """A change to the code that a claim rests on, in lines that bear on what it says.
 
@@ -62,7 +60,7 @@ class Recheck:
         return f"its proof is broken: {self.proof}" + (f" ({self.path}:{self.line})" if self.line else "")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Report:
     """The checks of one claim or passage.
 
@@ -81,7 +79,7 @@ class Report:
     recheck: Recheck | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class PackItem:
     id: str
     kind: str
@@ -93,7 +91,7 @@ class PackItem:
     recheck: Recheck | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Omission:
     """A memory that a pack left out, and why."""
 
@@ -103,7 +101,7 @@ class Omission:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Pack:
     """Prompt-ready Markdown, and what went into it. `abstained` means that nothing matched the query.
 

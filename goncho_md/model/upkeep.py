@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
-from goncho_md.model.core import Problem
+from goncho_md.model.core import Problem, frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class SyncResult:
     """Counts of files that changed since the index or git last saw them."""
 
@@ -20,7 +20,7 @@ class SyncResult:
     problems: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Status:
     vault: str
     profile: str
@@ -34,7 +34,7 @@ class Status:
     problems: tuple[Problem, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Remedy:
     """Something that `doctor` found."""
 
@@ -43,13 +43,13 @@ class Remedy:
     fixed: bool
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Skipped:
     where: str
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Masked:
     """An imported item with secrets or private text: their kinds, and how many characters they had in all."""
 
@@ -58,7 +58,7 @@ class Masked:
     characters: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Mounted:
     """`notes` counts the files that a search can find. Paths in `skipped` are relative to the folder.
 
@@ -71,7 +71,7 @@ class Mounted:
     project: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Imported:
     """`counts` is by kind: what was written, or on a dry run what the source holds.
 
@@ -87,7 +87,7 @@ class Imported:
     left_out: Mapping[str, int] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class ReviewItem:
     """`subject` is the memory in question, and `related` the one that it contradicts or would replace.
 
@@ -109,7 +109,7 @@ class ReviewItem:
     lines: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Suggestion:
     """`action` is "merge", "choose" or "retire"."""
 
@@ -118,7 +118,7 @@ class Suggestion:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Consolidation:
     """The ids of what was written. `parked` says why a session gave no claims; its turns are tried again next time."""
 

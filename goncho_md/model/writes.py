@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime
 
-from goncho_md.model.core import WriteStatus
+from goncho_md.model.core import WriteStatus, frozen
 from goncho_md.model.packs import Check
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Message:
     """One turn of a conversation. `ref` is the caller's own id for it."""
 
@@ -20,7 +19,7 @@ class Message:
     ref: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Conflict:
     """A stored claim that a new one seems to contradict. `review` is the item that was opened."""
 
@@ -30,7 +29,7 @@ class Conflict:
     review: str
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Similar:
     """One of the claims in force that are nearest to a new one. Whether it is replaced is for the writer to say."""
 
@@ -40,7 +39,7 @@ class Similar:
     title: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Written:
     """The result of a write. It is on disk; `committed` says whether it is in git yet.
 
@@ -60,7 +59,7 @@ class Written:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen()
 class Slot:
     """A named value. Pass `hash` back as `if_hash` for compare-and-swap. `committed` is set by writes only."""
 

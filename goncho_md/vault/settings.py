@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +24,7 @@ _CHOICES = {
     "retrieval": RETRIEVALS,
     "index_engine": ("fts5", "whoosh"),
 }
+_XDG_DEFAULTS = {"config": "~/.config", "data": "~/.local/share", "cache": "~/.cache"}
 _T = TypeVar("_T", "Settings", "LocalSettings")
 
 
@@ -80,19 +82,23 @@ def load_local(vault: Path | None = None) -> LocalSettings:
     return _build(LocalSettings, _overlaid(_read(file), "vaults", vault.as_posix() if vault else None), file)
 
 
-def local_folder() -> Path:
-    if chosen := os.environ.get("GONCHO_CONFIG_DIR"):
-        return Path(chosen)
-    from platformdirs import user_config_path
+def user_folder(kind: str) -> Path:
+    """Ours among this user's `config`, `data` or `cache`."""
+    base = os.environ.get(f"XDG_{kind.upper()}_HOME") or os.path.expanduser(_XDG_DEFAULTS[kind])
+    if sys.platform == "linux" and os.path.isabs(base):  # platformdirs would add a thirtieth to each command
+        return Path(base.strip(), "goncho-md")
+    import platformdirs
 
-    return user_config_path("goncho-md", appauthor=False)
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("goncho-md", appauthor=False))
+
+
+def local_folder() -> Path:
+    return Path(os.environ.get("GONCHO_CONFIG_DIR") or user_folder("config"))
 
 
 def default_vault() -> Path:
-    from platformdirs import user_data_path
-
     chosen = load_local().vault
-    return Path(chosen).expanduser() if chosen else user_data_path("goncho-md", appauthor=False) / "vault"
+    return Path(chosen).expanduser() if chosen else user_folder("data") / "vault"
 
 
 def choice(name: str, value: str, allowed: tuple[str, ...]) -> str:
