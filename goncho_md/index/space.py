@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -28,6 +28,7 @@ Progress = Callable[[str, int, int], None]
 
 _T = TypeVar("_T")
 _MOST_OWED = 500
+_ANY_TOPIC = None
 _MOST_REMEMBERED = 50_000
 _ROUGH_FOR = 2000  # changes to the index
 
@@ -47,19 +48,38 @@ class Index:
         """Why the latest hurried read may not see every edit."""
         self._frequencies: dict[str, tuple[object, int, int]] = {}
         self._owed: dict[str, Document] = {}
+        self._topics: set[Hashable] = set()
 
-    def written(self, documents: Mapping[str, Document], may_wait: bool) -> None:
-        """Take in a write. One that `may_wait` does so until the next question, so that many share a transaction."""
+    def written(self, documents: Mapping[str, Document], may_wait: bool, topics: Iterable[Hashable] = ()) -> None:
+        """Take in a write. One that `may_wait` does so until the next question, so that many share a transaction.
+
+        If it names `topics`, it can go on waiting through the questions that are asked `about` others.
+        """
         with self.database.lock:
             self._owed |= documents
+            self._topics.update(topics or [_ANY_TOPIC])
             if not may_wait or len(self._owed) >= _MOST_OWED:
                 self.catch_up()
 
+    @contextmanager
+    def about(self, topics: Iterable[Hashable]) -> Iterator[None]:
+        """For questions whose answers only a write on one of these topics can change."""
+        with self.database.lock:
+            if not self._topics.isdisjoint([_ANY_TOPIC, *topics]):
+                self.catch_up()
+            waiting, self._owed = self._owed, {}
+            try:
+                yield
+            finally:
+                self._owed = waiting
+
     def catch_up(self) -> None:
-        if not self._owed:  # most often, and then there is no need to wait for the lock
+        if not self._topics:  # most often, and then there is no need to wait for the lock
             return
         with self.database.lock:
-            owed, self._owed = self._owed, {}
+            if not self._owed:  # another thread was first, or this one is asking `about` something
+                return
+            owed, self._owed, self._topics = self._owed, {}, set()
             try:
                 self.update(list(owed), parsed=owed)
             except StorageError as error:
@@ -151,12 +171,8 @@ class Index:
         return bool(self.sql(f"SELECT 1 FROM files {under} LIMIT 1 OFFSET ?1", (count, folder)))
 
     def segment_count(self, session: str, peer: str | None, folder: str) -> int:
-        """Other sessions' writes can go on waiting."""
         query = "SELECT count(*) FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' AND session = ?2 AND peer IS ?3"
-        with self.database.lock:
-            if any(document.record.session == session for document in self._owed.values()):
-                self.catch_up()
-            return int(self.database.run(lambda db: db.execute(query, (folder, session, peer)).fetchone()[0]))
+        return int(self.sql(query, (folder, session, peer))[0][0])
 
     def problems(self, peer: str | None, clashes: bool = True) -> list[Problem]:
         """What is wrong with the files. It is in our own words, and covers files that cannot be read at all."""

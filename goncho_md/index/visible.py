@@ -253,8 +253,11 @@ def versions(visible: Visible) -> dict[str, str]:
     return {row[0]: row[1] for row in visible.select("coalesce(p.uid, f.uid), substr(f.hash, 1, 12)")}
 
 
-def texts(visible: Visible) -> set[str]:
-    return {row[0] for row in visible.select("p.text")}
+def texts(visible: Visible, ids: Sequence[str] | None) -> dict[str, str]:
+    """Of these memories, or of all, by their ids."""
+    among = "f.id IN (SELECT id FROM files WHERE uid IN {0} UNION SELECT file FROM passages WHERE uid IN {0})"
+    wanted = () if ids is None else (among.format("(SELECT value FROM json_each(?))"), [json.dumps(ids)] * 2)
+    return {row[0]: row[1] for row in visible.select("coalesce(p.uid, f.uid), p.text", *wanted)}
 
 
 def hidden_from(view: View, wide: Visible, paths: Collection[str]) -> dict[tuple[str, str, int], PackReason]:

@@ -10,19 +10,20 @@ from functools import cache, lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
+from goncho_md.index import candidates
 from goncho_md.index import visible as listing
 from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.model.core import are_read_together
-from goncho_md.read.neighbours import nearest, records_of
 from goncho_md.text.patterns import lazy
 from goncho_md.text.sentences import units_of
-from goncho_md.text.words import STOP_WORDS, terms
+from goncho_md.text.words import STOP_WORDS, content_terms, subject_terms, terms
 from goncho_md.vault.layout import derived_id
 
 _MAX_COMPARED = 2000
 _MAX_SENTENCES = 8
+_PER_CUE = 12
 _MOST_REWORDED = 16  # articles, contractions and the like account for no more
 _PIECE = lazy(r"`[^`]+`|\S+")
 _STOPS = ".,;!。！"
@@ -95,15 +96,16 @@ def contradiction(one: str, other: str) -> str | None:
 
 
 def may_contradict(texts: Collection[str]) -> set[str]:
-    """All that contradict another, and some more. Sentences that differ in one word have one half in common."""
-
-    def halves(keys: tuple[str, ...]) -> list[Hashable]:
-        middle = len(keys) // 2
-        return [(len(keys), keys[:middle]), (keys[middle:], len(keys))]
-
+    """All that contradict another, and some more."""
     sentences = {text: _sentences(text) for text in texts}
-    alike = Counter(half for one in set(chain(*sentences.values())) for half in halves(one.keys))
-    return {text for text, own in sentences.items() if any(alike[half] > 1 for one in own for half in halves(one.keys))}
+    shapes = {one: one.shapes() for one in chain(*sentences.values())}
+    alike = Counter(chain(*shapes.values()))
+    return {text for text, own in sentences.items() if any(alike[shape] > 1 for one in own for shape in shapes[one])}
+
+
+def shapes_of(text: str) -> set[Hashable]:
+    """Two texts that repeat or contradict each other have one of these in common."""
+    return {subject_terms(text), *(shape for one in _sentences(text) for shape in one.shapes())}
 
 
 class _Sentence(NamedTuple):
@@ -112,6 +114,31 @@ class _Sentence(NamedTuple):
     keys: tuple[str, ...]
     words: tuple[str, ...]
     denied: bool
+
+    def values(self) -> list[int]:
+        """The places at which `_other_value` might find another value. Its subject is never one."""
+        subject = next((at for at, key in enumerate(self.keys) if key not in STOP_WORDS), len(self.keys))
+        words = self.words
+        return [at for at in range(subject + 1, len(words)) if words[at - 1] in _COPULAS or _is_value(words[at])]
+
+    def shapes(self) -> list[Hashable]:
+        return [self.keys, *((self.keys[:at], self.keys[at + 1 :]) for at in self.values())]
+
+    def cues(self) -> set[frozenset[str]]:
+        """Sets of terms, one of which its rival has whole: only one value differs, so half of them are the same."""
+        places = self.values()
+        halves = ([word for at, word in enumerate(self.words) if at not in places[half::2]] for half in (0, 1))
+        return {_terms_of(words) for words in halves}
+
+
+@lru_cache(maxsize=50_000)
+def _is_value(word: str) -> bool:
+    return not word.islower() or word in chain(*_OPPOSITES) or bool(_NUMBER.match(word) or _IN_CODE.search(word))
+
+
+def _terms_of(words: Sequence[str]) -> frozenset[str]:
+    text = " ".join(words)
+    return subject_terms(text) or frozenset(content_terms(text) or terms(text))
 
 
 @lru_cache(maxsize=2048)
@@ -158,15 +185,17 @@ def _other_value(one: _Sentence, other: _Sentence) -> str | None:
     return f"one says {values[0]}, the other {values[1]}" if is_value or is_opposite else None
 
 
-_NEAREST = 12
-
-
 def rivals(visible: Visible, text: str) -> tuple[list[Record], list[tuple[Record, str]]]:
     """Claims that say the same, and claims that contradict it, each with the reason."""
-    found = nearest([visible], text, rough=True)[:_NEAREST]
-    same = [near for near in found if same_statement(text, near.text)]
-    reasons = [(near, contradiction(text, near.text)) for near in found if near not in same]
-    return records_of(same), [(claim, why) for near, why in reasons if why for claim in records_of([near])]
+    claims = visible.only("claim")
+    cues = {cue for one in _sentences(text) for cue in one.cues()} or {_terms_of([text[:_MAX_COMPARED]])}
+    rows = (row for cue in sorted(map(sorted, cues)) for row in candidates.matching(claims, cue, _PER_CUE, every=True))
+    others = {row["id"]: row["text"] for row in sorted(rows, key=lambda row: (row["length"], row["path"]))}
+    same = [number for number, other in others.items() if same_statement(text, other)]
+    reasons = {number: why for number, other in others.items() if (why := contradiction(text, other))}
+    found = {number: Record(**fields) for number, fields in candidates.fields(claims, [*same, *reasons]).items()}
+    opposed = [(found[number], why) for number, why in reasons.items() if number in found and number not in same]
+    return [found[number] for number in same if number in found], opposed
 
 
 def wording_of(new: Record, old: Record) -> str:
@@ -218,7 +247,7 @@ def unasked_conflicts(
 
     questions = [question.fields for visible in spaces for question in visible.questions(open_only=False)]
     asked = {frozenset((fields.get("subject"), fields.get("related"))) for fields in questions}
-    for identity, others in _suspects(spaces, versions, claims, memo, about).items():
+    for identity, others in _suspects(spaces, versions, memo, about).items():
         for other in others:
             pair = frozenset((identity, other))
             if len(pair) < 2 or pair in asked or other not in versions or not (claims(identity) and claims(other)):
@@ -234,28 +263,24 @@ def unasked_conflicts(
 
 
 def _suspects(
-    spaces: Sequence[Visible],
-    versions: dict[str, str],
-    claims: Callable[[str], list[Record]],
-    memo: Memo,
-    about: str | None,
+    spaces: Sequence[Visible], versions: dict[str, str], memo: Memo, about: str | None
 ) -> dict[str, list[str]]:
     """The ids that each claim seems to contradict. A wording is compared once, since one that comes later finds it."""
     rights = spaces[0].view.rights
     names = [visible.index.folder.space for visible in spaces]
     key = f"rivals {rights.peer} {spaces[0].view.projects} {names}"
     known = memo.get(key) or {}
-    found: dict[str, list[str]] = {}
-    likely = None
-    # Reading every claim once costs as much as searching for the neighbours of a tenth of them.
-    if about is None and 10 * sum(f"{one} {version}" not in known for one, version in versions.items()) > len(versions):
-        likely = may_contradict({text for one in spaces for text in listing.texts(one.only("claim"))})
-    for identity, version in versions.items():
-        if (name := f"{identity} {version}") in known:
-            found[name] = known[name]
-        elif about in (None, identity):
-            texts = [claim.text for claim in claims(identity) if likely is None or claim.text in likely]
-            found[name] = [other.id for text in texts for one in spaces for other, _ in rivals(one, text)[1]]
+    found = {name: known[name] for one, version in versions.items() if (name := f"{one} {version}") in known}
+    new = [one for one, version in versions.items() if f"{one} {version}" not in known and about in (None, one)]
+    # Reading every claim once costs as much as searching for the rivals of a tenth of them.
+    is_survey = about is None and 10 * len(new) > len(versions)
+    texts: dict[str, str] = {}
+    for visible in spaces if new else ():
+        texts |= listing.texts(visible.only("claim"), None if is_survey else new)
+    likely = may_contradict(set(texts.values())) if is_survey else set(texts.values())
+    for one in new:
+        compared = spaces if texts.get(one) in likely else ()
+        found[f"{one} {versions[one]}"] = [other.id for space in compared for other, _ in rivals(space, texts[one])[1]]
     if found != known:
         memo[key] = found
     return {name.rpartition(" ")[0]: others for name, others in found.items() if others}

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from goncho_md.errors import InputError, PermissionDeniedError
+from goncho_md.index.visible import Visible
 from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Similar, Written
 from goncho_md.model.core import WriteStatus, are_read_together
 from goncho_md.model.proofs import Proof, is_given
 from goncho_md.read.neighbours import neighbours, records_of
 from goncho_md.read.reader import Reader, Root
-from goncho_md.read.rivals import rivals
+from goncho_md.read.rivals import rivals, shapes_of
 from goncho_md.text.steering import steering
 from goncho_md.text.text import same_text_key, storable
 from goncho_md.vault import dates, frontmatter
@@ -82,7 +83,8 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
     text = writer.body(text)
     _check(writer, claim)
     root = optional_root(claim.get("root"))
-    scope = "profile" if claim.get("scope") in (None, "session") else claim.get("scope")
+    is_confined = claim.get("scope") == "session"
+    scope = "profile" if is_confined else claim.get("scope") or "profile"
     space = writer.reader.writable(scope)
     proof = _proved(writer, claim.get("proof"), root)
     cites = [_masked(writer, cite) for cite in read_cites(claim.get("cites") or ())]
@@ -91,12 +93,18 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
     waits = claim.get("proposed") or writer.proposing
     with writer.open() as transaction:
         identity = new_id()
-        path = writer.new_path(space, "claim", text, identity)
+        # Only what is like this claim bears on it, so the rest of a batch need not be indexed first.
+        shapes = shapes_of(text)
+        visible = writer.reader.within(space, root, session=claim.get("session") if is_confined else None)
+        with visible.index.about(shapes):
+            path = writer.new_path(space, "claim", text, identity)
+            twin, opposed = _compare(
+                writer, visible if root else visible.in_project(source.project), text, claim, source
+            )
         keys: dict[str, Any] = {"id": identity, "status": "proposed" if waits else None}
         keys |= _header(writer, claim, source)
         draft = parse(path, Composed.of(frontmatter.compose(keys | grounds, text)))
         held = bool(writer.held(draft))
-        twin, opposed = _compare(writer, space, text, claim, source)
         replaced = [writer.own(key, scope) for key in writer.labels(claim.get("supersedes") or (), "id")]
         if claim.get("pinned") is None and any(old.record.pinned for old in replaced):
             keys["pinned"] = True  # what replaces a rule is the rule now
@@ -120,9 +128,12 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
             keys["conflicts_with"] = [conflict.id for conflict in conflicts]
             path = writer.new_path(space, "claim", "", identity) if held else path  # its name would show its words
             new = Change(path, None, Composed.of(frontmatter.compose(keys | grounds, text)))
+            topics = () if changes else shapes  # a change to another memory can bear on anything
             changes = [new, *changes, *questions, *writer.reader.projects.registration(root)]
             ids = [identity, *keys["supersedes"]]
-            saved = writer.save("remember", f"Remember: {text}", changes, ids=ids, adds=True, parsed=[draft])
+            saved = writer.save(
+                "remember", f"Remember: {text}", changes, ids=ids, adds=True, parsed=[draft], topics=topics
+            )
     if twin:
         written = Written(twin.id, twin.path, status, transaction.committed, checks)
         return replace(written, redacted=masked_kinds(text), warnings=effects)
@@ -383,11 +394,11 @@ def _grounds(
 # The claims that are there already
 
 
-def _compare(writer: Writer, space: str, text: str, claim: Details, source: Source) -> tuple[Record | None, Opposed]:
+def _compare(
+    writer: Writer, visible: Visible, text: str, claim: Details, source: Source
+) -> tuple[Record | None, Opposed]:
     """A claim that already tells this to every reader who would see the new one, and those that contradict it."""
-    reader, root = writer.reader, claim.get("root")
-    visible = reader.within(space, root, session=claim.get("session") if claim.get("scope") == "session" else None)
-    visible = visible if root is not None else visible.in_project(source.project)
+    reader = writer.reader
     starts, ends = _period(claim)
     cited = {(cite.kind, cite.target, cite.value) for cite in read_cites(claim.get("cites") or ())}
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from goncho_md.model import Message, Written
 from goncho_md.text.secrets import redacted_start
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.dates import parse_date
+from goncho_md.vault.document import Document, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, derived_id, encode_name, new_id
 from goncho_md.vault.settings import choice
@@ -175,24 +177,32 @@ def _add_turns(
     session = writer.label(session, "session")
     space = writer.reader.writable(scope)
     may_repeat = kind == "transcript" and any("ref" in turn.marks for turn in turns)
+    topics = [("session", session, writer.rights.peer)]
     with writer.open() as transaction:
-        # Only the search for a retry needs a current index. Segments are read from the disk.
-        visible = writer.reader.within(space).regardless() if may_repeat else None
         projects = writer.reader.projects
-        segments = _Segments(writer, space, session, KINDS[kind].place, projects.name(root))
-        places: dict[object, tuple[str, str]] = {}
+        header = {"session": session, "peer": writer.rights.peer, "project": projects.name(root)}
+        # Only the search for a retry needs a current index. Segments are read from the disk.
+        visible = writer.reader.within(space, fresh=may_repeat).regardless()
+        places: dict[object, tuple[str, str]] = {}  # the id and the path under which each is stored
+        new: dict[object, Turn] = {}
         keys = []
-        for turn in turns:
-            ref = turn.marks.get("ref") if may_repeat else None
-            text = None if by_ref else turn.text
-            keys.append(key := (ref, text) if ref else turn.marks["id"])
-            if key not in places:
-                stored = visible.turns_with_ref(ref, session, text) if visible and ref else []
-                places[key] = (stored[0].id, stored[0].path) if stored else (turn.marks["id"], segments.append(turn))
-        ids = [turn.marks["id"] for turn, key in zip(turns, keys, strict=True) if places[key][0] == turn.marks["id"]]
+        with visible.index.about(topics):
+            for turn in turns:
+                ref = turn.marks.get("ref") if may_repeat else None
+                text = None if by_ref else turn.text
+                keys.append(key := (ref, text) if ref else turn.marks["id"])
+                if ref and (stored := visible.turns_with_ref(ref, session, text)):
+                    places[key] = stored[0].id, stored[0].path
+                else:
+                    new.setdefault(key, turn)
+            segments = list(_appended(writer, space, KINDS[kind].place, header, [*map(render_turn, new.values())]))
+        ids = [turn.marks["id"] for turn in new.values()]
+        paths = [change.path for change, _, count in segments for _ in range(count)]
+        places |= zip(new, zip(ids, paths, strict=True), strict=True)
         summary = f"Add {'a message' if len(ids) == 1 else f'{len(ids)} messages'} to {session}"
-        changes = [*segments.changes(), *projects.registration(root)]
-        saved = writer.save("messages", summary, changes, ids=ids, adds=True) if ids else None
+        changes = [*(change for change, _, _ in segments), *projects.registration(root)]
+        parsed = [document for _, document, _ in segments]
+        saved = ids and writer.save("messages", summary, changes, ids=ids, adds=True, parsed=parsed, topics=topics)
     added = saved.turns(ids) if saved else {}
     return [
         added.get(turn.marks["id"]) or Written(*places[key], "duplicate", transaction.committed)
@@ -200,60 +210,31 @@ def _add_turns(
     ]
 
 
-class _Segments:
-    """The files that a session's new turns go to: `name.md`, then `name~002.md` and so on."""
-
-    def __init__(self, writer: Writer, space: str, session: str, place: str, project: str | None) -> None:
-        self._project = project
-        self._writer = writer
-        self._session = session
-        self._folder = f"{space}/{place}/{dates.now():%Y-%m}"
-        if peer := writer.rights.peer:
-            self._folder += f"/{encode_name(peer, 'peer')}"
-        self._name = encode_name(session, "session")
-        self._files: dict[str, tuple[bytes | None, list[str]]] = {}
-        index = writer.reader.indexes.index(space)
-        self._number = max(index.segment_count(session, peer, self._folder) - 1, 0)
-        self._path = ""
-        self._turns = SEGMENT_TURNS
-        self._size = 0
-
-    def append(self, turn: Turn) -> str:
-        while self._turns >= SEGMENT_TURNS or self._size >= SEGMENT_SIZE:
-            self._next()
-        text = render_turn(turn)
-        self._files[self._path][1].append(text)
-        self._turns = self._turns + 1
-        self._size = self._size + len(text)
-        return self._path
-
-    def _next(self) -> None:
-        self._number += 1
-        self._path = f"{self._folder}/{self._name}{f'~{self._number:03}' if self._number > 1 else ''}.md"
-        target = self._writer.target(self._path)
-        peer = self._writer.reader.peer
-        if target is None:
-            self._turns = self._size = 0
-        else:
-            record = target.record
-            ours = (
-                (record.session, record.peer, record.project, record.status)
-                == (self._session, peer, self._project, "active")
-                and record.readable
-                and not target.document.problems
-            )
-            self._turns = len(target.document.parts) if ours else SEGMENT_TURNS
-            self._size = len(target.data)
-        self._files[self._path] = target.data if target else None, []
-
-    def changes(self) -> list[Change]:
-        keys = {"session": self._session, "peer": self._writer.reader.peer, "project": self._project}
-        header = frontmatter.compose(keys, "")
-        changes = []
-        for path, (before, added) in self._files.items():
-            saved = TextFile.decode(before) if before and added else TextFile(header)
-            if added:
-                changes.append(
-                    Change(path, before, saved.encode(saved.text.removesuffix("\n") + "\n" + "".join(added)))
-                )
-        return changes
+def _appended(
+    writer: Writer, space: str, place: str, header: Mapping[str, Any], turns: Sequence[str]
+) -> Iterator[tuple[Change, Document, int]]:
+    """The files that these turns go to, `name.md`, then `name~002.md` and so on, and how many each takes."""
+    session, peer = header["session"], header["peer"]
+    folder = f"{space}/{place}/{dates.now():%Y-%m}" + (f"/{encode_name(peer, 'peer')}" if peer else "")
+    number = max(writer.reader.indexes.index(space).segment_count(session, peer, folder), 1)
+    while turns:
+        path = f"{folder}/{encode_name(session, 'session')}{f'~{number:03}' if number > 1 else ''}.md"
+        number += 1
+        before = writer.store.read(path)
+        try:
+            file = TextFile.decode(before) if before else TextFile(frontmatter.compose(header, ""))
+            room = turns[: max(SEGMENT_TURNS - file.text.count("\n## "), 0)]
+            sizes = accumulate(map(len, room), initial=len(before or b""))
+            taken = [turn for turn, size in zip(room, sizes, strict=False) if size < SEGMENT_SIZE]
+            after = file.encode(file.text.removesuffix("\n") + "\n" + "".join(taken))
+        except InputError:
+            if before is None:
+                raise
+            continue  # it is no text, or its encoding cannot hold the new turns
+        if taken:
+            document = parse(path, after)
+            record = document.record
+            is_ours = record.status == "active" and all(getattr(record, key) == header[key] for key in header)
+            if before is None or (is_ours and record.readable and not document.problems):
+                yield Change(path, before, after), document, len(taken)
+                turns = turns[len(taken) :]

@@ -11,7 +11,7 @@ A memory that is there already is changed through `change`, by one of four decis
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -52,6 +52,7 @@ class Writer:
         self.rights = reader.rights
         self.store = reader.store
         self._verifiers = verifiers
+        self._full: set[str] = set()
 
     @property
     def verifiers(self) -> Verifiers:
@@ -192,8 +193,9 @@ class Writer:
     def new_paths(self, space: str, kind: str, names: Mapping[str, str]) -> list[str]:
         """In this month's folder, or a subfolder of it once it is full: git rewrites a folder's list on each commit."""
         month = f"{space}/{KINDS[kind].place}/{dates.now():%Y-%m}"
-        is_full = self.reader.indexes.index(space).holds_over(FOLDER_SIZE - len(names), month)
-        starts = [f"{month}/{identity[-1]}" if is_full else month for identity in names]
+        if month not in self._full and self.reader.indexes.index(space).holds_over(FOLDER_SIZE - len(names), month):
+            self._full.add(month)
+        starts = [f"{month}/{identity[-1]}" if month in self._full else month for identity in names]
         # A filter may encrypt a file's content, and none covers its name.
         is_filtered = self.store.repo and self.store.committer.filters(f"{start}/{kind}.md" for start in starts).drivers
         stems = ("" if is_filtered or steering(name) else slug(name) for name in names.values())
@@ -217,12 +219,14 @@ class Writer:
         asks: bool = False,
         restores: bool = False,
         parsed: Sequence[Document] = (),
+        topics: Collection[Hashable] = (),
     ) -> Saved:
         """Make the changes, all or none. The first is the memory that the write is about.
 
         A write that only `adds` waits for no approval if its kind does not, or if its file says `status: proposed`.
         Nor does one that only `asks` a person something. One that `restores` brings back bytes that git has, which
         stay as they are. `parsed` spares parsing again what the caller has, and counts only for the very same bytes.
+        `topics` are for `Index.about`.
         """
         with self.open() as transaction:
             for change in changes:
@@ -237,16 +241,14 @@ class Writer:
             saved = Saved(
                 transaction, screened, {document.record.path: self.held(document) for _, document in screened}, waits
             )
-            if steering(summary) or None in saved.held[subject.record.path]:
-                summary = f"Write quarantined text ({operation})"
+            summary = _screened_summary(summary, subject, saved.held[subject.record.path], operation)
             if waits:
                 changes = [proposal for change in changes if (proposal := self._proposal(change, summary))]
             if changes:
-                listed = [subject.record.id] if ids is None else [redact(key) for key in ids]
-                self.store.write(
-                    changes, actor=self.rights.actor, operation=operation, summary=redact(summary), ids=listed
-                )
-                self._index(changes, documents)
+                own = subject.record.id
+                listed = [own] if ids is None else [key if key == own else redact(key) for key in ids]
+                self.store.write(changes, actor=self.rights.actor, operation=operation, summary=summary, ids=listed)
+                self._index(changes, documents, topics)
                 if shown := self.rights.shown:  # the next of many decisions may be about the same file
                     versions = [(content_hash(old), content_hash(new)) for _, old, new in changes if old and new]
                     shown.marks |= {new for old, new in versions if old in shown.marks}
@@ -312,13 +314,21 @@ class Writer:
             content=content_hash(change.after),
         )
 
-    def _index(self, changes: Sequence[Change], documents: Sequence[Document]) -> None:
+    def _index(self, changes: Sequence[Change], documents: Sequence[Document], topics: Collection[Hashable]) -> None:
         indexes = self.reader.indexes
         known = {document.record.path: document for document in documents}
         parsed = {path: known.get(path) or parse(path, after or b"") for path, _, after in changes}
         for space in set(filter(None, map(space_of, parsed))):
             own = {path: document for path, document in parsed.items() if space_of(path) == space}
-            indexes.index(space).written(own, may_wait=indexes.batches > 0)
+            indexes.index(space).written(own, may_wait=indexes.batches > 0, topics=topics)
+
+
+def _screened_summary(summary: str, subject: Document, held: Collection[str | None], operation: str) -> str:
+    verb, _, words = summary.partition(": ")
+    is_clean = not (subject.secrets or subject.harmless or any(one.held for one in subject.parts))
+    if is_clean and verb.isalpha() and [words] == [part.text for part in subject.parts]:
+        return summary  # it only quotes the memory, which its parse has screened
+    return f"Write quarantined text ({operation})" if None in held or steering(summary) else redact(summary)
 
 
 class Saved(NamedTuple):

@@ -98,3 +98,34 @@ def test_an_update_parses_each_version_once(mem):
         with counting() as counts:
             mem.update(claim.id, "Herons wade at dusk.")
     assert counts["document.parse"] == 2
+
+
+def test_the_claims_of_a_batch_share_one_update_of_the_index_until_one_bears_on_another(mem, monkeypatch):
+    monkeypatch.setattr("goncho_md.index.indexes._A_MOMENT", 3600)
+    mem.remember("Warm.")
+    with mem.batch():
+        mem.search("warm")
+        with counting() as counts:
+            first, *_ = (mem.remember(f"The queue{number} holds 5 entries.") for number in range(30))
+        assert counts["update.apply"] == 0
+        assert [one.id for one in mem.remember("The queue0 holds 7 entries.").conflicts] == [first.id]
+        again = mem.remember("Herons do not wade.")
+        assert mem.remember("Herons don't wade").id == again.id
+        mem.forget(again.id)
+        assert mem.remember("Herons do not wade.").status == "active"
+
+
+def test_an_append_parses_its_segment_once(mem):
+    mem.add_messages("talk", [Message("Ana", "Hello.")])
+    with counting() as counts:
+        mem.add_messages("talk", [Message("Ana", "An otter came by.")])
+    assert counts["document.parse"] == 1
+
+
+def test_a_claim_that_is_like_no_other_is_not_searched_for_in_the_first_review(mem):
+    with mem.batch():
+        for number in range(30):
+            mem.remember(f"The queue{number} holds 5 entries.")
+    with counting() as counts:
+        assert mem.review.list(kind="conflict") == []
+    assert counts["rivals.rivals"] == 0 and counts["space.sql"] < 30

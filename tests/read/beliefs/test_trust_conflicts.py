@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import git, texts
+from support import git, put, texts
 
-from goncho_md.read.rivals import contradiction, may_contradict, same_statement
+from goncho_md.read.rivals import contradiction, may_contradict, rivals, same_statement, shapes_of
 
 OLD, NEW = "The API listens on port 8080.", "The API listens on port 9090."
 
@@ -190,3 +190,21 @@ def test_the_sieve_for_a_survey_keeps_every_claim_that_contradicts_another():
         "The cache is on.",
         "The cache is off.",
     }
+
+
+def test_every_contradiction_is_found_among_many_claims_that_are_alike(mem):
+    rng = random.Random(5)
+    slots = [
+        "The cache|Ana|Service 7|Service 8",
+        "is|isn't|holds|lives in|mustn't use",
+        "on|off|Paris|3|40",
+        "|entries",
+    ]
+    texts = sorted({" ".join(rng.choice(slot.split("|")) for slot in slots).strip() + "." for _ in range(60)})
+    for number, text in enumerate([*texts, *(f"Host {number} holds 3 entries." for number in range(100, 140))]):
+        put(mem.path, f"profiles/default/claims/c{number}.md", f"---\nid: c{number}\n---\n{text}\n")
+    visible = mem._reader.within()
+    for text in texts:
+        opposed = {other for other in texts if contradiction(text, other)}
+        assert opposed <= {claim.text for claim, _ in rivals(visible, text)[1]}, text
+        assert all(shapes_of(text) & shapes_of(other) for other in opposed)

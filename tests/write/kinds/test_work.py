@@ -144,3 +144,14 @@ def test_a_note_comes_back_exactly(mem, text):
         mem.notes.get(name)
     mem.notes.put(name, text)
     assert mem.notes.get(name).text == text
+
+
+def test_turns_go_on_in_a_new_segment_when_one_is_full_or_is_not_sound(mem):
+    def segments(*texts):
+        return [one.path.rpartition("/")[2] for one in mem.add_messages("s", [Message("Ana", text) for text in texts])]
+
+    assert segments(*["Hi."] * 99) == ["s.md"] * 99
+    assert segments("One.", "x " * 70_000, "Three.") == ["s.md", "s~002.md", "s~003.md"]
+    [last] = mem.path.rglob("s~003.md")
+    last.write_text(last.read_text().replace("session: s", "session: [s"))
+    assert segments("Four.") == ["s~004.md"]
