@@ -13,8 +13,8 @@ from goncho_md.git.repo import Repo
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.view import Rights
 from goncho_md.model import Actor
+from goncho_md.read.models import Models
 from goncho_md.read.reader import Reader
-from goncho_md.read.search.models import Models
 from goncho_md.vault.layout import SETTINGS_FILE, profile_space
 from goncho_md.vault.projects import Projects
 from goncho_md.vault.settings import RETRIEVALS, Settings, choice, load_local, load_settings

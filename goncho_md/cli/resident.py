@@ -28,8 +28,8 @@ from goncho_md.hosts import caller
 from goncho_md.hosts.caller import Client, DeclinedError
 from goncho_md.memory import Memory
 from goncho_md.model import Actor
+from goncho_md.read.models import Models
 from goncho_md.read.reader import Reader
-from goncho_md.read.search.models import Models
 from goncho_md.vault import spool
 from goncho_md.vault.layout import profile_space
 from goncho_md.vault.settings import load_local, load_settings

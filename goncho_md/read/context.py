@@ -20,9 +20,9 @@ from goncho_md.vault.projects import optional_root
 if TYPE_CHECKING:
     from goncho_md.model import Explanation
     from goncho_md.read.ledger import Ledger
+    from goncho_md.read.models import Models
     from goncho_md.read.packer import Packer
     from goncho_md.read.recall import Search
-    from goncho_md.read.search.models import Models
     from goncho_md.verify.verifier import Verifiers
 
 # The search, the packer and the verifier are slow to load, and most tool calls need none. So they wait for first use.

@@ -10,10 +10,10 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Explanation, Pack, PackItem, Record, Report, Trace
 from goncho_md.model.explanations import Explained, Fate, PackReason
 from goncho_md.read.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
+from goncho_md.read.models import Models
 from goncho_md.read.query import read_query
 from goncho_md.read.recall import Search, recall
 from goncho_md.read.render import now_true
-from goncho_md.read.search.models import Models
 
 SENTENCES: Mapping[PackReason, str] = {
     "front-page": "It is on the front page, which every pack has.",

@@ -23,7 +23,7 @@ from goncho_md.text.words import content_terms, empty_terms, subject_terms
 
 if TYPE_CHECKING:
     from goncho_md.index.vectors import Likeness
-    from goncho_md.read.search.models import Models
+    from goncho_md.read.models import Models
 
 _CANDIDATES = 24
 _READ = 2000

@@ -13,10 +13,10 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Omission, Pack, PackItem, PackWarning, Record, Report
 from goncho_md.read import excerpts, render
 from goncho_md.read.checks import waived, written_at
+from goncho_md.read.models import Models
 from goncho_md.read.neighbours import newer as newer_than
 from goncho_md.read.reader import Reader
 from goncho_md.read.render import Budget, Caution, Labels
-from goncho_md.read.search.models import Models
 from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.text import same_text_key, without_data
 from goncho_md.text.words import is_restated

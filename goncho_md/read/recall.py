@@ -19,10 +19,10 @@ from goncho_md.project.store import stale_key
 from goncho_md.read import bearing, signals
 from goncho_md.read import pool as graph
 from goncho_md.read.bearing import BELOW_LIMIT, REPEAT
+from goncho_md.read.models import Models
 from goncho_md.read.pool import Entry, Pool, gather
 from goncho_md.read.query import read_query
 from goncho_md.read.reader import Reader
-from goncho_md.read.search.models import Models
 
 if TYPE_CHECKING:
     from goncho_md.index.vectors import Likeness

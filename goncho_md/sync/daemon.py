@@ -21,7 +21,7 @@ from goncho_md.index.cache import BusyError
 from goncho_md.index.indexes import Indexes
 from goncho_md.index.watcher import Watcher
 from goncho_md.model import Actor, Problem, SyncResult
-from goncho_md.read.search.models import Models
+from goncho_md.read.models import Models
 from goncho_md.sync import edits
 from goncho_md.sync.remote import Remote
 from goncho_md.sync.status import running_daemon

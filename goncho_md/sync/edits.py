@@ -15,8 +15,8 @@ from goncho_md.git import worktree
 from goncho_md.git.worktree import raw_id
 from goncho_md.index.hub import ModelError
 from goncho_md.model import Problem, SyncResult
+from goncho_md.read.models import Models
 from goncho_md.read.reader import Reader
-from goncho_md.read.search.models import Models
 from goncho_md.vault import frontmatter, mounts, reviews
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of

@@ -34,7 +34,7 @@ from goncho_md.write.target import Target
 from goncho_md.write.writer import MAX_LABEL, Saved, Writer
 
 if TYPE_CHECKING:
-    from goncho_md.read.search.models import Models
+    from goncho_md.read.models import Models
     from goncho_md.write.judge import Judge
 
 
