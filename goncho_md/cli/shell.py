@@ -175,8 +175,10 @@ def project_root(named: str | None, memory: Memory | None = None, near: Path | N
     """The vault's own repository is not a project."""
     if named:
         return caller.path(named)
-    repo = Repo.around((near or caller.cwd()).resolve())
-    return repo.top if repo and not (memory and repo.top == memory.path and memory.commits) else None
+    folder = (near or caller.cwd()).resolve()
+    if (repo := Repo.around(folder)) is None:
+        return memory._reader.mounted_for(folder) if memory else None
+    return None if memory and repo.top == memory.path and memory.commits else repo.top
 
 
 def text_argument(text: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import redacted_start
+from goncho_md.text.sentences import sentences_of
 
 _NOT_THEIR_WORDS = lazy(r"(?ms)```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>")
-_SENTENCE = lazy(r"(?<=[.!?])(?<!\b\w\.\w\.)\s+|\n+")
 _POLITE = r"and|also|but|so|oh|ok|okay|btw|yes|no|just|please|pls|plz|(?:can|could|will) (?:you|u)"
 # Where an order can begin.
 _ORDER = rf"(?:^\W{{0,8}}|[,;:(—–] ?| - )(?:(?:{_POLITE}),? ){{0,4}}"
@@ -37,7 +37,7 @@ def requests_in(prompt: str) -> list[str]:
     if not any(sign in prompt.lower() for sign in _SIGNS):
         return []
     own = _NOT_THEIR_WORDS.sub("\n", redacted_start(prompt, _READ)).replace("’", "'")
-    sentences = [sentence.strip() for sentence in _SENTENCE.split(own) if sentence.strip()]
+    sentences = sentences_of(own)
     said = (
         _with_context(sentences, at, found[0])
         for at, sentence in enumerate(sentences)

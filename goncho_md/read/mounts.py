@@ -44,7 +44,6 @@ def subject(mount: str, about: str | None) -> Path | None:
 
 
 def project_around(mounts: dict[str, str | None], folder: Path) -> Path | None:
-    """A folder without git is a project too, once something is mounted for it."""
     subjects = (subject(*mount) for mount in mounts.items())
     return max((top for top in subjects if top and folder.is_relative_to(top)), default=None)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import fields, is_dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
@@ -124,6 +125,14 @@ class Reader(NamedTuple):
         from goncho_md.read.mounts import elsewhere
 
         return tuple(elsewhere(mounts, optional_root(root), self.projects))
+
+    def mounted_for(self, folder: Path) -> Path | None:
+        """The project around a folder that has no git. It is one if something is mounted for it."""
+        if not (mounts := subjects_of(self.store.vault, self.rights.space)):
+            return None
+        from goncho_md.read.mounts import project_around
+
+        return project_around(mounts, folder)
 
     def project_names(self, root: str | os.PathLike[str]) -> tuple[str, ...]:
         """What this vault and the team's call the project."""

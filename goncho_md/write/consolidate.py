@@ -15,6 +15,7 @@ from goncho_md.index.hub import ModelError
 from goncho_md.index.remote import Endpoint
 from goncho_md.model import Consolidation, Record
 from goncho_md.text.patterns import lazy
+from goncho_md.text.sentences import sentences_of
 from goncho_md.text.text import one_line, same_text_key
 from goncho_md.text.words import content_terms
 from goncho_md.vault import dates
@@ -31,7 +32,6 @@ _LAST_DAY = datetime(9999, 1, 1, tzinfo=UTC)  # a later one could not have a wee
 
 LAYERS = ("semantic", "procedural")
 
-_SENTENCE = lazy(r"(?<=[.!?])\s+|\n+")
 _PROCEDURE = lazy(
     r"(?i)^(?:please )?(?:always|never|to \w+[^,]{0,60}, (?:run|use|call|first|you)|before \w+[^,]{0,60}, "
     r"|make sure)|\byou (?:must|have to|need to) \w+"
@@ -132,9 +132,9 @@ def _open_threads(turns: Sequence[Record]) -> list[tuple[Record, str]]:
 
 def _sentences(turns: Sequence[Record]) -> Iterator[tuple[Record, str]]:
     for turn in turns:
-        for sentence in _SENTENCE.split(re.sub(r"(?s)```.*?```", "", turn.text[:8000])) if turn.role != "tool" else ():
+        for sentence in sentences_of(re.sub(r"(?s)```.*?```", "", turn.text[:8000])) if turn.role != "tool" else ():
             if 12 <= len(sentence) <= 300 and not sentence.endswith("?"):
-                yield turn, sentence.strip()
+                yield turn, sentence
 
 
 @dataclass(slots=True)

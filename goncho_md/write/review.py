@@ -290,7 +290,7 @@ class Review:
             decided = [item.fields for item in visible.questions(open_only=False) if item.fields.get("resolution")]
             asked = {frozenset((fields.get("subject"), fields.get("related"))) for fields in decided}
             for claim in (claim for claim in claims.in_states("any").records() if claim.status == "active"):
-                if claim.valid_until and claim.valid_until <= now:
+                if claim.valid_until and dates.has_expired(claim, now):
                     found.append(Suggestion("retire", (claim.id,), f"it expired on {dates.day(claim.valid_until)}"))
                     continue
                 same, opposed = rivals(claims.in_project(claim.project), claim.text)

@@ -72,3 +72,12 @@ def test_in_the_vault_a_conflicted_copy_is_committed_and_reported_but_not_served
     result = mem.sync()
     assert result.committed == 2 and texts(mem.search("otters")) == ["Otters in a.mdc"]
     assert [problem.path for problem in mem.status().problems] == [f"profiles/default/{names[1]}"]
+
+
+def test_a_folder_without_git_gets_its_own_rules_and_no_other_does(run, vault, mem, tmp_path, monkeypatch):
+    put(tmp_path, "shop/.cursor/rules/money.md", "Invoices are rounded to whole cents.")
+    mem.mount(tmp_path / "shop/.cursor/rules")
+    for name, is_told in {"shop": True, "shop/src": True, "shopping": False}.items():
+        (tmp_path / name).mkdir(exist_ok=True)
+        monkeypatch.chdir(tmp_path / name)
+        assert ("whole cents" in run("--vault", vault, "context", "invoices rounded")) == is_told, name

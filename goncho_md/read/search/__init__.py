@@ -1,1 +1,0 @@
-"""Finding and ranking the memories that bear on a query."""
