@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -19,10 +20,9 @@ from goncho_md.sync.edits import commit_edits, own_places
 from goncho_md.sync.status import survey
 from goncho_md.sync.strays import Repair
 from goncho_md.vault import dates
-from goncho_md.vault import folder as sources
 from goncho_md.vault.create import create_vault, missing_git_files
-from goncho_md.vault.document import parse
 from goncho_md.vault.folder import Folder
+from goncho_md.vault.folder import survey as every_file
 from goncho_md.vault.layout import WORKSPACE
 from goncho_md.vault.maintenance import pack
 from goncho_md.vault.settings import local_folder
@@ -84,7 +84,8 @@ def _of_git(reader: Reader, repo: Repo) -> Iterator[tuple[str, Repair | None]]:
 
 
 def _litter(folder: Path) -> list[Path]:
-    return [file for file in folder.rglob(".goncho-*.tmp") if time.time() - file.lstat().st_mtime > 5]
+    found = (Path(top, name) for top, _, names in os.walk(folder) for name in names if name.startswith(".goncho-"))
+    return [file for file in found if file.suffix == ".tmp" and time.time() - file.lstat().st_mtime > 5]
 
 
 def mounted(reader: Reader, top: Path, project: Path | None) -> Mounted:
@@ -92,7 +93,7 @@ def mounted(reader: Reader, top: Path, project: Path | None) -> Mounted:
     visible = reader.within().surveyed().in_states("current")
     found = visible.paths_with_text(top.as_posix())
     skipped = []
-    for inside, reason in sources.survey(top):
+    for inside, reason in every_file(top):
         path = (top / inside).as_posix()
         if path not in found:
             reason = reason or _why_not_found(visible.index.folder, path)
@@ -101,6 +102,8 @@ def mounted(reader: Reader, top: Path, project: Path | None) -> Mounted:
 
 
 def _why_not_found(folder: Folder, path: str) -> str:
+    from goncho_md.vault.document import parse
+
     if key_of(path) != path:
         return "its name is not valid Unicode"
     if folder.ignores(path):

@@ -8,22 +8,24 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from goncho_md.errors import GitError, StorageError
 from goncho_md.files import MAX_FILE
 from goncho_md.git import worktree
 from goncho_md.git.worktree import raw_id
-from goncho_md.index.hub import ModelError
 from goncho_md.model import Problem, SyncResult
-from goncho_md.read.models import Models
 from goncho_md.read.reader import Reader
-from goncho_md.vault import frontmatter, mounts, reviews
+from goncho_md.vault import mounts
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.settings import FORMAT
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of
+
+if TYPE_CHECKING:
+    from goncho_md.read.models import Models
 
 
 @dataclass(slots=True)
@@ -38,6 +40,8 @@ class HandEdits:
 
 
 def sync(reader: Reader, models: Models) -> SyncResult:
+    from goncho_md.index.hub import ModelError
+
     progress = reader.indexes.progress
     outcomes: dict[str, str] = {}
     problems: list[Problem] = []
@@ -142,7 +146,9 @@ def _committable(store: Store, changed: dict[str, str], edits: HandEdits) -> dic
 
 
 def _why_not(store: Store, path: str, data: bytes | None) -> Problem | None:
-    if line := frontmatter.conflict_line(text_of(data)):
+    from goncho_md.vault.frontmatter import conflict_line
+
+    if line := conflict_line(text_of(data)):
         return Problem(path, line, "Not committed while it has conflict markers. Keep one side.")
     if secrets := store.committer.new_secrets(path, data) if path != SETTINGS_FILE else []:
         return Problem(path, secrets[0].line, "Not committed while it holds what looks like a secret. Remove it.")
@@ -164,6 +170,8 @@ def unfiltered(store: Store, changed: Collection[str]) -> Iterator[Problem]:
 
 
 def overwritten(store: Store, outcomes: dict[str, str]) -> list[Problem]:
+    from goncho_md.vault import reviews
+
     changed = [path for path, outcome in outcomes.items() if outcome == "changed"][: reviews.MOST_FILES]
     found = reviews.clashes(store.committer.repo, store.prefix, {path: store.read(path) for path in changed})
     message = "A saved edit took back a write, perhaps from an outdated buffer. `sync` keeps both for `review`."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import GitError
-from goncho_md.git import checkout, log, rewriting, worktree
+from goncho_md.git import log, rewriting, worktree
 from goncho_md.git.commits import is_locked
 from goncho_md.git.repo import Repo
 from goncho_md.index.visible import Visible
@@ -19,12 +19,12 @@ from goncho_md.read.reader import Reader
 from goncho_md.sync import edits
 from goncho_md.sync.strays import Finding, Repair, copies, outside_profiles, passed_over
 from goncho_md.vault import dates, erased, mounts
-from goncho_md.vault.commits import stranded
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT
 from goncho_md.vault.store import Store
 
+_SPARSE = "This is not read, nor is any file outside the sparse checkout. Run `git sparse-checkout disable`."
 _TRACKED_CACHE = Problem(CACHE, 1, "Git tracks the cache. `doctor --fix` stages its removal, for you to commit.")
 
 
@@ -51,7 +51,9 @@ def survey(reader: Reader) -> tuple[Status, dict[Problem, Repair | None]]:
             if worktree.tracked(repo, [store.prefix + CACHE]):
                 problems.append(_TRACKED_CACHE)
                 repairs[_TRACKED_CACHE] = partial(worktree.untrack, repo, store.prefix + CACHE)
-            problems += _out_of_reach(reader, pending, changed)
+            problems += _set_aside(reader, pending, changed) if changed or store.away.exists() else ()
+            if hidden := store.outside_checkout([reader.rights.space, WORKSPACE]):
+                problems.append(Problem(hidden[0], 1, _SPARSE))
             problems += passed_over(store, seen, reader.readable("all"))
             if repo.top == store.vault:
                 problems += [*_unpurged(store, repo), *_on_other_branches(reader, repo)]
@@ -115,24 +117,23 @@ def _undecided(visible: Visible) -> Iterator[Problem]:
         yield Problem(path, 1, f"The front page is switched off, so no pack has it. {remedy}")
 
 
-def _out_of_reach(reader: Reader, pending: Sequence[Intent], changed: dict[str, str]) -> Iterator[Problem]:
-    """Writes that were acknowledged, and that git has set aside, hidden or cannot take, or an editor undid."""
+def _set_aside(reader: Reader, pending: Sequence[Intent], changed: dict[str, str]) -> Iterator[Problem]:
+    """Writes that were acknowledged, and that git has set aside or cannot take, or that an editor undid."""
+    from goncho_md.git.checkout import undone_by_a_merge
+    from goncho_md.vault.commits import stranded
+
     store = reader.store
-    undone = checkout.undone_by_a_merge(store.committer.repo) if store.mode == "auto" and changed else []
+    undone = undone_by_a_merge(store.committer.repo) if store.mode == "auto" and changed else []
     aside = [change.path.removeprefix(store.prefix) for change in undone]
     for path in [*aside, *(stranded(store.committer, store.read, pending) if store.away.exists() else ())]:
         if space_of(path) in (reader.rights.space, WORKSPACE):
             yield Problem(path, 1, "Git has set aside a write to this. With git on its branch, `sync` brings it back.")
-    if hidden := store.outside_checkout([reader.rights.space, WORKSPACE]):
-        message = "This is not read, nor is any file outside the sparse checkout. Run `git sparse-checkout disable`."
-        yield Problem(hidden[0], 1, message)
-    if changed:
-        yield from edits.unfiltered(store, changed)
-        yield from edits.overwritten(store, changed) if store.mode == "auto" and not pending else ()
+    yield from edits.unfiltered(store, changed)
+    yield from edits.overwritten(store, changed) if store.mode == "auto" and not pending else ()
 
 
 def _on_other_branches(reader: Reader, repo: Repo) -> Iterator[Problem]:
-    if reader.store.mode == "auto" and (position := repo.position()).branch and position.commit:
+    if reader.store.mode == "auto" and repo.branch() and repo.head():
         for branch in log.branches_with_more(repo, reader.readable("all"), "Goncho-Operation"):
             yield Problem(".", 1, f"Some writes are only on the branch {branch}. Merge it, or delete it.")
 
@@ -143,7 +144,7 @@ def _unpurged(store: Store, repo: Repo) -> Iterator[Problem]:
     if replaced and not replaced.keys().isdisjoint(rewriting.ancestors(repo, rewriting.refs(repo).values())):
         yield Problem(".", 1, "Git has brought purged history back into this clone. Run that purge again.")
     for remote in repo.remotes():
-        for ref, commit in erased.still_on(store, remote).items():
+        for ref, commit in erased.still_on(store, remote).items() if replaced else ():
             if ref != repo.upstream(remote):
                 remedy = "Delete or replace it there, and `pull` to look again."
             elif replaced[commit]:

@@ -15,11 +15,9 @@ from goncho_md.read.reader import Reader
 from goncho_md.sync.edits import uncommitted
 from goncho_md.text.patterns import lazy
 from goncho_md.vault import layout
-from goncho_md.vault.document import parse
 from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import PROFILES, PROJECTS, WORKSPACE, kind_at
-from goncho_md.vault.reviews import enclosed
 from goncho_md.vault.store import Store
 
 _OF_A_REPOSITORY = lazy(r"(?:(?i:readme)|LICEN[CS]E|CONTRIBUTING|CHANGELOG|SECURITY|AGENTS|CLAUDE|GEMINI)(?:\.\w+)+")
@@ -101,7 +99,8 @@ def _move(reader: Reader, path: str, target: str) -> None:
 
 
 def copies(reader: Reader, space: str) -> Iterator[Finding]:
-    index = reader.within(space).index
+    """The caller has brought the index up to date."""
+    index = reader.within(space, fresh=False).index
     originals = {copy: paths[0] for paths in index.sharing_turns() for copy in paths[1:]}
     for copy, original in originals.items():
         message = f"This repeats turns of {original}, as a conflicted copy does. Keep each turn in one file."
@@ -114,6 +113,8 @@ def copies(reader: Reader, space: str) -> Iterator[Finding]:
 
 def _can_join(reader: Reader, original: str, copy: str) -> bool:
     """Whether the two are of one session and peer, and differ only in which turns they have."""
+    from goncho_md.vault.document import parse
+
     if not (layout.space_of(copy) and layout.space_of(original)):
         return False
     one, other = (parse(path, reader.store.read(path) or b"") for path in (original, copy))
@@ -124,7 +125,9 @@ def _can_join(reader: Reader, original: str, copy: str) -> bool:
 
 
 def _join(reader: Reader, original: str, copy: str) -> None:
+    from goncho_md.vault.document import parse
     from goncho_md.vault.merge import merge
+    from goncho_md.vault.reviews import enclosed
     from goncho_md.write.writer import Writer
 
     kept, other = (reader.store.read(path) for path in (original, copy))

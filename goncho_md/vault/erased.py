@@ -39,7 +39,7 @@ def commits(store: Store, at: str) -> Mapping[str, bool]:
 
     `at` is "HEAD" or the id of a commit.
     """
-    repo = store.committer.repo
+    repo = (store.repo or store.committer.repo)._replace(may_fetch=True)  # `status` need not load the committer
     return _listed(repo, (at == "HEAD" and repo.head()) or at, store.prefix + ERASED)
 
 

@@ -62,7 +62,7 @@ def test_with_stored_reports_a_command_scans_once_and_examines_nothing(counted):
         "list": ({}, 1),
         "context kiln": ({}, 1),
         "search kiln": ({}, 0),
-        "status": ({}, 12),
+        "status": ({}, 7),
         "hook": (read, 1),
     }
     counted("verify")
@@ -73,6 +73,10 @@ def test_with_stored_reports_a_command_scans_once_and_examines_nothing(counted):
         assert (counts["listings of the claims"], counts["claims read"]) == (1, 0), line
         assert counts["processes"] <= processes, line
         assert counts["queries"] < CLAIMS / 2, line
+
+
+def test_the_status_of_a_sound_vault_loads_nothing_that_parses_or_commits(counted):
+    assert not counted("status")[1] & {"goncho_md.vault.document", "goncho_md.vault.commits"}
 
 
 def test_a_survey_that_reads_its_reports_at_once_still_sees_an_edit(counted, project):
