@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from typing import NamedTuple
 from goncho_md.errors import GonchoError
 from goncho_md.hosts.told import Told
 from goncho_md.memory import Memory
-from goncho_md.model.proofs import Proof
+from goncho_md.model.proofs import bears_on
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.vault.layout import derived_id
 
@@ -96,7 +95,7 @@ class Breakage:
                     key: found
                     for key, answer in answers.items()
                     for proof in answer.proof
-                    if answer.verdict != "stale" and any(_bears_on(proof, path) for path in self._paths)
+                    if answer.verdict != "stale" and any(bears_on(proof, path) for path in self._paths)
                     if (found := proofs.check(proof, tree)).status == "broken"
                 }
                 # The lock may come from a stranger, so it can name only a file of the project.
@@ -108,12 +107,3 @@ class Breakage:
                         accept = shlex.join(["goncho-md", "audit", "--accept", place])
                         remedy = f"Reword that line, or if it still holds, run `{accept}`."
                         yield Broken(one.id, place, one.text, checked[one.key].excerpt, remedy)
-
-
-def _bears_on(proof: Proof, path: str) -> bool:
-    """It may say yes too often, since the proof is then checked."""
-    if "file" in proof:
-        return bool(proof["file"] == path)
-    where = str(proof.get("folder") or proof.get("in") or ".")
-    fixed = re.split(r"[*?{\[!]", where)[0].removeprefix(".").removeprefix("/")
-    return fixed in path

@@ -9,7 +9,7 @@ from typing import NamedTuple
 class Language(NamedTuple):
     """`comments` names a style in `project.source`. A language with no `grammar` is still searched for names.
 
-    `grammar` is a tree-sitter package and its entry point. `queries` names files in `outline/queries/`.
+    `grammar` is a tree-sitter package and its entry point. `queries` names sections of `outline/queries.scm`.
     """
 
     endings: str

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from fnmatch import translate
 from functools import cached_property, lru_cache
 from typing import Generic
 
 from goncho_md.project.languages import language_of
 from goncho_md.project.store import T
+from goncho_md.text.globs import translate
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
 
@@ -47,12 +47,12 @@ class NamePatterns(Generic[T]):
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        groups = ("|".join(translate(name).replace(".*", "[^/]*") for name in names.split()) for names in self._records)
+        groups = ("|".join(map(translate, names.split())) for names in self._records)
         return re.compile("|".join(f"({group})" for group in groups))
 
     def _lookup(self, path: str) -> T | None:
         parts = path.rsplit("/", 2)
-        found = self._pattern.match(parts[-1]) or self._pattern.match("/".join(parts[-2:]))
+        found = self._pattern.fullmatch(parts[-1]) or self._pattern.fullmatch("/".join(parts[-2:]))
         return list(self._records.values())[found.lastindex - 1] if found and found.lastindex else None
 
 

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from goncho_md.git import project as git
+from goncho_md.project.tree import Names
 from goncho_md.project.trees import is_listed
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.text.globs import translate
 
 MAX_COMMITS = 10_000
 _SHORT = 12
 _AT_ONCE = 1000
-_GLOB = re.compile(r"\\(.)|\*\*/|/\*\*$|\*|\?|.", re.DOTALL)
-_WILD = {"**/": "(?:.*/)?", "/**": "/.*", "*": "[^/]*", "?": "[^/]"}
 
 
 class Timeline:
@@ -29,6 +29,7 @@ class Timeline:
         for at, before in enumerate(self._before):
             for path in before:
                 self._changed_at.setdefault(path, []).append(at)
+        self._names = Names(self._changed_at)
         self._matches: dict[tuple[str, ...], list[str]] = {}
         self._positions = {commit[:_SHORT]: at for at, commit in enumerate(self.commits)}
 
@@ -73,13 +74,9 @@ class Timeline:
 
     def _matching(self, pattern: str) -> Iterator[str]:
         if "*" not in pattern:
-            return (path for path in self._changed_at if path == pattern or path.startswith(f"{pattern}/"))
-        plain = max(re.split(r"[*?\\/]", pattern), key=len)
-        paths = [path for path in self._changed_at if plain in path]
-        if not paths:
-            return iter(())
-        shape = _GLOB.sub(lambda found: _WILD.get(found[0]) or re.escape(found[1] or found[0]), pattern)
-        return filter(re.compile(shape).fullmatch, paths)
+            return (path for path in self._names.files(pattern) if path == pattern or path.startswith(f"{pattern}/"))
+        paths = self._names.files(max(re.split(r"\{.*\}|\[.*\]|[*?\\/]", pattern), key=len))
+        return filter(re.compile(translate(pattern)).fullmatch, paths) if paths else iter(())
 
 
 def _letters(name: str) -> str:

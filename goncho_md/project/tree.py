@@ -37,14 +37,21 @@ class Names:
     def files(self, part: str) -> list[str]:
         if not part:
             return self.paths
-        return [path for path in self.paths if part in path] if part in self._joined else []
+        found = []
+        joined = self._joined
+        end = 0
+        while "\0" not in part and (at := joined.find(part, end)) >= 0:  # many times quicker than to try each path
+            end = joined.index("\0", at)
+            found.append(joined[joined.rfind("\0", 0, at) + 1 : end])
+        return found
 
     def named(self, name: str) -> list[str]:
         return self._by_name.get(name, [])
 
     def chosen(self, patterns: str) -> list[str]:
         if patterns not in self._chosen:
-            paths = filter(_table_of(patterns).lookup, self.paths)
+            fixed = {max(pattern.split("*"), key=len) for pattern in patterns.split()}
+            paths = filter(_table_of(patterns).lookup, {path for part in fixed for path in self.files(part)})
             self._chosen[patterns] = sorted(paths, key=lambda path: (path.count("/"), path))
         return self._chosen[patterns]
 
@@ -53,7 +60,7 @@ class Names:
 
     @cached_property
     def _joined(self) -> str:
-        return "\0".join(self.paths)
+        return "\0".join(self.paths) + "\0"
 
     @cached_property
     def _folders(self) -> set[str]:

@@ -16,6 +16,7 @@ from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.model import BROKEN, RETIRED, Check, Record, Report
 from goncho_md.project.trees import LOCK_FILE
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.text.globs import matcher
 from goncho_md.text.text import same_text_key
 from goncho_md.vault import dates
 from goncho_md.vault.document import parse
@@ -117,7 +118,7 @@ def expand(paths: Iterable[Place]) -> list[Path]:
         if path.name == LOCK_FILE:
             found += _locked(path.parent)
         elif path.is_dir():
-            found += _matching(path, "**/*.md", "**/*.md[cx]", "**/*.markdown")
+            found += _matching(path, "**/*.{md,mdc,mdx,markdown}")
         elif "*" in str(path) and not path.exists():
             fixed = next(at for at, part in enumerate(path.parts) if "*" in part)
             found += _matching(Path(*path.parts[:fixed]), "/".join(path.parts[fixed:]))
@@ -142,13 +143,10 @@ def _locked(root: Path) -> list[Path]:
     return found
 
 
-def _matching(folder: Path, *patterns: str) -> list[Path]:
-    from pathspec import GitIgnoreSpec
-
+def _matching(folder: Path, glob: str) -> list[Path]:
     top = folder.resolve()
-    wanted = GitIgnoreSpec.from_lines([f"/{pattern}" for pattern in patterns])
     listed = WorkTree(top).files() if top.is_dir() else ()
-    return [folder / name for name in listed if wanted.match_file(name) and (folder / name).is_file()]
+    return [folder / name for name in filter(matcher(glob), listed) if (folder / name).is_file()]
 
 
 def passages_of(file: Path, verifier: Verifier) -> list[Passage]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from goncho_md.project.languages import SOURCE, Language, language_of
 from goncho_md.project.outline.model import Definition, Outline, text
 from goncho_md.project.outline.reader import Captures, Reader
+from goncho_md.project.source import searchable
 from goncho_md.project.tree import UndecidableError
-from goncho_md.vault.textfile import text_of
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -31,8 +31,9 @@ def _grammar(language: Language) -> tree_sitter.Language:
 def _query(language: Language) -> tree_sitter.Query:
     from tree_sitter import Query
 
-    files = (Path(__file__).with_name("queries") / f"{name}.scm" for name in language.queries.split())
-    return Query(_grammar(language), "".join(file.read_text("utf-8") for file in files))
+    sections = Path(__file__).with_name("queries.scm").read_text("utf-8").split("\n;; ")[1:]
+    by_name = dict(section.split("\n", 1) for section in sections)
+    return Query(_grammar(language), "".join(by_name[name] for name in language.queries.split()))
 
 
 def _language(path: str) -> Language:
@@ -45,7 +46,7 @@ def _language(path: str) -> Language:
 def syntax(path: str, data: bytes) -> tree_sitter.Node:
     from tree_sitter import Parser
 
-    return Parser(_grammar(_language(path))).parse(text_of(data).encode()).root_node
+    return Parser(_grammar(_language(path))).parse(searchable(data)).root_node
 
 
 def _matches(path: str, root: tree_sitter.Node) -> list[tuple[int, Captures]]:

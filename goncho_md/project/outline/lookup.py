@@ -123,8 +123,8 @@ class Lookup:
             return []
         line = before.count("\n") + 2
         if found[1] in ("def", "fn", "fun", "func", "function"):
-            return [(path, Definition(name, (), line, "", params=()))]
-        return [(path, Definition(name, (), line, "", bases=()))]
+            return [(path, Definition(name, (), line, params=()))]
+        return [(path, Definition(name, (), line, bases=()))]
 
     def _likeliest(self, name: Name) -> Iterator[str]:
         """The files where the name looks to be defined, the likeliest first. Parsing all that hold it is slow."""
@@ -213,7 +213,7 @@ class Lookup:
                 self.external = entry.module
             return []
         if not wanted or wanted == ("default",):
-            return [(sources[0], Definition(name[0], (), 1, ""))]
+            return [(sources[0], Definition(name[0], (), 1))]
         if not found and entry.original is None:  # a default import, which is the class itself
             found = [place for source in sources for place in self.in_file(source, name)]
         return found

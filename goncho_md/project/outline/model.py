@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from goncho_md.project.tree import fingerprint
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -22,12 +24,16 @@ class Definition(NamedTuple):
     name: str
     owner: tuple[str, ...]
     line: int
-    fingerprint: str
+    code: bytes = b""
     params: tuple[Param, ...] | None = None
     value: str | None = None
     bases: tuple[str, ...] | None = None
     local: bool = False
     end: int = 0
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.code) if self.code else ""
 
 
 class Import(NamedTuple):

@@ -1,4 +1,4 @@
-"""From what a language's query captures to an outline. The queries are in `queries/`.
+"""From what a language's query captures to an outline. The queries are in `queries.scm`.
 
 | Capture | The node |
 |---|---|
@@ -19,7 +19,6 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.project.outline.model import Definition, Import, Outline, Param, inner, part, text, type_name
-from goncho_md.project.tree import fingerprint
 from goncho_md.text.patterns import lazy
 
 if TYPE_CHECKING:
@@ -123,7 +122,7 @@ class Reader:
         ]
         owner = (*zone.owner, *(one for one in above if one not in _NO_OWNERS or role != "member"))
         is_local = role == "attribute" or (zone.mode == "local" and role != "member")
-        entry = Definition(name, owner, node.start_point[0] + 1, "", local=is_local, end=node.end_point[0] + 1)
+        entry = Definition(name, owner, node.start_point[0] + 1, local=is_local, end=node.end_point[0] + 1)
         if role in ("type", "extension"):
             # What an extension adds is the type's, but it does not define the type.
             return self._type(node, entry._replace(name=f"impl {name}") if role == "extension" else entry, name)
@@ -157,7 +156,7 @@ class Reader:
 
     def _add(self, node: Node, entry: Definition, bases: list[str] | None = None) -> None:
         if entry.name:
-            self._defined.append((entry._replace(fingerprint=fingerprint(node.text or b"")), bases))
+            self._defined.append((entry._replace(code=node.text or b""), bases))
 
     def _is_passed_along(
         self, name: str, owner: tuple[str, ...], written: Node, node: Node, value: Node | None, role: str

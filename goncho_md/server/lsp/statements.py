@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from goncho_md.model import Check, Record, Report
-from goncho_md.model.proofs import Proof, target_of
+from goncho_md.model.proofs import Proof, proving_lines, target_of
 from goncho_md.project.tree import Tree
 from goncho_md.server.lsp.buffer import Buffer, Span
 from goncho_md.server.lsp.checks import Result
@@ -20,7 +20,6 @@ from goncho_md.verify.audit.enforce import Standing, standings
 from goncho_md.verify.audit.lock import Lock
 from goncho_md.verify.audit.statements import reworded, statements_in
 from goncho_md.verify.documents import name_in
-from goncho_md.verify.proofs.checked import proving_lines
 from goncho_md.verify.verifier import Passage, Verifier
 from goncho_md.write.confirm import claim_standing
 

@@ -20,13 +20,12 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from goncho_md.model.proofs import target_of
+from goncho_md.model.proofs import proving_lines, target_of
 from goncho_md.read.render import now_true
 from goncho_md.server.guard import MAX_BODY
 from goncho_md.text.text import printable
 from goncho_md.vault import dates
 from goncho_md.vault.layout import WORKSPACE, space_of
-from goncho_md.verify.proofs.checked import proving_lines
 
 T = TypeVar("T")
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from goncho_md.model import BROKEN
+from goncho_md.model.proofs import KINDS
 from goncho_md.project.tree import Tree
 from goncho_md.text.text import printable
 from goncho_md.verify.audit.answers import VERDICTS
@@ -32,12 +33,7 @@ add `fix`, the wording to replace it with ("" deletes it), and a `proof` of that
 
 A proof is checked at every later commit with no model. So choose what must change if the statement becomes false, and \
 what would otherwise stay the same. Give one decisive proof, and three at most:
-- "PATH:LINE" or "PATH:FIRST-LAST" quotes up to six lines. Prefer one line of code to a comment or a document.
-- {"file": PATH, "quote": TEXT} quotes a part of a line. Quote no more than the statement asserts: not a version, a \
-parameter or an option that it leaves out.
-- "PATH" says that a file or folder exists.
-- "FOLDER/" stores its listing. It is only for a statement that counts or lists all that is there.
-- {"search": REGEX, "in": GLOB} stores the matching lines. It is for "only", "no", "all" and "latest"."""
+""" + "\n".join(kind.advice for kind in KINDS)
 
 _OF_MEMORIES = (
     "These are an agent's memories. With each verdict also give a `title` of at most ten words, and a `when` of 15 to "

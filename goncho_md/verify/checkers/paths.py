@@ -6,12 +6,12 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from goncho_md.model import Citation
 from goncho_md.project.tree import Tree, UndecidableError, fingerprint, is_aside
 from goncho_md.project.work_tree import WorkTree
+from goncho_md.text.globs import matcher
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.checkers import Confidence, Finding
@@ -120,11 +120,9 @@ def check_glob(citation: Citation, tree: Tree) -> Finding:
         raise UndecidableError("the pattern has more than 8 wildcards")
     if citation.seen_in and tree.kind(citation.seen_in):
         return Finding("ok", file=citation.seen_in)
-    loose = pattern.replace("**/", "*")
-    ending = re.split(r"[*?\]]", pattern)[-1]
-    for path in tree.files(ending):
-        if any(fnmatchcase(path, shape) for shape in (loose, f"*/{loose}", f"{loose}/*")):
-            return Finding("ok", f"such as {path}", file=path)
+    loose = matcher("**/" + re.sub(r"\*+", "**", pattern))  # a writer's `src/*.py` may mean any depth
+    if path := next(filter(loose, tree.files(re.split(r"[*?\]}]", pattern)[-1])), None):
+        return Finding("ok", f"such as {path}", file=path)
     tree.kind(re.split(r"[*?[]", pattern)[0] + "any")  # it raises where the pattern leads into an unseen submodule
     return Finding("missing", f"no file matches {pattern}", paths=(f"**/{pattern}", f"**/{pattern}/**"))
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from types import ModuleType
 
 from goncho_md.errors import InputError
-from goncho_md.model.proofs import FORMS, Proof, read_proof, read_proofs, target_of
+from goncho_md.model.proofs import FORMS, Proof, kind_of, read_proof, read_proofs, target_of
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import one_line
-from goncho_md.verify.proofs import paths, quotes, searches
 from goncho_md.verify.proofs.checked import Checked
 
 __all__ = ["Checked", "check", "record", "renew"]
@@ -50,21 +50,23 @@ def renew(proof: Proof, tree: Tree) -> Proof:
     """The proof of what is there now: for a broken quote, of the lines that `check` showed as the new ones."""
     proof = read_proof(proof)
     with _refusing(proof):
-        return record(quotes.successor(proof, tree) if "quote" in proof else proof, tree)[0]
+        successor = getattr(_kind(proof), "successor", None)
+        return record(successor(proof, tree) if successor else proof, tree)[0]
 
 
 def _spelt_out(short: str, tree: Tree) -> Proof:
     lines = re.fullmatch(r"(.+):([1-9]\d{0,8})(?:-(\d{1,9}))?", short)
     if not lines:
         return {"folder" if short.endswith("/") else "file": short}
+    from goncho_md.verify.proofs import quotes
+
     proof = read_proof({"file": lines[1]})
     with _refusing(proof):
         return quotes.at(proof["file"], (int(lines[2]), int(lines[3] or lines[2])), tree)
 
 
 def _kind(proof: Proof) -> ModuleType:
-    """Each has a `record` and a `check`."""
-    return quotes if "quote" in proof else searches if "search" in proof else paths
+    return import_module(f"{__name__}.{kind_of(proof).module}")
 
 
 @contextmanager

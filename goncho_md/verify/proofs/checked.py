@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from goncho_md.model import WITHHELD
-from goncho_md.model.proofs import Proof
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
 from goncho_md.text.text import one_line
@@ -39,11 +38,6 @@ def excerpt(old: Sequence[str], new: Sequence[str]) -> str:
         lines += [f"{sign} {one_line(redact(line), 160)}" for line in side[:_SHOWN]]
         lines += [f"{sign} … and {len(side) - _SHOWN} more"] if len(side) > _SHOWN else []
     return WITHHELD if steering(" ".join([*old[:_SHOWN], *new[:_SHOWN]])) else "\n".join(lines)
-
-
-def proving_lines(proof: Proof) -> list[str]:
-    """What was there when it was recorded."""
-    return list(proof["quote"].split("\n") if "quote" in proof else proof.get("listing") or proof.get("lines") or ())
 
 
 def screened(text: str) -> str:

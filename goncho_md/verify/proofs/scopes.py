@@ -30,8 +30,8 @@ def around(path: str, span: Span, tree: Tree) -> str:
     if not is_outlined(path):
         return _section((tree.parsed(path, uncommented) or "").split("\n")[: span[0]])
     first, last = span
-    definitions = tree.parsed(path, _definitions) or []
-    lines = tree.parsed(path, _lines) or []
+    definitions = _definitions(path, tree)
+    lines = (tree.parsed(path, as_text) or "").split("\n")
     while last < len(lines) and _DECORATOR.match(lines[last - 1]):
         last += 1
     holding = [one for one in definitions if one.line <= first <= one.end]
@@ -59,7 +59,7 @@ def hands_over(name: str | None, path: str, span: Span, tree: Tree) -> bool:
     if not name or name == TOP or not is_outlined(path):
         return False
     new = around(path, span, tree).rpartition(".")[2]
-    definitions = tree.parsed(path, _definitions) or []
+    definitions = _definitions(path, tree)
     own = [one for one in definitions if ".".join((*one.owner, one.name)) == name]
     if not own:
         return new == name.rpartition(".")[2] and "." not in around(path, span, tree)
@@ -78,15 +78,12 @@ def has_left(name: str | None, path: str, tree: Tree) -> bool:
 
 
 def _names(path: str, tree: Tree) -> set[str]:
-    return {".".join((*one.owner, one.name)) for one in tree.parsed(path, _definitions) or []}
+    return {".".join((*one.owner, one.name)) for one in _definitions(path, tree)}
 
 
-def _definitions(path: str, data: bytes) -> list[Definition]:
-    return [one for named in outline(path, data).definitions.values() for one in named if not one.local]
-
-
-def _lines(path: str, data: bytes) -> list[str]:
-    return as_text(path, data).split("\n")
+def _definitions(path: str, tree: Tree) -> list[Definition]:
+    shape = tree.parsed(path, outline)
+    return [one for named in shape.definitions.values() for one in named if not one.local] if shape else []
 
 
 def _section(lines: list[str]) -> str:

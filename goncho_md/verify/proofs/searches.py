@@ -14,6 +14,7 @@ from goncho_md.model.proofs import Proof, as_asked
 from goncho_md.project.source import as_text, is_code
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.project.trees import relative
+from goncho_md.text.globs import matcher
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import printable
 from goncho_md.verify.proofs.checked import Checked, masked_lines
@@ -25,7 +26,6 @@ _WIDTH = 200  # of a stored line
 _SECONDS = 2.0
 _MOST_REPEATS = 100_000
 _EVERYTHING = ("**", "**/*", "*", ".")
-_GLOB_SIGNS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", ",": "|"}
 
 
 class _Line(NamedTuple):
@@ -94,25 +94,27 @@ def _difference(then: Sequence[_Line], now: Sequence[_Line], tree: Tree) -> tupl
 
 
 class _Search:
-    """The pattern and the glob may come from anyone's file, so all their matching shares one limit of time."""
+    """The pattern may come from anyone's file, so all its matching shares one limit of time."""
 
     def __init__(self, proof: Proof) -> None:
         self.glob = relative(proof.get("in", "**").strip())
         self._left = _SECONDS
         self._pattern = proof["search"]
         self._in_text = self._compiled(self._pattern)
-        self._in_path = self._compiled(_glob_pattern(self.glob))
 
     def files(self, tree: Tree) -> list[str]:
         """All of a project is its code: its documents may well name what the code must not."""
         if self.glob in _EVERYTHING:
             return [path for path in tree.files() if is_code(path)]
-        return [path for path in tree.files() if self._in_path(path) is not None]
+        is_anywhere = "/" not in self.glob and re.search("[*?{,]", self.glob)  # as `*.py` is
+        fixed = "" if "," in self.glob else max(re.split(r"[*?{}/]|\[.*\]", self.glob), key=len)
+        return list(filter(matcher("**/" * bool(is_anywhere) + f"{{{self.glob}}}"), tree.files(fixed)))
 
     def lines(self, files: Sequence[str], tree: Tree) -> tuple[list[_Line], UndecidableError | None]:
         """With the reason, if a file could not be read."""
         found: list[_Line] = []
         unseen = None
+        tree.prefetch(files)
         for path in files:
             try:
                 text = tree.parsed(path, as_text) or ""
@@ -148,7 +150,7 @@ class _Search:
         try:
             compiled = regex.compile(pattern, regex.MULTILINE)
         except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
-            raise InputError(f"The search or its glob is not a valid pattern: {error}. Mend it.") from error
+            raise InputError(f"The search is not a valid pattern: {error}. Mend it.") from error
 
         def first(text: str) -> int | None:
             began = time.thread_time()
@@ -162,10 +164,3 @@ class _Search:
             return found.start() if found else None
 
         return first
-
-
-def _glob_pattern(glob: str) -> str:
-    """`*.py` is in any folder, and a folder stands for all that is in it."""
-    pieces = re.split(r"(\*\*/?|[*?{},])", glob)
-    body = "".join(_GLOB_SIGNS.get(piece) or re.escape(piece) for piece in pieces)
-    return rf"\A{'' if '/' in glob or len(pieces) == 1 else '(?:.*/)?'}(?:{body})(?:/|\Z)"

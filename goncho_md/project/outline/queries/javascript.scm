@@ -1,2 +1,0 @@
-(class_heritage (_) @base)
-(field_definition property: (_) @name) @value
