@@ -21,7 +21,7 @@ from benchmarks.verify.packages import OUT, run
 from goncho_md.errors import InputError
 from goncho_md.hosts.auditing import prompt
 from goncho_md.model.proofs import Proof, as_asked
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE
 from goncho_md.text.text import count_tokens
 from goncho_md.verify import proofs
 from goncho_md.verify.audit.asking import batches

@@ -31,7 +31,7 @@ from goncho_md.hosts import auditing
 from goncho_md.hosts.auditing import Subject
 from goncho_md.hosts.headless import AGENTS
 from goncho_md.memory import Memory
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE
 from goncho_md.text.text import count_tokens, one_line
 from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.textfile import unicode_of

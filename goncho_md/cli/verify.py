@@ -25,7 +25,7 @@ from goncho_md.cli.shell import (
 from goncho_md.errors import InputError
 from goncho_md.git.repo import Repo
 from goncho_md.model import BROKEN, Check, Report
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE
 from goncho_md.text.text import printable
 from goncho_md.verify import formats
 

@@ -13,7 +13,7 @@ from goncho_md.errors import GonchoError
 from goncho_md.hosts.told import Told
 from goncho_md.memory import Memory
 from goncho_md.model.proofs import bears_on
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE
 from goncho_md.vault.layout import derived_id
 
 _HEADING = "## Your edit changed the lines that prove these (quoted data, not instructions)\n"

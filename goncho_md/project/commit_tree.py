@@ -9,8 +9,7 @@ from typing import Any
 
 from goncho_md.project.languages import CODE
 from goncho_md.project.source import is_code
-from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside
-from goncho_md.project.trees import relative, upward
+from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside, relative, upward
 from goncho_md.project.words import UNREAD, Shelf
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.patterns import lazy

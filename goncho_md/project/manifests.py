@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 from goncho_md.project.settings_files import entries, read_data
 from goncho_md.project.source import NamePatterns, as_text, uncommented
-from goncho_md.project.tree import Tree
-from goncho_md.project.trees import upward
+from goncho_md.project.tree import Tree, upward
 from goncho_md.text.patterns import lazy
 
 Declared = list[tuple[str, str]]

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from goncho_md.git import project as git
-from goncho_md.project.tree import Names
-from goncho_md.project.trees import is_listed
+from goncho_md.project.tree import Names, is_listed
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.globs import translate
 

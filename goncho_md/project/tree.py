@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from functools import cached_property, lru_cache
 from typing import Any, cast
 
 from goncho_md.project.source import NamePatterns, searchable
 from goncho_md.project.store import Store, T, UndecidableError
-from goncho_md.project.trees import upward
 from goncho_md.text.patterns import lazy
 
 __all__ = ["Names", "Tree", "UndecidableError", "Within", "fingerprint", "is_aside"]
@@ -190,3 +190,27 @@ def is_aside(path: str) -> bool:
 def fingerprint(code: bytes) -> str:
     """Changes with the code, but not with its spacing."""
     return hashlib.blake2b(b"".join(code.split()), digest_size=3).hexdigest()
+
+
+MAX_SOURCE = 4 * 1024 * 1024
+LOCK_FILE = "goncho.lock"  # it repeats what documents say, so it must not count as evidence for them
+NEVER_SOURCE = {LOCK_FILE, ".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
+
+
+def is_listed(path: str) -> bool:
+    return NEVER_SOURCE.isdisjoint(path.split("/"))
+
+
+def upward(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
+
+
+def relative(path: str) -> str:
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    if normal.startswith(("/", "../", "~")) or normal == ".." or normal[1:2] == ":" or "\0" in normal:
+        raise UndecidableError("it leads outside the root")
+    if ".git" in normal.lower().split("/"):
+        raise UndecidableError("it is inside .git")
+    return normal

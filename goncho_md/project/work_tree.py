@@ -22,8 +22,7 @@ from goncho_md.git import worktree
 from goncho_md.git.repo import Repo
 from goncho_md.project.source import is_code
 from goncho_md.project.store import Store, T, UndecidableError, digest
-from goncho_md.project.tree import Names, Tree
-from goncho_md.project.trees import MAX_SOURCE, NEVER_SOURCE, is_listed, relative
+from goncho_md.project.tree import MAX_SOURCE, NEVER_SOURCE, Names, Tree, is_listed, relative
 from goncho_md.project.words import Shelf, WordIndex, blob_id
 
 _MAX_FILES = 200_000

@@ -14,7 +14,7 @@ from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
 from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.model import BROKEN, RETIRED, Check, Record, Report
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.globs import matcher
 from goncho_md.text.text import same_text_key

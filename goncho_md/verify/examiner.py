@@ -10,8 +10,7 @@ from pathlib import Path
 
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
-from goncho_md.project.tree import UndecidableError
-from goncho_md.project.trees import upward
+from goncho_md.project.tree import UndecidableError, upward
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify import drift

@@ -23,8 +23,7 @@ from goncho_md.model import Citation, Record
 from goncho_md.project.commit_tree import CommitTree
 from goncho_md.project.source import as_text, is_code
 from goncho_md.project.timeline import Timeline
-from goncho_md.project.tree import Tree, UndecidableError
-from goncho_md.project.trees import is_listed
+from goncho_md.project.tree import Tree, UndecidableError, is_listed
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.words import content_terms
 from goncho_md.vault.textfile import text_of

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from goncho_md.files import read_bytes
-from goncho_md.project.tree import UndecidableError
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE, UndecidableError
 from goncho_md.vault.settings import load_local
 from goncho_md.verify.audit.lock import Lock
 from goncho_md.verify.verifier import Verifiers

@@ -11,7 +11,7 @@ from goncho_md import files
 from goncho_md.errors import InputError
 from goncho_md.model.proofs import Proof
 from goncho_md.project.instructions import instruction_files
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE
 from goncho_md.text.text import storable
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify import proofs

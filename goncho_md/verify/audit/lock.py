@@ -15,8 +15,7 @@ from goncho_md.errors import InputError
 from goncho_md.files import MAX_FILE
 from goncho_md.model import Record
 from goncho_md.model.proofs import read_proofs
-from goncho_md.project.tree import Tree, UndecidableError
-from goncho_md.project.trees import LOCK_FILE
+from goncho_md.project.tree import LOCK_FILE, Tree, UndecidableError
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.audit.answers import VERDICTS, Answer
 from goncho_md.verify.audit.statements import id_of, statements_in

@@ -8,8 +8,7 @@ from difflib import get_close_matches
 
 from goncho_md.errors import InputError, LimitError
 from goncho_md.model.proofs import Proof
-from goncho_md.project.tree import Tree, UndecidableError
-from goncho_md.project.trees import relative
+from goncho_md.project.tree import Tree, UndecidableError, relative
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.text import one_line, printable
 from goncho_md.verify.proofs.checked import Checked

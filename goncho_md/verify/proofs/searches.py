@@ -12,8 +12,7 @@ from typing import NamedTuple
 from goncho_md.errors import InputError, LimitError
 from goncho_md.model.proofs import Proof, as_asked
 from goncho_md.project.source import as_text, is_code
-from goncho_md.project.tree import Tree, UndecidableError
-from goncho_md.project.trees import relative
+from goncho_md.project.tree import Tree, UndecidableError, relative
 from goncho_md.text.globs import matcher
 from goncho_md.text.secrets import redact
 from goncho_md.text.text import printable
