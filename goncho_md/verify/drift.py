@@ -16,7 +16,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from goncho_md.model import Check, Citation
-from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.past import CommitTree
 from goncho_md.project.source import as_text, uncommented
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.languages import ENGLISH, clues, is_sure

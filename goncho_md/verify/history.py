@@ -20,9 +20,8 @@ from goncho_md.git import project as git
 from goncho_md.git import worktree
 from goncho_md.git.repo import Position, Repo
 from goncho_md.model import Citation, Record
-from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.past import CommitTree, Timeline
 from goncho_md.project.source import as_text, is_code
-from goncho_md.project.timeline import Timeline
 from goncho_md.project.tree import Tree, UndecidableError, is_listed
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.words import content_terms

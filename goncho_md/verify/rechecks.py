@@ -17,7 +17,7 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from goncho_md.model import WITHHELD, Recheck
-from goncho_md.project.commit_tree import CommitTree
+from goncho_md.project.past import CommitTree
 from goncho_md.project.source import is_code
 from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
