@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goncho_md.project.languages import SOURCE, Language, language_of
-from goncho_md.project.outline.model import Definition, Outline, text
-from goncho_md.project.outline.reader import Captures, Reader
+from goncho_md.project.outline.reader import Captures, Definition, Outline, Reader, text
 from goncho_md.project.source import searchable
 from goncho_md.project.tree import UndecidableError
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.project.outline import syntax
-from goncho_md.project.outline.model import inner, part, text
+from goncho_md.project.outline.reader import inner, part, text
 from goncho_md.text.patterns import lazy
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from goncho_md.model import Citation
 from goncho_md.project.languages import SOURCE, language_of
 from goncho_md.project.outline import declared
 from goncho_md.project.outline.lookup import Lookup, Name, Place
-from goncho_md.project.outline.model import Definition, Param
+from goncho_md.project.outline.reader import Definition, Param
 from goncho_md.project.source import as_text, split_name, uncommented, whole_word
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy

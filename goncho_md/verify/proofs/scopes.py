@@ -6,7 +6,7 @@ import re
 
 from goncho_md.project.languages import GRAMMAR_ABSENT, SOURCE
 from goncho_md.project.outline import outline
-from goncho_md.project.outline.model import Definition
+from goncho_md.project.outline.reader import Definition
 from goncho_md.project.source import as_text, uncommented
 from goncho_md.project.tree import Tree
 from goncho_md.text.patterns import lazy
