@@ -25,8 +25,7 @@ from goncho_md.vault.prose import split_passages
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify import proofs
-from goncho_md.verify.audit.enforce import Standing, standings
-from goncho_md.verify.audit.lock import Lock
+from goncho_md.verify.audit.lock import Lock, Standing, standings
 from goncho_md.verify.audit.statements import statements_in
 from goncho_md.verify.checkers import Checker
 from goncho_md.verify.history import Baselines, Blamed, Recorded

@@ -19,7 +19,7 @@ from goncho_md.vault.header import audit_keys, audit_of, proof_entries
 from goncho_md.vault.layout import new_id
 from goncho_md.verify import proofs
 from goncho_md.verify.audit.answers import Answer, Given, Recorded, read_answer, take_answers
-from goncho_md.verify.audit.enforce import Standing
+from goncho_md.verify.audit.lock import Standing
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.history import is_commit_id
 from goncho_md.verify.verifier import inspecting

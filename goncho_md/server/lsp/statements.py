@@ -16,8 +16,7 @@ from goncho_md.server.lsp.marks import Mark, Target
 from goncho_md.text.text import one_line
 from goncho_md.vault.header import audit_of
 from goncho_md.verify import proofs
-from goncho_md.verify.audit.enforce import Standing, standings
-from goncho_md.verify.audit.lock import Lock
+from goncho_md.verify.audit.lock import Lock, Standing, standings
 from goncho_md.verify.audit.statements import reworded, statements_in
 from goncho_md.verify.documents import name_in
 from goncho_md.verify.verifier import Passage, Verifier

@@ -19,7 +19,7 @@ from goncho_md.server.web.visit import Fields, Visit, Visiting, action, in_time,
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import choice
 from goncho_md.verify.audit.documents import DocumentAudit
-from goncho_md.verify.audit.enforce import Standing
+from goncho_md.verify.audit.lock import Standing
 from goncho_md.verify.documents import verifying
 from goncho_md.write.decisions import DECISIONS
 from goncho_md.write.queue import KINDS

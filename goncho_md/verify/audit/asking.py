@@ -12,8 +12,8 @@ from goncho_md.model.proofs import KINDS
 from goncho_md.project.tree import Tree
 from goncho_md.text.text import printable
 from goncho_md.verify.audit.answers import VERDICTS
-from goncho_md.verify.audit.enforce import Standing
 from goncho_md.verify.audit.evidence import Evidence
+from goncho_md.verify.audit.lock import Standing
 
 _BATCH = 60
 

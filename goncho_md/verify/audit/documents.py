@@ -16,8 +16,7 @@ from goncho_md.text.text import storable
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify import proofs
 from goncho_md.verify.audit.answers import Answer, Given, Recorded, read_answer, take_answers
-from goncho_md.verify.audit.enforce import Standing
-from goncho_md.verify.audit.lock import Lock, changing
+from goncho_md.verify.audit.lock import Lock, Standing, changing
 from goncho_md.verify.audit.statements import Statement, reworded
 from goncho_md.verify.documents import audited, expand, from_here, name_in, read_document
 from goncho_md.verify.verifier import Verifier

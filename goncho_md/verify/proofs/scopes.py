@@ -15,7 +15,7 @@ from goncho_md.verify.proofs.matching import Span
 TOP = "the top level"
 
 _DECORATOR = lazy(r"\s*(?:@|#\[)")
-_SECTION = lazy(r"\[+([^\]]+)\]+\s*$")
+_HEADER = lazy(r"\[+([^\]]+)\]+\s*$")
 _NAME = lazy(r"\w[\w./:-]*(?<!:)")
 
 
@@ -91,7 +91,7 @@ def _section(lines: list[str]) -> str:
     names = []
     depth = _indent(lines[-1])
     for line in reversed(lines[:-1]):
-        if section := _SECTION.match(line):
+        if section := _HEADER.match(line):
             names.append(section[1])
             break
         if line.strip() and _indent(line) < depth:
