@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import cache
+from heapq import nlargest
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from goncho_md.model import BROKEN
 from goncho_md.model.proofs import KINDS
-from goncho_md.project.tree import Tree
-from goncho_md.text.text import printable
+from goncho_md.project import manifests
+from goncho_md.project.source import as_text, is_code, whole_word
+from goncho_md.project.tree import Tree, UndecidableError, is_aside
+from goncho_md.text.patterns import lazy
+from goncho_md.text.text import one_line, printable
+from goncho_md.vault.textfile import text_of
 from goncho_md.verify.audit.answers import VERDICTS
-from goncho_md.verify.audit.evidence import Evidence
 from goncho_md.verify.audit.lock import Standing
+from goncho_md.verify.audit.statements import Statement
+from goncho_md.verify.proofs.checked import masked_lines, screened
 
 _BATCH = 60
 
@@ -100,3 +112,140 @@ def _asked(standing: Standing, evidence: Evidence, shown: set[str]) -> dict[str,
     shown.update(lines)
     fields = {name: getattr(statement, name) for name in ("id", "file", "line", "end_line", "text", "under")}
     return fields | {"evidence": lines}
+
+
+_PART = lazy(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|\d{2,}")
+_PATH = lazy(r"(?<![\w:/@.~-])\.?[\w@.-]*\w(?:/[\w@.-]*)+|(?<![\w/.])\.?[\w-]+(?:\.[\w-]+)*\.[a-z]{1,6}\b(?![.(]\w)")
+_NAME = lazy(
+    r"\b(?:[A-Za-z]\w*?(?:[a-z\d][A-Z]|_[A-Za-z])\w*|\w{3,}(?=\())|(?<=`)[A-Za-z][\w:-]{2,}(?=`)|(?<=--)[a-z][\w-]+"
+)
+_DEFINES = r"\b(?:class|def|func|fn|fun|function|interface|type|struct|enum|trait|const|let|val|var|module)\b[^=(]*?"
+_TASK_FILES = ("Makefile", "justfile", "Justfile", "Taskfile.yml", "mise.toml")
+_MOST_READ = 40 << 20
+_LARGEST_FILE = 300_000
+_MOST_LINES = 5  # for one statement
+
+
+class Evidence:
+    def __init__(self, tree: Tree, statements: Sequence[Statement]) -> None:
+        self._tree = tree
+        self._texts = dict(self._read())
+        wanted = {part for one in statements for part in _parts(f"{one.under} {one.text}")}
+        self._holders: dict[str, set[str]] = {}
+        for path, text in self._texts.items():
+            for part in wanted & _parts(f"{path} {text}"):
+                self._holders.setdefault(part, set()).add(path)
+        self._lines = cache(lambda path: masked_lines(self._texts[path]))
+        self._line_parts = cache(lambda path: [_parts(line[:300]) for line in self._lines(path)])
+        self._names = cache(lambda: sorted({name for text in self._texts.values() for name in _NAME.findall(text)}))
+
+    def _read(self) -> Iterator[tuple[str, str]]:
+        """The project's own code first, in case it is too large to read whole."""
+        left = _MOST_READ
+        for path in sorted(filter(is_code, self._tree.files()), key=lambda path: (is_aside(path), path.count("/"))):
+            with suppress(UndecidableError):
+                if left > 0 and 0 < len(data := self._tree.read(path) or b"") <= _LARGEST_FILE and b"\0" not in data:
+                    left -= len(data)
+                    yield path, text_of(data)
+
+    def overview(self, folder: str = "") -> list[str]:
+        """The top listing, the manifests and tasks there and in `folder`, and the newest of the changelog."""
+        lines = [self._listing(one) for one in dict.fromkeys(("", folder))]
+        for path in self._tree.files():
+            top, name = posixpath.split(path)
+            if top in ("", folder) and path in self._texts and (manifests.FILES.lookup(path) or name in _TASK_FILES):
+                numbered = [f"{at} {line.strip()}" for at, line in enumerate(self._lines(path), 1) if _says(line, name)]
+                lines.append(f"{path}: {one_line(' ¦ '.join(numbered), 1800)}")
+            elif not top and name.lower().startswith("changelog"):
+                with suppress(UndecidableError):
+                    lines.append(f"{path} begins: {screened(self._tree.parsed(path, as_text) or '')}")
+        return lines
+
+    def about(self, statement: Statement) -> list[str]:
+        """What each path and name in it is today, and then the lines that share its rarest words."""
+        text = re.sub(r"\w+://\S+", " ", statement.text[:1500])
+        paths = list(dict.fromkeys(path.rstrip(".") for path in _PATH.findall(text.replace("`/", "`"))))
+        meant = {path: self._resolved(path, statement.file) for path in paths[:_MOST_LINES]}
+        named = {path for found in meant.values() for path in found}
+        lines = [self._of_path(path, found) for path, found in meant.items()]
+        names = [name for name in dict.fromkeys(_NAME.findall(text)) if not any(name in path for path in paths)]
+        lines += [self._of_name(name, named) for name in names[:_MOST_LINES]]
+        lines = [line for line in lines if line][:_MOST_LINES]
+        return list(dict.fromkeys([*lines, *self._best_lines(statement, named, 1 if lines else 2)]))
+
+    def _resolved(self, written: str, document: str) -> list[str]:
+        """A document may name a path from the root, from its own folder, or by its end alone."""
+        path = posixpath.normpath(written)
+        known = [*self._tree.named(posixpath.basename(path)), *self._tree.folders()]
+        exact = [one for one in (posixpath.join(posixpath.dirname(document), path), path) if one in known]
+        return exact[:1] or sorted(one for one in known if one.endswith(f"/{path}"))[:3]
+
+    def _of_path(self, written: str, found: list[str]) -> str:
+        if len(found) == 1 and found[0] in self._tree.folders():
+            return self._listing(found[0])
+        if found:
+            return f"exists: {', '.join(found)}"
+        folder, name = posixpath.split(posixpath.normpath(written))
+        if any(written in text for text in self._texts.values()) and folder not in self._tree.folders():
+            return self._of_name(written, set())  # a route, a package or a file that the program makes
+        if folder and folder not in self._tree.folders() and re.fullmatch(r"[^./]+/[^./]+", written):
+            return ""  # "input/output"
+        near = list(self._tree.named(name))[:3]
+        siblings = f"; {self._listing(folder)}" if folder in self._tree.folders() else ""
+        return f"absent: {written}" + (f"; namesakes: {', '.join(near)}" if near else siblings)
+
+    def _listing(self, folder: str) -> str:
+        entries = self._tree.entries(folder)
+        return one_line(f"{folder or '.'}/ has {len(entries)}: {' '.join(entries)}", 300 if folder else 900)
+
+    def _of_name(self, name: str, named: set[str]) -> str:
+        """Its definition, or else its first use."""
+        word = whole_word(name)
+        holders = [path for path, text in self._texts.items() if name in text and word.search(text)]
+        if not holders:
+            near = get_close_matches(name, [one for one in self._names() if one[0].lower() == name[0].lower()], 3, 0.7)
+            return f"absent: {name}" + (f"; near: {', '.join(near)}" if near else "")
+        definition = re.compile(rf"{_DEFINES}{word.pattern}|^\W*{word.pattern}\W?\s*[:=]")
+        holders.sort(key=lambda path: path not in named)
+        lines = {
+            (path, at): line
+            for path in holders[:20]
+            for at, line in enumerate(self._texts[path].split("\n"))
+            if name in line
+        }
+        defined = (place for place, line in lines.items() if definition.search(line[:300]))
+        return self._shown(*next(defined, next(iter(lines))))
+
+    def _best_lines(self, statement: Statement, named: set[str], most: int) -> list[str]:
+        def rarity(part: str) -> float:
+            return math.log((len(self._texts) + 1) / len(self._holders[part]))
+
+        own = {part: rarity(part) for part in sorted(_parts(statement.text) & self._holders.keys())}
+        above = {part: rarity(part) / 2 for part in sorted(_parts(statement.under) & self._holders.keys())}
+        scores = Counter[str]()
+        for part, weight in (above | own).items():
+            scores.update(dict.fromkeys(sorted(self._holders[part]), weight))
+        # A long file has most words, and a test repeats those of the code.
+        likely = nlargest(
+            6, scores, key=lambda path: scores[path] / math.log(len(self._texts[path]) + 2000) / (1 + is_aside(path))
+        )
+        lines = (
+            (sum(own[part] for part in sorted(shared)), path, at)
+            for path in sorted(named & self._texts.keys()) or likely
+            for at, parts in enumerate(self._line_parts(path))
+            if len(shared := parts & own.keys()) > 1
+        )
+        return [self._shown(path, at) for _, path, at in nlargest(most, lines)]
+
+    def _shown(self, path: str, at: int) -> str:
+        return f"{path}:{at + 1}: {one_line(screened(self._lines(path)[at]), 110)}"
+
+
+def _parts(text: str) -> set[str]:
+    """`maxRetries`, `MAX_RETRY` and "max retries" share theirs."""
+    return {part.lower()[:6].removesuffix("s") for part in set(_PART.findall(text))}
+
+
+def _says(line: str, name: str) -> bool:
+    """Of a file of tasks, only their names."""
+    return bool(re.match(r"[\w-]+.*:" if name.lower().endswith("file") else r"\W*\w", line)) and "#" not in line[:1]
