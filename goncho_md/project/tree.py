@@ -11,10 +11,9 @@ from functools import cached_property, lru_cache
 from typing import Any, cast
 
 from goncho_md.project.source import NamePatterns, searchable
-from goncho_md.project.store import Store, T, UndecidableError
+from goncho_md.project.store import Store, T
+from goncho_md.project.store import UndecidableError as UndecidableError
 from goncho_md.text.patterns import lazy
-
-__all__ = ["Names", "Tree", "UndecidableError", "Within", "fingerprint", "is_aside"]
 
 _MAX_PARSES = 5000
 _ASIDE = lazy(
