@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 from goncho_md.errors import GitError
 from goncho_md.git import log, worktree
 from goncho_md.git.repo import Repo
-from goncho_md.index.visible import Visible
+from goncho_md.index.visible import Visible, briefs
 from goncho_md.model import BROKEN, Check, Record, Report
 from goncho_md.read.reader import Reader
 from goncho_md.vault.layout import KINDS, WORKSPACE, space_of
@@ -111,28 +112,35 @@ def audit(
     key: str | None = None,
     check_notes: bool = True,
 ) -> list[Report]:
+    dated = partial(written_at, reader)
     if key is None:
         searched = [kind.name for kind in KINDS.values() if kind.searched and kind.body != "turns"]
         searched = [name for name in searched if check_notes or name != "note"]
-        records = [
-            record for space in reader.visible(scope, root) for record in space.surveyed().only(*searched).records()
-        ]
-        verifiers = verifiers.for_surveys
+        spaces = [space.surveyed().only(*searched) for space in reader.visible(scope, root)]
+        with inspecting(verifiers.for_surveys, root, dated=dated) as inspection:
+            found = [pair for space in spaces for pair in _survey(reader, space, inspection)]
     else:
         named = reader.get(key, scope)
         spaces = reader.visible(scope, root, session=named.session)
         records = [record for space in spaces for record in space.records(path=named.path)]
-    reports = []
-    progress = reader.indexes.progress
-    with inspecting(verifiers, root, dated=partial(written_at, reader)) as inspection:
-        for done, record in enumerate(records, 1):
-            report = inspection.report(record)
-            if report.checks or report.recheck or record.kind == "claim":
-                reports.append(report)
-            if progress:
-                progress("Verifying", done, len(records))
+        with inspecting(verifiers, root, dated=dated) as inspection:
+            found = [(record.kind, inspection.report(record)) for record in records]
+    reports = [report for kind, report in found if report.checks or report.recheck or kind == "claim"]
     if not since:
         return reports
     from goncho_md.verify.documents import new_since
 
     return new_since(reports, Repo.around(root) if root else None, since)
+
+
+def _survey(reader: Reader, space: Visible, inspection: Inspection) -> list[tuple[str, Report]]:
+    """The kind and the report of each memory. Only the files that lack a stored report are read whole."""
+    stored = [(memory, inspection.stored(memory)) for memory in briefs(space)]
+    due = {memory.path for memory, report in stored if report is None}
+    found = [(memory.kind, report) for memory, report in stored if report and memory.path not in due]
+    records = space.records(paths=json.dumps(list(due)))
+    for done, record in enumerate(records, 1):
+        found.append((record.kind, inspection.report(record)))
+        if progress := reader.indexes.progress:
+            progress("Verifying", done, len(records))
+    return sorted(found, key=lambda pair: pair[1].path)

@@ -46,6 +46,7 @@ _USES = (
 )
 _NEEDS = rf"dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on"
 _NOT_NOW = r"\b(?:used to|was|were|from|not|no longer|until|before|will|should|dropped)\b"
+_DIGIT = lazy(r"\d")
 _VERSION = r"(?:[~^v]|[<>=~]=)?\d[\w.*]*"
 _VERSIONED = lazy(
     r"(?<![\w'/-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by"
@@ -142,7 +143,8 @@ def _read(text: str) -> tuple[tuple[Mention, ...], str]:
             reader = _Reader(sentence)
             found += reader.mentions()
             hidden += [(sentence.tokens[at].start, sentence.tokens[at].end) for at in reader.disowned]
-        found += _versions(sentence)
+        if _DIGIT.search(sentence.text):
+            found += _versions(sentence)
     for readings, start, end in shapes.diagrams(text):
         found.append(Mention(readings, start, end, True, None, Confidence.PLAUSIBLE, frozenset(readings[:-1])))
     for word, token in islice(shapes.words(text), _MAX_TOKENS):

@@ -152,35 +152,33 @@ def _windows(
     path: str, factor: float, least: float, weights: Mapping[str, float], then: CommitTree
 ) -> Iterator[tuple[float, _Ground]]:
     """Those that score at least so much. Each must have one of the rarer terms, so only those are looked up."""
-    lines, terms_at, with_term = then.parsed(path, _by_term) or ([], [], {})
-    present = sorted(with_term.keys() & weights.keys(), key=lambda term: (weights[term], term))
-    in_path = sorted(_terms_of(path) & weights.keys())
-    without = _IN_PATH * sum(weights[term] for term in in_path)
+    lines, with_term, from_line = then.parsed(path, _by_term) or ([], {}, [])
+    in_path = _terms_of(path) & weights.keys()
+    without = by_path = _IN_PATH * math.fsum(weights[term] for term in in_path)
+    adds = {term: weights[term] * (1 - _IN_PATH * (term in in_path)) for term in weights if term in with_term}
     firsts = set[int]()
-    for term in present:
-        if (without := without + weights[term]) * factor >= least:
-            firsts.update(first for at in with_term[term] for first in range(max(at + 1 - _WINDOW, 0), at + 1))
-    wanted = frozenset(present)
-    for first in sorted(firsts):
-        if wanted.isdisjoint(terms_at[first]):
-            continue
-        shared = [wanted & found for found in terms_at[first : first + _WINDOW]]
-        has = {term: weights[term] for term in sorted(frozenset().union(*shared))}
-        score = (sum(has.values()) + _IN_PATH * sum(weights[term] for term in in_path if term not in has)) * factor
-        if score >= least:
-            size = max(at for at, found in enumerate(shared, 1) if found)
-            yield score, _Ground(path, then.ids[path], first, lines[first : first + size], has)
+    for term in sorted(adds, key=adds.__getitem__):
+        if (without := without + adds[term]) * factor >= least:
+            firsts.update(*(range(max(at + 1 - _WINDOW, 0), at + 1) for at in with_term[term]))
+    wanted = set(adds)
+    scores = {at: (by_path + math.fsum(map(adds.__getitem__, wanted & from_line[at]))) * factor for at in firsts}
+    least = max(least, _AS_GOOD * max(scores.values(), default=0))
+    for first in sorted(at for at, score in scores.items() if score >= least):
+        bearing = [at for at, line in enumerate(lines[first : first + _WINDOW]) if wanted & _terms_of(line)]
+        if bearing[0] == 0:
+            shared = {term: weights[term] for term in sorted(wanted & from_line[first])}
+            yield scores[first], _Ground(path, then.ids[path], first, lines[first : first + bearing[-1] + 1], shared)
 
 
-def _by_term(path: str, data: bytes) -> tuple[list[str], list[set[str]], dict[str, list[int]]]:
-    """A file's lines, the terms of each, and which of them have each term."""
+def _by_term(path: str, data: bytes) -> tuple[list[str], dict[str, list[int]], list[set[str]]]:
+    """A file's lines, which of them have each term, and the terms of the window that starts at each."""
     lines = _lines_in(text_of(data)) if len(data) <= _LARGEST_FILE else []
-    terms_at = list(map(_terms_of, lines))
+    found = list(map(_terms_of, lines))
     with_term: dict[str, list[int]] = {}
-    for at, found in enumerate(terms_at):
-        for term in found:
+    for at, of_line in enumerate(found):
+        for term in of_line:
             with_term.setdefault(term, []).append(at)
-    return lines, terms_at, with_term
+    return lines, with_term, [set[str]().union(*found[at : at + _WINDOW]) for at in range(len(lines))]
 
 
 def _home(ground: _Ground, now: Tree) -> str:

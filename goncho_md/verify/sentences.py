@@ -150,7 +150,7 @@ class Sentence:
         self.text = text
         self.start = start
         self.tokens = tokens
-        gaps = [re.sub(r"\s+", " ", gap.replace("**", "").replace(MARK, "").replace("’", "'")) for gap in gaps]
+        gaps = [_plain(gap) for gap in gaps]
         self._outline = MARK.join(gaps)
         self._ends = list(accumulate(len(gap) + 1 for gap in gaps))
 
@@ -307,6 +307,11 @@ def _spaced(text: str) -> str:
     if max(text, default="") >= "\u3040":
         text = _UNSPACED.sub(lambda found: " " if found[1] else found[0], text)
     return text
+
+
+def _plain(prose: str) -> str:
+    prose = prose.replace("**", "").replace(MARK, "").replace("’", "'")
+    return " ".join(f"({prose})".split())[1:-1]  # one space for any number, also at its ends
 
 
 def _sentence(text: str, start: int, end: int) -> Sentence:

@@ -190,7 +190,7 @@ def packed(checks: Sequence[Check], recheck: Recheck | None, line: int) -> Any:
 
 def unpacked(stored: Any, line: int) -> tuple[tuple[Check, ...], Recheck | None]:
     checks, recheck = stored
-    found = (Check(*row[:6], None if row[6] is None else row[6] + line, *row[7:]) for row in checks)  # type: ignore[call-arg]
+    found = [Check(*row[:6], None if row[6] is None else row[6] + line, *row[7:]) for row in checks]  # type: ignore[call-arg]
     return tuple(found), recheck and Recheck(*recheck)
 
 
