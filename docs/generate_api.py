@@ -5,6 +5,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +14,8 @@ from typing import get_args
 import goncho_md
 from goncho_md import GonchoError, Memory, model
 from goncho_md.index.view import Filters
-from goncho_md.model import core, explanations, lists
+from goncho_md.memory import PackOptions, SearchOptions
+from goncho_md.model import lists
 from goncho_md.write.claims import Details
 
 PAGE = Path(__file__).with_name("api.md")
@@ -23,8 +25,8 @@ OPENING = """# API reference
 <!-- goncho: ignore-file -->
 
 [The library](library.md) explains how these calls fit together. Import a name from `goncho_md`, or a result type from
-`goncho_md.model`. A `Root` is the path of a project's folder, or None. Members that serve only goncho-md's own page
-and hooks are left out, and `help()` describes those.
+`goncho_md.model`. A `Root` is the path of a project's folder, or None. Members and arguments that serve
+only goncho-md's own page and hooks are left out, and `help()` describes those.
 """
 # Each member of `Memory` is under one task, or is left out on purpose. A group, such as `slots`, brings its own calls.
 TASKS = {
@@ -49,16 +51,28 @@ LEFT_OUT = {
     "Citation": "seen_in",
     "Check": "unconfirmed",
     "Record": "commit branch folder uncommitted readable",
+    "Trace": "standing near",
+    "Candidate": "shadow",
+    "Report": "was_stale",
+    "Listing": "passages",
+    "Listed": "out_of_time",
+    "PackWarning": "said",
+    "Purge": "digest",
+    "ReviewItem": "content lines",
+    "PackOptions": "known repair",
 }
+ARGUMENTS_LEFT_OUT = ("known", "repair", "brief", "check_notes", "other_projects", "slight", "saved", "progress")
 CODES = {
     name: getattr(module, name)
     for module, names in (
-        (core, ("Verdict", "CheckVerdict", "State", "WriteStatus", "WarningKind")),
-        (lists, ("TrueState",)),
-        (explanations, ("Fate", "PackReason")),
+        (model, ("Verdict", "CheckVerdict", "State", "WriteStatus", "WarningKind")),
+        (lists, ("TrueState", "Fate", "PackReason")),
     )
     for name in names
 }
+_NAMES = [*vars(model), *" ".join(model.ON_FIRST_USE.values()).split()]
+RESULTS = {name: kind for name in _NAMES if is_dataclass(kind := getattr(model, name))}
+OPTIONS = {kind.__name__: kind for kind in (Details, Filters, SearchOptions, PackOptions)}
 _WIDTH = 100
 
 
@@ -77,10 +91,12 @@ def signature(function: ast.FunctionDef | ast.AsyncFunctionDef, name: str) -> st
         is_inside = sum(map(arguments[-1].count, "([")) > sum(map(arguments[-1].count, ")]"))
         arguments[-1:] = [f"{arguments[-1]}, {piece}"] if is_inside else [arguments[-1], piece]
     arguments = [argument.replace("=", " = ", 1) for argument in arguments if argument not in ("", "self", "cls")]
-    arguments = arguments[1:] if arguments[:1] == ["/"] else arguments
+    arguments = [argument for argument in arguments if argument.partition(":")[0] not in ("/", *ARGUMENTS_LEFT_OUT)]
     line = f"{name}({', '.join(arguments)}){result}"
-    listed = "".join(f"    {argument},\n" for argument in arguments)
-    return line if len(line) <= _WIDTH else f"{name}(\n{listed}){result}"
+    # Only a break between two arguments is allowed.
+    listed = ", ".join(argument.replace(" ", "\xa0") for argument in arguments)
+    wrapped = textwrap.fill(listed, _WIDTH, initial_indent="    ", subsequent_indent="    ", break_long_words=False)
+    return line if len(line) <= _WIDTH else f"{name}(\n{wrapped}\n){result}".replace("\xa0", " ")
 
 
 def calls(node: ast.ClassDef) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
@@ -91,8 +107,11 @@ def calls(node: ast.ClassDef) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
 def described(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef, code: str) -> Iterator[str]:
     if code:
         yield f"```python\n{code}\n```\n"
-    if text := ast.get_docstring(node):
-        yield f"{text}\n"
+    hidden = {*LEFT_OUT.get(node.name, "").split(), *ARGUMENTS_LEFT_OUT}
+    for paragraph in (ast.get_docstring(node) or "").split("\n\n"):
+        sentences = re.split(r"(?<=\.)\s+(?=[A-Z`])", paragraph)
+        if text := " ".join(one for one in sentences if hidden.isdisjoint(re.findall(r"`(\w+)`", one))):
+            yield textwrap.fill(text, 120, break_on_hyphens=False, break_long_words=False) + "\n"
 
 
 def is_shown(node: ast.ClassDef, name: str) -> bool:
@@ -107,7 +126,7 @@ def section(thing: object, title: str) -> Iterator[str]:
         return
     fields = {ast.unparse(one.target): ast.unparse(one) for one in node.body if isinstance(one, ast.AnnAssign)}
     makers = [one for one in node.body if isinstance(one, ast.FunctionDef) and one.name == "__init__"]
-    bases = [name for name in map(ast.unparse, node.bases) if name in {*goncho_md.__all__, *model.__all__}]
+    bases = [name for name in map(ast.unparse, node.bases) if name in {*goncho_md.__all__, *RESULTS, *OPTIONS}]
     members = fields | {maker.name: signature(maker, node.name) for maker in makers}
     members |= {call.name: signature(call, call.name) for call in calls(node)}
     lines = [f"# All that {base} has, and:" for base in bases if fields]
@@ -153,18 +172,13 @@ def named_in(text: str, kinds: dict[str, type]) -> list[str]:
 
 def page() -> str:
     public = {name: getattr(goncho_md, name) for name in goncho_md.__all__ if name != "SIGNALS"}
-    results = {name: kind for name in model.__all__ if inspect.isclass(kind := getattr(model, name))}
     errors = {name: kind for name, kind in public.items() if inspect.isclass(kind) and issubclass(kind, GonchoError)}
-    others = {name: thing for name, thing in public.items() if name not in {*results, *errors, "Memory", "Confidence"}}
+    others = {name: thing for name, thing in public.items() if name not in {*RESULTS, *errors, "Memory", "Confidence"}}
     parts = [OPENING, *(part for title, names in TASKS.items() for part in task(title, names))]
     parts.append("## Other functions and classes\n")
-    parts += [
-        part
-        for name, thing in ({"Details": Details, "Filters": Filters} | others).items()
-        for part in section(thing, name)
-    ]
-    met = named_in("\n".join(part for part in parts if part.startswith("```")), results)
-    parts += ["## Results\n", *(part for name in met for part in section(results[name], name))]
+    parts += [part for name, thing in (OPTIONS | others).items() for part in section(thing, name)]
+    met = named_in("\n".join(part for part in parts if part.startswith("```")), RESULTS)
+    parts += ["## Results\n", *(part for name in met for part in section(RESULTS[name], name))]
     parts += ["## Codes\n", "| Type | Values |\n|---|---|"]
     parts += [f"| `{name}` | {', '.join(f'`{code}`' for code in get_args(kind))} |" for name, kind in CODES.items()]
     parts += ["\n## Errors\n", "| Error | Meaning |\n|---|---|"]

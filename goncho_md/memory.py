@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from goncho_md.errors import InputError
 from goncho_md.index.view import Filters, Shown
 from goncho_md.read.reader import Reader, Root
-from goncho_md.text.text import TokenCounter, count_tokens, storable
+from goncho_md.text.text import TokenCounter, storable
 from goncho_md.vault import dates, mounts, spool
 from goncho_md.vault.layout import FRONT_PAGE, encode_name
 from goncho_md.vault.projects import optional_root, resolve_root
@@ -60,6 +60,10 @@ if TYPE_CHECKING:
 
 
 class SearchOptions(Filters, total=False):
+    """With `root`, other projects' memories are left out, and hits that were stale there when last checked are checked
+    again and marked. With `verify`, all are checked.
+    """
+
     scope: str | None
     root: Root
     session: str | None
@@ -69,6 +73,11 @@ class SearchOptions(Filters, total=False):
 
 
 class PackOptions(Filters, total=False):
+    """`known` says of a text that the prompt has it already, so that it is not repeated. `repair` is a line that tells
+    the reader how to mend a memory, for a pack that has a stale one or a recheck. With `titles`, only a strong match
+    is given in full, and the next best are listed for `context_of` to open.
+    """
+
     root: Root
     session: str | None
     scope: str | None
@@ -250,10 +259,7 @@ class Memory:
         """Move a memory to the team's vault, with its proof and without its evidence. Yours is superseded by it."""
         from goncho_md.write.retiring import share
 
-        decide = partial(
-            share, root=resolve_root(root), verify=lambda path: self.verify(root, scope="profile", id=path)
-        )
-        return self._writer.change(id, "profile", decide)
+        return self._writer.change(id, "profile", partial(share, root=resolve_root(root)))
 
     def add_messages(self, session: str, messages: Iterable[Message], *, scope: str | None = None) -> list[Written]:
         """Append turns to a session's transcript, as one commit."""
@@ -287,36 +293,23 @@ class Memory:
         return self._reader.get(id, scope)
 
     def search(self, /, query: str, limit: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
-        """The best hits first. Takes the options of `recall`."""
+        """The best hits first."""
         return list(self.recall(query, limit, explain=False, **options).hits)
 
     def recall(
-        self,
-        query: str,
-        limit: int = 10,
-        *,
-        scope: str | None = None,
-        root: Root = None,
-        session: str | None = None,
-        now: datetime | None = None,
-        weights: Mapping[str, float] | None = None,
-        explain: bool = True,
-        verify: bool = False,
-        **filters: Unpack[Filters],
+        self, /, query: str, limit: int = 10, *, explain: bool = True, **options: Unpack[SearchOptions]
     ) -> Trace:
-        """A search with its reasons. With `root`, other projects' memories are left out.
-
-        Hits that were stale there when last checked are checked again, and marked. With `verify`, all are checked.
-        """
+        """A search with its reasons."""
         from goncho_md.read.recall import marked, recall
 
-        spaces = self._reader.visible(scope, root, session=session, now=now, filters=filters, hurried=True)
+        root, now, weights = options.pop("root", None), options.pop("now", None), options.pop("weights", None)
+        scope, session, every = options.pop("scope", None), options.pop("session", None), options.pop("verify", False)
+        spaces = self._reader.visible(scope, root, session=session, now=now, filters=options, hurried=True)
         search = self._search(query, _positive(limit, "limit"), now)._replace(weights=weights, explain=explain)
         trace = recall(spaces, self._shared.models, search)
         if root is None:
             return trace
-
-        return marked(self._reader, lambda: self._shared.verifiers, trace, resolve_root(root), every=verify)
+        return marked(self._reader, lambda: self._shared.verifiers, trace, resolve_root(root), every=every)
 
     def links(self, id: str, *, scope: str | None = None) -> list[Link]:
         """The memories that this one points to, those that point to it, and those that cite the same code."""
@@ -331,42 +324,12 @@ class Memory:
 
         return link_counts(self._reader.visible(scope))
 
-    def context(
-        self,
-        query: str = "",
-        max_tokens: int = 2000,
-        *,
-        root: Root = None,
-        session: str | None = None,
-        scope: str | None = None,
-        now: datetime | None = None,
-        count_tokens: TokenCounter = count_tokens,
-        known: Callable[[str], bool] | None = None,
-        repair: str = "",
-        titles: bool = False,
-        **filters: Unpack[Filters],
-    ) -> Pack:
-        """Markdown for a prompt, checked against `root`. Stale text is in `.warnings`, never in `.items`.
-
-        `known` says of a text that the prompt has it already, so that it is not repeated. `repair` is a line that
-        tells the reader how to mend a memory, for a pack that has a stale one or a recheck. With `titles`, only
-        a strong match is given in full, and the next best are listed for `context_of` to open.
-        """
+    def context(self, /, query: str = "", max_tokens: int = 2000, **options: Unpack[PackOptions]) -> Pack:
+        """Markdown for a prompt, checked against `root`. Stale text is in `.warnings`, never in `.items`."""
         from goncho_md.read.context import Ask
 
-        ask = Ask.of(
-            _positive(max_tokens, "max_tokens"),
-            root=root,
-            session=session,
-            scope=scope,
-            now=now,
-            count_tokens=count_tokens,
-            known=known,
-            repair=repair,
-            titles=titles,
-            **filters,
-        )
-        return self._packs.for_task(self._search(query, 1, now), ask)
+        ask = Ask.of(_positive(max_tokens, "max_tokens"), **options)
+        return self._packs.for_task(self._search(query, 1, ask.now), ask)
 
     def explain(self, query: str = "", max_tokens: int = 2000, **options: Unpack[PackOptions]) -> Explanation:
         """The pack that `context` gives for the same arguments, and why each match is in it or is not.
@@ -668,7 +631,7 @@ class Memory:
         from goncho_md.read.mounts import project_of
         from goncho_md.sync.doctor import mounted
 
-        self._writer.require_present()
+        self._reader.require_present()
         top = Path(folder).expanduser().resolve()
         project = None if everywhere else project_of(top, optional_root(root))
         about = str(project) if project else mounts.EVERYWHERE if everywhere else None
@@ -679,7 +642,7 @@ class Memory:
 
     def unmount(self, folder: str | os.PathLike[str]) -> None:
         """Stop reading a mounted folder. Its files stay as they are."""
-        self._writer.require_present()
+        self._reader.require_present()
         mounts.unmount(self.path, self._reader.rights.space, Path(folder).expanduser().resolve())
         self._shared.indexes.close()
 
@@ -688,14 +651,14 @@ class Memory:
         from goncho_md.sync.doctor import doctor
 
         if fix:
-            self._writer.require_present()
+            self._reader.require_present()
         return doctor(self._reader, fix)
 
     def sync(self) -> SyncResult:
         """Index every change, vectors too, and commit hand edits. Reads are right without it."""
         from goncho_md.sync.edits import sync
 
-        self._writer.require_present()
+        self._reader.require_present()
         return sync(self._reader, self._shared.models)
 
     def reindex(self, paths: Iterable[str]) -> SyncResult:
@@ -719,10 +682,9 @@ class Memory:
         """Run the daemon for the whole vault until `stop` is set. Edits are committed after `quiet` seconds."""
         from goncho_md.sync.daemon import Daemon
 
-        self._writer.require_present()
-        Daemon(
-            self._reader.store, self._shared.indexes, self._shared.models, quiet=quiet, poll=poll, report=report
-        ).run(stop)
+        self._reader.require_present()
+        shared = self._shared
+        Daemon(shared.store, shared.indexes, shared.models, quiet=quiet, poll=poll, report=report).run(stop)
 
     # Below this method, `list` in an annotation would mean the method.
 
@@ -756,15 +718,8 @@ class Memory:
         """
         from goncho_md.read.listing import USUAL_KINDS, Origin, Wanted, in_space, list_memories
 
-        spaces = [
-            visible.narrowed(
-                kind=kind or USUAL_KINDS,
-                tags=tags,
-                peer=peer,
-                path=path and in_space(path, visible.index.folder.space),
-            )
-            for visible in self._reader.visible(scope)
-        ]
+        spaces = [one.narrowed(kind=kind or USUAL_KINDS, tags=tags, peer=peer) for one in self._reader.visible(scope)]
+        spaces = [one.narrowed(path=path and in_space(path, one.index.folder.space)) for one in spaces]
         origin = Origin(author, project, after, before)
         wanted = Wanted(status, verdict, optional_root(root), _positive(limit, "limit"), offset, check_notes, origin)
         return list_memories(self._reader, self._shared.verifiers, spaces, wanted)
@@ -793,7 +748,7 @@ class Memory:
     def _remote(self, name: str | None) -> Remote:
         from goncho_md.sync.remote import Remote
 
-        self._writer.require_present()
+        self._reader.require_present()
         return Remote(self._reader.store, self._reader.rights.actor, name)
 
     @cached_property

@@ -50,7 +50,7 @@ def purge(
     reader = writer.reader
     if not dry_run:
         writer.require_open_policy()
-        writer.require_present()
+        reader.require_present()
     reader.store.committer.repo.require_version()
     if dry_run:
         return _plan(reader, keys, peer, spaces, shown)[0]

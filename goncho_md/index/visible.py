@@ -15,8 +15,7 @@ from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS
 
 if TYPE_CHECKING:
-    from goncho_md.model.explanations import PackReason
-    from goncho_md.model.lists import TrueState
+    from goncho_md.model.lists import PackReason, TrueState
     from goncho_md.vault.document import Document
     from goncho_md.vault.parts import Part
 

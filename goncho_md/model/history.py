@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from goncho_md.model.core import Record, frozen
+from goncho_md.model import Record, frozen
 
 
 @frozen()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from goncho_md.model.core import CheckVerdict, PackWarning, Reason, Verdict, frozen
+from goncho_md.model import CheckVerdict, PackWarning, Reason, Verdict, frozen
 
 
 @frozen()

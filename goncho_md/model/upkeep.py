@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import Any
 
-from goncho_md.model.core import Problem, frozen
+from goncho_md.model import Problem, frozen
 
 
 @frozen()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from goncho_md.index import visible as listing
 from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Explanation, Pack, PackItem, Record, Report, Trace
-from goncho_md.model.explanations import Explained, Fate, PackReason
+from goncho_md.model.lists import Explained, Fate, PackReason
 from goncho_md.read.bearing import BELOW_LIMIT, FAINT, NO_MATCH, NO_SUBJECT, REPEAT
 from goncho_md.read.models import Models
 from goncho_md.read.query import read_query

@@ -16,8 +16,7 @@ from goncho_md.index import candidates
 from goncho_md.index.candidates import audience
 from goncho_md.index.hub import ModelError
 from goncho_md.index.visible import Visible
-from goncho_md.model import Record
-from goncho_md.model.core import are_read_together
+from goncho_md.model import Record, are_read_together
 from goncho_md.text.languages import stop_terms
 from goncho_md.text.words import content_terms, empty_terms, subject_terms
 

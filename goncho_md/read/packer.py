@@ -24,7 +24,7 @@ from goncho_md.vault.layout import kind_at
 from goncho_md.verify.verifier import Inspection, ran_out
 
 if TYPE_CHECKING:
-    from goncho_md.model.explanations import PackReason
+    from goncho_md.model.lists import PackReason
     from goncho_md.read.ledger import Ledger
 
 _OUT_OF_TIME = "Some checks did not fit `verify.budget_ms`. What is marked unchecked may be stale, so look before use."

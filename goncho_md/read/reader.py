@@ -51,6 +51,10 @@ class Reader(NamedTuple):
         if self.peer is None and self.store.settings.require_peer and not self.rights.is_person:
             raise PermissionDeniedError("This vault sets `require_peer`. Name a peer with for_peer() or --peer.")
 
+    def require_present(self) -> None:
+        if self.rights.read_only:
+            raise PermissionDeniedError("This handle shows the past, which cannot be changed. Use the original.")
+
     def require_person(self, to: str) -> None:
         if not self.rights.is_person:
             raise PermissionDeniedError(f"Only a person can {to}.")

@@ -14,8 +14,7 @@ from goncho_md.index import candidates
 from goncho_md.index import visible as listing
 from goncho_md.index.cache import Memo
 from goncho_md.index.visible import Visible
-from goncho_md.model import Record
-from goncho_md.model.core import are_read_together
+from goncho_md.model import Record, are_read_together
 from goncho_md.text.patterns import lazy
 from goncho_md.text.sentences import units_of
 from goncho_md.text.words import STOP_WORDS, content_terms, subject_terms, terms

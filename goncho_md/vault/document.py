@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from goncho_md.errors import InputError
 from goncho_md.files import MAX_FILE
-from goncho_md.model import Problem, Record
-from goncho_md.model.core import State
+from goncho_md.model import Problem, Record, State
 from goncho_md.text.patterns import lazy
 from goncho_md.text.secrets import find_secrets
 from goncho_md.text.steering import steering

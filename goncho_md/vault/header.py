@@ -8,8 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from goncho_md.errors import InputError
-from goncho_md.model import RETIRED, Citation, Record
-from goncho_md.model.core import State
+from goncho_md.model import RETIRED, Citation, Record, State
 from goncho_md.model.proofs import MAX_PROOFS, Proof, read_proof
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import same_text_key

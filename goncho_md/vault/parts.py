@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from goncho_md.model import RETIRED, Record
-from goncho_md.model.core import State
+from goncho_md.model import RETIRED, Record, State
 from goncho_md.text.patterns import lazy
 from goncho_md.text.steering import steering
 from goncho_md.vault import frontmatter

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from goncho_md.errors import InputError, PermissionDeniedError
 from goncho_md.index.visible import Visible
-from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Similar, Written
-from goncho_md.model.core import WriteStatus, are_read_together
+from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Similar, WriteStatus, Written, are_read_together
 from goncho_md.model.proofs import Proof, is_given
 from goncho_md.read.neighbours import neighbours, records_of
 from goncho_md.read.reader import Reader, Root

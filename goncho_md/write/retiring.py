@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
-from goncho_md.model import ABOUT_TAG, BROKEN, RETIRED, Record, Report
+from goncho_md.model import ABOUT_TAG, BROKEN, RETIRED, Record
 from goncho_md.read.rivals import contradiction
 from goncho_md.text.text import one_line
 from goncho_md.text.words import subject_terms
@@ -185,8 +185,10 @@ def supersede(
     return ids, changes + off_cards(writer, retired)
 
 
-def share(own: Writer, target: Target, root: Path, verify: Callable[[str], list[Report]]) -> Saved:
+def share(own: Writer, target: Target, root: Path) -> Saved:
     """The team's copy is written first, and its id follows from the old one. So after a crash it can be run again."""
+    from goncho_md.read.checks import audit, waived
+
     team, record = own.on("workspace"), target.record
     if team is own:
         raise NotFoundError("No team vault is trusted here. Run `goncho-md trust`, or `goncho-md init memory`.")
@@ -201,8 +203,10 @@ def share(own: Writer, target: Target, root: Path, verify: Callable[[str], list[
         raise ConflictError(f"{record.path} is {state}. Only what is in force can be shared.")
     if record.project not in (None, *own.reader.project_names(root)):
         raise InputError(f"{record.path} is about the project {record.project!r}. Share it from there.")
-    for check in (check for report in verify(record.path) for check in report.checks if check.verdict in BROKEN):
-        raise ConflictError(f"{record.path} is stale: {check.detail}. Correct it first.")
+    for report in audit(own.reader, own.verifiers, root, "profile", key=record.path):
+        for check in waived(own.reader.visible("profile"), report).checks:
+            if check.verdict in BROKEN:
+                raise ConflictError(f"{record.path} is stale: {check.detail}. Correct it first.")
     identity = derived_id("shared", record.id, record.hash)
     path = f"{WORKSPACE}/{within_space(record.path).replace(record.id, identity)}"
     text = shown_text(record).strip("\n")

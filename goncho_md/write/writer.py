@@ -19,8 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md import files
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
-from goncho_md.model import RETIRED, Check, Conflict, Record, Written
-from goncho_md.model.core import WriteStatus
+from goncho_md.model import RETIRED, Check, Conflict, Record, WriteStatus, Written
 from goncho_md.read.reader import Reader
 from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.text.steering import steering
@@ -66,10 +65,6 @@ class Writer:
     def on(self, scope: str | None) -> Writer:
         return self.through(self.reader.on(scope))
 
-    def require_present(self) -> None:
-        if self.rights.read_only:
-            raise PermissionDeniedError("This handle shows the past, which cannot be changed. Use the original.")
-
     def require_open_policy(self) -> None:
         if self.proposing:
             raise PermissionDeniedError("This profile's policy is `propose`, so only a person can do that.")
@@ -93,7 +88,7 @@ class Writer:
     @contextmanager
     def open(self, batch: bool = False) -> Iterator[Transaction]:
         self.reader.require_peer()
-        self.require_present()
+        self.reader.require_present()
         if self.store.settings.policy == "read-only" and not self.rights.is_person:
             raise PermissionDeniedError(
                 "This profile's policy is `read-only` for agents. A person can change that in goncho.toml."

@@ -8,7 +8,7 @@ import pytest
 from support import git, put
 
 from goncho_md import InputError, Memory, Message
-from goncho_md.model.explanations import PackReason
+from goncho_md.model.lists import PackReason
 from goncho_md.read.ledger import SENTENCES
 
 TASK = "how are invoices exported"
