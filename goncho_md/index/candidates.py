@@ -20,6 +20,8 @@ from goncho_md.index.visible import Visible
 Rows = list[sqlite3.Row]
 """Each has a passage's `id`, `file`, `seq`, `path`, `line`, `terms`, `labels`, `length`, `time`, `speaker`, `voice`,
 `role` and `text`, in that order."""
+Ranked = Callable[[int], list[int]]
+"""Gives so many passages' numbers, the best first."""
 
 _COLUMNS = (
     "p.id, p.file, p.seq, f.path, p.line, p.terms, p.labels, p.length, p.time, p.speaker, p.voice, p.role, p.text"
@@ -137,12 +139,8 @@ def _numbered(visible: Visible, columns: str, numbers: Sequence[int]) -> Rows:
     return visible.index.sql(query, [json.dumps(numbers), *bound]) if numbers else []
 
 
-Ranked = Callable[[int], list[int]]
-"""Gives so many passages' numbers, the best first."""
-
-
 class Audience:
-    """Of the profile's owner, who sees every peer. The engine's own counts serve."""
+    """The counts that ranking needs, and the passages to rank. The owner sees every peer, so the engine's serve."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -152,8 +150,8 @@ class Audience:
         meta = self._index.meta()
         return meta["passages"], meta["length"]
 
-    def frequencies(self, terms: Iterable[str], rough: bool = False) -> dict[str, int]:
-        return self._index.frequencies(terms, rough)
+    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
+        return self._index.frequencies(terms)
 
     def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:
         return self._index.match(terms, limit, every)
@@ -163,7 +161,7 @@ class Audience:
 
 
 class _PeerAudience(Audience):
-    """The engine's ranking weighs a word by all peers' passages, so here it only says which have the word."""
+    """From what one peer can see. The engine weighs a word by all peers' passages, so it only says which have it."""
 
     def __init__(self, index: Index, rights: Rights) -> None:
         super().__init__(index)
@@ -175,7 +173,7 @@ class _PeerAudience(Audience):
     def size(self) -> tuple[int, int]:
         return len(self._lengths), sum(self._lengths.values())
 
-    def frequencies(self, terms: Iterable[str], rough: bool = False) -> dict[str, int]:
+    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
         return {term: len(self._holding(term)) for term in terms}
 
     def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
 from goncho_md import files
 
 _T = TypeVar("_T")
+_BEST = "ORDER BY bm25(fts) LIMIT ?"
+_SCORED_FOR_EACH = 25  # of the passages that are asked for
+_PAIRED = 8  # the least common of the common terms
 
 
 class Fts5Engine:
@@ -24,11 +29,27 @@ class Fts5Engine:
         db.executemany(f"INSERT INTO fts (fts, rowid, terms, labels) SELECT 'delete', {rows} id = ?", leaving)
         db.execute(f"INSERT INTO fts (rowid, terms, labels) SELECT {rows} id > ?", (added_after,))
 
-    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
-        """Ids of passages with any of the terms, or `every` one, best first."""
-        query = (" AND " if every else " OR ").join(map(_quoted, terms))
-        found = db.execute("SELECT rowid FROM fts WHERE fts MATCH ? ORDER BY bm25(fts) LIMIT ?", (query, limit))
-        return [row[0] for row in found]
+    def match(self, db: sqlite3.Connection, counts: Mapping[str, int], limit: int, every: bool) -> list[int]:
+        """Ids of passages with any of the terms, or `every` one, best first. `counts` has each term's frequency.
+
+        Scoring a passage costs ten times as much as finding it. So where very many match, only those are scored that
+        have a rare term or two common ones. The others come after them, as far as there is room.
+        """
+        ordered = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
+        rare = bisect_right(list(accumulate(map(counts.__getitem__, ordered))), _SCORED_FOR_EACH * limit)
+        terms = list(map(_quoted, ordered))
+        if every or rare == len(terms) or len(terms) == 1:
+            return _found(db, _BEST, (" AND " if every else " OR ").join(map(_quoted, counts)), limit)
+        likely = " OR ".join([*terms[:rare], *_any_two(terms[rare : rare + _PAIRED])])
+        if len(terms) == 2 and not rare:  # each of them has both terms, so there is no other to score by
+            best = _found(db, _BEST, likely, limit)
+        else:
+            among = "AND +rowid IN (SELECT rowid FROM fts WHERE fts MATCH ?)"
+            best = _found(db, f"{among} {_BEST}", " OR ".join(terms), likely, limit)
+        for term in terms[rare:]:
+            if len(best) < limit:
+                best = list(dict.fromkeys(best + _found(db, "ORDER BY rowid DESC LIMIT ?", term, limit)))
+        return best[:limit]
 
     def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
         """How many passages have each term."""
@@ -37,7 +58,17 @@ class Fts5Engine:
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
         """The ids of those that have the term, in any order."""
-        return [row[0] for row in db.execute("SELECT rowid FROM fts WHERE fts MATCH ?", (_quoted(term),))]
+        return _found(db, "", _quoted(term))
+
+
+def _found(db: sqlite3.Connection, tail: str, *values: str | int) -> list[int]:
+    return [row[0] for row in db.execute(f"SELECT rowid FROM fts WHERE fts MATCH ? {tail}", values)]
+
+
+def _any_two(terms: Sequence[str]) -> list[str]:
+    """One from each half, or two from the same. That names each term far less often than all pairs would."""
+    left, right = terms[: len(terms) // 2], terms[len(terms) // 2 :]
+    return [f"(({' OR '.join(left)}) AND ({' OR '.join(right)}))", *_any_two(left), *_any_two(right)] if left else []
 
 
 def _quoted(term: str) -> str:
@@ -60,8 +91,8 @@ class WhooshEngine:
     def apply(self, db: sqlite3.Connection, added_after: int, leaving: Sequence[tuple[int]]) -> None:
         """Nothing yet: the transaction may still roll back. The next read catches up with what was committed."""
 
-    def match(self, db: sqlite3.Connection, terms: Sequence[str], limit: int, every: bool) -> list[int]:
-        wanted = (self._query.And if every else self._query.Or)([self._query.Term("terms", term) for term in terms])
+    def match(self, db: sqlite3.Connection, counts: Mapping[str, int], limit: int, every: bool) -> list[int]:
+        wanted = (self._query.And if every else self._query.Or)([self._query.Term("terms", term) for term in counts])
         return self._use(db, lambda searcher: [int(hit["id"]) for hit in searcher.search(wanted, limit=limit)])
 
     def frequencies(self, db: sqlite3.Connection, terms: Sequence[str]) -> list[int]:

@@ -1,4 +1,4 @@
-"""The questions about links. Files go by their number in the index."""
+"""The questions about links, and the names and tags that they can lead to. Files go by their number in the index."""
 
 from __future__ import annotations
 
@@ -31,8 +31,7 @@ def citing(visible: Visible, path: str, limit: int) -> list[model.Record]:
     """The newest memories whose header cites this file of the view's project."""
     keys = [cites_key(project, path) for project in (None, *(visible.view.projects or ()))]
     cites = f"f.id IN (SELECT file FROM links WHERE type = '{CITES}' AND key IN ({marks(keys)})) AND p.seq = 0"
-    rows = visible.select(RECORD_COLUMNS, cites, keys, f"ORDER BY p.time DESC, +f.path LIMIT {limit}")
-    return [model.Record(**record_fields(row)) for row in rows]
+    return visible.where(cites, keys, f"ORDER BY p.time DESC, +f.path LIMIT {limit}")
 
 
 def globs(visible: Visible) -> list[tuple[str, str]]:

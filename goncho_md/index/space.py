@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from goncho_md.errors import StorageError
 from goncho_md.index.cache import Database, hurrying
 from goncho_md.index.engine import Fts5Engine, WhooshEngine
-from goncho_md.index.schema import TABLES, VERSION, Job
-from goncho_md.index.schema import key_of as key_of
+from goncho_md.index.schema import TABLES, VERSION, Job, key_of
 from goncho_md.index.watcher import Watcher
 from goncho_md.model import Problem
 from goncho_md.vault.folder import Folder
@@ -29,8 +28,11 @@ Progress = Callable[[str, int, int], None]
 _T = TypeVar("_T")
 _MOST_OWED = 500
 _ANY_TOPIC = None
-_MOST_REMEMBERED = 50_000
-_ROUGH_FOR = 2000  # changes to the index
+_MOST_COUNTS = 50_000
+_MOST_ADDITIONS = 2000
+# Numbers are never reused, so these three tell one set of passages from any other.
+_STATE = """SELECT (SELECT value FROM meta WHERE key = 'instance'), (SELECT value FROM meta WHERE key = 'passages'),
+    (SELECT coalesce(max(id), 0) FROM passages)"""
 
 
 class Index:
@@ -46,7 +48,8 @@ class Index:
         """When its files were last looked at."""
         self.lacks: str | None = None
         """Why the latest hurried read may not see every edit."""
-        self._frequencies: dict[str, tuple[object, int, int]] = {}
+        self._counts: dict[str, int] = {}
+        self._counted_at: tuple[Any, ...] | None = None
         self._owed: dict[str, Document] = {}
         self._topics: set[Hashable] = set()
 
@@ -135,26 +138,25 @@ class Index:
 
     def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:
         """The ids of the engine's best passages, visible or not."""
-        return self._ask(lambda db: self._engine.match(db, terms, limit, every)) if terms else []
+        counts = self.frequencies(terms)
+        return self._ask(lambda db: self._engine.match(db, counts, limit, every)) if terms else []
 
-    def frequencies(self, terms: Iterable[str], rough: bool = False) -> dict[str, int]:
-        """How many passages hold each term. With `rough`, a count above zero may lag behind the latest writes."""
+    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
+        """How many passages hold each term. Counting a common one is slow, so the counts are kept."""
         wanted = list(terms)
 
         def work(db: sqlite3.Connection) -> dict[str, int]:
-            meta = self.meta()
-            known = self._frequencies
-            if len(known) > _MOST_REMEMBERED:
-                known.clear()
-            outdated = []
-            for term in wanted:
-                instance, generation, count = known.get(term, (None, 0, 0))
-                lag = meta["generation"] - generation
-                if instance != meta["instance"] or lag >= (_ROUGH_FOR if rough and count else 1):
-                    outdated.append(term)
-            for term, count in zip(outdated, self._engine.frequencies(db, outdated), strict=True):
-                known[term] = meta["instance"], meta["generation"], count
-            return {term: known[term][2] for term in wanted}
+            before, state, known = self._counted_at, tuple(db.execute(_STATE).fetchone()), self._counts
+            self._counted_at = None
+            if state != before:
+                _count_additions(db, known, before, state)
+            unknown = [term for term in wanted if term not in known]
+            known.update(zip(unknown, self._engine.frequencies(db, unknown), strict=True))
+            # Another process may have written while we counted.
+            holds = (state == before and not unknown) or state == tuple(db.execute(_STATE).fetchone())
+            if holds and len(known) < _MOST_COUNTS:
+                self._counted_at = state
+            return {term: known[term] for term in wanted}
 
         return self._ask(work)
 
@@ -199,8 +201,8 @@ class Index:
     def sharing_turns(self) -> list[list[str]]:
         """The transcripts that have a turn in common, the one with the shortest path first."""
         shared = """SELECT DISTINCT json_group_array(DISTINCT f.path) FROM passages p JOIN files f ON f.id = p.file
-            WHERE p.uid IN (SELECT uid FROM passages WHERE uid IS NOT NULL GROUP BY uid HAVING count(DISTINCT file) > 1)
-            AND p.speaker IS NOT NULL GROUP BY p.uid"""
+            WHERE p.uid IN (SELECT uid FROM passages WHERE uid IS NOT NULL GROUP BY uid HAVING count(*) > 1)
+            AND p.speaker IS NOT NULL GROUP BY p.uid HAVING count(DISTINCT f.id) > 1"""
         return [sorted(json.loads(row[0]), key=lambda path: (len(path), path)) for row in self.sql(shared)]
 
     def is_sound(self) -> bool:
@@ -209,6 +211,21 @@ class Index:
     def close(self) -> None:
         self.watcher.stop()
         self.database.close()
+
+
+def _count_additions(
+    db: sqlite3.Connection, counts: dict[str, int], before: Sequence[Any] | None, state: Sequence[Any]
+) -> None:
+    """Bring the counts up to date if passages were only added, and else forget them."""
+    instance, passages, newest = state
+    if before and before[0] == instance and 0 < newest - before[2] <= _MOST_ADDITIONS:
+        added = db.execute("SELECT terms || ' ' || labels FROM passages WHERE id > ?", (before[2],)).fetchall()
+        if len(added) == passages - before[1]:
+            for (terms,) in added:
+                for term in counts.keys() & terms.split():
+                    counts[term] += 1
+            return
+    counts.clear()
 
 
 def _differences(db: sqlite3.Connection, folder: Folder, under: str | None) -> list[Job]:

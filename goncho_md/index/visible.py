@@ -26,8 +26,9 @@ _ORDERS: dict[Order, str] = {
     "path": "+f.path, p.seq",
     "oldest": "p.time, +f.path, p.seq",
     "newest": "p.time DESC, f.path DESC, p.seq DESC",
-    "newest in project": "f.project IS NULL, p.time DESC, f.path DESC",
 }
+_AMONG_LATEST = """p.id IN (SELECT id FROM passages
+    WHERE time >= (SELECT time FROM passages ORDER BY time DESC LIMIT 1 OFFSET ?))"""
 _MATCHES = {
     "id": "f.uid = ?",
     "part": "p.uid = ?",
@@ -128,21 +129,33 @@ class Visible:
             f"SELECT {columns} FROM {source} WHERE ({condition}) AND {visible} {tail}", [*values, *bound]
         )
 
+    def where(self, condition: str, values: Sequence[Any] = (), tail: str = "") -> list[Record]:
+        return _records(self.select(RECORD_COLUMNS, condition, values, tail))
+
     def records(self, *, order: Order = "path", limit: int = -1, **match: Unpack[Match]) -> list[Record]:
         condition = " AND ".join(_MATCHES[name] for name in match) or "1"
         values = [value for name, value in match.items() for _ in range(_MATCHES[name].count("?"))]
-        return _records(self.select(RECORD_COLUMNS, condition, values, f"ORDER BY {_ORDERS[order]} LIMIT {int(limit)}"))
+        if order != "newest in project":
+            return self.where(condition, values, f"ORDER BY {_ORDERS[order]} LIMIT {int(limit)}")
+        own = self._newest(f"f.project > '' AND {condition}", values, limit)
+        return own + self._newest(f"coalesce(f.project, '') = '' AND {condition}", values, limit - len(own))
+
+    def _newest(self, condition: str, values: Sequence[Any], limit: int) -> list[Record]:
+        """They are mostly among the latest passages, and then the others need not be read."""
+        tail = f"ORDER BY {_ORDERS['newest']} LIMIT {int(limit)}"
+        found = self.where(f"{_AMONG_LATEST} AND {condition}", [8 * limit, *values], tail) if limit > 0 else []
+        return found if len(found) == limit else self.where(condition, values, tail)
 
     def claims_saying(self, text: str) -> list[Record]:
         """Held, proposed and retired ones too. The caller has the text already."""
         same = "p.digest = ? AND +f.kind = 'claim'"
         wide = self._with(states="any", with_held=True)
-        return _records(wide.select(RECORD_COLUMNS, same, (digest(text),), "ORDER BY +f.path"))
+        return wide.where(same, (digest(text),), "ORDER BY +f.path")
 
     def turns_with_ref(self, ref: str, session: str, text: str | None) -> list[Record]:
         same = "coalesce(p.digest = ?, 1) AND p.ref = ? AND +f.session = ? AND +f.peer IS ?"
         values = None if text is None else digest(text), ref, session, self.view.rights.peer
-        return _records(self.select(RECORD_COLUMNS, same, values))
+        return self.where(same, values)
 
     def failures(self, tool: str, first_line: str) -> list[str]:
         """The ids of this peer's errors from the same call."""
@@ -278,14 +291,12 @@ def ended(visible: Visible) -> list[Record]:
     """Retired or expired at the view's time, the newest first."""
     moment = dates.aware(visible.view.valid_at or visible.view.now or dates.now()).timestamp()
     claims = visible.unfiltered().in_states("retired")
-    rows = claims.select(RECORD_COLUMNS, _ENDED, (moment,), "ORDER BY +p.time DESC, +f.path")
-    return [Record(**record_fields(row)) for row in rows]
+    return claims.where(_ENDED, (moment,), "ORDER BY +p.time DESC, +f.path")
 
 
 def drawn_from(visible: Visible, turn: str) -> list[Record]:
     """The claims in force that have this turn as evidence."""
-    rows = visible.unfiltered().select(RECORD_COLUMNS, f"{_DRAWN_FROM} AND +f.kind = 'claim'", (turn.casefold(),))
-    return [Record(**record_fields(row)) for row in rows]
+    return visible.unfiltered().where(f"{_DRAWN_FROM} AND +f.kind = 'claim'", (turn.casefold(),))
 
 
 def sessions_of(visible: Visible, turns: Iterable[str]) -> dict[str, str]:

@@ -55,16 +55,15 @@ def nearest(
     text: str,
     likenesses: Sequence[Likeness] = (),
     *,
-    rough: bool = False,
     since: float | None = None,
 ) -> list[Near]:
-    """The nearest first. `likenesses` has one for each space, or none. `rough` counts are quicker in a batch.
+    """The nearest first. `likenesses` has one for each space, or none.
 
     With `since`, those of them that are older are left out.
     """
     spaces = [visible.only("claim") for visible in spaces]
     words = _words(text[:_READ])
-    counted = [audience(visible).frequencies(words, rough) for visible in spaces]
+    counted = [audience(visible).frequencies(words) for visible in spaces]
     counts = {word: sum(count[word] for count in counted) for word in words}
     # Common words cost the most to look up, and tell the least.
     known = sorted(filter(counts.__getitem__, words), key=lambda word: (counts[word] == 1, counts[word], word))

@@ -192,3 +192,32 @@ def test_many_hidden_matches_do_not_crowd_out_a_visible_one(mem):
         put(mem.path, f"{HOME}/claims/{number}.md", "---\npeer: bo\n---\nOtters otters.")
     notes(mem, "Down by the river one can now and then see some otters.")
     assert [hit.path for hit in mem.for_peer("ana").search("otters")] == [f"{HOME}/n0.md"]
+
+
+def test_where_very_many_match_the_best_still_come_first_and_none_is_lost(mem, monkeypatch):
+    singles = [f"{word} {number}." for word in ("Otter", "River", "Stone") for number in range(12)]
+    notes(mem, "Otter river stone.", "Otter by a stone wall today.", "Heron stands.", *singles)
+    mem.search("otter")
+    index = mem._reader.within().index
+    queries = [["otter", "river", "stone", "heron"], ["otter", "stone"], ["heron", "otter"], ["otter", "absent"]]
+    whole = [index.match(terms, 100, False) for terms in queries]
+    monkeypatch.setattr("goncho_md.index.engine._SCORED_FOR_EACH", 0.02)
+    for terms, expected in zip(queries, whole, strict=True):
+        bounded = index.match(terms, 100, False)
+        assert (bounded[0], sorted(bounded)) == (expected[0], sorted(expected))
+    monkeypatch.setattr("goncho_md.index.engine._SCORED_FOR_EACH", 1)
+    assert index.match(queries[0], 3, False) == whole[0][:3]
+
+
+def test_counts_follow_additions_without_counting_again_and_stay_exact(mem, monkeypatch):
+    old = mem.remember("Otters swim with otters.")
+    index, counted = mem._reader.within().index, []
+    assert index.frequencies(["otter", "heron"]) == {"otter": 1, "heron": 0}
+    count = index._engine.frequencies
+    monkeypatch.setattr(index._engine, "frequencies", lambda db, terms: counted.extend(terms) or count(db, terms))
+    with Memory.open(mem.path) as other:
+        other.remember("A heron watches an otter, and another otter.")
+        assert (index.frequencies(["otter", "heron"]), counted) == ({"otter": 2, "heron": 1}, [])
+        put(mem.path, old.path, "Herons wade.")
+        other.sync()
+    assert index.frequencies(["otter", "heron"]) == {"otter": 1, "heron": 2}
