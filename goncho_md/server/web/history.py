@@ -38,8 +38,9 @@ class Entry(NamedTuple):
 
     @property
     def memory_path(self) -> str | None:
-        paths = [path for path in self.step.commit.paths if kind_at(path).searched and path.endswith(".md")]
-        return paths[0] if len(paths) == 1 else None
+        paths = (path for path in self.step.commit.paths if kind_at(path).searched and path.endswith(".md"))
+        first, second = next(paths, None), next(paths, None)
+        return None if second else first
 
 
 def entries(visit: Visit, limit: int) -> list[Entry]:
@@ -75,7 +76,7 @@ def _title(visit: Visit, commit: Commit, find: Callable[[str], Commit | None]) -
         if (earlier := find(sha)) is None:
             return f"{verb}: the change {sha}", verb == "Undo"
         first = earlier
-    is_turn = [kind_at(path).body for path in first.paths] == ["turns"] and len(commit.ids) < len(first.ids)
+    is_turn = len(commit.ids) < len(first.ids) and [kind_at(path).body for path in first.paths] == ["turns"]
     part = ""
     if is_turn or len(commit.paths) < len(first.paths):
         names = [path.rpartition("/")[2] for path in commit.paths if kind_at(path).name != "review"]
