@@ -19,7 +19,7 @@ from goncho_md.read.reader import Reader
 from goncho_md.read.render import Budget, Caution, Labels
 from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.text import same_text_key, without_data
-from goncho_md.text.words import is_restated
+from goncho_md.text.words import is_restated, subject_terms
 from goncho_md.vault.layout import kind_at
 from goncho_md.verify.verifier import Inspection, ran_out
 
@@ -85,7 +85,7 @@ class Packer:
         self._sizes: dict[_Key, int] = {}
         self._newer: dict[str, list[Record]] = {}
         self._texts: set[str] = set()
-        self._wordings: list[str] = []
+        self._wordings: list[tuple[frozenset[str], str]] = []
         self._advice = ""
         self._closing = ""
 
@@ -173,7 +173,7 @@ class Packer:
         if not (report.elsewhere or self._known(line) or (self._is_known(record) and not has_news)):
             if not self.budget.add("titles", render.quote(line, ""), keep):
                 return False
-            self._wordings += [record.text] * (record.kind == "claim")
+            self._wordings += [(subject_terms(record.text), record.text)] * (record.kind == "claim")
             self._titles[record.id] = PackItem(record.id, record.kind, record.path, record.line, line, report.verdict)
         self._omitted.pop(_key(record), None)
         return True
@@ -201,8 +201,11 @@ class Packer:
         """Two wordings of a claim may go in, since words alone cannot tell that they say the same. A third may not."""
         if same_text_key(record.text) in self._texts and record.kind not in ("message", "slot"):
             return True
-        is_optional = record.kind == "claim" and section not in ("pinned", "opened")
-        return is_optional and sum(is_restated(record.text, other) for other in self._wordings) > 1
+        if record.kind != "claim" or section in ("pinned", "opened"):
+            return False
+        own = subject_terms(record.text)
+        alike = [text for words, text in self._wordings if words <= own or own <= words]
+        return len(alike) > 1 and sum(is_restated(record.text, text) for text in alike) > 1
 
     def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
         warned = caution is not None and self.warn(caution)
@@ -291,7 +294,7 @@ class Packer:
             record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
         )
         self._items[section].append(item)
-        self._wordings += [record.text] * (record.kind == "claim")
+        self._wordings += [(subject_terms(record.text), record.text)] * (record.kind == "claim")
         self._texts.add(same_text_key(record.text))
         if report.recheck:
             self._advise()

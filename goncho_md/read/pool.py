@@ -105,29 +105,6 @@ _TOLD_WITHIN = timedelta(days=10)
 class Entry:
     """A candidate. `terms` and `labels` have a space at each end, to count whole terms. Stems follow the terms."""
 
-    __slots__ = (
-        "bm25",
-        "cosine",
-        "counts",
-        "file",
-        "id",
-        "labels",
-        "length",
-        "line",
-        "mask",
-        "path",
-        "role",
-        "score",
-        "seq",
-        "signals",
-        "space",
-        "terms",
-        "text",
-        "time",
-        "turn",
-        "voice",
-    )  # fmt: skip
-
     def __init__(self, space: int, row: Any) -> None:
         self.space = space
         self.id: int = row[0]

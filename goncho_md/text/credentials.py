@@ -1,4 +1,7 @@
-"""Whether a value is a credential, rather than words, code, a reference or a placeholder."""
+"""Secrets that are known by their place: a name such as `password` is given a value, or a syntax implies the name.
+
+The value must be a credential, rather than words, code, a reference or a placeholder.
+"""
 
 from __future__ import annotations
 
