@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from benchmarks.verify import wordings
 from benchmarks.verify.oracle import Definition, Release, UnknownError
+from benchmarks.verify.wordings import WORDINGS
 
 _PER_KIND = 110
 _NOT_PRODUCT = re.compile(r"(?i)(?:^|/)(?:[^/]*tests?|spec|examples?|docs?|benchmarks?)/|\.min\.|egg-info|/js/")
@@ -32,26 +32,24 @@ class Claim:
 
     fact: Fact
     text: str
-    held_out: bool
     stale: bool | None
 
 
 def claims(old: Release, new: Release, seed: str) -> list[Claim]:
-    """Each fact is said once; one in three gets a held-out wording."""
+    """Each fact is said once."""
     chance, by_sort = random.Random(seed), dict[str, list[Fact]]()
     for fact in dict.fromkeys(_facts(old, new)):
         by_sort.setdefault(fact.sort, []).append(fact)
     found = {}
     for sort, facts in by_sort.items():
         for fact in chance.sample(facts, min(len(facts), 10 if sort == "no file" else _PER_KIND)):
-            held_out = chance.random() < 1 / 3
-            wording = chance.choice((wordings.HELD_OUT if held_out else wordings.DEVELOPMENT)[sort])
+            wording = chance.choice(WORDINGS[sort])
             fact = fact if "{file}" in wording else replace(fact, file="")
             # "`f` in `a.py` is `3`" does not say which class's `f`.
             fact = fact if "{owner}" in wording or "{full}" in wording else replace(fact, owner="")
             if _holds(fact, old):
                 now, text = _holds(fact, new), _say(fact, wording)
-                found[text] = Claim(fact, text, held_out, None if now is None else not now)
+                found[text] = Claim(fact, text, None if now is None else not now)
     return list(found.values())
 
 

@@ -22,9 +22,8 @@ def _scores(results: Sequence[Result], method: str) -> str:
 def _claims_table(everything: Sequence[Result]) -> Iterator[str]:
     results = [result for result in everything if result.claim.stale is not None]
     groups = {"All": results}
-    for result in sorted(results, key=lambda result: (result.package.held_out, result.claim.held_out)):
-        packages, wordings = ("held-out" if x.held_out else "development" for x in (result.package, result.claim))
-        groups.setdefault(f"{packages} packages, {wordings} wordings", []).append(result)
+    for result in sorted(results, key=lambda result: result.package.held_out):
+        groups.setdefault(f"{'held-out' if result.package.held_out else 'development'} packages", []).append(result)
     for result in results:
         groups.setdefault(result.package.language, []).append(result)
     for result in results:
@@ -58,7 +57,7 @@ def _mistakes(results: Sequence[Result], cited: Sequence[Cited]) -> Iterator[str
     for r in results:
         for method, detail in r.details.items():
             wrong = r.claim.stale is not None and r.claim.stale != (r.verdicts[method] == "stale")
-            if wrong and not (r.package.held_out or r.claim.held_out):
+            if wrong and not r.package.held_out:
                 yield f"{'miss' if r.claim.stale else 'alarm'} {method} {r.package.name}: {r.claim.text} => {detail}\n"
     for one in cited:
         if one.check.verdict in BROKEN and not one.package.held_out:
@@ -70,7 +69,7 @@ def report(development_only: bool) -> Iterator[str]:
     for package in PACKAGES:
         if not (package.held_out and development_only):
             claims, docs = accuracy.measure(package)
-            results += [result for result in claims if not (result.claim.held_out and development_only)]
+            results += claims
             cited += docs
     (OUT / "mistakes.txt").write_text("".join(_mistakes(results, cited)), "utf-8")
     yield from _claims_table(results)

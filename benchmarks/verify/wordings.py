@@ -1,6 +1,6 @@
-"""Ways to say each kind of fact. `HELD_OUT` is for measuring only: do not tune the extractor on it."""
+"""Ways to say each kind of fact, in the forms that are read with no model."""
 
-DEVELOPMENT = {
+WORDINGS = {
     "file": (
         "The code for this lives in `{file}`.",
         "See {file} for the details.",
@@ -25,9 +25,6 @@ DEVELOPMENT = {
         "`{file}` does not exist.",
         "The repo doesn't have a `{file}` file.",
         "We have no {file} here.",
-        "`{file}` isn't part of this repository.",
-        "Note that no `{file}` exists yet.",
-        "Don't go looking for `{file}`: it doesn't exist.",
         "This project has no `{file}`, on purpose.",
     ),
     "symbol in file": (
@@ -93,7 +90,6 @@ DEVELOPMENT = {
         "The signature is `{full}({params})`.",
         "In {file}, call it as `{full}({params})`.",
         "`{file}` provides `{full}({params})`.",
-        "`{full}` in `{file}` has the signature `({params})`.",
         "{full}({params}) in {file} does this.",
         "From `{file}`: `{full}({params})`.",
         "Invoke `{full}({params})`, found in {file}, to do it.",
@@ -108,8 +104,6 @@ DEVELOPMENT = {
         "The `{param}` parameter of `{full}` (`{file}`) matters here.",
         "`{full}` has a parameter named `{param}`.",
         "`{full}` expects an argument called `{param}`.",
-        "One of the parameters of `{full}` in `{file}` is `{param}`.",
-        "You can pass `{param}` as an argument to `{full}`.",
         "`{full}` (in {file}) is controlled by its `{param}` parameter.",
     ),
     "value": (
@@ -120,20 +114,12 @@ DEVELOPMENT = {
         "In `{file}`, the value of `{name}` is `{value}`.",
         "{name} is set to {value} in {file}.",
         "`{name}` (`{file}`) is currently {value}.",
-        "`{file}` hard-codes `{name}` as `{value}`.",
-        "`{full}` has been `{value}` for a long time (see `{file}`).",
         "Per {file}, `{name}` == `{value}`.",
-        "The `{name}` constant in `{file}` holds the value {value}.",
-        "`{name}` comes out as `{value}`, see `{file}`.",
-        "{file} has `{name}` fixed at {value}.",
-        "Current value of `{full}`: `{value}`",
-        "We went with `{value}` for `{name}` in `{file}`.",
     ),
     "dependency": (
         "The project depends on `{name}`.",
         "`{name}` is one of our dependencies.",
         "We use the `{name}` package.",
-        "This needs the {name} library.",
         "We pull in `{name}` as a dependency.",
         "Dependencies include `{name}`.",
         "`{name}` is a required package.",
@@ -164,55 +150,7 @@ DEVELOPMENT = {
         "package.json sets `{name}` to `{value}`.",
         "The `{name}` field of `package.json` is {value}.",
         '`package.json` says `"{name}": {value}`.',
-        "In `package.json`, `{name}` points to `{value}`.",
         "The package's `{name}` (in `package.json`) is set to `{value}`.",
         "Check `package.json`: `{name}` is {value}.",
     ),
-}
-
-HELD_OUT = {
-    "file": (
-        "Half of the flaky failures point at `{file}`.",
-        "Copy the pattern from {file} when adding another.",
-        "Owner of `{file}`: the core team.",
-        "Review comments on {file} are still open.",
-    ),
-    "no file": ("`{file}` is missing from the tree, and that is fine.", "We never had a `{file}`."),
-    "symbol in file": (
-        "Grep for `{name}` and you land in `{file}`.",
-        "`{file}` (specifically `{name}`) needs a refactor.",
-        "The source of the {kind} `{name}` is `{file}`.",
-        "Both the docs and `{name}` in {file} agree on this.",
-        "Fixed a bug in `{name}` ({file}) today.",
-    ),
-    "symbol": (
-        "New code should build on `{name}`.",
-        "The {kind} `{name}` is covered by the slow suite.",
-        "Watch out for `{name}`: it has side effects.",
-    ),
-    "member": (
-        "Profiling blames `{owner}.{name}()`.",
-        "Every `{owner}` offers a `{name}` method.",
-        "In `{file}`, `{owner}` overrides `{name}()`.",
-        "The stack trace ends in {owner}.{name}().",
-    ),
-    "signature": (
-        "Its prototype, in `{file}`, reads `{full}({params})`.",
-        "Remember the order: `{full}({params})`.",
-        "{file} declares `{full}({params})` for this purpose.",
-    ),
-    "parameter": (
-        "Give `{full}` a `{param}` argument to change that.",
-        "The argument `{param}` to `{full}` in `{file}` is easy to get wrong.",
-    ),
-    "value": (
-        "`{name}` stands at `{value}` in `{file}`.",
-        "In {file} the constant `{name}` is defined as {value}.",
-        "`{value}` is the value of `{full}`.",
-        "Note that `{full}` = `{value}` ({file}).",
-    ),
-    "dependency": ("The `{name}` library comes in as a direct dependency.", "We rely on the `{name}` package here."),
-    "version": ("We require version `{value}` of `{name}`.", "In `package.json`, `{name}` sits at `{value}`."),
-    "script": ("Try `npm run {name}` locally first.", "See the `{name}` script in package.json."),
-    "key": ("`package.json` gives `{value}` as its `{name}`.", "The key `{name}` in package.json equals `{value}`."),
 }

@@ -320,7 +320,7 @@ class Brief(NamedTuple):
 
 
 def briefs(visible: Visible) -> list[Brief]:
-    """In the order of `records`."""
+    """In no order."""
     id, line, commit, branch, folder = (
         f"json_extract(f.record, '$.{key}')" for key in ("id", "line", "commit", "branch", "folder")
     )
@@ -328,4 +328,4 @@ def briefs(visible: Visible) -> list[Brief]:
         f"coalesce(p.uid, {id}), iif(p.uid IS NULL, f.kind, 'claim'), f.path, coalesce(p.line, {line}), "
         f"coalesce(p.text, ''), f.hash, {commit}, {branch}, {folder}"
     )
-    return list(map(Brief._make, visible.select(columns, tail=f"ORDER BY {_ORDERS['path']}")))
+    return list(map(Brief._make, visible.select(columns)))

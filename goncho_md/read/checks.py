@@ -143,4 +143,4 @@ def _survey(reader: Reader, space: Visible, inspection: Inspection) -> list[tupl
         found.append((record.kind, inspection.report(record)))
         if progress := reader.indexes.progress:
             progress("Verifying", done, len(records))
-    return sorted(found, key=lambda pair: pair[1].path)
+    return sorted(found, key=lambda pair: (pair[1].path, pair[1].line))

@@ -300,8 +300,8 @@ class Inspection:
 
 
 def _saved_as(memory: Record | Brief) -> Hashable:
-    """The hash of its file stands for its header."""
-    return "memory", memory.path, memory.hash, memory.line, memory.text
+    """The hash of its file stands for its header. So a record with another header must be given no hash."""
+    return "memory", memory.path, memory.hash, memory.kind, memory.line, memory.text
 
 
 def ran_out(report: Report) -> bool:

@@ -52,7 +52,7 @@ def confirm(writer: Writer, target: Target, root: Path, reason: str | None = Non
     decision = decision_keys(writer, "verified", reason)
     keys = baseline | {"confirmed": decision["resolved"], "confirmed_by": decision["resolved_by"]}
     as_read: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in baseline.items()}
-    moved = replace(record, **as_read)
+    moved = replace(record, hash="", **as_read)  # no file has it yet, so no stored report is about it
     registered = []
     if proved := proofs_now(writer, root, record, proof):
         keys["proof"] = proof_entries(proved, record.text)

@@ -11,7 +11,7 @@ from goncho_md import Memory, verify_files
 from goncho_md.index.cache import reports_cache
 from goncho_md.project import words, work_tree
 from goncho_md.project.store import Store
-from goncho_md.verify.verifier import Verifier
+from goncho_md.verify.verifier import Inspection, Verifier
 
 FILES = {
     "src/rows.py": "def parse_row(line): ...\n",
@@ -56,6 +56,35 @@ def test_an_edit_makes_again_only_the_reports_that_it_touches(project, examined)
     assert made_again({"src/page.py": "WIDTH = 90\n"})[0] == [LINES[1]]
     assert made_again({"src/new.py": "def parse_row(): ...\n"})[0] == [LINES[0]]
     assert made_again({"CLAUDE.md": "\n\n".join(["Hello.", *LINES])}) == (["Hello."], [3, 5, 7, 9])
+
+
+def test_a_survey_reads_whole_only_the_memories_that_an_edit_touches(project, mem, examined, monkeypatch):
+    project.commit(FILES)
+    ids = [mem.remember(line, root=project).id for line in LINES]
+    note = put(mem.path, "profiles/default/notes/undated.md", "See `src/page.py`.\n")
+    whole = []
+    real = Inspection.report
+    monkeypatch.setattr(Inspection, "report", lambda self, one: whole.append(one.text) or real(self, one))
+
+    def survey():
+        settle()
+        whole.clear()
+        examined.clear()
+        with Memory.open(mem.path) as fresh:
+            reports = fresh.verify(project)
+        assert whole == examined
+        return reports
+
+    first = survey()
+    assert (survey(), whole) == (first, [])
+    put(project.path, "src/other.py", "# edited\n")
+    assert (survey(), whole) == (first, [LINES[3]])
+    note.write_text("---\ncites: [src/never.py]\n---\nSee `src/page.py`.\n")
+    verdicts = {report.id: report.verdict for report in survey()}
+    assert ([verdicts.pop(one) for one in ids], [*verdicts.values()]) == (
+        ["found", "verified", "found", "found"],
+        ["stale"],
+    )
 
 
 def test_stored_reports_are_those_of_an_empty_cache(project, mem, tmp_path, monkeypatch):
