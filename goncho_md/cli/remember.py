@@ -29,12 +29,13 @@ from goncho_md.cli.shell import (
     write_scope,
 )
 from goncho_md.errors import InputError, NotFoundError
-from goncho_md.model import BROKEN, Message, SyncResult, Written, to_json
+from goncho_md.model import BROKEN, Message, Written, to_json
 from goncho_md.model.proofs import FORMS
 from goncho_md.text.text import one_line
 
 if TYPE_CHECKING:
     from goncho_md.memory import Memory
+    from goncho_md.model import SyncResult
 
 
 def _proofs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[object]:

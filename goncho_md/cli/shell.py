@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 NO_PROJECT = "There is no project here to check against. Run this in one, or pass --root."
 _F = TypeVar("_F", bound=Callable[..., Any])
 # Without --fix, these wait for nobody, and change files only through the writer, which indexes what it writes.
-_BRIEF = "search context get list load status check doctor verify log why hook remember update forget"
+_BRIEF = (
+    "search context get list load status check doctor verify log why hook remember update forget confirm share tidy"
+)
 
 
 def _keep(context: click.Context, option: click.Parameter, value: object) -> None:

@@ -48,6 +48,7 @@ class Erasure:
         self._by_life: dict[int, list[Version]] = {}
         self._turns: dict[str, Turn] = {}
         self._left_of: dict[str, str] = {}
+        self._applied: dict[tuple[str, Content], bytes] = {}
         self._stems: dict[str, str] = {}
         self._spoken_by_peer: set[str] = set()
         self._facts: dict[str | Conversation, set[Fact]] = {}
@@ -229,9 +230,11 @@ class Erasure:
         """The version as it may stay, or None if it must go."""
         if version.life in self.lives:
             return None
-        text = version.content.file.text
-        left = self._cut(version.path, version.content.header, text)
-        return version.content.data if left == text else version.content.file.encode(left)
+        path, content = key = version.path, version.content
+        if key not in self._applied:
+            left = self._cut(path, content.header, content.file.text)
+            self._applied[key] = content.data if left == content.file.text else content.file.encode(left)
+        return self._applied[key]
 
     def _cut(self, path: str, header: Header, text: str) -> str:
         kind = kind_at(path).name

@@ -67,16 +67,20 @@ class Content:
             return TextFile("")
 
     @cached_property
-    def header(self) -> Header:
-        return Header(frontmatter.split(self.file.text).keys)
+    def _split(self) -> frontmatter.Split:
+        return frontmatter.split(self.file.text)
 
-    @property
+    @cached_property
+    def header(self) -> Header:
+        return Header(self._split.keys)
+
+    @cached_property
     def id(self) -> str:
         return (self.header.text("id") or "").strip()
 
     @property
     def body(self) -> str:
-        return frontmatter.split(self.file.text).body.strip()
+        return self._split.body.strip()
 
 
 class Version(NamedTuple):
