@@ -41,9 +41,8 @@ _NOT_NAMES = lazy(r"(?i)true|false|none|null|nil|self|this|undefined|async|await
 _KEY = lazy(r'\[*@?[A-Za-z_][\w./"\[\]-]*')
 _DISTINCT = lazy(r"_|[a-z][A-Z]|\w(?:\.|::|#)\w|^[A-Z]")
 _COMMAND_LINE = lazy(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")
-_USES = (
-    r"\b(?:depend|requir|us(?:e|ing)|pin|built (?:on|with)|(?:runs?|are|is|re) on|version|need|librar|crate|package)"
-)
+_OF_PACKAGES = r"depend|\bpin(?:s|ned)\b|requires|librar|crate|package"
+_USES = rf"{_OF_PACKAGES}|\b(?:uses?|using|built (?:on|with)|(?:runs?|are|is|re) on|versions?|needs?)\b"
 _NEEDS = rf"dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on"
 _NOT_NOW = r"\b(?:used to|was|were|from|not|no longer|until|before|will|should|dropped)\b"
 _DIGIT = lazy(r"\d")
@@ -407,7 +406,8 @@ class _Reader:
         value = name.value.text if name.value else None
         readings = Readings()
         version = value if value and re.fullmatch(_VERSION, value) else self._version(at)
-        is_used = in_code and (manifest or sentence.has(_USES))
+        is_used = in_code and (manifest or sentence.has(_USES if version else _OF_PACKAGES))
+        is_used = is_used or (in_code and re.search(r"(?i)\b(?:we use|uses) $", sentence.before(at)))
         is_package = is_used or sentence.calls_it(at, "dependency|library|package|depends? on")
         if is_package and (version or not value) and re.fullmatch(r"@?[A-Za-z][\w./-]*", name.text):
             may_be_a_key = value and path.endswith(CONFIG)  # `requires-python` has a version, as a package has

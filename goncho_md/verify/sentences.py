@@ -79,20 +79,24 @@ _GONE_AFTER = lazy(
 _WITHIN = lazy(r"(?i)\b(?:in|from|inside|under) (?:the )?$")
 _FORMER_BEFORE = lazy(
     r"(?i)\b(?:(?:used to|formerly|previously)(?: \w+){0,3}|instead of|rather than|unlike|replace[sd]|supersedes"
-    r"|was (?:called|named)|old|former|legacy name|no|(?:not|no longer|isn't)(?:(?: \w+)? in)?|lacks|nothing at"
+    r"|was (?:called|named)|old|former|legacy name|no|(?:not|no longer|isn't)(?:(?: \w+)? in)?"
+    r"|lacks|without|got rid of|no such \w+(?: as|:)|nothing(?: \w+){0,2} (?:at|called|named)"
+    r"|(?:never|\w+n't|(?:can)?not)(?: \w+){0,2}(?= an?y? )|(?:absent|missing)(?: \w+){0,3}:"
     rf"|(?:moved|renamed|migrated|switched|extracted|split)(?: \w+| {MARK}){{0,3}} (?:from|out of)"
     r"|renamed|moved|deleted|removed|dropped|your(?: own)?"
-    r"|(?:never|\w+n't|not(?: to)?|no longer) (?:create|add|uses?|call|commit|needs?|run|import|find|look for|had)"
+    r"|(?:never|\w+n't|not(?: to)?|no longer) "
+    r"(?:create|add|uses?|call|commit|needs?|run|import|find|look for|ships?|contains?|defines?|exports?)"
     r"|(?:create|add|make|write|generate|initiali[sz]e) an?(?: new| empty)?"
     r"|(?:will|todo:?|plan to|going to|should|could) (?:add|create|write|delete|remove|be (?:in|called|named))"
-    rf")(?: the| an?)?(?: {_THING})? {_LISTED}$"
+    rf")(?: the| an?y?)?(?: {_THING})? {_LISTED}$"
     rf"|{MARK} (?:was|were|lived) (?:in|at) $"
 )
 _FORMER_AFTER = lazy(
     rf"(?i){_MORE}(?: {_THING})?(?: in {MARK})?(?:: it)? (?:(?:was|were|has been|have been|got) "
     r"(?:renamed|replaced|split|merged|superseded)|became|used to|is now called|is deprecated|(?:is )?no longer \w+"
-    rf"|will be (?:added|created|written)|is (?:absent|missing from)|never existed|(?:is not|isn't) part of"
-    rf"|{_NOT} exist|until\b)"
+    rf"|will be (?:added|created|written)|{_NOT} exist|never existed|can(?:not|'t) be found|until\b"
+    r"|is (?:still )?(?:absent|non-?existent|(?:missing|nowhere)(?= from| to be|[.,]|$))"
+    r"|(?:is not|isn't|are not|aren't) (?:part of|defined|present|there|here|a dependency|checked in|in th))"
 )
 _MOVED = lazy(rf"(?: {_THING})? (?:(?:was|has been|has|got) )?moved")
 _EXAMPLE = lazy(
