@@ -26,7 +26,7 @@ from goncho_md.sync import edits
 from goncho_md.sync.remote import Remote
 from goncho_md.sync.status import running_daemon
 from goncho_md.vault import layout
-from goncho_md.vault.maintenance import maintain
+from goncho_md.vault.create import maintain
 from goncho_md.vault.mounts import all_mounts
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.store import Store

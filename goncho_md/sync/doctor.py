@@ -20,11 +20,10 @@ from goncho_md.sync.edits import commit_edits, own_places
 from goncho_md.sync.status import survey
 from goncho_md.sync.strays import Repair
 from goncho_md.vault import dates
-from goncho_md.vault.create import create_vault, missing_git_files
+from goncho_md.vault.create import create_vault, missing_git_files, pack
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.folder import survey as every_file
 from goncho_md.vault.layout import WORKSPACE
-from goncho_md.vault.maintenance import pack
 from goncho_md.vault.settings import local_folder
 
 

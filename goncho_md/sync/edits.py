@@ -17,9 +17,9 @@ from goncho_md.git.worktree import raw_id
 from goncho_md.model import Problem, SyncResult
 from goncho_md.read.reader import Reader
 from goncho_md.vault import mounts
+from goncho_md.vault.create import maintain
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
-from goncho_md.vault.maintenance import maintain
 from goncho_md.vault.settings import FORMAT
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import text_of

@@ -24,8 +24,8 @@ from goncho_md.model import Actor, Exchange, Problem
 from goncho_md.sync.edits import commit_edits
 from goncho_md.vault import erased
 from goncho_md.vault.commits import APPENDED, Committer, Draft, message
+from goncho_md.vault.create import maintain, packing_lock
 from goncho_md.vault.layout import SETTINGS_FILE, space_of
-from goncho_md.vault.maintenance import maintain, packing_lock
 from goncho_md.vault.merge import renames
 from goncho_md.vault.reviews import join
 from goncho_md.vault.settings import Settings, load_local

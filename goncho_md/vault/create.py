@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from goncho_md import files
-from goncho_md.errors import InputError
-from goncho_md.git import worktree
-from goncho_md.git.commits import init_repository
+from goncho_md.errors import GitError, InputError
+from goncho_md.git import commits, worktree
+from goncho_md.git.commits import index_size, init_repository, refresh_index
 from goncho_md.git.repo import Repo
 from goncho_md.model import Actor
 from goncho_md.vault.journal import Change
@@ -16,6 +18,9 @@ from goncho_md.vault.projects import Projects
 from goncho_md.vault.settings import Settings, load_settings
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import Composed, TextFile
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 def create_vault(vault: Path, profile: str, actor: Actor, repairing: Store | None = None) -> None:
@@ -68,3 +73,38 @@ def _extend(store: Store, path: str, lines: str) -> Change | None:
     if lines.split("\n")[0] in old.text:
         return None
     return Change(path, before, old.encode((old.text.rstrip("\n") + "\n\n" if old.text else "") + lines))
+
+
+_INDEX_GROWTH = 64 * 1024
+
+
+def maintain(store: Store) -> None:
+    """A repository that holds code too is its owner's to look after. What fails now is tried again next time."""
+    if store.repo and store.repo.top == store.vault and store.mode == "auto":
+        with suppress(GitError, OSError):
+            _refresh_index(store, store.repo)
+            if commits.needs_packing(store.repo):
+                pack(store)
+
+
+def packing_lock(store: Store) -> BaseFileLock:
+    """Apart from the vault's lock, so that writers need not wait for a repack."""
+    from filelock import FileLock
+
+    return FileLock(store.state / "packing.lock")
+
+
+def pack(store: Store) -> None:
+    with suppress(TimeoutError), packing_lock(store).acquire(timeout=0):
+        commits.pack(store.committer.repo, store.state / "packing")
+
+
+def _refresh_index(store: Store, repo: Repo) -> None:
+    """Our commits put no file times in git's index, so until this each `git status` reads those files again."""
+    note = store.state / "refreshed"
+    size = index_size(repo)
+    last = note.read_text() if note.exists() else ""
+    if abs(size - int(last if last.isdecimal() else 0)) > _INDEX_GROWTH and not repo.busy():
+        with store.transaction():
+            refresh_index(repo, store.state)
+        note.write_text(str(size))

@@ -21,8 +21,8 @@ from goncho_md.git.repo import Repo
 from goncho_md.git.rewriting import Stash
 from goncho_md.model import Record
 from goncho_md.vault import dates
+from goncho_md.vault.create import pack, packing_lock
 from goncho_md.vault.layout import ERASED, derived_id
-from goncho_md.vault.maintenance import pack, packing_lock
 from goncho_md.vault.store import Store
 from goncho_md.vault.textfile import unicode_of
 
