@@ -22,12 +22,11 @@ from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import masked_kinds, parse
 from goncho_md.vault.header import cite_entry, proof_entries, read_cites
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import KINDS, WORKSPACE, new_id, space_of
+from goncho_md.vault.layout import KINDS, WORKSPACE, is_outdated, new_id, space_of, title_of
 from goncho_md.vault.projects import optional_root
 from goncho_md.vault.reviews import conflict_file
 from goncho_md.vault.settings import choice
 from goncho_md.vault.textfile import Composed
-from goncho_md.vault.titles import is_outdated, title_of
 from goncho_md.write.retiring import off_cards, supersede
 from goncho_md.write.target import Target
 from goncho_md.write.writer import MAX_LABEL, Saved, Writer

@@ -26,11 +26,10 @@ from goncho_md.read.reader import Reader
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.frontmatter import conflict_line
-from goncho_md.vault.layout import WORKSPACE, derived_id
+from goncho_md.vault.layout import WORKSPACE, derived_id, title_of
 from goncho_md.vault.parts import shown_text
 from goncho_md.vault.prose import BEGIN, END, MARK, block_in, block_parser, without_block
 from goncho_md.vault.textfile import TextFile, text_of
-from goncho_md.vault.titles import title_of
 
 AGENTS = "AGENTS.md"
 _OURS = "goncho-md-"

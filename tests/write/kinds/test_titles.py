@@ -3,7 +3,7 @@ from support import put, texts
 
 from goncho_md import InputError, LimitError, Memory, Toolbox
 from goncho_md.hosts.mcp_server import saved
-from goncho_md.vault.titles import title_of
+from goncho_md.vault.layout import title_of
 
 CENTS = "Money is stored as integer cents."
 RULE = "Never push without asking."
