@@ -73,8 +73,12 @@ def read_bytes(vault: Path, path: str) -> bytes | None:
             info = os.fstat(handle)
             if not stat.S_ISREG(info.st_mode):
                 raise StorageError(f"{path} is not a regular file. Move it away.")
-            with open(handle, "rb", closefd=False) as file:
-                return file.read() if info.st_size <= MAX_FILE else file.read(MAX_FILE + 1)
+            data = b""
+            while len(data) <= MAX_FILE and (
+                more := os.read(handle, min(info.st_size + 512, MAX_FILE + 1 - len(data)))
+            ):
+                data += more
+            return data
         finally:
             os.close(handle)
 

@@ -1,4 +1,4 @@
-"""`init`: making a vault, or completing one, without harming what is already there."""
+"""Making a vault or completing one, without harming what is already there, and keeping its repository fast."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from goncho_md.vault.textfile import Composed, TextFile
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+_INDEX_GROWTH = 64 * 1024
 
 
 def create_vault(vault: Path, profile: str, actor: Actor, repairing: Store | None = None) -> None:
@@ -73,9 +74,6 @@ def _extend(store: Store, path: str, lines: str) -> Change | None:
     if lines.split("\n")[0] in old.text:
         return None
     return Change(path, before, old.encode((old.text.rstrip("\n") + "\n\n" if old.text else "") + lines))
-
-
-_INDEX_GROWTH = 64 * 1024
 
 
 def maintain(store: Store) -> None:

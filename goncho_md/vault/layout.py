@@ -1,4 +1,4 @@
-"""Where things are in a vault and what they are called: spaces, ids, file names, and the table of kinds.
+"""Where things are in a vault and what they are called: spaces, ids, file names, titles, and the table of kinds.
 
 A *space* is one profile's folder, or the workspace's.
 """
@@ -17,7 +17,6 @@ from goncho_md.errors import InputError, LimitError
 from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line
-from goncho_md.text.words import content_terms
 
 SETTINGS_FILE = "goncho.toml"
 FRONT_PAGE = "GONCHO_MEMORY.md"
@@ -39,6 +38,7 @@ ENCLOSING = ("proposal", "clash")
 AUDIT_KEYS = ("audit", "audit_reason", "audit_fix", "audit_for")
 _REVIEW_KEYS = ("kind", "subject", "related", "reason", "content", "base", "judged", "resolution", "resolved_by")
 ALSO_CALLED = {"message": "transcript", "observation": "transcript"}
+TITLE_WIDTH = 80
 
 
 def profile_space(vault: Path, profile: str) -> str:
@@ -206,9 +206,6 @@ def members_of(session: Record) -> tuple[str, ...]:
     return tuple(decode_name(peer) for peer in session.fields.get("peers", "").split(",") if peer)
 
 
-TITLE_WIDTH = 80
-
-
 def title_of(record: Record, width: int = TITLE_WIDTH) -> str:
     """One that has none goes by its name, its heading or its first words."""
     of_note = record.kind == "note" and (record.heading.partition(" > ")[0] or stem_of(record.path))
@@ -221,5 +218,7 @@ def title_of(record: Record, width: int = TITLE_WIDTH) -> str:
 
 def is_outdated(record: Record, text: str) -> bool:
     """Whether its title has words that this new text takes out, as "Friday deploys" has once they are on Mondays."""
+    from goncho_md.text.words import content_terms  # every command loads this file
+
     removed = set(content_terms(record.text)).difference(content_terms(text))
     return not removed.isdisjoint(content_terms(record.title))
