@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import fields
 from datetime import datetime
-from itertools import islice
+from itertools import accumulate, groupby, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -64,10 +64,11 @@ def apply(
     outcomes: dict[str, str] = {}
     chunk: list[tuple[Job, _Loaded]] = []
     passages = 0
+    parcels = _parcels(jobs)
     if len(jobs) < _SPREAD_FROM or (os.cpu_count() or 1) == 1 or getattr(sys, "frozen", False):
-        loading = (_load(folder, job, parsed.get(job[0])) for job in jobs)
+        loading = (one for parcel in parcels for one in _load(folder, parcel, parsed))
     else:
-        loading = _load_on_all_cores(folder, jobs)
+        loading = _load_on_all_cores(folder, parcels)
     with closing(loading):
         for done, (job, loaded) in enumerate(zip(jobs, loading, strict=True), 1):
             chunk.append((job, loaded))
@@ -81,7 +82,14 @@ def apply(
     return outcomes
 
 
-def _load_on_all_cores(folder: Folder, jobs: Sequence[Job]) -> Generator[_Loaded, None, None]:
+def _parcels(jobs: Sequence[Job]) -> list[list[Job]]:
+    """The files that are in memory together. One that is large, by the size in its signature, counts as many."""
+    sizes = ((stamp or "").rpartition(" ")[2] for _, stamp, _ in jobs)
+    ends = accumulate(1 + (int(size) >> 12 if size.isdecimal() else 0) for size in sizes)
+    return [list(parcel) for _, parcel in groupby(jobs, lambda _: next(ends) // _PARCEL)]
+
+
+def _load_on_all_cores(folder: Folder, parcels: Sequence[Sequence[Job]]) -> Generator[_Loaded, None, None]:
     """By plain subprocesses. `multiprocessing` would fork a process that has threads, or re-run the host's script."""
     import pickle
     from concurrent.futures import ThreadPoolExecutor
@@ -100,16 +108,16 @@ def _load_on_all_cores(folder: Folder, jobs: Sequence[Job]) -> Generator[_Loaded
             workers[thread].stdin.flush()
             return pickle.load(workers[thread].stdout)
         except (OSError, EOFError, ValueError, pickle.PickleError):
-            return [_load(folder, job) for job in parcel]  # what a worker cannot do is done here
+            return _load(folder, parcel, {})  # what a worker cannot do is done here
 
     pool = ThreadPoolExecutor(count)
     try:
-        parcels = (pool.submit(load, jobs[start : start + _PARCEL]) for start in range(0, len(jobs), _PARCEL))
+        started = (pool.submit(load, parcel) for parcel in parcels)
         # Enough to keep the workers busy during a transaction, and so few that the results take little memory.
-        ahead = deque(islice(parcels, 6 * count + len(jobs) // (100 * _PARCEL)))
+        ahead = deque(islice(started, 6 * count + len(parcels) // 100))
         while ahead:
             yield from ahead.popleft().result()
-            ahead.extend(islice(parcels, 1))
+            ahead.extend(islice(started, 1))
     finally:
         pool.shutdown(cancel_futures=True)
         for worker in workers.values():
@@ -125,32 +133,44 @@ def serve() -> None:
     gc.set_threshold(100_000)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         folder, parcel = pickle.load(sys.stdin.buffer)
-        pickle.dump([_load(folder, job) for job in parcel], sys.stdout.buffer)
+        pickle.dump(_load(folder, parcel, {}), sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
-def _load(folder: Folder, job: Job, parsed: Document | None = None) -> _Loaded:
-    path, stamp, known_hash = job
-    if stamp is None:
-        return None
+def _load(folder: Folder, jobs: Sequence[Job], parsed: Mapping[str, Document]) -> list[_Loaded]:
+    """Each step is done for all files before the next. That keeps its code and tables in the processor's cache."""
     # A file saved just now could be saved again with the same signature, so it is read once more next time.
-    stamp = stamp if settled(stamp) else ""
-    data: bytes | str
-    if key_of(path) != path:
-        data = "The file's name is not valid Unicode. Rename it."
-    elif "conflict" in path.lower() and CONFLICTED.search(path) and kind_at(path).name == "note":
-        # It is still committed, since it may hold what the original lacks.
-        data = "This is a conflicted copy, so it is not searched. Move what you need to the original, and delete it."
-    else:
-        data = folder.read(path)
-    hash_now = content_hash(data) if isinstance(data, bytes) and (known_hash or parsed) else "not known"
-    if hash_now == known_hash:
-        return stamp
-    if not (parsed and parsed.record.hash == hash_now):
-        from goncho_md.vault import document  # a read after a write finds only a new signature, and needs no parser
+    stamps = {path: stamp if settled(stamp) else "" for path, stamp, _ in jobs if stamp is not None}
+    contents = [(path, _read(folder, path), known) for path, _, known in jobs if path in stamps]
+    documents = {path: _parsed(path, data, known, parsed.get(path)) for path, data, known in contents}
+    rows = {
+        path: (_file_row(one, stamps[path]), _passage_rows(one), link_rows(one))
+        for path, one in documents.items()
+        if one
+    }
+    return [rows.get(path) or stamps.get(path) for path, _, _ in jobs]
 
-        parsed = document.parse(key_of(path), data)
-    return _file_row(parsed, stamp), _passage_rows(parsed), link_rows(parsed)
+
+def _read(folder: Folder, path: str) -> bytes | str:
+    """Its bytes, or why it is not read."""
+    if key_of(path) != path:
+        return "The file's name is not valid Unicode. Rename it."
+    # It is still committed, since it may hold what the original lacks.
+    if "conflict" in path.lower() and CONFLICTED.search(path) and kind_at(path).name == "note":
+        return "This is a conflicted copy, so it is not searched. Move what you need to the original, and delete it."
+    return folder.read(path)
+
+
+def _parsed(path: str, data: bytes | str, known_hash: str | None, written: Document | None) -> Document | None:
+    """None if the index has this content."""
+    hash_now = content_hash(data) if isinstance(data, bytes) and (known_hash or written) else "not known"
+    if hash_now == known_hash:
+        return None
+    if written and written.record.hash == hash_now:
+        return written
+    from goncho_md.vault import document  # a read after a write finds only a new signature, and needs no parser
+
+    return document.parse(key_of(path), data)
 
 
 def _file_row(document: Document, stamp: str) -> _Row:
@@ -265,7 +285,7 @@ def _store(
         loaded = early
         if _stamp_now(folder, path) != stamp or (isinstance(early, str) and old_hash != known_hash):
             # Another process may have indexed a newer version while we parsed; ours must not replace it.
-            loaded = _load(folder, (path, folder.scan(path).get(path), None))
+            (loaded,) = _load(folder, [(path, folder.scan(path).get(path), None)], {})
         if isinstance(loaded, str):
             db.execute("UPDATE files SET stamp = ? WHERE id = ?", (loaded, file))
             continue
