@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from goncho_md.index import candidates
@@ -103,7 +103,7 @@ def neighbours(
     return [near for near in nearest(spaces, words, likenesses, since=since) if near.path != claim.path]
 
 
-def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Record]:
+def newer(spaces: Sequence[Visible], claim: Record, models: Models | None, limit: int) -> list[Record]:
     """The close ones that are no older. Dates have whole seconds, so two of one second may be in either order."""
     if claim.created is None:
         return []
@@ -113,7 +113,8 @@ def newer(spaces: Sequence[Visible], claim: Record, models: Models | None) -> li
         for near in neighbours(spaces, claim, models, since)
         if near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
     )
-    return [other for other in records_of(close) if are_read_together(claim, other)]
+    others = (other for near in close for other in records_of([near]))
+    return list(islice((other for other in others if are_read_together(claim, other)), limit))
 
 
 def records_of(found: Iterable[Near]) -> list[Record]:

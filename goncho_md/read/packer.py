@@ -260,7 +260,7 @@ class Packer:
             return True
         if record.id not in self._newer:
             models = self._models if len(self._newer) < _FOLLOWED_BY_MEANING and self._has_vectors else None
-            self._newer[record.id] = newer_than(self.spaces, record, models)[:_NEWER_SHOWN]
+            self._newer[record.id] = newer_than(self.spaces, record, models, _NEWER_SHOWN)
         if not (newer := self._newer[record.id]):
             return True
         self._labels.dated.update(claim.id for claim in (record, *newer))
