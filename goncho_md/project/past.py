@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from goncho_md.git import project as git
-from goncho_md.project.languages import CODE
-from goncho_md.project.source import is_code
+from goncho_md.project.source import CODE, is_code
 from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside, is_listed, relative, upward
 from goncho_md.project.words import UNREAD, Shelf
 from goncho_md.project.work_tree import WorkTree

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from goncho_md.errors import GitError
 from goncho_md.index.cache import Memo
 from goncho_md.model import Record
-from goncho_md.project.languages import SOURCE
+from goncho_md.project.source import SOURCE
 
 if TYPE_CHECKING:
     from goncho_md.index.visible import Brief

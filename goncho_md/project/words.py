@@ -18,8 +18,7 @@ from typing import cast
 
 from goncho_md.errors import StorageError
 from goncho_md.index.cache import Database, reports_cache, writing
-from goncho_md.project.languages import language_of
-from goncho_md.project.source import searchable
+from goncho_md.project.source import language_of, searchable
 from goncho_md.project.store import T, digest
 from goncho_md.text.words import terms
 

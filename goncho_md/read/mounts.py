@@ -12,7 +12,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.index import graph
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
-from goncho_md.project.languages import language_of
+from goncho_md.project.source import language_of
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.mounts import EVERYWHERE
 from goncho_md.vault.projects import Projects

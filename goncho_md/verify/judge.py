@@ -11,12 +11,11 @@ from typing import Literal, get_args
 
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Citation, Reason
-from goncho_md.project.languages import CODE, LANGUAGES, SOURCE, language_of
 from goncho_md.project.manifests import FILES as MANIFESTS
 from goncho_md.project.manifests import package_of, pins
 from goncho_md.project.outline import outline
 from goncho_md.project.runners import RUNNERS
-from goncho_md.project.source import is_code, split_name, uncommented
+from goncho_md.project.source import CODE, LANGUAGES, SOURCE, is_code, language_of, split_name, uncommented
 from goncho_md.project.tree import Tree, UndecidableError, Within, is_aside
 from goncho_md.project.words import is_searched
 from goncho_md.text.patterns import lazy

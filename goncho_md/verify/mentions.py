@@ -10,11 +10,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from goncho_md.model import Check, Citation
-from goncho_md.project.languages import CODE
 from goncho_md.project.manifests import FILES as MANIFESTS
 from goncho_md.project.runners import RUNNERS
 from goncho_md.project.settings_files import CONFIG
-from goncho_md.project.source import whole_word
+from goncho_md.project.source import CODE, whole_word
 from goncho_md.text.patterns import lazy
 from goncho_md.verify import shapes
 from goncho_md.verify.checkers import Confidence, Finding

@@ -14,9 +14,8 @@ from urllib.parse import quote
 
 from goncho_md.git import project as git
 from goncho_md.model import Check, Citation
-from goncho_md.project.languages import SOURCE
 from goncho_md.project.outline import outline
-from goncho_md.project.source import as_text, uncommented, whole_word
+from goncho_md.project.source import SOURCE, as_text, uncommented, whole_word
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.verify.checkers import PATH_KINDS, Finding, Present
 from goncho_md.verify.history import History, Past

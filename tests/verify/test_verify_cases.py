@@ -9,8 +9,8 @@ import pytest
 from goncho_md import verify_files
 from goncho_md.model import BROKEN
 from goncho_md.project import manifests
-from goncho_md.project.languages import LANGUAGES, language_of
 from goncho_md.project.runners import RUNNERS
+from goncho_md.project.source import LANGUAGES, language_of
 
 
 def load(name):

@@ -7,9 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from goncho_md.project.languages import SOURCE, Language, language_of
 from goncho_md.project.outline.reader import Captures, Definition, Outline, Reader, text
-from goncho_md.project.source import searchable
+from goncho_md.project.source import SOURCE, Language, language_of, searchable
 from goncho_md.project.tree import UndecidableError
 
 if TYPE_CHECKING:

@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 
-from goncho_md.project.languages import SOURCE
 from goncho_md.project.outline import outline
 from goncho_md.project.outline.reader import Definition, Import, Outline
-from goncho_md.project.source import as_text, whole_word
+from goncho_md.project.source import SOURCE, as_text, whole_word
 from goncho_md.project.tree import Tree, is_aside
 from goncho_md.text.patterns import lazy
 

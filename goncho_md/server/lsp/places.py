@@ -6,9 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from goncho_md.project.languages import SOURCE
 from goncho_md.project.outline.lookup import Lookup, Name
-from goncho_md.project.source import as_text, whole_word
+from goncho_md.project.source import SOURCE, as_text, whole_word
 from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.verify.checkers.paths import line_of_heading
 from goncho_md.verify.checkers.symbols import name_of, user_of

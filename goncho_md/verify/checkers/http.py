@@ -13,9 +13,8 @@ from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from goncho_md.model import Citation
-from goncho_md.project.languages import CODE
 from goncho_md.project.settings_files import CONFIG, read_data
-from goncho_md.project.source import uncommented
+from goncho_md.project.source import CODE, uncommented
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.settings import LocalSettings

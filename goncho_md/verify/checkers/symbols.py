@@ -10,11 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from goncho_md.model import Citation
-from goncho_md.project.languages import SOURCE, language_of
 from goncho_md.project.outline import declared
 from goncho_md.project.outline.lookup import Lookup, Name, Place
 from goncho_md.project.outline.reader import Definition, Param
-from goncho_md.project.source import as_text, split_name, uncommented, whole_word
+from goncho_md.project.source import SOURCE, as_text, language_of, split_name, uncommented, whole_word
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import one_line

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from goncho_md.project.languages import GRAMMAR_ABSENT, SOURCE
 from goncho_md.project.outline import outline
 from goncho_md.project.outline.reader import Definition
-from goncho_md.project.source import as_text, uncommented
+from goncho_md.project.source import GRAMMAR_ABSENT, SOURCE, as_text, uncommented
 from goncho_md.project.tree import Tree
 from goncho_md.text.patterns import lazy
 from goncho_md.verify.proofs.matching import Span
