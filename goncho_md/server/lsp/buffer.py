@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec
 
+from goncho_md.text.text import printable
 from goncho_md.vault import frontmatter
 
 _BOM = "\ufeff"
@@ -159,3 +160,47 @@ def difference(old: str, new: str) -> tuple[int, int, str]:
 def _shared_start(one: list[str], other: list[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))
+
+
+Code = Literal["stale", "doubtful", "proof", "recheck", "unchecked", "header", "secret", "held"]
+
+_SEVERITIES: dict[Code, types.DiagnosticSeverity] = {
+    "stale": types.DiagnosticSeverity.Error,
+    "header": types.DiagnosticSeverity.Error,
+    "doubtful": types.DiagnosticSeverity.Warning,
+    "proof": types.DiagnosticSeverity.Warning,
+    "secret": types.DiagnosticSeverity.Warning,
+    "held": types.DiagnosticSeverity.Warning,
+    "recheck": types.DiagnosticSeverity.Information,
+    "unchecked": types.DiagnosticSeverity.Hint,
+}
+
+
+class Target(NamedTuple):
+    """A place in another file. `line` counts from 1, and `before` is the text of that line up to the place."""
+
+    file: Path
+    line: int = 1
+    before: str = ""
+
+    def location(self, buffer: Buffer) -> types.Location:
+        position = types.Position(self.line - 1, buffer.codec.client_num_units(self.before))
+        return types.Location(self.file.as_uri(), types.Range(position, position))
+
+
+class Mark(NamedTuple):
+    span: Span
+    code: Code
+    message: str
+    changed: Target | None = None
+
+    def diagnostic(self, buffer: Buffer) -> types.Diagnostic:
+        related = self.changed and [types.DiagnosticRelatedInformation(self.changed.location(buffer), "The change")]
+        return types.Diagnostic(
+            buffer.range(self.span),
+            printable(self.message),
+            severity=_SEVERITIES[self.code],
+            code=self.code,
+            source="goncho-md",
+            related_information=related or None,
+        )

@@ -9,11 +9,10 @@ from typing import NamedTuple
 from goncho_md.model import BROKEN, Citation
 from goncho_md.project.source import whole_word
 from goncho_md.read.checks import waived
-from goncho_md.server.lsp.buffer import Buffer, Span
+from goncho_md.server.lsp.buffer import Buffer, Mark, Span
 from goncho_md.server.lsp.checks import Result
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.keys import lines_of
-from goncho_md.server.lsp.marks import Mark
 from goncho_md.verify.mentions import Outcome
 from goncho_md.verify.verifier import Passage
 

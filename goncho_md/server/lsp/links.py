@@ -11,10 +11,9 @@ from goncho_md.index import graph
 from goncho_md.index.schema import keys_in
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
-from goncho_md.server.lsp.buffer import Buffer, Point, Span
+from goncho_md.server.lsp.buffer import Buffer, Point, Span, Target
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.keys import ID_KEYS, KEY, key_at
-from goncho_md.server.lsp.marks import Target
 from goncho_md.text.text import one_line
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.checkers.paths import line_of_heading

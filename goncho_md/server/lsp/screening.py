@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from goncho_md.model import RETIRED
-from goncho_md.server.lsp.buffer import Buffer, Span
+from goncho_md.server.lsp.buffer import Buffer, Code, Mark, Span
 from goncho_md.server.lsp.homes import Home
-from goncho_md.server.lsp.marks import Code, Mark
 from goncho_md.text.sentences import spans_of
 from goncho_md.text.steering import steering
 from goncho_md.vault.document import HARMLESS, Document, masked, parse

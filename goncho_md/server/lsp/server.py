@@ -16,11 +16,10 @@ from pygls.uris import to_fs_path
 
 from goncho_md.errors import GonchoError
 from goncho_md.server.lsp import completion, keys
-from goncho_md.server.lsp.buffer import Buffer, Point, Span
+from goncho_md.server.lsp.buffer import Buffer, Mark, Point, Span
 from goncho_md.server.lsp.fixes import Fix
 from goncho_md.server.lsp.homes import Homes, Options
 from goncho_md.server.lsp.links import Linked, linked_at
-from goncho_md.server.lsp.marks import Mark
 from goncho_md.server.lsp.worker import Worker
 from goncho_md.text.text import printable
 

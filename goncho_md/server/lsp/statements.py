@@ -9,10 +9,9 @@ from typing import NamedTuple
 from goncho_md.model import Check, Record, Report
 from goncho_md.model.proofs import Proof, proving_lines, target_of
 from goncho_md.project.tree import Tree
-from goncho_md.server.lsp.buffer import Buffer, Span
+from goncho_md.server.lsp.buffer import Buffer, Mark, Span, Target
 from goncho_md.server.lsp.checks import Result
 from goncho_md.server.lsp.fixes import Fix
-from goncho_md.server.lsp.marks import Mark, Target
 from goncho_md.text.text import one_line
 from goncho_md.vault.header import audit_of
 from goncho_md.verify import proofs

@@ -16,10 +16,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from goncho_md.errors import GonchoError
-from goncho_md.server.lsp.buffer import Buffer
+from goncho_md.server.lsp.buffer import Buffer, Mark
 from goncho_md.server.lsp.documents import Documents, OpenDocument
 from goncho_md.server.lsp.homes import Homes
-from goncho_md.server.lsp.marks import Mark
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
