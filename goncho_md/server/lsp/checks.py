@@ -18,8 +18,7 @@ from goncho_md.errors import NotFoundError
 from goncho_md.model import RETIRED, Record, Report
 from goncho_md.read.checks import written_at
 from goncho_md.server.lsp.buffer import Buffer
-from goncho_md.server.lsp.homes import Home
-from goncho_md.server.lsp.projects import Project
+from goncho_md.server.lsp.homes import Home, Project
 from goncho_md.vault import dates
 from goncho_md.vault.document import Document
 from goncho_md.vault.layout import KINDS

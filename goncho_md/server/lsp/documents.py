@@ -12,10 +12,9 @@ from goncho_md.server.lsp.buffer import Buffer, Mark, Point, Span, Target
 from goncho_md.server.lsp.checks import Checks, checked_parts
 from goncho_md.server.lsp.cited import Cited
 from goncho_md.server.lsp.fixes import Fix, Fixer
-from goncho_md.server.lsp.homes import Home, Homes
+from goncho_md.server.lsp.homes import Home, Homes, Project
 from goncho_md.server.lsp.keys import lines_of
 from goncho_md.server.lsp.places import code_place
-from goncho_md.server.lsp.projects import Project
 from goncho_md.server.lsp.statements import Results, Said, decided
 from goncho_md.vault.parts import Part
 from goncho_md.verify.mentions import mentions
