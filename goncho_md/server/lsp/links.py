@@ -20,7 +20,7 @@ from goncho_md.verify.checkers.paths import line_of_heading
 
 _LINK = re.compile(r"\[\[[^\[\]\n]{1,400}\]\]|\[[^\[\]\n]{0,400}\]\([^()\n]{1,400}\)")
 _SECTION = re.compile(r"(?:^\[\[[^#|]*|\]\([^#]*)#([^|\])>]+)")
-_VALUE = re.compile(r"""[^\s,\[\]"'-][^,\[\]"']*(?<!\s)""")
+_ID = re.compile(r"""[^\s,\[\]"'-][^,\[\]"']*(?<!\s)""")
 
 
 class Linked(NamedTuple):
@@ -47,7 +47,7 @@ def linked_at(buffer: Buffer, home: Home, point: Point) -> Iterator[Linked]:
     line = buffer.lines[point.line]
     link = _around(_LINK, line, point.column)
     is_id = point.line in buffer.header and key_at(buffer, point.line) in ID_KEYS
-    value = _around(_VALUE, re.sub(KEY, _blank, line), point.column) if is_id else None
+    value = _around(_ID, re.sub(KEY, _blank, line), point.column) if is_id else None
     if not (found := link or value):
         return
     keys = keys_in(link[0] if link else f"[[{found[0]}]]", home.path)
