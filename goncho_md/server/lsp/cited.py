@@ -12,7 +12,7 @@ from goncho_md.read.checks import waived
 from goncho_md.server.lsp.buffer import Buffer, Mark, Span
 from goncho_md.server.lsp.checks import Result
 from goncho_md.server.lsp.homes import Home
-from goncho_md.server.lsp.keys import lines_of
+from goncho_md.server.lsp.links import lines_of
 from goncho_md.verify.mentions import Outcome
 from goncho_md.verify.verifier import Passage
 

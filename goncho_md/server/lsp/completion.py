@@ -16,7 +16,7 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from goncho_md.index import graph
 from goncho_md.model import Record
-from goncho_md.server.lsp import keys
+from goncho_md.server.lsp import links
 from goncho_md.server.lsp.buffer import Buffer, Point, Span
 from goncho_md.server.lsp.homes import Home
 from goncho_md.server.lsp.links import leads_to, spaces
@@ -28,7 +28,7 @@ _LIMIT = 100
 _WIKILINK = re.compile(r"\[\[([^\[\]|#]*)$")
 _PATH = re.compile(r"\]\(([^()\s:#]*)$")
 _INLINE_TAG = re.compile(r"(?:(?<=\s)#|^#(?=\w))([\w/-]*)$")
-_VALUE = re.compile(rf"""(?:{keys.KEY}|^\s*- |[,\[]| #)[\s"'#]*(?P<typed>[^,\[\]"'#]*)$""")
+_VALUE = re.compile(rf"""(?:{links.KEY}|^\s*- |[,\[]| #)[\s"'#]*(?P<typed>[^,\[\]"'#]*)$""")
 _PLAIN_VALUE = re.compile(r"\w[\w /.+-]*")
 
 
@@ -93,22 +93,22 @@ def _is_in_header(buffer: Buffer, line: int) -> bool:
 def _in_header(buffer: Buffer, home: Home | None, line: int, before: str) -> tuple[str, list[Offer]]:
     if re.fullmatch(r"\w*", before):
         sign = " = " if buffer.lines[0].startswith("+") else ": "
-        if re.match(keys.KEY, buffer.lines[line]):
+        if re.match(links.KEY, buffer.lines[line]):
             sign = ""
-        used = {keys.key_at(buffer, other) for other in buffer.header or range(line) if other != line}
-        meanings = keys.meanings(home and home.path)
+        used = {links.key_at(buffer, other) for other in buffer.header or range(line) if other != line}
+        meanings = links.meanings(home and home.path)
         return before, [
             Offer(key, key + sign, Kind.Property, text) for key, text in meanings.items() if key not in used
         ]
-    key = keys.key_at(buffer, line) or ""
+    key = links.key_at(buffer, line) or ""
     if not (home and (found := _VALUE.search(before))):
         return "", []
     typed = found["typed"]
-    if key in keys.TAG_KEYS:
+    if key in links.TAG_KEYS:
         return typed, [offer for offer in _tags(home) if _PLAIN_VALUE.fullmatch(offer.label)]
-    if key in keys.ID_KEYS:
+    if key in links.ID_KEYS:
         return typed, [Offer(_label(one), one.id, Kind.Reference, one.path) for one in _memories(home, typed)]
-    return typed, [Offer(value, value, Kind.EnumMember) for value in keys.VALUES.get(key, ())]
+    return typed, [Offer(value, value, Kind.EnumMember) for value in links.VALUES.get(key, ())]
 
 
 def _tags(home: Home) -> Iterator[Offer]:

@@ -13,7 +13,7 @@ from goncho_md.server.lsp.checks import Checks, checked_parts
 from goncho_md.server.lsp.cited import Cited
 from goncho_md.server.lsp.fixes import Fix, Fixer
 from goncho_md.server.lsp.homes import Home, Homes, Project
-from goncho_md.server.lsp.keys import lines_of
+from goncho_md.server.lsp.links import lines_of
 from goncho_md.server.lsp.places import code_place
 from goncho_md.server.lsp.statements import Results, Said, decided
 from goncho_md.vault.parts import Part

@@ -15,7 +15,8 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from goncho_md.errors import GonchoError
-from goncho_md.server.lsp import completion, keys
+from goncho_md.server.lsp import completion
+from goncho_md.server.lsp import links as keys
 from goncho_md.server.lsp.buffer import Buffer, Mark, Point, Span
 from goncho_md.server.lsp.fixes import Fix
 from goncho_md.server.lsp.homes import Homes, Options
