@@ -7,15 +7,14 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from goncho_md.server.lsp import cited, screening
+from goncho_md.server.lsp import checks as cited
+from goncho_md.server.lsp import screening
 from goncho_md.server.lsp.buffer import Buffer, Mark, Point, Span, Target
-from goncho_md.server.lsp.checks import Checks, checked_parts
-from goncho_md.server.lsp.cited import Cited
+from goncho_md.server.lsp.checks import Checks, Cited, Results, Said, checked_parts, decided
 from goncho_md.server.lsp.fixes import Fix, Fixer
 from goncho_md.server.lsp.homes import Home, Homes, Project
 from goncho_md.server.lsp.links import lines_of
 from goncho_md.server.lsp.places import code_place
-from goncho_md.server.lsp.statements import Results, Said, decided
 from goncho_md.vault.parts import Part
 from goncho_md.verify.mentions import mentions
 from goncho_md.verify.verifier import Verifier

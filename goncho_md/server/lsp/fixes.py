@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from goncho_md.errors import InputError, LimitError
 from goncho_md.server.lsp.buffer import Buffer, Span
-from goncho_md.server.lsp.cited import Cited
+from goncho_md.server.lsp.checks import Cited
 from goncho_md.text.text import one_line
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document
