@@ -131,7 +131,7 @@ def _ask(auditor: auditing.Auditor, asked: Sequence[Batch], subject: Subject, ye
             for done, run in enumerate(as_completed(runs), 1):
                 said = one_line(run.result(), 160)
                 ids = runs[run].ids
-                left = sum(one.is_open and one.statement.id in ids for one in subject.standings())
+                left = subject.still_open(ids)
                 said = f"{left} of {count(len(ids), 'statement')} left open. {said}" if left else said
                 click.echo(style(f"{done} of {len(runs)}  {runs[run].statements[0]['file']}  {said}", "dim"), err=True)
         finally:

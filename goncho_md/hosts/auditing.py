@@ -13,7 +13,7 @@ from goncho_md.errors import NotFoundError
 from goncho_md.hosts import headless
 from goncho_md.memory import Memory
 from goncho_md.vault.settings import load_local
-from goncho_md.verify.audit.answers import Given, Recorded, listed
+from goncho_md.verify.audit.answers import Given, Recorded, id_in, listed
 from goncho_md.verify.audit.asking import ANSWERS, INSTRUCTIONS, Batch, batches
 from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.lock import Standing
@@ -49,16 +49,22 @@ class Subject:
         with self._documents() as documents:
             return [*documents.standings(), *(self._claims.standings() if self._claims else ())]
 
+    def still_open(self, ids: Sequence[str]) -> int:
+        """A batch is of one file, or else of memories."""
+        with self._documents() as documents:
+            found = documents.standings(ids) or (self._claims.standings() if self._claims else [])
+        return sum(one.is_open and one.statement.id in ids for one in found)
+
     def batches(self, standings: Sequence[Standing]) -> list[Batch]:
         with verifying(self.root) as verifier:
             return list(batches(standings, verifier.tree))
 
     def record(self, given: object) -> Recorded:
         answers = listed(given)
-        memories = [one.statement.id for one in self._claims.standings()] if self._claims else []
         with self._documents() as documents:
-            result = documents.record([one for one in answers if one.get("id") not in memories])
-        if self._claims and (of_memories := [one for one in answers if one.get("id") in memories]):
+            of_memories = [one for one in answers if self._claims and id_in(one) not in documents.ids]
+            result = documents.record([one for one in answers if not self._claims or id_in(one) in documents.ids])
+        if self._claims and of_memories:
             more = self._claims.record(of_memories)
             return Recorded(result.recorded + more.recorded, result.refused | more.refused)
         return result

@@ -1,4 +1,7 @@
-"""Which files are a project's code, and which parts of them are not comments. No grammar is needed."""
+"""Which files are a project's code, in what language, and which parts of them are not comments.
+
+To add a language, add a record to `LANGUAGES`, and its cases to `tests/verify/cases/languages.toml`.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,61 @@ import re
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
-from typing import Generic, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from goncho_md.project.store import T
 from goncho_md.text.globs import translate
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.textfile import text_of
+
+
+class Language(NamedTuple):
+    """`comments` names a style in `_COMMENTS`. A language with no `grammar` is still searched for names.
+
+    `grammar` is a tree-sitter package and its entry point. `queries` names sections of `outline/queries.scm`.
+    """
+
+    endings: str
+    comments: str
+    grammar: str = ""
+    queries: str = ""
+
+    @property
+    def package(self) -> str:
+        return f"tree_sitter_{self.grammar.partition('.')[0]}"
+
+
+LANGUAGES = {
+    "Python": Language(".py .pyi", "python", "python.language", "python"),
+    "JavaScript": Language(".js .jsx .mjs .cjs", "slashes", "javascript.language", "script javascript"),
+    "TypeScript": Language(".ts .mts .cts", "slashes", "typescript.language_typescript", "script typescript"),
+    "TSX": Language(".tsx", "slashes", "typescript.language_tsx", "script typescript"),
+    "Go": Language(".go", "slashes", "go.language", "go"),
+    "Rust": Language(".rs", "slashes", "rust.language", "rust"),
+    "Java": Language(".java", "slashes", "java.language", "java"),
+    "C": Language(".c", "slashes", "c.language", "c"),
+    "C++": Language(".h .cc .cpp .cxx .hh .hpp .ino", "slashes", "cpp.language", "c cpp"),
+    "C#": Language(".cs", "slashes", "c_sharp.language", "c_sharp"),
+    "Ruby": Language(".rb .rake", "hash", "ruby.language", "ruby"),
+    "PHP": Language(".php", "slashes", "php.language_php", "php"),
+    "Kotlin": Language(".kt .kts", "slashes", "kotlin.language", "kotlin"),
+    "Swift": Language(".swift", "slashes", "swift.language", "swift"),
+    "other, like C": Language(".scala .dart .zig .groovy .m .mm .vue .svelte .astro .proto .sol .fs .cu", "slashes"),
+    "other, like the shell": Language(".sh .bash .zsh .fish .ps1 .pl .r .jl .ex .exs .nix .tf .cr .nim", "hash"),
+    "other, like Lua": Language(".lua .sql .hs .elm", "dashes"),
+    "other, like Lisp": Language(".clj .cljs .el .lisp .scm .rkt", "semicolon"),
+}
+
+_BY_ENDING = {ending: language for language in LANGUAGES.values() for ending in language.endings.split()}
+CODE = tuple(_BY_ENDING)
+# The rarer grammars are an extra. Without it, their files are read like those of a language that has none.
+_INSTALLED = {language for language in LANGUAGES.values() if language.grammar and find_spec(language.package)}
+SOURCE = tuple(ending for ending, language in _BY_ENDING.items() if language in _INSTALLED)
+GRAMMAR_ABSENT = tuple(ending for ending, language in _BY_ENDING.items() if language.grammar and ending not in SOURCE)
+
+
+def language_of(path: str) -> Language | None:
+    return _BY_ENDING.get(path[path.rfind(".") :])
+
 
 # These are tried on every path of a project, so each looks at one part of it, in lower case.
 _PROSE = lazy(r"change|history|news|licen[cs]e|llms|\.\w+rules$|.*\.(?:md[cx]?|markdown|rst|adoc)$")
@@ -34,6 +86,9 @@ _COMMENTS = {
 }
 _NAME_PART = lazy(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _HASH_COMMENTS = lazy(r"(?i)\.(?:ya?ml|toml|cfg|ini|conf|mk|txt)$|file$")
+
+
+T = TypeVar("T")
 
 
 class NamePatterns(Generic[T]):
@@ -106,52 +161,3 @@ def whole_word(word: str) -> re.Pattern[str]:
 def split_name(name: str) -> list[str]:
     """`maxHTTPRetries`, `MAX_RETRIES` and `max-retries` into their words."""
     return _NAME_PART.findall(name)
-
-
-class Language(NamedTuple):
-    """`comments` names a style in `project.source`. A language with no `grammar` is still searched for names.
-
-    `grammar` is a tree-sitter package and its entry point. `queries` names sections of `outline/queries.scm`.
-    """
-
-    endings: str
-    comments: str
-    grammar: str = ""
-    queries: str = ""
-
-    @property
-    def package(self) -> str:
-        return f"tree_sitter_{self.grammar.partition('.')[0]}"
-
-
-LANGUAGES = {
-    "Python": Language(".py .pyi", "python", "python.language", "python"),
-    "JavaScript": Language(".js .jsx .mjs .cjs", "slashes", "javascript.language", "script javascript"),
-    "TypeScript": Language(".ts .mts .cts", "slashes", "typescript.language_typescript", "script typescript"),
-    "TSX": Language(".tsx", "slashes", "typescript.language_tsx", "script typescript"),
-    "Go": Language(".go", "slashes", "go.language", "go"),
-    "Rust": Language(".rs", "slashes", "rust.language", "rust"),
-    "Java": Language(".java", "slashes", "java.language", "java"),
-    "C": Language(".c", "slashes", "c.language", "c"),
-    "C++": Language(".h .cc .cpp .cxx .hh .hpp .ino", "slashes", "cpp.language", "c cpp"),
-    "C#": Language(".cs", "slashes", "c_sharp.language", "c_sharp"),
-    "Ruby": Language(".rb .rake", "hash", "ruby.language", "ruby"),
-    "PHP": Language(".php", "slashes", "php.language_php", "php"),
-    "Kotlin": Language(".kt .kts", "slashes", "kotlin.language", "kotlin"),
-    "Swift": Language(".swift", "slashes", "swift.language", "swift"),
-    "other, like C": Language(".scala .dart .zig .groovy .m .mm .vue .svelte .astro .proto .sol .fs .cu", "slashes"),
-    "other, like the shell": Language(".sh .bash .zsh .fish .ps1 .pl .r .jl .ex .exs .nix .tf .cr .nim", "hash"),
-    "other, like Lua": Language(".lua .sql .hs .elm", "dashes"),
-    "other, like Lisp": Language(".clj .cljs .el .lisp .scm .rkt", "semicolon"),
-}
-
-_BY_ENDING = {ending: language for language in LANGUAGES.values() for ending in language.endings.split()}
-CODE = tuple(_BY_ENDING)
-# The rarer grammars are an extra. Without it, their files are read like those of a language that has none.
-_INSTALLED = {language for language in LANGUAGES.values() if language.grammar and find_spec(language.package)}
-SOURCE = tuple(ending for ending, language in _BY_ENDING.items() if language in _INSTALLED)
-GRAMMAR_ABSENT = tuple(ending for ending, language in _BY_ENDING.items() if language.grammar and ending not in SOURCE)
-
-
-def language_of(path: str) -> Language | None:
-    return _BY_ENDING.get(path[path.rfind(".") :])

@@ -1,4 +1,4 @@
-"""What a checker may ask of a project's files."""
+"""What a checker may ask of a project's files, and which paths are a project's at all."""
 
 from __future__ import annotations
 
@@ -20,6 +20,30 @@ _ASIDE = lazy(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^(?:examples?|samples?)/"
     r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$|Tests?/|(?:^|/)\w*(?:test-\w+|_tests|[aA]ndroidTest)/"
 )
+
+
+MAX_SOURCE = 4 * 1024 * 1024
+LOCK_FILE = "goncho.lock"  # it repeats what documents say, so it must not count as evidence for them
+NEVER_SOURCE = {LOCK_FILE, ".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
+
+
+def is_listed(path: str) -> bool:
+    return NEVER_SOURCE.isdisjoint(path.split("/"))
+
+
+def upward(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
+
+
+def relative(path: str) -> str:
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    if normal.startswith(("/", "../", "~")) or normal == ".." or normal[1:2] == ":" or "\0" in normal:
+        raise UndecidableError("it leads outside the root")
+    if ".git" in normal.lower().split("/"):
+        raise UndecidableError("it is inside .git")
+    return normal
 
 
 class Names:
@@ -189,27 +213,3 @@ def is_aside(path: str) -> bool:
 def fingerprint(code: bytes) -> str:
     """Changes with the code, but not with its spacing."""
     return hashlib.blake2b(b"".join(code.split()), digest_size=3).hexdigest()
-
-
-MAX_SOURCE = 4 * 1024 * 1024
-LOCK_FILE = "goncho.lock"  # it repeats what documents say, so it must not count as evidence for them
-NEVER_SOURCE = {LOCK_FILE, ".git", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".goncho", "site-packages"}
-
-
-def is_listed(path: str) -> bool:
-    return NEVER_SOURCE.isdisjoint(path.split("/"))
-
-
-def upward(folder: str) -> Iterator[str]:
-    while folder:
-        yield folder
-        folder = folder.rpartition("/")[0]
-
-
-def relative(path: str) -> str:
-    normal = posixpath.normpath(path.replace("\\", "/"))
-    if normal.startswith(("/", "../", "~")) or normal == ".." or normal[1:2] == ":" or "\0" in normal:
-        raise UndecidableError("it leads outside the root")
-    if ".git" in normal.lower().split("/"):
-        raise UndecidableError("it is inside .git")
-    return normal

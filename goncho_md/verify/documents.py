@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
+import marshal
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
@@ -19,18 +22,16 @@ from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.globs import matcher
 from goncho_md.text.text import same_text_key
 from goncho_md.vault import dates
-from goncho_md.vault.document import parse
 from goncho_md.vault.projects import resolve_root
-from goncho_md.vault.prose import split_passages
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
-from goncho_md.verify import proofs
-from goncho_md.verify.audit.lock import Lock, Standing, standings
-from goncho_md.verify.audit.statements import statements_in
-from goncho_md.verify.checkers import Checker
 from goncho_md.verify.history import Baselines, Blamed, Recorded
-from goncho_md.verify.sentences import without_ignored
-from goncho_md.verify.verifier import Passage, Verifier
+from goncho_md.verify.verifier import Passage, Verifier, packed, unpacked
+
+if TYPE_CHECKING:  # stored reports need neither the parser nor the checkers, which are slow to load
+    from goncho_md.verify.audit.lock import Lock, Standing
+    from goncho_md.verify.audit.statements import Statement
+    from goncho_md.verify.checkers import Checker
 
 Place = str | os.PathLike[str]
 
@@ -44,23 +45,57 @@ def verify_files(
     """
     reports = []
     with verifying(root, checkers) as verifier:
-        lock = Lock(verifier.root)
         for file in expand(paths):
-            document = read_document(file)
-            if document.status in RETIRED or dates.has_expired(document):
-                continue  # it says nothing of today's code
-            if lock.answers and lock.of(name_in(verifier.root, file), document, verifier.tree):
-                judged, found = audited(document, file, verifier, lock)
-                found += [standing.report for standing in (_judged_since(judged, verifier, since) if since else judged)]
-            else:
-                found = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
-            found = [report for report in found if report.checks or report.recheck]
+            found = _reports_on(file, verifier, since) if since else _kept_reports_on(file, verifier)
             reports += new_since(found, verifier.repo, since, file) if since else found
     return reports
 
 
+def _kept_reports_on(file: Path, verifier: Verifier) -> list[Report]:
+    """While nothing has changed, the file is not even parsed. After an edit, most passages still have their own."""
+
+    def work() -> list[Any]:
+        store.ask("document", path)
+        return [
+            [one.id, one.line, one.text, one.verdict, one.elsewhere, packed(one.checks, one.recheck, 0)]
+            for one in _reports_on(file, verifier, None)
+        ]
+
+    store, path = verifier.tree.store, file.as_posix()
+    # The path is how the user named it, which means another file in another folder.
+    version = str(file.resolve()), _content(file), files.read_bytes(verifier.root, LOCK_FILE), verifier.head
+    store.questions["document"] = lambda _: hashlib.sha256(marshal.dumps(version, 2)).hexdigest()
+    return [
+        Report(id, path, line, text, verdict, checks, elsewhere, recheck=recheck)
+        for id, line, text, verdict, elsewhere, stored in store.kept(("document", path), work)
+        for checks, recheck in [unpacked(stored, 0)]
+    ]
+
+
+def _reports_on(file: Path, verifier: Verifier, since: str | None) -> list[Report]:
+    from goncho_md.verify.audit.lock import Lock
+    from goncho_md.verify.audit.statements import statements_in
+
+    document = read_document(file)
+    if document.valid_until:
+        verifier.tree.store.do_not_keep()
+    if document.status in RETIRED or dates.has_expired(document):
+        return []  # it says nothing of today's code
+    lock, name = Lock(verifier.root), name_in(verifier.root, file)
+    statements = statements_in(document, name) if lock.may_have(name, verifier.tree) else []
+    if statements and lock.of(name, statements, verifier.tree):
+        judged, found = audited(document, statements, file, verifier, lock)
+        found += [standing.report for standing in (_judged_since(judged, verifier, since) if since else judged)]
+    else:
+        found = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
+    return [report for report in found if report.checks or report.recheck]
+
+
 def _judged_since(judged: list[Standing], verifier: Verifier, since: str) -> list[Standing]:
     """Without those that the lock of that commit already called stale, or whose proof was already broken there."""
+    from goncho_md.verify import proofs
+    from goncho_md.verify.audit.lock import Lock
+
     repo, history = verifier.repo, verifier.history
     if not (repo and history and (base := repo.commit(since))):
         return judged
@@ -80,12 +115,15 @@ def _judged_since(judged: list[Standing], verifier: Verifier, since: str) -> lis
     return [one for one in judged if not is_old(one)]
 
 
-def audited(document: Record, file: Path, verifier: Verifier, lock: Lock) -> tuple[list[Standing], list[Report]]:
+def audited(
+    document: Record, statements: Sequence[Statement], file: Path, verifier: Verifier, lock: Lock
+) -> tuple[list[Standing], list[Report]]:
     """Each statement as the lock and our own checks see it, and the reports that are about no statement."""
-    name = name_in(verifier.root, file)
+    from goncho_md.verify.audit.lock import standings
+
     own = [verifier.report(passage) for passage in passages_in(document, file, verifier)]
-    answers = lock.of(name, document, verifier.tree)
-    return standings(statements_in(document, name), answers, own, file.as_posix(), verifier.tree)
+    answers = lock.of(name_in(verifier.root, file), statements, verifier.tree)
+    return standings(statements, answers, own, file.as_posix(), verifier.tree)
 
 
 def name_in(root: Path, file: Path) -> str:
@@ -128,6 +166,9 @@ def expand(paths: Iterable[Place]) -> list[Path]:
 
 def _locked(root: Path) -> list[Path]:
     """A file that is gone may have been renamed, and must not drop out of the checks for that."""
+    from goncho_md.verify.audit.lock import Lock
+    from goncho_md.verify.audit.statements import statements_in
+
     lock = Lock(root)
     found = [root / name for name in lock.answers if name_in(root.resolve(), root / name) and (root / name).is_file()]
     if len(found) < len(lock.answers):
@@ -137,7 +178,7 @@ def _locked(root: Path) -> list[Path]:
             with suppress(InputError):
                 document = read_document(file)
                 name, words = name_in(root.resolve(), file), same_text_key(document.text)
-                if name and any(text in words for text in lost) and lock.of(name, document, tree):
+                if name and any(text in words for text in lost) and lock.of(name, statements_in(document, name), tree):
                     found.append(file)
     return found
 
@@ -152,11 +193,17 @@ def passages_of(file: Path, verifier: Verifier) -> list[Passage]:
     return passages_in(read_document(file), file, verifier)
 
 
-def read_document(file: Path) -> Record:
+def _content(file: Path) -> bytes:
     if not file.is_file():
         raise NotFoundError(f"{file} is not a file. Name a Markdown file, or a folder of them.")
     with files.storage_errors(f"read {file}"), file.open("rb") as opened:
-        document = parse("document.md", opened.read(MAX_FILE + 1))
+        return opened.read(MAX_FILE + 1)
+
+
+def read_document(file: Path) -> Record:
+    from goncho_md.vault.document import parse
+
+    document = parse("document.md", _content(file))
     if document.record.kind == "skipped":
         raise InputError(f"{file}: {document.problems[0].message}")
     return document.record
@@ -164,6 +211,9 @@ def read_document(file: Path) -> Record:
 
 def passages_in(parsed: Record, file: Path, verifier: Verifier, unsaved: str | None = None) -> list[Passage]:
     """`parsed` is the record of the whole file. `unsaved` is the text that it came from, if that is not on disk."""
+    from goncho_md.vault.prose import split_passages
+    from goncho_md.verify.sentences import without_ignored
+
     whole = replace(parsed, path=file.as_posix())
     passages = split_passages(without_ignored(whole.text), whole.line, join=False, whole_blocks=True)
     cited = [replace(whole, text="", line=1)] if whole.cites else []

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from goncho_md.errors import GitError
-from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
+from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report
 from goncho_md.project.tree import UndecidableError, upward
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
@@ -20,24 +20,9 @@ from goncho_md.verify.judge import Judge, unchecked
 from goncho_md.verify.mentions import THE_REST, THIS_FILE, Mention, Outcome, mentions
 from goncho_md.verify.rechecks import recheck
 from goncho_md.verify.sentences import is_disowning, without_ignored
-from goncho_md.verify.verifier import OUT_OF_TIME, Passage, Verifier
+from goncho_md.verify.verifier import OUT_OF_TIME, Passage, Verifier, verdict_of
 
 MAX_CITATIONS = 200
-_NOT_LOOKED_AT = ("out-of-time", "limit", "other-branch")
-
-
-def verdict_of(checks: Sequence[Check], *, has_value: bool, has_recheck: bool) -> Verdict:
-    """`has_value` says that a stated value was among what was compared. That a name is there verifies nothing."""
-    if any(check.verdict in BROKEN for check in checks):
-        return "stale"
-    unsure = [check for check in checks if check.verdict != "ok"]
-    if any(check.reason == "proved" for check in checks):
-        # Next to a proof, a name that the project never had, such as a library's, is no reason for doubt.
-        is_open = any(one.kind == "proof" or one.doubtful or one.reason in _NOT_LOOKED_AT for one in unsure)
-        return "unchecked" if is_open else "verified"
-    if unsure or not checks:
-        return "unchecked"
-    return "verified" if has_value and not has_recheck else "found"
 
 
 class Examiner:

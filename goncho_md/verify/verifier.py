@@ -18,7 +18,7 @@ from goncho_md.errors import GitError
 from goncho_md.git import project as git
 from goncho_md.git.repo import Position, Repo
 from goncho_md.index.cache import Memo
-from goncho_md.model import Check, Citation, Recheck, Record, Report
+from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
 from goncho_md.model.proofs import Proof, target_of
 from goncho_md.project.store import Store, stale_key, stale_keys
 from goncho_md.project.tree import UndecidableError
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 OUT_OF_TIME = "the time for checks ran out"
 _SECONDS_TO_GROUND = 20.0
+_NOT_LOOKED_AT = ("out-of-time", "limit", "other-branch")
 _ROOTS_KEPT = 4
 _ROW = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Check, Recheck)}
 
@@ -97,6 +98,7 @@ class Verifier:
                     self.history = History(repo, self.tree, self._position, is_whole=not depth)
                 yield self
             finally:
+                self.tree.index.close()
                 self._store.finish()
 
     @property
@@ -180,6 +182,20 @@ def _key_of(passage: Passage) -> Hashable:
 def _report(of: Record | Brief, stored: list[Any]) -> Report:
     checks, recheck = unpacked(stored[2:], of.line)
     return Report(of.id, of.path, of.line, of.text, stored[0], checks, stored[1], False, recheck)
+
+
+def verdict_of(checks: Sequence[Check], *, has_value: bool, has_recheck: bool) -> Verdict:
+    """`has_value` says that a stated value was among what was compared. That a name is there verifies nothing."""
+    if any(check.verdict in BROKEN for check in checks):
+        return "stale"
+    unsure = [check for check in checks if check.verdict != "ok"]
+    if any(check.reason == "proved" for check in checks):
+        # Next to a proof, a name that the project never had, such as a library's, is no reason for doubt.
+        is_open = any(one.kind == "proof" or one.doubtful or one.reason in _NOT_LOOKED_AT for one in unsure)
+        return "unchecked" if is_open else "verified"
+    if unsure or not checks:
+        return "unchecked"
+    return "verified" if has_value and not has_recheck else "found"
 
 
 def packed(checks: Sequence[Check], recheck: Recheck | None, line: int) -> Any:

@@ -36,6 +36,70 @@ _OPEN_ENDED = lazy(r"\*|&(?!self|mut|')|\.\.\.|vararg ")
 _REQUIRE = lazy(r"""require\(['"]([^'"]+)['"]\)(?:\.(\w+))?""")
 
 
+class Param(NamedTuple):
+    name: str
+    optional: bool = False
+    rest: str = ""  # "*" takes any further positions, "**" any further names
+    by_name: bool = False  # it has no position
+
+
+class Definition(NamedTuple):
+    """`owner` is the enclosing names, outermost first. `bases` is None for what cannot have members."""
+
+    name: str
+    owner: tuple[str, ...]
+    line: int
+    code: bytes = b""
+    params: tuple[Param, ...] | None = None
+    value: str | None = None
+    bases: tuple[str, ...] | None = None
+    local: bool = False
+    end: int = 0
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.code) if self.code else ""
+
+
+class Import(NamedTuple):
+    """`name` is "*" for all of a module's names. `original` is None where the module itself is bound."""
+
+    name: str
+    module: str
+    original: str | None
+
+
+@dataclass(slots=True)
+class Outline:
+    definitions: dict[str, list[Definition]] = field(default_factory=dict)
+    imports: list[Import] = field(default_factory=list)
+    private: set[str] = field(default_factory=set)  # imported for the file's own use, and not passed on
+    exported: set[str] = field(default_factory=set)
+    unparsed: str = ""  # code that the grammar or we cannot read, and that may define anything it names
+
+
+def text(node: Node | None) -> str:
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
+
+
+def part(node: Node, name: str) -> str:
+    return text(node.child_by_field_name(name))
+
+
+def inner(node: Node | None, name: str | None = None) -> list[Node]:
+    """The named children of a node, or of one of its fields, without comments."""
+    node = node.child_by_field_name(name) if node and name else node
+    return [child for child in node.named_children if not child.type.endswith("comment")] if node else []
+
+
+def type_name(node: Node | None) -> str:
+    """`Base` from `*pkg.Base[T]`, `&mut a::Base<T>` and the like."""
+    written = text(node)
+    for opening in "<[(":
+        written = written.partition(opening)[0]
+    return (written.replace("::", ".").rpartition(".")[2].split() or [""])[-1].lstrip("*&")
+
+
 class _Zone(NamedTuple):
     """What is defined before `end` belongs to `owner`. `bases` grows as those of the type are met."""
 
@@ -289,67 +353,3 @@ def _uses(node: Node | None, base: str) -> list[Import]:
         return [found for item in inner(node, "list") or inner(node) for found in _uses(item, base)]
     module, _, name = (base + (part(node, "path") if node.type == "use_as_clause" else text(node))).rpartition("::")
     return [Import(part(node, "alias") or name, module, name)]
-
-
-class Param(NamedTuple):
-    name: str
-    optional: bool = False
-    rest: str = ""  # "*" takes any further positions, "**" any further names
-    by_name: bool = False  # it has no position
-
-
-class Definition(NamedTuple):
-    """`owner` is the enclosing names, outermost first. `bases` is None for what cannot have members."""
-
-    name: str
-    owner: tuple[str, ...]
-    line: int
-    code: bytes = b""
-    params: tuple[Param, ...] | None = None
-    value: str | None = None
-    bases: tuple[str, ...] | None = None
-    local: bool = False
-    end: int = 0
-
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(self.code) if self.code else ""
-
-
-class Import(NamedTuple):
-    """`name` is "*" for all of a module's names. `original` is None where the module itself is bound."""
-
-    name: str
-    module: str
-    original: str | None
-
-
-@dataclass(slots=True)
-class Outline:
-    definitions: dict[str, list[Definition]] = field(default_factory=dict)
-    imports: list[Import] = field(default_factory=list)
-    private: set[str] = field(default_factory=set)  # imported for the file's own use, and not passed on
-    exported: set[str] = field(default_factory=set)
-    unparsed: str = ""  # code that the grammar or we cannot read, and that may define anything it names
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode("utf-8", "replace") if node else ""
-
-
-def part(node: Node, name: str) -> str:
-    return text(node.child_by_field_name(name))
-
-
-def inner(node: Node | None, name: str | None = None) -> list[Node]:
-    """The named children of a node, or of one of its fields, without comments."""
-    node = node.child_by_field_name(name) if node and name else node
-    return [child for child in node.named_children if not child.type.endswith("comment")] if node else []
-
-
-def type_name(node: Node | None) -> str:
-    """`Base` from `*pkg.Base[T]`, `&mut a::Base<T>` and the like."""
-    written = text(node)
-    for opening in "<[(":
-        written = written.partition(opening)[0]
-    return (written.replace("::", ".").rpartition(".")[2].split() or [""])[-1].lstrip("*&")

@@ -1,9 +1,9 @@
-"""An editor's text, and positions in it. All other modules count in Python characters, and lines from 0."""
+"""An editor's text, positions in it, and what is shown there. Others count in Python characters, and lines from 0."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -204,3 +204,11 @@ class Mark(NamedTuple):
             source="goncho-md",
             related_information=related or None,
         )
+
+
+class Fix(NamedTuple):
+    """`text` is the whole buffer afterwards."""
+
+    title: str
+    text: str
+    mends: Sequence[Span]

@@ -1,4 +1,4 @@
-"""Where a file belongs: to a vault, to a code repository, or to neither."""
+"""Where a file belongs: to a vault, to a code repository that it is checked against, or to neither."""
 
 from __future__ import annotations
 

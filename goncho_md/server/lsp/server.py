@@ -1,4 +1,8 @@
-"""The protocol: each message, and who answers it."""
+"""The protocol: each message, who answers it, and when things are checked.
+
+Checks run on a thread of their own, so the protocol never waits for git or a parser. They start once typing pauses, and
+give way between passages to a request or a newer version. While nothing is due, the projects are looked at for changes.
+"""
 
 from __future__ import annotations
 
@@ -20,9 +24,8 @@ from pygls.uris import to_fs_path
 from goncho_md.errors import GonchoError
 from goncho_md.server.lsp import completion
 from goncho_md.server.lsp import links as keys
-from goncho_md.server.lsp.buffer import Buffer, Mark, Point, Span
+from goncho_md.server.lsp.buffer import Buffer, Fix, Mark, Point, Span
 from goncho_md.server.lsp.documents import Documents, OpenDocument
-from goncho_md.server.lsp.fixes import Fix
 from goncho_md.server.lsp.homes import Homes, Options
 from goncho_md.server.lsp.links import Linked, linked_at
 from goncho_md.text.text import printable
@@ -166,7 +169,7 @@ def serve(options: Options, requests: BinaryIO, answers: BinaryIO) -> bool:
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
-_TYPING_PAUSE = 0.15
+_TYPING_PAUSE = 0.05
 _SHOW_EVERY = 0.5
 _LOOK_EVERY = 1.0
 _IDLE_SHARE = 0.03  # of one core, which a large repository keeps to by being looked at less often
@@ -185,11 +188,13 @@ class Worker:
         self._shown: dict[str, tuple[Buffer, list[Mark]]] = {}
         self._thread = ThreadPoolExecutor(1, "checks")
         self._edited = asyncio.Event()
+        self._typed_at = 0.0
         self._waiting = 0
         self._is_closed = False
 
     def put(self, buffer: Buffer) -> None:
-        self.buffers.pop(buffer.uri, None)  # the last to be edited is the first to be checked
+        if self.buffers.pop(buffer.uri, None):  # the last to be edited is the first to be checked
+            self._typed_at = time.monotonic()
         self.buffers[buffer.uri] = buffer
         self._edited.set()
 
@@ -219,9 +224,9 @@ class Worker:
     async def run(self) -> None:
         next_look = 0.0
         while True:
-            while self._edited.is_set():
-                self._edited.clear()
-                await asyncio.sleep(_TYPING_PAUSE)
+            while (pause := self._typed_at + _TYPING_PAUSE - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            self._edited.clear()
             if not await self._check_all():
                 continue
             with suppress(TimeoutError):

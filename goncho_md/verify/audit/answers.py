@@ -51,13 +51,17 @@ def listed(given: object) -> list[Given]:
     return given
 
 
+def id_in(given: Given) -> str:
+    return one_line(str(given.get("id")), 60)
+
+
 def take_answers(
     given: Sequence[Given], asked: Mapping[str, Statement], keep: Callable[[Statement, Given], None]
 ) -> Recorded:
     """One bad answer does not cost the good ones."""
     result = Recorded()
     for one in given:
-        id = one_line(str(one.get("id")), 60)
+        id = id_in(one)
         try:
             if id not in asked:
                 raise InputError("No statement has this id. If its text has changed, list the statements again.")

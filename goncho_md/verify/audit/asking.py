@@ -1,4 +1,4 @@
-"""What a model is told, in batches that one run can finish."""
+"""What a model is told, in batches that one run can finish, with the few lines of the project that bear on each."""
 
 from __future__ import annotations
 

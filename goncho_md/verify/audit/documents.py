@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from os.path import isfile
 from pathlib import Path
 
 from goncho_md import files
 from goncho_md.errors import InputError
+from goncho_md.model import Record
 from goncho_md.model.proofs import Proof
 from goncho_md.project.instructions import instruction_files
 from goncho_md.project.tree import LOCK_FILE
 from goncho_md.text.text import storable
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify import proofs
-from goncho_md.verify.audit.answers import Answer, Given, Recorded, read_answer, take_answers
+from goncho_md.verify.audit.answers import Answer, Given, Recorded, id_in, read_answer, take_answers
 from goncho_md.verify.audit.lock import Lock, Standing, changing
-from goncho_md.verify.audit.statements import Statement, reworded
+from goncho_md.verify.audit.statements import Statement, reworded, statements_in
 from goncho_md.verify.documents import audited, expand, from_here, name_in, read_document
 from goncho_md.verify.verifier import Verifier
 
@@ -31,21 +33,37 @@ class DocumentAudit:
         self._tree = verifier.tree
         self._root = verifier.root
         self._files = {self._name(file): file for file in documents}
+        self._read: dict[str, tuple[Record, list[Statement]]] = {}
 
     def _name(self, file: Path) -> str:
         if not (name := name_in(self._root, file)):
             raise InputError(f"{file} is outside the project {self._root}. Pass --root, or run this in its project.")
-        if name not in self._tree.files() and file.is_file() and self._tree.ignored(name):
+        if file.is_file() and self._tree.ignored(name):
             raise InputError(f"git ignores {name}, and the lock would share its text. Check it with `verify` instead.")
         return name
 
-    def standings(self) -> list[Standing]:
+    def _cut(self, name: str) -> tuple[Record, list[Statement]]:
+        if name not in self._read:
+            document = read_document(self._files[name])
+            self._read[name] = document, statements_in(document, name)
+        return self._read[name]
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return {one.id for name in self._files for one in self._cut(name)[1]}
+
+    def standings(self, ids: Container[object] | None = None) -> list[Standing]:
+        """With `ids`, only the files that have one of those statements are checked."""
         lock = Lock(self._root)
-        found = (audited(read_document(file), file, self._verifier, lock) for file in self._files.values())
-        return [standing for standings, _ in found for standing in standings]
+        found = []
+        for name, file in self._files.items():
+            document, statements = self._cut(name)
+            if ids is None or any(one.id in ids for one in statements):
+                found += audited(document, statements, file, self._verifier, lock)[0]
+        return found
 
     def record(self, given: Sequence[Given]) -> Recorded:
-        standings = {one.statement.id: one for one in self.standings()}
+        standings = {one.statement.id: one for one in self.standings({id_in(one) for one in given})}
         decided: dict[Statement, Answer] = {}
 
         def keep(statement: Statement, answer: Given) -> None:
@@ -101,6 +119,7 @@ class DocumentAudit:
                 saved = TextFile.decode(file.read_bytes())
                 if (text := reworded(saved.text, statement, wording)) != saved.text:
                     files.replace(file, saved.encode(text))
+                    self._read.pop(statement.file, None)
                     fixed.append(statement)
                     proved[statement.file, " ".join(wording.split())] = proof
         new = (one.statement for one in self.standings() if one.answer is None)
@@ -109,9 +128,9 @@ class DocumentAudit:
 
     def _save(self, decided: Mapping[Statement, Answer]) -> None:
         with changing(self._root) as lock:
-            for name, file in self._files.items():
+            for name in self._files:
                 new = {one.key: answer for one, answer in decided.items() if one.file == name}
-                lock.answers[name] = lock.of(name, read_document(file), self._tree) | new
+                lock.answers[name] = {**lock.of(name, self._cut(name)[1], self._tree), **new}
             # Only an audit of all the files can tell one that is gone from one that was renamed.
             for name in lock.gone(self._tree) if self._is_whole else ():
                 del lock.answers[name]

@@ -1,6 +1,7 @@
-"""`goncho.lock`: the answers about a project's documents, one line of JSON each.
+"""`goncho.lock`: the answers about a project's documents, and what they say today with no model and no history.
 
-Lines are sorted by file and id, and set apart by empty ones, so that two branches seldom touch the same place.
+Each is one line of JSON. Lines are sorted by file and id, and set apart by empty ones, so that two branches seldom
+touch the same place.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +22,9 @@ from goncho_md.model.proofs import read_proofs
 from goncho_md.project.tree import LOCK_FILE, Tree, UndecidableError
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.audit.answers import VERDICTS, Answer
-from goncho_md.verify.audit.statements import Statement, id_of, statements_in
-from goncho_md.verify.examiner import verdict_of
+from goncho_md.verify.audit.statements import Statement, id_of
 from goncho_md.verify.proofs.reports import examined, judged_stale
+from goncho_md.verify.verifier import verdict_of
 
 _HEAD = "# Written by `goncho-md audit` and enforced by `goncho-md verify`. Commit it. In a conflict, keep both sides."
 _PASSED_OVER = ("#", "<<<<<<<", "=======", ">>>>>>>", "|||||||")
@@ -35,27 +37,24 @@ class Lock:
 
     def __init__(self, root: Path, data: bytes | None = None) -> None:
         self._root = root
-        self.answers: dict[str, dict[Key, Answer]] = {}
         if data is None:
             data = files.read_bytes(root, LOCK_FILE) or b""
         if len(data) > MAX_FILE:
             raise InputError(f"{LOCK_FILE} is over the limit of {MAX_FILE >> 20} MiB. Audit fewer files.")
         self.saved = TextFile.decode(data)
-        for number, line in enumerate(self.saved.text.split("\n"), 1):
-            if line.strip() and not line.startswith(_PASSED_OVER):
-                file, key, answer = _read(line, number)
-                of_file = self.answers.setdefault(file, {})
-                # A merge can leave two answers, and an alarm must not be the one that is lost.
-                if key not in of_file or of_file[key].verdict != "stale":
-                    of_file[key] = answer
+        self.answers = dict(_answers_in(self.saved.text))
 
-    def of(self, file: str, document: Record, tree: Tree) -> dict[Key, Answer]:
+    def may_have(self, file: str, tree: Tree) -> bool:
+        """If not, the file need not be cut into statements."""
+        return file in self.answers or bool(self.gone(tree))
+
+    def of(self, file: str, statements: Sequence[Statement], tree: Tree) -> Mapping[Key, Answer]:
         """The answers about statements that it still has. A renamed file finds them under its old name."""
-        keys = {one.key for one in statements_in(document, file)}
+        keys = {one.key for one in statements}
         if file in self.answers:
             return {key: answer for key, answer in self.answers[file].items() if key in keys}
         renamed = (old for old in self.gone(tree) if 2 * len(keys & self.answers[old].keys()) > len(self.answers[old]))
-        return next((self.of(old, document, tree) for old in renamed), {})
+        return next((self.of(old, statements, tree) for old in renamed), {})
 
     def gone(self, tree: Tree) -> list[str]:
         """A file that has become a link, as `CLAUDE.md` often does to `AGENTS.md`, is no longer a file of its own."""
@@ -94,6 +93,20 @@ def _written(file: str, key: Key, answer: Answer) -> str:
     entry = {"file": file, "text": key[0], "under": key[1], **answer._asdict()}
     kept = {name: value for name, value in entry.items() if value or (name == "fix" and value is not None)}
     return json.dumps(kept, ensure_ascii=False)
+
+
+@lru_cache(maxsize=1)
+def _answers_in(text: str) -> Mapping[str, Mapping[Key, Answer]]:
+    """One command asks first which files the lock has, and then what it says of them."""
+    answers: dict[str, dict[Key, Answer]] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not line.startswith(_PASSED_OVER):
+            file, key, answer = _read(line, number)
+            of_file = answers.setdefault(file, {})
+            # A merge can leave two answers, and an alarm must not be the one that is lost.
+            if key not in of_file or of_file[key].verdict != "stale":
+                of_file[key] = answer
+    return answers
 
 
 def _read(line: str, number: int) -> tuple[str, Key, Answer]:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from goncho_md.model import Record
 from goncho_md.text.patterns import lazy
@@ -25,7 +26,7 @@ _MARKS = lazy(rf"{_LEAD.pattern}(?:#+ +)?")
 _NAMES_SOMETHING = lazy(r"`|\w[/.]\w")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Statement:
     """`under` is the headings above it. `twin` says that its file has the same words under other headings too."""
 
@@ -37,12 +38,12 @@ class Statement:
     twin: bool = False
     memory: str = ""  # its id, if it is a memory and not part of a file
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, str]:
         """What an answer is kept under, so that it survives wrapping and a move within the file."""
         return same_text_key(self.text), self.under if self.twin else ""
 
-    @property
+    @cached_property
     def id(self) -> str:
         return self.memory or id_of(self.file, *self.key)
 

@@ -122,7 +122,7 @@ def test_the_fixes_are_those_of_the_command_and_nothing_is_written(editor, world
     editor.open(world.vault / world.moved.path).diagnostics()
     guide.shows(*GUIDE_MARKS)
     fixes = guide.fixes("retry_|call")
-    assert list(fixes) == ["Follow the move: `retry_call` is now called `retry`", "Follow every move in this file"]
+    assert list(fixes) == ["Follow the move: retry_call → retry", "Follow every move in this file"]
     one, every = fixes.values()
     assert one == GUIDE.replace("retry_call", "retry")
     assert guide.fixes("# Gu|ide") == {}
