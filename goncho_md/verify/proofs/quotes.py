@@ -53,7 +53,7 @@ def record(proof: Proof, tree: Tree) -> Proof:
         stored["quote"] = quote = _widened(proof, path, tree) or quote
     if not (spans := _spans(stored, path, tree)):
         near = _nearest(stored, path, tree, 0)
-        lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _lines(path, near, tree))}" if near else ""
+        lines = f" The nearest lines, from line {near[0]}:\n{excerpt((), _quoted(path, near, tree))}" if near else ""
         why = f"the quote is not in {path}. Copy it from the file"
         if quote in (tree.parsed(path, uncommented) or ""):
             why = f"{path} has the quote only as part of a longer expression. Quote whole lines"
@@ -62,7 +62,7 @@ def record(proof: Proof, tree: Tree) -> Proof:
         raise InputError(f"The proof does not match: {why}.{lines}")
     # Of twins in the file, the first is meant, unless the caller says which.
     spans = sorted(spans[:_MOST_PLACES], key=lambda span: not scopes.is_within(proof.get("within"), path, span, tree))
-    real = _lines(path, spans[0], tree)
+    real = _quoted(path, spans[0], tree)
     # A secret is known by its surroundings, which the quote may lack.
     stored["quote"] = redact(_tidy(real) if MASK.search("\n".join(real)) else quote)
     if not _spans(stored, path, tree):
@@ -84,7 +84,7 @@ def _widened(proof: Proof, path: str, tree: Tree) -> str:
         return ""
     spans = matching.as_part(part, tree.parsed(path, uncommented) or "")[:_MOST_PLACES]
     spans.sort(key=lambda span: not scopes.is_within(proof.get("within"), path, span, tree))
-    lines = _lines(path, spans[0], tree) if spans else []
+    lines = _quoted(path, spans[0], tree) if spans else []
     return _tidy(lines) if len(lines) <= MAX_LINES and sum(map(len, lines)) <= _LONGEST_WIDENED else ""
 
 
@@ -96,7 +96,7 @@ def check(proof: Proof, tree: Tree) -> Checked:
     if not span:
         detail = f"the quoted lines are gone from {path}" if tree.kind(path) == "file" else f"{path} is gone"
         return Checked("broken", path, 0, detail, old)
-    new = _lines(path, span, tree)
+    new = _quoted(path, span, tree)
     if span in _spans(proof, path, tree):
         left, where = proof["file"], path
         if path == paths.shared_path(left, tree):
@@ -108,7 +108,7 @@ def check(proof: Proof, tree: Tree) -> Checked:
 
 def at(path: str, span: Span, tree: Tree) -> Proof:
     path = paths.existing(path, "file", tree)
-    if not (lines := _lines(path, span, tree)):
+    if not (lines := _quoted(path, span, tree)):
         raise InputError(f"{path} has nothing at line {span[0]}. Name the lines that show the statement to be true.")
     return {"file": path, "quote": _tidy(lines), "within": scopes.around(path, span, tree)}
 
@@ -119,7 +119,7 @@ def successor(proof: Proof, tree: Tree) -> Proof:
         raise InputError(f"Nothing like the quoted lines is left in {path}. Give a new proof.")
     return {
         "file": path,
-        "quote": proof["quote"] if holds else _tidy(_lines(path, span, tree)[:MAX_LINES]),
+        "quote": proof["quote"] if holds else _tidy(_quoted(path, span, tree)[:MAX_LINES]),
         "within": scopes.around(path, span, tree),
     }
 
@@ -243,7 +243,7 @@ def _nearest(proof: Proof, path: str, tree: Tree, least: float = _LEAST_LIKENESS
     return max(at_home or alike, key=alike.__getitem__, default=None)
 
 
-def _lines(path: str, span: Span, tree: Tree) -> list[str]:
+def _quoted(path: str, span: Span, tree: Tree) -> list[str]:
     return _filled(masked_lines(tree.parsed(path, as_text) or "")[span[0] - 1 : span[1]])
 
 
