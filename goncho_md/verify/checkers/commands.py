@@ -8,7 +8,7 @@ from dataclasses import replace
 from posixpath import splitext
 
 from goncho_md.model import Citation
-from goncho_md.project.outline.calls import Call, read_calls, string_value
+from goncho_md.project.outline import Call, read_calls, string_value
 from goncho_md.project.settings_files import entries, read_data
 from goncho_md.project.source import CODE, as_text, uncommented, whole_word
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
