@@ -123,8 +123,10 @@ class OpenDocument:
             mends = [one for one in broken if one.span.start.line == line]
             if (text := self._mended(mends, cited)) and text not in texts:
                 texts.add(text)
-                checks = (one.outcome.check for one in mends)
-                details = dict.fromkeys(f"{check.target} → {check.moved_to or check.now}" for check in checks)
+                moved = (one.outcome for one in mends)
+                details = dict.fromkeys(
+                    f"{one.citation.target} → {one.check.moved_to or one.check.now}" for one in moved
+                )
                 yield Fix(f"Follow the move: {one_line('; '.join(details), 160)}", text, [one.span for one in mends])
         if texts and (text := self._mended(broken, cited)) and text not in texts:
             yield Fix("Follow every move in this file", text, [one.span for one in broken])

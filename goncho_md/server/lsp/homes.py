@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.files import read_bytes
 from goncho_md.git.repo import Repo
+from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.project.tree import LOCK_FILE, UndecidableError
 from goncho_md.read.reader import Reader
 from goncho_md.vault.layout import PROFILES, SETTINGS_FILE, decode_name, find_vault, space_of
@@ -112,11 +114,12 @@ def _project_around(folder: Path) -> Path | None:
 
 
 class Project:
-    """`generation` rises with each change that `look` sees. Answers are kept in memory only, so no file is written."""
+    """`generation` rises with each change that `look` sees. It shares its stored answers with `verify`."""
 
     def __init__(self, root: Path, vault: Path | None) -> None:
         self.root = root
-        self.verifiers = Verifiers(load_local(vault), None)
+        self._memo = Memo(reports_cache())
+        self.verifiers = Verifiers(load_local(vault), self._memo)
         self.generation = 0
         self._state: object = None
         self._lock: Lock | None = None
@@ -129,7 +132,7 @@ class Project:
 
     def look(self) -> None:
         """Many editors watch no files, and a watcher can miss events, so this asks the files themselves."""
-        with self.verifiers.at(self.root).run() as verifier:
+        with closing(self._memo), self.verifiers.at(self.root).run() as verifier:  # a purge deletes its file
             try:
                 files = verifier.tree.state()
             except UndecidableError:  # there are too many to list, as each check will say

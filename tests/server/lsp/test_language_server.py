@@ -115,7 +115,7 @@ def test_closing_a_buffer_takes_its_marks_away(editor, world):
 def test_the_fixes_are_those_of_the_command_and_nothing_is_written(editor, world, run, tmp_path):
     def files():
         every = (file for file in world.top.rglob("*") if file.is_file() and ".goncho" not in file.parts)
-        return {file: file.read_bytes() for file in every}
+        return {file: file.read_bytes() for file in every if not file.is_relative_to(world.top / "cache")}
 
     before = files()
     guide = editor.open(world.root / "CLAUDE.md")
