@@ -77,7 +77,7 @@ def apply(
                 with writing(db):
                     outcomes |= _store(db, engine, folder, chunk)
                 chunk, passages = [], 0
-            if progress and (done % 50 == 0 or done == len(jobs)):
+            if progress and (done % (len(jobs) // 1000 + 1) == 0 or done == len(jobs)):
                 progress("Indexing", done, len(jobs))
     return outcomes
 

@@ -72,7 +72,7 @@ def test_known_paths_cost_no_scan(mem, monkeypatch):
         put(mem.path, path, "Old.")
     mem.sync()
     put(mem.path, paths[3], "New.")
-    walked, parsed = calls(monkeypatch, Folder, "_walk"), calls(monkeypatch, document, "parse")
+    walked, parsed = calls(monkeypatch, Folder, "walk"), calls(monkeypatch, document, "parse")
     assert mem.reindex(paths[:5]).changed == 1
     assert (len(walked), len(parsed)) == (0, 1)
 
@@ -100,7 +100,7 @@ def test_beside_a_daemon_a_reader_scans_nothing_and_misses_nothing(mem, monkeypa
     daemon.start()
     try:
         eventually(lambda: rounds)
-        walked = calls(monkeypatch, Folder, "_walk")
+        walked = calls(monkeypatch, Folder, "walk")
         for word in ("otter", "heron", "stoat"):
             put(mem.path, "profiles/default/animal.md", f"The {word}.")
             with Memory.open(mem.path) as reader:
@@ -127,7 +127,7 @@ def test_a_hook_that_must_list_the_project_asks_git_only_after_a_change(mem, pro
 def test_a_batch_sees_each_of_its_writes_without_a_scan(mem, monkeypatch):
     mem.remember("Warm.")
     monkeypatch.setattr(indexes, "_A_MOMENT", 600)
-    walked = calls(monkeypatch, Folder, "_walk")
+    walked = calls(monkeypatch, Folder, "walk")
     with mem.batch():
         port = mem.remember("The API listens on port 8080.")
         said = mem.add_messages("talk", [Message("Ana", "Otters hold hands.", ref="1")])
