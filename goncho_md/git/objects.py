@@ -43,9 +43,11 @@ def staged(repo: Repo) -> list[Difference]:
     return list(raw_entries(repo.output("diff-index", "--cached", "-z", "--no-renames", "HEAD", "--")))
 
 
-def differences(repo: Repo, old: str | None, new: str, under: Sequence[str] = ()) -> list[Difference]:
+def differences(repo: Repo, old: str | None, new: str, under: Sequence[str] = (), only: str = "") -> list[Difference]:
+    """`only` is "A" for the files that were added, or "D" for those that were removed."""
     old = old or repo.output("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
-    return list(raw_entries(repo.output("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *map(literal, under))))
+    options = ["-r", "-z", "--no-renames", *([f"--diff-filter={only}"] if only else [])]
+    return list(raw_entries(repo.output("diff-tree", *options, old, new, "--", *map(literal, under))))
 
 
 def every_version(repo: Repo, under: str) -> list[tuple[str, bytes]]:

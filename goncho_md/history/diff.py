@@ -41,7 +41,7 @@ def differences(reader: Reader, old: str | None, new: str, spaces: Sequence[str]
     """With paths in the vault, which may be a folder of its repository."""
     prefix = reader.store.prefix
     found = objects.differences(reader.store.committer.repo, old, new, [prefix + space for space in spaces])
-    return [one._replace(path=one.path.removeprefix(prefix)) for one in found]
+    return [one._replace(path=one.path.removeprefix(prefix)) for one in found] if prefix else found
 
 
 def made_by(reader: Reader, commit: str, spaces: Sequence[str]) -> list[objects.Difference]:

@@ -85,8 +85,9 @@ def commits(reader: Reader, places: Sequence[str], **which: Any) -> list[Commit]
 def _commit(reader: Reader, places: Sequence[str], entry: Entry) -> Commit:
     actor, operation, ids = map(entry.trailer, ("Goncho-Actor", "Goncho-Operation", "Goncho-Ids"))
     subject = entry.subject
-    touched = [path.removeprefix(reader.store.committer.prefix) for path in entry.paths]
-    if operation and any(space_of(path) not in (None, reader.rights.space, WORKSPACE) for path in touched):
+    prefix, folders = reader.store.prefix, tuple(f"{place}/" for place in places)
+    touched = [path.removeprefix(prefix) for path in entry.paths]
+    if operation and set(map(space_of, touched)) - {None, reader.rights.space, WORKSPACE}:
         subject = "Change shared memory from another profile"  # its own subject is about that profile's
         ids = ""
     return Commit(
@@ -97,7 +98,7 @@ def _commit(reader: Reader, places: Sequence[str], entry: Entry) -> Commit:
         actor or f"person:{entry.author}",
         operation or "edit",
         tuple(ids.split()),
-        tuple(path for path in touched if any(f"{path}/".startswith(f"{place}/") for place in places)),
+        tuple(path for path in touched if f"{path}/".startswith(folders)),
     )
 
 

@@ -255,10 +255,9 @@ def _runs(line: str) -> set[str]:
 
 def renames(repo: Repo, old: str, new: str, under: Sequence[str] = ()) -> dict[str, str]:
     """Old path to new, between two commits."""
-    changes = [change for change in objects.differences(repo, old, new, under) if not (change.old and change.new)]
-    if all(change.new for change in changes):
+    if not (removed := objects.differences(repo, old, new, under, only="D")):
         return {}
-    data = objects.versions(repo, changes)
+    data = objects.versions(repo, [*removed, *objects.differences(repo, old, new, under, only="A")])
     gone = {path: _id(path, before) for path, (before, _) in data.items() if before is not None}
     came = {path: _id(path, after) for path, (_, after) in data.items() if after is not None}
     alike = {path: to for path, to in objects.renames(repo, old, new, under).items() if not gone.get(path)}
