@@ -40,7 +40,8 @@ def matching(visible: Visible, terms: Sequence[str], limit: int, every: bool = F
 
 
 def best(visible: Visible, ranked: Ranked, limit: int) -> Rows:
-    return _first(visible, audience(visible).among(ranked), limit)
+    own = audience(visible)
+    return _first(visible, own.among(ranked) if isinstance(own, _PeerAudience) else ranked, limit)
 
 
 def _first(visible: Visible, ranked: Ranked, limit: int) -> Rows:
@@ -139,32 +140,24 @@ def _numbered(visible: Visible, columns: str, numbers: Sequence[int]) -> Rows:
     return visible.index.sql(query, [json.dumps(numbers), *bound]) if numbers else []
 
 
-class Audience:
-    """The counts that ranking needs, and the passages to rank. The owner sees every peer, so the engine's serve."""
-
-    def __init__(self, index: Index) -> None:
-        self._index = index
-
-    def size(self) -> tuple[int, int]:
-        """The number of passages, and of their terms."""
-        meta = self._index.meta()
-        return meta["passages"], meta["length"]
-
-    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        return self._index.frequencies(terms)
-
-    def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:
-        return self._index.match(terms, limit, every)
-
-    def among(self, ranked: Ranked) -> Ranked:
-        return ranked
+def audience(visible: Visible) -> Index | _PeerAudience:
+    """The counts that ranking needs, and the passages to rank. The owner sees every peer, so the index's own serve."""
+    if visible.view.rights.peer is None:
+        return visible.index
+    meta = visible.index.meta()
+    return _of_peer(visible.index, visible.view.rights._replace(session=None), (meta["instance"], meta["generation"]))
 
 
-class _PeerAudience(Audience):
+@lru_cache(maxsize=16)
+def _of_peer(index: Index, rights: Rights, version: object) -> _PeerAudience:
+    return _PeerAudience(index, rights)
+
+
+class _PeerAudience:
     """From what one peer can see. The engine weighs a word by all peers' passages, so it only says which have it."""
 
     def __init__(self, index: Index, rights: Rights) -> None:
-        super().__init__(index)
+        self._index = index
         own = Visible(index, View(rights)).regardless()
         rows = own.select("p.id, p.length", "f.peer IS NULL OR f.peer = ?", [rights.peer])
         self._lengths: dict[int, int] = {row[0]: row[1] for row in rows}
@@ -201,15 +194,3 @@ class _PeerAudience(Audience):
         if term not in self._holders:
             self._holders[term] = [number for number in self._index.holders(term) if number in self._lengths]
         return self._holders[term]
-
-
-def audience(visible: Visible) -> Audience:
-    if visible.view.rights.peer is None:
-        return Audience(visible.index)
-    meta = visible.index.meta()
-    return _of_peer(visible.index, visible.view.rights._replace(session=None), (meta["instance"], meta["generation"]))
-
-
-@lru_cache(maxsize=16)
-def _of_peer(index: Index, rights: Rights, version: object) -> Audience:
-    return _PeerAudience(index, rights)

@@ -136,6 +136,11 @@ class Index:
     def meta(self) -> dict[str, Any]:
         return {row[0]: row[1] for row in self.sql("SELECT key, value FROM meta")}
 
+    def size(self) -> tuple[int, int]:
+        """The number of passages, and of their terms."""
+        meta = self.meta()
+        return meta["passages"], meta["length"]
+
     def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:
         """The ids of the engine's best passages, visible or not."""
         counts = self.frequencies(terms)
