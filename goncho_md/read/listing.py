@@ -66,7 +66,10 @@ def list_memories(reader: Reader, verifiers: Verifiers, spaces: Sequence[Visible
     if wanted.verdict or (wanted.root and wanted.status in ("active", "stale")):
         # The total depends on every verdict, so this takes the time that it needs.
         with inspecting(verifiers.for_surveys, wanted.root, dated=partial(written_at, reader)) as inspection:
-            checked = _rows(reader, inspection, wanted, lines)
+            sought = "stale" if wanted.status == "stale" else wanted.verdict
+            paths = _may_be(sought, spaces, inspection) if sought and sought != "unchecked" else None
+            likely = [line for line in lines if paths is None or line.path in paths]
+            checked = _rows(reader, inspection, wanted, likely)
             rows = [row for row in checked if row.state in states and wanted.verdict in (None, row.verdict)]
         return Listing(tuple(rows[page]), len(rows), wanted.offset, dict(counts), passages)
     with checking(reader, verifiers, wanted.root) as inspection:
@@ -81,6 +84,12 @@ def _require_valid(wanted: Wanted) -> None:
         choice("The verdict", wanted.verdict, VERDICTS)
     if wanted.root is None and (wanted.status == "stale" or wanted.verdict not in (None, "unchecked")):
         raise InputError("Only a project's code can say what is stale, found or verified. Name its folder as the root.")
+
+
+def _may_be(verdict: str, spaces: Sequence[Visible], inspection: Inspection) -> set[str]:
+    """The files that no stored report rules out. Reading the others whole would be most of the work."""
+    reports = ((memory.path, inspection.stored(memory)) for one in spaces for memory in visible.briefs(one.surveyed()))
+    return {path for path, report in reports if report is None or report.verdict == verdict or report.was_stale}
 
 
 def _rows(reader: Reader, inspection: Inspection, wanted: Wanted, lines: Sequence[Line]) -> Iterator[Listed]:
