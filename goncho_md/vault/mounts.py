@@ -20,11 +20,11 @@ def mounts_of(vault: Path, space: str) -> list[str]:
 
 def subjects_of(vault: Path, space: str) -> dict[str, str | None]:
     """Each folder, with that of the project that it is about, or `EVERYWHERE`. With None, its place decides."""
-    return _read().get(vault.as_posix(), {}).get(space, {})
+    return _mounted().get(vault.as_posix(), {}).get(space, {})
 
 
 def all_mounts(vault: Path) -> list[str]:
-    return [folder for listed in _read().get(vault.as_posix(), {}).values() for folder in listed]
+    return [folder for listed in _mounted().get(vault.as_posix(), {}).values() for folder in listed]
 
 
 def note_place(vault: Path, state: Path) -> None:
@@ -41,9 +41,9 @@ def former_place(vault: Path, state: Path) -> Path | None:
 
 
 def carry_over(former: Path, vault: Path, state: Path) -> None:
-    for space, folders in _read().get(former.as_posix(), {}).items():
-        _write(vault, space, folders | subjects_of(vault, space))
-        _write(former, space, {})
+    for space, folders in _mounted().get(former.as_posix(), {}).items():
+        _set_mounts(vault, space, folders | subjects_of(vault, space))
+        _set_mounts(former, space, {})
     note_place(vault, state)
 
 
@@ -56,17 +56,17 @@ def mount(vault: Path, space: str, folder: Path, about: str | None = None) -> No
         raise NotFoundError(f"{folder} is not a folder. Name a folder of Markdown notes.")
     if folder.is_relative_to(vault) or vault.is_relative_to(folder):
         raise InputError(f"{folder} overlaps the vault, and would show other profiles. Mount a folder outside it.")
-    _write(vault, space, subjects_of(vault, space) | {folder.as_posix(): about})
+    _set_mounts(vault, space, subjects_of(vault, space) | {folder.as_posix(): about})
 
 
 def unmount(vault: Path, space: str, folder: Path) -> None:
     mounted = subjects_of(vault, space)
     if folder.as_posix() not in mounted:
         raise NotFoundError(f"{folder} is not mounted. `mount` lists those that are.")
-    _write(vault, space, {other: about for other, about in mounted.items() if other != folder.as_posix()})
+    _set_mounts(vault, space, {other: about for other, about in mounted.items() if other != folder.as_posix()})
 
 
-def _read() -> dict[str, dict[str, dict[str, str | None]]]:
+def _mounted() -> dict[str, dict[str, dict[str, str | None]]]:
     file = local_folder() / "mounts.json"
     try:
         table = json.loads(file.read_bytes())
@@ -83,8 +83,8 @@ def _entries(listed: Any) -> dict[str, str | None]:
     return {str(folder): about and str(about) for folder, about in pairs}
 
 
-def _write(vault: Path, space: str, folders: dict[str, str | None]) -> None:
-    table = _read()
+def _set_mounts(vault: Path, space: str, folders: dict[str, str | None]) -> None:
+    table = _mounted()
     table.setdefault(vault.as_posix(), {})[space] = dict(sorted(folders.items()))
     with files.storage_errors("save the mounts"):
         files.replace(local_folder() / "mounts.json", json.dumps(table, indent=2).encode())
