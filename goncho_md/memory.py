@@ -14,7 +14,7 @@ from goncho_md.errors import InputError
 from goncho_md.index.view import Filters, Shown
 from goncho_md.read.reader import Reader, Root
 from goncho_md.text.text import TokenCounter, storable
-from goncho_md.vault import dates, mounts, spool
+from goncho_md.vault import dates, settings, spool
 from goncho_md.vault.layout import FRONT_PAGE, encode_name
 from goncho_md.vault.projects import optional_root, resolve_root
 from goncho_md.wiring import Shared, default_agent, open_vault
@@ -621,7 +621,7 @@ class Memory:
     @property
     def mounts(self) -> list[str]:
         """The folders that are mounted in this profile on this machine."""
-        return mounts.mounts_of(self.path, self._reader.rights.space)
+        return settings.mounts_of(self.path, self._reader.rights.space)
 
     def mount(self, folder: str | os.PathLike[str], *, root: Root = None, everywhere: bool = False) -> Mounted:
         """Read a folder of notes in place, as part of this profile, on this machine. Says what is passed over.
@@ -634,16 +634,16 @@ class Memory:
         self._reader.require_present()
         top = Path(folder).expanduser().resolve()
         project = None if everywhere else project_of(top, optional_root(root))
-        about = str(project) if project else mounts.EVERYWHERE if everywhere else None
-        mounts.mount(self.path, self._reader.rights.space, top, about)
-        mounts.note_place(self.path, self._reader.store.state)
+        about = str(project) if project else settings.EVERYWHERE if everywhere else None
+        settings.mount(self.path, self._reader.rights.space, top, about)
+        settings.note_place(self.path, self._reader.store.state)
         self._shared.indexes.close()
         return mounted(self._reader, top, project)
 
     def unmount(self, folder: str | os.PathLike[str]) -> None:
         """Stop reading a mounted folder. Its files stay as they are."""
         self._reader.require_present()
-        mounts.unmount(self.path, self._reader.rights.space, Path(folder).expanduser().resolve())
+        settings.unmount(self.path, self._reader.rights.space, Path(folder).expanduser().resolve())
         self._shared.indexes.close()
 
     def doctor(self, *, fix: bool = False) -> list[Remedy]:

@@ -17,7 +17,7 @@ from goncho_md.index.space import Index, Progress
 from goncho_md.index.watcher import caught_up
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import CACHE, WORKSPACE
-from goncho_md.vault.mounts import mounts_of
+from goncho_md.vault.settings import mounts_of
 from goncho_md.vault.store import Store
 
 if TYPE_CHECKING:

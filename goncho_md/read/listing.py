@@ -25,8 +25,7 @@ from goncho_md.read.render import staleness
 from goncho_md.text.text import storable
 from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS, PROFILES, WORKSPACE, kind_at, space_of
-from goncho_md.vault.mounts import subjects_of
-from goncho_md.vault.settings import choice
+from goncho_md.vault.settings import choice, subjects_of
 from goncho_md.vault.store import Store
 from goncho_md.verify.verifier import Inspection, Verifiers, inspecting, ran_out
 

@@ -14,8 +14,8 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.project.source import language_of
 from goncho_md.text.patterns import lazy
-from goncho_md.vault.mounts import EVERYWHERE
 from goncho_md.vault.projects import Projects
+from goncho_md.vault.settings import EVERYWHERE
 
 _RULES_OF_A_HOST = lazy(r"(.*?)/\.(?:claude|cursor|github|kiro)(?:/|$)")
 _NOT_IN_A_NAME = lazy(r"[^A-Za-z0-9]")

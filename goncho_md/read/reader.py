@@ -15,9 +15,8 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import WITHHELD, Actor, Record
 from goncho_md.text.text import one_line, printable
 from goncho_md.vault.layout import WORKSPACE, decode_name, space_of
-from goncho_md.vault.mounts import subjects_of
 from goncho_md.vault.projects import Projects, optional_root, resolve_root
-from goncho_md.vault.settings import SCOPES, choice
+from goncho_md.vault.settings import SCOPES, choice, subjects_of
 from goncho_md.vault.store import Store
 
 if TYPE_CHECKING:

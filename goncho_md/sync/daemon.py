@@ -27,8 +27,7 @@ from goncho_md.sync.remote import Remote
 from goncho_md.sync.status import running_daemon
 from goncho_md.vault import layout
 from goncho_md.vault.create import maintain
-from goncho_md.vault.mounts import all_mounts
-from goncho_md.vault.settings import load_local
+from goncho_md.vault.settings import all_mounts, load_local
 from goncho_md.vault.store import Store
 
 _TICK = 0.25

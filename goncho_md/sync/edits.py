@@ -16,7 +16,7 @@ from goncho_md.git import worktree
 from goncho_md.git.worktree import raw_id
 from goncho_md.model import Problem, SyncResult
 from goncho_md.read.reader import Reader
-from goncho_md.vault import mounts
+from goncho_md.vault import settings
 from goncho_md.vault.create import maintain
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import PROJECTS, SETTINGS_FILE, WORKSPACE, space_of
@@ -61,7 +61,7 @@ def sync(reader: Reader, models: Models) -> SyncResult:
     except ModelError as error:
         problems.append(Problem(".", 1, f"Search is degraded to words only. {error}"))
     maintain(reader.store)
-    mounts.note_place(reader.store.vault, reader.store.state)
+    settings.note_place(reader.store.vault, reader.store.state)
     places = {(problem.path, problem.line) for problem in problems if problem.path != "."}
     problems += [problem for problem in done.problems if (problem.path, problem.line) not in places]
     counts = Counter((outcomes | {path: what for path, what in done.outcomes.items() if space_of(path)}).values())

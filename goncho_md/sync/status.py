@@ -18,7 +18,7 @@ from goncho_md.model import Problem, Status
 from goncho_md.read.reader import Reader
 from goncho_md.sync import edits
 from goncho_md.sync.strays import Finding, Repair, copies, outside_profiles, passed_over
-from goncho_md.vault import dates, erased, mounts
+from goncho_md.vault import dates, erased, settings
 from goncho_md.vault.journal import Intent
 from goncho_md.vault.layout import CACHE, FRONT_PAGE, SETTINGS_FILE, WORKSPACE, space_of
 from goncho_md.vault.settings import FORMAT
@@ -96,9 +96,9 @@ def _repairable(reader: Reader) -> Iterator[Finding]:
         yield Problem(".", 1, message), partial(erased.finish, store, reader.indexes.wipe)
     if reader.peer is None:
         yield from outside_profiles(reader)
-        if former := mounts.former_place(store.vault, store.state):
+        if former := settings.former_place(store.vault, store.state):
             message = f"The vault was at {former}, and its mounted folders were left behind. Run `doctor --fix`."
-            yield Problem(".", 1, message), partial(mounts.carry_over, former, store.vault, store.state)
+            yield Problem(".", 1, message), partial(settings.carry_over, former, store.vault, store.state)
         for space in reader.readable("all"):
             yield from copies(reader, space)
 
