@@ -16,7 +16,7 @@ from goncho_md import GonchoError, Memory, model
 from goncho_md.index.view import Filters
 from goncho_md.memory import PackOptions, SearchOptions
 from goncho_md.model import lists
-from goncho_md.write.claims import Details
+from goncho_md.write.headers import Details
 
 PAGE = Path(__file__).with_name("api.md")
 OPENING = """# API reference

@@ -49,8 +49,8 @@ if TYPE_CHECKING:
     from goncho_md.read.recall import Search
     from goncho_md.sync.remote import Remote
     from goncho_md.verify.checkers import Checker
-    from goncho_md.write.claims import Details
     from goncho_md.write.consolidate import Extractor
+    from goncho_md.write.headers import Details
     from goncho_md.write.judge import Judge
     from goncho_md.write.named import Notes, Slots
     from goncho_md.write.people import Peers, Sessions
@@ -242,7 +242,8 @@ class Memory:
 
         To record that a fact changed, use `remember(supersedes=...)`.
         """
-        from goncho_md.write.claims import reword, signposts
+        from goncho_md.write.claims import reword
+        from goncho_md.write.headers import signposts
 
         writer = self._holding(id, scope)
         signs = signposts(writer, title, when, pinned) | ({} if tags is None else {"tags": writer.labels(tags, "tag")})

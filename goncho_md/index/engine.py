@@ -38,6 +38,8 @@ class Fts5Engine:
         ordered = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
         rare = bisect_right(list(accumulate(map(counts.__getitem__, ordered))), _SCORED_FOR_EACH * limit)
         terms = list(map(_quoted, ordered))
+        if every and len(few := _found(db, "LIMIT 2", " AND ".join(map(_quoted, counts)))) < 2:
+            return few  # there is nothing to put in order
         if every or rare == len(terms) or len(terms) == 1:
             return _found(db, _BEST, (" AND " if every else " OR ").join(map(_quoted, counts)), limit)
         likely = " OR ".join([*terms[:rare], *_any_two(terms[rare : rare + _PAIRED])])

@@ -1,45 +1,53 @@
-"""Remembering a claim and rewording a memory: tying it to the project, and comparing it with what is stored."""
+"""Remembering a claim and rewording a memory, and what each does about the claims that are there already."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any
 
-from goncho_md.errors import InputError, PermissionDeniedError
+from goncho_md.errors import InputError
 from goncho_md.index.visible import Visible
-from goncho_md.model import BROKEN, Check, Citation, Conflict, Record, Similar, WriteStatus, Written, are_read_together
-from goncho_md.model.proofs import Proof, is_given
+from goncho_md.model import Conflict, Record, Similar, WriteStatus, Written, are_read_together
 from goncho_md.read.neighbours import neighbours, records_of
 from goncho_md.read.reader import Reader, Root
 from goncho_md.read.rivals import rivals, shapes_of
 from goncho_md.text.steering import steering
-from goncho_md.text.text import same_text_key, storable
+from goncho_md.text.text import same_text_key
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.document import masked_kinds, parse
-from goncho_md.vault.header import cite_entry, proof_entries, read_cites
+from goncho_md.vault.header import proof_entries, read_cites
 from goncho_md.vault.journal import Change
-from goncho_md.vault.layout import KINDS, WORKSPACE, is_outdated, new_id, space_of, title_of
+from goncho_md.vault.layout import WORKSPACE, is_outdated, new_id, space_of, title_of
 from goncho_md.vault.projects import optional_root
 from goncho_md.vault.reviews import conflict_file
-from goncho_md.vault.settings import choice
 from goncho_md.vault.textfile import Composed
+from goncho_md.write.headers import (
+    Details,
+    Source,
+    grounds_of,
+    header_of,
+    holds,
+    lasting_ids,
+    masked_cite,
+    period_of,
+    proofs_of,
+    regrounded,
+    require_sound,
+)
 from goncho_md.write.retiring import off_cards, supersede
 from goncho_md.write.target import Target
-from goncho_md.write.writer import MAX_LABEL, Saved, Writer
+from goncho_md.write.writer import Saved, Writer
 
 if TYPE_CHECKING:
     from goncho_md.read.models import Models
     from goncho_md.write.judge import Judge
 
 
-ORIGINS = ("person", "agent", "tool", "import")
 Opposed = list[tuple[Record, str]]
 
-_MAX_WHEN = 500
 _ASKED_AT_ONCE = 3
 _SHOWN = 5
 _JUDGED = 8
@@ -47,46 +55,16 @@ _PROOF_DROPPED = "Its proof was for the old text, so it is removed. Give a new o
 _TITLE_DROPPED = "Its title had words of the old text, so it is removed. Give a new one with the text."
 
 
-class Details(TypedDict, total=False):
-    """What `remember` takes beside the text. Each may be left out."""
-
-    root: Root
-    title: str | None
-    when: str | None
-    pinned: bool | None
-    tags: Sequence[str]
-    cites: Sequence[Any]
-    proof: Any
-    evidence: Sequence[str]
-    supersedes: str | Sequence[str] | None
-    scope: str | None
-    session: str | None
-    valid_from: datetime | None
-    valid_until: datetime | None
-    expires: datetime | None
-    origin: str | None
-    proposed: bool
-
-
-class Source(NamedTuple):
-    """What only an import or a consolidation can say of a claim."""
-
-    created: datetime | None = None
-    layer: str | None = None
-    project: str | None = None  # by name, where its folder is not known
-    in_bulk: bool = False  # only exact repeats are looked for, and the review queue finds its conflicts
-
-
 def remember(writer: Writer, text: str, claim: Details, source: Source = Source()) -> Written:  # noqa: B008
     text = writer.body(text)
-    _check(writer, claim)
+    require_sound(writer, claim)
     root = optional_root(claim.get("root"))
     is_confined = claim.get("scope") == "session"
     scope = "profile" if is_confined else claim.get("scope") or "profile"
     space = writer.reader.writable(scope)
-    proof = _proved(writer, claim.get("proof"), root)
-    cites = [_masked(writer, cite) for cite in read_cites(claim.get("cites") or ())]
-    grounds, checks = _grounds(writer, text, cites, root, bool(proof))
+    proof = proofs_of(writer, claim.get("proof"), root)
+    cites = [masked_cite(writer, cite) for cite in read_cites(claim.get("cites") or ())]
+    grounds, checks = grounds_of(writer, text, cites, root, bool(proof))
     grounds["proof"] = proof_entries(proof, text)
     waits = claim.get("proposed") or writer.proposing
     with writer.open() as transaction:
@@ -100,7 +78,7 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
                 writer, visible if root else visible.in_project(source.project), text, claim, source
             )
         keys: dict[str, Any] = {"id": identity, "status": "proposed" if waits else None}
-        keys |= _header(writer, claim, source)
+        keys |= header_of(writer, claim, source)
         draft = parse(path, Composed.of(frontmatter.compose(keys | grounds, text)))
         held = bool(writer.held(draft))
         replaced = [writer.own(key, scope) for key in writer.labels(claim.get("supersedes") or (), "id")]
@@ -116,7 +94,7 @@ def remember(writer: Writer, text: str, claim: Details, source: Source = Source(
             twin = None
         heir = twin.id if twin else identity
         keys["supersedes"], changes = supersede(writer, replaced, heir, since=claim.get("valid_from"), later=later)
-        keys["evidence"] = _lasting(writer, keys["evidence"], scope, changes)
+        keys["evidence"] = lasting_ids(writer, keys["evidence"], scope, changes)
         if twin:
             status, effects = _repeat(writer, twin, text, keys | {"proof": proof}, changes, waits)
         else:
@@ -156,11 +134,11 @@ def store_plain(writer: Writer, claims: Sequence[tuple[str, Details, Source]]) -
         visible = writer.reader.within(space, fresh=False)
         paths = writer.new_paths(space, "claim", dict(zip(ids, texts, strict=True)))
         for at, ((_, claim, source), text, path) in enumerate(zip(claims, texts, paths, strict=True)):
-            _check(writer, claim)
+            require_sound(writer, claim)
             key = same_text_key(text)
             is_new = key not in seen and claim.get("scope") is None and not visible.claims_saying(text)
             seen.add(key)
-            data = Composed.of(frontmatter.compose({"id": ids[at]} | _header(writer, claim, source), text))
+            data = Composed.of(frontmatter.compose({"id": ids[at]} | header_of(writer, claim, source), text))
             if is_new and not writer.held(document := parse(path, data)):
                 parsed.append(document)
                 changes[at] = Change(path, None, data)
@@ -232,9 +210,9 @@ def reword(
     if loses_title:
         keys["title"] = None
     if mends and root:
-        record = replace(record, cites=tuple(cite for cite in record.cites if _holds(writer, cite, root)))
-    proved = _proved(writer, proof, root, record)
-    grounds, checks = _regrounded(writer, record, text, root, bool(proved)) if body or proved else ({}, ())
+        record = replace(record, cites=tuple(cite for cite in record.cites if holds(writer, cite, root)))
+    proved = proofs_of(writer, proof, root, record)
+    grounds, checks = regrounded(writer, record, text, root, bool(proved)) if body or proved else ({}, ())
     loses_proof = bool(record.proof) and not proved and same_text_key(text) != same_text_key(record.text)
     if proved or loses_proof:
         keys["proof"] = proof_entries(proved, text)
@@ -255,140 +233,6 @@ def reword(
     return saved._replace(checks=checks, conflicts=conflicts, warnings=warnings)
 
 
-# The header
-
-
-def signposts(writer: Writer, title: str | None, when: str | None = None, pinned: bool | None = None) -> dict[str, Any]:
-    """The header keys by which an agent finds a memory. None leaves a key alone, and "" or False removes it."""
-    if not isinstance(pinned, bool | None):
-        raise InputError(f"pinned is of type {type(pinned).__name__}. Pass True or False.")
-    texts = {"title": (title, MAX_LABEL), "when": (when, _MAX_WHEN)}
-    keys: dict[str, Any] = {
-        name: " ".join(writer.text(text, f"`{name}`", limit).split()) or None
-        for name, (text, limit) in texts.items()
-        if text is not None
-    }
-    return keys if pinned is None else keys | {"pinned": pinned or None}
-
-
-def _check(writer: Writer, claim: Details) -> None:
-    if unknown := claim.keys() - Details.__optional_keys__:
-        raise TypeError(f"remember() got an unexpected keyword argument {min(unknown)!r}")
-    for name, time in _times(claim).items():
-        if not isinstance(time, datetime):
-            raise InputError(f"{name} is of type {type(time).__name__}. Pass a datetime.")
-    starts, ends = _period(claim)
-    if claim.get("valid_from") and ends and ends <= starts:
-        raise InputError("The claim would end before it starts. Check valid_from, valid_until and expires.")
-    if claim.get("scope") == "session" and claim.get("session") is None:
-        raise InputError("A claim of scope 'session' needs a session. Name one.")
-    if choice("The origin", claim.get("origin") or "agent", ORIGINS) == "person" and not writer.rights.is_person:
-        raise PermissionDeniedError(
-            "An agent cannot give a claim the origin 'person'. Link the person's message as evidence."
-        )
-
-
-def _times(claim: Mapping[str, Any]) -> dict[str, datetime]:
-    return {name: claim[name] for name in ("valid_from", "valid_until", "expires") if claim.get(name) is not None}
-
-
-def _period(claim: Details) -> tuple[datetime, datetime | None]:
-    times = {name: dates.aware(time) for name, time in _times(claim).items()}
-    starts = times.pop("valid_from", None) or dates.now()
-    return starts, min(times.values(), default=None)
-
-
-def _header(writer: Writer, claim: Details, source: Source) -> dict[str, Any]:
-    reader = writer.reader
-    session = claim.get("session")
-    evidence = writer.labels(claim.get("evidence") or (), "evidence id")
-    from_tool = evidence and all(reader.get(key, "all").role == "tool" for key in evidence)
-    return {
-        **signposts(writer, claim.get("title"), claim.get("when"), claim.get("pinned")),
-        "created": dates.stamp(source.created or dates.now()),
-        "author": writer.author(),
-        "origin": claim.get("origin") or ("tool" if from_tool else None),
-        "layer": source.layer,
-        "project": reader.projects.name(optional_root(claim.get("root"))) or source.project,
-        "peer": reader.peer,
-        "session": session and writer.label(session, "session"),
-        "scope": "session" if claim.get("scope") == "session" else None,
-        "tags": writer.labels(claim.get("tags") or (), "tag"),
-        "evidence": evidence,
-    } | {name: dates.stamp(time) for name, time in _times(claim).items()}
-
-
-def _lasting(writer: Writer, evidence: Sequence[str], scope: str | None, changes: list[Change]) -> list[str]:
-    """Lasting ids for the evidence. A file that has none gets one, in a change that is added to `changes`."""
-    ids = []
-    for key in evidence:
-        target = writer.find(key, "all" if scope == "workspace" else None)
-        identity, stamp = target.stamped()
-        if key not in (target.record.id, target.record.path) or any(one.path == target.record.path for one in changes):
-            identity = key
-        elif stamp:
-            changes.append(target.edit(stamp))
-        ids.append(identity)
-    return ids
-
-
-# What ties a claim to its project
-
-
-def require_provable(record: Record) -> None:
-    if KINDS[record.kind].body != "whole":
-        raise InputError(f"{record.path} can say many things, so it takes no proof. Remember the fact as a claim.")
-
-
-def _proved(writer: Writer, asked: object, root: Path | None, record: Record | None = None) -> list[Proof]:
-    """The proofs in their stored form. `record` is the memory that they are for, if it is there already."""
-    if not is_given(asked):
-        return []
-    if root is None:
-        raise InputError("A proof is part of a project, and no root was given. Name one, or leave the proof out.")
-    if record:
-        require_provable(record)
-        writer.require_of_project(record, root, "Prove")
-    return writer.verifiers.at(root).prove(asked)
-
-
-def _masked(writer: Writer, cite: Citation) -> Citation:
-    """Its check is shown to the caller, and would repeat a secret."""
-    value = cite.value and writer.value(cite.target, storable(cite.value, "cited value"))
-    file = cite.file and writer.text(cite.file, "citation")
-    return replace(cite, target=writer.text(cite.target, "citation"), file=file, value=value)
-
-
-def _holds(writer: Writer, cite: Citation, root: Path) -> bool:
-    checks = () if cite.seen else writer.verifiers.at(root).ground("", [cite])[1]
-    return not any(check.verdict in BROKEN or check.unconfirmed for check in checks)
-
-
-def _regrounded(
-    writer: Writer, record: Record, body: str, root: Path | None, is_proved: bool
-) -> tuple[dict[str, Any], tuple[Check, ...]]:
-    if root is not None and writer.is_of_project(record, root):
-        return _grounds(writer, body, [cite for cite in record.cites if not cite.seen], root, is_proved)
-    if record.cites:
-        from goncho_md.verify.mentions import still_cited
-
-        if (kept := still_cited(body, record.cites)) != record.cites:
-            return {"cites": [cite_entry(cite) for cite in kept]}, ()
-    return {}, ()
-
-
-def _grounds(
-    writer: Writer, text: str, cites: Sequence[Citation], root: Path | None, is_proved: bool
-) -> tuple[dict[str, Any], tuple[Check, ...]]:
-    """The header keys that tie a claim to the project as it is now, and what its checks say."""
-    if root is None:
-        return {"cites": [cite_entry(cite) for cite in cites]}, ()
-    verifier = writer.verifiers.at(root)
-    held, checks = verifier.ground(text, cites, is_proved=is_proved)
-    keys = verifier.baseline(text) | {"cites": [cite_entry(cite) for cite in held]}
-    return keys, checks
-
-
 # The claims that are there already
 
 
@@ -397,7 +241,7 @@ def _compare(
 ) -> tuple[Record | None, Opposed]:
     """A claim that already tells this to every reader who would see the new one, and those that contradict it."""
     reader = writer.reader
-    starts, ends = _period(claim)
+    starts, ends = period_of(claim)
     cited = {(cite.kind, cite.target, cite.value) for cite in read_cites(claim.get("cites") or ())}
 
     def covers(old: Record) -> bool:

@@ -23,8 +23,9 @@ from goncho_md.verify.audit.lock import Standing
 from goncho_md.verify.audit.statements import Statement
 from goncho_md.verify.history import is_commit_id
 from goncho_md.verify.verifier import inspecting
-from goncho_md.write.claims import require_provable, reword, signposts
+from goncho_md.write.claims import reword
 from goncho_md.write.decisions import decision_file, decision_keys
+from goncho_md.write.headers import require_provable, signposts
 from goncho_md.write.queue import code_items, stale_item
 from goncho_md.write.target import Target, mark
 from goncho_md.write.writer import Saved, Writer

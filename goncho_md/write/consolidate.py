@@ -21,7 +21,8 @@ from goncho_md.text.words import content_terms
 from goncho_md.vault import dates
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import LocalSettings, load_local
-from goncho_md.write.claims import Details, Source, remember
+from goncho_md.write.claims import remember
+from goncho_md.write.headers import Details, Source
 from goncho_md.write.pages import put_page
 from goncho_md.write.writer import Writer
 

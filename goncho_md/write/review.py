@@ -28,10 +28,11 @@ from goncho_md.vault.settings import choice
 from goncho_md.verify.verifier import inspecting
 from goncho_md.write import queue
 from goncho_md.write.cards import Card, card
-from goncho_md.write.claims import require_provable, reword, signposts
+from goncho_md.write.claims import reword
 from goncho_md.write.confirm import confirm, proofs_now
 from goncho_md.write.decisions import decision_keys, resolution_of, resolve
 from goncho_md.write.fix import followed
+from goncho_md.write.headers import require_provable, signposts
 from goncho_md.write.retiring import replace_claim, retire, retire_lines
 from goncho_md.write.target import Target, mark, with_words, without_words
 from goncho_md.write.writer import Decide, Saved, Writer

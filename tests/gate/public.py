@@ -6,7 +6,7 @@ from functools import cached_property
 from goncho_md import Memory
 from goncho_md.hosts.tools import ALIASES, TOOLS
 from goncho_md.server import api, honcho
-from goncho_md.write.claims import Details
+from goncho_md.write.headers import Details
 
 GROUPS = [name for name, value in vars(Memory).items() if isinstance(value, cached_property) and name[0] != "_"]
 

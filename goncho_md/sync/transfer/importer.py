@@ -17,7 +17,8 @@ from goncho_md.text.secrets import find_secrets, redact
 from goncho_md.vault import erased
 from goncho_md.vault.document import parse, secrets_in
 from goncho_md.vault.layout import WORKSPACE, derived_id, profile_space
-from goncho_md.write.claims import Details, Source, remember, store_plain
+from goncho_md.write.claims import remember, store_plain
+from goncho_md.write.headers import Details, Source
 from goncho_md.write.named import Slots
 from goncho_md.write.people import Peers
 from goncho_md.write.transcripts import add_messages, observe

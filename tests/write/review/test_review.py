@@ -148,3 +148,11 @@ def test_review_walks_through_items_on_a_terminal(mem, vault):
     assert texts(mem.search("port")) == ["The port is 2."]
     assert walk(vault, "\x04")[0] == 0
     assert [item.kind for item in mem.review.list()] == ["quarantined"]
+
+
+def test_a_claim_that_is_rejected_leaves_the_peers_card(mem, person):
+    mem.peers.set_card("ana", ["Lives in Paris", "Keeps bees"])
+    mem.for_peer("ana").remember("Ana lives in Porto.")
+    [conflict] = mem.for_peer("ana").remember("Ana lives in Paris.").conflicts
+    person.review.resolve(conflict.review, "older")
+    assert mem.peers.card("ana") == ["Keeps bees"]
