@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from itertools import chain, product
+from itertools import chain, permutations, product
 from typing import NamedTuple
 
 from goncho_md.index import candidates
@@ -23,6 +23,7 @@ from goncho_md.vault.layout import derived_id
 _MAX_COMPARED = 2000
 _MAX_SENTENCES = 8
 _PER_CUE = 12
+_MOST_PAIRED = 100
 _MOST_REWORDED = 16  # articles, contractions and the like account for no more
 _PIECE = lazy(r"`[^`]+`|\S+")
 _STOPS = ".,;!。！"
@@ -85,21 +86,31 @@ def contradiction(one: str, other: str) -> str | None:
     mine = _sentences(one)
     theirs = _sentences(other)
     for first, second in product(mine, theirs):
-        if first in theirs or second in mine:
-            continue
-        if first.keys == second.keys and first.denied != second.denied and first.keys[1:]:
-            return "one denies what the other says"
-        if not (first.denied or second.denied) and (reason := _other_value(first, second)):
+        if first not in theirs and second not in mine and (reason := _clash(first, second)):
             return reason
     return None
+
+
+def _clash(one: _Sentence, other: _Sentence) -> str | None:
+    if one.keys == other.keys and one.denied != other.denied and one.keys[1:]:
+        return "one denies what the other says"
+    return None if one.denied or other.denied else _other_value(one, other)
 
 
 def may_contradict(texts: Collection[str]) -> set[str]:
     """All that contradict another, and some more."""
     sentences = {text: _sentences(text) for text in texts}
-    shapes = {one: one.shapes() for one in chain(*sentences.values())}
-    alike = Counter(chain(*shapes.values()))
-    return {text for text, own in sentences.items() if any(alike[shape] > 1 for one in own for shape in shapes[one])}
+    alike = defaultdict(list)
+    for one in set(chain(*sentences.values())):
+        for shape in one.shapes():
+            alike[shape].append(one)
+    clashing = set()
+    for group in alike.values():
+        if len(group) > _MOST_PAIRED:
+            clashing.update(group)
+        else:
+            clashing.update(one for pair in permutations(group, 2) if _clash(*pair) for one in pair)
+    return {text for text, own in sentences.items() if not clashing.isdisjoint(own)}
 
 
 def shapes_of(text: str) -> set[Hashable]:
