@@ -125,14 +125,6 @@ def is_written(path: str) -> bool:
     return not (_NOT_WRITTEN.search(lower, lower.rfind("/")) or _OF_OTHERS.search(lower))
 
 
-def searchable(data: bytes) -> bytes:
-    """As UTF-8, for searches and grammars, which read bytes. Most are that already, and are not kept twice."""
-    if data.isascii() and b"\r" not in data:
-        return data
-    recoded = text_of(data).encode()
-    return data if recoded in (data, b"") else recoded
-
-
 def as_text(path: str, data: bytes) -> str:
     return text_of(data)
 

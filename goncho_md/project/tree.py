@@ -10,7 +10,7 @@ from collections.abc import Set as AbstractSet
 from functools import cached_property, lru_cache
 from typing import Any, cast
 
-from goncho_md.project.source import NamePatterns, searchable
+from goncho_md.project.source import NamePatterns
 from goncho_md.project.store import Store, T
 from goncho_md.project.store import UndecidableError as UndecidableError
 from goncho_md.text.patterns import lazy
@@ -178,7 +178,7 @@ class Tree(ABC):
             self.store.time_left()
             if len(self.parses) >= _MAX_PARSES:
                 self.parses.clear()
-            self.parses[key] = parse(path, searchable(data))
+            self.parses[key] = parse(path, data)
         return cast(T, self.parses[key])
 
 

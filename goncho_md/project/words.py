@@ -6,6 +6,7 @@ share it, and each content is read once. It keeps no order of words and no text.
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import sqlite3
 import string
@@ -18,9 +19,10 @@ from typing import cast
 
 from goncho_md.errors import StorageError
 from goncho_md.index.cache import Database, reports_cache, writing
-from goncho_md.project.source import language_of, searchable
+from goncho_md.project.source import language_of
 from goncho_md.project.store import T, digest
 from goncho_md.text.words import terms
+from goncho_md.vault.textfile import text_of
 
 Load = Callable[[Sequence[str]], Iterable[bytes | None]]
 """Gives the content of each of these files, or None for one that cannot be read."""
@@ -65,6 +67,14 @@ def is_searched(data: bytes, path: str = "") -> bool:
     return has_words and (len(data) <= _LARGEST_SETTINGS or language_of(path) is not None)
 
 
+def _in_utf8(data: bytes) -> bytes:
+    """Most are that already, and to decode them in full would be much of a search's time."""
+    with suppress(UnicodeDecodeError):
+        if data.isascii() or data.decode():
+            return data.removeprefix(codecs.BOM_UTF8)
+    return text_of(data).encode() or data
+
+
 class Shelf:
     """Some files that are searched together, and the id of each one's content, which is in the index."""
 
@@ -88,8 +98,7 @@ class Shelf:
             has = self._index.confirmed.setdefault(text, {})
             new = [blob for blob in found if blob not in has]
             for blob, data in zip(new, self._load([self.paths[blob][0] for blob in new]), strict=True):
-                data = data or b""
-                has[blob] = wanted in (data if text.isascii() and not data.startswith(_WIDE) else searchable(data))
+                has[blob] = wanted in _in_utf8(data or b"")
             found = list(filter(has.get, found))
         return sorted(path for blob in found for path in self.paths[blob])
 
@@ -181,7 +190,7 @@ class WordIndex:
             return UNREAD
         if (blob := blob or blob_id(data)) not in self._contents():
             self._contents().add(blob)
-            data = searchable(data) if data.startswith(_WIDE) or is_searched(data, path) else data
+            data = _in_utf8(data) if data.startswith(_WIDE) or is_searched(data, path) else data
             self._new[blob] = data.translate(_SPACED) if is_searched(data, path) else b""
             self._new_size += len(self._new[blob])
             if self._new_size > _WRITTEN_AT_ONCE:

@@ -87,6 +87,7 @@ class WorkTree(Tree):
 
     def refresh(self) -> None:
         self._now: dict[Hashable, Any] = {}
+        self._real: dict[tuple[str, str], str] = {}
         self._blobs: dict[str, bytes | None] = {}
         self.index.close()
         if len(self._files) > _FILES_KEPT:
@@ -130,12 +131,14 @@ class WorkTree(Tree):
     # One file
 
     def _inside(self, path: str) -> str:
-        """Its real name. Resolving each folder once, and only links after that, halves the time of a first search."""
-        folder, _, name = relative(path).rpartition("/")
-        if ("real", folder) not in self._now:
-            self._now["real", folder] = os.path.realpath(os.path.join(self.root, folder))
-        full = os.path.join(self._now["real", folder], name)
-        full = os.path.realpath(full) if name == "." or os.name == "nt" or os.path.islink(full) else full
+        """Its real name. Each folder on the way is looked at once."""
+        full = self.root
+        for name in relative(path).split("/"):
+            if (full, name) not in self._real:
+                below = os.path.join(full, name)
+                is_plain = name != "." and os.name != "nt" and not os.path.islink(below)
+                self._real[full, name] = below if is_plain else os.path.realpath(below)
+            full = self._real[full, name]
         if full != self.root and not full.startswith(self.root.rstrip(os.sep) + os.sep):
             raise UndecidableError("it leads outside the root")
         if ".git" in full[len(self.root) :].lower().split(os.sep):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -13,11 +13,12 @@ from goncho_md.index import graph
 from goncho_md.index.visible import Visible
 from goncho_md.model import Record
 from goncho_md.project.source import language_of
+from goncho_md.text.globs import matcher, spelt_out
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.projects import Projects
 from goncho_md.vault.settings import EVERYWHERE
 
-_RULES_OF_A_HOST = lazy(r"(.*?)/\.(?:claude|cursor|github|kiro)(?:/|$)")
+_RULES_OF_A_HOST = lazy(r"(.*)/\.(?:claude|cursor|github|kiro)(?:/|$)")
 _NOT_IN_A_NAME = lazy(r"[^A-Za-z0-9]")
 
 
@@ -77,12 +78,9 @@ def _memory_of_others(folder: Path, root: Path | None) -> list[str]:
 
 
 def _claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+    from goncho_md.model.hosts import HOSTS
 
-
-_CHOICE = lazy(r"\{([^{}]*)\}")
-_OF_A_HOST = lazy(r"(.*)/\.(?:cursor|claude|github|kiro)/")
-_MOST_CHOICES = 100
+    return HOSTS["claude-code"].loads.home.at().resolve()
 
 
 def rules_for(visible: Visible, projects: Projects, root: Path, path: str, limit: int) -> list[Record]:
@@ -91,14 +89,16 @@ def rules_for(visible: Visible, projects: Projects, root: Path, path: str, limit
     listed = [(rule, glob) for rule, glob in graph.globs(visible) if reaches(_home_of(rule))]
     fitting = {glob for glob in {glob for _, glob in listed} if _matches(glob.removeprefix("!"), path)}
     spared = {rule for rule, glob in listed if glob in fitting and glob.startswith("!")}
-    ranked = sorted((-len(_CHOICE.sub("_", glob).strip("*/")), rule) for rule, glob in listed if glob in fitting)
+    ranked = sorted(
+        (-len(re.sub(r"\{[^{}]*\}", "_", glob).strip("*/")), rule) for rule, glob in listed if glob in fitting
+    )
     rules = dict.fromkeys(rule for _, rule in ranked if rule not in spared)
     return list(islice((record for rule in rules for record in visible.records(path=rule, limit=limit)), limit))
 
 
 def _home_of(rule: str) -> str:
     """A rule that is mounted from a host's folder, such as `shop/.cursor/rules`, is for the files in `shop`."""
-    found = _OF_A_HOST.match(rule)
+    found = _RULES_OF_A_HOST.match(rule)
     return found[1] if found else str(Path.home())
 
 
@@ -113,18 +113,6 @@ def _reaches(folder: Path, projects: Projects, root: Path, path: str) -> bool:
 
 
 def _matches(glob: str, path: str) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return GitIgnoreSpec.from_lines(islice(spelt_out(glob.removeprefix("./")), _MOST_CHOICES)).match_file(path)
-    except ValueError:
-        return False
-
-
-def spelt_out(glob: str) -> Iterator[str]:
-    """`*.{ts,tsx}` as two patterns."""
-    if choice := _CHOICE.search(glob):
-        for option in choice[1].split(","):
-            yield from spelt_out(glob[: choice.start()] + option.strip() + glob[choice.end() :])
-    else:
-        yield glob
+    """As in a `.gitignore`, a name with no slash is in any folder."""
+    shapes = (one.rstrip("/") for one in spelt_out(glob.removeprefix("./")))
+    return any(matcher(one.removeprefix("/") if "/" in one else f"**/{one}")(path) for one in shapes)

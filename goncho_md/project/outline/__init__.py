@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from goncho_md.project.outline.reader import Captures, Definition, Outline, Reader, inner, part, text
-from goncho_md.project.source import SOURCE, Language, language_of, searchable
+from goncho_md.project.source import SOURCE, Language, as_text, language_of
 from goncho_md.project.tree import UndecidableError
 from goncho_md.text.patterns import lazy
 
@@ -48,7 +48,7 @@ def _language(path: str) -> Language:
 def syntax(path: str, data: bytes) -> tree_sitter.Node:
     from tree_sitter import Parser
 
-    return Parser(_grammar(_language(path))).parse(searchable(data)).root_node
+    return Parser(_grammar(_language(path))).parse(as_text(path, data).encode()).root_node
 
 
 def _matches(path: str, root: tree_sitter.Node) -> list[tuple[int, Captures]]:

@@ -30,9 +30,12 @@ _MAYBE_DEFINING = lazy(
 )
 _AFTER_A_TYPE = lazy(r"\s*(?:[\w<>\[\]?:,]+[ *&]+)+(?:\w+::)?")
 _LOCAL = lazy(r"\s+(?:let|var|const) |\s*(?:#|//|\*)(?!define)")
-_MODIFIERS = "export|default|pub|public|abstract|final|sealed|async"
-_KEYWORDS = "def|fn|fun|func|function|class|struct|enum|interface|trait"
+_PLAIN = lazy(
+    r"[ \t]{0,4}(?:(?:export|default|pub|public|private|protected|internal|static|abstract|final|sealed|async) )*"
+    r"(?:(?P<function>def|fn|fun|function|func(?: \([^()]*\))?)|class|struct|enum|interface|trait) "
+)
 _MAX_PARSED = 12
+_MAX_READ = 300
 _FEW_HOLDERS = 3
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 _PACKAGE_NAMES = ("__init__.py", "__init__.pyi", "mod.rs", "lib.rs", *(f"index{ending}" for ending in _SCRIPT_ENDINGS))
@@ -63,15 +66,17 @@ class Lookup:
                     return found
                 break
         found = []
+        doubt = self.doubt
         for count, path in enumerate(self._likeliest(name)):
             if first and self.tree.live and count == _FEW_HOLDERS and len(name) == 1:
                 break  # the name is in use, which is all that more parsing could show
             if count == _MAX_PARSED:
-                self.doubt = self.doubt if found else f"`{name[0]}` is in too many files to look in all"
+                self.doubt = f"`{name[0]}` is in too many files to look in all"
                 break
             found += (first and len(name) == 1 and self._plainly_in(path, name[0])) or self.in_file(path, name)
             if first and any(not entry.local and not is_aside(home) for home, entry in found):
                 break
+        self.doubt = doubt if found else self.doubt
         self.external = None  # a file that imports a library's name does not make it the project's
         return found
 
@@ -114,16 +119,16 @@ class Lookup:
         return self.tree.parsed(path, outline) if path.endswith(SOURCE) else None
 
     def _plainly_in(self, path: str, name: str) -> list[Place]:
-        """A keyword and the name at the very start of a line need no parser, unless a string or comment is open."""
+        """A keyword and the name at the start of a line need no parser, unless a string or comment is open."""
         code = self.tree.parsed(path, as_text) or ""
-        found = re.search(rf"\n(?:(?:{_MODIFIERS}) )*({_KEYWORDS}) {re.escape(name)}(?![\w$])", code)
-        before = code[: found.start()] if found else ""
-        if not found or before.count('"""') % 2 or before.count("`") % 2 or before.rfind("/*") > before.rfind("*/"):
-            return []
-        line = before.count("\n") + 2
-        if found[1] in ("def", "fn", "fun", "func", "function"):
-            return [(path, Definition(name, (), line, params=()))]
-        return [(path, Definition(name, (), line, bases=()))]
+        for at, lead in _leads(code, name):
+            if (found := _PLAIN.fullmatch(lead)) and code[at + len(name) : at + len(name) + 1] != "$":
+                before = code[:at]
+                if before.count('"""') % 2 or before.count("`") % 2 or before.rfind("/*") > before.rfind("*/"):
+                    break
+                entry = Definition(name, (), before.count("\n") + 1)
+                return [(path, entry._replace(params=()) if found["function"] else entry._replace(bases=()))]
+        return []
 
     def _likeliest(self, name: Name) -> Iterator[str]:
         """The files where the name looks to be defined, the likeliest first. Parsing all that hold it is slow."""
@@ -133,13 +138,15 @@ class Lookup:
             key=lambda path: (is_aside(path), letters not in posixpath.basename(path).lower().replace("_", ""))
         )
         later: list[tuple[bool, int, str]] = []
-        for path in holders:
+        for path in holders[:_MAX_READ]:
             rank = _likelihood(self.tree.parsed(path, as_text) or "", name[0])
             if rank == 0:
                 yield path
             elif rank < 3 or (rank == 3 and len(holders) <= _FEW_HOLDERS):
                 later.append((rank > 1, len(later), path))
         yield from (path for _, _, path in sorted(later))
+        if holders[_MAX_READ:]:
+            self.doubt = f"`{name[0]}` is in too many files to look in all"
 
     def _inherited(self, path: str, shape: Outline, name: Name) -> list[Place]:
         *owner, member = name
@@ -218,11 +225,20 @@ class Lookup:
         return found
 
 
+def _leads(code: str, word: str) -> list[tuple[int, str]]:
+    """The first places of the word, each with what stands before it on its line."""
+    starts = (found.start() for found in islice(whole_word(word).finditer(code), 30))
+    return [(at, code[max(at - 80, 0) : at].rpartition("\n")[2]) for at in starts]
+
+
+def looks_defined(line: str, word: str) -> bool:
+    return any(_DEFINING.search(lead) for _, lead in _leads(line, word))
+
+
 @lru_cache(maxsize=8192)
 def _likelihood(code: str, word: str) -> int:
     """From 0, where the word follows a keyword that defines, to 3, where it is only used, and 4, where it is not."""
-    starts = [found.start() for found in islice(whole_word(word).finditer(code), 30)]
-    leads = {code[max(code.rfind("\n", 0, at) + 1, at - 80) : at] for at in starts}
+    leads = {lead for _, lead in _leads(code, word)}
     defining = [lead for lead in leads if _DEFINING.search(lead)]
     if not all(map(_LOCAL.match, defining)):
         return 0

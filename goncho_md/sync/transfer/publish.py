@@ -12,7 +12,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +21,8 @@ from goncho_md.errors import ConflictError, InputError
 from goncho_md.git import objects, worktree
 from goncho_md.model import Report
 from goncho_md.project.instructions import LOADERS, Loader, Rules, with_imports
-from goncho_md.read.mounts import spelt_out
 from goncho_md.read.reader import Reader
+from goncho_md.text.globs import spelt_out
 from goncho_md.vault import frontmatter
 from goncho_md.vault.document import Document, parse
 from goncho_md.vault.frontmatter import conflict_line
@@ -364,7 +364,7 @@ def _require_room(path: str, text: str, limit: int) -> None:
 
 def _header(form: Rules, globs: Sequence[str]) -> str:
     """Our patterns are git's, where a bare name matches in any folder. A host's start at the top."""
-    spelt = (one for glob in globs if glob[0] != "!" for one in islice(spelt_out(glob.removeprefix("./")), 100))
+    spelt = (one for glob in globs if glob[0] != "!" for one in spelt_out(glob.removeprefix("./")))
     rooted = (one.lstrip("/") if "/" in one.rstrip("/") or one == "**" else f"**/{one}" for one in spelt)
     paths = [f"{one}**" if one.endswith("/") else one for one in rooted] or ["**"]
     if not form.joined:

@@ -11,12 +11,13 @@ from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
 from heapq import nlargest
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from goncho_md.model import BROKEN
 from goncho_md.model.proofs import KINDS
 from goncho_md.project import manifests
+from goncho_md.project.outline.lookup import looks_defined
 from goncho_md.project.source import as_text, is_code, whole_word
 from goncho_md.project.tree import Tree, UndecidableError, is_aside
 from goncho_md.text.patterns import lazy
@@ -119,7 +120,6 @@ _PATH = lazy(r"(?<![\w:/@.~-])\.?[\w@.-]*\w(?:/[\w@.-]*)+|(?<![\w/.])\.?[\w-]+(?
 _NAME = lazy(
     r"\b(?:[A-Za-z]\w*?(?:[a-z\d][A-Z]|_[A-Za-z])\w*|\w{3,}(?=\())|(?<=`)[A-Za-z][\w:-]{2,}(?=`)|(?<=--)[a-z][\w-]+"
 )
-_DEFINES = r"\b(?:class|def|func|fn|fun|function|interface|type|struct|enum|trait|const|let|val|var|module)\b[^=(]*?"
 _TASK_FILES = ("Makefile", "justfile", "Justfile", "Taskfile.yml", "mise.toml")
 _MOST_READ = 40 << 20
 _LARGEST_FILE = 300_000
@@ -135,8 +135,8 @@ class Evidence:
         for path, text in self._texts.items():
             for part in wanted & _parts(f"{path} {text}"):
                 self._holders.setdefault(part, set()).add(path)
-        self._lines = cache(lambda path: masked_lines(self._texts[path]))
-        self._line_parts = cache(lambda path: [_parts(line[:300]) for line in self._lines(path)])
+        self._lines = cache(lambda path: masked_lines(tree.parsed(path, as_text) or ""))
+        self._lines_by_part = cache(lambda path: _lines_by_part(self._texts[path]))
         self._names = cache(lambda: sorted({name for text in self._texts.values() for name in _NAME.findall(text)}))
 
     def _read(self) -> Iterator[tuple[str, str]]:
@@ -150,10 +150,11 @@ class Evidence:
 
     def overview(self, folder: str = "") -> list[str]:
         """The top listing, the manifests and tasks there and in `folder`, and the newest of the changelog."""
-        lines = [self._listing(one) for one in dict.fromkeys(("", folder))]
-        for path in self._tree.files():
+        folders = dict.fromkeys(("", folder))
+        lines = list(map(self._listing, folders))
+        for path in [posixpath.join(one, name) for one in folders for name in self._tree.entries(one)]:
             top, name = posixpath.split(path)
-            if top in ("", folder) and path in self._texts and (manifests.FILES.lookup(path) or name in _TASK_FILES):
+            if path in self._texts and (manifests.FILES.lookup(path) or name in _TASK_FILES):
                 numbered = [f"{at} {line.strip()}" for at, line in enumerate(self._lines(path), 1) if _says(line, name)]
                 lines.append(f"{path}: {one_line(' ¦ '.join(numbered), 1800)}")
             elif not top and name.lower().startswith("changelog"):
@@ -176,7 +177,8 @@ class Evidence:
     def _resolved(self, written: str, document: str) -> list[str]:
         """A document may name a path from the root, from its own folder, or by its end alone."""
         path = posixpath.normpath(written)
-        known = [*self._tree.named(posixpath.basename(path)), *self._tree.folders()]
+        name = posixpath.basename(path)
+        known = [*self._tree.named(name), *(one for one in self._tree.folders() if one.endswith(name))]
         exact = [one for one in (posixpath.join(posixpath.dirname(document), path), path) if one in known]
         return exact[:1] or sorted(one for one in known if one.endswith(f"/{path}"))[:3]
 
@@ -186,7 +188,7 @@ class Evidence:
         if found:
             return f"exists: {', '.join(found)}"
         folder, name = posixpath.split(posixpath.normpath(written))
-        if any(written in text for text in self._texts.values()) and folder not in self._tree.folders():
+        if folder not in self._tree.folders() and self._tree.holding(written):
             return self._of_name(written, set())  # a route, a package or a file that the program makes
         if folder and folder not in self._tree.folders() and re.fullmatch(r"[^./]+/[^./]+", written):
             return ""  # "input/output"
@@ -201,20 +203,23 @@ class Evidence:
     def _of_name(self, name: str, named: set[str]) -> str:
         """Its definition, or else its first use."""
         word = whole_word(name)
-        holders = [path for path, text in self._texts.items() if name in text and word.search(text)]
-        if not holders:
-            near = get_close_matches(name, [one for one in self._names() if one[0].lower() == name[0].lower()], 3, 0.7)
-            return f"absent: {name}" + (f"; near: {', '.join(near)}" if near else "")
-        definition = re.compile(rf"{_DEFINES}{word.pattern}|^\W*{word.pattern}\W?\s*[:=]")
-        holders.sort(key=lambda path: path not in named)
-        lines = {
-            (path, at): line
-            for path in holders[:20]
-            for at, line in enumerate(self._texts[path].split("\n"))
-            if name in line
-        }
-        defined = (place for place, line in lines.items() if definition.search(line[:300]))
-        return self._shown(*next(defined, next(iter(lines))))
+        is_key = re.compile(rf"\W*{word.pattern}\W?\s*[:=]").match
+        holders = sorted(
+            self._tree.holding(name), key=lambda path: (path not in named, is_aside(path), path.count("/"))
+        )
+        first = None
+        for path in holders[:20]:
+            text = self._tree.parsed(path, as_text) or ""
+            for found in islice(word.finditer(text), 200):
+                start = text.rfind("\n", 0, found.start()) + 1
+                line = text[start : start + 300].partition("\n")[0]
+                first = first or (path, text.count("\n", 0, start))
+                if is_key(line) or looks_defined(line, name):
+                    return self._shown(path, text.count("\n", 0, start))
+        if first:
+            return self._shown(*first)
+        near = get_close_matches(name, [one for one in self._names() if one[0].lower() == name[0].lower()], 3, 0.7)
+        return f"absent: {name}" + (f"; near: {', '.join(near)}" if near else "")
 
     def _best_lines(self, statement: Statement, named: set[str], most: int) -> list[str]:
         def rarity(part: str) -> float:
@@ -229,12 +234,12 @@ class Evidence:
         likely = nlargest(
             6, scores, key=lambda path: scores[path] / math.log(len(self._texts[path]) + 2000) / (1 + is_aside(path))
         )
-        lines = (
-            (sum(own[part] for part in sorted(shared)), path, at)
-            for path in sorted(named & self._texts.keys()) or likely
-            for at, parts in enumerate(self._line_parts(path))
-            if len(shared := parts & own.keys()) > 1
-        )
+        shared: dict[tuple[str, int], list[float]] = {}
+        for path in sorted(named & self._texts.keys()) or likely:
+            for part, weight in own.items():
+                for at in self._lines_by_part(path).get(part, ()):
+                    shared.setdefault((path, at), []).append(weight)
+        lines = ((sum(weights), path, at) for (path, at), weights in shared.items() if len(weights) > 1)
         return [self._shown(path, at) for _, path, at in nlargest(most, lines)]
 
     def _shown(self, path: str, at: int) -> str:
@@ -244,6 +249,14 @@ class Evidence:
 def _parts(text: str) -> set[str]:
     """`maxRetries`, `MAX_RETRY` and "max retries" share theirs."""
     return {part.lower()[:6].removesuffix("s") for part in set(_PART.findall(text))}
+
+
+def _lines_by_part(text: str) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for at, line in enumerate(text.split("\n")):
+        for part in _parts(line[:300]):
+            found.setdefault(part, []).append(at)
+    return found
 
 
 def _says(line: str, name: str) -> bool:
