@@ -59,6 +59,7 @@ def sync(vault: Path, stop: signal.Signals | None) -> Attempt:
 
 def first_index(vault: Path, size: int) -> float:
     """Returns the peak memory."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it, as would `sync`
     shutil.rmtree(vault / ".goncho" / "cache", ignore_errors=True)
     attempts = [sync(vault, stop) for stop in (signal.SIGINT, signal.SIGKILL, None)]
     for how, stopped, resumed in zip(("Ctrl-C", "a kill"), attempts, attempts[1:], strict=False):
