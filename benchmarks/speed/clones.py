@@ -11,6 +11,7 @@ import os
 import queue
 import random
 import statistics
+import sys
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -125,6 +126,7 @@ def measure(top: Path, server: Server, options: argparse.Namespace) -> None:
             is_finished = listen("finished")
             if watcher.pull().received:
                 seen = dict.fromkeys(_texts(watcher), time.time()) | seen
+                print(f"{time.time() - began:4.0f} s: {len(seen)} writes have arrived", file=sys.stderr)
             if away is None and len(seen) >= options.clones * options.writes / 3:
                 stopped = time.time()
                 server.stop()

@@ -33,7 +33,7 @@ from goncho_md.vault.store import Store
 
 # A remote that refuses although its branch has not moved is stuck, not busy.
 _TRIES_AT_ONE_TIP = 3
-_LONGEST_WAIT = 60.0
+_MOST_TRIES_WAITED = 30
 _SHA256_DIGITS = 64
 Sides = tuple[Blob | None, Blob | None, Blob | None]
 """A file's versions: the base, ours and theirs."""
@@ -100,7 +100,8 @@ class Remote:
     def push(self) -> Exchange:
         """Pull first, and again for as long as other machines get in between.
 
-        The waits are random, and their bound doubles from the time that a try takes, so a crowd of any size thins out.
+        The waits are random, and their bound doubles from the time that a try takes. Its limit follows that time too:
+        under a fixed one, a crowd keeps a slow server so busy that hardly a push gets through.
         """
         total = Exchange(self._label)
         tried = Counter[str | None]()
@@ -116,7 +117,8 @@ class Remote:
                 may_retry = tried[self._tip] < _TRIES_AT_ONE_TIP and time.monotonic() < deadline
                 if not (head and sent) or self._send(head, may_retry):
                     break
-            longest = min(2 * max(longest, time.monotonic() - began), _LONGEST_WAIT)
+            took = time.monotonic() - began
+            longest = min(2 * max(longest, took), _MOST_TRIES_WAITED * took, remotes.PATIENCE / 2)
             told = {"rejections": tried.total(), "wait": random.uniform(0, longest)}
             logging.getLogger(__name__).info("The push was overtaken. Waiting %(wait).1f s.", told, extra=told)
             time.sleep(told["wait"])

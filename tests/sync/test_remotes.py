@@ -278,7 +278,7 @@ def test_the_waits_of_a_push_that_is_always_overtaken_are_random_and_grow_to_a_l
 
     def pull_then_be_overtaken(remote):
         result = pull(remote)
-        if len(bounds) < 4:
+        if len(bounds) < 5:
             desktop.slots.append("todo", f"heron{len(bounds)}")
             git(desktop.path, "push", "--quiet")
         return result
@@ -289,7 +289,7 @@ def test_the_waits_of_a_push_that_is_always_overtaken_are_random_and_grow_to_a_l
     monkeypatch.setattr("goncho_md.sync.remote.time", clock)
     monkeypatch.setattr("random.uniform", lambda *between: bounds.append(between) or 0)
     laptop.push()
-    assert bounds == [(0, 12), (0, 24), (0, 48), (0, 60)]
+    assert bounds == [(0, 12), (0, 24), (0, 48), (0, 96), (0, 180)]
 
 
 def test_a_push_gives_up_on_a_remote_that_stays_locked(laptop, remote):
