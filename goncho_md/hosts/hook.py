@@ -117,11 +117,12 @@ class Hook:
         return _answer([pack], more)
 
     def _last_handoff(self) -> str:
-        found = self._memory.handoffs.load(root=self._place) if self._place else []
+        from goncho_md.read.handoffs import Checkout, latest_handoffs
+
+        found = latest_handoffs(self._memory._reader, None, self._place) if self._place else []
         if not (found and self._place):
             return ""
         from goncho_md.read.render import age, label, quote
-        from goncho_md.write.work import Checkout
 
         handoff, here = found[0], Checkout.at(self._place)
         if not here.continues(handoff) or (self._root and not handoff.project):

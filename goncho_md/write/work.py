@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import builtins
-import platform
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from goncho_md import model  # its rarer values load on first use
-from goncho_md.errors import ConflictError, GitError, InputError, NotFoundError
-from goncho_md.git.repo import Repo
+from goncho_md.errors import ConflictError, InputError, NotFoundError
 from goncho_md.model import Record, Written
+from goncho_md.read.handoffs import Checkout, latest_handoffs
 from goncho_md.read.reader import Root
-from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.text import one_line
 from goncho_md.vault import dates
 from goncho_md.vault.layout import derived_id, new_id
@@ -31,34 +26,6 @@ if TYPE_CHECKING:
 
 
 _SIGNAL = "- signal "
-
-
-class Checkout(NamedTuple):
-    """Where work is done. The folder and the machine are hashed, since a vault can be shared."""
-
-    folder: str
-    machine: str
-    branch: str | None
-
-    @classmethod
-    def at(cls, root: Path) -> Checkout:
-        repo = Repo.around(root)
-        branch = None
-        with suppress(GitError):  # the folder alone still tells
-            branch = repo.branch() if repo else None
-        return cls(derived_id(str(repo.top if repo else root)), derived_id(platform.node()), branch)
-
-    def has(self, handoff: Record) -> bool:
-        """One that names no checkout is for all."""
-        return handoff.fields.get("checkout", self.folder) == self.folder
-
-    def continues(self, handoff: Record) -> bool:
-        """The same branch elsewhere is the same work: on another machine, or before the folder was moved."""
-        return self.has(handoff) or (self.branch is not None and handoff.branch == self.branch)
-
-    def rank(self, handoff: Record) -> tuple[bool, ...]:
-        is_next_door = not self.has(handoff) and handoff.fields.get("machine") == self.machine
-        return not self.continues(handoff), handoff.project is None, "slight" in handoff.fields, is_next_door
 
 
 class Handoffs:
@@ -112,17 +79,7 @@ class Handoffs:
         Of a project's, those of this checkout come before the rest, and the slight ones after the others.
         The owner gets a peer's handoff only by naming its session.
         """
-        handoffs = self._reader.within(root=None if session else root).only("handoff")
-        if session:
-            return handoffs.records(session=session, order="newest", limit=limit)
-        if root is None:
-            return handoffs.records(shared_or=self._reader.peer, order="newest", limit=limit)
-        found = handoffs.records(shared_or=self._reader.peer, order="newest")
-        if found[1:]:
-            found.sort(key=Checkout.at(resolve_root(root)).rank)
-        withdrawn = Withdrawn(self._reader, self._reader.visible("all", root))
-        left = (withdrawn.left_of(handoff)[0] for handoff in found)
-        return list(islice((handoff for handoff in left if handoff.text.strip()), limit if limit >= 0 else None))
+        return latest_handoffs(self._reader, session, root, limit)
 
 
 class Actions:

@@ -79,7 +79,7 @@ READS = {
     "goncho_recall": tool("goncho_recall", {"query": "otters"}, {"query": "", "sources": list(KINDS)}),
     "goncho_review": tool("goncho_review", {}, {"status": "resolved"}),
     "goncho_handoff": tool("goncho_handoff", {"action": "load", "limit": 9}, {"action": "load", "session_id": "talk"}),
-    "profile": tool("honcho_profile", {}),
+    "goncho_profile": tool("honcho_profile", {}),
 }
 
 # What writes hand back can show memory too.

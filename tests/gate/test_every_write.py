@@ -26,7 +26,7 @@ NEVER_SERVED = {
     "goncho_review",
     "history.snapshot",
 }
-NEVER_SERVED |= {"import_from", "profile"}  # these return no single status
+NEVER_SERVED |= {"import_from", "goncho_profile"}  # these return no single status
 
 
 def request(route):

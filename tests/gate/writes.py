@@ -145,7 +145,7 @@ WRITES = {
             "resolution_reason": f["reason"],
         },
     ),
-    "profile": tool("honcho_profile", lambda _, f: {"peer_id": "ana", "card": [f["card"]]}),
+    "goncho_profile": tool("honcho_profile", lambda _, f: {"peer_id": "ana", "card": [f["card"]]}),
 }
 
 # Parameters that name something that is there, or one of a few choices, and so bring in no new text.
