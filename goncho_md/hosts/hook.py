@@ -23,7 +23,7 @@ from goncho_md.text.text import count_tokens, one_line
 from goncho_md.vault import dates
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.spool import Spool
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.textfile import unicode_of
 
 # Claude Code takes 10,000 characters. A token is at most four, and the rest is room for JSON's escapes.
 _START_TOKENS = 2200
@@ -350,7 +350,7 @@ def _enclosing(root: Path) -> Path | None:
     with suppress(GonchoError, OSError):
         if (outer := Repo.around(root.parent)) and outer.top in root.parents:
             place = re.escape(root.relative_to(outer.top).as_posix())
-            listed = text_of(read_bytes(outer.top, ".gitmodules"))
+            listed = unicode_of(read_bytes(outer.top, ".gitmodules"))
             return outer.top if re.search(rf'(?m)^\s*path\s*=\s*"?{place}"?\s*$', listed) else None
     return None
 

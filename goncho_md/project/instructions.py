@@ -10,12 +10,10 @@ from pathlib import Path
 
 from goncho_md.files import MAX_FILE
 from goncho_md.git.repo import Repo
-from goncho_md.model.hosts import HOSTS, Getenv
-from goncho_md.model.hosts import Loader as Loader
-from goncho_md.model.hosts import Rules as Rules
+from goncho_md.model.hosts import HOSTS, Getenv, Loader
 from goncho_md.text.patterns import lazy
 from goncho_md.vault.folder import NOTES
-from goncho_md.vault.textfile import text_of
+from goncho_md.vault.textfile import unicode_of
 
 _HEADER = lazy(r"\A---[ \t]*\n(?:.*\n)*?---[ \t]*$", re.MULTILINE)
 _CODE = r"^[ \t]*(?P<fence>```+|~~~+)(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)|`[^`\n]*`"
@@ -104,14 +102,18 @@ def surely_loaded(host: str, start: Path, getenv: Getenv = os.getenv) -> list[st
 
 
 def _is_for_all(rule: Path, key: str) -> bool:
-    header = _HEADER.match(text_of(_read(rule))) if os.path.isfile(rule) else None
+    header = _HEADER.match(_as_loaded(_read(rule))) if os.path.isfile(rule) else None
     return not (header and key in header[0])
 
 
 def _up_to(room: int, files: Iterable[Path]) -> Iterator[str]:
     """Of the file that is cut, only whole paragraphs."""
     for data in map(_read, files):
-        yield text_of(data) if len(data) <= room else text_of(data[:room].rpartition(b"\n")[0]).rpartition("\n\n")[0]
+        yield (
+            _as_loaded(data)
+            if len(data) <= room
+            else _as_loaded(data[:room].rpartition(b"\n")[0]).rpartition("\n\n")[0]
+        )
         room = max(room - len(data), 0)
 
 
@@ -131,11 +133,16 @@ def with_imports(loader: Loader, files: Iterable[Path], within: Path) -> Iterato
             real = Path(os.path.realpath(file))
             if real not in seen and real.is_relative_to(within) and os.path.isfile(real):
                 seen.add(real)
-                text = text_of(_read(real))
+                text = _as_loaded(_read(real))
                 yield real, text
                 paths = filter(None, (found["path"] for found in _IMPORT.finditer(text)))
                 imported += [real.parent / os.path.expanduser(path) for path in paths]
         files = imported
+
+
+def _as_loaded(data: bytes) -> str:
+    """Hosts take these files for Unicode, so no encoding is guessed, which would add half to a hook's time."""
+    return unicode_of(data).replace("\r\n", "\n")
 
 
 def _read(file: Path) -> bytes:

@@ -87,3 +87,15 @@ def test_a_survey_that_reads_its_reports_at_once_still_sees_an_edit(counted, pro
         _, modules, said = counted("verify")
         assert "1 stale, 0 verified, 1 found" in said
         assert (EXAMINER in modules) == is_examined
+
+
+def test_a_hook_that_only_reads_loads_no_writer_and_no_heavy_library(counted, mem, project):
+    project.commit({"CLAUDE.md": "Fire the kiln at dawn.\n"})
+    mem.handoffs.save("old", "The glaze is half done.", root=project)
+    counted("verify")
+    heavy = {*PARSERS, "bs4", "logging", "goncho_md.write.writer"} | (
+        {"platformdirs"} if sys.platform == "linux" else set()
+    )
+    for name, said in (("SessionStart", "glaze"), ("UserPromptSubmit", "light_kiln")):
+        counts, modules, answer = counted("hook", hook_event_name=name, prompt="how is the kiln lit")
+        assert said in answer and not modules & heavy and counts["processes"] <= 1, name

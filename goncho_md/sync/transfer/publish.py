@@ -20,7 +20,8 @@ from goncho_md import files
 from goncho_md.errors import ConflictError, InputError
 from goncho_md.git import objects, worktree
 from goncho_md.model import Report
-from goncho_md.project.instructions import LOADERS, Loader, Rules, with_imports
+from goncho_md.model.hosts import Loader, Rules
+from goncho_md.project.instructions import LOADERS, with_imports
 from goncho_md.read.reader import Reader
 from goncho_md.text.globs import spelt_out
 from goncho_md.vault import frontmatter
