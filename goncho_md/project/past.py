@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from goncho_md.git import project as git
@@ -17,6 +18,7 @@ from goncho_md.text.globs import translate
 from goncho_md.text.patterns import lazy
 
 _READ_AT_ONCE = 2000
+_MOST_SEARCHED = 5000
 _HELPER = lazy(r"(?i)conftest|helper|util|common|support|fixture|mod\.rs")
 
 
@@ -80,12 +82,12 @@ class CommitTree(Tree):
         return self._found[text]
 
     @cached_property
-    def code(self) -> list[str]:
-        """Without the tests."""
-        return list(filter(_is_main_code, self.ids))
+    def is_large(self) -> bool:
+        """Whether it has more code, without the tests, than `with_term` could search while a pack waits."""
+        return any(islice(filter(_is_main_code, self.ids), _MOST_SEARCHED, None))
 
     def with_term(self, term: str, word: str) -> tuple[list[str], int]:
-        """The files of `code` that have this word, or the term as part of a name, and how many were searched."""
+        """The files of code that have this word, or the term as part of a name, and how many were searched."""
         if (term, word) not in self._with_term:
             self.store.time_left()
             self._with_term[term, word] = self.work.index.ask(
@@ -94,7 +96,7 @@ class CommitTree(Tree):
         return self._with_term[term, word]
 
     def _shelf(self, has_tests: bool) -> Shelf:
-        paths = list(filter(is_code, self.ids)) if has_tests else self.code
+        paths = list(filter(is_code if has_tests else _is_main_code, self.ids))
         index = self.work.index
         ids = {path: self.ids[path] for path in paths if path[-1] != "/"}
         unread = index.add(ids, self._contents)

@@ -16,9 +16,10 @@ from goncho_md.project.store import UndecidableError as UndecidableError
 from goncho_md.text.patterns import lazy
 
 _MAX_PARSES = 5000
-_ASIDE = lazy(
-    r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^(?:examples?|samples?)/"
-    r"|(?:^|/)test_[^/]*$|[._](?:test|spec|min)\.\w+$|Tests?/|(?:^|/)\w*(?:test-\w+|_tests|[aA]ndroidTest)/"
+_ASIDE_FILE = lazy(r"test_|.*[._](?:test|spec|min)\.\w+$")
+_ASIDE_FOLDER = lazy(
+    r"/(?:tests?|__tests__|spec|testdata|fixtures?|vendor|third_party)/|^/(?:examples?|samples?)/"
+    r"|Tests?/|/\w*(?:test-\w+|_tests|[aA]ndroidTest)/"
 )
 
 
@@ -207,7 +208,13 @@ class Within(Tree):
 @lru_cache(maxsize=1 << 17)
 def is_aside(path: str) -> bool:
     """Tests, samples and others' code: a namesake there does not vouch for the project's own."""
-    return _ASIDE.search(path) is not None
+    folder, _, name = path.rpartition("/")
+    return _is_aside_folder(folder) or _ASIDE_FILE.match(name) is not None
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_aside_folder(folder: str) -> bool:
+    return _ASIDE_FOLDER.search(f"/{folder}/") is not None
 
 
 def fingerprint(code: bytes) -> str:

@@ -39,6 +39,7 @@ _TABLES = (
     "CREATE TABLE contents (row INTEGER PRIMARY KEY, blob TEXT UNIQUE)",
     "CREATE VIRTUAL TABLE words USING fts5(text, content='', detail=none, columnsize=0, "
     f"tokenize=\"ascii tokenchars '_{_STAND_INS.decode()}'\")",
+    "INSERT INTO words (words, rank) VALUES ('automerge', 16), ('crisismerge', 64)",  # it is written more than read
     "CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)",
     "CREATE TABLE parts (version TEXT PRIMARY KEY, blobs TEXT)",
 )
@@ -98,7 +99,8 @@ class Shelf:
             has = self._index.confirmed.setdefault(text, {})
             new = [blob for blob in found if blob not in has]
             for blob, data in zip(new, self._load([self.paths[blob][0] for blob in new]), strict=True):
-                has[blob] = wanted in _in_utf8(data or b"")
+                data = data or b""
+                has[blob] = wanted in (data if text.isascii() and not data.startswith(_WIDE) else _in_utf8(data))
             found = list(filter(has.get, found))
         return sorted(path for blob in found for path in self.paths[blob])
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -36,14 +36,14 @@ Stamp = tuple[int, ...]
 class _Listing(NamedTuple):
     """The files: the code in `parts`, and the `others`. `skipped` is what a sparse checkout leaves to git.
 
-    It holds while the files and folders in `signs` have this `version`. `of_names` is a version of the paths alone,
-    and `of_rules` one of what git ignores.
+    It holds while each of `signs` has that stamp, or if it is a folder, those names: an editor that saves by renaming
+    changes only the stamp. `version` is that of the signs, `of_names` of the paths, and `of_rules` of what git ignores.
     """
 
     parts: list[list[str]]
     others: list[str]
     skipped: dict[str, str]
-    signs: list[str]
+    signs: Sequence[tuple[str, int, str]]
     version: str
     of_names: str
     of_rules: str
@@ -256,11 +256,18 @@ class WorkTree(Tree):
     def _listing(self) -> _Listing:
         def current() -> _Listing:
             stored = self.store["listing"] and _Listing(*self.store["listing"])
-            if not (stored and stored.version and stored.version == self._version(stored.signs)):
+            if not (stored and stored.version and all(starmap(self._is_as_listed, stored.signs))):
                 self.store["listing"] = stored = self._relist()
             return stored
 
         return self._once("listing", current)
+
+    def _is_as_listed(self, sign: str, stamp: int, names: str) -> bool:
+        return hash(_stamp(sign := self._full(sign))) == stamp or (bool(names) and _names_in(sign) == names)
+
+    def _full(self, path: str) -> str:
+        """Only git's own files are given by their absolute paths."""
+        return path if path[:1] == "/" or (os.name == "nt" and path[1:2] == ":") else f"{self.root}/{path}"
 
     def _relist(self) -> _Listing:
         began = time.time_ns()
@@ -281,8 +288,9 @@ class WorkTree(Tree):
                 parts.append([path])  # the paths alone decide where one begins, so a new file changes only its own
             else:
                 parts[-1].append(path)
+        seen = [(sign, hash(_stamp(full := self._full(sign))), _names_in(full)) for sign in signs]
         versions = self._version(signs, began), _hash(names.paths), self._version(rules, began)
-        return _Listing(parts, others, found.skipped, signs, *versions)
+        return _Listing(parts, others, found.skipped, seen, *versions)
 
     def _from_git(self, repo: Repo, under: str, base: str) -> tuple[git.Listing, list[str]]:
         """With the files of each submodule that is checked out. Also gives the files of git's own that decide it."""
@@ -312,9 +320,9 @@ class WorkTree(Tree):
         return files, folders
 
     def _version(self, paths: Sequence[str], began: int | None = None, more: object = None) -> str:
-        """`began` is when the look began that it is to stand for. A path is from the root, or else absolute."""
+        """`began` is when the look began that it is to stand for."""
         began = began or time.time_ns()
-        stamps = [_stamp(path if os.path.isabs(path) else f"{self.root}/{path}") for path in paths]
+        stamps = list(map(_stamp, map(self._full, paths)))
         # A time in the far future is no sign of an edit.
         limit = began + 10**10
         newest = max([at for stamp in stamps for at in stamp[:2] if at < limit], default=1)
@@ -374,6 +382,13 @@ def _stamp(path: str) -> Stamp:
     except OSError:
         return ()
     return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino, info.st_mode
+
+
+def _names_in(folder: str) -> str:
+    """A short form of them. It is empty for what is no folder."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return _hash(sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries))
+    return ""
 
 
 def _hash(facts: Any) -> str:

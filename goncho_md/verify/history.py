@@ -364,12 +364,12 @@ def uncommitted(history: History, text: str) -> list[str]:
     work = history.work
 
     def edited() -> list[str]:
-        return [path.removeprefix(work.prefix) for path in worktree.changed(history.repo, [work.prefix])]
+        changed = (path.removeprefix(work.prefix) for path in worktree.changed(history.repo, [work.prefix]))
+        return [path for path in changed if is_code(path) and is_listed(path) and path.isprintable()][:_EDITS_READ]
 
-    # A batch of writes asks for each of them.
-    state = work.state()
-    changed = work.store.kept(("edited", history.head, state), edited, saved=False) if state else edited()
-    paths = [path for path in changed if is_code(path) and is_listed(path) and path.isprintable()][:_EDITS_READ]
+    # Git would look at every file again for each claim.
+    state = work.code_state()
+    paths = work.store.kept(("edited", history.head, state), edited) if state else edited()
     starts = {term[:5] for term in content_terms(text) if len(term) > 2}
 
     def shared(path: str) -> int:

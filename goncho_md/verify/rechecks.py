@@ -49,7 +49,6 @@ _LEAST_SHARE = 0.25
 _AS_GOOD = 0.93
 _MAX_GROUNDS = 2
 _CITED = 1.25
-_MOST_SEARCHED = 5000  # files; more could not be indexed while a pack waits
 _ASIDE = 0.6
 _IN_PATH = 0.7
 
@@ -109,7 +108,7 @@ def _grounds_of(text: str, cited: Sequence[str], then: CommitTree, *, only_cited
     wanted = [term for term in dict.fromkeys(content_terms(text)) if len(term) > 2 or term.isdigit()][:_MAX_TERMS]
     paths = [path for path in cited if path in then.ids and is_code(path)]
     weights = dict.fromkeys(wanted, 1.0)
-    if not only_cited and len(then.code) <= _MOST_SEARCHED:
+    if not only_cited and not then.is_large:
         weights, likeliest = _search(wanted, text, then)
         paths = list(dict.fromkeys([*paths, *likeliest]))
     then.prefetch(paths)

@@ -113,13 +113,16 @@ class Verifier:
     def ground(
         self, text: str, cites: Sequence[Citation], *, is_proved: bool = False
     ) -> tuple[list[Citation], tuple[Check, ...]]:
-        """For a new claim: the citations to record, and what to tell its writer.
+        """For a new claim, inside `run`: the citations to record, and what to tell its writer.
 
         One with a proof may be served as verified, so its writer is told of no alarm that its readers would not get.
         """
         record = Record(id="", kind="claim", path="", line=1, text=text, cites=tuple(cites))
-        with self.run(_SECONDS_TO_GROUND):
+        self._store.deadline = time.monotonic() + _SECONDS_TO_GROUND
+        try:
             return self._examiner.ground(Passage(record), is_proved=is_proved)
+        finally:
+            self._store.deadline = None
 
     def prove(self, asked: object) -> list[Proof]:
         """A claim's proofs as they are stored. One that does not match is refused."""
@@ -129,15 +132,14 @@ class Verifier:
             return proofs.record(asked, self.tree)
 
     def baseline(self, text: str) -> dict[str, object]:
-        """The header keys that say what the project is like as this text is written or confirmed."""
-        with self.run():
-            history = self.history
-            return {
-                "commit": history and history.head[:12],
-                "branch": self._position.branch,
-                "uncommitted": uncommitted(history, text) if history else [],
-                "folder": self.tree.prefix.removesuffix("/") or None,
-            }
+        """Inside `run`: the header keys that say what the project is like as this text is written or confirmed."""
+        history = self.history
+        return {
+            "commit": history and history.head[:12],
+            "branch": self._position.branch,
+            "uncommitted": uncommitted(history, text) if history else [],
+            "folder": self.tree.prefix.removesuffix("/") or None,
+        }
 
     def report(self, passage: Passage, key: Hashable = None) -> Report:
         """From the store, unless something that it read has changed. `key` stands in for the passage's own."""

@@ -120,7 +120,8 @@ def _baseline(writer: Writer, root: Path, record: Record) -> dict[str, Any]:
         verifier = inspection.verifier(record)
     if not (verifier and verifier.repo and (record.project or record.commit)):
         return {}
-    return verifier.baseline(record.text)
+    with verifier.run():
+        return verifier.baseline(record.text)
 
 
 class ClaimAudit:

@@ -161,7 +161,10 @@ def masked_cite(writer: Writer, cite: Citation) -> Citation:
 
 
 def holds(writer: Writer, cite: Citation, root: Path) -> bool:
-    checks = () if cite.seen else writer.verifiers.at(root).ground("", [cite])[1]
+    if cite.seen:
+        return True
+    with writer.verifiers.at(root).run() as verifier:
+        checks = verifier.ground("", [cite])[1]
     return not any(check.verdict in BROKEN or check.unconfirmed for check in checks)
 
 
@@ -184,7 +187,6 @@ def grounds_of(
     """The header keys that tie a claim to the project as it is now, and what its checks say."""
     if root is None:
         return {"cites": [cite_entry(cite) for cite in cites]}, ()
-    verifier = writer.verifiers.at(root)
-    held, checks = verifier.ground(text, cites, is_proved=is_proved)
-    keys = verifier.baseline(text) | {"cites": [cite_entry(cite) for cite in held]}
-    return keys, checks
+    with writer.verifiers.at(root).run() as verifier:
+        held, checks = verifier.ground(text, cites, is_proved=is_proved)
+        return verifier.baseline(text) | {"cites": [cite_entry(cite) for cite in held]}, checks

@@ -74,3 +74,23 @@ def test_a_file_whose_reports_still_hold_is_not_parsed(project, monkeypatch):
     git(project.path, "checkout", "src")
     put(project.path, "CLAUDE.md", "See `src/step1.py`.\n\nSee `src/step2.py`.\n")
     assert verdicts() == (["found", "found"], 3)
+
+
+def test_git_lists_the_project_again_only_when_a_name_comes_or_goes(project, monkeypatch):
+    project.commit(FILES)
+    tree = WorkTree(project.path)
+    listings = []
+    real = WorkTree._relist
+    monkeypatch.setattr(WorkTree, "_relist", lambda self: listings.append(1) or real(self))
+
+    def files():
+        time.sleep(0.04)
+        tree.store.start()
+        tree.refresh()
+        return len(tree.files()), tree.holding("saved"), len(listings)
+
+    assert files() == (200, [], 1)
+    put(project.path, "src/new.tmp", "saved\n").replace(project.path / "src/step1.py")
+    assert files() == (200, ["src/step1.py"], 1)
+    put(project.path, "src/new.py", "")
+    assert files() == (201, ["src/step1.py"], 2)
