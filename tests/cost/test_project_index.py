@@ -89,8 +89,8 @@ def test_git_lists_the_project_again_only_when_a_name_comes_or_goes(project, mon
         tree.refresh()
         return len(tree.files()), tree.holding("saved"), len(listings)
 
-    assert files() == (200, [], 1)
+    assert files() == (201, [], 1)
     put(project.path, "src/new.tmp", "saved\n").replace(project.path / "src/step1.py")
-    assert files() == (200, ["src/step1.py"], 1)
+    assert files() == (201, ["src/step1.py"], 1)
     put(project.path, "src/new.py", "")
-    assert files() == (201, ["src/step1.py"], 2)
+    assert files() == (202, ["src/step1.py"], 2)
