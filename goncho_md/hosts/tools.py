@@ -12,6 +12,7 @@ from goncho_md.errors import GonchoError, InputError
 from goncho_md.hosts import advice
 from goncho_md.memory import Memory
 from goncho_md.model import Hit, Record, Written, to_json
+from goncho_md.model.proofs import BRIEFS
 from goncho_md.read.withdrawn import KINDS, Withdrawn
 from goncho_md.text.text import count_tokens
 from goncho_md.vault.layout import WORKSPACE, derived_id, space_of
@@ -243,10 +244,7 @@ def recall(call: Call) -> Result:
         "title": _text("3-7 words."),
         "when": _text("15-35 words: tasks that need it."),
         "pinned": _flag("Only a rule for all tasks."),
-        "proof": _proof(
-            "The least code that would change if it became false: {file, quote} of one line or a phrase, {file}, "
-            "{folder} or {search: regex, in: glob}, whose matches are kept."
-        ),
+        "proof": _proof(f"The least code that would change if it became false: {BRIEFS}."),
         "supersedes": _texts(),
         "citations": _texts("Paths, or path::symbol, that it rests on but does not name."),
         "evidence": _texts("Ids of messages that support it."),

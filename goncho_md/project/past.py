@@ -12,7 +12,7 @@ from typing import Any
 from goncho_md.git import project as git
 from goncho_md.project.source import CODE, is_code
 from goncho_md.project.tree import Names, Tree, UndecidableError, is_aside, is_listed, relative, upward
-from goncho_md.project.words import UNREAD, Shelf
+from goncho_md.project.words import UNREAD, Shelf, indexed
 from goncho_md.project.work_tree import WorkTree
 from goncho_md.text.globs import translate
 from goncho_md.text.patterns import lazy
@@ -98,9 +98,11 @@ class CommitTree(Tree):
     def _shelf(self, has_tests: bool) -> Shelf:
         paths = list(filter(is_code if has_tests else _is_main_code, self.ids))
         index = self.work.index
-        ids = {path: self.ids[path] for path in paths if path[-1] != "/"}
-        unread = index.add(ids, self._contents)
-        blobs = ((path, blob if (blob := ids.get(path)) and blob not in unread else UNREAD) for path in paths)
+        known = index.contents
+        new = list({self.ids[path]: path for path in paths if self.ids[path] not in known and path[-1] != "/"}.values())
+        for path, data in zip(new, self._contents(new), strict=True):
+            indexed(index, path, data, self.ids[path])
+        blobs = ((path, blob if (blob := self.ids[path]) in known else UNREAD) for path in paths)
         return Shelf(blobs, self._contents, index)
 
 

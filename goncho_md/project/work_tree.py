@@ -20,10 +20,11 @@ from goncho_md.files import settled
 from goncho_md.git import project as git
 from goncho_md.git import worktree
 from goncho_md.git.repo import Repo
+from goncho_md.index.code import WordIndex
 from goncho_md.project.source import is_code
 from goncho_md.project.store import Store, T, UndecidableError, digest
 from goncho_md.project.tree import MAX_SOURCE, NEVER_SOURCE, Names, Tree, is_listed, relative
-from goncho_md.project.words import Shelf, WordIndex, blob_id
+from goncho_md.project.words import Shelf, blob_id, indexed
 
 _MAX_FILES = 200_000
 _FILES_KEPT = 5000
@@ -349,7 +350,9 @@ class WorkTree(Tree):
         return self._once("state", lambda: _joined(self.code_state(), self._version(self._listing().others)))
 
     def _search(self, text: str) -> list[str]:
-        search = partial(self.index.ask, "now", self._shelf, lambda shelf: shelf.search(text))
+        def search() -> list[str]:
+            return self.index.ask("now", self._shelf, lambda shelf: shelf.search(text))
+
         return self._while(self.code_state(), ("search", text), search)
 
     def _shelf(self) -> Shelf:
@@ -360,7 +363,11 @@ class WorkTree(Tree):
             # What this clone lacks may be fetched later, with no change on the disk.
             is_sparse = not self._listing().skipped.keys().isdisjoint(paths)
             lacking = self._once("depth", partial(git.depth, self.repo)) if is_sparse and self.repo else ""
-            blobs += self.index.part(version and version + lacking, paths, self._contents)
+            if not (part := version and self.index.part(version + lacking)):
+                part = [indexed(self.index, *file) for file in zip(paths, self._contents(paths), strict=True)]
+                if version:
+                    self.index.keep_part(version + lacking, part)
+            blobs += part
         return Shelf(zip(chain(*parts), blobs, strict=True), self._contents, self.index)
 
     def _contents(self, paths: Sequence[str]) -> Iterator[bytes | None]:

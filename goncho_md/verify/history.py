@@ -79,6 +79,8 @@ class History:
         return self._timeline
 
     def tree(self, commit: str) -> CommitTree:
+        if (head := self._position.commit) and head.startswith(commit):
+            commit = head  # a memory has its short form
         if commit not in self._trees:
             with self._store.reading(noted=False), self._store.off_the_clock():
                 if self._timeline and (at := self._timeline.position(commit)):

@@ -3,13 +3,16 @@
 import json
 import random
 import re
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 from goncho_md.errors import InputError
+from goncho_md.model.proofs import KINDS, Kind, proving_lines
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify import proofs
-from goncho_md.verify.proofs import searches
+from goncho_md.verify.proofs import Checked, searches
 from goncho_md.verify.verifier import Verifier
 
 RETRY = '''\
@@ -273,3 +276,21 @@ def test_code_in_a_comment_is_refused_with_that_reason(folder):
     folder.write({"a.ts": "/**\n * const a = run();\n */\n"})
     with pytest.raises(InputError, match=r"only in a comment\. Quote the code"):
         folder.record("a.ts:2")
+
+
+def test_a_new_kind_is_one_record_and_one_module(mem, project, monkeypatch):
+    def record(proof, tree):
+        return {**proof, "seen": [str(len(tree.read(proof["file"])))]}
+
+    def check(proof, tree):
+        return Checked("holds" if record(proof, tree) == proof else "broken", proof["file"], old=proof["seen"])
+
+    kind = Kind("sizes", {"file": "PATH", "size": "UNIT"}, brief="{file, size}", advice="", lists="seen")
+    monkeypatch.setattr("goncho_md.model.proofs.KINDS", (*KINDS, kind))
+    monkeypatch.setitem(sys.modules, "goncho_md.verify.proofs.sizes", SimpleNamespace(record=record, check=check))
+    project.commit({"logo.txt": "abc"})
+    saved = mem.remember("The logo is tiny.", root=project, proof={"file": "logo.txt", "size": "bytes"})
+    assert [proving_lines(proof) for proof in mem.get(saved.id).proof] == [["3"]]
+    assert [report.verdict for report in mem.verify(project)] == ["verified"]
+    project.commit({"logo.txt": "abcdef"})
+    assert [report.recheck.excerpt for report in mem.verify(project)] == ["- 3"]

@@ -9,7 +9,8 @@ from support import git, put
 
 from goncho_md import Memory, verify_files
 from goncho_md.index.cache import reports_cache
-from goncho_md.project import words, work_tree
+from goncho_md.index.code import WordIndex
+from goncho_md.project import work_tree
 from goncho_md.project.store import Store
 from goncho_md.verify.verifier import Inspection, Verifier
 
@@ -115,10 +116,10 @@ def test_a_pack_that_ran_out_of_time_goes_on_from_there(project, vault, monkeypa
     project.commit({"src/rows.py": ""})
     settle()
     now = [0.0]
-    real = words.WordIndex._add
+    real = WordIndex.add
     shutil.rmtree(reports_cache())
     monkeypatch.setattr(work_tree, "_PART", 4)
-    monkeypatch.setattr(words.WordIndex, "_add", lambda *args: now.append(now.pop() + 0.03) or real(*args))
+    monkeypatch.setattr(WordIndex, "add", lambda *args: now.append(now.pop() + 0.03) or real(*args))
     monkeypatch.setattr("goncho_md.project.store.time", type("Clock", (), {"monotonic": lambda: now[0]}))
 
     def warnings():

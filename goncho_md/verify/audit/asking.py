@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
 from heapq import nlargest
 from itertools import groupby, islice
+from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
 from goncho_md.model import BROKEN
@@ -120,6 +120,7 @@ _PATH = lazy(r"(?<![\w:/@.~-])\.?[\w@.-]*\w(?:/[\w@.-]*)+|(?<![\w/.])\.?[\w-]+(?
 _NAME = lazy(
     r"\b(?:[A-Za-z]\w*?(?:[a-z\d][A-Z]|_[A-Za-z])\w*|\w{3,}(?=\())|(?<=`)[A-Za-z][\w:-]{2,}(?=`)|(?<=--)[a-z][\w-]+"
 )
+_SPACED = bytes(byte if chr(byte) in f"{ascii_letters}{digits}_-" else 32 for byte in range(256))
 _TASK_FILES = ("Makefile", "justfile", "Justfile", "Taskfile.yml", "mise.toml")
 _MOST_READ = 40 << 20
 _LARGEST_FILE = 300_000
@@ -131,13 +132,17 @@ class Evidence:
         self._tree = tree
         self._texts = dict(self._read())
         wanted = {part for one in statements for part in _parts(f"{one.under} {one.text}")}
-        self._holders: dict[str, set[str]] = {}
+        self._holders: dict[str, list[str]] = {}
+        self._words: dict[str, set[str]] = {}  # each with those of its parts that are wanted
         for path, text in self._texts.items():
-            for part in wanted & _parts(f"{path} {text}"):
-                self._holders.setdefault(part, set()).add(path)
+            words = set(f"{path} {text}".encode(errors="replace").translate(_SPACED).decode().split())
+            self._words |= {word: wanted & _parts(word) for word in words.difference(self._words)}
+            for part in set[str]().union(*map(self._words.__getitem__, words)):
+                self._holders.setdefault(part, []).append(path)
+        # A long file has most words, and a test repeats those of the code.
+        self._bulk = {path: math.log(len(text) + 2000) * (1 + is_aside(path)) for path, text in self._texts.items()}
         self._lines = cache(lambda path: masked_lines(tree.parsed(path, as_text) or ""))
         self._lines_by_part = cache(lambda path: _lines_by_part(self._texts[path]))
-        self._names = cache(lambda: sorted({name for text in self._texts.values() for name in _NAME.findall(text)}))
 
     def _read(self) -> Iterator[tuple[str, str]]:
         """The project's own code first, in case it is too large to read whole."""
@@ -218,8 +223,18 @@ class Evidence:
                     return self._shown(path, text.count("\n", 0, start))
         if first:
             return self._shown(*first)
-        near = get_close_matches(name, [one for one in self._names() if one[0].lower() == name[0].lower()], 3, 0.7)
-        return f"absent: {name}" + (f"; near: {', '.join(near)}" if near else "")
+        near = get_close_matches(name, self._like(name), 3, 0.7)
+        return f"absent: {name}" + (f"; near: {screened(', '.join(near))}" if near else "")
+
+    def _like(self, name: str) -> list[str]:
+        """The words that begin as it does, and that are no plainer than it is."""
+        starts = name[0].lower(), name[0].upper()
+        is_plain = _PART.fullmatch
+        return sorted(
+            word
+            for word in self._words
+            if word.lstrip("-").startswith(starts) and (is_plain(name) or not is_plain(word))
+        )
 
     def _best_lines(self, statement: Statement, named: set[str], most: int) -> list[str]:
         def rarity(part: str) -> float:
@@ -227,13 +242,11 @@ class Evidence:
 
         own = {part: rarity(part) for part in sorted(_parts(statement.text) & self._holders.keys())}
         above = {part: rarity(part) / 2 for part in sorted(_parts(statement.under) & self._holders.keys())}
-        scores = Counter[str]()
+        scores: dict[str, float] = {}
         for part, weight in (above | own).items():
-            scores.update(dict.fromkeys(sorted(self._holders[part]), weight))
-        # A long file has most words, and a test repeats those of the code.
-        likely = nlargest(
-            6, scores, key=lambda path: scores[path] / math.log(len(self._texts[path]) + 2000) / (1 + is_aside(path))
-        )
+            for path in self._holders[part]:
+                scores[path] = scores.get(path, 0) + weight
+        likely = nlargest(6, scores, key=lambda path: scores[path] / self._bulk[path])
         shared: dict[tuple[str, int], list[float]] = {}
         for path in sorted(named & self._texts.keys()) or likely:
             for part, weight in own.items():
