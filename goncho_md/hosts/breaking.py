@@ -82,14 +82,14 @@ class Breakage:
     def _of_lock(self) -> Iterator[Broken]:
         if not (self._root / LOCK_FILE).is_file():
             return
-        from goncho_md.project.work_tree import WorkTree
+        from goncho_md.project.work_tree import snapshot
         from goncho_md.verify import proofs
         from goncho_md.verify.audit.lock import Lock
         from goncho_md.verify.audit.statements import statements_in
         from goncho_md.verify.documents import read_document
 
-        tree = WorkTree(self._root)
-        with suppress(GonchoError, TimeoutError):  # `verify` tells of a lock that cannot be read
+        # `verify` tells of a lock that cannot be read.
+        with suppress(GonchoError, TimeoutError), snapshot(self._root) as tree:
             for file, answers in Lock(self._root).answers.items():
                 checked = {
                     key: found
@@ -99,7 +99,7 @@ class Breakage:
                     if (found := proofs.check(proof, tree)).status == "broken"
                 }
                 # The lock may come from a stranger, so it can name only a file of the project.
-                if not (checked and file in tree.files() and not (self._root / file).is_symlink()):
+                if not (checked and file in tree.files(file) and not (self._root / file).is_symlink()):
                     continue
                 for one in statements_in(read_document(self._root / file), file):
                     if one.key in checked:

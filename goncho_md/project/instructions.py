@@ -31,10 +31,11 @@ def instruction_files(root: Path, hosts: Iterable[str] = LOADERS, ignored: bool 
     With `ignored`, also what it loads from the top though git ignores it, such as `CLAUDE.local.md`. Each is given
     once, by its real name. Those nearest to the top come first.
     """
-    from goncho_md.project.work_tree import WorkTree
+    from goncho_md.project.work_tree import snapshot
 
     top = root.resolve()
-    listed = set(WorkTree(top).files())
+    with snapshot(top) as tree:
+        listed = {path for path in tree.files() if path.lower().endswith(NOTES)}
     found: set[Path] = set()
     for loader in (LOADERS[host] for host in hosts):
         named = [top / name for name in listed if _is_named(loader, name)]
@@ -120,7 +121,8 @@ def _up_to(room: int, files: Iterable[Path]) -> Iterator[str]:
 def _is_named(loader: Loader, path: str) -> bool:
     rules = loader.rules
     is_rule = rules is not None and path.endswith(rules.ending) and f"/{rules.folder}/" in f"/{path}"
-    in_any_folder = any(path == name or path.endswith(f"/{name}") for name in loader.in_any_folder)
+    names = loader.in_any_folder
+    in_any_folder = path.endswith(names) and any(path == name or path.endswith(f"/{name}") for name in names)
     return is_rule or in_any_folder or path in loader.top_names
 
 

@@ -9,7 +9,7 @@ import stat
 import time
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from hashlib import blake2b
 from itertools import chain, starmap
@@ -20,6 +20,7 @@ from goncho_md.files import settled
 from goncho_md.git import project as git
 from goncho_md.git import worktree
 from goncho_md.git.repo import Repo
+from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.index.code import WordIndex
 from goncho_md.project.source import is_code
 from goncho_md.project.store import Store, T, UndecidableError, digest
@@ -380,6 +381,16 @@ class WorkTree(Tree):
                 yield None if path.endswith("/") else self._load(path) or b""
             except UndecidableError:
                 yield b"" if os.path.islink(f"{self.root}/{path}") else None
+
+
+@contextmanager
+def snapshot(root: Path) -> Iterator[WorkTree]:
+    """One look, for those who need no history. The list of files is kept in the user's cache for the next."""
+    with closing(Memo(reports_cache())) as memo:
+        tree = WorkTree(root, Store(root, memo))
+        with closing(tree.index):
+            yield tree
+        tree.store.finish()
 
 
 def _stamp(path: str) -> Stamp:

@@ -18,7 +18,7 @@ from goncho_md.git.repo import Repo
 from goncho_md.index.cache import Memo, reports_cache
 from goncho_md.model import BROKEN, RETIRED, Check, Record, Report
 from goncho_md.project.tree import LOCK_FILE
-from goncho_md.project.work_tree import WorkTree
+from goncho_md.project.work_tree import snapshot
 from goncho_md.text.globs import matcher
 from goncho_md.text.text import same_text_key
 from goncho_md.vault import dates
@@ -171,8 +171,9 @@ def _locked(root: Path) -> list[Path]:
 
     lock = Lock(root)
     found = [root / name for name in lock.answers if name_in(root.resolve(), root / name) and (root / name).is_file()]
-    if len(found) < len(lock.answers):
-        tree = WorkTree(root.resolve())
+    if len(found) == len(lock.answers):
+        return found
+    with snapshot(root.resolve()) as tree:
         lost = [text for name in lock.gone(tree) for text, _ in lock.answers[name]]
         for file in expand([root]) if lost else ():
             with suppress(InputError):
@@ -184,9 +185,10 @@ def _locked(root: Path) -> list[Path]:
 
 
 def _matching(folder: Path, glob: str) -> list[Path]:
-    top = folder.resolve()
-    listed = WorkTree(top).files() if top.is_dir() else ()
-    return [folder / name for name in filter(matcher(glob), listed) if (folder / name).is_file()]
+    if not folder.is_dir():
+        return []
+    with snapshot(folder.resolve()) as tree:
+        return [folder / name for name in filter(matcher(glob), tree.files()) if (folder / name).is_file()]
 
 
 def passages_of(file: Path, verifier: Verifier) -> list[Passage]:
