@@ -126,12 +126,13 @@ def test_a_repeated_run_reads_no_history_and_misses_no_edit(project, monkeypatch
 @pytest.mark.parametrize("damage", ["", "[1]", "{", None])
 def test_a_damaged_or_unwritable_cache_changes_nothing(project, home, damage):
     expected = verify_files([project.path / NOTES], project)
-    (file,) = (home / "cache" / "verify").iterdir()
+    memo, words = sorted((home / "cache" / "verify").iterdir())
     if damage is None:
         shutil.rmtree(home / "cache")
         put(home, "cache", "")
     else:
-        file.write_text(damage)
+        memo.write_text(damage)
+        words.write_text(damage)
     assert verify_files([project.path / NOTES], project) == expected
 
 
