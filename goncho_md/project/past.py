@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from goncho_md.git import project as git
@@ -116,6 +116,7 @@ def _is_main_code(path: str) -> bool:
 
 MAX_COMMITS = 10_000
 _SHORT = 12
+_FIRST_READ = 300  # commits
 _AT_ONCE = 1000
 
 
@@ -186,16 +187,21 @@ def _letters(name: str) -> str:
 
 
 def _steps(work: WorkTree, tip: str) -> list[git.Step]:
-    """Under a limit of time the log is read and stored a piece at a time, so that the next look gets further."""
+    """The log is stored in pieces, so that a new commit, or a look that ran out of time, leaves little to read."""
     store = work.store
     assert work.repo
-    if store.deadline is None:
-        return git.steps(work.repo, tip, work.prefix, MAX_COMMITS, None)
     found: list[git.Step] = []
+    count = _FIRST_READ
     while tip and len(found) < MAX_COMMITS:
-        piece = store["log", len(found)]
-        if not piece or piece[0][0] != tip:
-            store["log", len(found)] = piece = git.steps(work.repo, tip, work.prefix, _AT_ONCE, store.time_left())
+        # Ids decide where a piece starts, so the same ones are met from any later commit. The newest is replaced.
+        key = "log", tip if found else ""
+        if not (piece := store[key]) or piece[0][0] != tip:
+            steps = git.steps(work.repo, tip, work.prefix, count, store.time_left())
+            starts = [at for at, step in enumerate(steps) if at and step.commit[:2] < "04"]  # one in 64
+            for start, end in pairwise([*starts, len(steps)]):
+                store["log", steps[start].commit] = store["log", steps[start].commit] or steps[start:end]
+            store[key] = piece = steps[: min(starts, default=None)]
+            count = _AT_ONCE if store.deadline else MAX_COMMITS - len(found)
         found += (git.Step(*step) for step in piece)
         tip = found[-1].parent
-    return found
+    return found[:MAX_COMMITS]

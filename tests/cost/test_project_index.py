@@ -1,5 +1,6 @@
 """What a search of a project's code reads, and what `verify` does when nothing has changed."""
 
+import subprocess
 import time
 
 import pytest
@@ -7,8 +8,8 @@ from support import git, put
 
 from goncho_md import verify_files
 from goncho_md.index.cache import reports_cache
-from goncho_md.project import work_tree
-from goncho_md.project.work_tree import WorkTree
+from goncho_md.project import past, work_tree
+from goncho_md.project.work_tree import WorkTree, snapshot
 from goncho_md.verify import documents
 
 FILES = {f"src/step{number}.py": f"def runStep{number}(): ...\n" for number in range(200)}
@@ -94,3 +95,18 @@ def test_git_lists_the_project_again_only_when_a_name_comes_or_goes(project, mon
     assert files() == (201, ["src/step1.py"], 1)
     put(project.path, "src/new.py", "")
     assert files() == (202, ["src/step1.py"], 2)
+
+
+def test_a_new_commit_leaves_little_of_the_log_to_read(project, monkeypatch):
+    commit = "commit refs/heads/long\ncommitter A <a@example.com> {0} +0000\ndata 0\nM 644 inline a\ndata 4\n{0}\n"
+    stream = "".join(commit.format(number) for number in range(1000, 4000))
+    subprocess.run(["git", "fast-import", "--quiet"], input=stream.encode(), cwd=project.path, check=True)
+    commits = git(project.path, "rev-list", "long").split()
+    read = []
+    real = past.git.steps
+    monkeypatch.setattr(past.git, "steps", lambda *args: (steps := real(*args), read.extend(steps))[0])
+    for newest in (5, 0):
+        read.clear()
+        with snapshot(project.path) as tree:
+            assert past.Timeline(tree, commits[newest]).commits == commits[newest:]
+    assert 0 < len(read) <= 300
