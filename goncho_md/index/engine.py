@@ -14,7 +14,9 @@ from goncho_md import files
 _T = TypeVar("_T")
 _BEST = "ORDER BY bm25(fts) LIMIT ?"
 _SCORED_FOR_EACH = 25  # of the passages that are asked for
-_PAIRED = 8  # the least common of the common terms
+_FOUND_FOR_EACH = 1500
+_FEWEST_TERMS = 3
+_PAIRED = 16  # the least common of the common terms
 
 
 class Fts5Engine:
@@ -33,14 +35,16 @@ class Fts5Engine:
         """Ids of passages with any of the terms, or `every` one, best first. `counts` has each term's frequency.
 
         Scoring a passage costs ten times as much as finding it. So where very many match, only those are scored that
-        have a rare term or two common ones. The others come after them, as far as there is room.
+        have a rare term or two common ones, and the others come after them as far as there is room. In a huge index
+        the commonest terms, which weigh the least, are not even looked up.
         """
         ordered = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
-        rare = bisect_right(list(accumulate(map(counts.__getitem__, ordered))), _SCORED_FOR_EACH * limit)
-        terms = list(map(_quoted, ordered))
+        sums = list(accumulate(map(counts.__getitem__, ordered)))
+        rare = bisect_right(sums, _SCORED_FOR_EACH * limit)
+        terms = list(map(_quoted, ordered[: max(bisect_right(sums, _FOUND_FOR_EACH * limit), _FEWEST_TERMS)]))
         if every and len(few := _found(db, "LIMIT 2", " AND ".join(map(_quoted, counts)))) < 2:
             return few  # there is nothing to put in order
-        if every or rare == len(terms) or len(terms) == 1:
+        if every or rare == len(ordered) or len(terms) == 1:
             return _found(db, _BEST, (" AND " if every else " OR ").join(map(_quoted, counts)), limit)
         likely = " OR ".join([*terms[:rare], *_any_two(terms[rare : rare + _PAIRED])])
         if len(terms) == 2 and not rare:  # each of them has both terms, so there is no other to score by
@@ -48,7 +52,7 @@ class Fts5Engine:
         else:
             among = "AND +rowid IN (SELECT rowid FROM fts WHERE fts MATCH ?)"
             best = _found(db, f"{among} {_BEST}", " OR ".join(terms), likely, limit)
-        for term in terms[rare:]:
+        for term in map(_quoted, ordered[rare:]):
             if len(best) < limit:
                 best = list(dict.fromkeys(best + _found(db, "ORDER BY rowid DESC LIMIT ?", term, limit)))
         return best[:limit]

@@ -205,6 +205,9 @@ def test_where_very_many_match_the_best_still_come_first_and_none_is_lost(mem, m
     for terms, expected in zip(queries, whole, strict=True):
         bounded = index.match(terms, 100, False)
         assert (bounded[0], sorted(bounded)) == (expected[0], sorted(expected))
+    with monkeypatch.context() as patch:
+        patch.setattr("goncho_md.index.engine._FOUND_FOR_EACH", 0.03)
+        assert sorted(index.match(queries[0], 100, False)) == sorted(whole[0])
     monkeypatch.setattr("goncho_md.index.engine._SCORED_FOR_EACH", 1)
     assert index.match(queries[0], 3, False) == whole[0][:3]
 
