@@ -1,4 +1,4 @@
-"""Source files read through tree-sitter, so that a name in a comment or a string is not taken for a definition."""
+"""A source file's definitions and calls, read through tree-sitter, so that a comment or a string passes for neither."""
 
 from __future__ import annotations
 
