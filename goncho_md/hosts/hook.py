@@ -350,7 +350,7 @@ def _enclosing(root: Path) -> Path | None:
     with suppress(GonchoError, OSError):
         if (outer := Repo.around(root.parent)) and outer.top in root.parents:
             place = re.escape(root.relative_to(outer.top).as_posix())
-            listed = unicode_of(read_bytes(outer.top, ".gitmodules"))
+            listed = unicode_of(read_bytes(outer.top, ".gitmodules") or b"")
             return outer.top if re.search(rf'(?m)^\s*path\s*=\s*"?{place}"?\s*$', listed) else None
     return None
 

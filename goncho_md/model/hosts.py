@@ -121,7 +121,7 @@ class Host(NamedTuple):
 
     # `grouped` has lists of handlers under matchers, `flat` only handlers, and `plugin` is a script of ours.
     hook_form: Literal["grouped", "flat", "plugin"] = "grouped"
-    # What a file that is only for hooks holds besides them.
+    # What a file that is only for hooks holds besides them. `connect --remove` deletes a file that has no more.
     hook_frame: Mapping[str, Any] | None = None
     # For an event's hook, in the host's own unit.
     timeout: Callable[[str], int] = lambda event: 30
