@@ -50,7 +50,8 @@ def _findings(reader: Reader) -> dict[str, Repair | None]:
     except GitError as error:
         found[str(error)] = None
     status, repairs = survey(reader)
-    return found | {one.message if one.path == "." else str(one): repairs.get(one) for one in status.problems}
+    problems = repairs | {problem: None for problem in status.problems if problem not in repairs}
+    return found | {one.message if one.path == "." else str(one): repair for one, repair in problems.items()}
 
 
 def _of_git(reader: Reader, repo: Repo) -> Iterator[tuple[str, Repair | None]]:
