@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from goncho_md.errors import GitError
-from goncho_md.git import log, worktree
+from goncho_md import files
+from goncho_md.errors import GitError, StorageError
+from goncho_md.git import log, objects, worktree
 from goncho_md.git.repo import Repo
 from goncho_md.index.visible import Visible, briefs
 from goncho_md.model import BROKEN, Check, Record, Report
@@ -44,12 +45,22 @@ def written_at(reader: Reader, record: Record) -> datetime | None:
     known = memo.get(key)
     try:
         if known is None or (known[1] and known[1] != repo.head()):
-            last = None if worktree.changed(repo, [path]) else log.last_change(repo, path)
+            last = log.last_change(repo, path)
+            last = None if last and _differs(repo, last.id, path) else last
             # An uncommitted file gets its date from a later commit, so its answer lasts only as long as HEAD does.
             memo[key] = known = [int(last.written.timestamp()), None] if last else [None, repo.head() or "unborn"]
     except GitError:
         return None  # it is shown as undated, and asked about again next time
     return datetime.fromtimestamp(known[0], UTC) if known[0] else None
+
+
+def _differs(repo: Repo, commit: str, path: str) -> bool:
+    """`git status` reads git's whole index, so it is asked only where the bytes differ, as a filter can make them."""
+    stored = objects.ids_at(repo, commit, [path]).get(path)
+    with suppress(StorageError):
+        if stored == worktree.raw_id(files.read_bytes(repo.top, path) or b"", len(commit)):
+            return False
+    return bool(worktree.changed(repo, [path]))
 
 
 _RELEASED_KINDS = """file folder glob snippet symbol name branch tag commit command subcommand flag key dependency make

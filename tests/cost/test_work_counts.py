@@ -141,3 +141,13 @@ def test_a_batch_sees_each_of_its_writes_without_a_scan(mem, monkeypatch):
         assert [hit.id for hit in mem.search("herons")] == [heron.id]
         assert mem.get(port.id).text == "The API listens on port 8080."
         assert not walked
+
+
+def test_dating_a_note_reads_gits_index_only_if_the_note_was_edited(mem, monkeypatch):
+    put(mem.path, "profiles/default/otters.md", "Otters swim.")
+    mem.sync()
+    started = calls(monkeypatch, Repo, "call")
+    assert "undated" not in mem.context("otters").text
+    assert started and "status" not in str([call[1:] for call in started])
+    put(mem.path, "profiles/default/otters.md", "Otters dive.")
+    assert "undated" in mem.context("otters").text
