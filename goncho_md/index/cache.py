@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from goncho_md import files
 from goncho_md.errors import StorageError
 from goncho_md.vault.layout import CACHE, derived_id, new_id
-from goncho_md.vault.settings import user_folder
+from goncho_md.vault.settings import user_cache, user_folder
 
 _T = TypeVar("_T")
 _PATIENCE = 120
@@ -40,12 +40,6 @@ def cache_folder(vault: Path, state: Path) -> Path:
 def outside_cache(vault: Path) -> Path:
     """For a vault that cannot hold its own."""
     return user_folder("cache") / derived_id(str(vault))
-
-
-def user_cache() -> Path:
-    if chosen := os.environ.get("GONCHO_CACHE_DIR"):
-        return Path(chosen)
-    return user_folder("cache")
 
 
 def reports_cache() -> Path:

@@ -113,6 +113,10 @@ def may_contradict(texts: Collection[str]) -> set[str]:
     return {text for text, own in sentences.items() if not clashing.isdisjoint(own)}
 
 
+def denies(text: str) -> bool:
+    return any(one.denied for one in _sentences(text))
+
+
 def shapes_of(text: str) -> set[Hashable]:
     """Two texts that repeat or contradict each other have one of these in common."""
     return {subject_terms(text), *(shape for one in _sentences(text) for shape in one.shapes())}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import Any, Literal
 
@@ -46,32 +47,35 @@ def merge(
     if ours is None or theirs is None:
         raise ClashError
     try:
-        saved = TextFile.decode(ours)
-        old, mine, other = (frontmatter.split(TextFile.decode(data).text) for data in (base or b"", ours, theirs))
+        files = [TextFile.decode(data) for data in (base or b"", ours, theirs)]
     except InputError as error:
         raise ClashError from error
+    old, mine, other = (frontmatter.split(file.text) for file in files)
+    text = _merged(old, mine, other, are_apart=base is None and not appends, side=side)
+    for file in files[1:]:  # an old encoding of ours may not hold their letters
+        with suppress(InputError):
+            return file.encode(text)
+    raise ClashError
+
+
+def _merged(old: Split, mine: Split, other: Split, *, are_apart: bool, side: Side) -> str:
     if any(version.error or version.syntax != "yaml" for version in (old, mine, other)):
-        return saved.encode(merge_text(old.text, mine.text, other.text, side))
+        return merge_text(old.text, mine.text, other.text, side)
     if read_turns(mine.body, 1) or read_turns(other.body, 1):
         body = _turns(old.body, mine.body, other.body, side)
-    elif base is None and mine.body != other.body and not appends:
+    elif are_apart and mine.body != other.body:
         body = taken(side, mine.body, other.body)
     else:
         body = merge_text(old.body, mine.body, other.body, side)
     header = _header(old, mine, other, side)
     if mine.header_span:
-        text = (
-            mine.text[: mine.header_span[0]]
-            + header
-            + mine.text[mine.header_span[1] : mine.body_start].rstrip("\n")
-            + "\n"
-            + body
-        )
+        start, end = mine.header_span
+        text = mine.text[:start] + header + mine.text[end : mine.body_start].rstrip("\n") + "\n" + body
     else:
         text = (f"---\n{header}---\n" if header else "") + body
     if frontmatter.split(text).error:
         raise ClashError
-    return saved.encode(text)
+    return text
 
 
 def _header(old: Split, mine: Split, other: Split, side: Side) -> str:

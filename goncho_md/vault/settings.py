@@ -9,14 +9,16 @@ import json
 import os
 import sys
 import tomllib
+from codecs import BOM_UTF8
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from goncho_md import files
 from goncho_md.errors import InputError, NotFoundError
 from goncho_md.vault.layout import SETTINGS_FILE
-from goncho_md.vault.textfile import unicode_of
+from goncho_md.vault.textfile import Composed, TextFile, content_hash
 
 FORMAT = 1
 RETRIEVALS = ("auto", "lexical", "hybrid", "rerank")
@@ -98,6 +100,10 @@ def user_folder(kind: str) -> Path:
     return Path(getattr(platformdirs, f"user_{kind}_dir")("goncho-md", appauthor=False))
 
 
+def user_cache() -> Path:
+    return Path(os.environ.get("GONCHO_CACHE_DIR") or user_folder("cache"))
+
+
 def local_folder() -> Path:
     return Path(os.environ.get("GONCHO_CONFIG_DIR") or user_folder("config"))
 
@@ -115,11 +121,23 @@ def choice(name: str, value: str, allowed: tuple[str, ...]) -> str:
 
 def _read(file: Path, instead: bytes | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads(unicode_of(file.read_bytes() if instead is None else instead))
+        return tomllib.loads(_text(file.read_bytes() if instead is None else instead))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{file} cannot be read: {error}. Mend it in your editor.") from error
+
+
+def _text(data: bytes) -> str:
+    """Every command reads the settings, and they seldom change. A note of their encoding spares loading the decoder."""
+    note = user_cache() / "encodings" / content_hash(data)
+    with suppress(OSError, ValueError, LookupError):
+        return TextFile.decode(Composed.of(data.removeprefix(BOM_UTF8).decode(note.read_bytes().decode()))).text
+    file = TextFile.decode(data)
+    with suppress(OSError):
+        note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        note.write_bytes(file.encoding.encode())
+    return file.text
 
 
 def _overlaid(table: dict[str, Any], group: str, name: str | None) -> dict[str, Any]:
@@ -151,7 +169,7 @@ def _build(kind: type[_T], values: Mapping[str, Any], file: Path) -> _T:
             )
             raise InputError(f"{file}: `{key}` has the wrong type. Make it {wanted}.")
         if "\ufffd" in str(value):
-            raise InputError(f"{file}: `{key}` is not in UTF-8. Save the file as UTF-8.")
+            raise InputError(f"{file}: `{key}` is in no encoding that can be read. Save the file as UTF-8.")
         known[name] = choice(f"{file}: `{key}`", str(value), _CHOICES[name]) if name in _CHOICES else value
     return kind(**known, unknown=tuple(key for key in values if key.replace(".", "_") not in defaults))
 

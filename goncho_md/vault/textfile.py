@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 
 _LINE = lazy(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = lazy(r"\r\n|\r|\n")
+_DOS_PAGES = (437, 720, 737, 775, 850, 852, *range(855, 866), 869)
 # With one accent to go by, any of these can be the guess for Windows-1252, which is then taken in its place.
 # Without a byte order mark, the wide ones are mostly guessed for what is no text at all.
 _UNLIKELY = (
-    *(f"cp{page}" for page in (437, 500, 720, 737, 775, 850, 852, *range(855, 866), 869, 1006, 1258)),
-    *(f"iso-8859-{part}" for part in (2, 9, 13)),
+    *(f"{maker}{page}" for maker in ("cp", "ibm") for page in (*_DOS_PAGES, 500, 874, 1006, 1258)),
+    *(f"iso-8859-{part}" for part in (1, 2, 7, 9, 13)),
     *(f"iso8859-{part}" for part in (3, 4, 10, 14, 15, 16)),
     *(f"windows-{page}" for page in (1250, 1254, 1257, 1258)),
-    *("hp-roman8", "macroman", "maciceland", "maclatin2", "macturkish"),
+    *("big5", "johab", "hp-roman8", "macroman", "maccyrillic", "macgreek", "maciceland", "maclatin2", "macturkish"),
     *("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
 )
 
@@ -53,7 +54,7 @@ def content_hash(data: bytes) -> str:
 
 
 def unicode_of(data: bytes) -> str:
-    """For JSON and TOML, which are Unicode by their standards. A byte that is not is damage, such as a cut emoji."""
+    """For what is Unicode by its standard, as JSON is. A byte that is not is damage, such as a cut emoji."""
     return data.decode(json.detect_encoding(data), "replace")
 
 

@@ -169,7 +169,7 @@ def _conflict(writer: Writer, item: ReviewItem, resolution: str) -> list[Change]
         others = filter(None, target.record.fields.get(EXCEPT_IN, "").split(","))
         changes = [target.edit({EXCEPT_IN: list(dict.fromkeys([*others, project]))})]
     elif resolution == "rejected":
-        changes = retiring(holder, target, retirement(holder, "rejected"))
+        changes = retiring(holder, target, retirement(holder, "rejected"), still=won.text)
     elif holder.store is writer.holding(item.subject, "all").store:
         changes = superseding(holder, target, holder.own(item.subject, "all"))
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from goncho_md.errors import ConflictError, InputError, NotFoundError, PermissionDeniedError
 from goncho_md.model import ABOUT_TAG, BROKEN, RETIRED, Record
-from goncho_md.read.rivals import contradiction
+from goncho_md.read.rivals import contradiction, denies
 from goncho_md.text.text import one_line
 from goncho_md.text.words import subject_terms
 from goncho_md.vault import dates, frontmatter
@@ -39,7 +39,7 @@ def retirement(writer: Writer, status: str, reason: str | None = None) -> dict[s
     return keys | ({"reason": writer.text(reason, "reason", 2000)} if reason else {})
 
 
-def retiring(writer: Writer, target: Target, keys: Mapping[str, Any]) -> list[Change]:
+def retiring(writer: Writer, target: Target, keys: Mapping[str, Any], still: str = "") -> list[Change]:
     """The changes that retire a memory with these keys, or one message, and take it out of what repeats it."""
     record = target.record
     if record.status == "forgotten":
@@ -47,7 +47,7 @@ def retiring(writer: Writer, target: Target, keys: Mapping[str, Any]) -> list[Ch
     else:
         change = _forget_turn(target, target.turn) if target.turn else target.edit(keys)
     turns = [part for part in target.document.parts if part.speaker and target.turn in (None, part.id)]
-    cards = [] if writer.held(target.document) else off_cards(writer, [record])
+    cards = [] if writer.held(target.document) else off_cards(writer, [record], still)
     return [change, *_drawn_from(writer, record, turns), *cards]
 
 
@@ -97,7 +97,7 @@ def _drawn_from(writer: Writer, transcript: Record, turns: Sequence[Part]) -> li
 
 
 def off_cards(writer: Writer, claims: Sequence[Record], still: str = "") -> list[Change]:
-    """The changes that take what these claims said off the cards. `still` is what a reworded one says now."""
+    """The changes that take what these claims said off the cards. `still` is what is believed in its place."""
     ended = [claim for claim in claims if (claim.kind, claim.status) == ("claim", "active")]
     changes = []
     for card in writer.reader.within().only("card").records() if ended else ():
@@ -106,10 +106,15 @@ def off_cards(writer: Writer, claims: Sequence[Record], still: str = "") -> list
         if said and card.readable and (target := writer.target(card.path)):
             lines = target.body.split("\n")
             gone = [line for line in lines if any(_repeats(line, text, about) for text in said)]
-            gone = [line for line in gone if not _repeats(line, still, about) or contradiction(said[0], still)]
+            gone = [line for line in gone if not (_repeats(line, still, about) and _sides_with(line, still, said[0]))]
             if gone:
                 changes.append(target.edit({}, "\n".join(line for line in lines if line not in gone)))
     return changes
+
+
+def _sides_with(line: str, still: str, ended: str) -> bool:
+    """A claim and its denial have the same words, so a line that repeats one repeats both."""
+    return not contradiction(ended, still) or denies(line) == denies(still) != denies(ended)
 
 
 def _is_about(claim: Record, peer: str) -> bool:

@@ -148,3 +148,15 @@ def test_two_values_that_share_nothing_are_disputed_whole():
 
 def test_a_line_beside_one_that_both_replaced_alike_is_not_disputed():
     assert merge(b"vim\n", b"nano\n", b"kate\nnano\n") == b"kate\nnano\n"
+
+
+def test_letters_that_our_old_encoding_cannot_hold_do_not_stop_a_merge():
+    base = "The café opens.\n\nTwo.\n\nThree.\n"
+    path, ours = "profiles/default/notes/a.md", base.replace("opens", "closes").encode("cp1252")
+    theirs = base.replace("Three", "東京")
+    data, question = join(path, base.encode("cp1252"), ours, theirs.encode(), appends=False)
+    assert (data, question) == (theirs.replace("opens", "closes").encode(), None)
+    russian = "The cafe opens.\n\nTwo.\n\nМы выкатываем новую версию по пятницам.\n"
+    ours = "The café opens.\n\nTwo.\n\nThree.\n".encode("cp1252")
+    data, question = join(path, b"The cafe opens.\n\nTwo.\n\nThree.\n", ours, russian.encode("cp1251"), appends=False)
+    assert data == ours and "по пятницам" in question.after.decode()

@@ -9,7 +9,7 @@ import pytest
 from support import git, put, texts
 
 from goncho_md import InputError, Memory, Message, StorageError
-from goncho_md.vault.settings import load_settings
+from goncho_md.vault.settings import load_local, load_settings
 from goncho_md.vault.textfile import TextFile
 
 HOME = "profiles/default"
@@ -98,9 +98,16 @@ def test_valid_utf8_is_never_read_as_anything_else(text):
     assert TextFile.decode(text.encode()).text == text
 
 
-@pytest.mark.parametrize("word", ["naïve", "Zürich", "façade", "señor", "São", "€5", "£20", "it’s", "20°C", "Søren"])
+@pytest.mark.parametrize(
+    "word", ["naïve", "Zürich", "façade", "señor", "São", "€5", "£20", "it’s", "20°C", "Søren", "Café", "“so”", "…"]
+)
 def test_one_accent_is_windows_1252(word):
-    for text in (f"{word} is on the list.", f"---\nid: abc\n---\nEvery read goes through {word} and its filter.\n"):
+    frames = (
+        "{} is on the list.",
+        "---\nid: abc\n---\nEvery read goes through {} and its filter.\n",
+        "{} one.\n\nTwo.\n\nThree.\n",
+    )
+    for text in (frame.format(word) for frame in frames):
         assert TextFile.decode(text.encode("cp1252")).text == text
 
 
@@ -110,9 +117,26 @@ def test_settings_are_read_as_they_were_saved(tmp_path, encoding):
     assert load_settings(tmp_path).policy == "propose"
 
 
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [(b"", "utf-8"), (b"", "utf-16"), (b"", "cp1252"), (b"\xef\xbb\xbf", "cp1252")]
+)
+def test_a_setting_keeps_its_accents_at_each_reading(tmp_path, home, mark, encoding):
+    put(tmp_path, "goncho.toml", mark + 'ignore = ["privé/"]\r'.encode(encoding))
+    put(home, "config/config.toml", mark + 'vault = "C:/Users/José/vault"\n'.encode(encoding))
+    for damage in (None, None, b"", b"no such", b"\xff"):
+        for note in (home / "cache/encodings").iterdir() if damage is not None else ():
+            note.write_bytes(damage)
+        assert (load_settings(tmp_path).ignore, load_local().vault) == (("privé/",), "C:/Users/José/vault")
+
+
+def test_settings_are_read_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("GONCHO_CACHE_DIR", str(put(tmp_path, "goncho.toml", 'ignore = ["privé/"]'.encode("cp1252"))))
+    assert load_settings(tmp_path).ignore == ("privé/",)
+
+
 def test_a_setting_is_not_garbled_in_silence(tmp_path):
-    put(tmp_path, "goncho.toml", 'ignore = ["privé/"]'.encode("cp1252"))
-    with pytest.raises(InputError, match="`ignore` is not in UTF-8"):
+    put(tmp_path, "goncho.toml", b'ignore = ["priv\x81/"]\n')
+    with pytest.raises(InputError, match="`ignore` is in no encoding"):
         load_settings(tmp_path)
 
 

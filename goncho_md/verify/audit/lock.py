@@ -78,7 +78,7 @@ def changing(root: Path) -> Iterator[Lock]:
     """Several agents answer at once, so each reads and writes in turn."""
     from filelock import FileLock
 
-    from goncho_md.index.cache import user_cache
+    from goncho_md.vault.settings import user_cache
 
     with files.storage_errors(f"write {LOCK_FILE}"):
         (turns := user_cache()).mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -156,3 +156,13 @@ def test_a_claim_that_is_rejected_leaves_the_peers_card(mem, person):
     [conflict] = mem.for_peer("ana").remember("Ana lives in Paris.").conflicts
     person.review.resolve(conflict.review, "older")
     assert mem.peers.card("ana") == ["Keeps bees"]
+
+
+@pytest.mark.parametrize(("older", "newer"), [(0, 1), (1, 0)])
+def test_a_rejected_denial_leaves_what_it_denied_on_the_card(mem, person, older, newer):
+    claims, lines = ("Ana lives in Paris.", "Ana does not live in Paris."), ["Lives in Paris", "Does not live in Paris"]
+    mem.peers.set_card("ana", lines)
+    mem.for_peer("ana").remember(claims[older])
+    [conflict] = mem.for_peer("ana").remember(claims[newer]).conflicts
+    person.review.resolve(conflict.review, "older")
+    assert mem.peers.card("ana") == [lines[older]]
