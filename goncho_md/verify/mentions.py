@@ -405,7 +405,7 @@ class _Reader:
         value = name.value.text if name.value else None
         readings = Readings()
         version = value if value and re.fullmatch(_VERSION, value) else self._version(at)
-        follows_use = re.search(r"(?i)\b(?:we use|uses) $", sentence.before(at))
+        follows_use = re.search(r"(?i)\b(?:(?:we|\w+s) use|uses) $", sentence.before(at))
         is_used = in_code and (manifest or follows_use or sentence.has(_USES if version else _OF_PACKAGES))
         is_package = is_used or sentence.calls_it(at, "dependency|library|package|depends? on")
         if is_package and (version or not value) and re.fullmatch(r"@?[A-Za-z][\w./-]*", name.text):

@@ -59,7 +59,7 @@ def test_a_tiny_run_of_the_million_gives_each_figure_its_target(work):
 
 
 def test_no_command_or_tool_is_left_untimed():
-    lines = (*terminal.EVERYDAY, *terminal.RARER, *terminal.WITH_A_REMOTE, *terminal.WITH_A_TEAM)
+    lines = (*terminal.EVERYDAY, *terminal.RARER, *terminal.WITH_A_REMOTE, *terminal.WITH_A_TEAM, *terminal.ERASING)
     timed = "\n".join(map(terminal.title, lines))
     documented = re.findall(r"(?m)^###? (.+)$", (Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8"))
     in_other_ways = {"review resolve", "serve", "lsp", "watch", "mcp", "hook"}

@@ -79,7 +79,7 @@ ROUTES: dict[str, Any] = {
     "GET /undo?sha={head}": None,
     "POST /add": {"text": "{fact}", "here": "1"},
     "POST /describe": {"about": "{made}", "title": "{name}"},
-    "POST /correct": {"about": "{made}", "text": "{text}"},
+    "POST /correct": {"about": "{made}", "quote": "{fact}", "text": "{question}"},
     "POST /confirm": {"about": "{made}"},
     "POST /forget": {"about": "{made}"},
     "POST /review": {"id": "{proposal}", "resolution": "accepted"},

@@ -64,7 +64,6 @@ RARER = (
     "remember {fact}; revert HEAD",
     "snapshot {name}",
     "snapshot {name}; remember {fact}; rollback {name}",
-    "remember {fact}; purge {made} --yes",
     "import CLAUDE.md",
     "mount yaml; mount yaml --remove",
     "off; on",
@@ -73,6 +72,7 @@ RARER = (
 )
 WITH_A_REMOTE = ("pull", "remember {fact}; push")
 WITH_A_TEAM = ("trust", "remember {fact}; share {made}", "publish", "publish --check")
+ERASING = ("remember {fact}; purge {made} --yes",)  # last, as it empties the caches
 EVENTS = {
     "SessionStart": {"source": "startup"},
     "SubagentStart": {"agent_id": "helper"},
@@ -115,6 +115,7 @@ def commands(scene: Scene) -> Iterator[Result]:
     scene.goncho("init", "memory")
     yield from timed(*WITH_A_TEAM)
     scene.goncho("trust", "--remove")
+    yield from timed(*ERASING)
 
 
 def title(line: str) -> str:
