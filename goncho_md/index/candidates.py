@@ -7,7 +7,7 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -32,11 +32,30 @@ _AT_PLACES = """p.id IN (SELECT n.id FROM json_each(?) j CROSS JOIN passages n
 _EACH_LANGUAGES = """WITH RECURSIVE seen(codes) AS (SELECT '' UNION ALL
     SELECT (SELECT min(languages) FROM passages WHERE languages > codes) FROM seen WHERE codes IS NOT NULL)
     SELECT codes FROM seen WHERE codes > ''"""
+_LENGTHS_SINCE = "SELECT p.id, p.length FROM json_each(?) j CROSS JOIN passages p ON p.id = j.value WHERE p.time >= ?"
+_MOST_WEIGHED = 600
 _LEAST_ASKED = 100  # ranking costs the same, however few are wanted
 
 
 def matching(visible: Visible, terms: Sequence[str], limit: int, every: bool = False) -> Rows:
     return _first(visible, lambda count: audience(visible).match(terms, count, every), limit)
+
+
+def sharing(visible: Visible, weights: Mapping[str, float], least: float, since: float, limit: int) -> Rows:
+    """Of those from that time on whose terms weigh at least so much, the ones with the most weight for their length."""
+    sums = _summed(audience(visible), weights)
+    enough = sorted((number for number, weight in sums.items() if weight >= least), key=sums.__getitem__, reverse=True)
+    lengths = visible.index.sql(_LENGTHS_SINCE, (json.dumps(enough[:_MOST_WEIGHED]), since)) if enough else []
+    ranked = [row[0] for row in sorted(lengths, key=lambda row: (row[1] + 1) / sums[row[0]] ** 2)]
+    return _first(visible, lambda count: ranked[:count], limit)
+
+
+def _summed(index: Index | _PeerAudience, weights: Mapping[str, float]) -> dict[int, float]:
+    sums: dict[int, float] = defaultdict(float)
+    for term, weight in weights.items():
+        for number in index.holders(term):
+            sums[number] += weight
+    return sums
 
 
 def best(visible: Visible, ranked: Ranked, limit: int) -> Rows:
@@ -167,15 +186,12 @@ class _PeerAudience:
         return len(self._lengths), sum(self._lengths.values())
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        return {term: len(self._holding(term)) for term in terms}
+        return {term: len(self.holders(term)) for term in terms}
 
     def match(self, terms: Sequence[str], limit: int, every: bool) -> list[int]:
-        scores: dict[int, float] = defaultdict(float)
-        for term in terms:
-            rarity = math.log(1 + len(self._lengths) / max(len(self._holding(term)), 1))
-            for number in self._holding(term):
-                scores[number] += rarity
-        kept = set(scores).intersection(*map(self._holding, terms)) if every else scores
+        counts = self.frequencies(terms)
+        scores = _summed(self, {term: math.log(1 + len(self._lengths) / (counts[term] or 1)) for term in terms})
+        kept = set(scores).intersection(*map(self.holders, terms)) if every else scores
         return heapq.nlargest(limit, kept, key=lambda number: (scores[number], -self._lengths[number], number))
 
     def among(self, ranked: Ranked) -> Ranked:
@@ -190,7 +206,7 @@ class _PeerAudience:
 
         return own
 
-    def _holding(self, term: str) -> list[int]:
+    def holders(self, term: str) -> list[int]:
         if term not in self._holders:
             self._holders[term] = [number for number in self._index.holders(term) if number in self._lengths]
         return self._holders[term]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
@@ -64,7 +65,8 @@ class Fts5Engine:
 
     def holders(self, db: sqlite3.Connection, term: str) -> list[int]:
         """The ids of those that have the term, in any order."""
-        return _found(db, "", _quoted(term))
+        listed = db.execute("SELECT json_group_array(rowid) FROM fts WHERE fts MATCH ?", (_quoted(term),)).fetchone()
+        return list(json.loads(listed[0]))  # a row for each would take three times as long
 
 
 def _found(db: sqlite3.Connection, tail: str, *values: str | int) -> list[int]:

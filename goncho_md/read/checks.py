@@ -9,7 +9,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from goncho_md import files
 from goncho_md.errors import GitError, StorageError
@@ -21,9 +20,6 @@ from goncho_md.read.reader import Reader
 from goncho_md.vault.layout import KINDS, WORKSPACE, space_of
 from goncho_md.vault.textfile import content_hash
 from goncho_md.verify.verifier import Inspection, Verifiers, inspecting
-
-if TYPE_CHECKING:
-    from goncho_md.verify.verifier import Verifiers
 
 
 def written_at(reader: Reader, record: Record) -> datetime | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goncho_md.index import hub
-from goncho_md.index.hub import Embedder, ModelError
+from goncho_md.index.hub import Embedder, ModelError, Prefixes, documented_prefixes
 from goncho_md.index.space import Index, Progress
 from goncho_md.vault.settings import LocalSettings, load_local
 
@@ -133,7 +133,6 @@ class Models:
     @cached_property
     def _encoder(self) -> Encoder:
         from goncho_md.index.encoder import Encoder
-        from goncho_md.index.hub import Prefixes, documented_prefixes
 
         if self._embedder is not None:
             return Encoder(self._embedder, Prefixes())
@@ -193,17 +192,15 @@ def _catch_up_a_little(store: Vectors) -> int:
 
 
 def _download(model: str, wanted: Sequence[Sequence[str]]) -> None:
-    from goncho_md.index import hub as download
-
     if not hub.locate(model, wanted):
         _require("huggingface_hub")
-        download.fetch(model, wanted)
+        hub.fetch(model, wanted)
     defaults = LocalSettings()
     files = hub.locate(model, wanted)
     # The default models have nothing more to get, and so need no network once they are here.
     if files and model not in (defaults.semantic_model, defaults.semantic_reranker):
         _require("huggingface_hub")
-        download.complete(model, files)
+        hub.complete(model, files)
 
 
 def _require(package: str) -> None:

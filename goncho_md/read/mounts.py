@@ -24,10 +24,10 @@ _NOT_IN_A_NAME = lazy(r"[^A-Za-z0-9]")
 
 def project_of(folder: Path, standing_in: Path | None = None) -> Path | None:
     """Notes are often a repository of their own, so being in one is not enough."""
-    repo = Repo.around(folder)
-    top = repo.top if repo and not Path.home().resolve().is_relative_to(repo.top) else None
+    repo, home = Repo.around(folder), Path.home().resolve()
+    top = repo.top if repo and not home.is_relative_to(repo.top) else None
     found = _RULES_OF_A_HOST.match(folder.as_posix())
-    if found and not folder.is_relative_to(_claude_folder()) and Path(found[1]) != Path.home().resolve():
+    if found and not folder.is_relative_to(_claude_folder()) and not home.is_relative_to(found[1] or "/"):
         return top or Path(found[1])
     if top is None or (top / ".obsidian").is_dir():
         return None

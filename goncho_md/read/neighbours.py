@@ -7,7 +7,7 @@ cosine counts too, less what the text has with its wider neighbourhood: all clai
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -50,57 +50,43 @@ class Near(NamedTuple):
     time: float
 
 
-def nearest(
-    spaces: Sequence[Visible],
-    text: str,
-    likenesses: Sequence[Likeness] = (),
-    *,
-    since: float | None = None,
-) -> list[Near]:
-    """The nearest first. `likenesses` has one for each space, or none.
+class _Subject:
+    """A claim's words, each weighed by its rarity. `asked` are those that are looked up."""
 
-    With `since`, those of them that are older are left out.
-    """
-    spaces = [visible.only("claim") for visible in spaces]
-    words = _words(text[:_READ])
-    counted = [audience(visible).frequencies(words) for visible in spaces]
-    counts = {word: sum(count[word] for count in counted) for word in words}
-    # Common words cost the most to look up, and tell the least.
-    known = sorted(filter(counts.__getitem__, words), key=lambda word: (counts[word] == 1, counts[word], word))
-    asked = [word for rank, word in enumerate(known[:_RAREST]) if rank < 2 or counts[word] <= _COMMON]
-    passages = max(sum(audience(visible).size()[0] for visible in spaces), _FEWEST_PASSAGES)
-    weights = {word: math.log(1 + passages / (count or 1)) for word, count in counts.items()}
-    usual = math.log(1 + passages / _USUAL_COUNT)
-    whole = math.fsum(weights.values())
-    found = []
-    for visible, likeness in zip_longest(spaces, likenesses):
-        rows = candidates.matching(visible, asked, _CANDIDATES) if asked else []
-        rows += candidates.best(visible, likeness.best, _CANDIDATES) if likeness else []
-        others = {row["id"]: row for row in rows}
-        cosines = _above_neighbourhood(likeness, others) if likeness else {}
-        for number, row in others.items():
-            if since is not None and (row["time"] or 0) < since:
-                continue
-            theirs = _stored_words(row)
-            shared = math.fsum(map(weights.__getitem__, words & theirs.union(row["labels"].split())))
-            score = shared / math.sqrt(whole * max(shared + usual * len(theirs - words), 1) or 1)
-            score = cosines[number] + score / 2 - _USUAL_COSINE / 2 if number in cosines else score
-            found.append(Near(score, visible, number, row["path"], row["text"], row["time"] or 0))
-    return sorted(found, key=lambda near: (-near.score, near.path))
+    def __init__(self, spaces: Sequence[Visible], claim: Record) -> None:
+        # A change often shares no word with what it replaces, but both matter on the same occasions.
+        self._words = words = _words(f"{claim.title} {claim.when} {claim.text}"[:_READ])
+        counted = [audience(visible).frequencies(words) for visible in spaces]
+        counts = {word: sum(count[word] for count in counted) for word in words}
+        passages = max(sum(audience(visible).size()[0] for visible in spaces), _FEWEST_PASSAGES)
+        self._weights = {word: math.log(1 + passages / (count or 1)) for word, count in counts.items()}
+        self._usual = math.log(1 + passages / _USUAL_COUNT)
+        self._whole = math.fsum(self._weights.values())
+        # Common words cost the most to look up, and tell the least.
+        known = sorted(filter(counts.__getitem__, words), key=lambda word: (counts[word] == 1, counts[word], word))
+        asked = (word for rank, word in enumerate(known[:_RAREST]) if rank < 2 or counts[word] <= _COMMON)
+        self.asked = {word: self._weights[word] for word in asked}
+
+    def score(self, row: Any) -> float:
+        theirs = _stored_words(row)
+        shared = math.fsum(map(self._weights.__getitem__, self._words & theirs.union(row["labels"].split())))
+        return shared / math.sqrt(self._whole * max(shared + self._usual * len(theirs - self._words), 1) or 1)
+
+    def needed_for(self, score: float) -> float:
+        """The weight of `asked` that a claim must have to score so much, if it has just one word of its own."""
+        least = score**2 * self._whole
+        shared = least / 2 + math.sqrt(least**2 / 4 + least * self._usual)
+        return shared * sum(self.asked.values()) / (self._whole or 1)  # it may have as much of the other words
 
 
-def neighbours(
-    spaces: Sequence[Visible], claim: Record, models: Models | None, since: float | None = None
-) -> list[Near]:
-    """Without `models`, by words alone."""
-    likenesses = []
-    for visible in spaces if models and models.mode() != "lexical" else ():
-        if models and (number := candidates.number_of(visible.regardless(), claim.path)):
-            with suppress(ModelError):  # a search says why
-                likenesses = models.compare_stored([one.index for one in spaces], visible.index, number)
-    # A change often shares no word with what it replaces, but both matter on the same occasions.
-    words = f"{claim.title} {claim.when} {claim.text}"
-    return [near for near in nearest(spaces, words, likenesses, since=since) if near.path != claim.path]
+def neighbours(spaces: Sequence[Visible], claim: Record, models: Models | None) -> list[Near]:
+    """The nearest first. Without `models`, by words alone."""
+    subject = _Subject(spaces, claim)
+
+    def by_words(claims: Visible) -> candidates.Rows:
+        return candidates.matching(claims, [*subject.asked], _CANDIDATES)
+
+    return _nearest(spaces, claim, subject, models, by_words)
 
 
 def newer(spaces: Sequence[Visible], claim: Record, models: Models | None, limit: int) -> list[Record]:
@@ -108,13 +94,51 @@ def newer(spaces: Sequence[Visible], claim: Record, models: Models | None, limit
     if claim.created is None:
         return []
     since = (claim.updated or claim.created).timestamp()
-    close = (
-        near
-        for near in neighbours(spaces, claim, models, since)
-        if near.score > (_CLOSE_IF_SHORT if max(len(claim.text), len(near.text)) <= _SHORT else _CLOSE_IF_LONG)
-    )
+    subject = _Subject(spaces, claim)
+
+    def by_words(claims: Visible) -> candidates.Rows:
+        """A pack asks for each of its claims, and an engine's ranking of all that share a word would be most of it."""
+        least = subject.needed_for(_close(claim.text))
+        return candidates.sharing(claims, subject.asked, least, since, _CANDIDATES)
+
+    found = _nearest(spaces, claim, subject, models, by_words)
+    close = (near for near in found if near.time >= since and near.score > _close(claim.text, near.text))
     others = (other for near in close for other in records_of([near]))
     return list(islice((other for other in others if are_read_together(claim, other)), limit))
+
+
+def _close(*texts: str) -> float:
+    return _CLOSE_IF_SHORT if max(map(len, texts)) <= _SHORT else _CLOSE_IF_LONG
+
+
+def _nearest(
+    spaces: Sequence[Visible],
+    claim: Record,
+    subject: _Subject,
+    models: Models | None,
+    by_words: Callable[[Visible], candidates.Rows],
+) -> list[Near]:
+    found = []
+    for visible, likeness in zip_longest(spaces, _likenesses(spaces, claim, models) if models else ()):
+        claims = visible.only("claim")
+        rows = by_words(claims) + (candidates.best(claims, likeness.best, _CANDIDATES) if likeness else [])
+        others = {row["id"]: row for row in rows}
+        cosines = _above_neighbourhood(likeness, others) if likeness else {}
+        for number, row in others.items():
+            if row["path"] != claim.path:
+                score = subject.score(row)
+                score = cosines[number] + score / 2 - _USUAL_COSINE / 2 if number in cosines else score
+                found.append(Near(score, claims, number, row["path"], row["text"], row["time"] or 0))
+    return sorted(found, key=lambda near: (-near.score, near.path))
+
+
+def _likenesses(spaces: Sequence[Visible], claim: Record, models: Models) -> Sequence[Likeness]:
+    """One for each space, or none."""
+    for visible in spaces if models.mode() != "lexical" else ():
+        if number := candidates.number_of(visible.regardless(), claim.path):
+            with suppress(ModelError):  # a search says why
+                return models.compare_stored([one.index for one in spaces], visible.index, number)
+    return ()
 
 
 def records_of(found: Iterable[Near]) -> list[Record]:

@@ -173,7 +173,7 @@ class Packer:
         if not (report.elsewhere or self._known(line) or (self._is_known(record) and not has_news)):
             if not self.budget.add("titles", render.quote(line, ""), keep):
                 return False
-            self._wordings += [(subject_terms(record.text), record.text)] * (record.kind == "claim")
+            self._note_wording(record)
             self._titles[record.id] = PackItem(record.id, record.kind, record.path, record.line, line, report.verdict)
         self._omitted.pop(_key(record), None)
         return True
@@ -206,6 +206,10 @@ class Packer:
         own = subject_terms(record.text)
         alike = [text for words, text in self._wordings if words <= own or own <= words]
         return len(alike) > 1 and sum(is_restated(record.text, text) for text in alike) > 1
+
+    def _note_wording(self, record: Record) -> None:
+        if record.kind == "claim":
+            self._wordings.append((subject_terms(record.text), record.text))
 
     def leave_out(self, record: Record, reason: PackReason, caution: Caution | None = None) -> None:
         warned = caution is not None and self.warn(caution)
@@ -294,7 +298,7 @@ class Packer:
             record.id, record.kind, record.path, record.line, text, report.verdict, report.checks, report.recheck
         )
         self._items[section].append(item)
-        self._wordings += [(subject_terms(record.text), record.text)] * (record.kind == "claim")
+        self._note_wording(record)
         self._texts.add(same_text_key(record.text))
         if report.recheck:
             self._advise()

@@ -17,10 +17,9 @@ from goncho_md.index.visible import Visible
 from goncho_md.model import Candidate, Hit, PackWarning, Record, Trace
 from goncho_md.project.store import stale_key
 from goncho_md.read import bearing, signals
-from goncho_md.read import pool as graph
 from goncho_md.read.bearing import BELOW_LIMIT, REPEAT
 from goncho_md.read.models import Models
-from goncho_md.read.pool import Entry, Pool, gather
+from goncho_md.read.pool import Entry, Pool, expand, gather
 from goncho_md.read.query import read_query
 from goncho_md.read.reader import Reader
 
@@ -180,7 +179,7 @@ def _rank(pool: Pool, weights: Mapping[str, float]) -> list[Entry]:
     signals.measure(pool)
     ranked = _ordered(pool, weights)
     known = len(pool.entries)
-    if weights["linked"] and (reached := graph.expand(pool, [entry for entry in ranked[:10] if entry.counts])):
+    if weights["linked"] and (reached := expand(pool, [entry for entry in ranked[:10] if entry.counts])):
         if len(pool.entries) > known:
             signals.measure(pool)
         for entry, strength in reached.items():

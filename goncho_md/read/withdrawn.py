@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from goncho_md.errors import GitError
 from goncho_md.git import log, objects
-from goncho_md.index import visible as withdrawn
-from goncho_md.index.visible import Visible
+from goncho_md.index.visible import Visible, drawn_from, ended, sessions_of
 from goncho_md.model import RETIRED, Record
 from goncho_md.read.reader import Reader
 from goncho_md.text.echoes import Fact, without
@@ -39,7 +38,7 @@ class Withdrawn:
             if (left := without(text, [self._fact(claim)], loosely)) != text:
                 text, cause = left, claim
         for visible in self._spaces if record.kind == "message" else ():
-            for claim in withdrawn.drawn_from(visible, record.id):
+            for claim in drawn_from(visible, record.id):
                 if (left := without(text, [Fact.unlike(claim.text)], loosely=True)) != text and self._is_edited(claim):
                     text, cause = left, claim
         return (replace(record, text=text, hash="") if cause else record), cause
@@ -90,13 +89,13 @@ class Withdrawn:
 
     @cached_property
     def _ended(self) -> list[Record]:
-        return [claim for visible in self._spaces for claim in withdrawn.ended(visible)]
+        return [claim for visible in self._spaces for claim in ended(visible)]
 
     @cached_property
     def _sessions(self) -> dict[str, set[str | None]]:
         """Those in which each claim was saved, or that have its evidence."""
         turns = {turn for claim in self._ended for turn in claim.evidence}
-        of_turn = ChainMap(*(withdrawn.sessions_of(visible, turns) for visible in self._spaces))
+        of_turn = ChainMap(*(sessions_of(visible, turns) for visible in self._spaces))
         return {claim.id: {claim.session, *map(of_turn.get, claim.evidence)} for claim in self._ended}
 
 

@@ -105,7 +105,7 @@ class Verifier:
     def head(self) -> str | None:
         return self._position.commit
 
-    def memory(self, record: Record, written: Callable[[], datetime | None] = lambda: None) -> Passage:
+    def memory(self, record: Record, written: Callable[[], datetime | None]) -> Passage:
         """A passage of a note is shown under its heading, or the line that introduces its list."""
         baselines = Recorded(self.history, record, written) if self.history else None
         return Passage(record, baselines, falls_with_heading=True)
@@ -141,19 +141,26 @@ class Verifier:
             "folder": self.tree.prefix.removesuffix("/") or None,
         }
 
-    def report(self, passage: Passage, key: Hashable = None) -> Report:
-        """From the store, unless something that it read has changed. `key` stands in for the passage's own."""
+    def report(self, passage: Passage, *, is_saved: bool = False) -> Report:
+        """From the store, unless something that it read has changed. A memory that `is_saved` goes by its hash."""
         record = passage.record
 
         def work() -> list[Any]:
             report = self._examine(passage)[0]
             return [report.verdict, report.elsewhere, *packed(report.checks, report.recheck, record.line)]
 
-        key = key or _key_of(passage)
+        key = self._saved_as(record) if is_saved else _key_of(passage)
         return _report(record, self._store.kept(key, work) if key else work())
 
-    def stored(self, memory: Brief, key: Hashable) -> Report | None:
-        return (stored := self._store.known(key)) and _report(memory, stored)
+    def stored(self, memory: Brief) -> Report | None:
+        return (stored := self._store.known(self._saved_as(memory))) and _report(memory, stored)
+
+    def _saved_as(self, memory: Record | Brief) -> Hashable:
+        """The hash of its file stands for its header. So a record with another header must be given no hash.
+
+        A report that was made with no history has asked nothing that the first commit would change.
+        """
+        return "memory", memory.path, memory.hash, memory.kind, memory.line, memory.text, self.history is None
 
     def examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
         """The report, and the outcome of each mention, with the check that the report gives it."""
@@ -162,6 +169,7 @@ class Verifier:
         return self._store.kept((key, record.id, record.path, record.line), work, saved=False) if key else work()
 
     def _examine(self, passage: Passage) -> tuple[Report, list[Outcome]]:
+        """A method of its own, so that a stored result loads no examiner."""
         return self._examiner.examine(passage)
 
     def outcomes(self, passage: Passage) -> list[Outcome]:
@@ -293,17 +301,17 @@ class Inspection:
             checks = tuple(Check(kind, target, "unchecked", why, reason="no-root") for kind, target in named)
             return Report(record.id, record.path, record.line, record.text, "unchecked", checks)
         passage = verifier.memory(record, partial(self._dated, record))
-        return self._marked(record, verifier.report(passage, _saved_as(record) if record.hash else None))
+        return self._marked(record, verifier.report(passage, is_saved=bool(record.hash)))
 
     def stored(self, memory: Brief) -> Report | None:
         """What `report` would give, if that takes no work. So a survey need not read whole records."""
         verifier = self.verifier(memory)
-        report = verifier.stored(memory, _saved_as(memory)) if verifier else None
+        report = verifier.stored(memory) if verifier else None
         return report and self._marked(memory, report)
 
     def _marked(self, record: Record | Brief, report: Report) -> Report:
-        """Whether it was stale is noted, for a look that has no time to check."""
-        if not (report.checks and self._root and (memo := self._verifiers.memo)):
+        """Whether it was stale is noted under its hash, for a look that has no time to check."""
+        if not (report.checks and record.hash and self._root and (memo := self._verifiers.memo)):
             return report
         key = stale_key(self._root, record)
         doubtful = report.verdict == "stale" or report.elsewhere
@@ -315,11 +323,6 @@ class Inspection:
         if doubtful != was_stale:
             memo[key] = self._marks[key] = doubtful
         return report
-
-
-def _saved_as(memory: Record | Brief) -> Hashable:
-    """The hash of its file stands for its header. So a record with another header must be given no hash."""
-    return "memory", memory.path, memory.hash, memory.kind, memory.line, memory.text
 
 
 def ran_out(report: Report) -> bool:

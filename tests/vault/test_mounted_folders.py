@@ -1,7 +1,7 @@
 """Which files of someone's own folder are read, by a mount and by an import."""
 
 import pytest
-from support import put, texts
+from support import put, texts, use_home
 
 READ = ["a.md", "b.txt", "rules/c.mdc", ".cursorrules", "drafts/keep.md", "War (conflict of 1973).md"]
 SKIPPED = {
@@ -81,3 +81,14 @@ def test_a_folder_without_git_gets_its_own_rules_and_no_other_does(run, vault, m
         (tmp_path / name).mkdir(exist_ok=True)
         monkeypatch.chdir(tmp_path / name)
         assert ("whole cents" in run("--vault", vault, "context", "invoices rounded")) == is_told, name
+
+
+def test_what_is_remembered_at_home_or_in_a_plain_folder_is_for_all(run, vault, mem, project, tmp_path, monkeypatch):
+    home = put(tmp_path, "users/ana/.profile", "").parent
+    use_home(monkeypatch, home)
+    for folder in (home, home.parent, tmp_path / "shop"):
+        mem.mount(put(folder, ".cursor/rules/money.md", "Invoices are rounded to whole cents.").parent)
+    for folder, animal in {home: "otters", tmp_path: "herons"}.items():
+        monkeypatch.chdir(folder)
+        run("--vault", vault, "remember", f"The mascots are {animal}.")
+        assert texts(mem.search(animal, root=project)) == [f"The mascots are {animal}."]

@@ -168,3 +168,14 @@ def test_a_cache_that_cannot_be_written_costs_only_time(project, tmp_path, monke
     project.commit(FILES | {"CLAUDE.md": LINES[3]})
     monkeypatch.setenv("GONCHO_CACHE_DIR", str(put(tmp_path, "a-file", "")))
     assert verify_files([project.path / "CLAUDE.md"], project)[0].verdict == "found"
+
+
+def test_a_report_from_before_the_first_commit_does_not_outlive_it(mem, tmp_path):
+    root = tmp_path / "young"
+    put(root, "src/app.py", "WIDTH = 80\n")
+    git(root, "init", "--quiet")
+    put(mem.path, "profiles/default/claims/a.md", "---\ncreated: 2020-01-01\n---\nRows are read in `src/rows.py`.")
+    assert [report.verdict for report in mem.verify(root)] == ["stale"]  # with no history, a plain failure is believed
+    git(root, "add", "--all")
+    git(root, "commit", "--quiet", "--message", "Start")
+    assert [report.verdict for report in mem.verify(root)] == ["unchecked"]
