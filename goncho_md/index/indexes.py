@@ -83,7 +83,6 @@ class Indexes:
 
     def fresh(self, space: str, *, hurried: bool = False) -> Index:
         """The index, with every saved edit in it. If `hurried` it may lack some, and then its `lacks` says so."""
-        unreadable = self._store.require_unlocked(space)
         index = self.index(space)
         with index.database.lock:
             now = time.monotonic()
@@ -91,9 +90,9 @@ class Indexes:
             in_batch = self.batches and now - (index.looked or 0) < _A_MOMENT
             try:
                 if index.looked is None or index.looked < self.asked_at or not (self.is_brief or in_batch):
+                    unreadable = self._store.require_unlocked(space)
                     self._look(index, hurried and not self.batches)
-                    index.looked = now
-                index.lacks = unreadable
+                    index.looked, index.lacks = now, unreadable
             except BusyError as error:
                 index.lacks = f"The latest edits may be missing. {error}"
         return index

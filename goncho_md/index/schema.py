@@ -20,14 +20,15 @@ if TYPE_CHECKING:
     from goncho_md.vault.document import Document
 
 # Raise this whenever the tables, the parser or the terms change: an index of another version is rebuilt.
-VERSION = 41
+VERSION = 42
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, hash TEXT, uid TEXT, kind TEXT,
         name TEXT, peer TEXT, project TEXT, session TEXT, confined INTEGER, pinned INTEGER, tags TEXT,
-        valid_from REAL, valid_until REAL, members TEXT, content TEXT, approves TEXT, problems TEXT, record TEXT)""",
+        valid_from REAL, valid_until REAL, members TEXT, content TEXT, approves TEXT, problems TEXT, is_utf8 INTEGER,
+        record TEXT)""",
     "CREATE INDEX files_stamp ON files (path, stamp)",
     "CREATE INDEX files_uid ON files (uid)",
     "CREATE INDEX files_kind ON files (kind, pinned, name)",

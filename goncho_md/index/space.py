@@ -20,7 +20,7 @@ from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import derived_id, is_our_id
 
 if TYPE_CHECKING:
-    from goncho_md.vault.document import Document
+    from goncho_md.vault.document import Document, Earlier
 
 Progress = Callable[[str, int, int], None]
 """Called with a label, the work done and the total."""
@@ -180,6 +180,21 @@ class Index:
     def segment_count(self, session: str, peer: str | None, folder: str) -> int:
         query = "SELECT count(*) FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' AND session = ?2 AND peer IS ?3"
         return int(self.sql(query, (folder, session, peer))[0][0])
+
+    def has_as_utf8(self, path: str, hash: str) -> bool:
+        """Since it names the content, a batch's writes need not be taken in first."""
+        query = "SELECT 1 FROM files WHERE path = ? AND hash = ? AND is_utf8"
+        return bool(self.database.run(lambda db: db.execute(query, (key_of(path), hash)).fetchone()))
+
+    def earlier(self, path: str, hash: str) -> Earlier | None:
+        """If it has this content, which is several turns and nothing else, and has found nothing wrong in it."""
+        from goncho_md.text.languages import clues
+        from goncho_md.vault.document import Earlier
+
+        query = """SELECT count(*), count(p.speaker), group_concat(p.text, char(10)) FROM files f
+            JOIN passages p ON p.file = f.id WHERE f.path = ? AND f.hash = ? AND f.problems IS NULL"""
+        [(parts, turns, said)] = self.sql(query, (path, hash))
+        return Earlier(hash, turns, clues(said)) if parts == turns > 1 else None
 
     def problems(self, peer: str | None, clashes: bool = True) -> list[Problem]:
         """What is wrong with the files. It is in our own words, and covers files that cannot be read at all."""

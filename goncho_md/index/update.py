@@ -21,12 +21,12 @@ from goncho_md.index.cache import writing
 from goncho_md.index.engine import Engine
 from goncho_md.index.schema import Job, digest, embedded_text, key_of, link_rows, marks
 from goncho_md.model import Record, to_json
-from goncho_md.text.languages import of_passages, stems
+from goncho_md.text.languages import clues, of_file, of_passages, stems
 from goncho_md.text.text import searched_text
 from goncho_md.text.words import terms
 from goncho_md.vault.folder import CONFLICTED, Folder
 from goncho_md.vault.layout import APPROVALS, KINDS, kind_at, members_of, within_space
-from goncho_md.vault.textfile import content_hash
+from goncho_md.vault.textfile import Composed, content_hash
 
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document
@@ -35,7 +35,10 @@ if TYPE_CHECKING:
 _Row = tuple[Any, ...]
 """The columns of a table in their order, without the numbers of the passage and the file."""
 _Loaded = tuple[_Row, list[_Row], list[tuple[str, str]]] | str | None
-"""A file's row, passages and links; only its new signature, if its content is as before; or None, if it is gone."""
+"""A file's row, passages and links; only its new signature, if its content is as before; or None, if it is gone.
+
+After an append, the passages are only the new ones.
+"""
 
 _CHUNK = 3000  # passages in a transaction, at least
 _SPREAD_FROM = 2500
@@ -167,10 +170,21 @@ def _parsed(path: str, data: bytes | str, known_hash: str | None, written: Docum
     if hash_now == known_hash:
         return None
     if written and written.record.hash == hash_now:
-        return written
+        if _suffices(written, known_hash):
+            return written
+        data = Composed(data) if written.is_utf8 and isinstance(data, bytes) else data
     from goncho_md.vault import document  # a read after a write finds only a new signature, and needs no parser
 
     return document.parse(key_of(path), data)
+
+
+def _suffices(written: Document, known_hash: str | None) -> bool:
+    """An append lacks the earlier turns. So the index must have those, and their languages must stay as they are."""
+    if written.earlier is None:
+        return True
+    before = written.earlier.clues | clues(_labels(written))
+    after = before.union(*(clues(part.text) for part in written.parts))
+    return written.earlier.hash == known_hash and of_file(before) == of_file(after)
 
 
 def _file_row(document: Document, stamp: str) -> _Row:
@@ -198,26 +212,37 @@ def _file_row(document: Document, stamp: str) -> _Row:
         decided,
         decided if extra.get("resolution") in APPROVALS else None,
         json.dumps([[problem.line, problem.message] for problem in document.problems]) if document.problems else None,
+        int(document.is_utf8),
         _ENCODER.encode({name: value for (name, default), value in values if value != default}),
     )
 
 
-def _passage_rows(document: Document) -> list[_Row]:
-    record, parts = document.record, document.parts
-    # A claim's file name only repeats its text, and a transcript's is not about its content.
-    name = record.name or ""
+def _name(record: Record) -> str:
+    """A claim's file name only repeats its text, and a transcript's is not about its content."""
     if record.kind == "note":
-        name = "/".join(within_space(record.path).split("/")[-3:]).rpartition(".")[0]
+        return "/".join(within_space(record.path).split("/")[-3:]).rpartition(".")[0]
+    return record.name or ""
+
+
+def _labels(document: Document) -> str:
+    record = document.record
     tags = [tag for tag in record.tags if tag not in document.inline_tags]  # those are words of their own passage
-    labels = " ".join([name, record.title, *document.aliases, *tags])
-    title = record.title or name.rpartition("/")[2]
+    return " ".join([_name(record), record.title, *document.aliases, *tags])
+
+
+def _passage_rows(document: Document) -> list[_Row]:
+    record, parts, earlier = document.record, document.parts, document.earlier
+    labels = _labels(document)
+    title = record.title or _name(record).rpartition("/")[2]
     # These stand for the note, so they find its opening.
     opening = f"{labels} {document.description} {record.when}"
     first_title = ". ".join(filter(None, [title, record.when[: 5 * _LEAD]]))
+    spoken = of_passages([part.text for part in parts], clues(labels).union(earlier.clues if earlier else ()))
     rows = []
-    for seq, spoken in enumerate(of_passages([part.text for part in parts], labels)):
-        lead = _lead(parts[seq], parts[seq - 1], title) if seq else _lead(parts[seq], None, first_title)
-        rows.append(_passage_row(seq, parts[seq], record, labels if seq else opening, lead, spoken=spoken))
+    for at in range(bool(earlier), len(parts)):  # the last earlier turn is there only to lead in to the next
+        seq = at + earlier.turns - 1 if earlier else at
+        lead = _lead(parts[at], parts[at - 1], title) if at else _lead(parts[at], None, first_title)
+        rows.append(_passage_row(seq, parts[at], record, labels if at else opening, lead, spoken=spoken[at]))
     return rows
 
 
@@ -283,7 +308,8 @@ def _store(
             None,
         )
         loaded = early
-        if _stamp_now(folder, path) != stamp or (isinstance(early, str) and old_hash != known_hash):
+        is_partial = isinstance(early, str) or _first_seq(early)
+        if _stamp_now(folder, path) != stamp or (is_partial and old_hash != known_hash):
             # Another process may have indexed a newer version while we parsed; ours must not replace it.
             (loaded,) = _load(folder, [(path, folder.scan(path).get(path), None)], {})
         if isinstance(loaded, str):
@@ -292,7 +318,8 @@ def _store(
         # A passage that is as before keeps its number, so an append to a transcript adds one.
         stale = {}
         if file:
-            stale = {row[2:]: row[0] for row in db.execute("SELECT * FROM passages WHERE file = ?", (file,))}
+            known = db.execute("SELECT * FROM passages WHERE file = ? AND seq >= ?", (file, _first_seq(loaded)))
+            stale = {row[2:]: row[0] for row in known}
             db.execute("DELETE FROM links WHERE file = ?", (file,))
         if loaded:
             row, passages, own_links = loaded
@@ -316,6 +343,10 @@ def _store(
         totals = {"generation": 1, "passages": len(added) - len(leaving), "length": length}
         db.executemany("UPDATE meta SET value = value + ?2 WHERE key = ?1", totals.items())
     return outcomes
+
+
+def _first_seq(loaded: _Loaded) -> int:
+    return int(loaded[1][0][1]) if isinstance(loaded, tuple) and loaded[1] else 0
 
 
 def _stamp_now(folder: Folder, path: str) -> str | None:

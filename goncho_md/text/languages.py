@@ -90,19 +90,23 @@ def is_sure(language: str, found: Collection[str]) -> bool:
     return len(list(islice((word for word in found if language in _speaks_for(word)), _SURE))) == _SURE
 
 
-def of_passages(texts: Sequence[str], title: str = "") -> list[frozenset[str]]:
-    """The languages to stem each of a file's passages in. Nothing outside the file counts."""
+def of_passages(texts: Sequence[str], around: frozenset[str] = frozenset()) -> list[frozenset[str]]:
+    """The languages to stem each of a file's passages in. `around` are the clues in the rest of that file."""
     each = list(map(clues, texts))
-    found = clues(title).union(*each)
-    if STOP_WORDS.issuperset(found):
-        return [frozenset() if is_sure(ENGLISH, found) else frozenset([UNKNOWN])] * len(texts)
-    guessed = guess(found)
-    whole = _credible(guessed, found)
-    if not any(_is_settled(language, found) for language in guessed):
-        whole |= {UNKNOWN}
-    if len(each) == 1:
-        return [whole]
+    whole, guessed = of_file(around.union(*each))
+    if guessed is None or len(each) == 1:
+        return [whole] * len(each)
     return [whole | _credible(guess(own, guessed) - whole, own) for own in each]
+
+
+@lru_cache(maxsize=512)  # an append asks before and after, and the next one asks the same again
+def of_file(found: frozenset[str]) -> tuple[frozenset[str], frozenset[str] | None]:
+    """The languages that all its passages have, and those that are likely, unless every clue is English."""
+    if STOP_WORDS.issuperset(found):
+        return frozenset() if is_sure(ENGLISH, found) else frozenset([UNKNOWN]), None
+    guessed = guess(found)
+    is_settled = any(_is_settled(language, found) for language in guessed)
+    return _credible(guessed, found).union([] if is_settled else [UNKNOWN]), guessed
 
 
 def _credible(guessed: frozenset[str], found: Collection[str]) -> frozenset[str]:

@@ -32,7 +32,7 @@ from goncho_md.vault.layout import (
 from goncho_md.vault.parts import Part, cut_body, with_properties
 from goncho_md.vault.prose import read_prose, without_block
 from goncho_md.vault.textfile import TextFile, content_hash
-from goncho_md.vault.transcript import read_turns
+from goncho_md.vault.transcript import cut_at_turns, read_turns
 
 _DATED_NAME = lazy(r"(\d{4})-(\d\d)-(\d\d)")
 _DESCRIPTIONS = ("name", "description", "desc", "summary")
@@ -57,6 +57,14 @@ HARMLESS = "not_secret"
 _PASSES = 6
 
 
+class Earlier(NamedTuple):
+    """What the index has of a sound transcript that is being appended to. `clues` tell the languages of its turns."""
+
+    hash: str
+    turns: int
+    clues: frozenset[str]
+
+
 class Document(NamedTuple):
     record: Record
     parts: tuple[Part, ...] = ()
@@ -71,6 +79,8 @@ class Document(NamedTuple):
     inline_tags: tuple[str, ...] = ()  # those of the record's tags that are only in its text
     globs: tuple[str, ...] = ()
     description: str = ""
+    is_utf8: bool = False
+    earlier: Earlier | None = None  # if set, `parts` begins with the last of those turns
 
 
 def _skipped(path: str, reason: str) -> Document:
@@ -79,8 +89,8 @@ def _skipped(path: str, reason: str) -> Document:
     return Document(record, problems=(Problem(path, 1, reason),))
 
 
-def parse(path: str, data: bytes | str) -> Document:
-    """`data` is the file's bytes, or the reason why they cannot be read."""
+def parse(path: str, data: bytes | str, earlier: Earlier | None = None) -> Document:
+    """`data` is the file's bytes, or the reason why they cannot be read. `earlier` turns are not screened again."""
     if isinstance(data, str):
         return _skipped(path, data)
     if len(data) > MAX_FILE:
@@ -90,12 +100,13 @@ def parse(path: str, data: bytes | str) -> Document:
     except InputError as error:
         return _skipped(path, str(error))
     text = file.text
-    secrets = secrets_in(text)
+    skipped = earlier.turns - 1 if earlier else 0
+    secrets = secrets_in(text, skipped)
     kind = kind_at(path)
     shown = masked(text) if secrets else text
     split = frontmatter.split(without_block(shown) if kind.name == "note" else shown)
     header = Header(split.keys)
-    turns = read_turns(split.body, split.body_line) if kind.body == "turns" else []
+    turns = read_turns(split.body, split.body_line, skipped) if kind.body == "turns" else []
     unmarked = kind.body == "turns" and not turns and not header.text("session")
     if unmarked or (kind.needs_id and not header.text("id") and split.error is None):
         kind = KINDS["note"]
@@ -134,6 +145,8 @@ def parse(path: str, data: bytes | str) -> Document:
         inline_tags=inline_tags,
         globs=header.globs() if kind.name == "note" else (),
         description=" ".join(read_prose(text).text for text in map(header.text, _DESCRIPTIONS) if text),
+        is_utf8=file.encoding == "utf-8" and not file.is_garbled,
+        earlier=earlier,
     )
 
 
@@ -232,9 +245,9 @@ class Secret(NamedTuple):
     fingerprint: str
 
 
-def secrets_in(text: str) -> list[Secret]:
+def secrets_in(text: str, clean_turns: int = 0) -> list[Secret]:
     """The header and each turn are read apart, so that no finding can run from one into the next."""
-    if not find_secrets(text):
+    if not find_secrets("".join(cut_at_turns(text)[clean_turns + 1 :]) if clean_turns else text):
         return []
     split = frontmatter.split(text)
     harmless = Header(split.keys).items(HARMLESS)

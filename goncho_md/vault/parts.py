@@ -16,7 +16,7 @@ from goncho_md.vault.header import Header
 from goncho_md.vault.layout import KINDS, derived_id, stem_of
 from goncho_md.vault.prose import cut_to_size, has_content, read_prose, split_passages
 from goncho_md.vault.textfile import content_hash
-from goncho_md.vault.transcript import Turn
+from goncho_md.vault.transcript import Turn, cut_at_turns
 
 _GAP = "<!---->"  # in a comment's place, it keeps the paragraphs around it from being joined
 _QUOTED = ("claim", "anchor")
@@ -54,7 +54,7 @@ class Cut(NamedTuple):
 def cut_body(record: Record, split: frontmatter.Split, turns: list[Turn], labels: str) -> Cut:
     if KINDS[record.kind].body == "whole":
         return _whole(record, labels)
-    prose = split.body[: turns[0].start] if turns else split.body
+    prose = cut_at_turns(split.body)[0] if turns else split.body
     blocks, prose = read_blocks(prose, split.body_line)
 
     def passages(text: str) -> list[Part]:

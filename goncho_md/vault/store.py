@@ -36,6 +36,7 @@ class Transaction:
     batch: bool
     group: str = field(default_factory=new_id)
     unflushed: set[Path] = field(default_factory=set)
+    filtered: dict[frozenset[str], bool] = field(default_factory=dict)
     committed: bool = False
 
 
@@ -79,6 +80,13 @@ class Store:
             if (self.read(path) or b"").startswith(b"\0"):
                 raise GitError(f"{self.vault} is locked. {_NOT_SET_UP.format(name)}")
         return next((f"Some files may still be encrypted. {_NOT_SET_UP.format(name)}" for name in notes.values()), None)
+
+    def is_filtered(self, paths: frozenset[str]) -> bool:
+        """Whether git passes any of these through a filter. A batch asks once."""
+        known = self._current.filtered if self._current else {}
+        if paths not in known:
+            known[paths] = bool(self.repo and self.committer.filters(paths).drivers)
+        return known[paths]
 
     def named(self, actor: Actor) -> Actor:
         if actor.name:
@@ -130,39 +138,26 @@ class Store:
             self._expect(changes)
             self._require_checked_out([change.path for change in changes if change.before is None])
             size = self.journal.size()
-            staged: dict[str, Path] = {}
+            targets = [self.vault / change.path for change in changes]
+            staged: dict[Path, Path] = {}
             try:
-                for change in changes:
+                for change, target in zip(changes, targets, strict=True):
                     if change.after is not None:
                         # A new file in a batch can be flushed at its end. A replacement cannot: it risks the old text.
                         durable = not current.batch or change.before is not None
-                        target = self.vault / change.path
-                        staged[change.path] = files.stage(target, change.after, None if durable else current.unflushed)
+                        staged[target] = files.stage(target, change.after, None if durable else current.unflushed)
                 self.journal.append(intent, durable=not current.batch)
                 self._expect(changes)  # editors ignore our lock
-                self._put_in_place(changes, staged)
+                _put_in_place(changes, targets, staged)
             except BaseException:
                 self.journal.truncate(size)
                 for file in staged.values():
                     file.unlink(missing_ok=True)
                 raise
-            for target in (self.vault / change.path for change in changes):
-                current.unflushed.add(target.parent)
-                if current.batch:
-                    current.unflushed |= {target, self.journal.file}
+            current.unflushed.update(target.parent for target in targets)
+            if current.batch:
+                current.unflushed.update(targets, [self.journal.file])
             self.journal.mark_done()
-
-    def _put_in_place(self, changes: Sequence[Change], staged: Mapping[str, Path]) -> None:
-        """If one file refuses, as an open one does on Windows, those before it are put back."""
-        with ExitStack() as undo:
-            for path, before, after in changes:
-                target = self.vault / path
-                if after is None:
-                    files.remove(target)
-                else:
-                    files.swap(staged[path], target)
-                undo.callback(_set, target, before)
-            undo.pop_all()
 
     def _require_checked_out(self, paths: Sequence[str]) -> None:
         """Outside a sparse checkout, a file that seems new may be one that git has, and the write would replace it."""
@@ -249,6 +244,18 @@ class Store:
             self.away.touch()  # a rebase that has just begun may not have seen this commit, and would drop it
         else:
             self.journal.truncate()
+
+
+def _put_in_place(changes: Sequence[Change], targets: Sequence[Path], staged: Mapping[Path, Path]) -> None:
+    """If one file refuses, as an open one does on Windows, those before it are put back."""
+    with ExitStack() as undo:
+        for change, target in zip(changes, targets, strict=True):
+            if change.after is None:
+                files.remove(target)
+            else:
+                files.swap(staged[target], target)
+            undo.callback(_set, target, change.before)
+        undo.pop_all()
 
 
 def _set(file: Path, data: bytes | None) -> None:

@@ -32,7 +32,7 @@ _UNLIKELY = (
 
 
 class Composed(bytes):
-    """The UTF-8 of a text that this process has just made, which no library need be loaded to read."""
+    """UTF-8 that this process has just made, or that the library has read before. It need not be loaded for this."""
 
     @classmethod
     def of(cls, text: str) -> Composed:

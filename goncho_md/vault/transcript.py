@@ -48,12 +48,12 @@ def render_heading(turn: Turn) -> str:
     return f"## {_escape(turn.speaker, _UNSAFE_SPEAKER)}{when} <!-- {marks} -->"
 
 
-def read_turns(body: str, first_line: int) -> list[Turn]:
-    prose, *pieces = cut_at_turns(body)
+def read_turns(body: str, first_line: int, skipped: int = 0) -> list[Turn]:
+    pieces = cut_at_turns(body)
     turns = []
-    line = first_line + prose.count("\n")
-    start = len(prose)
-    for piece in pieces:
+    start = sum(map(len, pieces[: skipped + 1]))
+    line = first_line + body.count("\n", 0, start)
+    for piece in pieces[skipped + 1 :]:
         turns.append(read_turn(piece)._replace(line=line + 1, start=start, end=start + len(piece)))
         line += piece.count("\n")
         start += len(piece)

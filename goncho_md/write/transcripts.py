@@ -20,12 +20,12 @@ from goncho_md.vault.document import Document, parse
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, derived_id, encode_name, new_id
 from goncho_md.vault.settings import choice
-from goncho_md.vault.textfile import TextFile
+from goncho_md.vault.textfile import TextFile, content_hash
 from goncho_md.vault.transcript import Turn, render_turn
 from goncho_md.write.pages import propose_anchor
 from goncho_md.write.writer import Writer
 
-# An append rewrites and re-reads one segment, so its size bounds the cost.
+# An append rewrites one segment, so its size bounds the cost.
 SEGMENT_TURNS = 100
 SEGMENT_SIZE = 128 * 1024
 
@@ -216,11 +216,12 @@ def _appended(
     """The files that these turns go to, `name.md`, then `name~002.md` and so on, and how many each takes."""
     session, peer = header["session"], header["peer"]
     folder = f"{space}/{place}/{dates.now():%Y-%m}" + (f"/{encode_name(peer, 'peer')}" if peer else "")
-    number = max(writer.reader.indexes.index(space).segment_count(session, peer, folder), 1)
+    index = writer.reader.indexes.index(space)
+    number = max(index.segment_count(session, peer, folder), 1)
     while turns:
         path = f"{folder}/{encode_name(session, 'session')}{f'~{number:03}' if number > 1 else ''}.md"
         number += 1
-        before = writer.store.read(path)
+        before = writer.read(path)
         try:
             file = TextFile.decode(before) if before else TextFile(frontmatter.compose(header, ""))
             room = turns[: max(SEGMENT_TURNS - file.text.count("\n## "), 0)]
@@ -232,7 +233,7 @@ def _appended(
                 raise
             continue  # it is no text, or its encoding cannot hold the new turns
         if taken:
-            document = parse(path, after)
+            document = parse(path, after, index.earlier(path, content_hash(before)) if before else None)
             record = document.record
             is_ours = record.status == "active" and all(getattr(record, key) == header[key] for key in header)
             if before is None or (is_ours and record.readable and not document.problems):

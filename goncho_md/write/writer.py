@@ -30,7 +30,7 @@ from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, decode_name, derived_id, kind_at, new_id, slug, space_of
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
-from goncho_md.vault.textfile import TextFile, content_hash, text_of
+from goncho_md.vault.textfile import Composed, TextFile, content_hash, text_of
 from goncho_md.write.target import Target, turn_mark
 
 if TYPE_CHECKING:
@@ -126,9 +126,16 @@ class Writer:
         together = redact(lead + text)
         return together.removeprefix(lead) if together.startswith(lead) else redact(text)
 
+    def read(self, path: str) -> bytes | None:
+        """What the index has read as UTF-8 needs no decoder, which takes longer to load than a write takes."""
+        data, space = self.store.read(path), space_of(path)
+        if data and space and self.reader.indexes.index(space).has_as_utf8(path, content_hash(data)):
+            return Composed(data)
+        return data
+
     def target(self, path: str) -> Target | None:
         self._require_merged(path)
-        data = self.store.read(path)
+        data = self.read(path)
         return None if data is None else Target(data, parse(path, data))
 
     def _require_merged(self, path: str) -> None:
@@ -192,7 +199,7 @@ class Writer:
             self._full.add(month)
         starts = [f"{month}/{identity[-1]}" if month in self._full else month for identity in names]
         # A filter may encrypt a file's content, and none covers its name.
-        is_filtered = self.store.repo and self.store.committer.filters(f"{start}/{kind}.md" for start in starts).drivers
+        is_filtered = self.store.is_filtered(frozenset(f"{start}/{kind}.md" for start in starts))
         stems = ("" if is_filtered or steering(name) else slug(name) for name in names.values())
         return [f"{start}/{stem or kind}-{key}.md" for start, stem, key in zip(starts, stems, names, strict=True)]
 

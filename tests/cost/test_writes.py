@@ -67,11 +67,34 @@ def test_the_chats_of_a_batch_share_one_update_of_the_index(mem):
     assert len(mem.for_peer("p7").search("otters")) == 1
 
 
-def test_an_append_judges_no_earlier_turn_again(mem):
-    mem.add_messages("talk", [Message("Ana", f"Turn {number}.", role="user") for number in range(40)])
+def test_an_append_reads_only_the_last_earlier_turn_again(mem):
+    mem.add_messages("talk", [Message("Ana", f"This was the turn {number}.", role="user") for number in range(40)])
     with counting() as counts:
         mem.add_messages("talk", [Message("Ana", "An otter came by just now.", role="user")])
     assert 0 < counts["steering._judged"] <= 3
+    assert (counts["transcript.read_turn"], counts["update._passage_row"]) == (2, 1)
+
+
+def test_a_change_to_a_file_that_is_indexed_loads_no_detector(mem):
+    mem.add_messages("talk", [Message("Ana", "The café is open."), Message("Bo", "That was quick.")])
+    script = """import sys, goncho_md
+with goncho_md.Memory.open(sys.argv[1]) as mem:
+    mem.observe("talk", "prompt", "Where is the café?")
+    mem.observe("talk", "response", "Das Café ist nicht mehr hier, und wir wissen auch nicht, wo es jetzt ist.")
+    mem.forget(sys.argv[2])
+print(*sys.modules)"""
+    command = [sys.executable, "-c", script, mem.path, mem.remember("Herons wade.").id]
+    loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    assert "yaml" in loaded and not {"bs4", "chardet"}.intersection(loaded)
+
+
+def test_a_batch_asks_once_about_filters(mem, monkeypatch):
+    monkeypatch.setattr("goncho_md.index.indexes._A_MOMENT", 3600)
+    with mem.batch():
+        mem.remember("Warm.")
+        with counting() as counts:
+            assert mem.remember("Herons wade.").status == "active"
+    assert counts["worktree._rules"] == 0
 
 
 def test_a_batch_that_raises_leaves_its_writes_in_the_index(mem):
