@@ -15,6 +15,8 @@ from goncho_md.errors import GitError
 from goncho_md.git.repo import Repo, literal
 
 _STATUS = "status", "--porcelain", "--no-renames", "--untracked-files=all"
+_FLAGS = ("set", "unset")
+_COMMANDS = ("clean", "smudge", "process")
 
 
 class Survey(NamedTuple):
@@ -31,12 +33,12 @@ class Survey(NamedTuple):
 
 def changed(repo: Repo, under: Sequence[str]) -> dict[str, bool]:
     """The files that differ from the last commit, and whether each is new. What git ignores is left out."""
-    return _changes(_listed(repo, *_STATUS, under=under))
+    return _changes(repo.fields(*_STATUS, under=under))
 
 
 def survey(repo: Repo, under: Sequence[str]) -> Survey:
     """All that keeps a file out of the next commit, from one walk of the folders."""
-    entries = _listed(repo, *_STATUS, "--ignored", under=under)
+    entries = repo.fields(*_STATUS, "--ignored", under=under)
     found = _changes(entry for entry in entries if entry[0] != "!")
     index = "\0" + os.fsdecode(repo.output("ls-files", "-v", "--stage", "-z", "--", *map(literal, under)))
     marked = re.findall(r"\0[hsS] [^\t]*\t([^\0]*)", index)
@@ -58,7 +60,7 @@ def _changes(entries: Iterable[str]) -> dict[str, bool]:
 
 
 def tracked(repo: Repo, under: Sequence[str] = ()) -> list[str]:
-    return _listed(repo, "ls-files", under=under)
+    return repo.fields("ls-files", under=under)
 
 
 def is_ignored(repo: Repo, *paths: str) -> bool:
@@ -72,7 +74,7 @@ def is_ignored(repo: Repo, *paths: str) -> bool:
 
 
 def links(repo: Repo) -> list[str]:
-    entries = _listed(repo, "ls-files", "--stage", under=[])
+    entries = repo.fields("ls-files", "--stage")
     return [entry.partition("\t")[2] for entry in entries if entry.startswith("120000")]
 
 
@@ -80,21 +82,13 @@ def outside_sparse_checkout(repo: Repo, under: Sequence[str]) -> list[str]:
     """The files that git has, but keeps off the disk. Most clones have no list of those, which spares a process."""
     if not (repo.git_dir / "info" / "sparse-checkout").exists():
         return []
-    skipped = (entry[2:] for entry in _listed(repo, "ls-files", "-t", under=under) if entry.startswith("S "))
+    skipped = (entry[2:] for entry in repo.fields("ls-files", "-t", under=under) if entry.startswith("S "))
     return [path for path in skipped if not (repo.top / path).exists()]
 
 
 def untrack(repo: Repo, path: str) -> None:
     """Stage its removal, and leave it on the disk."""
     repo.run("rm", "-r", "-q", "-f", "--cached", "--", literal(path))
-
-
-def _listed(repo: Repo, *command: str, under: Sequence[str]) -> list[str]:
-    return os.fsdecode(repo.output(*command, "-z", "--", *map(literal, under))).split("\0")[:-1]
-
-
-_FLAGS = ("set", "unset")
-_COMMANDS = ("clean", "smudge", "process")
 
 
 class Filters:

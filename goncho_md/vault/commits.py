@@ -199,7 +199,6 @@ class Committer:
 
     def merge_into_edited(self, change: Difference) -> None:
         """A file that was saved while git's version of it changed gets both changes. They count as a hand edit."""
-
         if not change.path.startswith(self.prefix):
             return
         path = change.path.removeprefix(self.prefix)

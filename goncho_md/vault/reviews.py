@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from goncho_md.errors import InputError
 from goncho_md.git import log
@@ -56,15 +56,10 @@ def enclosed(body: str) -> str | None:
     return "".join(line.removeprefix("    ") + "\n" for line in lines) if lines[0].startswith("    ") else None
 
 
-class Joined(NamedTuple):
-    """`question` is the review item with the other version, if there was a clash."""
-
-    data: bytes | None
-    question: Change | None = None
-
-
-def join(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, *, appends: bool) -> Joined:
-    """What merges is kept, and the disputed lines wait for review. Ours stay in place, unless ours is a removal."""
+def join(
+    path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, *, appends: bool
+) -> tuple[bytes | None, Change | None]:
+    """What merges, and a review item with any disputed lines. Ours stay in place, unless ours is a removal."""
     # Vaults that were made apart have no common commit, but began from the same templates.
     if base is None and ours and theirs and (path == SETTINGS_FILE or within_space(path) == FRONT_PAGE):
         base = template(PurePosixPath(path).name).replace("{commit}", "auto").encode()
@@ -76,12 +71,12 @@ def join(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None
         return data
 
     with suppress(ClashError):
-        return Joined(merged(None))
+        return merged(None), None
     with suppress(ClashError):
         ours, theirs = [merged("ours"), merged("theirs")]
     if _is_gone(path, ours) and not _is_gone(path, theirs):
         ours, theirs = theirs, ours
-    return Joined(theirs if ours is None else ours, question(path, ours, theirs))
+    return theirs if ours is None else ours, question(path, ours, theirs)
 
 
 def _is_wrong(path: str, data: bytes | None, base: bytes | None, sides: tuple[bytes | None, ...]) -> bool:

@@ -41,8 +41,6 @@ def _is_own(repo: Repo, vault: Path) -> bool:
     if (_state(repo, vault) / "own").exists():
         return True
     # Releases up to 0.2 left no mark. They left a lock file wherever they wrote, which may be a stranger's clone.
-    from goncho_md.git import log
-
     was_written = (_state(repo, vault) / "lock").exists()
     if not (was_written or vault == repo.top):
         return False

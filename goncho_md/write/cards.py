@@ -142,14 +142,12 @@ def _causes(writer: Writer, item: ReviewItem) -> Iterator[Side]:
 def _enclosing(writer: Writer, item: ReviewItem, subject: Record | None) -> Card:
     """A clash or a proposed change shows just what taking the other version would do to the file."""
     question = writer.find(item.path, "all", "review")
+    sides = [Side("In the file now", subject.text, subject)] if subject else []
     if enclosed(question.record.text) is None:
-        return Card(
-            item, subject, [Side("In the file now", subject.text, subject)] if subject else [], effect=item.text
-        )
+        return Card(item, subject, sides, effect=item.text)
     try:
         _, before, after = enclosed_change(writer, item, question)
     except GonchoError as error:
-        sides = [Side("In the file now", subject.text, subject)] if subject else []
         return Card(item, subject, [*sides, Side("The other version", item.text)], effect=str(error))
     if before is None:
         return Card(item, None, [Side("A file that is not there now", item.text, by=item.subject)])

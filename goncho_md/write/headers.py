@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from goncho_md.errors import InputError, PermissionDeniedError
 from goncho_md.model import BROKEN, Check, Citation, Record
@@ -20,10 +20,6 @@ from goncho_md.vault.layout import KINDS
 from goncho_md.vault.projects import optional_root
 from goncho_md.vault.settings import choice
 from goncho_md.write.writer import MAX_LABEL, Writer
-
-if TYPE_CHECKING:
-    pass
-
 
 ORIGINS = ("person", "agent", "tool", "import")
 _MAX_WHEN = 500

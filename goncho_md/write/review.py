@@ -70,7 +70,7 @@ class Review:
             items = queue.resolved_items(visibles)
         else:
             spaces = [visible.surveyed() for visible in visibles]
-            items = queue.open_items(spaces) + self._of_project(spaces, top, scope, about, check_notes)
+            items = queue.open_items(spaces) + (self._of_project(spaces, top, scope, about, check_notes) if top else [])
             if kind in (None, "conflict"):
                 items += queue.unasked_items(self._reader, visibles, record.id if record else None)
         if record:
@@ -83,21 +83,13 @@ class Review:
         ]
 
     def _of_project(
-        self,
-        spaces: Sequence[Visible],
-        root: Path | None,
-        scope: str | None,
-        about: str | None,
-        check_notes: bool = True,
+        self, spaces: Sequence[Visible], root: Path, scope: str | None, about: str | None, check_notes: bool = True
     ) -> builtins.list[ReviewItem]:
-        reports = (
-            audit(self._reader, self._writer.verifiers, root, scope, key=about, check_notes=check_notes) if root else []
-        )
+        reports = audit(self._reader, self._writer.verifiers, root, scope, key=about, check_notes=check_notes)
         return queue.code_items(spaces, reports)
 
     def cards(self, items: Sequence[ReviewItem], *, root: Root = None) -> builtins.list[Card]:
         """What to show of each item before it is decided. With `root`, a person's cards offer to follow a move."""
-
         paths = {item.path for item in items if item.kind == "stale" and space_of(item.path)}
         fixes = self._fixes(paths, root, None) if root and self._reader.rights.is_person else {}
 
@@ -129,7 +121,7 @@ class Review:
             spaces = [visible.regardless(with_held=False) for visible in self._reader.visible(scope)]
             items = queue.open_items(spaces)
             found = queue.pick(items, id)
-            of_code = [] if found else self._of_project(spaces, top, scope, about)
+            of_code = self._of_project(spaces, top, scope, about) if top and not found else []
             found = found or queue.pick([one for one in of_code if one.kind == "stale"], id)
             found = found or [one for one in of_code if one.id == id]
             found = found or queue.pick(queue.unasked_items(self._reader, self._reader.visible(scope)), id)

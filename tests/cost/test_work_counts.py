@@ -63,7 +63,7 @@ def test_an_append_parses_one_bounded_segment(mem, monkeypatch):
     mem.add_messages("long", [Message("Ana", f"Turn {number}.") for number in range(450)])
     parsed = calls(monkeypatch, document, "read_turns")
     mem.add_messages("long", [Message("Ana", "One more.")])
-    assert [body.count("\n## ") for body, _ in parsed] == [51]
+    assert [body.count("\n## ") for body, *_ in parsed] == [51]
 
 
 def test_known_paths_cost_no_scan(mem, monkeypatch):
