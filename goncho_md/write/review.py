@@ -17,8 +17,9 @@ from goncho_md.model import RETIRED, Record, ReviewItem, Suggestion, Written
 from goncho_md.model.proofs import is_given
 from goncho_md.read.checks import audit
 from goncho_md.read.reader import Root
-from goncho_md.read.rivals import rivals, shapes_of
+from goncho_md.read.rivals import may_contradict, rivals
 from goncho_md.text.text import one_line, storable
+from goncho_md.text.words import subject_terms
 from goncho_md.vault import dates, frontmatter
 from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import APPROVALS, KINDS, WORKSPACE, new_id, space_of
@@ -283,13 +284,14 @@ class Review:
             claims = visible.surveyed().only("claim")
             decided = [item.fields for item in visible.questions(open_only=False) if item.fields.get("resolution")]
             asked = {frozenset((fields.get("subject"), fields.get("related"))) for fields in decided}
-            active = [(one, shapes_of(one.text)) for one in claims.in_states("any").records() if one.status == "active"]
-            alike = Counter(shape for _, shapes in active for shape in shapes)
-            for claim, shapes in active:
+            active = [one for one in claims.in_states("any").records() if one.status == "active"]
+            alike = Counter(subject_terms(one.text) for one in active)
+            opposing = may_contradict({one.text for one in active})
+            for claim in active:
                 if claim.valid_until and dates.has_expired(claim, now):
                     found.append(Suggestion("retire", (claim.id,), f"it expired on {dates.day(claim.valid_until)}"))
                     continue
-                if all(alike[shape] == 1 for shape in shapes):
+                if alike[subject_terms(claim.text)] == 1 and claim.text not in opposing:
                     continue
                 same, opposed = rivals(claims.in_project(claim.project), claim.text)
                 pairs = [("merge", other, "they say the same") for other in same]
