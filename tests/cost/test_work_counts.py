@@ -60,7 +60,7 @@ def test_a_batch_starts_no_more_processes_than_one_write(mem, monkeypatch):
 
 
 def test_an_append_parses_one_bounded_segment(mem, monkeypatch):
-    mem.add_messages("long", [Message("Ana", f"Turn {number}.") for number in range(450)])
+    mem.add_messages("long", [Message("Ana", f"This is the turn {number}.") for number in range(450)])
     parsed = calls(monkeypatch, document, "read_turns")
     mem.add_messages("long", [Message("Ana", "One more.")])
     assert [body.count("\n## ") for body, *_ in parsed] == [51]

@@ -35,7 +35,9 @@ SETTINGS = {
 
 
 def files_in(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file() and ".git" not in file.parts}
+    """But for git's own and our cache, which any command may fill."""
+    files = (file for file in folder.rglob("*") if file.is_file() and ".git" not in file.parts)
+    return {file: file.read_bytes() for file in files if not file.is_relative_to(folder / "cache")}
 
 
 def hook_command(home, event):
