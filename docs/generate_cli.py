@@ -16,7 +16,7 @@ OPENING = """# Command reference
 These options go before or after any command. `GONCHO_VAULT`, `GONCHO_PROFILE`, `GONCHO_RETRIEVAL`, `GONCHO_ACTOR` and
 `GONCHO_PEER` stand in for them. Exit status: 0 on success, 1 when `verify` finds something stale, `check` finds a
 problem, `import` finds nothing that it can import or `doctor` finds a host that cannot run goncho-md, 2 on an error.
-`hook` always exits 0.
+Output that is cut short, as by `head`, gives 141. `hook` always exits 0.
 `GONCHO_DEBUG=1` shows the log, and the traceback of an error.
 """
 

@@ -49,7 +49,17 @@ _MODULES = {
 }
 
 
+class _CutShortError(Exception):
+    """Nobody reads the output any more. click would exit with 1, which here means that something is stale."""
+
+
 class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError as error:
+            raise _CutShortError from error
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_EVERY_DAY, *" ".join(_GROUPS.values()).split()]
 
@@ -97,9 +107,9 @@ def main() -> NoReturn:
         status = _fail(str(error))
     except click.Abort:
         status = _fail("Stopped. What was already written is kept.")
-    except BrokenPipeError:
+    except (_CutShortError, BrokenPipeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+        status = 141  # what a shell gives for SIGPIPE
     except Exception as error:
         if os.environ.get("GONCHO_DEBUG"):
             raise

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from goncho_md.errors import GitError
@@ -63,7 +64,17 @@ def _staged(repo: Repo, under: str, *options: str) -> Iterator[tuple[str, str, s
 
 def rule_files(repo: Repo) -> list[str]:
     """Beside the folders and their own `.gitignore`, these decide what is listed."""
-    return [f"{repo.common_dir}/info/exclude", f"{repo.top}/.gitignore", f"{repo.git_dir}/index"]
+    home = Path.home()
+    personal = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
+    ignore = repo.top / (repo.ask("config", "--path", "core.excludesFile") or personal / "ignore")
+    # Any of these can name another ignore file.
+    settings = (
+        repo.common_dir / "config",
+        personal / "config",
+        os.environ.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig",
+    )
+    shared = repo.common_dir / "info/exclude", repo.top / ".gitignore", repo.git_dir / "index"
+    return [os.path.abspath(file) for file in (ignore, *settings, *shared)]
 
 
 def files_at(repo: Repo, commit: str, under: str) -> dict[str, str]:

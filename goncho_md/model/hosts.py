@@ -84,11 +84,10 @@ class Host(NamedTuple):
     # Its instruction files, for the audit, `publish` and `connect --import`.
     loads: Loader
 
-    # Where `connect` puts the server, the hooks and the skill.
+    # Where `connect` puts the server, the hooks and the skill. `skills` is None for a host that has none.
     servers: Place
     hooks: Place
-    skills: Place
-
+    skills: Place | None
     # Claude Code's name for each of its hook events.
     events: Mapping[str, str]
     # Its tools that read files, edit them and run commands.

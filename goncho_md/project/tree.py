@@ -155,6 +155,11 @@ class Tree(ABC):
         inside = (path.removeprefix(prefix).partition("/") for path in self.files(prefix) if path.startswith(prefix))
         return sorted({name + slash for name, slash, _ in inside})
 
+    def mentioning(self, text: str, suffixes: tuple[str, ...]) -> Sequence[str]:
+        """The files with one of these endings that hold this text."""
+        self.prefetch(paths := [path for path in self.files() if path.endswith(suffixes)])
+        return [path for path in paths if text.encode() in (self.read(path) or b"")]
+
     def holding(self, word: str) -> Sequence[str]:
         """The files of code and settings that may hold this word. None that does is left out."""
         return self.search(word) if word else ()

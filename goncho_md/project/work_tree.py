@@ -279,9 +279,11 @@ class WorkTree(Tree):
         if not names.paths:  # git may ignore the whole root
             paths, folders = self._walk("")
             names = Names(paths)
-        signs += [path for path in names.paths if path.endswith(".gitignore")]
+        folders |= names.folders()
+        ignores = (f"{folder}/.gitignore".removeprefix("/") for folder in sorted(folders))
+        signs += [path for path in ignores if os.path.lexists(self._full(path))]  # one may ignore itself
         rules = [path for path in signs if not path.endswith("index")]
-        signs += sorted(folders | names.folders())  # a folder's time changes when a name comes or goes in it
+        signs += sorted(folders)  # a folder's time changes when a name comes or goes in it
         parts, others = list[list[str]](), []
         for path in names.paths:
             if not is_code(path):

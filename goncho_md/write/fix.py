@@ -122,11 +122,11 @@ def fix_files(paths: Iterable[Place], root: Place, any_branch: bool = False) -> 
     with verifying(root) as verifier:
         if not any_branch:
             _require_default_branch(verifier.repo)
-        return [file.as_posix() for file in expand(paths) if _fix_file(file, verifier)]
+        read = {file: passages_of(file, verifier) for file in expand(paths)}  # one that cannot be read stops them all
+        return [file.as_posix() for file, passages in read.items() if _fix_file(file, passages, verifier)]
 
 
-def _fix_file(file: Path, verifier: Verifier) -> bool:
-    passages = passages_of(file, verifier)
+def _fix_file(file: Path, passages: Sequence[Passage], verifier: Verifier) -> bool:
     saved = TextFile.decode(file.read_bytes())
     before = passages[0].record.cites if passages else ()
     text, cites = with_moves(saved.text, before, [(one, verifier.outcomes(one)) for one in passages], is_memory=False)

@@ -59,7 +59,7 @@ def test_show_write_and_remove_keep_everything_else(run, home, tmp_path, host):
         written = run("--vault", vault, "connect", host, "--write", "--json")
         assert {file["changes"] for file in written["files"]} == {changes}
     assert all(b"goncho_md" in file.read_bytes() for file in files)
-    assert any(file.match("skills/goncho-memory/SKILL.md") for file in files_in(home))
+    assert any(file.match("skills/goncho-memory/SKILL.md") for file in files_in(home)) == bool(HOSTS[host].skills)
     run("connect", host, "--remove")
     assert files_in(home) == before
     assert [file.stat().st_mode for file in files] == modes

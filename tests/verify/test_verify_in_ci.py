@@ -12,8 +12,9 @@ import pytest
 import yaml
 from support import CHECKOUT, cli, git, put
 
-from goncho_md import verify_files
+from goncho_md import InputError, verify_files
 from goncho_md.git.repo import Repo
+from goncho_md.write.fix import fix_files
 
 NOTES = "docs/100%, a [b].md"
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
@@ -144,3 +145,20 @@ def test_since_reads_a_file_in_any_encoding(project):
 def test_a_pattern_that_matches_nothing_is_said(project):
     done = cli("verify", "nowhere/*.md", cwd=project)
     assert (done.returncode, done.stderr) == (0, "No Markdown file matches, so nothing was checked.\n")
+
+
+def test_one_unreadable_file_leaves_all_unfixed(project):
+    project.commit({"src/a.py": "def a(): ...\n", "docs/a.md": "See `src/a.py`.\n", "docs/b.md": "\0"})
+    project.commit({"src/a.py": None, "src/b.py": "def a(): ...\n"})
+    with pytest.raises(InputError, match=r"b\.md"):
+        fix_files([Path(project, "docs")], project)
+    assert git(project, "status", "--short") == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="A closed pipe is another error there.")
+def test_output_that_is_cut_short_is_not_taken_for_something_stale(project):
+    project.commit({"app.py": "", "CLAUDE.md": "See `app.py`.\n"})
+    command = [sys.executable, "-m", "goncho_md", "verify", "-v", "CLAUDE.md"]
+    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait() == 141

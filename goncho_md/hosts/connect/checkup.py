@@ -114,7 +114,7 @@ class _Checked(Installed):
     def _is_outdated(self) -> bool:
         complete = copy.deepcopy(self.entry)
         entries.add_defaults(complete, entries.server_defaults(self._host))
-        own = {self._host.at(self._host.skills, self._project) / SKILL_FILE: SKILL}
+        own = {self._host.at(self._host.skills, self._project) / SKILL_FILE: SKILL} if self._host.skills else {}
         if self._host.hook_form == "plugin":
             own[self._hook_file] = opencode_plugin(plugin_command(read_text(self._hook_file)))
         is_old = any(MARK in read_text(file) and read_text(file) != content for file, content in own.items())

@@ -150,12 +150,11 @@ def plan(host: Host, project: Path | None, setup: Setup | None) -> list[Edit]:
         edits.append(_own(hooks, opencode_plugin(hook) if hook else None, {"plugin": hook}))
     elif hooks != servers:
         edits.append(settings(hooks))
-    skill = host.at(host.skills, project) / SKILL_FILE
-    return [
-        *notes,
-        *edits,
-        _own(skill, SKILL if setup else None, {"skill": "what is worth keeping, and how to repair memory"}),
-    ]
+    if host.skills:
+        skill = host.at(host.skills, project) / SKILL_FILE
+        shown = {"skill": "what is worth keeping, and how to repair memory"}
+        edits.append(_own(skill, SKILL if setup else None, shown))
+    return [*notes, *edits]
 
 
 def _permission(host: Host, project: Path | None, adding: bool) -> tuple[bool | None, list[Edit]]:
