@@ -43,7 +43,8 @@ _COMMAND_LINE = lazy(r"(?:\$ |[A-Z_]+=\S* )*[a-z./][\w./-]*(?: [^(){}=;]\S*)+")
 _OF_PACKAGES = r"depend|\bpin(?:s|ned)\b|requires|librar|crate|package"
 _USES = rf"{_OF_PACKAGES}|\b(?:uses?|using|built (?:on|with)|(?:runs?|are|is|re) on|versions?|needs?)\b"
 _NEEDS = rf"dependenc|(?:\bwe|project|package|app|service|{MARK}) depends? on"
-_NOT_NOW = r"\b(?:used to|was|were|from|not|no longer|until|before|will|should|dropped)\b"
+_NOT_NOW = lazy(r"(?i)\b(?:used to|was|were|from|not|no longer|until|before|will|should|dropped)\b")
+_CLAUSE_END = lazy(r"(?<!\.[a-z])[;.!?]\s|\n[ \t]*>")
 _DIGIT = lazy(r"\d")
 _VERSION = r"(?:[~^v]|[<>=~]=)?\d[\w.*]*"
 _VERSIONED = lazy(
@@ -160,10 +161,16 @@ def _versions(sentence: Sentence) -> Iterator[Mention]:
         start, end = (sentence.start + at for at in found.span())
         is_floor = found["floor"] or found["more"] or sentence.has(r"\b(?:minimum|at least)\b")
         is_in_code = any(token.start <= start < token.end and token.form != "word" for token in sentence.tokens)
-        if not is_in_code and (is_floor or not sentence.has(_NOT_NOW)):
+        if not is_in_code and (is_floor or not _NOT_NOW.search(_clause_at(sentence.text, found.start()))):
             version = (found["sign"] or "") + found["version"] + "+" * bool(is_floor)
             citation = Citation("dependency", found["name"], value=version)
             yield Mention((citation,), start, end, True, limit=Confidence.PLAUSIBLE)
+
+
+def _clause_at(text: str, at: int) -> str:
+    """Without its code spans."""
+    clause = _CLAUSE_END.split(text[max(at - 500, 0) : at])[-1] + _CLAUSE_END.split(text[at : at + 500], 1)[0]
+    return re.sub(r"`[^`]*`", " ", clause)
 
 
 class _Name(NamedTuple):

@@ -339,3 +339,12 @@ def test_what_never_held_is_no_alarm_but_says_that_it_was_not_found(mem, project
 def test_a_script_may_pass_its_subcommand_on_to_a_framework(mem, project):
     project.commit({"manage.py": "import sys\nexecute_from_command_line(sys.argv)\n"})
     assert {check.verdict for check in mem.remember("Run `python manage.py test`.", root=project).checks} == {"ok"}
+
+
+@pytest.mark.parametrize("rest", ["; Vue was dropped.", ". npm is not used.", "\n> - Vue was dropped"])
+def test_a_denial_in_the_next_clause_does_not_hide_a_version(mem, project, rest):
+    project.commit({"package.json": '{"dependencies": {"react": "18.2.0"}}'})
+    mem.remember(f"We use React 18{rest}", root=project)
+    assert only(mem, project).verdict == "verified"
+    project.commit({"package.json": '{"dependencies": {"react": "19.0.0"}}'})
+    assert only(mem, project).verdict == "stale"
