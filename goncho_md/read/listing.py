@@ -27,7 +27,8 @@ from goncho_md.vault import dates
 from goncho_md.vault.layout import KINDS, PROFILES, WORKSPACE, kind_at, space_of
 from goncho_md.vault.settings import choice, subjects_of
 from goncho_md.vault.store import Store
-from goncho_md.verify.verifier import Inspection, Verifiers, inspecting, ran_out
+from goncho_md.verify.passage import ran_out
+from goncho_md.verify.verifier import Inspection, Verifiers, inspecting
 
 _STATES: tuple[str, ...] = get_args(TrueState)
 _GROUPS = {"current": ("active", "stale"), "retired": RETIRED, "all": _STATES}

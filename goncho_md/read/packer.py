@@ -21,7 +21,8 @@ from goncho_md.read.withdrawn import Withdrawn
 from goncho_md.text.text import same_text_key, without_data
 from goncho_md.text.words import is_restated, subject_terms
 from goncho_md.vault.layout import kind_at
-from goncho_md.verify.verifier import Inspection, ran_out
+from goncho_md.verify.passage import ran_out
+from goncho_md.verify.verifier import Inspection
 
 if TYPE_CHECKING:
     from goncho_md.model.lists import PackReason

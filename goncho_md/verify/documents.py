@@ -26,7 +26,8 @@ from goncho_md.vault.projects import resolve_root
 from goncho_md.vault.settings import load_local
 from goncho_md.vault.textfile import text_of
 from goncho_md.verify.history import Baselines, Blamed, Recorded
-from goncho_md.verify.verifier import Passage, Verifier, packed, unpacked
+from goncho_md.verify.passage import Passage, packed, unpacked
+from goncho_md.verify.verifier import Verifier
 
 if TYPE_CHECKING:  # stored reports need neither the parser nor the checkers, which are slow to load
     from goncho_md.verify.audit.lock import Lock, Standing

@@ -27,8 +27,8 @@ from goncho_md.verify.checkers.paths import check_snippet, moved_lines
 from goncho_md.verify.checkers.settings import same_value, shown
 from goncho_md.verify.history import Baselines, History, Past
 from goncho_md.verify.mentions import Mention, Outcome, asserted
+from goncho_md.verify.passage import Passage
 from goncho_md.verify.sentences import blank
-from goncho_md.verify.verifier import Passage
 
 _MAX_LINES = 20_000
 

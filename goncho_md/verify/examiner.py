@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from goncho_md.errors import GitError
 from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report
 from goncho_md.project.tree import UndecidableError, upward
+from goncho_md.project.work_tree import WorkTree
 from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
 from goncho_md.verify import drift
@@ -18,23 +19,32 @@ from goncho_md.verify.checkers import PATH_KINDS, Checker, Confidence, Present, 
 from goncho_md.verify.history import History, Recorded
 from goncho_md.verify.judge import Judge, unchecked
 from goncho_md.verify.mentions import THE_REST, THIS_FILE, Mention, Outcome, mentions
+from goncho_md.verify.passage import OUT_OF_TIME, Passage, verdict_of
 from goncho_md.verify.rechecks import recheck
 from goncho_md.verify.sentences import is_disowning, without_ignored
-from goncho_md.verify.verifier import OUT_OF_TIME, Passage, Verifier, verdict_of
 
 MAX_CITATIONS = 200
 
 
 class Examiner:
-    def __init__(self, verifier: Verifier, extra: Sequence[Checker], local: LocalSettings) -> None:
-        self._verifier = verifier
-        self.root = verifier.root
-        self.tree = verifier.tree
+    def __init__(
+        self,
+        tree: WorkTree,
+        history: Callable[[], History | None],
+        kept: Callable[[Passage], tuple[Report, list[Outcome]]],
+        extra: Sequence[Checker],
+        local: LocalSettings,
+    ) -> None:
+        """`history` gives that of the present look. `kept` is `examine` through the store."""
+        self._history = history
+        self._kept = kept
+        self.root = Path(tree.root)
+        self.tree = tree
         self._present = Present(self.tree, extra, local)
 
     @property
     def history(self) -> History | None:
-        return self._verifier.history
+        return self._history()
 
     def ground(self, passage: Passage, *, is_proved: bool) -> tuple[list[Citation], tuple[Check, ...]]:
         cites = passage.record.cites
@@ -82,7 +92,7 @@ class Examiner:
         if not (passage.falls_with_heading and "`" in record.heading):
             return ()
         heading = replace(record, text=record.heading, heading="", cites=(), proof=(), fields={})
-        report = self._verifier.examine(passage._replace(record=heading))[0]
+        report = self._kept(passage._replace(record=heading))[0]
         return report.checks if report.verdict == "stale" else ()
 
     def _proofs(self, record: Record) -> tuple[list[Check], Recheck | None]:

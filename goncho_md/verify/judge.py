@@ -23,8 +23,8 @@ from goncho_md.verify.checkers import IN_PACKAGE, PATH_KINDS, Confidence, Findin
 from goncho_md.verify.checkers.symbols import is_used, used_in
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.mentions import Mention, Outcome
+from goncho_md.verify.passage import OUT_OF_TIME, Passage
 from goncho_md.verify.repairs import followed
-from goncho_md.verify.verifier import OUT_OF_TIME, Passage
 
 Role = Literal["function or type", "value", "name"]
 _FILES_READ = 6

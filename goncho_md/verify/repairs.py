@@ -20,8 +20,8 @@ from goncho_md.project.tree import Tree, UndecidableError
 from goncho_md.verify.checkers import PATH_KINDS, Finding, Present
 from goncho_md.verify.history import History, Past
 from goncho_md.verify.mentions import Outcome
+from goncho_md.verify.passage import Passage
 from goncho_md.verify.sentences import Token
-from goncho_md.verify.verifier import Passage
 
 _RENAMES_FOLLOWED = 10
 _SAME_BODY = 0.9

@@ -7,62 +7,36 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
-from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from goncho_md.errors import GitError
 from goncho_md.git import project as git
 from goncho_md.git.repo import Position, Repo
 from goncho_md.index.cache import Memo
-from goncho_md.model import BROKEN, Check, Citation, Recheck, Record, Report, Verdict
+from goncho_md.model import Check, Citation, Record, Report
 from goncho_md.model.proofs import Proof, target_of
 from goncho_md.project.store import Store, stale_key, stale_keys
 from goncho_md.project.tree import UndecidableError
 from goncho_md.project.work_tree import WorkTree
-from goncho_md.vault.header import audit_of
 from goncho_md.vault.settings import LocalSettings
-from goncho_md.verify.history import Baselines, History, Recorded, uncommitted
+from goncho_md.verify.history import History, Recorded, uncommitted
+from goncho_md.verify.passage import Passage, packed, ran_out, unpacked
 
 if TYPE_CHECKING:
     from goncho_md.index.visible import Brief
     from goncho_md.verify.checkers import Checker
     from goncho_md.verify.examiner import Examiner
-    from goncho_md.verify.mentions import Mention, Outcome
+    from goncho_md.verify.mentions import Outcome
 
-OUT_OF_TIME = "the time for checks ran out"
 _SECONDS_TO_GROUND = 20.0
-_NOT_LOOKED_AT = ("out-of-time", "limit", "other-branch")
 _ROOTS_KEPT = 4
-_ROW = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Check, Recheck)}
 
 Dated = Callable[[Record], datetime | None]
 """When a memory was written."""
-
-
-class Passage(NamedTuple):
-    """A text to check. `document` is its file's path, if that is in the project; relative paths start there too."""
-
-    record: Record
-    baselines: Baselines | None = None
-    document: str = ""
-    falls_with_heading: bool = False
-
-    def key(self) -> Hashable:
-        """All that its report depends on, apart from the project and from where in its file it stands."""
-        record = self.record
-        lines = range(record.line, self.line_at(len(record.text)) + 1)
-        header = record.kind, record.cites, repr(record.proof), record.reworded, repr(audit_of(record))
-        return record.text, record.heading, header, self[2:], self.baselines.key(lines) if self.baselines else None
-
-    def line_at(self, offset: int) -> int:
-        return self.record.line + self.record.text.count("\n", 0, max(offset, 0))
-
-    def baselines_of(self, mention: Mention, target: str) -> list[str]:
-        return self.baselines.written(self.line_at(mention.start), target) if self.baselines else []
 
 
 class Verifier:
@@ -179,7 +153,7 @@ class Verifier:
     def _examiner(self) -> Examiner:
         from goncho_md.verify.examiner import Examiner  # slow to load, and a stored report has no need of it
 
-        return Examiner(self, self._extra, self._local)
+        return Examiner(self.tree, lambda: self.history, self.examine, self._extra, self._local)
 
 
 def _key_of(passage: Passage) -> Hashable:
@@ -192,32 +166,6 @@ def _key_of(passage: Passage) -> Hashable:
 def _report(of: Record | Brief, stored: list[Any]) -> Report:
     checks, recheck = unpacked(stored[2:], of.line)
     return Report(of.id, of.path, of.line, of.text, stored[0], checks, stored[1], False, recheck)
-
-
-def verdict_of(checks: Sequence[Check], *, has_value: bool, has_recheck: bool) -> Verdict:
-    """`has_value` says that a stated value was among what was compared. That a name is there verifies nothing."""
-    if any(check.verdict in BROKEN for check in checks):
-        return "stale"
-    unsure = [check for check in checks if check.verdict != "ok"]
-    if any(check.reason == "proved" for check in checks):
-        # Next to a proof, a name that the project never had, such as a library's, is no reason for doubt.
-        is_open = any(one.kind == "proof" or one.doubtful or one.reason in _NOT_LOOKED_AT for one in unsure)
-        return "unchecked" if is_open else "verified"
-    if unsure or not checks:
-        return "unchecked"
-    return "verified" if has_value and not has_recheck else "found"
-
-
-def packed(checks: Sequence[Check], recheck: Recheck | None, line: int) -> Any:
-    """As the store holds them. Lines count from the passage's first, so that an edit above it changes nothing."""
-    moved = (check if check.line is None else replace(check, line=check.line - line) for check in checks)
-    return [list(map(_ROW[Check], moved)), recheck and _ROW[Recheck](recheck)]
-
-
-def unpacked(stored: Any, line: int) -> tuple[tuple[Check, ...], Recheck | None]:
-    checks, recheck = stored
-    found = [Check(*row[:6], None if row[6] is None else row[6] + line, *row[7:]) for row in checks]  # type: ignore[call-arg]
-    return tuple(found), recheck and Recheck(*recheck)
 
 
 class Verifiers:
@@ -323,10 +271,6 @@ class Inspection:
         if doubtful != was_stale:
             memo[key] = self._marks[key] = doubtful
         return report
-
-
-def ran_out(report: Report) -> bool:
-    return any(check.reason == "out-of-time" for check in report.checks)
 
 
 @contextmanager

@@ -18,8 +18,9 @@ from goncho_md.vault.parts import Part
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.documents import Place, expand, passages_of, verifying
 from goncho_md.verify.mentions import Outcome
+from goncho_md.verify.passage import Passage
 from goncho_md.verify.repairs import is_repairable, repaired, repaired_in_file
-from goncho_md.verify.verifier import Inspection, Passage, Verifier, inspecting
+from goncho_md.verify.verifier import Inspection, Verifier, inspecting
 from goncho_md.write.target import Target, fix_mark
 from goncho_md.write.writer import Writer
 

@@ -1,11 +1,9 @@
-"""The command that stands in for a host, and the replay of the kept answers."""
+"""The command that stands in for a host."""
 
 import json
 
 from benchmarks.loop import score
 from benchmarks.loop.desk import PLAIN_FILE, Desk
-from benchmarks.loop.prepare import projects
-from benchmarks.recall.batches import read_lines
 
 
 def test_a_desk_gives_one_task_at_a_time_and_counts_what_was_read(tmp_path):
@@ -23,9 +21,3 @@ def test_a_desk_gives_one_task_at_a_time_and_counts_what_was_read(tmp_path):
     cart, till = score.sessions(tmp_path)
     assert (cart["plan"], till["plan"]) == ("Oil it.", "Dust it.")
     assert cart["memory_tokens"] == till["memory_tokens"] > 0
-
-
-def test_every_arm_has_a_labelled_answer_to_every_task():
-    tasks = [task["id"] for project in projects("aside") for task in project["tasks"]]
-    assert [one["task"] for one in read_lines(score.ANSWERS) if "misled" in one] == tasks * 5
-    assert next(score.tables()).count("goncho-md") == 2

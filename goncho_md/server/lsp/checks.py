@@ -28,7 +28,8 @@ from goncho_md.verify.audit.lock import Lock, Standing, standings
 from goncho_md.verify.audit.statements import statements_in
 from goncho_md.verify.documents import name_in, passages_in
 from goncho_md.verify.mentions import Outcome
-from goncho_md.verify.verifier import Passage, Verifier, inspecting
+from goncho_md.verify.passage import Passage
+from goncho_md.verify.verifier import Verifier, inspecting
 from goncho_md.write.confirm import claim_standing
 
 

@@ -22,7 +22,7 @@ from goncho_md.verify.audit.statements import reworded
 from goncho_md.verify.checkers.paths import line_of_heading
 from goncho_md.verify.checkers.symbols import name_of, user_of
 from goncho_md.verify.mentions import Outcome
-from goncho_md.verify.verifier import Passage
+from goncho_md.verify.passage import Passage
 
 
 class Cited(NamedTuple):

@@ -23,8 +23,8 @@ from goncho_md.project.tree import LOCK_FILE, Tree, UndecidableError
 from goncho_md.vault.textfile import TextFile
 from goncho_md.verify.audit.answers import VERDICTS, Answer
 from goncho_md.verify.audit.statements import Statement, id_of
+from goncho_md.verify.passage import verdict_of
 from goncho_md.verify.proofs.reports import examined, judged_stale
-from goncho_md.verify.verifier import verdict_of
 
 _HEAD = "# Written by `goncho-md audit` and enforced by `goncho-md verify`. Commit it. In a conflict, keep both sides."
 _PASSED_OVER = ("#", "<<<<<<<", "=======", ">>>>>>>", "|||||||")

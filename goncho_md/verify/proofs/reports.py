@@ -8,8 +8,8 @@ from goncho_md.model.proofs import Proof, target_of
 from goncho_md.project.tree import Tree
 from goncho_md.text.text import one_line
 from goncho_md.verify import proofs
+from goncho_md.verify.passage import OUT_OF_TIME, packed, unpacked
 from goncho_md.verify.proofs.checked import screened
-from goncho_md.verify.verifier import OUT_OF_TIME, packed, unpacked
 
 _REWORDED = "it holds, but the text has been changed since; confirm that it still proves it"
 
