@@ -25,8 +25,8 @@ from goncho_md.project.tree import LOCK_FILE
 from goncho_md.text.text import count_tokens
 from goncho_md.verify import proofs
 from goncho_md.verify.audit.asking import batches
-from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.lock import Standing
+from goncho_md.verify.audited import DocumentAudit
 from goncho_md.verify.documents import verifying
 
 ANSWERS = LABELS / "audits"

@@ -15,9 +15,9 @@ from goncho_md.memory import Memory
 from goncho_md.vault.settings import load_local
 from goncho_md.verify.audit.answers import Given, Recorded, id_in, listed
 from goncho_md.verify.audit.asking import ANSWERS, INSTRUCTIONS, Batch, batches
-from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.lock import Standing
 from goncho_md.verify.audit.statements import Statement
+from goncho_md.verify.audited import DocumentAudit
 from goncho_md.verify.documents import verifying
 from goncho_md.write.confirm import ClaimAudit
 

@@ -18,8 +18,8 @@ from goncho_md.server.web.rendering import pages_of
 from goncho_md.server.web.visit import Fields, Visit, Visiting, action, in_time, is_corrected
 from goncho_md.vault.layout import derived_id
 from goncho_md.vault.settings import choice
-from goncho_md.verify.audit.documents import DocumentAudit
 from goncho_md.verify.audit.lock import Standing
+from goncho_md.verify.audited import DocumentAudit
 from goncho_md.verify.documents import verifying
 from goncho_md.write.decisions import DECISIONS
 from goncho_md.write.queue import KINDS
