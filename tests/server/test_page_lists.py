@@ -102,11 +102,11 @@ def test_a_long_check_holds_up_no_other_tab_and_a_browser_is_told_of_it(mem, pro
     mem.remember("Otters swim.")
     begun, go_on, report = threading.Event(), threading.Event(), Verifier.report
 
-    def slow(self, passage, *more):
+    def slow(self, passage, **more):
         if "Otters" in passage.record.text and not begun.is_set():
             begun.set()
             assert go_on.wait(60)
-        return report(self, passage, *more)
+        return report(self, passage, **more)
 
     monkeypatch.setattr(Verifier, "report", slow)
     monkeypatch.setattr(visit, "_LONGEST", 0)
