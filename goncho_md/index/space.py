@@ -18,6 +18,7 @@ from goncho_md.index.watcher import Watcher
 from goncho_md.model import Problem
 from goncho_md.vault.folder import Folder
 from goncho_md.vault.layout import derived_id, is_our_id
+from goncho_md.vault.textfile import Composed, content_hash
 
 if TYPE_CHECKING:
     from goncho_md.vault.document import Document, Earlier
@@ -181,10 +182,10 @@ class Index:
         query = "SELECT count(*) FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' AND session = ?2 AND peer IS ?3"
         return int(self.sql(query, (folder, session, peer))[0][0])
 
-    def has_as_utf8(self, path: str, hash: str) -> bool:
-        """Since it names the content, a batch's writes need not be taken in first."""
-        query = "SELECT 1 FROM files WHERE path = ? AND hash = ? AND is_utf8"
-        return bool(self.database.run(lambda db: db.execute(query, (key_of(path), hash)).fetchone()))
+    def recognised(self, path: str, data: bytes) -> bytes:
+        """What was indexed as UTF-8 needs no decoder, which is slow to load. A batch need not be taken in for this."""
+        query, key = "SELECT 1 FROM files WHERE path = ? AND hash = ? AND is_utf8", (key_of(path), content_hash(data))
+        return Composed(data) if self.database.run(lambda db: db.execute(query, key).fetchone()) else data
 
     def earlier(self, path: str, hash: str) -> Earlier | None:
         """If it has this content, which is several turns and nothing else, and has found nothing wrong in it."""

@@ -23,7 +23,7 @@ from goncho_md.read.reader import Reader
 from goncho_md.text.patterns import lazy
 from goncho_md.text.text import printable
 from goncho_md.text.words import content_terms, terms
-from goncho_md.vault.textfile import content_hash
+from goncho_md.vault.textfile import Composed, content_hash, unicode_of
 
 _KINDS = ("claim", "note", "front", "slot")
 _CANDIDATES = 100
@@ -101,7 +101,8 @@ def _defined_in(root: Path, path: str, memo: Memo) -> set[str]:
     def names() -> list[str]:
         from goncho_md.project.outline import outline
 
-        definitions = outline(path, data).definitions
+        # Only names are wanted, and the decoder for old encodings takes as long to load as the rest of a hook.
+        definitions = outline(path, Composed.of(unicode_of(data))).definitions
         return [name for name, places in definitions.items() if len(name) > 3 and not all(one.local for one in places)]
 
     with suppress(UndecidableError, GonchoError, OSError):

@@ -177,7 +177,8 @@ class Reader(NamedTuple):
         from goncho_md.vault.document import parse
 
         visible, path = self.holding(key, scope)
-        document = parse(path, visible.index.folder.read(path))
+        data = visible.index.folder.read(path)
+        document = parse(path, visible.index.recognised(path, data) if isinstance(data, bytes) else data)
         turns = visible.regardless().records(path=path, part=key)
         record = turns[0] if turns else document.record
         parts = [part for part in document.parts if (part.id == key if turns else part.peer in (None, self.peer))]

@@ -30,7 +30,7 @@ from goncho_md.vault.journal import Change
 from goncho_md.vault.layout import KINDS, decode_name, derived_id, kind_at, new_id, slug, space_of
 from goncho_md.vault.reviews import enclose, review_file
 from goncho_md.vault.store import Transaction
-from goncho_md.vault.textfile import Composed, TextFile, content_hash, text_of
+from goncho_md.vault.textfile import TextFile, content_hash, text_of
 from goncho_md.write.target import Target, turn_mark
 
 if TYPE_CHECKING:
@@ -127,11 +127,8 @@ class Writer:
         return together.removeprefix(lead) if together.startswith(lead) else redact(text)
 
     def read(self, path: str) -> bytes | None:
-        """What the index has read as UTF-8 needs no decoder, which takes longer to load than a write takes."""
         data, space = self.store.read(path), space_of(path)
-        if data and space and self.reader.indexes.index(space).has_as_utf8(path, content_hash(data)):
-            return Composed(data)
-        return data
+        return self.reader.indexes.index(space).recognised(path, data) if data and space else data
 
     def target(self, path: str) -> Target | None:
         self._require_merged(path)

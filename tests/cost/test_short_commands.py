@@ -99,3 +99,13 @@ def test_a_hook_that_only_reads_loads_no_writer_and_no_heavy_library(counted, me
     for name, said in (("SessionStart", "glaze"), ("UserPromptSubmit", "light_kiln")):
         counts, modules, answer = counted("hook", hook_event_name=name, prompt="how is the kiln lit")
         assert said in answer and not modules & heavy and counts["processes"] <= 1, name
+
+
+def test_reading_a_file_or_a_memory_loads_no_decoder(counted, mem):
+    claim = mem.remember("Glazes are mixed on Mondays.")
+    counted("verify")
+    _, modules, said = counted("get", claim.id)
+    assert "Mondays" in said and "bs4" not in modules
+    read = {"tool_name": "Read", "tool_input": {"file_path": "src/kiln.py"}}
+    _, modules, said = counted("hook", hook_event_name="PreToolUse", **read)
+    assert "light_kiln" in said and "bs4" not in modules
