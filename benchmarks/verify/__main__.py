@@ -20,8 +20,7 @@ Verdicts = dict[str, str]
 
 def _documents(sort: str, splits: Sequence[str], clones: Path, verdicts: Verdicts) -> Iterator[str]:
     rows = {split: [documents.ours(snapshot, clones) for snapshot in snapshots(sort, split)] for split in splits}
-    verdicts.update(pair for reading in rows["tuning"] for pair in documents.verdicts(reading))
-    timed = [reading for readings in rows.values() for reading in readings]
+    verdicts.update(pair for reading in rows.get("tuning", ()) for pair in documents.verdicts(reading))
     for split in splits:
         # Only places, with no message and no grade, so that whoever judges them is not led.
         places = [f"{one.snapshot.name}:{line}\n" for one in rows[split] for line in sorted(documents.unlabelled(one))]
@@ -30,12 +29,12 @@ def _documents(sort: str, splits: Sequence[str], clones: Path, verdicts: Verdict
         for split in splits:
             rows[f"{split}, ctxlint"] = [documents.ctxlint(snapshot, clones) for snapshot in snapshots(sort, split)]
     yield from documents.table(rows)
-    yield f"\n{documents.times(timed)}"
+    yield from (f"\n{name}: {documents.times(readings)}" for name, readings in rows.items())
 
 
 def _notes(splits: Sequence[str], clones: Path, verdicts: Verdicts) -> Iterator[str]:
     rows = {split: list(replay.replay(split, clones)) for split in splits}
-    verdicts.update((note.id, f"{note.said}/{note.label} {note.message}".strip()) for note in rows["tuning"])
+    verdicts.update((note.id, f"{note.said}/{note.label} {note.message}".strip()) for note in rows.get("tuning", ()))
     yield from replay.table(rows)
 
 
@@ -51,7 +50,7 @@ def _part(name: str, options: argparse.Namespace) -> Iterator[str]:
     if name not in _REAL:
         yield from generated.report(options.tuning) if name == "generated" else speed.measure()
         return
-    splits, verdicts = ("tuning",) if options.tuning else SPLITS, Verdicts()
+    splits, verdicts = ("tuning",) if options.tuning else ("aside",) if options.aside else SPLITS, Verdicts()
     if name == "proved":
         yield from replay.proved(splits, options.clones)
         return
@@ -71,6 +70,7 @@ def main() -> None:
     parser.add_argument("--clones", type=Path, help="a folder of whole clones, each named OWNER+NAME")
     parser.add_argument("--only", choices=_PARTS, nargs="+", default=_PARTS)
     parser.add_argument("--tuning", action="store_true", help="leave out all that is set aside")
+    parser.add_argument("--aside", action="store_true", help="leave out the real files and notes that are for tuning")
     parser.add_argument("--changes", action="store_true", help="list the verdicts that differ from the last run's")
     options = parser.parse_args()
     if options.clones is None and set(options.only) & set(_REAL):
