@@ -132,6 +132,7 @@ def _command(scene: Scene, line: str) -> float:
 
 
 def hooks(scene: Scene) -> Iterator[Result]:
+    _event(scene, "SessionStart")  # it leaves a handoff for each session that an earlier run did not end
     for name in EVENTS:
         yield from scene.in_turns(f"`hook {name}`", lambda name=name: _event(scene, name).cpu_ms, scene.look, 5)
 
