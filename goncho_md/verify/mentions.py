@@ -389,6 +389,9 @@ class _Reader:
         if name.symbol is None:
             return {}
         symbol = replace(name.symbol, value=name.value.text if name.value else None)
+        before = self._names.get(at - 1)
+        if before and before.text.endswith(f".{symbol.target}") and self._sentence.before(at).endswith(" as "):
+            symbol = replace(symbol, target=before.text)  # "`Shop.pay` is declared as `pay(order)`"
         may_be_a_member = symbol.target.isidentifier() and (name.is_symbol or not re.match(r"[A-Z]+[a-z]", name.text))
         types = [
             (abs(index - at), other.text)
