@@ -17,7 +17,7 @@ _BEST = "ORDER BY bm25(fts) LIMIT ?"
 _SCORED_FOR_EACH = 25  # of the passages that are asked for
 _FOUND_FOR_EACH = 1500
 _FEWEST_TERMS = 3
-_PAIRED = 16  # the least common of the common terms
+_PAIRED = 16  # with more common terms than this, hardly a passage lacks two, and the pairs cost more than they save
 
 
 class Fts5Engine:
@@ -47,8 +47,10 @@ class Fts5Engine:
             return few  # there is nothing to put in order
         if every or rare == len(ordered) or len(terms) == 1:
             return _found(db, _BEST, (" AND " if every else " OR ").join(map(_quoted, counts)), limit)
-        likely = " OR ".join([*terms[:rare], *_any_two(terms[rare : rare + _PAIRED])])
-        if len(terms) == 2 and not rare:  # each of them has both terms, so there is no other to score by
+        likely = " OR ".join([*terms[:rare], *_any_two(terms[rare:])])
+        if len(terms) - rare > _PAIRED:
+            best = _found(db, _BEST, " OR ".join(terms), limit)
+        elif len(terms) == 2 and not rare:  # each of them has both terms, so there is no other to score by
             best = _found(db, _BEST, likely, limit)
         else:
             among = "AND +rowid IN (SELECT rowid FROM fts WHERE fts MATCH ?)"

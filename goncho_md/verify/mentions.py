@@ -49,7 +49,7 @@ _DIGIT = lazy(r"\d")
 _VERSION = r"(?:[~^v]|[<>=~]=)?\d[\w.*]*"
 _VERSIONED = lazy(
     r"(?<![\w'/-])(?!(?i:the|an?|to|at|on|in|of|is|are|port|version|lines?|than|and|or|uses?|about|for|with|by"
-    r"|requires?|needs?|using|minimum) )(?P<name>[A-Za-z][\w./-]{1,80}(?<!\.)):?\s+\(?"
+    r"|requires?|needs?|using|minimum) )(?P<name>[A-Za-z][\w./-]{1,80}(?<!\.))(?: dependency)?:?\s+\(?"
     r"(?:(?:is )?(?:pinned )?(?:to|at) |version(?: is|:)? )?(?P<floor>>= ?|≥ ?)?"
     r"`?(?:v|(?P<sign>[~^]))?(?P<version>\d{1,4}(?:\.[\dx]+)*+)(?![\w%]|[/-]\w)"
     r"(?=`?(?P<more>\+| or (?:later|newer|higher|above))|)"

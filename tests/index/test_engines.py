@@ -224,3 +224,16 @@ def test_counts_follow_additions_without_counting_again_and_stay_exact(mem, monk
         put(mem.path, old.path, "Herons wade.")
         other.sync()
     assert index.frequencies(["otter", "heron"]) == {"otter": 1, "heron": 2}
+
+
+def test_a_passage_of_only_the_commonest_words_of_a_long_query_is_scored(mem, monkeypatch):
+    rarer = [f"bird{number}" for number in range(20)]
+    notes(mem, "Otter river stone moss.", *(f"{word} {filler}." for word in rarer for filler in ("sings", "nests")))
+    for number in range(12):
+        word = ("otter", "river", "stone", "moss")[number % 4]
+        put(mem.path, f"{HOME}/claims/{number}.md", f"The {word} lies far away down the long valley {number}.")
+    mem.search("otter")
+    index, terms = mem._reader.within().index, [*rarer, "otter", "river", "stone", "moss"]
+    best = index.match(terms, 100, False)[0]
+    monkeypatch.setattr("goncho_md.index.engine._SCORED_FOR_EACH", 0.02)
+    assert index.match(terms, 3, False)[0] == best
