@@ -191,9 +191,12 @@ def gather(query: Query, spaces: Sequence[Visible], likeness: Sequence[Likeness]
     query = query._replace(terms=reading.terms(), excluded=query.excluded + reading.excluded_stems())
     pool = Pool(query, reading, spaces, likeness)
     _weigh_terms(pool)
-    terms = [form for term in pool.weights if pool.frequencies[term] for form in pool.forms(term)]
+    terms = [term for term in pool.weights if pool.frequencies[term]]
+    stems = [stem for term in terms for stem in pool.stems[term]]
     for space, visible in enumerate(pool.spaces):
-        pool.matching(space, terms, max(_BY_WORDS, 2 * limit))
+        # Apart, since an engine takes each stem for one more rare word, and English passages have none.
+        for forms in filter(None, (terms, stems)):
+            pool.matching(space, forms, max(_BY_WORDS, 2 * limit))
         if pool.speakers and len(pool.entries) < limit:
             pool.matching(space, pool.speakers, 2 * limit)
         if query.phrases:

@@ -190,3 +190,12 @@ def test_small_talk_in_a_script_without_spaces_brings_nothing(mem, prompt):
             mem.remember(claim)
     assert mem.context(prompt).items == ()
     assert [item.text for item in mem.context("谢谢，缓存失效后怎么办").items] == claims[:1]
+
+
+def test_the_stems_of_other_languages_do_not_crowd_out_an_english_note(mem, monkeypatch):
+    monkeypatch.setattr("goncho_md.read.pool._BY_WORDS", 2)
+    wanted = "The server and the client share a cache."
+    common = [f"Our {word} is number {number} today." for word in ("server", "client", "cache") for number in range(8)]
+    common += [f"The heron is on post {number} today." for number in range(60)]
+    fill(mem, [wanted, *common, *(f"Der Server und der Client sind nicht da {number}." for number in range(3))])
+    assert [hit.text for hit in mem.search("server client cache", 1)] == [wanted]
