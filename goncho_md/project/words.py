@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 
 from goncho_md.index.code import WordIndex, words_in
 from goncho_md.project.source import language_of
@@ -38,10 +36,7 @@ def is_searched(data: bytes, path: str = "") -> bool:
 
 
 def _in_utf8(data: bytes) -> bytes:
-    """Most are that already, and to decode them in full would be much of a search's time."""
-    with suppress(UnicodeDecodeError):
-        if data.isascii() or data.decode():
-            return data.removeprefix(codecs.BOM_UTF8)
+    """What is no text stays as it is."""
     return text_of(data).encode() or data
 
 
