@@ -47,12 +47,12 @@ class Fts5Engine:
             return few  # there is nothing to put in order
         if every or rare == len(ordered) or len(terms) == 1:
             return _found(db, _BEST, (" AND " if every else " OR ").join(map(_quoted, counts)), limit)
-        likely = " OR ".join([*terms[:rare], *_any_two(terms[rare:])])
         if len(terms) - rare > _PAIRED:
             best = _found(db, _BEST, " OR ".join(terms), limit)
         elif len(terms) == 2 and not rare:  # each of them has both terms, so there is no other to score by
-            best = _found(db, _BEST, likely, limit)
+            best = _found(db, _BEST, " OR ".join(_any_two(terms)), limit)
         else:
+            likely = " OR ".join([*terms[:rare], *_any_two(terms[rare:])])
             among = "AND +rowid IN (SELECT rowid FROM fts WHERE fts MATCH ?)"
             best = _found(db, f"{among} {_BEST}", " OR ".join(terms), likely, limit)
         for term in map(_quoted, ordered[rare:]):
